@@ -1,0 +1,39 @@
+//! The list of commands. Each has a file, with its arguments and one function.
+
+mod completions;
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use git_gate_core::Result;
+
+use crate::ui::{Exit, Ui};
+
+/// Review the exact head of a pull request or branch, keep the verdicts, and merge only on green
+#[derive(Debug, Parser)]
+#[command(name = "git-gate", bin_name = "git gate", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON object on stdout, for errors too
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+
+    /// Use this policy file instead of the default branch's
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+impl Cli {
+    pub fn run(self, ui: &mut Ui) -> Result<Exit> {
+        match self.command {
+            Command::Completions(args) => completions::run(args, ui),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! The `git gate` command line: arguments in, rendering out. It decides nothing.
+
+mod commands;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use git_gate_core::Refusal;
+
+use crate::commands::Cli;
+use crate::ui::{Exit, Ui};
+
+fn main() -> ExitCode {
+    let (mut ui, outcome) = match Cli::try_parse() {
+        Ok(cli) => {
+            let mut ui = Ui::new(cli.json, cli.config.clone());
+            let outcome = cli.run(&mut ui);
+            (ui, outcome)
+        }
+        Err(usage) if usage.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+            let message = usage.to_string();
+            let cause =
+                message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            (Ui::new(true, None), Err(Refusal::new("usage", cause, "git gate -h")))
+        }
+        Err(usage) => usage.exit(),
+    };
+    let Exit(code) = outcome.unwrap_or_else(|refusal| ui.refuse(&refusal));
+    ExitCode::from(code)
+}

@@ -1,0 +1,102 @@
+//! What a command is handed: its writers, the terminal, and the global options.
+
+use std::fmt::Display;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::AutoStream;
+use anstyle::{AnsiColor, Style};
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::files::At;
+use git_gate_repo::{Repo, environment, process};
+use serde::Serialize;
+
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const HINT: Style = AnsiColor::Cyan.on_default();
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exit(pub u8);
+
+impl Exit {
+    pub const OK: Self = Self(0);
+    pub const REFUSED: Self = Self(2);
+}
+
+pub struct Ui {
+    /// Whether stdout is one JSON object, for errors too.
+    pub json: bool,
+    /// The `--config` option.
+    pub config: Option<PathBuf>,
+    out: AutoStream<io::Stdout>,
+    err: AutoStream<io::Stderr>,
+}
+
+impl Ui {
+    pub fn new(json: bool, config: Option<PathBuf>) -> Self {
+        Self { json, config, out: anstream::stdout(), err: anstream::stderr() }
+    }
+
+    pub fn cwd(&self) -> Result<PathBuf> {
+        std::env::current_dir().at("find", Path::new("."))
+    }
+
+    pub fn repo(&self) -> Result<Repo> {
+        Repo::discover(&self.cwd()?)
+    }
+
+    /// A line of the answer. Other people's text must have been through [`text`].
+    /// A reader that has gone away, such as `head`, changes no exit code.
+    pub fn say(&mut self, answer: impl Display) {
+        let _ = writeln!(self.out, "{answer}");
+    }
+
+    pub fn say_json(&mut self, answer: &impl Serialize) {
+        let json = serde_json::to_string_pretty(answer).expect("our types have string keys");
+        let _ = writeln!(io::stdout(), "{json}");
+    }
+
+    /// The answer, as JSON or as text according to `--json`.
+    pub fn answer(&mut self, json: &impl Serialize, text: impl Display) {
+        if self.json { self.say_json(json) } else { self.say(text) }
+    }
+
+    /// A line of narration.
+    pub fn note(&mut self, note: impl Display) {
+        let _ = writeln!(self.err, "{note}");
+    }
+
+    pub fn refuse(&mut self, refusal: &Refusal) -> Exit {
+        if self.json {
+            self.say_json(&serde_json::json!({ "error": refusal }));
+        } else {
+            self.note_refusal(refusal);
+        }
+        Exit::REFUSED
+    }
+
+    pub fn note_refusal(&mut self, refusal: &Refusal) {
+        let indented = |said: &str| text::terminal(said).replace('\n', "\n       ");
+        self.note(format_args!("{BAD}error:{BAD:#} {}", indented(&refusal.message)));
+        self.note(format_args!("{HINT}hint:{HINT:#}  {}", indented(&refusal.hint)));
+    }
+
+    /// Asks a person. `None` if there is nobody to ask.
+    pub fn ask(&mut self, question: &str) -> Option<bool> {
+        if !io::stdin().is_terminal() || !io::stderr().is_terminal() || environment::in_ci() {
+            return None;
+        }
+        let _ = write!(self.err, "{} [y/N] ", text::terminal(question));
+        let mut reply = String::new();
+        let _ = io::stdin().read_line(&mut reply);
+        Some(matches!(reply.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// For commands that start reviewers, tests or steps.
+    pub fn stop_children_on_signal(&self) -> Result<()> {
+        let json = self.json;
+        process::stop_children_on_signal(move || {
+            let hint = "run the same command again to go on from here";
+            Self::new(json, None).refuse(&Refusal::new("interrupted", "interrupted", hint));
+        })
+    }
+}

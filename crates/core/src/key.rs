@@ -1,0 +1,129 @@
+//! A defect's stable key: `<path>:<symbol>`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Refusal, Result};
+
+/// Normalised so that two reviewers land on one key, and two defects do not.
+///
+/// Deserialising takes the text as it is: a stored key must never change.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(String);
+
+impl Key {
+    /// The key for what a reviewer or a user wrote.
+    pub fn parse(written: &str) -> Result<Self> {
+        let lower = crate::text::line(written).to_lowercase();
+        let bare = unwrap_label(&lower);
+        let (path, symbol) = bare.split_once(':').unwrap_or((bare, ""));
+        let path = normalise_path(path);
+        let symbol = normalise_symbol(symbol);
+        match (path.is_empty(), symbol.is_empty()) {
+            (true, true) => Err(Refusal::new(
+                "bad-key",
+                format!("{written:?} names no component"),
+                "write it as <path>:<symbol>, such as src/cart.rs:total",
+            )),
+            (false, true) => Ok(Self(path)),
+            _ => Ok(Self(format!("{path}:{symbol}"))),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The paths that this key could name, longest first: a path may itself hold a colon.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let prefixes = self.0.rmatch_indices(':').map(|(at, _)| &self.0[..at]);
+        std::iter::once(self.0.as_str()).chain(prefixes)
+    }
+
+    /// The key as one shell word.
+    pub fn word(&self) -> String {
+        crate::text::shell(&self.0)
+    }
+}
+
+impl std::str::FromStr for Key {
+    type Err = Refusal;
+
+    fn from_str(written: &str) -> Result<Self> {
+        Self::parse(written)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A path as it stands in a key.
+pub fn normalise_path(path: &str) -> String {
+    let lower = crate::text::line(path).to_lowercase();
+    let parts = lower.split('/').map(str::trim).filter(|part| !matches!(*part, "" | "."));
+    parts.collect::<Vec<_>>().join("/")
+}
+
+fn unwrap_label(text: &str) -> &str {
+    let labelled = text.strip_prefix("[component:").and_then(|rest| rest.strip_suffix(']'));
+    labelled.unwrap_or(text).trim().trim_matches('`')
+}
+
+/// Drops line numbers and a call's empty brackets. Empty parts stay, since they spell `::`.
+fn normalise_symbol(symbol: &str) -> String {
+    let parts = symbol.split(':').map(|part| part.trim().trim_end_matches("()").trim_end());
+    let kept: Vec<_> = parts.filter(|part| !is_line_range(part)).collect();
+    kept.join(":").trim_matches(':').to_owned()
+}
+
+fn is_line_range(part: &str) -> bool {
+    part.splitn(2, '-').all(|end| {
+        let digits = end.strip_prefix('l').unwrap_or(end);
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn key(written: &str) -> String {
+        Key::parse(written).unwrap().to_string()
+    }
+
+    #[test]
+    fn spellings_of_one_defect_meet() {
+        for written in [
+            "src/auth/session.ts:refreshToken:142",
+            "[component: SRC/auth/Session.ts:RefreshToken]",
+            " `src/auth/session.ts : refreshToken` ",
+        ] {
+            assert_eq!(key(written), "src/auth/session.ts:refreshtoken");
+        }
+        for written in
+            ["./src//a.ts:foo()", "src/a.ts:12:foo", "src/a.ts:foo:10-20", "src/a.ts:foo:L42"]
+        {
+            assert_eq!(key(written), "src/a.ts:foo");
+        }
+    }
+
+    #[test]
+    fn different_defects_stay_apart() {
+        assert_eq!(key("src/a.rs:Foo::new"), "src/a.rs:foo::new");
+        assert_eq!(key("src/a.rs:Bar::new"), "src/a.rs:bar::new");
+        assert_eq!(key(".github/ci.yml:Build"), ".github/ci.yml:build");
+        assert_eq!(key("[id]/My Page.tsx:Größe"), "[id]/my page.tsx:größe");
+        assert_eq!(key("src/a.py:计算"), "src/a.py:计算");
+    }
+
+    #[test]
+    fn a_blank_key_is_refused() {
+        for written in ["", "  ", "./:12", "[component: ]"] {
+            assert_eq!(Key::parse(written).unwrap_err().code, "bad-key");
+        }
+    }
+}

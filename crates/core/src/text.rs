@@ -1,0 +1,95 @@
+//! Keeps other people's text inert in a terminal, a shell command and Markdown.
+
+fn is_invisible_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// For a terminal: lines and tabs stay, and other control characters are shown as escapes.
+pub fn terminal(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_invisible_control(c) && !matches!(c, '\n' | '\t') {
+            shown.extend(c.escape_default());
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// As [`terminal`], on one line, so that the text cannot pass for a line of ours.
+pub fn line(text: &str) -> String {
+    terminal(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// At most `limit` characters, ending in an ellipsis if any were cut.
+pub fn clip(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// One word of a shell command.
+pub fn shell(text: &str) -> String {
+    shlex::try_quote(&text.replace('\0', "")).expect("only NUL cannot be quoted").into_owned()
+}
+
+/// One line of Markdown that holds no mention, issue reference, link or HTML.
+///
+/// A zero-width space breaks up references, because a forge also looks for closing keywords in
+/// the raw text when a PR body becomes a commit message.
+pub fn markdown(text: &str) -> String {
+    let mut inert = String::with_capacity(text.len());
+    for c in line(text).chars() {
+        match c {
+            '<' => inert.push_str("&lt;"),
+            '>' => inert.push_str("&gt;"),
+            '&' => inert.push_str("&amp;"),
+            '@' => inert.push_str("@\u{200b}"),
+            '#' | '!' => inert.extend(['\\', c, '\u{200b}']),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => inert.extend(['\\', c]),
+            _ => inert.push(c),
+        }
+    }
+    [("://", ":\u{200b}//"), ("www.", "www\u{200b}.")]
+        .into_iter()
+        .chain([("H-", "H\u{200b}-"), ("gh-", "gh\u{200b}-"), ("Gh-", "Gh\u{200b}-")])
+        .fold(inert, |text, (link, broken)| text.replace(link, broken))
+}
+
+/// `1 blocker`, `2 blockers`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// `a, b, c`.
+pub fn list(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_and_direction_overrides_are_shown_not_obeyed() {
+        assert_eq!(terminal("a\x1b[2J\u{202e}b\r\nc\rd"), "a\\u{1b}[2J\\u{202e}b\nc\\rd");
+        assert_eq!(line("title\nci: SUCCESS"), "title ci: SUCCESS");
+    }
+
+    #[test]
+    fn markdown_holds_no_reference_or_marker() {
+        let inert = markdown("@octocat fixes #12, GH-3, https://x.test/issues/4 <!-- end -->");
+        for live in ["@octocat", "#12", "GH-3", "https://", "<!--", "-->"] {
+            assert!(!inert.contains(live), "{live} in {inert}");
+        }
+    }
+
+    #[test]
+    fn a_shell_word_reads_back_as_itself() {
+        for word in ["plain", "a b", "$(x)", "it's", "", "#12"] {
+            assert_eq!(shlex::split(&shell(word)).unwrap(), [word]);
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The use cases of git-gate: review, repair, verify and merge.

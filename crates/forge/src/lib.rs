@@ -1,0 +1,1 @@
+//! The places where a change lands: a local branch, GitHub or Gitea.

@@ -1,0 +1,1 @@
+//! The runner of panel verbs, with its allowlist, audit log and ACP server.

@@ -1,0 +1,118 @@
+//! Reads and writes files, with errors that name the file.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use git_gate_core::{Refusal, Result, text};
+
+pub trait At<T> {
+    /// Turns a failure into "cannot `verb` `path`".
+    fn at(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|error| {
+            let hint = match error.kind() {
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+                    "free some disk space, then run the command again".to_owned()
+                }
+                ErrorKind::NotFound => "check the path, then run the command again".to_owned(),
+                _ => format!("check its permissions and its disk: ls -ld {}", word(path)),
+            };
+            Refusal::new("io", format!("cannot {verb} {}: {error}", path.display()), hint)
+        })
+    }
+}
+
+/// The path as one shell word.
+pub fn word(path: &Path) -> String {
+    text::shell(&path.to_string_lossy())
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Reads a file, or standard input for `-`, refusing more than `limit` bytes.
+pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let source: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path).at("read", path)?)
+    };
+    let mut bytes = Vec::new();
+    source.take(limit + 1).read_to_end(&mut bytes).at("read", path)?;
+    if bytes.len() as u64 > limit {
+        let message = format!("{} is larger than the limit of {limit} bytes", path.display());
+        return Err(Refusal::new(
+            "too-large",
+            message,
+            "check that it is the right file, or shorten it",
+        ));
+    }
+    Ok(bytes)
+}
+
+/// The last `limit` bytes of a log, as text.
+pub fn tail(path: &Path, limit: u64) -> Result<String> {
+    let read = || {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
+        let mut bytes = Vec::new();
+        file.take(limit).read_to_end(&mut bytes)?;
+        io::Result::Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+    };
+    read().at("read", path)
+}
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).at("create", path)
+}
+
+pub fn create_parent(path: &Path) -> Result<&Path> {
+    let parent = path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    create_dir(parent)?;
+    Ok(parent)
+}
+
+/// Writes a scratch file, making its folder.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    create_parent(path)?;
+    fs::write(path, contents).at("write", path)
+}
+
+/// Replaces a file so that a crash leaves either the old contents or the new.
+/// `mode` is narrowed by the umask.
+pub fn replace(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()> {
+    let parent = create_parent(path)?;
+    let write = || {
+        let mut file = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(mode))
+            .tempfile_in(parent)?;
+        file.write_all(contents.as_ref())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(parent)?.sync_all()
+    };
+    write().at("write", path)
+}
+
+pub fn remove_dir(path: &Path) -> Result<()> {
+    optional(fs::remove_dir_all(path)).map(drop).at("remove", path)
+}
+
+/// A folder's entries, sorted; none if it does not exist.
+pub fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
+    let listing = optional(fs::read_dir(dir)).at("list", dir)?.into_iter().flatten();
+    let mut paths: Vec<_> =
+        listing.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>().at("list", dir)?;
+    paths.sort();
+    Ok(paths)
+}

@@ -1,0 +1,99 @@
+//! Runs the git program.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Output;
+use std::str::FromStr;
+
+use git_gate_core::{Refusal, Result};
+
+use crate::process::Command;
+
+/// One call of git.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Git {
+    command: Command,
+    subcommand: Option<String>,
+}
+
+impl Git {
+    /// Git as the user would run it in `dir`, but blind to replace refs, which can make one
+    /// commit look like another.
+    pub fn at(dir: &Path) -> Self {
+        let command = Command::new("git").dir(dir).arg("--no-replace-objects");
+        Self { command, subcommand: None }
+    }
+
+    /// Adjusts the process: its environment, its input, or options before the subcommand.
+    pub fn with(self, adjust: impl FnOnce(Command) -> Command) -> Self {
+        Self { command: adjust(self.command), ..self }
+    }
+
+    /// Sets `name=value` pairs for this call. Goes before the subcommand.
+    pub fn config<'a>(self, settings: impl IntoIterator<Item = &'a str>) -> Self {
+        self.with(|command| command.args(settings.into_iter().flat_map(|setting| ["-c", setting])))
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.subcommand.get_or_insert_with(|| arg.as_ref().to_string_lossy().into_owned());
+        self.with(|command| command.arg(arg))
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    /// Whatever happened, for callers that read the exit code themselves.
+    pub fn output(&self) -> Result<Output> {
+        self.command.output()
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        self.succeeded(self.output()?)
+    }
+
+    /// `None` if git prints more than `limit` bytes.
+    pub fn bytes_limited(&self, limit: u64) -> Result<Option<Vec<u8>>> {
+        self.command.output_limited(limit)?.map(|output| self.succeeded(output)).transpose()
+    }
+
+    pub fn run(&self) -> Result<()> {
+        self.bytes().map(drop)
+    }
+
+    /// The output, without its last newline.
+    pub fn text(&self) -> Result<String> {
+        self.bytes().map(|bytes| chomp(&bytes))
+    }
+
+    pub fn parse<Id: FromStr<Err = Refusal>>(&self) -> Result<Id> {
+        self.text()?.parse()
+    }
+
+    /// For questions that git answers "no" with exit code 1.
+    pub fn answer(&self) -> Result<Option<String>> {
+        let output = self.output()?;
+        if output.status.code() == Some(1) {
+            return Ok(None);
+        }
+        self.succeeded(output).map(|bytes| Some(chomp(&bytes)))
+    }
+
+    pub fn succeeded(&self, output: Output) -> Result<Vec<u8>> {
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+        let said = if said.is_empty() { output.status.to_string() } else { chomp(said) };
+        Err(Refusal::new(
+            "git-failed",
+            format!("git {} failed: {said}", self.subcommand.as_deref().unwrap_or_default()),
+            "mend what git reports, then run the command again",
+        ))
+    }
+}
+
+fn chomp(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}

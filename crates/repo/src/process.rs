@@ -1,0 +1,163 @@
+//! Starts child processes. Nothing else in the program does.
+
+mod group;
+mod supervise;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+
+use git_gate_core::{Refusal, Result};
+
+pub use group::stop_children_on_signal;
+pub use supervise::{Ending, Supervision};
+
+/// Git hands these to hooks and aliases. A child that inherited them would act on the user's
+/// repository from whatever folder it runs in.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIFF_OPTS",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+#[derive(Clone, Debug)]
+enum Input {
+    Nothing,
+    Bytes(Vec<u8>),
+    File(PathBuf),
+}
+
+/// A program to run. It never inherits standard input.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Command {
+    program: OsString,
+    args: Vec<OsString>,
+    dir: Option<PathBuf>,
+    env: Vec<(OsString, Option<OsString>)>,
+    input: Input,
+}
+
+impl Command {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        let env = REPOSITORY_VARIABLES.iter().map(|name| (name.into(), None)).collect();
+        Self {
+            program: program.as_ref().into(),
+            args: vec![],
+            dir: None,
+            env,
+            input: Input::Nothing,
+        }
+    }
+
+    pub fn shell(script: &str) -> Self {
+        Self::new("/bin/sh").args(["-c", script])
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn dir(self, dir: &Path) -> Self {
+        Self { dir: Some(dir.to_owned()), ..self }
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    pub fn stdin_bytes(self, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { input: Input::Bytes(bytes.into()), ..self }
+    }
+
+    pub fn stdin_file(self, path: &Path) -> Self {
+        Self { input: Input::File(path.to_owned()), ..self }
+    }
+
+    /// Runs a short, trusted program such as git or gh, and captures what it prints.
+    /// Any exit status is a success here.
+    pub fn output(&self) -> Result<Output> {
+        let handle = self.spawn(|child| child.stdout_capture().stderr_capture())?;
+        handle.into_output().map_err(|error| self.cannot_run(&error))
+    }
+
+    /// As [`Self::output`], but gives `None` as soon as more than `limit` bytes have been printed.
+    pub fn output_limited(&self, limit: u64) -> Result<Option<Output>> {
+        let (reader, writer) = io::pipe().map_err(|error| self.cannot_run(&error))?;
+        let handle = self.spawn(|child| child.stdout_file(writer).stderr_capture())?;
+        let read = || {
+            let mut stdout = Vec::new();
+            io::Read::read_to_end(&mut io::Read::take(reader, limit + 1), &mut stdout)?;
+            let output = Output { stdout, ..handle.into_output()? };
+            Ok(Some(output).filter(|output| output.stdout.len() as u64 <= limit))
+        };
+        read().map_err(|error| self.cannot_run(&error))
+    }
+
+    /// `wire` connects the output. In duct the setting made first wins, so it can set the input too.
+    #[expect(clippy::disallowed_methods)]
+    fn spawn(
+        &self,
+        wire: impl FnOnce(duct::Expression) -> duct::Expression,
+    ) -> Result<duct::Handle> {
+        let mut child = wire(duct::cmd(&self.program, &self.args).unchecked());
+        for (name, value) in self.env.iter().rev() {
+            child = match value {
+                Some(value) => child.env(name, value),
+                None => child.env_remove(name),
+            };
+        }
+        if let Some(dir) = &self.dir {
+            child = child.dir(dir);
+        }
+        let child = match &self.input {
+            Input::Nothing => child.stdin_null(),
+            Input::Bytes(bytes) => child.stdin_bytes(bytes.clone()),
+            Input::File(path) => child.stdin_path(path),
+        };
+        child.start().map_err(|error| self.cannot_run(&error))
+    }
+
+    fn cannot_run(&self, error: &io::Error) -> Refusal {
+        let program = self.program.to_string_lossy();
+        match (error.kind(), &self.dir) {
+            (io::ErrorKind::NotFound, Some(dir)) if !dir.is_dir() => Refusal::new(
+                "io",
+                format!("cannot run {program} in {}: there is no such folder", dir.display()),
+                "check the path, then run the command again",
+            ),
+            (io::ErrorKind::NotFound, _) => Refusal::new(
+                "program-missing",
+                format!("{program} is not installed, or not on PATH"),
+                format!("install {program}, then run the command again"),
+            ),
+            _ => Refusal::new(
+                "io",
+                format!("cannot run {program}: {error}"),
+                format!("check that {program} runs, then run the command again"),
+            ),
+        }
+    }
+}

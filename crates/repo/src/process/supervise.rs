@@ -1,0 +1,112 @@
+//! Runs a program that we do not trust to end, to stay quiet or to tidy up.
+
+use std::fmt;
+use std::fs::File;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use git_gate_core::Result;
+
+use super::Command;
+use super::group::Group;
+use crate::files::{self, At};
+
+const POLL: Duration = Duration::from_millis(25);
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Output goes to files: a grandchild can hold a pipe open for ever.
+#[derive(Clone, Copy, Debug)]
+pub struct Supervision<'a> {
+    pub stdout: &'a Path,
+    /// `None` sends it to the same file.
+    pub stderr: Option<&'a Path>,
+    pub timeout: Duration,
+    /// The most bytes that either file may grow to.
+    pub output_limit: u64,
+    pub cancel: Option<&'a AtomicBool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut(Duration),
+    Flooded(u64),
+    Cancelled,
+}
+
+impl Ending {
+    pub fn succeeded(self) -> bool {
+        self == Self::Exited(0)
+    }
+
+    /// The shell's codes for a command that it could not find or execute.
+    pub fn never_ran(self) -> bool {
+        matches!(self, Self::Exited(126 | 127))
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(126) => f.write_str("exited with 126 (not executable)"),
+            Self::Exited(127) => f.write_str("exited with 127 (command not found)"),
+            Self::Exited(code) => write!(f, "exited with {code}"),
+            Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut(limit) => write!(f, "timed out after {limit:?}"),
+            Self::Flooded(limit) => write!(f, "printed more than {limit} bytes"),
+            Self::Cancelled => f.write_str("was cancelled"),
+        }
+    }
+}
+
+impl Command {
+    /// Runs in a process group of its own, all of which is gone when this returns.
+    pub fn supervise(&self, limits: Supervision<'_>) -> Result<Ending> {
+        let stdout = create(limits.stdout)?;
+        let stderr = limits.stderr.map_or_else(|| share(&stdout, limits.stdout), create)?;
+        let (to_stdout, to_stderr) =
+            (share(&stdout, limits.stdout)?, share(&stderr, limits.stdout)?);
+        let logs = [stdout, stderr];
+        let too_long = |log: &File| log.metadata().is_ok_and(|log| log.len() > limits.output_limit);
+
+        let group = Group::new()?;
+        let child =
+            self.spawn(|child| group.admit(&child.stdout_file(to_stdout).stderr_file(to_stderr)))?;
+        let started = Instant::now();
+        let ending = loop {
+            let finished = child.wait_timeout(POLL).map_err(|error| self.cannot_run(&error))?;
+            if logs.iter().any(too_long) {
+                group.kill();
+                break Ending::Flooded(limits.output_limit);
+            } else if let Some(output) = finished {
+                let signalled = Ending::Signalled(output.status.signal().unwrap_or_default());
+                break output.status.code().map_or(signalled, Ending::Exited);
+            } else if started.elapsed() >= limits.timeout {
+                break Ending::TimedOut(limits.timeout);
+            } else if limits.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
+                break Ending::Cancelled;
+            }
+        };
+        group.terminate();
+        let _ = child.wait_timeout(GRACE);
+        drop(group);
+        // It may have left the group.
+        let _ = child.kill().and_then(|()| child.wait().map(drop));
+        for log in logs.iter().filter(|log| too_long(log)) {
+            let _ = log.set_len(limits.output_limit);
+        }
+        Ok(ending)
+    }
+}
+
+fn create(log: &Path) -> Result<File> {
+    files::create_parent(log)?;
+    File::create(log).at("write", log)
+}
+
+fn share(file: &File, path: &Path) -> Result<File> {
+    file.try_clone().at("write", path)
+}

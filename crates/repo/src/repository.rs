@@ -1,0 +1,173 @@
+//! Finds the repository, and reads its config, refs and files without starting a process.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use git_gate_core::id::{BranchName, CommitId};
+use git_gate_core::{Refusal, Result};
+
+use crate::files::At;
+use crate::git::Git;
+
+pub struct Repo {
+    gix: gix::ThreadSafeRepository,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    work_dir: Option<PathBuf>,
+    /// gix cannot read these refs.
+    reftable: bool,
+}
+
+impl Repo {
+    /// The repository that git would use in `dir`.
+    pub fn discover(dir: &Path) -> Result<Self> {
+        let gix = gix::ThreadSafeRepository::discover_with_environment_overrides(dir).map_err(
+            |error| {
+                Refusal::new(
+                    "no-repository",
+                    format!(
+                        "{} is not in a git repository that can be read: {error}",
+                        dir.display()
+                    ),
+                    "run this inside a checkout, or try `git gate demo`",
+                )
+            },
+        )?;
+        let local = gix.to_thread_local();
+        let real = |path: &Path| path.canonicalize().at("find", path);
+        let storage = local.config_snapshot().string("extensions.refStorage");
+        Ok(Self {
+            git_dir: real(local.git_dir())?,
+            common_dir: real(local.common_dir())?,
+            work_dir: local.workdir().map(real).transpose()?,
+            reftable: storage.is_some_and(|storage| storage.as_bytes() != b"files"),
+            gix,
+        })
+    }
+
+    /// This worktree's own git dir.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    /// Where the gate keeps all its state. It may not exist yet.
+    pub fn gate_dir(&self) -> PathBuf {
+        self.common_dir.join("gate")
+    }
+
+    /// The top of this worktree; `None` in a bare repository.
+    pub fn work_dir(&self) -> Option<&Path> {
+        self.work_dir.as_deref()
+    }
+
+    /// The top of this worktree, or the bare repository.
+    pub fn top(&self) -> &Path {
+        self.work_dir().unwrap_or(&self.git_dir)
+    }
+
+    /// A call of git on this repository and worktree.
+    pub fn git(&self) -> Git {
+        Git::at(self.top()).with(|git| {
+            let git = git.args([OsStr::new("--git-dir"), self.git_dir.as_os_str()]);
+            git.args(self.work_dir().into_iter().flat_map(|dir| [Path::new("--work-tree"), dir]))
+        })
+    }
+
+    pub fn config(&self, key: &str) -> Option<String> {
+        let value = self.gix.to_thread_local().config_snapshot().string(key)?.to_string();
+        Some(value).filter(|value| !value.is_empty())
+    }
+
+    pub fn remote_names(&self) -> Vec<String> {
+        self.gix.to_thread_local().remote_names().iter().map(ToString::to_string).collect()
+    }
+
+    /// The commit of `HEAD` or of a full ref name.
+    pub fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
+        if self.reftable {
+            return self.find_commit(name);
+        }
+        let local = self.gix.to_thread_local();
+        let mut name = name.to_owned();
+        for _ in 0..5 {
+            match self.read_ref(&local, &name)? {
+                None => return Ok(None),
+                Some(gix::refs::Target::Object(id)) => return id.to_string().parse().map(Some),
+                Some(gix::refs::Target::Symbolic(next)) => name = next.to_string(),
+            }
+        }
+        Err(unreadable(&name, "its symbolic refs form a loop"))
+    }
+
+    /// The ref that a symbolic ref points to.
+    pub fn symbolic_target(&self, name: &str) -> Result<Option<String>> {
+        if self.reftable {
+            return self.git().args(["symbolic-ref", "--quiet", name]).answer();
+        }
+        let target = self.read_ref(&self.gix.to_thread_local(), name)?;
+        Ok(target.and_then(|target| target.try_name().map(ToString::to_string)))
+    }
+
+    /// The branch checked out in this worktree; `None` when detached.
+    pub fn current_branch(&self) -> Result<Option<BranchName>> {
+        let target = self.symbolic_target("HEAD")?;
+        target
+            .as_deref()
+            .and_then(|name| name.strip_prefix("refs/heads/"))
+            .map(str::parse)
+            .transpose()
+    }
+
+    /// The commit of any revision that a user may write.
+    pub fn find_commit(&self, revision: &str) -> Result<Option<CommitId>> {
+        let verify = ["rev-parse", "--quiet", "--verify", "--end-of-options"];
+        let found = self.git().args(verify).arg(format!("{revision}^{{commit}}")).answer()?;
+        found.map(|id| id.parse()).transpose()
+    }
+
+    /// A file's contents in a commit; `None` if the commit has no such file.
+    pub fn read_file(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
+        // gix cannot fetch what a partial clone left out, so git gets a try at any failure.
+        self.read_file_in_process(commit, path).or_else(|_| {
+            let listed = self
+                .git()
+                .args(["ls-tree", "--full-tree"])
+                .arg(commit)
+                .args(["--", path])
+                .text()?;
+            let show = self.git().args(["cat-file", "blob", &format!("{commit}:{path}")]);
+            (listed.split(' ').nth(1) == Some("blob")).then(|| show.bytes()).transpose()
+        })
+    }
+
+    fn read_file_in_process(
+        &self,
+        commit: &CommitId,
+        path: &str,
+    ) -> Result<Option<Vec<u8>>, Box<dyn std::error::Error>> {
+        let mut local = self.gix.to_thread_local();
+        local.objects.ignore_replacements = true;
+        let tree =
+            local.find_commit(gix::ObjectId::from_hex(commit.as_str().as_bytes())?)?.tree()?;
+        let entry = tree.lookup_entry(path.split('/'))?;
+        let blob =
+            entry.filter(|entry| entry.mode().is_blob_or_symlink()).map(|entry| entry.object());
+        Ok(blob.transpose()?.map(|blob| blob.detach().data))
+    }
+
+    /// By its exact name: gix would also try it as a short one.
+    fn read_ref(&self, local: &gix::Repository, name: &str) -> Result<Option<gix::refs::Target>> {
+        let found = local.try_find_reference(name).map_err(|error| unreadable(name, error))?;
+        let exact = found.filter(|found| found.name().as_bstr() == name);
+        Ok(exact.map(|found| found.detach().target))
+    }
+}
+
+fn unreadable(name: &str, cause: impl std::fmt::Display) -> Refusal {
+    Refusal::new("git-failed", format!("cannot read the ref {name}: {cause}"), "git fsck")
+}

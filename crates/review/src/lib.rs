@@ -1,0 +1,1 @@
+//! Briefs, and the programs and services that review or repair a change.

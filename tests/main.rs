@@ -1,0 +1,8 @@
+//! End-to-end tests of the real binary.
+
+// Tests set up their own processes and environment, and a panic is how they fail.
+#![allow(clippy::disallowed_methods, clippy::unwrap_used)]
+
+mod support;
+
+mod usage;
