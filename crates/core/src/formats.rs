@@ -1,9 +1,23 @@
 //! The JSON that reviewers and implementers hand in.
 
+mod ci_evidence;
 mod repair_report;
 mod review_result;
+pub mod schema;
+mod strict;
+mod wire;
 
+pub use ci_evidence::CiEvidence;
 pub use repair_report::{Closure, RepairReport, RepairedFinding};
 pub use review_result::{
     Check, CheckStatus, Disposition, Evidence, Finding, Location, ReviewResult, Severity, Verdict,
 };
+
+/// The most bytes in a review result or a repair report.
+pub const LIMIT: u64 = 4 << 20;
+/// The most checks, and the most findings, in one of them.
+pub const MAX_ENTRIES: usize = 1000;
+/// The most characters in a component, a title or a check's name.
+pub const MAX_NAME: usize = 1000;
+/// The most characters in an explanation, or in each text of a repair.
+pub const MAX_TEXT: usize = 20_000;

@@ -1,13 +1,17 @@
 //! The policy, with every default filled in. Both schema versions read into this one shape.
 
+mod paths;
 mod reviewer;
+mod security;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use paths::PathSet;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
+pub use security::{ReasonKind, SecurityDecision, SecurityReason};
 
 use crate::id::{BranchName, Digest, GateName};
 
@@ -33,6 +37,9 @@ pub struct Policy {
     pub on_rebase: OnRebase,
     pub setup: Vec<String>,
     pub keep: Vec<String>,
+    /// Reviewers get a diffstat for these, in place of their diff.
+    pub summarize_paths: PathSet,
+    pub diff_check_allow: PathSet,
     pub self_check: Vec<NamedCommand>,
     pub verify_on: VerifyOn,
     /// `ci: none`.
@@ -43,6 +50,40 @@ pub struct Policy {
     pub publish_status: bool,
     pub rules_docs: Vec<String>,
     pub worker_trust_profile: TrustProfile,
+}
+
+impl Policy {
+    /// What applies where there is no policy file: the only gate is `diff-check`.
+    pub fn builtin() -> Self {
+        let timeout = Duration::from_secs(30 * 60);
+        let diff_check = Reviewer { route: Route::DiffCheck, timeout, max_diff_bytes: None };
+        Self {
+            digest: Digest::of("built-in"),
+            forge: ForgeChoice::default(),
+            integration_branch: None,
+            production_branch: None,
+            gates: vec![GateName::diff_check()],
+            reviewers: [(GateName::diff_check(), vec![diff_check])].into(),
+            implementer: None,
+            max_repair_cycles: 2,
+            max_design_rounds: 5,
+            require_repair_report: false,
+            on_rebase: OnRebase::default(),
+            setup: vec![],
+            keep: vec![],
+            summarize_paths: PathSet::default(),
+            diff_check_allow: PathSet::default(),
+            self_check: vec![],
+            verify_on: VerifyOn::default(),
+            ci_may_be_absent: false,
+            green_max_age: Duration::from_secs(60 * 60),
+            pre_push: PrePush::default(),
+            sync: Sync::default(),
+            publish_status: false,
+            rules_docs: vec![],
+            worker_trust_profile: TrustProfile::default(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -1,5 +1,6 @@
 //! What an implementer says of a repair. Only the next round closes anything.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
@@ -20,7 +21,7 @@ pub struct RepairedFinding {
     pub verification: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Closure {
     Closed,

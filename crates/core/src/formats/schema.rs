@@ -1,0 +1,41 @@
+//! JSON Schemas, generated from the types that read each format.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+use super::wire::{WrittenReport, WrittenResult};
+use crate::id::GateName;
+
+/// With a `gate`, no other gate's result fits.
+pub fn review_result(gate: Option<&GateName>) -> Value {
+    let mut schema = for_structured_output::<WrittenResult>();
+    if let Some(gate) = gate {
+        schema["properties"]["gate"]["enum"] = json!([gate]);
+    }
+    schema
+}
+
+pub fn repair_report() -> Value {
+    for_structured_output::<WrittenReport>()
+}
+
+/// The subset of JSON Schema that every vendor's structured output takes: no `$schema` or
+/// references, and every property required, so that an optional one is nullable.
+fn for_structured_output<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.meta_schema = None;
+        settings.inline_subschemas = true;
+    });
+    let restrict = RecursiveTransform(|schema: &mut Schema| {
+        for keyword in ["title", "format", "minimum"] {
+            schema.remove(keyword);
+        }
+        if let Some(Value::Object(properties)) = schema.get("properties") {
+            let names = properties.keys().cloned().collect();
+            schema.insert("required".to_owned(), names);
+        }
+    });
+    settings.with_transform(restrict).into_generator().into_root_schema_for::<T>().to_value()
+}

@@ -1,0 +1,65 @@
+//! Sets of paths, written as in `.gitignore`.
+
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use crate::{Refusal, Result};
+
+/// `*.lock` matches at any depth, `docs/*.md` from the root, and a folder matches all under it.
+#[derive(Clone, Debug, Default)]
+pub struct PathSet {
+    globs: Vec<Glob>,
+    /// Compiled on first use, since the hooks read the policy and match no path.
+    compiled: OnceLock<GlobSet>,
+}
+
+impl PathSet {
+    pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut globs = vec![];
+        for pattern in patterns {
+            let pattern = pattern.as_ref();
+            globs.extend(path_globs(pattern, false).map_err(|why| {
+                let message = format!("{pattern:?} is not a path pattern: {why}");
+                Refusal::new("bad-policy", message, "write it as in .gitignore, such as *.lock")
+            })?);
+        }
+        Ok(Self { globs, compiled: OnceLock::new() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.globs.is_empty()
+    }
+
+    /// `path` is a file's, from the repository's root.
+    pub fn matches(&self, path: &str) -> bool {
+        // These sets grant exemptions, so one that is too large to compile grants none.
+        !self.is_empty()
+            && self
+                .compiled
+                .get_or_init(|| GlobSet::new(&self.globs).unwrap_or_default())
+                .is_match(path)
+    }
+}
+
+/// The globs that a pattern stands for: the files that it names, and those in a folder it names.
+pub(super) fn path_globs(pattern: &str, any_case: bool) -> Result<Vec<Glob>, String> {
+    if pattern.starts_with('!') {
+        return Err("a pattern cannot be negated".to_owned());
+    }
+    let stem = pattern.trim_end_matches('/');
+    let stem = match stem.strip_prefix("./").or_else(|| stem.strip_prefix('/')) {
+        Some(rooted) => rooted.to_owned(),
+        None if stem.is_empty() => return Err("it names nothing".to_owned()),
+        None if stem.contains('/') => stem.to_owned(),
+        None => format!("**/{stem}"),
+    };
+    let inside = format!("{stem}/**");
+    let itself = (!pattern.ends_with('/')).then_some(stem);
+    let build = |glob: String| {
+        let built =
+            GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build();
+        built.map_err(|error| error.kind().to_string())
+    };
+    itself.into_iter().chain([inside]).map(build).collect()
+}
