@@ -5,6 +5,8 @@ mod repair_report;
 mod review_result;
 pub mod schema;
 mod strict;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use ci_evidence::CiEvidence;

@@ -1,34 +1,57 @@
 //! The policy, with every default filled in. Both schema versions read into this one shape.
 
+mod chains;
+mod fault;
+mod outline;
 mod paths;
+mod read;
+mod resolve;
 mod reviewer;
+mod roles;
 mod security;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod workflow;
+pub(crate) mod written;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use paths::PathSet;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
+pub use terms::Terms;
 
 use crate::id::{BranchName, Digest, GateName};
+use crate::{Refusal, Result, VERSION};
 
 /// Where the policy stands in the default branch.
 pub const PATH: &str = ".orchestration/config.yaml";
 
-#[derive(Clone, Debug)]
+/// The most bytes in a policy.
+pub const LIMIT: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Policy {
     /// Of the settings, not the bytes: comments, line endings and layout do not change it.
+    #[serde(skip)]
     pub digest: Digest,
+    pub schema_version: u32,
+    pub minimum_gate_version: Option<Version>,
     pub forge: ForgeChoice,
     /// `None` stands for the default branch.
     pub integration_branch: Option<BranchName>,
+    /// `None` where there is none, so that every base counts as integration.
     pub production_branch: Option<BranchName>,
     /// Never empty, and never `security-review` alone.
     pub gates: Vec<GateName>,
-    /// For each gate and for `design-review`: who reviews, then who is tried after an error.
+    /// Who reviews, then who is tried after an error: for every gate, and for `design-review`
+    /// where it is configured. No list is empty.
     pub reviewers: BTreeMap<GateName, Vec<Reviewer>>,
     pub implementer: Option<Reviewer>,
     pub max_repair_cycles: u32,
@@ -50,39 +73,39 @@ pub struct Policy {
     pub publish_status: bool,
     pub rules_docs: Vec<String>,
     pub worker_trust_profile: TrustProfile,
+    /// The paths, such as `llm.effort`, of the keys that have no effect.
+    #[serde(skip)]
+    pub ignored_keys: Vec<String>,
+    to_integration: terms::Target,
+    to_production: terms::Target,
+    verifications: Vec<terms::Verification>,
+    triggers: security::Triggers,
+    workflow: workflow::Workflow,
 }
 
 impl Policy {
     /// What applies where there is no policy file: the only gate is `diff-check`.
     pub fn builtin() -> Self {
-        let timeout = Duration::from_secs(30 * 60);
-        let diff_check = Reviewer { route: Route::DiffCheck, timeout, max_diff_bytes: None };
-        Self {
-            digest: Digest::of("built-in"),
-            forge: ForgeChoice::default(),
-            integration_branch: None,
-            production_branch: None,
-            gates: vec![GateName::diff_check()],
-            reviewers: [(GateName::diff_check(), vec![diff_check])].into(),
-            implementer: None,
-            max_repair_cycles: 2,
-            max_design_rounds: 5,
-            require_repair_report: false,
-            on_rebase: OnRebase::default(),
-            setup: vec![],
-            keep: vec![],
-            summarize_paths: PathSet::default(),
-            diff_check_allow: PathSet::default(),
-            self_check: vec![],
-            verify_on: VerifyOn::default(),
-            ci_may_be_absent: false,
-            green_max_age: Duration::from_secs(60 * 60),
-            pre_push: PrePush::default(),
-            sync: Sync::default(),
-            publish_status: false,
-            rules_docs: vec![],
-            worker_trust_profile: TrustProfile::default(),
-        }
+        let mut file = written::File::default();
+        file.gates = Some(vec![GateName::DIFF_CHECK.to_owned()]);
+        resolve::policy(file, None, vec![]).expect("the defaults are valid")
+    }
+
+    /// Refuses if this git-gate is older than the policy allows.
+    pub fn check_version(&self) -> Result<()> {
+        check_version(self.minimum_gate_version.as_ref())
+    }
+}
+
+fn check_version(minimum: Option<&Version>) -> Result<()> {
+    let ours: Version = VERSION.parse().expect("Cargo checks the version");
+    match minimum {
+        Some(minimum) if ours.cmp_precedence(minimum).is_lt() => Err(Refusal::new(
+            "version-too-old",
+            format!("the policy needs git-gate {minimum} or later, and this is {ours}"),
+            "install a newer git-gate, then run `git gate policy version`",
+        )),
+        _ => Ok(()),
     }
 }
 
@@ -93,7 +116,7 @@ pub struct NamedCommand {
     pub timeout: Duration,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ForgeChoice {
     #[default]
@@ -103,7 +126,7 @@ pub enum ForgeChoice {
     Gitea,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum MergeMethod {
     #[default]
@@ -111,7 +134,7 @@ pub enum MergeMethod {
     Squash,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum OnRebase {
     #[default]
@@ -119,7 +142,7 @@ pub enum OnRebase {
     Keep,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum VerifyOn {
     #[default]
@@ -127,7 +150,7 @@ pub enum VerifyOn {
     Head,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum PrePush {
     #[default]
@@ -135,7 +158,7 @@ pub enum PrePush {
     All,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sync {
     #[default]
@@ -143,7 +166,7 @@ pub enum Sync {
     Auto,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TrustProfile {
     #[default]

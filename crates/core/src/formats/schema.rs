@@ -21,6 +21,12 @@ pub fn repair_report() -> Value {
     for_structured_output::<WrittenReport>()
 }
 
+/// For an editor to complete and check `.orchestration/config.yaml` with.
+pub fn policy() -> Value {
+    let generator = SchemaSettings::draft07().into_generator();
+    generator.into_root_schema_for::<crate::policy::written::File>().to_value()
+}
+
 /// The subset of JSON Schema that every vendor's structured output takes: no `$schema` or
 /// references, and every property required, so that an optional one is nullable.
 fn for_structured_output<T: JsonSchema>() -> Value {

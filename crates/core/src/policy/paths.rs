@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use serde::{Serialize, Serializer};
 
+use super::fault::{self, Checked, Fault};
 use crate::{Refusal, Result};
 
 /// `*.lock` matches at any depth, `docs/*.md` from the root, and a folder matches all under it.
@@ -19,12 +21,19 @@ impl PathSet {
         let mut globs = vec![];
         for pattern in patterns {
             let pattern = pattern.as_ref();
-            globs.extend(path_globs(pattern, false).map_err(|why| {
+            globs.extend(path_globs(pattern).map_err(|why| {
                 let message = format!("{pattern:?} is not a path pattern: {why}");
                 Refusal::new("bad-policy", message, "write it as in .gitignore, such as *.lock")
             })?);
         }
         Ok(Self { globs, compiled: OnceLock::new() })
+    }
+
+    pub(super) fn read(at: &str, patterns: Option<Vec<String>>) -> Checked<Self> {
+        let sets = fault::each(at, patterns, |at, pattern| {
+            Self::new([fault::name(at, pattern)?]).map_err(|why| Fault::new(at, why))
+        })?;
+        Ok(Self { globs: sets.into_iter().flat_map(|set| set.globs).collect(), ..Self::default() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -42,8 +51,14 @@ impl PathSet {
     }
 }
 
+impl Serialize for PathSet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.globs.iter().map(Glob::glob))
+    }
+}
+
 /// The globs that a pattern stands for: the files that it names, and those in a folder it names.
-pub(super) fn path_globs(pattern: &str, any_case: bool) -> Result<Vec<Glob>, String> {
+fn path_globs(pattern: &str) -> Result<Vec<Glob>, String> {
     if pattern.starts_with('!') {
         return Err("a pattern cannot be negated".to_owned());
     }
@@ -57,8 +72,7 @@ pub(super) fn path_globs(pattern: &str, any_case: bool) -> Result<Vec<Glob>, Str
     let inside = format!("{stem}/**");
     let itself = (!pattern.ends_with('/')).then_some(stem);
     let build = |glob: String| {
-        let built =
-            GlobBuilder::new(&glob).literal_separator(true).case_insensitive(any_case).build();
+        let built = GlobBuilder::new(&glob).literal_separator(true).build();
         built.map_err(|error| error.kind().to_string())
     };
     itself.into_iter().chain([inside]).map(build).collect()

@@ -1,0 +1,107 @@
+//! Checks a written policy's values, and fills in the defaults.
+
+use std::time::Duration;
+
+use super::fault::{self, Checked, Fault, each};
+use super::outline::Outline;
+use super::security::Triggers;
+use super::terms::{Target, Verification, When};
+use super::written::{Ci, File, Step};
+use super::{NamedCommand, PathSet, Policy, chains, roles};
+use crate::id::Digest;
+
+const HOUR: Duration = Duration::from_secs(60 * 60);
+
+pub(super) fn policy(
+    mut file: File,
+    outline: Option<&Outline>,
+    mut ignored_keys: Vec<String>,
+) -> Checked<Policy> {
+    let schema_version = file.schema_version.unwrap_or(1);
+    if !matches!(schema_version, 1 | 2) {
+        return Err(Fault::new("schema_version", "it must be 1 or 2"));
+    }
+    let workflow = roles::read(&mut file, outline, &mut ignored_keys)?;
+    let production_branch = workflow.branch_of("production", file.production_branch)?;
+    let integration_branch = workflow
+        .branch_of("integration", file.integration_branch)?
+        .or_else(|| production_branch.clone().filter(|_| schema_version == 2));
+    let (gates, reviewers) = chains::read(file.gates, file.reviewers, file.llm, &mut ignored_keys)?;
+    let minimum = fault::given(file.minimum_gate_version).map(|text| {
+        let why = format!("{text:?} is not a version such as {}", crate::VERSION);
+        text.parse().map_err(|_| Fault::new("minimum_gate_version", why))
+    });
+
+    let self_check = each("self_check", file.self_check, |at, step| {
+        ignored_keys.extend(step.when.map(|_| format!("{at}.when")));
+        named_command(at, step)
+    })?;
+    fault::distinct("self_check", self_check.iter().map(|check| &check.name))?;
+    let verifications = each("verification", file.verification, |at, step| {
+        let when = step.when.unwrap_or(When::Always);
+        Ok(Verification { when, command: named_command(at, step)? })
+    })?;
+    fault::distinct("verification", verifications.iter().map(|entry| &entry.command.name))?;
+
+    let mut policy = Policy {
+        digest: Digest::of(""),
+        schema_version,
+        minimum_gate_version: minimum.transpose()?,
+        forge: file.forge.unwrap_or_default(),
+        integration_branch,
+        production_branch,
+        gates,
+        reviewers,
+        implementer: file.implementer.map(chains::implementer).transpose()?,
+        max_repair_cycles: file.max_repair_cycles.unwrap_or(2),
+        max_design_rounds: fault::positive("max_design_rounds", file.max_design_rounds)?
+            .unwrap_or(5),
+        require_repair_report: file.require_repair_report.unwrap_or_default(),
+        on_rebase: file.on_rebase.unwrap_or_default(),
+        setup: each("setup", file.setup, fault::command)?,
+        keep: each("keep", file.keep, fault::inner_path)?,
+        summarize_paths: PathSet::read("summarize_paths", file.summarize_paths)?,
+        diff_check_allow: PathSet::read("diff_check_allow", file.diff_check_allow)?,
+        self_check,
+        verify_on: file.verify_on.unwrap_or_default(),
+        ci_may_be_absent: file.ci == Some(Ci::None),
+        green_max_age: fault::duration("green_max_age", file.green_max_age, HOUR)?,
+        pre_push: file.pre_push.unwrap_or_default(),
+        sync: file.sync.unwrap_or_default(),
+        publish_status: file.publish_status.unwrap_or_default(),
+        rules_docs: each("rules_docs", file.rules_docs, fault::inner_path)?,
+        worker_trust_profile: file.worker_trust_profile.unwrap_or_default(),
+        ignored_keys,
+        to_integration: Target {
+            method: file.merge_to_integration.unwrap_or_default(),
+            ci_checks: each("ci_checks_integration", file.ci_checks_integration, fault::name)?,
+        },
+        to_production: Target {
+            method: file.merge_to_production.unwrap_or_default(),
+            ci_checks: each("ci_checks_production", file.ci_checks_production, fault::name)?,
+        },
+        verifications,
+        triggers: Triggers::read(
+            file.security_required_when,
+            file.security_required_source_branches,
+            file.security_required_target_branches,
+        )?,
+        workflow,
+    };
+    policy.digest = Digest::of_json(&policy);
+    Ok(policy)
+}
+
+fn named_command(at: &str, step: Step) -> Checked<NamedCommand> {
+    let name_at = format!("{at}.name");
+    let name = fault::name(&name_at, fault::needed(at, "name", step.name)?)?;
+    if name.len() > 100 || name.contains('/') || name.starts_with('.') {
+        let why = "it names a log file: use at most 100 bytes, with no `/` or leading `.`";
+        return Err(Fault::new(&name_at, why));
+    }
+    Ok(NamedCommand {
+        name,
+        run: fault::command(&format!("{at}.run"), fault::needed(at, "run", step.run)?)?,
+        timeout: fault::duration(&format!("{at}.timeout"), step.timeout, HOUR)?,
+    })
+}

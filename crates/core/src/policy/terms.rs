@@ -1,0 +1,114 @@
+//! What the policy asks of a merge into one base.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{MergeMethod, NamedCommand, Policy};
+use crate::id::BranchName;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Terms {
+    pub method: MergeMethod,
+    /// If this is empty, every reported check must pass.
+    pub ci_checks: Vec<String>,
+    /// Those whose `when` applies.
+    pub verifications: Vec<NamedCommand>,
+    pub evidence: Vec<String>,
+    pub approvals: Vec<String>,
+    /// Why `merge_guard` forbids merging into this base.
+    pub forbidden: Option<String>,
+    pub squash_forbidden: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Target {
+    pub method: MergeMethod,
+    pub ci_checks: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Verification {
+    pub command: NamedCommand,
+    pub when: When,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum When {
+    Never,
+    Integration,
+    Production,
+    Always,
+}
+
+impl Policy {
+    /// The base of a change that names none.
+    pub fn integration(&self, default: &BranchName) -> BranchName {
+        self.integration_branch.as_ref().unwrap_or(default).clone()
+    }
+
+    pub fn is_protected(&self, branch: &BranchName, default: &BranchName) -> bool {
+        let named =
+            [Some(default), self.integration_branch.as_ref(), self.production_branch.as_ref()];
+        let protects = |name| matches!(name, "integration" | "production");
+        named.contains(&Some(branch))
+            || self.workflow.roles_of(branch).any(|(name, role)| role.protected || protects(name))
+    }
+
+    /// A branch that is named as both integration and production must meet the terms of both.
+    pub fn terms(&self, base: &BranchName) -> Terms {
+        let workflow = &self.workflow;
+        let mut roles: Vec<_> = workflow.roles_of(base).map(|(name, _)| name).collect();
+        let production =
+            self.production_branch.as_ref() == Some(base) || roles.contains(&"production");
+        let integration = !production || self.integration_branch.as_ref() == Some(base);
+        let blocked = workflow.blocked_roles.iter().find(|role| roles.contains(&role.as_str()));
+        let forbidden = blocked.map(|role| {
+            format!("{base} has the role {role}, which is in merge_guard.blocked_merge_roles")
+        });
+
+        if roles.is_empty() && integration {
+            roles.push("integration");
+        }
+        let inward = workflow.transitions.iter().filter(|transition| {
+            transition.destination_role.as_deref().is_some_and(|role| roles.contains(&role))
+        });
+        let categories = once(inward.clone().flat_map(|transition| &transition.ci_categories));
+        let targets = [(integration, &self.to_integration), (production, &self.to_production)];
+        let checks = (targets.iter().filter(|(applies, _)| *applies))
+            .flat_map(|(_, target)| &target.ci_checks)
+            .chain(categories.iter().flat_map(|name| &workflow.ci_categories[name]));
+        let verifications = self.verifications.iter().filter(|entry| match entry.when {
+            When::Never => false,
+            When::Integration => integration,
+            When::Production => production,
+            When::Always => true,
+        });
+        Terms {
+            method: if production { self.to_production.method } else { self.to_integration.method },
+            ci_checks: once(checks),
+            verifications: verifications.map(|entry| entry.command.clone()).collect(),
+            evidence: once(inward.clone().flat_map(|transition| &transition.evidence)),
+            approvals: once(inward.flat_map(|transition| &transition.approvals)),
+            forbidden,
+            squash_forbidden: workflow.block_squash,
+        }
+    }
+
+    /// Whatever its `when` says.
+    pub fn verification(&self, name: &str) -> Option<&NamedCommand> {
+        self.verifications.iter().map(|entry| &entry.command).find(|command| command.name == name)
+    }
+
+    pub fn verification_names(&self) -> Vec<&str> {
+        self.verifications.iter().map(|entry| entry.command.name.as_str()).collect()
+    }
+}
+
+/// Each name once, in the order in which it first stands.
+fn once<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut seen = BTreeSet::new();
+    names.filter(|name| seen.insert(*name)).cloned().collect()
+}
