@@ -3,8 +3,11 @@
 pub mod ci;
 pub mod footprint;
 pub mod formats;
+pub mod green;
 pub mod id;
 pub mod key;
+pub mod ledger;
+pub mod machine;
 pub mod policy;
 mod refusal;
 pub mod text;

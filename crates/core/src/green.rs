@@ -1,0 +1,180 @@
+//! The green decision.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::VERSION;
+use crate::ci::Ci;
+use crate::id::{BranchName, CommitId, Digest, TreeId};
+use crate::ledger::{Ledger, Move};
+use crate::machine::State;
+use crate::policy::{NamedCommand, Policy};
+
+/// The change as git and the forge show it now.
+#[derive(Clone, Copy, Debug)]
+pub struct Live<'a> {
+    pub branch: &'a BranchName,
+    pub head: &'a CommitId,
+    pub base: &'a BranchName,
+    pub base_tip: &'a CommitId,
+    /// How it differs from the generation under review, if it does.
+    pub moved: Option<&'a Move>,
+    pub offer: Offer,
+    /// The tree that verification must have passed on; `None` if the merge conflicts.
+    pub tree: Option<&'a TreeId>,
+    pub ci: &'a Ci,
+}
+
+/// Whether this head is on offer for merging.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offer {
+    /// An open pull request, or a branch where there is no forge.
+    Open,
+    Draft,
+    Closed,
+    Unpushed,
+    NoPullRequest,
+}
+
+/// Something that keeps a change from being green.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NotClear(State),
+    PolicyChanged,
+    GateTooOld,
+    Moved,
+    Conflict,
+    VerificationFailed(String),
+    VerificationOwed(String),
+    Offer(Offer),
+    Ci,
+}
+
+/// A record that a change was green.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Marker {
+    pub version: String,
+    pub policy: Digest,
+    pub branch: BranchName,
+    pub head: CommitId,
+    pub base: BranchName,
+    pub base_tip: CommitId,
+    pub time: Timestamp,
+}
+
+impl Marker {
+    /// Whether this version made it, under this policy, not too long ago.
+    pub fn is_fresh(&self, policy: &Policy, now: Timestamp) -> bool {
+        self.version == VERSION
+            && self.policy == policy.digest
+            && self.is_younger(policy.green_max_age, now)
+    }
+
+    /// A marker from the future is as doubtful as one from the past.
+    fn is_younger(&self, max_age: Duration, now: Timestamp) -> bool {
+        now.duration_since(self.time).unsigned_abs() <= max_age
+    }
+}
+
+/// Proof that a change is green. Only [`decide`] makes one.
+#[derive(Clone, Debug)]
+pub struct Green {
+    marker: Marker,
+    max_age: Duration,
+    generation: u32,
+    tree: TreeId,
+    verified: Vec<Digest>,
+}
+
+impl Green {
+    /// The marker that would record this.
+    pub fn marker(&self) -> &Marker {
+        &self.marker
+    }
+
+    /// Whether a recorded marker says the same, and is fresh.
+    pub fn is_marked_by(&self, marker: &Marker) -> bool {
+        Marker { time: self.marker.time, ..marker.clone() } == self.marker
+            && marker.is_younger(self.max_age, self.marker.time)
+    }
+
+    pub(crate) fn still_holds(&self, ledger: &Ledger) -> bool {
+        let passed =
+            |command| ledger.verification(&self.tree, command).is_some_and(|run| run.passed);
+        ledger.state == State::GatesClear
+            && ledger.generation.number == self.generation
+            && ledger.rules.digest == self.marker.policy
+            && self.verified.iter().all(passed)
+    }
+}
+
+/// What a verification's pass is kept under, beside its tree.
+pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
+    Digest::of_json(&(&policy.setup, &verification.run))
+}
+
+/// What, if anything, keeps the review from standing for this head.
+pub fn review_obstacle(
+    ledger: &Ledger,
+    policy: &Policy,
+    (head, base): (&CommitId, &BranchName),
+    moved: Option<&Move>,
+) -> Option<Obstacle> {
+    let reviewed = match moved {
+        Some(moved) => Some(&moved.target).filter(|_| ledger.keeps_review(moved)),
+        None => ledger.generation.target.as_ref(),
+    };
+    if ledger.state != State::GatesClear {
+        Some(Obstacle::NotClear(ledger.state))
+    } else if ledger.rules.digest != policy.digest {
+        Some(Obstacle::PolicyChanged)
+    } else if policy.check_version().is_err() {
+        Some(Obstacle::GateTooOld)
+    } else if !reviewed.is_some_and(|target| target.head == *head && target.base == *base) {
+        Some(Obstacle::Moved)
+    } else {
+        None
+    }
+}
+
+/// Green, or every obstacle, in the order in which they would be met.
+pub fn decide(
+    ledger: &Ledger,
+    policy: &Policy,
+    live: Live<'_>,
+    now: Timestamp,
+) -> Result<Green, Vec<Obstacle>> {
+    let mut obstacles =
+        Vec::from_iter(review_obstacle(ledger, policy, (live.head, live.base), live.moved));
+    let mut verified = Vec::new();
+    match live.tree {
+        None => obstacles.push(Obstacle::Conflict),
+        Some(tree) => {
+            for owed in policy.terms(live.base).verifications {
+                let command = command_digest(&owed, policy);
+                match ledger.verification(tree, &command) {
+                    Some(run) if run.passed => verified.push(command),
+                    Some(_) => obstacles.push(Obstacle::VerificationFailed(owed.name)),
+                    None => obstacles.push(Obstacle::VerificationOwed(owed.name)),
+                }
+            }
+        }
+    }
+    obstacles.extend((live.offer != Offer::Open).then_some(Obstacle::Offer(live.offer)));
+    obstacles.extend((!live.ci.is_green()).then_some(Obstacle::Ci));
+
+    let (Some(tree), true) = (live.tree, obstacles.is_empty()) else { return Err(obstacles) };
+    let marker = Marker {
+        version: VERSION.to_owned(),
+        policy: policy.digest.clone(),
+        branch: live.branch.clone(),
+        head: live.head.clone(),
+        base: live.base.clone(),
+        base_tip: live.base_tip.clone(),
+        time: now,
+    };
+    let (max_age, generation) = (policy.green_max_age, ledger.generation.number);
+    Ok(Green { marker, max_age, generation, tree: tree.clone(), verified })
+}

@@ -1,0 +1,143 @@
+//! What is known about one change: the replay of its events.
+//!
+//! A [`Ledger`] only answers questions. A [`Draft`] decides requests, through the table.
+
+mod components;
+mod draft;
+mod event;
+mod exchange;
+mod generation;
+mod permit;
+mod plan;
+mod replay;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
+pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, Standstill};
+pub use event::{
+    Design, Entry, Escalation, Event, Identity, Merge, MergeAttempt, Record, Repair, Stamp, Usage,
+    Verification,
+};
+pub use exchange::{Clearance, Standing};
+pub use generation::{Cause, Generation, Scope, Target};
+pub use permit::{Permit, Runner, Stage};
+pub use plan::{Next, Plan, SecurityStatus};
+pub use rules::{Gate, Kind, Rules};
+
+use crate::green::Marker;
+use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, Token, TreeId};
+use crate::key::Key;
+use crate::machine::{Facts, State};
+
+/// Only replay makes one, and only a shared reference to one is ever trusted.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Ledger {
+    pub id: LedgerId,
+    pub identity: Identity,
+    pub state: State,
+    /// The part of the policy that was in force at the last write.
+    pub rules: Rules,
+    pub generation: Generation,
+    pub components: BTreeMap<Key, Component>,
+    /// All that were ever made; some may have lapsed.
+    pub dismissals: Vec<Dismissal>,
+    pub permits: BTreeMap<Token, Permit>,
+    /// Every verdict of every round, oldest first.
+    pub records: Vec<Record>,
+    pub repairs: Vec<Repair>,
+    pub designs: Vec<Design>,
+    pub spent_cycles: u32,
+    /// Not yet resumed.
+    pub escalations: Vec<Escalation>,
+    /// What people decided, oldest first.
+    pub decisions: Vec<(Stamp, Event)>,
+    pub marker: Option<Marker>,
+    /// The newest merge that was started in this generation.
+    pub merge_attempt: Option<MergeAttempt>,
+    pub merge: Option<Merge>,
+    pub updated: jiff::Timestamp,
+    granted_cycles: u32,
+    design_failures: u32,
+    repair_pending_review: bool,
+    advisories: BTreeMap<(Key, GateName), Vec<crate::formats::Finding>>,
+    reviewed: BTreeMap<GateName, generation::Reviewed>,
+    verifications: BTreeMap<(TreeId, Digest), Verification>,
+    /// The origins of all blockers, escalations and generations seen, so that none is imported twice.
+    seen: BTreeSet<Digest>,
+    resumed: BTreeSet<Digest>,
+}
+
+impl Ledger {
+    pub fn change(&self) -> &ChangeId {
+        &self.identity.change
+    }
+
+    /// The head of this generation; `None` until the first permit or security decision.
+    pub fn head(&self) -> Option<&CommitId> {
+        self.generation.target.as_ref().map(|target| &target.head)
+    }
+
+    /// The policy's gates, less a waived `security-review`.
+    pub fn required_gates(&self) -> impl Iterator<Item = &GateName> {
+        self.rules.gates.keys().filter(|gate| !gate.is_security() || !self.security_is_waived())
+    }
+
+    pub fn missing_gates(&self) -> impl Iterator<Item = &GateName> {
+        self.required_gates().filter(|gate| !self.generation.verdicts.contains_key(*gate))
+    }
+
+    fn security_is_waived(&self) -> bool {
+        self.generation.security.is_some()
+            && !self.generation.security_is_required
+            && !self.blockers().any(|blocker| blocker.gate.is_security())
+    }
+
+    /// The cap on repairs, with what people have granted.
+    pub fn max_cycles(&self) -> u32 {
+        self.policy_cycles().max(self.spent_cycles)
+    }
+
+    fn policy_cycles(&self) -> u32 {
+        self.rules.max_repair_cycles.saturating_add(self.granted_cycles)
+    }
+
+    pub fn cycles_left(&self) -> u32 {
+        self.max_cycles() - self.spent_cycles
+    }
+
+    pub fn design_cap_reached(&self) -> bool {
+        self.design_failures >= self.rules.max_design_rounds.max(1)
+    }
+
+    /// The newest run of this command on this tree.
+    pub fn verification(&self, tree: &TreeId, command: &Digest) -> Option<&Verification> {
+        self.verifications.get(&(tree.clone(), command.clone()))
+    }
+
+    /// Whether the gates are clear for this head on this base, as far as the ledger has been told.
+    pub fn holds_clear(&self, head: &CommitId, base: &BranchName) -> bool {
+        let reviewed = self.generation.target.iter().chain(&self.generation.moved_to);
+        self.state == State::GatesClear
+            && reviewed.into_iter().any(|target| target.head == *head && target.base == *base)
+    }
+
+    fn facts(&self) -> Facts {
+        let any = |holds: fn(&Blocker<'_>) -> bool| self.blockers().any(|blocker| holds(&blocker));
+        Facts {
+            escalated: !self.escalations.is_empty() || self.design_cap_reached(),
+            gate_missing: self.missing_gates().next().is_some(),
+            cut_short: self.generation.cut_short,
+            blocker_open: any(|_| true),
+            current_blocker: any(|blocker| blocker.current),
+            current_reviewer_blocker: any(|blocker| blocker.costs_a_cycle()),
+            cycle_left: self.cycles_left() > 0,
+            survivor_without_design: !self.redesign_required().is_empty(),
+            ..Facts::default()
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Defects: who claims them, which are dismissed, and which still block.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Ledger};
+use crate::footprint::Footprint;
+use crate::formats::Finding;
+use crate::id::{CommitId, Digest, GateName};
+use crate::key::Key;
+
+/// A key on which some gate has blocked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Component {
+    pub claims: BTreeMap<GateName, Claim>,
+    /// It was open before a repair, and no round has closed it since.
+    pub repaired: bool,
+    pub(super) design_passed: bool,
+    /// Zero if it was imported.
+    pub(super) first_raised: u32,
+}
+
+/// One gate's hold on a component.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub open: bool,
+    pub kind: Kind,
+    pub findings: Vec<Finding>,
+    pub strikes: u32,
+    /// The generation that last raised it; zero if that was another ledger's.
+    pub generation: u32,
+    pub head: CommitId,
+    /// The same in every ledger that the claim travels to.
+    pub origin: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Dismissal {
+    pub key: Key,
+    /// Whose claims were open when it was made.
+    pub gates: BTreeSet<GateName>,
+    pub reason: String,
+    pub by: String,
+    /// The change's own lines in the key's file; `None` for a key that names no file.
+    pub lines: Option<String>,
+    #[serde(skip)]
+    pub lapsed: bool,
+}
+
+impl Dismissal {
+    pub(super) fn lines_of(key: &Key, footprint: &Footprint) -> Option<String> {
+        footprint.lines_in(footprint.file_of(key)?).map(str::to_owned)
+    }
+
+    pub(super) fn survives(&self, footprint: &Footprint) -> bool {
+        self.lines.is_some() && self.lines == Self::lines_of(&self.key, footprint)
+    }
+}
+
+/// An open claim that counts: its gate is in the policy, and no dismissal covers it.
+#[derive(Clone, Copy, Debug)]
+pub struct Blocker<'a> {
+    pub key: &'a Key,
+    pub gate: &'a GateName,
+    pub claim: &'a Claim,
+    pub component: &'a Component,
+    /// Raised in this generation.
+    pub current: bool,
+}
+
+impl Blocker<'_> {
+    pub fn costs_a_cycle(&self) -> bool {
+        self.current && self.claim.kind == Kind::Reviewer
+    }
+
+    pub fn survived(&self) -> bool {
+        self.current && self.component.repaired
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Advisory<'a> {
+    pub gate: &'a GateName,
+    pub finding: &'a Finding,
+}
+
+impl Ledger {
+    /// By key, then by gate.
+    pub fn blockers(&self) -> impl Iterator<Item = Blocker<'_>> {
+        self.components.iter().flat_map(move |(key, component)| {
+            let counts = move |(gate, claim): &(&GateName, &Claim)| {
+                claim.open && self.rules.gates.contains_key(*gate) && !self.is_dismissed(key, gate)
+            };
+            component.claims.iter().filter(counts).map(move |(gate, claim)| {
+                let current = claim.generation == self.generation.number;
+                Blocker { key, gate, claim, component, current }
+            })
+        })
+    }
+
+    pub fn open_keys(&self) -> BTreeSet<Key> {
+        self.blockers().map(|blocker| blocker.key.clone()).collect()
+    }
+
+    /// The keys that need a design PASS before the next repair.
+    pub fn redesign_required(&self) -> BTreeSet<Key> {
+        self.blockers()
+            .filter(|it| it.costs_a_cycle() && it.survived() && !it.component.design_passed)
+            .map(|blocker| blocker.key.clone())
+            .collect()
+    }
+
+    pub fn standing_dismissals(&self) -> impl Iterator<Item = &Dismissal> {
+        self.dismissals.iter().filter(|dismissal| !dismissal.lapsed)
+    }
+
+    pub fn is_dismissed(&self, key: &Key, gate: &GateName) -> bool {
+        self.standing_dismissals().any(|it| it.key == *key && it.gates.contains(gate))
+    }
+
+    /// By key. What two gates both said is given once.
+    pub fn advisories(&self) -> Vec<Advisory<'_>> {
+        let mut said = BTreeSet::new();
+        let all = self.advisories.iter().flat_map(|((_, gate), findings)| {
+            findings.iter().map(move |finding| Advisory { gate, finding })
+        });
+        all.filter(|it| said.insert((&it.finding.component, it.finding.title.to_lowercase())))
+            .collect()
+    }
+}

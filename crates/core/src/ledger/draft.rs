@@ -1,0 +1,167 @@
+//! Decides requests. Each that is granted becomes entries for the store to append.
+
+mod decisions;
+mod imports;
+mod landing;
+mod moves;
+mod permits;
+mod verdicts;
+
+use std::ops::Deref;
+
+pub use moves::{Move, MoveOutcome, Standstill};
+pub use permits::{Completed, Issued};
+
+use super::{Cause, Entry, Event, Identity, Ledger, Rules, Stamp, Target};
+use crate::id::LedgerId;
+use crate::machine::{self, Facts, State, Trigger};
+use crate::{Refusal, Result, text};
+
+/// A ledger, and the entries that have been decided since it was replayed.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    ledger: Ledger,
+    entries: Vec<Entry>,
+    stamp: Stamp,
+}
+
+impl Deref for Draft {
+    type Target = Ledger;
+
+    fn deref(&self) -> &Ledger {
+        &self.ledger
+    }
+}
+
+/// What the guards need to know about a request, and where a new generation would start.
+#[derive(Default)]
+struct Asked {
+    base_only: bool,
+    keeps_review: bool,
+    covers_blockers: bool,
+    /// `None` reviews the same head again.
+    next: Option<(Target, Cause)>,
+}
+
+impl Draft {
+    pub fn new(ledger: Ledger, stamp: Stamp) -> Self {
+        Self { ledger, entries: Vec::new(), stamp }
+    }
+
+    pub fn open(id: LedgerId, identity: Identity, rules: Rules, stamp: Stamp) -> Self {
+        let step = machine::step(None, Trigger::Opened, &Facts::default());
+        let to = step.expect("the table opens a ledger").to;
+        let event = Event::Opened { id, identity, rules };
+        let ledger = Ledger::opened(event.clone(), &stamp).expect("this is the opening event");
+        Self { ledger, entries: vec![Entry { event, to }], stamp }
+    }
+
+    pub fn finish(self) -> (Ledger, Vec<Entry>) {
+        (self.ledger, self.entries)
+    }
+
+    pub fn link(&mut self, identity: Identity) -> Result<()> {
+        if identity == self.identity {
+            return Ok(());
+        }
+        self.fire(Trigger::Linked, Event::Linked { identity })
+    }
+
+    /// Puts the ledger under today's policy.
+    pub fn follow(&mut self, rules: &Rules) -> Result<()> {
+        if rules.digest == self.rules.digest {
+            return Ok(());
+        }
+        self.record_submitted_failures()?;
+        // A gate that is blocking keeps its verdict: a change of policy is no second draw.
+        let is_blocking = |gate| self.blockers().any(|it| it.current && it.gate == gate);
+        let voided = (rules.gates.iter())
+            .filter(|(name, gate)| self.rules.gates.get(*name) != Some(gate) && !is_blocking(*name))
+            .filter(|(name, _)| {
+                self.rules.gates.contains_key(*name) || !self.has_current_claim(name)
+            })
+            .map(|(name, _)| name.clone())
+            .collect();
+        self.fire(Trigger::PolicyChanged, Event::PolicyChanged { rules: rules.clone(), voided })
+    }
+
+    /// Whether or not the claim counts today.
+    fn has_current_claim(&self, gate: &crate::id::GateName) -> bool {
+        let mut claims =
+            self.components.values().filter_map(|component| component.claims.get(gate));
+        claims.any(|claim| claim.open && claim.generation == self.generation.number)
+    }
+
+    /// Binds generation 1 to its head, or checks that `target` is this generation's.
+    fn bind(&mut self, target: &Target) -> Result<()> {
+        match self.head() {
+            None => self.start_generation(target.clone(), Cause::First),
+            Some(head) if *head == target.head => {}
+            Some(head) => {
+                let (change, round) = (self.change().word(), self.generation.number);
+                return Err(Refusal::new(
+                    "wrong-head",
+                    format!("round {round} reviews {head}, not {}", target.head),
+                    format!(
+                        "to review that round's head: git gate worktree add {change} --head {head}\n\
+                         to start a round at the new one: git gate ledger rebind-generation {change} --head {} --reason REASON",
+                        target.head
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn fire(&mut self, trigger: Trigger, event: Event) -> Result<()> {
+        self.fire_asking(trigger, event, Asked::default())
+    }
+
+    fn fire_asking(&mut self, trigger: Trigger, event: Event, asked: Asked) -> Result<()> {
+        // No event changes what decides whether it has a row, so a refusal leaves all as it was.
+        self.step(trigger, &asked)?;
+        self.ledger.apply(event.clone(), &self.stamp).expect("a decided event fits its ledger");
+        let step = self.step(trigger, &asked)?;
+        self.ledger.enter(step.to);
+        self.entries.push(Entry { event, to: step.to });
+        let again = || Some((self.generation.target.clone()?, Cause::Recheck));
+        if let Some((target, cause)) = asked.next.or_else(again).filter(|_| step.new_generation) {
+            self.start_generation(target, cause);
+        }
+        Ok(())
+    }
+
+    /// Refuses unless the table has a row for the event in this state.
+    fn allow(&self, trigger: Trigger) -> Result<()> {
+        self.step(trigger, &Asked::default()).map(drop)
+    }
+
+    fn step(&self, trigger: Trigger, asked: &Asked) -> Result<machine::Step> {
+        let Asked { base_only, keeps_review, covers_blockers, .. } = *asked;
+        let facts = Facts { base_only, keeps_review, covers_blockers, ..self.facts() };
+        machine::step(Some(self.state), trigger, &facts).ok_or_else(|| self.wrong_state(trigger))
+    }
+
+    fn wrong_state(&self, trigger: Trigger) -> Refusal {
+        let blocked = self.state == State::Review && self.blockers().any(|blocker| blocker.current);
+        let (change, state, event) = (self.change(), self.state, text::wire_name(&trigger));
+        let but = if blocked { " with a current blocker" } else { "" };
+        let message =
+            format!("{change} is in {state}{but}, where the table has no row for {event}");
+        Refusal::new("wrong-state", message, self.next().to_string())
+    }
+
+    fn start_generation(&mut self, target: Target, cause: Cause) {
+        let number = self.generation.number + u32::from(self.head().is_some());
+        let dismissals = self.dismissals.iter().enumerate();
+        let lapsed = dismissals
+            .filter(|(_, it)| {
+                cause != Cause::First && !it.lapsed && !it.survives(&target.footprint)
+            })
+            .map(|(index, _)| index)
+            .collect();
+        let event = Event::GenerationStarted { number, target, cause, lapsed };
+        self.ledger.apply(event.clone(), &self.stamp).expect("a decided event fits its ledger");
+        self.entries.push(Entry { event, to: self.state });
+    }
+}

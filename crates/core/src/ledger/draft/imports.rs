@@ -1,0 +1,80 @@
+//! Decides what to take from other ledgers of the same change.
+
+use std::collections::BTreeSet;
+
+use super::Draft;
+use crate::Result;
+use crate::id::Digest;
+use crate::ledger::exchange::{Import, Travelling};
+use crate::ledger::{Clearance, Escalation, Event, Standing};
+use crate::machine::Trigger;
+
+/// No real change comes near this, and past it a counter could overflow.
+const MOST_ROUNDS: u32 = 1_000_000;
+
+impl Draft {
+    /// Takes what makes the gate stricter, each thing once. Returns whether anything was new.
+    pub fn import(&mut self, standings: &[Standing]) -> Result<bool> {
+        self.record_submitted_failures()?;
+        let untouched = self.records.is_empty() && self.repairs.is_empty();
+        let newest =
+            standings.iter().filter_map(|it| it.round.as_ref()).max_by_key(|it| it.started);
+        let round = newest.filter(|round| {
+            let is_older = self.generation.cause == crate::ledger::Cause::Import
+                && round.started <= self.generation.started;
+            untouched
+                && !is_older
+                && round.number < MOST_ROUNDS
+                && !self.seen.contains(&round.origin())
+        });
+        let adopted_head =
+            round.map(|round| &round.target.head).or(self.head()).filter(|_| untouched);
+
+        let mut blockers: Vec<_> = (standings.iter().flat_map(|standing| &standing.blockers))
+            .map(|it| Travelling {
+                current: it.current && Some(&it.claim.head) == adopted_head,
+                ..it.clone()
+            })
+            .filter(|it| (it.current && round.is_some()) || !self.seen.contains(&it.claim.origin))
+            .collect();
+        // Where two ledgers hold one claim, the stricter view of it is taken.
+        blockers.sort_by_key(|blocker| (!blocker.current, !blocker.survived));
+        let mut taken = BTreeSet::new();
+        blockers.retain(|blocker| taken.insert(blocker.claim.origin.clone()));
+
+        let escalations = (standings.iter().flat_map(|standing| &standing.escalations))
+            .filter(|it| !self.seen.contains(&it.origin) && taken.insert(it.origin.clone()))
+            .map(|escalation| Escalation { imported: true, ..escalation.clone() })
+            .collect();
+        let spent = standings.iter().map(|standing| standing.spent_cycles.min(MOST_ROUNDS));
+        let spent_cycles = spent.fold(self.spent_cycles, u32::max);
+        let import = Import { spent_cycles, blockers, escalations, round: round.cloned() };
+
+        let is_new = spent_cycles > self.spent_cycles
+            || import.round.is_some()
+            || !import.blockers.is_empty()
+            || !import.escalations.is_empty();
+        if is_new {
+            self.fire(Trigger::Imported, Event::Imported { import })?;
+        }
+        Ok(is_new)
+    }
+
+    /// The caller has checked the signature, and that the clearance names the live change.
+    /// Returns whether it was taken.
+    pub fn import_clearance(&mut self, clearance: &Clearance, signer: &str) -> Result<bool> {
+        let Clearance { target, verifications, .. } = clearance;
+        let adds_nothing = self.holds_clear(&target.head, &target.base)
+            && verifications
+                .iter()
+                .all(|pass| self.verification(&pass.tree, &pass.command).is_some());
+        let is_taken = self.generation.clearance == Some(Digest::of_json(clearance));
+        if adds_nothing || is_taken || clearance.policy != self.rules.digest {
+            return Ok(false);
+        }
+        self.record_submitted_failures()?;
+        let event =
+            Event::ClearanceImported { clearance: clearance.clone(), signer: signer.to_owned() };
+        self.fire(Trigger::Imported, event).map(|()| true)
+    }
+}

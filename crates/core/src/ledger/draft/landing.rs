@@ -1,0 +1,66 @@
+//! From clear gates to a merge.
+
+use super::Draft;
+use crate::green::Green;
+use crate::id::CommitId;
+use crate::ledger::{Event, Merge, MergeAttempt, Verification};
+use crate::machine::{State, Trigger};
+use crate::policy::MergeMethod;
+use crate::{Refusal, Result};
+
+impl Draft {
+    pub fn record_verification(&mut self, verification: Verification) -> Result<()> {
+        self.fire(Trigger::VerificationRecorded, Event::VerificationRecorded { verification })
+    }
+
+    pub fn record_green(&mut self, green: &Green) -> Result<()> {
+        self.allow(Trigger::GreenRecorded)?;
+        self.confirm(green)?;
+        self.fire(Trigger::GreenRecorded, Event::GreenRecorded { marker: green.marker().clone() })
+    }
+
+    pub fn clear_green(&mut self) -> Result<()> {
+        match self.marker {
+            Some(_) => self.fire(Trigger::GreenCleared, Event::GreenCleared),
+            None => Ok(()),
+        }
+    }
+
+    /// `commit` is the one that will land, where the gate writes it.
+    pub fn start_merge(
+        &mut self,
+        green: &Green,
+        method: MergeMethod,
+        commit: Option<CommitId>,
+        attested: Vec<String>,
+    ) -> Result<()> {
+        self.allow(Trigger::MergeStarted)?;
+        self.confirm(green)?;
+        let marker = self.marker.clone().filter(|marker| green.is_marked_by(marker));
+        let marker = marker.ok_or_else(|| self.no_longer_green())?;
+        let attempt = MergeAttempt { marker, method, commit, attested };
+        self.fire(Trigger::MergeStarted, Event::MergeStarted { attempt })
+    }
+
+    /// Records that `head` was merged, whoever did it.
+    pub fn record_merged(&mut self, head: &CommitId, commit: Option<CommitId>) -> Result<()> {
+        let attempt = self.merge_attempt.as_ref().filter(|attempt| attempt.marker.head == *head);
+        let by_gate = attempt.is_some_and(|it| it.commit.is_none() || it.commit == commit);
+        let marked = self.marker.as_ref().is_some_and(|marker| marker.head == *head);
+        let covered = self.state == State::GatesClear && marked;
+        self.fire(
+            Trigger::Merged,
+            Event::Merged { merge: Merge { head: head.clone(), commit, by_gate, covered } },
+        )
+    }
+
+    /// The decision was made without the ledger's lock, so its grounds are checked under it.
+    fn confirm(&self, green: &Green) -> Result<()> {
+        if green.still_holds(self) { Ok(()) } else { Err(self.no_longer_green()) }
+    }
+
+    fn no_longer_green(&self) -> Refusal {
+        let message = format!("the ledger of {} changed while this command ran", self.change());
+        Refusal::new("ledger-changed", message, self.change().run_command())
+    }
+}

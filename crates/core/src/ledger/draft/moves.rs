@@ -1,0 +1,192 @@
+//! Takes up a new head or base: as a repair, as a new round, or not at all.
+
+use std::collections::BTreeSet;
+
+use super::{Asked, Draft};
+use crate::formats::RepairedFinding;
+use crate::key::Key;
+use crate::ledger::{Cause, Event, Ledger, Repair, Target, Usage};
+use crate::machine::{State, Trigger};
+use crate::policy::OnRebase;
+use crate::{Refusal, Result, text};
+
+/// How the live change differs from a generation's, as git sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Move {
+    /// The generation that it was compared with.
+    pub from: u32,
+    pub target: Target,
+    /// A clean rebase, a base merge or a reworded commit.
+    pub base_only: bool,
+    /// The policy's security decision for the new head; false where it has no such gate.
+    pub security_required: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MoveOutcome {
+    NewRound,
+    Repair,
+    /// The review stands for the new head.
+    Kept,
+    Standstill(Standstill),
+}
+
+/// Why a move changed nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standstill {
+    BaseOnly,
+    BlockersUntouched,
+    ReportRequired,
+    /// A design review or a person comes first.
+    NotNow,
+}
+
+impl Ledger {
+    /// Whether a review that has cleared would stand after this move.
+    pub fn keeps_review(&self, moved: &Move) -> bool {
+        let was_required = self.generation.security.as_ref().map(|decision| decision.required);
+        // With no decision, the gate could only have cleared by the review itself.
+        let same = was_required.is_none_or(|required| required == moved.security_required);
+        moved.from == self.generation.number
+            && moved.base_only
+            && self.rules.on_rebase == OnRebase::Keep
+            && same
+    }
+
+    fn touches_a_blocker(&self, new: &Target) -> bool {
+        let Some(old) = &self.generation.target else { return false };
+        let (old, new) = (&old.footprint, &new.footprint);
+        self.blockers().any(|blocker| match old.file_of(blocker.key) {
+            Some(file) => old.lines_in(file) != new.lines_in(file),
+            None => old != new,
+        })
+    }
+}
+
+impl Draft {
+    /// `repaired` is the user's word that the move is a repair, whichever files it touches.
+    pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
+        self.end_round(moved)?;
+        let is_repair = !moved.base_only && (repaired || self.touches_a_blocker(&moved.target));
+        if self.state == State::Repair && is_repair && !self.rules.require_repair_report {
+            return self.record_repair(moved, None, Usage::default()).map(|()| MoveOutcome::Repair);
+        }
+
+        let asked = Asked { keeps_review: self.keeps_review(moved), ..moved.asked() };
+        let new_round = self.step(Trigger::Moved, &asked)?.new_generation;
+        if new_round || self.generation.moved_to.as_ref() != Some(&moved.target) {
+            let event = Event::Moved { target: moved.target.clone(), base_only: moved.base_only };
+            self.fire_asking(Trigger::Moved, event, asked)?;
+        }
+        Ok(match self.state {
+            _ if new_round => MoveOutcome::NewRound,
+            State::GatesClear => MoveOutcome::Kept,
+            State::Repair if moved.base_only => MoveOutcome::Standstill(Standstill::BaseOnly),
+            State::Repair if is_repair => MoveOutcome::Standstill(Standstill::ReportRequired),
+            State::Repair => MoveOutcome::Standstill(Standstill::BlockersUntouched),
+            _ => MoveOutcome::Standstill(Standstill::NotNow),
+        })
+    }
+
+    /// `report` is `None` for a repair that is inferred from the commits.
+    pub fn record_repair(
+        &mut self,
+        moved: &Move,
+        report: Option<Vec<RepairedFinding>>,
+        usage: Usage,
+    ) -> Result<()> {
+        self.end_round(moved)?;
+        let open = self.open_keys();
+        let covered: BTreeSet<Key> = match &report {
+            Some(findings) => findings.iter().map(|finding| finding.component.clone()).collect(),
+            None => open.clone(),
+        };
+        if self.state == State::Repair {
+            self.check_repair(moved, &open, &covered)?;
+        }
+        let repair = Repair {
+            round: self.generation.number,
+            head: moved.target.head.clone(),
+            spent_cycle: self.blockers().any(|blocker| blocker.costs_a_cycle()),
+            blockers: open.iter().cloned().collect(),
+            report,
+            usage,
+        };
+        let next = Some((moved.target.clone(), Cause::Repair));
+        let asked = Asked { covers_blockers: covered == open, next, ..moved.asked() };
+        self.fire_asking(Trigger::RepairRecorded, Event::RepairRecorded { repair }, asked)
+    }
+
+    /// Says in words what the table's guard would refuse.
+    fn check_repair(
+        &self,
+        moved: &Move,
+        open: &BTreeSet<Key>,
+        covered: &BTreeSet<Key>,
+    ) -> Result<()> {
+        if moved.base_only {
+            return Err(Refusal::new(
+                "not-a-repair",
+                format!(
+                    "head: {} has the same changes as the head that was reviewed",
+                    moved.target.head.short()
+                ),
+                "commit the repair, then report that commit",
+            ));
+        }
+        let faults = [("misses", open - covered), ("adds", covered - open)];
+        let faults = faults.iter().filter(|(_, keys)| !keys.is_empty());
+        let faults: Vec<_> =
+            faults.map(|(how, keys)| format!("{how} {}", text::list(keys))).collect();
+        if faults.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal::new(
+            "report-mismatch",
+            format!(
+                "findings: the report must cover exactly the open blockers, but it {}",
+                faults.join(" and ")
+            ),
+            format!("`git gate ledger repair-brief {}` lists them", self.change().word()),
+        ))
+    }
+
+    /// Starts a round at a new head, even where the review would be kept.
+    pub fn rebind(&mut self, moved: &Move, reason: &str) -> Result<()> {
+        self.check_comparison(moved)?;
+        self.record_submitted_failures()?;
+        self.fire_asking(
+            Trigger::RebindAsked,
+            Event::RebindAsked { reason: reason.to_owned() },
+            moved.asked(),
+        )
+    }
+
+    fn end_round(&mut self, moved: &Move) -> Result<()> {
+        self.check_comparison(moved)?;
+        self.record_submitted_failures()?;
+        if self.allow(Trigger::RoundCutShort).is_ok() {
+            self.cut_short()?;
+        }
+        self.check_comparison(moved)
+    }
+
+    fn check_comparison(&self, moved: &Move) -> Result<()> {
+        if moved.from == self.generation.number && self.head().is_some() {
+            return Ok(());
+        }
+        let message = format!("the ledger of {} changed while this command ran", self.change());
+        Err(Refusal::new("ledger-changed", message, "run the command again"))
+    }
+}
+
+impl Move {
+    fn asked(&self) -> Asked {
+        let cause = if self.base_only { Cause::BaseOnlyMove } else { Cause::Move };
+        Asked {
+            base_only: self.base_only,
+            next: Some((self.target.clone(), cause)),
+            ..Asked::default()
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A permit's way from issued to completed.
+
+use std::sync::Arc;
+
+use super::Draft;
+use crate::formats::{ReviewResult, Verdict};
+use crate::id::{Digest, GateName, RunId, Token};
+use crate::key::Key;
+use crate::ledger::{Event, Runner, Stage, Target, Usage};
+use crate::machine::Trigger;
+use crate::{Refusal, Result, text};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Issued {
+    pub token: Token,
+    pub reused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Completed {
+    pub receipt: Digest,
+    pub already: bool,
+}
+
+impl Draft {
+    /// Gives the gate's unstarted permit, or issues `fresh`.
+    pub fn issue_permit(
+        &mut self,
+        gate: &GateName,
+        target: &Target,
+        fresh: Token,
+    ) -> Result<Issued> {
+        self.allow(Trigger::PermitIssued)?;
+        if self.head().is_some() {
+            self.bind(target)?;
+        }
+        if !self.missing_gates().any(|missing| missing == gate) {
+            let owed = text::list(self.missing_gates().map(GateName::role));
+            return Err(Refusal::new(
+                "not-owed",
+                format!(
+                    "{gate} is not owed in round {} of {}",
+                    self.generation.number,
+                    self.change()
+                ),
+                format!("ask for a role that is owed: {owed}"),
+            ));
+        }
+        self.bind(target)?;
+        self.issue(Trigger::PermitIssued, gate.clone(), None, fresh)
+    }
+
+    /// For `key`, or for the first component that needs a design.
+    pub fn issue_design_permit(&mut self, key: Option<&Key>, fresh: Token) -> Result<Issued> {
+        self.allow(Trigger::DesignPermitIssued)?;
+        let subject = self.design_subject(key)?;
+        self.issue(Trigger::DesignPermitIssued, GateName::design_review(), Some(subject), fresh)
+    }
+
+    fn issue(
+        &mut self,
+        trigger: Trigger,
+        gate: GateName,
+        subject: Option<Key>,
+        token: Token,
+    ) -> Result<Issued> {
+        let held = self.unspent_permits().find(|it| it.gate == gate && it.subject == subject);
+        match held {
+            Some(permit) if permit.stage == Stage::Issued => {
+                Ok(Issued { token: permit.token.clone(), reused: true })
+            }
+            Some(permit) => Err(self.permit_refusal(permit)),
+            None => {
+                self.fire(trigger, Event::PermitIssued { token: token.clone(), gate, subject })?;
+                Ok(Issued { token, reused: false })
+            }
+        }
+    }
+
+    pub fn start_permit(&mut self, token: &Token, run: &RunId, runner: Runner) -> Result<()> {
+        let permit = self.permit(token)?;
+        if permit.stage != Stage::Issued {
+            return Err(self.permit_refusal(permit));
+        }
+        let trigger = if permit.gate.is_design() {
+            Trigger::DesignPermitStarted
+        } else {
+            Trigger::PermitStarted
+        };
+        self.fire(trigger, Event::PermitStarted { token: token.clone(), run: run.clone(), runner })
+    }
+
+    /// `by` is the run that started the permit; `None` for a reviewer from outside.
+    pub fn complete_permit(
+        &mut self,
+        token: &Token,
+        by: Option<&RunId>,
+        result: ReviewResult,
+        usage: Usage,
+    ) -> Result<Completed> {
+        let permit = self.permit(token)?;
+        if permit.gate != result.gate {
+            return Err(Refusal::new(
+                "wrong-gate",
+                format!(
+                    "gate: the result is for {}, but the permit is for {}",
+                    result.gate, permit.gate
+                ),
+                format!("hand in the result of {}, or use the other gate's permit", permit.gate),
+            ));
+        }
+        if let Some(claim) = result.ci_claims().find(|claim| claim.head_sha != permit.head) {
+            return Err(Refusal::new(
+                "wrong-head",
+                format!(
+                    "evidence.head_sha: {} is not the reviewed head {}",
+                    claim.head_sha, permit.head
+                ),
+                "cite a check that ran on the reviewed head",
+            ));
+        }
+        let receipt = permit.receipt_for(&result);
+        match &permit.stage {
+            Stage::Issued if by.is_none() => {}
+            Stage::Started { run, .. } if by == Some(run) => {}
+            Stage::Completed { receipt: held, .. } | Stage::Consumed { receipt: held } => {
+                if *held == receipt {
+                    return Ok(Completed { receipt, already: true });
+                }
+                let message = format!("the permit {token} was completed with another result");
+                return Err(Refusal::new(
+                    "other-result",
+                    message,
+                    self.permit_refusal(permit).hint,
+                ));
+            }
+            _ => return Err(self.permit_refusal(permit)),
+        }
+        let (token, result) = (token.clone(), Arc::new(result));
+        let event = Event::PermitCompleted { token, receipt: receipt.clone(), result, usage };
+        self.fire(Trigger::PermitCompleted, event)?;
+        Ok(Completed { receipt, already: false })
+    }
+
+    /// A completed permit stays, so that no blocker is lost. The exception holds none: a PASS that
+    /// cites CI, which could otherwise be neither recorded nor replaced if CI says no.
+    pub fn cancel_permit(&mut self, token: &Token, reason: &str) -> Result<()> {
+        let permit = self.permit(token)?;
+        let cancellable = match &permit.stage {
+            Stage::Issued | Stage::Started { .. } => true,
+            Stage::Completed { result, .. } => {
+                result.verdict() == Verdict::Pass && result.ci_claims().next().is_some()
+            }
+            _ => false,
+        };
+        if !cancellable {
+            return Err(self.permit_refusal(permit));
+        }
+        let event = Event::PermitCancelled { token: token.clone(), reason: reason.to_owned() };
+        self.fire(Trigger::PermitCancelled, event)
+    }
+}

@@ -1,0 +1,153 @@
+//! Records what gates and design reviewers found.
+
+use std::collections::BTreeSet;
+
+use super::Draft;
+use crate::formats::{CiEvidence, Finding, Verdict};
+use crate::id::Token;
+use crate::key::Key;
+use crate::ledger::{Design, Event, Record, Scope, Stage, Target, Usage};
+use crate::machine::Trigger;
+use crate::policy::SecurityDecision;
+use crate::{Refusal, Result, text};
+
+impl Draft {
+    pub fn decide_security(&mut self, target: &Target, decision: SecurityDecision) -> Result<()> {
+        let is_known =
+            self.generation.security.as_ref().is_some_and(|it| it.required || *it == decision);
+        if is_known {
+            return self.bind(target);
+        }
+        self.allow(Trigger::SecurityDecided)?;
+        self.bind(target)?;
+        self.fire(Trigger::SecurityDecided, Event::SecurityDecided { decision })
+    }
+
+    /// Records a completed permit's result, whose claims about CI the evidence must bear out.
+    pub fn record_gate(&mut self, token: &Token, evidence: Option<&CiEvidence>) -> Result<Record> {
+        let permit = self.permit(token)?;
+        let result = permit.result().ok_or_else(|| self.permit_refusal(permit))?;
+        result.check_ci_claims(&permit.head, evidence)?;
+        self.record(token, true)
+    }
+
+    /// No blocker that was handed in is lost to a new generation.
+    pub fn record_submitted_failures(&mut self) -> Result<()> {
+        let failed = self.unspent_permits().filter_map(|permit| {
+            let result = permit.result().filter(|result| result.verdict() == Verdict::Fail)?;
+            Some((permit.token.clone(), result.ci_claims().next().is_none()))
+        });
+        for (token, proven) in failed.collect::<Vec<_>>() {
+            if !self.permit(&token)?.gate.is_design() {
+                self.record(&token, proven)?;
+            } else if self.allow(Trigger::DesignRecorded).is_ok() {
+                self.record_design(&token, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A result with unproven claims keeps all its blockers, so that it cannot become a PASS.
+    fn record(&mut self, token: &Token, proven: bool) -> Result<Record> {
+        let permit = self.permit(token)?;
+        let (Stage::Completed { result, usage, .. }, None) = (&permit.stage, &permit.subject)
+        else {
+            return Err(self.permit_refusal(permit));
+        };
+        let gate = &permit.gate;
+        let blocking = || result.findings.iter().filter(|finding| finding.blocks());
+        let keys = |findings: &mut dyn Iterator<Item = &Finding>| -> BTreeSet<Key> {
+            findings.map(|finding| finding.component.clone()).collect()
+        };
+        let raised = keys(&mut blocking());
+        let accepted = keys(&mut blocking().filter(|finding| {
+            !self.is_dismissed(&finding.component, gate)
+                && !(proven && self.is_out_of_scope(gate, finding))
+        }));
+        // Silence closes only what an earlier generation raised.
+        let resolved = self.components.iter().filter(|(key, component)| {
+            let claim = component.claims.get(gate);
+            !raised.contains(*key)
+                && claim.is_some_and(|it| it.open && it.generation != permit.generation)
+        });
+        let record = Record {
+            round: permit.generation,
+            gate: gate.clone(),
+            kind: self.rules.kind(gate),
+            scope_mode: if proven { self.scope(gate) } else { Scope::FullAuthority },
+            claimed_verdict: result.verdict(),
+            effective_verdict: Verdict::failing_if(!accepted.is_empty()),
+            demoted_to_advisory: raised.difference(&accepted).cloned().collect(),
+            resolved_this_round: resolved.map(|(key, _)| key.clone()).collect(),
+            accepted_blocking: accepted.into_iter().collect(),
+            usage: usage.clone(),
+        };
+        self.fire(
+            Trigger::GateRecorded,
+            Event::GateRecorded { token: token.clone(), record: record.clone() },
+        )?;
+        Ok(record)
+    }
+
+    /// Ends a round in which the tools have blocked, so that no reviewer is paid.
+    pub fn cut_short(&mut self) -> Result<()> {
+        self.fire(Trigger::RoundCutShort, Event::RoundCutShort)
+    }
+
+    /// Records a completed design permit's result.
+    pub fn record_design(&mut self, token: &Token, plan: Option<String>) -> Result<Verdict> {
+        let permit = self.permit(token)?;
+        let (Stage::Completed { result, usage, .. }, Some(key)) = (&permit.stage, &permit.subject)
+        else {
+            return Err(self.permit_refusal(permit));
+        };
+        let verdict = result.verdict();
+        let design = Design {
+            round: permit.generation,
+            key: key.clone(),
+            verdict,
+            token: Some(token.clone()),
+            plan,
+            findings: result.findings.clone(),
+            usage: usage.clone(),
+        };
+        self.fire(Trigger::DesignRecorded, Event::DesignRecorded { design })?;
+        Ok(verdict)
+    }
+
+    /// The caller's word on a design review. It cannot overrule a result that was handed in.
+    pub fn record_design_word(&mut self, key: &Key, verdict: Verdict) -> Result<()> {
+        self.allow(Trigger::DesignRecorded)?;
+        let key = self.design_subject(Some(key))?;
+        let handed_in =
+            (self.unspent_permits().filter(|permit| permit.subject.as_ref() == Some(&key)))
+                .find_map(|permit| Some((permit.token.clone(), permit.result()?.verdict())));
+        match handed_in {
+            Some((token, found)) if found == verdict => self.record_design(&token, None).map(drop),
+            Some((_, found)) => Err(Refusal::new(
+                "other-result",
+                format!("the design reviewer's result for {key} is {found}"),
+                self.redesign_command(&key, found),
+            )),
+            None => {
+                let (round, findings, usage) =
+                    (self.generation.number, Vec::new(), Usage::default());
+                let design =
+                    Design { round, key, verdict, token: None, plan: None, findings, usage };
+                self.fire(Trigger::DesignRecorded, Event::DesignRecorded { design })
+            }
+        }
+    }
+
+    pub(super) fn design_subject(&self, asked: Option<&Key>) -> Result<Key> {
+        let required = self.redesign_required();
+        let found = asked.map_or(required.first(), |key| required.get(key));
+        found.cloned().ok_or_else(|| {
+            Refusal::new(
+                "no-redesign-owed",
+                format!("{} needs no design review", asked.map_or("the change", Key::as_str)),
+                format!("name one that does: {}", text::list(required.iter().map(Key::word))),
+            )
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! What a ledger stores. An event holds what was decided as well as what was asked, so replay
+//! needs neither git, the clock nor today's policy. These types are the file format.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::exchange::{Clearance, Import};
+use super::{Cause, Dismissal, Kind, Rules, Runner, Scope, Target};
+use crate::formats::{Finding, RepairedFinding, ReviewResult, Verdict};
+use crate::green::Marker;
+use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token, TreeId};
+use crate::key::Key;
+use crate::machine::State;
+use crate::policy::{MergeMethod, SecurityDecision};
+
+/// When a write was made, and by whom.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub time: Timestamp,
+    pub actor: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub event: Event,
+    /// The state that the table gave.
+    pub to: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+pub enum Event {
+    Opened {
+        id: LedgerId,
+        identity: Identity,
+        rules: Rules,
+    },
+    /// A pull request adopted the ledger, or its branch or base became known or changed.
+    Linked {
+        identity: Identity,
+    },
+    /// `voided` gates have a new definition, and must review again.
+    PolicyChanged {
+        rules: Rules,
+        voided: Vec<GateName>,
+    },
+    /// `lapsed` counts the ledger's dismissals from zero.
+    GenerationStarted {
+        number: u32,
+        target: Target,
+        cause: Cause,
+        lapsed: Vec<usize>,
+    },
+    SecurityDecided {
+        decision: SecurityDecision,
+    },
+    PermitIssued {
+        token: Token,
+        gate: GateName,
+        subject: Option<Key>,
+    },
+    PermitStarted {
+        token: Token,
+        run: RunId,
+        runner: Runner,
+    },
+    PermitCompleted {
+        token: Token,
+        receipt: Digest,
+        result: Arc<ReviewResult>,
+        usage: Usage,
+    },
+    PermitCancelled {
+        token: Token,
+        reason: String,
+    },
+    GateRecorded {
+        token: Token,
+        record: Record,
+    },
+    RoundCutShort,
+    Moved {
+        target: Target,
+        base_only: bool,
+    },
+    RepairRecorded {
+        repair: Repair,
+    },
+    DesignRecorded {
+        design: Design,
+    },
+    RebindAsked {
+        reason: String,
+    },
+    VerificationRecorded {
+        verification: Verification,
+    },
+    GreenRecorded {
+        marker: Marker,
+    },
+    GreenCleared,
+    MergeStarted {
+        attempt: MergeAttempt,
+    },
+    BlockerDismissed {
+        dismissal: Dismissal,
+    },
+    Imported {
+        import: Import,
+    },
+    ClearanceImported {
+        clearance: Clearance,
+        signer: String,
+    },
+    Escalated {
+        escalation: Escalation,
+    },
+    Resumed {
+        reason: String,
+        granted: u32,
+    },
+    Merged {
+        merge: Merge,
+    },
+    Closed {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub change: ChangeId,
+    /// Unknown for a pull request until a forge has been asked.
+    pub branch: Option<BranchName>,
+    pub base: BranchName,
+    pub url: Option<String>,
+    /// A fork's branch has nothing to do with our branch of that name.
+    pub fork: bool,
+}
+
+impl Identity {
+    /// The branch of this repository that the change is on.
+    pub fn own_branch(&self) -> Option<&BranchName> {
+        self.branch.as_ref().filter(|_| !self.fork)
+    }
+}
+
+/// Who did a piece of work, and what it cost, as far as is known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub by: Option<String>,
+    pub duration_ms: Option<u64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// One gate's verdict in one round. The findings' text is in the permit's result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub round: u32,
+    pub gate: GateName,
+    pub kind: Kind,
+    pub scope_mode: Scope,
+    pub claimed_verdict: Verdict,
+    pub effective_verdict: Verdict,
+    pub accepted_blocking: Vec<Key>,
+    pub demoted_to_advisory: Vec<Key>,
+    pub resolved_this_round: Vec<Key>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repair {
+    /// The round that it answers.
+    pub round: u32,
+    pub head: CommitId,
+    pub blockers: Vec<Key>,
+    /// `None` if the repair was inferred from the commits.
+    pub report: Option<Vec<RepairedFinding>>,
+    pub spent_cycle: bool,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    pub round: u32,
+    pub key: Key,
+    pub verdict: Verdict,
+    /// `None` if the verdict is only the caller's word.
+    pub token: Option<Token>,
+    pub plan: Option<String>,
+    pub findings: Vec<Finding>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verification {
+    pub name: String,
+    pub tree: TreeId,
+    pub command: Digest,
+    pub passed: bool,
+    /// From the gate's folder in the common dir. `None` if it ran in another clone.
+    pub log: Option<String>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Escalation {
+    pub reason: String,
+    /// The same in every ledger that it travels to.
+    pub origin: Digest,
+    pub imported: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MergeAttempt {
+    pub marker: Marker,
+    pub method: MergeMethod,
+    /// Known beforehand only where the gate writes the commit itself.
+    pub commit: Option<CommitId>,
+    /// What the operator gave for the approvals and evidence that the policy asks for.
+    pub attested: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Merge {
+    pub head: CommitId,
+    pub commit: Option<CommitId>,
+    pub by_gate: bool,
+    /// Whether a green marker covered that head.
+    pub covered: bool,
+}

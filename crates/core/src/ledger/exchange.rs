@@ -1,0 +1,207 @@
+//! What passes between two ledgers of one change. A standing only makes the gate stricter; a
+//! clearance is the one thing that loosens it.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::replay::Misfit;
+use super::{Cause, Claim, Dismissal, Escalation, Ledger, Record, Stamp, Target, Verification};
+use crate::id::{ChangeId, Digest, GateName};
+use crate::key::Key;
+use crate::machine::State;
+use crate::policy::SecurityDecision;
+
+/// All of a ledger that another may take on trust. It holds no token, log or path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    pub spent_cycles: u32,
+    pub blockers: Vec<Travelling>,
+    pub escalations: Vec<Escalation>,
+    pub round: Option<Round>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Travelling {
+    pub key: Key,
+    pub gate: GateName,
+    pub claim: Claim,
+    pub current: bool,
+    pub survived: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub number: u32,
+    pub target: Target,
+    pub started: Timestamp,
+}
+
+/// The part of some standings that was new to this ledger. `round` is the one that it adopted.
+pub type Import = Standing;
+
+/// Says that every gate cleared this exact head under this policy.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Clearance {
+    pub change: ChangeId,
+    pub target: Target,
+    pub policy: Digest,
+    pub security: Option<SecurityDecision>,
+    pub verdicts: Vec<Record>,
+    pub dismissals: Vec<Dismissal>,
+    pub verifications: Vec<Verification>,
+    /// The origins of the escalations that a person has answered.
+    pub resumed: Vec<Digest>,
+}
+
+impl Round {
+    pub(super) fn origin(&self) -> Digest {
+        Digest::of_json(&(&self.target.head, self.started))
+    }
+}
+
+impl Ledger {
+    pub fn standing(&self) -> Standing {
+        let blockers = self.blockers().map(|blocker| Travelling {
+            key: blocker.key.clone(),
+            gate: blocker.gate.clone(),
+            claim: blocker.claim.clone(),
+            current: blocker.current,
+            survived: blocker.component.repaired && !blocker.component.design_passed,
+        });
+        let design_cap = self.design_cap_reached().then(|| Escalation {
+            reason: "the design reviews reached their cap".to_owned(),
+            origin: self.design_cap_origin(),
+            imported: false,
+        });
+        // Passing on an imported escalation would outlast its author's `resume`.
+        let own = self.escalations.iter().filter(|escalation| !escalation.imported).cloned();
+        let generation = &self.generation;
+        Standing {
+            spent_cycles: self.spent_cycles,
+            blockers: blockers.collect(),
+            escalations: own.chain(design_cap).collect(),
+            round: (generation.target.clone()).map(|target| Round {
+                number: generation.number,
+                target,
+                started: generation.started,
+            }),
+        }
+    }
+
+    fn design_cap_origin(&self) -> Digest {
+        Digest::of_json(&(&self.id, "design cap", self.designs.len()))
+    }
+
+    /// `None` unless the gates are clear. It names the newest head that the review stands for.
+    pub fn clearance(&self) -> Option<Clearance> {
+        let generation = &self.generation;
+        let target = generation.moved_to.as_ref().or(generation.target.as_ref());
+        let passes = self.verifications.values().filter(|verification| verification.passed);
+        let verdicts = self.required_gates().filter_map(|gate| generation.verdicts.get(gate));
+        Some(Clearance {
+            change: self.change().clone(),
+            target: target.filter(|_| self.state == State::GatesClear)?.clone(),
+            policy: self.rules.digest.clone(),
+            security: generation.security.clone(),
+            // Who reviewed is a command line, which may hold a local path.
+            verdicts: verdicts
+                .map(|it| Record {
+                    usage: super::Usage { by: None, ..it.usage.clone() },
+                    ..it.clone()
+                })
+                .collect(),
+            dismissals: self.standing_dismissals().cloned().collect(),
+            verifications: passes.map(|pass| Verification { log: None, ..pass.clone() }).collect(),
+            resumed: self.resumed.iter().cloned().collect(),
+        })
+    }
+
+    pub(super) fn take_import(&mut self, import: Import, stamp: &Stamp) {
+        self.spent_cycles = self.spent_cycles.max(import.spent_cycles);
+        if let Some(round) = import.round {
+            self.seen.insert(round.origin());
+            self.start_imported_generation(round.number, round.target, stamp);
+            self.generation.started = round.started;
+        }
+        for Travelling { key, gate, mut claim, current, survived } in import.blockers {
+            self.seen.insert(claim.origin.clone());
+            self.generation.cut_short |= current;
+            let number = self.generation.number;
+            let component = self.components.entry(key).or_default();
+            component.repaired |= survived;
+            let held = component.claims.get(&gate);
+            claim.strikes = claim.strikes.max(held.map_or(0, |held| held.strikes));
+            claim.generation = if current { number } else { 0 };
+            claim.open = true;
+            // An open claim at this generation's head is never traded for one about another head.
+            let head = self.generation.target.as_ref().map(|target| &target.head);
+            if current || !held.is_some_and(|held| held.open && Some(&held.head) == head) {
+                component.claims.insert(gate, claim);
+            }
+        }
+        self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
+        self.escalations.extend(import.escalations);
+    }
+
+    pub(super) fn take_clearance(
+        &mut self,
+        clearance: Clearance,
+        signer: &str,
+        stamp: &Stamp,
+    ) -> Result<(), Misfit> {
+        let digest = Digest::of_json(&clearance);
+        let Clearance { target, security, verdicts, dismissals, verifications, resumed, .. } =
+            clearance;
+        for pass in verifications {
+            // A failure seen here stands until it is run again here.
+            self.verifications.entry((pass.tree.clone(), pass.command.clone())).or_insert(pass);
+        }
+        if self.holds_clear(&target.head, &target.base) {
+            self.generation.clearance = Some(digest);
+            return Ok(());
+        }
+
+        let head = target.head.clone();
+        self.start_imported_generation(0, target, stamp);
+        self.generation.clearance = Some(digest);
+        self.generation.security_is_required = security.as_ref().is_some_and(|it| it.required);
+        self.generation.security = security;
+        self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
+        self.seen.extend(resumed.iter().cloned());
+        self.resumed.extend(resumed);
+        for dismissal in dismissals {
+            if !self.dismissals.contains(&dismissal) {
+                self.decisions.push((
+                    stamp.clone(),
+                    super::Event::BlockerDismissed { dismissal: dismissal.clone() },
+                ));
+                self.dismissals.push(dismissal);
+            }
+        }
+        let round = self.generation.number;
+        for claim in
+            self.components.values_mut().flat_map(|component| component.claims.values_mut())
+        {
+            if claim.open && claim.head == head {
+                claim.generation = round;
+            } else {
+                claim.open = false;
+            }
+        }
+        for mut record in verdicts {
+            record.resolved_this_round.clear();
+            record.usage.by = Some(format!("the clearance of {signer}"));
+            self.take_record(Record { round, ..record })?;
+        }
+        Ok(())
+    }
+
+    fn start_imported_generation(&mut self, at_least: u32, target: Target, stamp: &Stamp) {
+        let number = at_least.max(self.generation.number + u32::from(self.head().is_some()));
+        let footprint = std::sync::Arc::clone(&target.footprint);
+        self.start_generation(number, target, Cause::Import, stamp);
+        for dismissal in &mut self.dismissals {
+            dismissal.lapsed |= !dismissal.survives(&footprint);
+        }
+    }
+}

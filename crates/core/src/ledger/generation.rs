@@ -1,0 +1,133 @@
+//! A generation, or round: every required gate's review of one exact head.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Ledger, Record};
+use crate::footprint::Footprint;
+use crate::formats::{Finding, Severity};
+use crate::id::{BranchName, CommitId, Digest, GateName, Token};
+use crate::key::Key;
+use crate::policy::SecurityDecision;
+
+/// What is reviewed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Target {
+    pub head: CommitId,
+    pub base: BranchName,
+    pub merge_base: CommitId,
+    pub footprint: Arc<Footprint>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Generation {
+    pub number: u32,
+    /// `None` only in generation 1, before its first permit or security decision.
+    pub target: Option<Target>,
+    pub cause: Cause,
+    pub started: Timestamp,
+    pub verdicts: BTreeMap<GateName, Record>,
+    pub security: Option<SecurityDecision>,
+    pub cut_short: bool,
+    /// The newest move that left the state unchanged.
+    pub moved_to: Option<Target>,
+    /// Once true it stays so for the generation, whatever is decided later.
+    pub(super) security_is_required: bool,
+    pub(super) permits: Vec<Token>,
+    pub(super) clearance: Option<Digest>,
+}
+
+impl Generation {
+    pub(super) fn new(
+        number: u32,
+        target: Option<Target>,
+        cause: Cause,
+        started: Timestamp,
+    ) -> Self {
+        Self {
+            number,
+            target,
+            cause,
+            started,
+            verdicts: BTreeMap::new(),
+            security: None,
+            cut_short: false,
+            moved_to: None,
+            security_is_required: false,
+            permits: Vec::new(),
+            clearance: None,
+        }
+    }
+}
+
+/// Why a generation started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    First,
+    Repair,
+    BaseOnlyMove,
+    Move,
+    /// The same head again: the policy changed, or a claim is left that no gate has looked at.
+    Recheck,
+    Import,
+}
+
+/// Ordered from the narrower to the wider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    ScopeFrozen,
+    FullAuthority,
+}
+
+impl std::fmt::Display for Scope {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&crate::text::wire_name(self))
+    }
+}
+
+/// What a gate last reviewed.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Reviewed {
+    pub footprint: Arc<Footprint>,
+    /// The blockers that were open when that round ended. Those of a later round, which this gate
+    /// sat out, must not narrow its view of a file that it has never seen.
+    pub blockers: Arc<BTreeSet<Key>>,
+}
+
+impl Ledger {
+    /// The scope of this gate's next review.
+    pub fn scope(&self, gate: &GateName) -> Scope {
+        if self.reviewed.contains_key(gate) { Scope::ScopeFrozen } else { Scope::FullAuthority }
+    }
+
+    /// Whether frozen scope turns this blocking finding into an advisory.
+    pub(super) fn is_out_of_scope(&self, gate: &GateName, finding: &Finding) -> bool {
+        let (Some(reviewed), Some(target)) = (self.reviewed.get(gate), &self.generation.target)
+        else {
+            return false;
+        };
+        let key = &finding.component;
+        // Only earlier rounds count, so that the order in which gates record changes nothing.
+        let known =
+            self.components.get(key).is_some_and(|it| it.first_raised < self.generation.number);
+        let file = target.footprint.file_of(key).or_else(|| reviewed.footprint.file_of(key));
+        let in_new_work = file.is_some_and(|file| {
+            target.footprint.lines_in(file) != reviewed.footprint.lines_in(file)
+                && !reviewed
+                    .blockers
+                    .iter()
+                    .any(|held| reviewed.footprint.file_of(held) == Some(file))
+        });
+        !(known
+            || in_new_work
+            || finding.regression
+            || finding.severity == Severity::Critical
+            || gate.is_security()
+            || self.rules.kind(gate) == Kind::Tool)
+    }
+}

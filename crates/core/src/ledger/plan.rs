@@ -1,0 +1,165 @@
+//! Where a change stands and what comes next, as every ledger command reports it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::{Ledger, Scope};
+use crate::formats::Verdict;
+use crate::id::{BranchName, CommitId, GateName, PrNumber};
+use crate::key::Key;
+use crate::machine::State;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Plan {
+    pub pr: Option<PrNumber>,
+    pub branch: Option<BranchName>,
+    pub state: State,
+    pub next_action: State,
+    pub next_command: Option<String>,
+    pub review_generation: u32,
+    pub generation_head: Option<CommitId>,
+    pub next_scope_mode: Scope,
+    pub uncertainty_rule: &'static str,
+    pub fix_cycles: u32,
+    pub fix_cycles_remaining: u32,
+    pub max_rounds: u32,
+    pub open_blocking: BTreeSet<Key>,
+    pub redesign_required: BTreeSet<Key>,
+    pub required_gates: Vec<GateName>,
+    pub missing_gates: Vec<GateName>,
+    pub gate_verdicts: BTreeMap<GateName, Verdict>,
+    pub repair_pending_review: bool,
+    pub cap_reached: bool,
+    pub security_gate_decision: SecurityStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SecurityStatus {
+    NotConfigured,
+    Missing,
+    Required,
+    NotRequired,
+}
+
+/// What to do next: in words, and as a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Next {
+    pub advice: String,
+    pub command: Option<String>,
+}
+
+impl Next {
+    pub fn new(advice: impl Into<String>, command: impl Into<String>) -> Self {
+        Self { advice: advice.into(), command: Some(command.into()) }
+    }
+}
+
+impl fmt::Display for Next {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.advice)?;
+        self.command.iter().try_for_each(|command| write!(f, ": {command}"))
+    }
+}
+
+impl Ledger {
+    pub fn plan(&self) -> Plan {
+        let verdicts = self
+            .generation
+            .verdicts
+            .iter()
+            .filter(|(gate, _)| self.rules.gates.contains_key(*gate));
+        let widest = self.required_gates().map(|gate| self.scope(gate)).max();
+        Plan {
+            pr: self.change().pr(),
+            branch: self.identity.branch.clone(),
+            state: self.state,
+            next_action: if self.state == State::Repair { State::Review } else { self.state },
+            next_command: self.next().command,
+            review_generation: self.generation.number,
+            generation_head: self.head().cloned(),
+            next_scope_mode: widest.unwrap_or(Scope::FullAuthority),
+            uncertainty_rule: if self.has_been_repaired() {
+                "advisory-on-doubt"
+            } else {
+                "investigate-on-doubt"
+            },
+            fix_cycles: self.spent_cycles,
+            fix_cycles_remaining: self.cycles_left(),
+            max_rounds: self.max_cycles(),
+            open_blocking: self.open_keys(),
+            redesign_required: self.redesign_required(),
+            required_gates: self.required_gates().cloned().collect(),
+            missing_gates: self.missing_gates().cloned().collect(),
+            gate_verdicts: verdicts
+                .map(|(gate, record)| (gate.clone(), record.effective_verdict))
+                .collect(),
+            repair_pending_review: self.repair_pending_review,
+            cap_reached: self.cycles_left() == 0,
+            security_gate_decision: self.security_status(),
+        }
+    }
+
+    pub fn has_been_repaired(&self) -> bool {
+        !self.repairs.is_empty()
+    }
+
+    pub fn security_status(&self) -> SecurityStatus {
+        match &self.generation.security {
+            _ if !self.rules.has_security_review() => SecurityStatus::NotConfigured,
+            None => SecurityStatus::Missing,
+            Some(_) if self.security_is_waived() => SecurityStatus::NotRequired,
+            Some(_) => SecurityStatus::Required,
+        }
+    }
+
+    pub fn next(&self) -> Next {
+        let (run, change) = (self.change().run_command(), self.change().word());
+        match self.state {
+            State::Review => Next::new("finish the review", run),
+            State::Repair if self.rules.require_repair_report => Next::new(
+                "commit a repair, then report it",
+                format!("git gate ledger record-repair {change} --report FILE"),
+            ),
+            State::Repair => Next::new("commit a repair, then run", run),
+            State::Redesign => {
+                Next::new("write a plan for what survived, then run", format!("{run} --plan FILE"))
+            }
+            State::EscalateHuman => {
+                Next::new("a person must decide", format!("git gate ledger handoff {change}"))
+            }
+            State::GatesClear => Next::new("verify and merge", format!("{run} --merge")),
+            State::Merged | State::Closed => Next {
+                advice: format!("nothing is left to do: it is {}", self.state),
+                command: None,
+            },
+        }
+    }
+
+    /// Why the loop is with a person.
+    pub fn why_escalated(&self) -> String {
+        match self.escalations.last() {
+            Some(escalation) => format!("it was escalated: {}", escalation.reason),
+            None if self.design_cap_reached() => {
+                format!(
+                    "{} failed",
+                    crate::text::count(self.design_failures as usize, "design review")
+                )
+            }
+            None => format!(
+                "blockers are open, and {0} of {0} repair cycles are spent",
+                self.spent_cycles
+            ),
+        }
+    }
+
+    pub fn redesign_command(&self, key: &Key, verdict: Verdict) -> String {
+        format!(
+            "git gate ledger redesign {} --key {} --verdict {verdict}",
+            self.change().word(),
+            key.word()
+        )
+    }
+}

@@ -1,0 +1,68 @@
+//! The part of a policy that the machine needs, kept in the ledger so that replay needs no policy.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{Digest, GateName};
+use crate::policy::{OnRebase, Policy, Route};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rules {
+    /// Where the policy was read, for people.
+    pub source: String,
+    pub digest: Digest,
+    pub gates: BTreeMap<GateName, Gate>,
+    pub max_repair_cycles: u32,
+    pub max_design_rounds: u32,
+    pub require_repair_report: bool,
+    pub on_rebase: OnRebase,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gate {
+    pub kind: Kind,
+    /// Of who reviews, and how. A PASS does not carry over to another definition.
+    pub definition: Digest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Tool,
+    Reviewer,
+}
+
+impl Rules {
+    pub fn new(policy: &Policy, source: String) -> Self {
+        let gate = |name: &GateName| {
+            let chain = policy.reviewers.get(name).into_iter().flatten();
+            let routes: Vec<_> = chain.map(|reviewer| &reviewer.route).collect();
+            let allowed =
+                routes.contains(&&Route::DiffCheck).then(|| &policy.diff_check_allow);
+            let is_tool = routes.first().is_some_and(|route| route.is_tool());
+            Gate {
+                kind: if is_tool { Kind::Tool } else { Kind::Reviewer },
+                definition: Digest::of_json(&(routes, allowed)),
+            }
+        };
+        Self {
+            source,
+            digest: policy.digest.clone(),
+            gates: policy.gates.iter().map(|name| (name.clone(), gate(name))).collect(),
+            max_repair_cycles: policy.max_repair_cycles,
+            max_design_rounds: policy.max_design_rounds,
+            require_repair_report: policy.require_repair_report,
+            on_rebase: policy.on_rebase,
+        }
+    }
+
+    /// A gate that has left the policy counts as a reviewer, the dearer kind.
+    pub fn kind(&self, gate: &GateName) -> Kind {
+        self.gates.get(gate).map_or(Kind::Reviewer, |gate| gate.kind)
+    }
+
+    pub fn has_security_review(&self) -> bool {
+        self.gates.keys().any(GateName::is_security)
+    }
+}

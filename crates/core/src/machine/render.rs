@@ -1,0 +1,88 @@
+//! The table as text, as JSON and as a diagram.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::State;
+use super::table::{Row, SETTLE, TABLE, To};
+use crate::text::{list, wire_name};
+
+fn from_text(row: &Row) -> String {
+    match row.from {
+        [] => "(none)".to_owned(),
+        states if states == State::OPEN => "any open state".to_owned(),
+        states => list(states),
+    }
+}
+
+fn to_text(to: To) -> String {
+    match to {
+        To::State(state) => state.to_string(),
+        To::NewGeneration => "review, new generation".to_owned(),
+        To::Unchanged => "unchanged".to_owned(),
+        To::Settle => "settle".to_owned(),
+    }
+}
+
+/// Markdown, which also reads well as it is.
+pub fn table_text() -> String {
+    let mut lines =
+        vec!["| From | Event | Guard | To |".to_owned(), "|---|---|---|---|".to_owned()];
+    lines.extend(TABLE.iter().map(|row| {
+        let events = list(row.triggers.iter().map(wire_name));
+        format!("| {} | {events} | {} | {} |", from_text(row), row.guard.text, to_text(row.to))
+    }));
+    let preface =
+        "\nThe first row that matches wins. `settle` stands for these rows, in this order:\n";
+    lines.extend([preface, "| Guard | To |", "|---|---|"].map(str::to_owned));
+    lines.extend(SETTLE.iter().map(|(guard, to)| format!("| {} | {} |", guard.text, to_text(*to))));
+    lines.join("\n")
+}
+
+pub fn table_json() -> Value {
+    let rows = TABLE.iter().map(|row| {
+        let guard = Some(row.guard.text).filter(|text| !text.is_empty());
+        json!({ "from": row.from, "events": row.triggers, "guard": guard, "to": to_text(row.to) })
+    });
+    let settle =
+        SETTLE.iter().map(|(guard, to)| json!({ "guard": guard.text, "to": to_text(*to) }));
+    json!({ "transitions": rows.collect::<Vec<_>>(), "settle": settle.collect::<Vec<_>>() })
+}
+
+/// Rows that leave the state as it is are left out, and rows for any open state are drawn once.
+pub fn table_mermaid() -> String {
+    let node = |state: State| state.to_string().replace('-', "_");
+    let target = |to| match to {
+        To::State(state) => Some(node(state)),
+        To::NewGeneration => Some(node(State::Review)),
+        To::Settle => Some("settle".to_owned()),
+        To::Unchanged => None,
+    };
+    let mut edges: BTreeMap<(String, String), Vec<String>> = BTreeMap::new();
+    for row in TABLE {
+        let sources = match row.from {
+            [] => vec!["[*]".to_owned()],
+            states if states == State::OPEN => vec!["any_open".to_owned()],
+            states => states.iter().copied().map(node).collect(),
+        };
+        for (from, to) in sources.into_iter().filter_map(|from| Some((from, target(row.to)?))) {
+            if from != to || row.to == To::NewGeneration {
+                edges.entry((from, to)).or_default().extend(row.triggers.iter().map(wire_name));
+            }
+        }
+    }
+    for to in SETTLE.iter().filter_map(|(_, to)| target(*to)) {
+        edges.entry(("settle".to_owned(), to)).or_default();
+    }
+
+    let mut lines = vec!["stateDiagram-v2".to_owned(), "state settle <<choice>>".to_owned()];
+    lines.push("any_open: any open state".to_owned());
+    let renamed = State::OPEN.into_iter().filter(|state| node(*state) != state.to_string());
+    lines.extend(renamed.map(|state| format!("{}: {state}", node(state))));
+    lines.extend(edges.into_iter().map(|((from, to), events)| match events.as_slice() {
+        [] => format!("{from} --> {to}"),
+        events => format!("{from} --> {to}: {}", events.join("<br>")),
+    }));
+    lines.join("\n    ")
+}
