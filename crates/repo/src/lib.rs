@@ -4,8 +4,13 @@ pub mod diff;
 pub mod environment;
 pub mod files;
 pub mod git;
+pub mod history;
 pub mod lock;
 pub mod process;
+mod refs;
+pub mod remote;
 mod repository;
+pub mod store;
+pub mod worktree;
 
 pub use repository::Repo;

@@ -47,6 +47,7 @@ pub struct Command {
     dir: Option<PathBuf>,
     env: Vec<(OsString, Option<OsString>)>,
     input: Input,
+    uninterrupted: bool,
 }
 
 impl Command {
@@ -58,6 +59,7 @@ impl Command {
             dir: None,
             env,
             input: Input::Nothing,
+            uninterrupted: false,
         }
     }
 
@@ -96,6 +98,11 @@ impl Command {
         Self { input: Input::File(path.to_owned()), ..self }
     }
 
+    /// For a quick write that would leave a lock file or half a checkout if Ctrl-C reached it.
+    pub fn uninterrupted(self) -> Self {
+        Self { uninterrupted: true, ..self }
+    }
+
     /// Runs a short, trusted program such as git or gh, and captures what it prints.
     /// Any exit status is a success here.
     pub fn output(&self) -> Result<Output> {
@@ -131,6 +138,9 @@ impl Command {
         }
         if let Some(dir) = &self.dir {
             child = child.dir(dir);
+        }
+        if self.uninterrupted {
+            child = group::in_group(&child, 0);
         }
         let child = match &self.input {
             Input::Nothing => child.stdin_null(),

@@ -87,6 +87,16 @@ impl Repo {
         self.gix.to_thread_local().remote_names().iter().map(ToString::to_string).collect()
     }
 
+    pub(crate) fn rewritten_url(&self, remote: &str) -> Option<String> {
+        let local = self.gix.to_thread_local();
+        let remote = local.find_remote(remote).ok()?;
+        Some(remote.url(gix::remote::Direction::Fetch)?.to_bstring().to_string())
+    }
+
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir.join("shallow").exists()
+    }
+
     /// The commit of `HEAD` or of a full ref name.
     pub fn resolve(&self, name: &str) -> Result<Option<CommitId>> {
         if self.reftable {

@@ -62,7 +62,8 @@ impl Drop for Group {
     }
 }
 
-fn in_group(child: &duct::Expression, group: i32) -> duct::Expression {
+/// Group 0 is a new one.
+pub(super) fn in_group(child: &duct::Expression, group: i32) -> duct::Expression {
     child.before_spawn(move |command| {
         command.process_group(group);
         Ok(())

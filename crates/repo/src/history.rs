@@ -1,0 +1,134 @@
+//! Questions about commits, and merges that touch no checkout.
+
+use bstr::ByteSlice;
+use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::{Refusal, Result};
+
+use crate::Repo;
+use crate::git::Git;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MergedTree {
+    Clean(TreeId),
+    /// The files that conflict.
+    Conflicts(Vec<String>),
+}
+
+impl MergedTree {
+    pub fn clean(&self) -> Option<&TreeId> {
+        match self {
+            Self::Clean(tree) => Some(tree),
+            Self::Conflicts(_) => None,
+        }
+    }
+}
+
+impl Repo {
+    /// `None` if the histories are unrelated.
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        self.git().arg("merge-base").args([a, b]).answer()?.map(|id| id.parse()).transpose()
+    }
+
+    /// A commit that this clone does not have is nothing's ancestor.
+    pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> Result<bool> {
+        if tip == ancestor {
+            return Ok(true);
+        }
+        match self.git().args(["merge-base", "--is-ancestor"]).args([ancestor, tip]).answer() {
+            Err(_) if !self.has_commit(ancestor)? => Ok(false),
+            answer => Ok(answer?.is_some()),
+        }
+    }
+
+    pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        Ok(self.find_commit(commit.as_str())?.is_some())
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).parse()
+    }
+
+    pub fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
+        self.find_commit(&format!("{commit}^"))
+    }
+
+    pub fn has_path(&self, tree: &TreeId, path: &str) -> Result<bool> {
+        let object = format!("{tree}:{}", path.trim_start_matches("./"));
+        Ok(self.git().args(["rev-parse", "--quiet", "--verify", &object]).answer()?.is_some())
+    }
+
+    /// Runs away from any checkout, whose attributes could choose a merge driver.
+    pub fn merge_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
+        let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
+        let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
+        let git = git.args(options).args([ours, theirs]);
+        let output = git.output()?;
+        if output.status.code() == Some(1) && !output.stdout.is_empty() {
+            return Ok(MergedTree::Conflicts(fields(&output.stdout).skip(1).collect()));
+        }
+        fields(&git.succeeded(output)?).next().unwrap_or_default().parse().map(MergedTree::Clean)
+    }
+
+    /// A commit by the user, signed if theirs are.
+    pub fn commit_tree(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let signs = self.git().args(["config", "--type=bool", "commit.gpgSign"]).answer()?;
+        let git = commit_tree(self.git(), tree, parents, message);
+        git.args((signs.as_deref() == Some("true")).then_some("-S")).parse().map_err(
+            |refusal: Refusal| {
+                refusal.with_hint(
+                    "check that `git commit` works here: user.name, user.email and any signing key",
+                )
+            },
+        )
+    }
+
+    /// A commit that is only for checking out, and needs no identity.
+    pub fn scratch_commit(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
+        let git = self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"]);
+        commit_tree(git, tree, parents, "The tree that would land").parse()
+    }
+
+    /// The messages of the commits that `head` adds to `base`, oldest first, without merges.
+    pub fn messages(&self, base: &CommitId, head: &CommitId) -> Result<Vec<String>> {
+        let options =
+            ["rev-list", "--reverse", "--no-merges", "--no-commit-header", "--format=%B%x00"];
+        let listed = self.git().args(options).arg(format!("{base}..{head}")).bytes()?;
+        Ok(fields(&listed)
+            .map(|message| message.trim().to_owned())
+            .filter(|it| !it.is_empty())
+            .collect())
+    }
+
+    /// The paths in a commit, under `folder` if it is not empty.
+    pub fn paths_in(
+        &self,
+        commit: &CommitId,
+        folder: &str,
+        recursive: bool,
+    ) -> Result<Vec<String>> {
+        let git = self.git().args(["ls-tree", "--full-tree", "--name-only", "-z"]);
+        let git = git
+            .args(recursive.then_some("-r"))
+            .arg(commit)
+            .args((!folder.is_empty()).then_some(folder));
+        Ok(fields(&git.bytes()?).collect())
+    }
+}
+
+fn commit_tree(git: Git, tree: &TreeId, parents: &[&CommitId], message: &str) -> Git {
+    let parents = parents.iter().flat_map(|parent| ["-p", parent.as_str()]);
+    git.with(|git| git.stdin_bytes(message)).arg("commit-tree").arg(tree).args(parents)
+}
+
+/// The non-empty fields of NUL-separated output.
+pub(crate) fn fields(bytes: &[u8]) -> impl Iterator<Item = String> {
+    bytes
+        .split_str(b"\0")
+        .filter(|field| !field.is_empty())
+        .map(|field| field.to_str_lossy().into_owned())
+}

@@ -1,0 +1,106 @@
+//! Moves refs, and never loses work in doing so.
+
+use std::path::PathBuf;
+
+use git_gate_core::id::{BranchName, CommitId};
+use git_gate_core::{Refusal, Result};
+
+use crate::git::Git;
+use crate::history::fields;
+use crate::lock::Lock;
+use crate::process::Command;
+use crate::{Repo, files};
+
+impl Repo {
+    /// Adding or removing a worktree races with another add, and with a fetch.
+    pub fn lock_git(&self) -> Result<Lock> {
+        Lock::acquire(&self.gate_dir().join("locks/git"))
+    }
+
+    /// Sets a ref of the gate's own.
+    pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
+        if self.resolve(name)?.as_ref() == Some(commit) {
+            return Ok(());
+        }
+        self.git().with(Command::uninterrupted).args(["update-ref", name, commit.as_str()]).run()
+    }
+
+    /// The full names of the refs at or under `prefix`.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<String>> {
+        let listed = self.git().args(["for-each-ref", "--format=%(refname)", prefix]).text()?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    pub fn delete_refs(&self, names: &[String]) -> Result<()> {
+        if names.is_empty() {
+            return Ok(());
+        }
+        let script: String = names.iter().map(|name| format!("delete {name}\n")).collect();
+        let _lock = self.lock_git()?;
+        self.git()
+            .with(|git| git.stdin_bytes(script).uninterrupted())
+            .args(["update-ref", "--stdin"])
+            .run()
+    }
+
+    /// Fast-forwards a local branch that is still at `from` (`None`: that does not exist), and its
+    /// checkout if it has one.
+    pub fn advance_branch(
+        &self,
+        branch: &BranchName,
+        from: Option<&CommitId>,
+        to: &CommitId,
+    ) -> Result<()> {
+        let name = branch.to_ref();
+        let forward = from.map_or(Ok(true), |from| self.contains(to, from))?;
+        if !forward || self.resolve(&name)?.as_ref() != from {
+            return Err(Refusal::new(
+                "branch-moved",
+                format!("{branch} has moved"),
+                "run the command again",
+            ));
+        }
+        let Some(checkout) = self.checkout_of(branch)? else {
+            let old = from.map_or("", CommitId::as_str);
+            let update = ["update-ref", "-m", "git gate", &name, to.as_str(), old];
+            return self.git().with(Command::uninterrupted).args(update).run();
+        };
+        let options =
+            ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
+        let merge =
+            Git::at(&checkout).with(Command::uninterrupted).arg("merge").args(options).arg(to);
+        merge.run().map_err(|failed| {
+            Refusal::new(
+                "checkout-in-the-way",
+                format!(
+                    "{branch} is checked out in {}, which cannot be updated: {failed}",
+                    checkout.display()
+                ),
+                format!(
+                    "commit, stash or move what is in the way, then try again: git -C {} status",
+                    files::word(&checkout)
+                ),
+            )
+        })
+    }
+
+    fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {
+        // Git lists the git dir for a submodule or a separate git dir, so this one is asked first.
+        if self.current_branch()?.as_ref() == Some(branch) && self.work_dir().is_some() {
+            return Ok(self.work_dir().map(PathBuf::from));
+        }
+        let listed = {
+            let _lock = self.lock_git()?;
+            self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?
+        };
+        let (wanted, mut dir) = (format!("branch {}", branch.to_ref()), None);
+        for field in fields(&listed) {
+            if let Some(path) = field.strip_prefix("worktree ") {
+                dir = Some(PathBuf::from(path));
+            } else if field == wanted {
+                return Ok(dir.filter(|dir| dir.exists()));
+            }
+        }
+        Ok(None)
+    }
+}

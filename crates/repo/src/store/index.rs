@@ -1,0 +1,97 @@
+//! Look-ups that stay quick however many ledgers there are. They are derived, and what they point
+//! to is always checked against the ledger, so a stale entry does no harm.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git_gate_core::Result;
+use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::ledger::Ledger;
+use git_gate_core::machine::State;
+
+use super::{LedgerFile, Store, ledger_files, name};
+use crate::files::{self, At};
+
+/// The commits by which a ledger can be found.
+pub(super) fn commits(ledger: &Ledger) -> BTreeSet<CommitId> {
+    let targets = ledger.generation.target.iter().chain(&ledger.generation.moved_to);
+    let clear = targets.filter(|_| ledger.state == State::GatesClear).map(|target| &target.head);
+    let attempted = ledger.merge_attempt.iter().flat_map(|attempt| &attempt.commit);
+    let merged = ledger.merge.iter().flat_map(|merge| merge.commit.iter().chain([&merge.head]));
+    clear.chain(attempted).chain(merged).cloned().collect()
+}
+
+impl Store {
+    /// Makes the index again from the ledgers.
+    pub fn reindex(&self) -> Result<()> {
+        let dir = self.dir.join("index");
+        let mut paths = Vec::new();
+        for archive in files::entries(&self.dir.join("archive"))? {
+            paths.extend(ledger_files(&archive)?);
+        }
+        paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+        paths.extend(ledger_files(&self.ledgers_dir())?);
+        // A damaged ledger is reported by whatever asks for it by name.
+        for file in paths.iter().filter_map(|path| LedgerFile::read(path).ok().flatten()) {
+            write_entries(&dir, &file.ledger)?;
+        }
+        files::write(&dir.join("complete"), "")
+    }
+
+    pub(super) fn index(&self, ledger: &Ledger) -> Result<()> {
+        write_entries(&self.index_dir()?, ledger)?;
+        if !self.exists() {
+            files::write(&self.dir.join("index/complete"), "")?;
+        }
+        Ok(())
+    }
+
+    /// The pull request that a branch's ledger may be under.
+    pub(super) fn pr_of(&self, change: &ChangeId) -> Result<Option<ChangeId>> {
+        match change {
+            ChangeId::Pr(_) => Ok(None),
+            ChangeId::Branch(_) => {
+                read_entry(&self.index_dir()?.join("branches").join(name(change)))
+            }
+        }
+    }
+
+    pub(super) fn changes_of_commit(&self, commit: &CommitId) -> Result<Vec<ChangeId>> {
+        let entries = files::entries(&self.index_dir()?.join("commits").join(commit.as_str()))?;
+        entries.iter().filter_map(|entry| read_entry(entry).transpose()).collect()
+    }
+
+    fn index_dir(&self) -> Result<PathBuf> {
+        let dir = self.dir.join("index");
+        if !dir.join("complete").exists() && self.exists() {
+            self.reindex()?;
+        }
+        Ok(dir)
+    }
+}
+
+fn write_entries(dir: &Path, ledger: &Ledger) -> Result<()> {
+    let change = ledger.change();
+    let branch = ledger.identity.own_branch().filter(|_| change.pr().is_some());
+    let branch =
+        branch.map(|branch| dir.join("branches").join(name(&ChangeId::Branch(branch.clone()))));
+    let commits = commits(ledger)
+        .into_iter()
+        .map(|id| dir.join("commits").join(id.as_str()).join(name(change)));
+    for entry in commits.chain(branch) {
+        if read_entry(&entry)?.as_ref() != Some(change) {
+            files::replace(
+                &entry,
+                serde_json::to_vec(change).expect("a change has string keys"),
+                0o666,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn read_entry(path: &Path) -> Result<Option<ChangeId>> {
+    let bytes = files::optional(fs::read(path)).at("read", path)?;
+    Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+}

@@ -1,0 +1,161 @@
+//! The detached worktrees in which reviewers, tests and implementers run.
+
+mod checkout;
+mod setup;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git_gate_core::id::{ChangeId, CommitId, Digest, GateName, LedgerId};
+use git_gate_core::ledger::Ledger;
+use git_gate_core::{Refusal, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::checkout::Worktree;
+use crate::files::{self, At};
+use crate::{Repo, environment};
+
+/// In a worktree's git dir. Only a worktree that has one was made by the gate.
+const LABEL: &str = "gate.json";
+
+/// What a worktree is for. A change has at most one of each.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Slot {
+    Review(GateName),
+    Verify,
+    Implementer,
+    /// Handed to a person or an agent, who may leave work in it.
+    Lent(CommitId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Label {
+    pub change: ChangeId,
+    pub ledger: LedgerId,
+    pub slot: Slot,
+}
+
+impl Label {
+    fn folder(&self) -> String {
+        let slot = match &self.slot {
+            // Git would rewrite some dots in the name of the git dir.
+            Slot::Review(gate) => format!("review-{}", gate.as_str().replace('.', "+")),
+            Slot::Verify => "verify".to_owned(),
+            Slot::Implementer => "implementer".to_owned(),
+            Slot::Lent(head) => format!("at-{}", head.short()),
+        };
+        format!("gate-{}-{slot}", self.ledger)
+    }
+
+    fn read(git_dir: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(git_dir.join(LABEL)).ok()?).ok()
+    }
+}
+
+impl Repo {
+    /// Set if this is one of the gate's worktrees.
+    pub fn gate_label(&self) -> Option<Label> {
+        Label::read(self.git_dir())
+    }
+
+    /// Outside the checkout and `.git`: tools look in parent folders, and skip paths with `.git`.
+    pub fn worktrees_dir(&self) -> Result<PathBuf> {
+        let root = match environment::os_variable("GIT_GATE_WORKTREES") {
+            Some(root) => std::path::absolute(&root).at("find", root.as_ref())?,
+            None => environment::cache_dir()?.join("worktrees"),
+        };
+        Ok(root.join(Digest::of(self.common_dir().as_os_str().as_encoded_bytes()).short()))
+    }
+
+    /// The slot's worktree, clean at `head` but for the `keep` folders.
+    pub fn prepare_worktree(
+        &self,
+        ledger: &Ledger,
+        slot: Slot,
+        head: &CommitId,
+        keep: &[String],
+    ) -> Result<Worktree> {
+        let label = Label { change: ledger.change().clone(), ledger: ledger.id.clone(), slot };
+        let mut worktree = self.worktree_at(label)?;
+        if worktree.is_linked() && worktree.holds_work()? {
+            return Err(Refusal::new(
+                "worktree-in-use",
+                format!(
+                    "{} holds changes or commits that are nowhere else",
+                    worktree.path.display()
+                ),
+                format!(
+                    "keep what you need, then: git gate worktree remove {} --force",
+                    ledger.change().word()
+                ),
+            ));
+        }
+        // Whatever a crash or a reviewer has done to it, a new one mends.
+        if !worktree.is_linked() || worktree.reset(head, keep).is_err() {
+            self.create_worktree(&worktree, head)?;
+            worktree.reset(head, keep)?;
+        }
+        Ok(worktree)
+    }
+
+    /// The slot's worktree as it is, if it is at `head` with no tracked file changed.
+    pub fn ready_worktree(
+        &self,
+        ledger: &Ledger,
+        slot: Slot,
+        head: &CommitId,
+    ) -> Result<Option<Worktree>> {
+        let worktree = self.worktree_at(Label {
+            change: ledger.change().clone(),
+            ledger: ledger.id.clone(),
+            slot,
+        })?;
+        Ok((worktree.is_linked() && worktree.is_untouched(head)?).then_some(worktree))
+    }
+
+    pub fn gate_worktrees(&self) -> Result<Vec<Worktree>> {
+        let git_dirs = files::entries(&self.common_dir().join("worktrees"))?;
+        let ours = git_dirs.into_iter().filter_map(|git_dir| {
+            let label = Label::read(&git_dir)?;
+            let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+            let path = git_dir.join(link.trim_end_matches('\n')).parent()?.to_owned();
+            Some(Worktree::new(path, git_dir, label))
+        });
+        Ok(ours.collect())
+    }
+
+    pub fn remove_worktree(&self, worktree: &Worktree) -> Result<()> {
+        // After a repository is copied, the folder is still the original's.
+        if worktree.linked_to().is_none_or(|git_dir| git_dir == worktree.git_dir) {
+            files::remove_dir(&worktree.path)?;
+        }
+        let _lock = self.lock_git()?;
+        files::remove_dir(&worktree.git_dir)
+    }
+
+    fn worktree_at(&self, label: Label) -> Result<Worktree> {
+        let (root, folder) = (self.worktrees_dir()?, label.folder());
+        files::create_dir(&root)?;
+        let path = root.canonicalize().at("find", &root)?.join(&folder);
+        Ok(Worktree::new(path, self.common_dir().join("worktrees").join(folder), label))
+    }
+
+    fn create_worktree(&self, worktree: &Worktree, head: &CommitId) -> Result<()> {
+        let earlier = self.gate_worktrees()?.into_iter().find(|it| it.git_dir == worktree.git_dir);
+        earlier.iter().try_for_each(|earlier| self.remove_worktree(earlier))?;
+        files::remove_dir(&worktree.path)?;
+        let _lock = self.lock_git()?;
+        files::remove_dir(&worktree.git_dir)?;
+        let add = checkout::isolated(self.git()).args([
+            "worktree",
+            "add",
+            "--quiet",
+            "--detach",
+            "--no-checkout",
+        ]);
+        add.with(crate::process::Command::uninterrupted).arg(&worktree.path).arg(head).run()?;
+        let label = serde_json::to_vec(&worktree.label).expect("a label has string keys");
+        files::write(&worktree.git_dir.join(LABEL), label)
+    }
+}

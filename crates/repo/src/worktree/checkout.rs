@@ -1,0 +1,127 @@
+//! One of the gate's worktrees: resetting it, and seeing what was done in it.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git_gate_core::Result;
+use git_gate_core::id::{CommitId, TreeId};
+
+use super::{LABEL, Label, Slot};
+use crate::git::Git;
+use crate::history::fields;
+
+#[derive(Clone, Debug)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub label: Label,
+    pub(super) git_dir: PathBuf,
+    /// Files that git calls modified straight after a checkout, over their line endings.
+    never_clean: BTreeSet<String>,
+}
+
+/// A complete checkout that runs none of the change's code and downloads nothing.
+pub(super) fn isolated(git: Git) -> Git {
+    git.config([
+        "core.hooksPath=/dev/null",
+        "core.fsmonitor=false",
+        "core.ignoreStat=false",
+        "core.sparseCheckout=false",
+        "submodule.recurse=false",
+        "filter.lfs.process=",
+        "filter.lfs.smudge=",
+        "filter.lfs.clean=",
+        "filter.lfs.required=false",
+    ])
+}
+
+impl Worktree {
+    pub(super) fn new(path: PathBuf, git_dir: PathBuf, label: Label) -> Self {
+        Self { path, label, git_dir, never_clean: BTreeSet::new() }
+    }
+
+    pub(super) fn git(&self) -> Git {
+        let place = [Path::new("--git-dir"), &self.git_dir, Path::new("--work-tree"), &self.path];
+        isolated(Git::at(&self.path).with(|git| git.args(place)))
+    }
+
+    /// The git dir that the folder points to, if both exist.
+    pub(super) fn linked_to(&self) -> Option<PathBuf> {
+        let link = fs::read_to_string(self.path.join(".git")).ok()?;
+        self.path.join(link.strip_prefix("gitdir: ")?.trim_end_matches('\n')).canonicalize().ok()
+    }
+
+    pub(super) fn is_linked(&self) -> bool {
+        self.linked_to().as_ref() == Some(&self.git_dir) && self.git_dir.join(LABEL).exists()
+    }
+
+    pub(super) fn reset(&mut self, head: &CommitId, keep: &[String]) -> Result<()> {
+        self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
+        if !self.was_set_up_at(head) {
+            self.forget_setup()?;
+        }
+        let spared = keep.iter().cloned().chain(self.made_by_setup(head));
+        self.git()
+            .args(["clean", "--quiet", "-ffdx"])
+            .args(spared.map(|it| format!("--exclude={it}")))
+            .run()?;
+        self.never_clean = self.modified()?;
+        Ok(())
+    }
+
+    pub fn head(&self) -> Result<CommitId> {
+        self.git().args(["rev-parse", "HEAD"]).parse()
+    }
+
+    /// Whether HEAD is still `head`, and no tracked file has changed.
+    pub fn is_untouched(&self, head: &CommitId) -> Result<bool> {
+        Ok(self.is_linked()
+            && self.head()? == *head
+            && self.modified()?.is_subset(&self.never_clean))
+    }
+
+    /// Whether it was lent, and now holds something that removing it would lose.
+    pub fn holds_work(&self) -> Result<bool> {
+        let Slot::Lent(lent_at) = &self.label.slot else { return Ok(false) };
+        if !self.is_linked() {
+            return Ok(self.linked_to().is_none() && self.path.exists());
+        }
+        if !self.git_dir.join("index").exists() {
+            return Ok(false);
+        }
+        let unsaved = [
+            "rev-list",
+            "-1",
+            "HEAD",
+            "--not",
+            lent_at.as_str(),
+            "--branches",
+            "--remotes",
+            "--tags",
+        ];
+        Ok(!self.status("normal")?.is_empty() || !self.git().args(unsaved).text()?.is_empty())
+    }
+
+    /// Stages all that is not ignored, kept or made by `setup`, and gives its tree.
+    pub fn stage_all(&self, set_up_at: &CommitId, keep: &[String]) -> Result<TreeId> {
+        let spared = keep.iter().cloned().chain(self.made_by_setup(set_up_at));
+        let list = ["ls-files", "-z", "--others", "--exclude-standard"];
+        let new = self.git().args(list).args(spared.map(|it| format!("--exclude={it}"))).bytes()?;
+        self.git().args(["add", "--update"]).run()?;
+        self.git()
+            .with(|git| git.stdin_bytes(new))
+            .args(["update-index", "--add", "-z", "--stdin"])
+            .run()?;
+        self.git().arg("write-tree").parse()
+    }
+
+    fn modified(&self) -> Result<BTreeSet<String>> {
+        self.status("no")
+    }
+
+    fn status(&self, untracked: &str) -> Result<BTreeSet<String>> {
+        let status = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"];
+        Ok(fields(&self.git().args(status).arg(format!("--untracked-files={untracked}")).bytes()?)
+            .collect())
+    }
+}
