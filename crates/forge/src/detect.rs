@@ -1,0 +1,115 @@
+//! Which remote a repository's changes land on, and which forge is behind it. Starts no process.
+
+use std::path::PathBuf;
+
+use git_gate_core::policy::ForgeChoice;
+use git_gate_core::{Refusal, Result};
+use git_gate_repo::remote::{Address, Remote};
+use git_gate_repo::{Repo, environment};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Github,
+    Gitea,
+}
+
+/// A repository on a forge.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub kind: Kind,
+    pub host: String,
+    pub port: Option<u16>,
+    pub owner: String,
+    pub name: String,
+}
+
+impl Location {
+    /// `owner/name`.
+    pub fn slug(&self) -> String {
+        format!("{}/{}", self.owner, self.name)
+    }
+
+    fn new(kind: Kind, address: &Address) -> Option<Self> {
+        let mut parts = address.path.rsplit('/');
+        let (name, owner) = (parts.next()?.to_owned(), parts.next()?.to_owned());
+        let host = if is_github_com(&address.host) { "github.com" } else { &address.host };
+        Some(Self { kind, host: host.to_owned(), port: address.port, owner, name })
+    }
+}
+
+/// One remote serves both git and the forge, so that they cannot disagree on the repository.
+/// Remotes on a forge rank as gh ranks them.
+pub fn choose_remote(repo: &Repo) -> Option<Remote> {
+    if let Some(name) = repo.config("gate.remote") {
+        return Some(Remote(name));
+    }
+    repo.remote_names().into_iter().map(Remote).min_by_key(|remote| {
+        let on_forge = recognise(repo, remote).is_some();
+        let chosen = repo.config(&format!("remote.{}.gh-resolved", remote.0)).is_some();
+        let names: &[&str] = if on_forge { &["upstream", "github", "origin"] } else { &["origin"] };
+        (!on_forge, !chosen, names.iter().position(|name| *name == remote.0).unwrap_or(names.len()))
+    })
+}
+
+/// `None` is the local forge.
+pub fn locate(
+    repo: &Repo,
+    remote: Option<&Remote>,
+    choice: ForgeChoice,
+) -> Result<Option<Location>> {
+    let kind = match choice {
+        ForgeChoice::Local => return Ok(None),
+        ForgeChoice::Auto => return Ok(remote.and_then(|remote| recognise(repo, remote))),
+        ForgeChoice::Github => Kind::Github,
+        ForgeChoice::Gitea => Kind::Gitea,
+    };
+    let located = remote.and_then(|remote| {
+        let addresses =
+            remote.addresses(repo).into_iter().chain(gh_repo().filter(|_| kind == Kind::Github));
+        addresses.into_iter().find_map(|address| Location::new(kind, &address))
+    });
+    located.map(Some).ok_or_else(|| {
+        Refusal::new(
+            "no-forge",
+            "the policy names a forge, but no remote's URL names a repository on one",
+            "git remote add origin URL, or choose the remote: git config gate.remote NAME",
+        )
+    })
+}
+
+fn recognise(repo: &Repo, remote: &Remote) -> Option<Location> {
+    let on_github =
+        |address: &Address| Location::new(Kind::Github, address).filter(|it| is_github(&it.host));
+    remote.addresses(repo).iter().find_map(on_github)
+}
+
+/// SSH aliases such as `github.com-work` are how people hold two accounts.
+fn is_github_com(host: &str) -> bool {
+    matches!(host, "github.com" | "ssh.github.com" | "www.github.com")
+        || host.starts_with("github.com-")
+        || (host.starts_with("github-") && !host.contains('.'))
+}
+
+fn is_github(host: &str) -> bool {
+    host.starts_with("github.")
+        || host.ends_with(".ghe.com")
+        || environment::variable("GH_HOST").is_some_and(|named| named == host)
+        || gh_hosts().is_some_and(|hosts| {
+            hosts.lines().any(|line| line.trim_end().strip_suffix(':') == Some(host))
+        })
+}
+
+/// The file in which gh lists the hosts that it is logged in to.
+fn gh_hosts() -> Option<String> {
+    let beside_ours = || Some(environment::config_dir().ok()?.with_file_name("gh"));
+    let dir = environment::os_variable("GH_CONFIG_DIR").map(PathBuf::from).or_else(beside_ours)?;
+    std::fs::read_to_string(dir.join("hosts.yml")).ok()
+}
+
+/// gh's own override: `[host/]owner/name`.
+fn gh_repo() -> Option<Address> {
+    let named = environment::variable("GH_REPO")?;
+    let host = environment::variable("GH_HOST").unwrap_or_else(|| "github.com".to_owned());
+    let full = if named.matches('/').count() == 1 { format!("{host}/{named}") } else { named };
+    Address::parse(&format!("https://{full}"))
+}

@@ -1,0 +1,128 @@
+//! Calls `gh api`, always naming the host and the repository.
+
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::process::Command;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::Location;
+
+pub(super) struct Gh {
+    pub location: Location,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Page<T> {
+    pub nodes: Vec<T>,
+    page_info: PageInfo,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageInfo {
+    has_next_page: bool,
+    end_cursor: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// The cursor of the next page, if there is one.
+    pub fn next(&self) -> Result<Option<String>> {
+        let cursor =
+            || self.page_info.end_cursor.clone().ok_or_else(|| unreadable("a page has no cursor"));
+        self.page_info.has_next_page.then(cursor).transpose()
+    }
+}
+
+impl Gh {
+    pub fn new(location: &Location) -> Self {
+        Self { location: location.clone() }
+    }
+
+    /// Runs a query on the repository, and reads what is at `pointer` in it.
+    pub fn query<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        mut variables: Value,
+        pointer: &str,
+    ) -> Result<T> {
+        variables["owner"] = json!(self.location.owner);
+        variables["name"] = json!(self.location.name);
+        let mut data = self.graphql(query, variables)?;
+        let found = data.pointer_mut(&format!("/repository{pointer}")).map(Value::take);
+        serde_json::from_value(found.unwrap_or_default()).map_err(unreadable)
+    }
+
+    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+        let request = json!({ "query": query, "variables": variables }).to_string();
+        let answer = self.api(&["graphql", "--input", "-"], request)?;
+        let mut answer: Value = serde_json::from_slice(&answer).map_err(unreadable)?;
+        match answer.pointer("/errors/0/message").and_then(Value::as_str) {
+            Some(error) => Err(self.refused(error)),
+            None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
+        }
+    }
+
+    pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<()> {
+        self.api(&["--method", method, &self.path(path), "--input", "-"], body.to_string())
+            .map(drop)
+    }
+
+    /// Every page, or an error: a failed page is never passed over.
+    pub fn pages(&self, path: &str) -> Result<Vec<u8>> {
+        self.api(&["--paginate", &self.path(path)], String::new())
+    }
+
+    fn path(&self, path: &str) -> String {
+        format!("repos/{}/{path}", self.location.slug())
+    }
+
+    fn api(&self, args: &[&str], input: String) -> Result<Vec<u8>> {
+        let gh = Command::new("gh").args(["api", "--hostname", &self.location.host]).args(args);
+        // These two colour JSON, even with NO_COLOR set.
+        let gh = gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
+        let gh = gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1");
+        let output = gh.stdin_bytes(input).output().map_err(|missing| {
+            missing.with_hint(format!(
+                "install the GitHub CLI (https://cli.github.com), then: {}",
+                self.login()
+            ))
+        })?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        match output.status.code() {
+            Some(0) => Ok(output.stdout),
+            code if code == Some(4)
+                || said.contains("HTTP 401")
+                || said.contains("gh auth login") =>
+            {
+                let message = format!("gh is not logged in to {}", self.location.host);
+                Err(Refusal::new("forge-login", message, self.login()))
+            }
+            _ => Err(self.refused(said.trim().trim_start_matches("gh: "))),
+        }
+    }
+
+    fn login(&self) -> String {
+        format!("gh auth login --hostname {}", text::shell(&self.location.host))
+    }
+
+    fn refused(&self, said: &str) -> Refusal {
+        Refusal::new(
+            "forge-failed",
+            format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
+            format!(
+                "check `gh auth status --hostname {}`, then run the command again",
+                text::shell(&self.location.host)
+            ),
+        )
+    }
+}
+
+pub(super) fn unreadable(cause: impl std::fmt::Display) -> Refusal {
+    Refusal::new(
+        "forge-failed",
+        format!("GitHub's answer cannot be read: {cause}"),
+        "run the command again",
+    )
+}
