@@ -1,9 +1,12 @@
 //! Fixtures for the end-to-end tests.
 
 mod checkout;
+#[allow(dead_code)]
+mod github;
 mod outcome;
 mod world;
 
 pub use checkout::Checkout;
+pub use github::Github;
 pub use outcome::Outcome;
 pub use world::World;

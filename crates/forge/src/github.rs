@@ -35,10 +35,6 @@ impl Forge for Github {
         checks::of(&self.0, head)
     }
 
-    fn ci_evidence(&self, head: &CommitId) -> Result<Vec<u8>> {
-        self.0.pages(&format!("commits/{head}/check-runs"))
-    }
-
     fn comments(&self, number: PrNumber) -> Result<Vec<String>> {
         #[derive(Deserialize)]
         struct Comment {

@@ -44,9 +44,6 @@ pub trait Forge: Send + Sync {
     /// Every attempt of every check on exactly this commit.
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>>;
 
-    /// The commit's checks in the shape of GitHub's check-runs response.
-    fn ci_evidence(&self, head: &CommitId) -> Result<Vec<u8>>;
-
     /// The bodies, oldest first.
     fn comments(&self, number: PrNumber) -> Result<Vec<String>>;
 

@@ -32,10 +32,6 @@ impl Forge for Local {
         Ok(Vec::new())
     }
 
-    fn ci_evidence(&self, _: &CommitId) -> Result<Vec<u8>> {
-        Ok(br#"{"total_count": 0, "check_runs": []}"#.to_vec())
-    }
-
     fn comments(&self, _: PrNumber) -> Result<Vec<String>> {
         no_pull_requests()
     }

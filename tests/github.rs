@@ -1,0 +1,3 @@
+//! Pull requests on GitHub, through the real gh.
+
+mod stand_in;

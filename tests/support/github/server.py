@@ -1,0 +1,123 @@
+"""A stand-in for GitHub's API, which the real gh reaches through `http_unix_socket`.
+
+    server.py FOLDER            serves on FOLDER/gh.sock until its standard input closes
+    server.py FOLDER NUMBER     merges a pull request, as the button or the queue would
+
+It shows what gh sends and prints. Its answers are a model of GitHub, not evidence about it.
+FOLDER/state.json is read anew, under a lock, for each request. Beside what model.py lists, it holds
+`calls`, the requests so far, and `triggers`. A trigger fires once, on the request after `skip` others
+whose name contains `on`. It may `run` a shell script, `set` parts of the state, and `fail` with a status,
+before the request takes effect or `after`.
+"""
+import contextlib
+import fcntl
+import http.server
+import json
+import re
+import socketserver
+import subprocess
+import sys
+import threading
+from urllib.parse import urlsplit
+
+import queries
+from model import REPO, Model, Refused
+
+FOLDER = sys.argv[1]
+
+
+@contextlib.contextmanager
+def opened():
+    with open(FOLDER + "/state.json", "r+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        state = json.load(file)
+        yield Model(FOLDER + "/origin.git", state)
+        file.seek(0)
+        file.truncate()
+        json.dump(state, file)
+
+
+def overlay(state, changes):
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(state.get(key), dict):
+            overlay(state[key], value)
+        else:
+            state[key] = value
+
+
+def fire(state, name):
+    """Fires the triggers that are due, and gives the one that fails the request."""
+    failing = None
+    for trigger in (trigger for trigger in state["triggers"] if trigger["on"] in name):
+        trigger["skip"] = trigger.get("skip", 0) - 1
+        if trigger["skip"] == -1:
+            subprocess.run(["sh", "-ec", trigger.get("run", "")], cwd=FOLDER, check=True, stdout=sys.stderr)
+            overlay(state, trigger.get("set", {}))
+            failing = trigger if "fail" in trigger else failing
+    return failing
+
+
+def respond(model, method, url, body):
+    is_graphql = url.path.endswith("/graphql")
+    if is_graphql:
+        name = re.search(r"(?:query|mutation)\s*(\w*)", body["query"])[1]
+    else:
+        name = method + " " + url.path.removeprefix(f"/repos/{REPO}/")
+    model.state["calls"].append({"name": name, "body": body.get("variables", body)})
+    failing = fire(model.state, name)
+    failure = failing and (failing["fail"], {"message": http.HTTPStatus(failing["fail"]).phrase}, {})
+    if failing and not failing.get("after"):
+        return failure
+    try:
+        if is_graphql:
+            answer = 200, {"data": queries.answer(model.root, body["query"], body.get("variables") or {})}, {}
+        else:
+            answer = model.rest(method, url, body)
+    except Refused as refused:
+        said = {"message": refused.message}
+        answer = (200, {"data": None, "errors": [said]}, {}) if is_graphql else (refused.status, said, {})
+    return failure or answer
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def read_body(self):
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b""
+        while size := int(self.rfile.readline(), 16):
+            body += self.rfile.read(size + 2)[:-2]
+        self.rfile.readline()
+        return body
+
+    def serve(self):
+        body = json.loads(self.read_body() or "{}")
+        with opened() as model:
+            status, answer, headers = respond(model, self.command, urlsplit(self.path), body)
+        data = json.dumps(answer).encode()
+        self.send_response(status)
+        headers = {"Content-Type": "application/json; charset=utf-8", "Content-Length": len(data), **headers}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    do_GET = do_POST = do_PUT = do_PATCH = serve
+
+    def log_message(self, *_):
+        pass
+
+
+class Server(socketserver.ThreadingUnixStreamServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+
+if len(sys.argv) > 2:
+    with opened() as model:
+        model.merge(sys.argv[2])
+else:
+    threading.Thread(target=Server(FOLDER + "/gh.sock", Handler).serve_forever, daemon=True).start()
+    print("listening", flush=True)
+    sys.stdin.read()
