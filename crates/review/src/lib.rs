@@ -1,1 +1,21 @@
 //! Briefs, and the programs and services that review or repair a change.
+
+pub mod api;
+mod command;
+mod diff_check;
+mod implementer;
+mod job;
+mod program;
+mod prompt;
+mod reply;
+mod route;
+mod secrets;
+mod tally;
+mod trust;
+
+pub use implementer::{plan, repair};
+pub use job::{Answer, Failure, Job, Material, Reach, environment};
+pub use prompt::{check_size, prompt};
+pub use route::{check_installed, describe, review};
+pub use secrets::redact;
+pub use trust::check_trusted;

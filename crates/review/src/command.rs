@@ -1,0 +1,60 @@
+//! `run:` reviewers: a shell command, in one of three formats.
+
+use git_gate_core::formats::{Disposition, ReviewResult, Severity, schema};
+use git_gate_core::policy::{Format, Reviewer};
+use git_gate_core::{Refusal, Result};
+use git_gate_repo::process::Command;
+
+use crate::program::{Inputs, Program, Ran, Streams};
+use crate::tally::{Hit, Tally};
+use crate::{Failure, Job, describe, prompt, reply};
+
+pub(crate) fn review(
+    reviewer: &Reviewer,
+    script: &str,
+    format: &Format,
+    job: Job<'_>,
+) -> Result<ReviewResult, Failure> {
+    let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
+    let program = Program {
+        name: format!("`{}`", describe(reviewer)),
+        command: Command::shell(script),
+        timeout: reviewer.timeout,
+        streams: if *format == Format::Exit { Streams::Together } else { Streams::Apart },
+        job,
+    };
+    let inputs = Inputs {
+        prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
+        diff: &diff,
+        schema: &schema::review_result(Some(job.gate)),
+    };
+    let ran = program.run(&inputs).map_err(Failure::unsent)?;
+    match format {
+        Format::Result => result(ran, job),
+        Format::Exit => exit(&ran, reviewer, job),
+        Format::Sarif { .. } => Err(Refusal::new("unsupported", "no SARIF reader", "use `exit`")),
+    }
+    .map_err(Failure::answered)
+}
+
+fn result(ran: Ran, job: Job<'_>) -> Result<ReviewResult> {
+    let ran = ran.succeeded()?;
+    reply::review(&String::from_utf8_lossy(&ran.output()?), job).map_err(|why| ran.blame(why))
+}
+
+fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {
+    let mut tally = Tally::new(job.gate);
+    if ran.exit_code()? != 0 {
+        let title = format!("`{}` {}", describe(reviewer), ran.ending);
+        let tail = ran.last_lines(40);
+        tally.add(Hit {
+            place: None,
+            symbol: "exit".to_owned(),
+            disposition: Disposition::Blocking,
+            severity: Severity::High,
+            title,
+            explanation: if tail.is_empty() { "It printed nothing.".to_owned() } else { tail },
+        });
+    }
+    tally.finish()
+}

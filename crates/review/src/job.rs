@@ -1,0 +1,100 @@
+//! What a reviewer or an implementer is given, and what comes back.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use git_gate_core::Refusal;
+use git_gate_core::formats::CiEvidence;
+use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
+use git_gate_core::policy::Policy;
+use git_gate_repo::diff::Diff;
+use git_gate_repo::process::Command;
+
+/// One attempt at a review, a repair or a plan.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub change: &'a ChangeId,
+    pub gate: &'a GateName,
+    pub round: u32,
+    pub head: &'a CommitId,
+    pub merge_base: &'a CommitId,
+    pub run: &'a RunId,
+    pub worktree: &'a Path,
+    /// An existing folder, private to this attempt, for its prompt, logs and answer.
+    pub scratch: &'a Path,
+    /// Holds `.orchestration/` from the policy's commit.
+    pub trusted: &'a Path,
+    pub diff: &'a Diff,
+    pub policy: &'a Policy,
+    pub material: &'a Material,
+    /// The round brief, the repair brief, or the design brief with its plan.
+    pub brief: &'a str,
+}
+
+/// What every prompt of a round shares.
+#[derive(Default)]
+pub struct Material {
+    /// From `.orchestration/briefs/<gate>.md`, in place of the built-in ones.
+    pub role_briefs: BTreeMap<GateName, String>,
+    /// Each one's path and text.
+    pub rules_docs: Vec<(String, String)>,
+    /// The paths of the repository's files.
+    pub repository_map: Vec<String>,
+    pub title: String,
+    pub body: String,
+    pub ci_evidence: Option<CiEvidence>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer<T> {
+    pub value: T,
+    /// Where the program reports it.
+    pub cost_usd: Option<f64>,
+}
+
+impl<T> Answer<T> {
+    pub(crate) fn unpriced(value: T) -> Self {
+        Self { value, cost_usd: None }
+    }
+}
+
+/// Why there is no verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub refusal: Refusal,
+    pub reach: Reach,
+}
+
+/// How far a failed review got, which decides whether another may be tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Nothing was acknowledged.
+    Unsent,
+    /// It ran, and gave no usable result.
+    Answered,
+    /// An API request was sent, and its outcome is unknown.
+    Unknown,
+}
+
+impl Failure {
+    pub(crate) fn unsent(refusal: Refusal) -> Self {
+        Self { refusal, reach: Reach::Unsent }
+    }
+
+    pub(crate) fn answered(refusal: Refusal) -> Self {
+        Self { refusal, reach: Reach::Answered }
+    }
+}
+
+/// Adds the `GIT_GATE_*` variables that need no file of their own.
+pub fn environment(job: Job<'_>, command: Command) -> Command {
+    let change = shlex::split(&job.change.word()).unwrap_or_default().concat();
+    command
+        .env("GIT_GATE_CHANGE", change)
+        .env("GIT_GATE_GATE", job.gate)
+        .env("GIT_GATE_ROUND", job.round.to_string())
+        .env("GIT_GATE_HEAD", job.head)
+        .env("GIT_GATE_BASE", job.merge_base)
+        .env("GIT_GATE_RUN", job.run)
+        .env("GIT_GATE_TRUSTED", job.trusted)
+}

@@ -1,0 +1,147 @@
+//! Runs a reviewer's or an implementer's program, and keeps what it was given and what it said.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::files;
+use git_gate_repo::process::{Command, Ending, Supervision};
+use serde_json::Value;
+
+use crate::{Job, environment, redact};
+
+/// The most bytes that a program may print, on each of its two streams.
+pub(crate) const OUTPUT_LIMIT: u64 = 64 << 20;
+
+/// What a program is given, on standard input and in files.
+pub(crate) struct Inputs<'a> {
+    pub prompt: &'a str,
+    pub diff: &'a [u8],
+    pub schema: &'a Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Streams {
+    /// Standard output is an answer to be read.
+    Apart,
+    /// Both are a log for a person.
+    Together,
+}
+
+pub(crate) struct Program<'a> {
+    /// Names it in an error.
+    pub name: String,
+    pub command: Command,
+    pub timeout: Duration,
+    pub streams: Streams,
+    pub job: Job<'a>,
+}
+
+/// A program that has ended, in whatever way.
+pub(crate) struct Ran {
+    name: String,
+    pub ending: Ending,
+    stdout: PathBuf,
+    stderr: Option<PathBuf>,
+}
+
+pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
+    job.scratch.join("schema.json")
+}
+
+impl Program<'_> {
+    pub fn run(self, inputs: &Inputs<'_>) -> Result<Ran> {
+        let Self { name, command, timeout, streams, job } = self;
+        let prompt = job.scratch.join("prompt.md");
+        files::write(&prompt, inputs.prompt)?;
+        let mut command = environment(job, command).dir(job.worktree).stdin_file(&prompt);
+        for (variable, path, contents) in [
+            ("GIT_GATE_DIFF", job.scratch.join("change.diff"), inputs.diff),
+            ("GIT_GATE_BRIEF", job.scratch.join("brief.md"), job.brief.as_bytes()),
+            ("GIT_GATE_SCHEMA", schema_file(job), inputs.schema.to_string().as_bytes()),
+        ] {
+            files::write(&path, contents)?;
+            command = command.env(variable, path);
+        }
+        let stdout = job.scratch.join("output.log");
+        let stderr = (streams == Streams::Apart).then(|| job.scratch.join("errors.log"));
+        let ending = command.supervise(Supervision {
+            stdout: &stdout,
+            stderr: stderr.as_deref(),
+            timeout,
+            output_limit: OUTPUT_LIMIT,
+            cancel: None,
+        })?;
+        Ok(Ran { name, ending, stdout, stderr })
+    }
+}
+
+impl Ran {
+    pub fn output(&self) -> Result<Vec<u8>> {
+        files::read_limited(&self.stdout, OUTPUT_LIMIT)
+    }
+
+    pub fn succeeded(self) -> Result<Self> {
+        if self.ending.succeeded() { Ok(self) } else { Err(self.failure()) }
+    }
+
+    /// The exit code of a program that ran and ended by itself.
+    pub fn exit_code(&self) -> Result<i32> {
+        match self.ending {
+            Ending::Exited(code) if !self.ending.never_ran() => Ok(code),
+            _ => Err(self.failure()),
+        }
+    }
+
+    /// Says how it ended, with its last words.
+    pub fn failure(&self) -> Refusal {
+        let said = self.logs().map(|log| last_lines(log, 3)).find(|said| !said.is_empty());
+        self.failure_saying(&said.unwrap_or_default())
+    }
+
+    pub fn failure_saying(&self, said: &str) -> Refusal {
+        let (code, mend) = match self.ending {
+            Ending::TimedOut(_) => ("reviewer-timed-out", "raise its `timeout` in the policy, or "),
+            ending if ending.never_ran() => ("program-missing", "install what it lacks; "),
+            _ => ("reviewer-failed", ""),
+        };
+        let said = text::clip(&text::line(&redact(said)), 400);
+        let colon = if said.is_empty() { "" } else { ": " };
+        let message = format!("{} {}{colon}{said}", self.name, self.ending);
+        Refusal::new(code, message, format!("{mend}{}", self.pointer()))
+    }
+
+    /// Points a complaint about its answer at the log that holds the answer.
+    pub fn blame(&self, refusal: Refusal) -> Refusal {
+        let message = format!("{}: {}", self.name, redact(&refusal.message));
+        Refusal::new(refusal.code, message, format!("{}; {}", refusal.hint, self.pointer()))
+    }
+
+    pub fn last_lines(&self, count: usize) -> String {
+        last_lines(&self.stdout, count)
+    }
+
+    /// The logs that hold something, errors first.
+    fn logs(&self) -> impl Iterator<Item = &Path> {
+        let logs = self.stderr.as_deref().into_iter().chain([self.stdout.as_path()]);
+        logs.filter(|log| log.metadata().is_ok_and(|log| log.len() > 0))
+    }
+
+    fn pointer(&self) -> String {
+        match self.logs().map(files::word).collect::<Vec<_>>().join(" ") {
+            none if none.is_empty() => {
+                format!("find out why its log is empty: {}", files::word(&self.stdout))
+            }
+            logs => format!("read its log: tail -n 50 {logs}"),
+        }
+    }
+}
+
+/// Redacted before it is cut, so that no cut leaves the end of a secret.
+fn last_lines(log: &Path, count: usize) -> String {
+    let tail = redact(&files::tail(log, 64 << 10).unwrap_or_default());
+    let mut lines: Vec<_> =
+        tail.lines().rev().take(count).map(|line| text::clip(line, 300)).collect();
+    lines.reverse();
+    lines.join("\n")
+}

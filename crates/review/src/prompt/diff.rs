@@ -1,0 +1,67 @@
+//! The diff as a reviewer sees it: whole, but for what the policy summarises, and never cut.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::diff::{FileDiff, Line};
+
+use crate::Job;
+
+/// About what a model's context holds.
+pub(crate) const MODEL_LIMIT: u64 = 1 << 20;
+/// For a command or a person, who can read it in parts.
+pub(super) const PROGRAM_LIMIT: u64 = 16 << 20;
+
+/// Refuses a diff that is too large for the reviewer.
+pub fn check_size(reviewer: &Reviewer, job: Job<'_>) -> Result<()> {
+    diff_for(reviewer, job).map(drop)
+}
+
+pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: Job<'a>) -> Result<Cow<'a, [u8]>> {
+    let usual = match reviewer.route {
+        _ if reviewer.route.is_tool() => return Ok(job.diff.patch().into()),
+        Route::Preset(_) | Route::Api(_) => MODEL_LIMIT,
+        _ => PROGRAM_LIMIT,
+    };
+    within(job, reviewer.max_diff_bytes.unwrap_or(usual)).map(Cow::Owned)
+}
+
+pub(crate) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
+    let mut shown: Vec<_> = job.diff.files().map(|file| (file.path, show(file, job))).collect();
+    let size: usize = shown.iter().map(|(_, patch)| patch.len()).sum();
+    if size as u64 <= limit {
+        return Ok(bstr::concat(shown.iter().map(|(_, patch)| patch)));
+    }
+    shown.sort_by_key(|(_, patch)| Reverse(patch.len()));
+    let largest = shown.iter().take(5);
+    let largest = largest.map(|(path, patch)| format!("{} ({})", text::line(path), patch.len()));
+    Err(Refusal::new(
+        "diff-too-large",
+        format!(
+            "the diff has {size} bytes, and the reviewer of {} takes {limit}; the largest files are {}",
+            job.gate,
+            text::list(largest)
+        ),
+        "split the change, list generated files under `summarize_paths` in the policy, or raise \
+         the reviewer's `max_diff_bytes`",
+    ))
+}
+
+/// A rename into a summarised path must not hide what happened to a file outside it.
+fn show<'a>(file: FileDiff<'a>, job: Job<'_>) -> Cow<'a, [u8]> {
+    let summary = if file.is_binary() {
+        format!("binary data, about {} bytes", file.patch.len())
+    } else if file.paths().all(|path| job.policy.summarize_paths.matches(path)) {
+        let removed = file.lines().filter(|line| matches!(line, Line::Removed { .. })).count();
+        let added = text::count(file.added().count(), "line");
+        format!("{added} added, {removed} removed; the policy summarises this file")
+    } else {
+        return file.patch.into();
+    };
+    let lines = file.patch.split_inclusive(|byte| *byte == b'\n');
+    let mut shown = bstr::concat(lines.take_while(|line| !line.starts_with(b"@@")));
+    shown.extend(format!("Not shown: {summary}.\n").bytes());
+    shown.into()
+}

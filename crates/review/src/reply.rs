@@ -1,0 +1,96 @@
+//! Finds the one JSON document in what a model wrote.
+
+use git_gate_core::formats::{Finding, RepairReport, ReviewResult};
+use git_gate_core::id::GateName;
+use git_gate_core::key::Key;
+use git_gate_core::{Refusal, Result, text};
+
+use crate::{Job, redact};
+
+/// The key of the blocker by which a reviewer says that it could not do the review.
+pub(crate) fn not_reviewed(gate: &GateName) -> String {
+    format!("{gate}:not-reviewed")
+}
+
+/// A result for the job's gate, whose claims about CI hold.
+pub(crate) fn review(reply: &str, job: Job<'_>) -> Result<ReviewResult> {
+    let result = result(reply, job.gate)?;
+    result.check_ci_claims(job.head, job.material.ci_evidence.as_ref())?;
+    Ok(result)
+}
+
+pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
+    let json = document(reply, "\"verdict\"").map_err(|why| {
+        let message = format!("there is no review result: {why}");
+        Refusal::new("bad-result", message, "`git gate schema review-result` prints the format")
+    })?;
+    let mut result = ReviewResult::parse(json.as_bytes(), gate)?;
+    for finding in &mut result.findings {
+        finding.title = redact(&finding.title);
+        finding.explanation = redact(&finding.explanation);
+    }
+    result.checks.iter_mut().for_each(|check| check.name = redact(&check.name));
+
+    // No repair can mend this, so it must not cost a cycle.
+    let excuse = Key::parse(&not_reviewed(gate))?;
+    let blockers: Vec<&Finding> = result.findings.iter().filter(|it| it.blocks()).collect();
+    if let [only] = blockers[..]
+        && only.component == excuse
+    {
+        let why = text::clip(&text::line(&only.explanation), 400);
+        let message = format!("the reviewer could not do the review: {why}");
+        return Err(Refusal::new("not-reviewed", message, "mend what it names"));
+    }
+    Ok(result)
+}
+
+pub(crate) fn report(reply: &str) -> Result<RepairReport> {
+    let json = document(reply, "\"schema_version\"").map_err(|why| {
+        let message = format!("there is no repair report: {why}");
+        Refusal::new("bad-report", message, "`git gate schema repair-report` prints the format")
+    })?;
+    let mut report = RepairReport::parse(json.as_bytes())?;
+    for finding in &mut report.findings {
+        for text in [&mut finding.root_cause, &mut finding.change, &mut finding.verification] {
+            *text = redact(text);
+        }
+    }
+    Ok(report)
+}
+
+/// The whole reply, or the one fenced block that holds `mark`.
+///
+/// A reply may quote a verdict that the change planted, so `mark` anywhere else is ambiguous.
+fn document<'a>(reply: &'a str, mark: &str) -> Result<&'a str, &'static str> {
+    let reply = reply.trim_start_matches('\u{feff}').trim();
+    if reply.is_empty() {
+        return Err("the answer is empty");
+    }
+    if reply.starts_with('{') {
+        return Ok(reply);
+    }
+    let block = fenced(reply).find(|block| block.contains(mark));
+    let block =
+        block.ok_or("the answer is neither JSON nor prose with the JSON in a fenced block")?;
+    if reply.matches(mark).count() > block.matches(mark).count() {
+        return Err("the answer is ambiguous, since it holds more than one");
+    }
+    Ok(block)
+}
+
+/// The contents of each closed fence.
+fn fenced(text: &str) -> impl Iterator<Item = &str> {
+    let mut end = 0;
+    let mut opened = None;
+    text.split_inclusive('\n').filter_map(move |line| {
+        let start = end;
+        end += line.len();
+        let label = line.trim().strip_prefix("```")?.trim_start_matches('`');
+        match opened {
+            None if !label.contains('`') => opened = Some(end),
+            Some(_) if label.is_empty() => return opened.take().map(|from| &text[from..start]),
+            _ => {}
+        }
+        None
+    })
+}
