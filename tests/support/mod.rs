@@ -2,11 +2,14 @@
 
 mod checkout;
 #[allow(dead_code)]
+mod gitea;
+#[allow(dead_code)]
 mod github;
 mod outcome;
 mod world;
 
 pub use checkout::Checkout;
+pub use gitea::Gitea;
 pub use github::Github;
 pub use outcome::Outcome;
 pub use world::World;

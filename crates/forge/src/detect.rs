@@ -7,6 +7,8 @@ use git_gate_core::{Refusal, Result};
 use git_gate_repo::remote::{Address, Remote};
 use git_gate_repo::{Repo, environment};
 
+use crate::gitea::logins;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Github,
@@ -21,6 +23,8 @@ pub struct Location {
     pub port: Option<u16>,
     pub owner: String,
     pub name: String,
+    /// Which of tea's logins is for this server.
+    pub(crate) login: Option<String>,
 }
 
 impl Location {
@@ -33,7 +37,8 @@ impl Location {
         let mut parts = address.path.rsplit('/');
         let (name, owner) = (parts.next()?.to_owned(), parts.next()?.to_owned());
         let host = if is_github_com(&address.host) { "github.com" } else { &address.host };
-        Some(Self { kind, host: host.to_owned(), port: address.port, owner, name })
+        let login = (kind == Kind::Gitea).then(|| logins::name_for(address)).flatten();
+        Some(Self { kind, host: host.to_owned(), port: address.port, owner, name, login })
     }
 }
 
@@ -80,7 +85,14 @@ pub fn locate(
 fn recognise(repo: &Repo, remote: &Remote) -> Option<Location> {
     let on_github =
         |address: &Address| Location::new(Kind::Github, address).filter(|it| is_github(&it.host));
-    remote.addresses(repo).iter().find_map(on_github)
+    let on_gitea = |address: &Address| {
+        Location::new(Kind::Gitea, address)
+            .filter(|it| it.login.is_some() || it.host.starts_with("gitea."))
+    };
+    remote
+        .addresses(repo)
+        .iter()
+        .find_map(|address| on_github(address).or_else(|| on_gitea(address)))
 }
 
 /// SSH aliases such as `github.com-work` are how people hold two accounts.

@@ -1,8 +1,10 @@
 //! The places where a change lands: a local branch, GitHub or Gitea.
 
 mod detect;
+mod gitea;
 mod github;
 mod local;
+mod own_job;
 mod pull;
 
 use git_gate_core::Result;
@@ -87,10 +89,8 @@ pub fn connect(location: Option<&Location>) -> Result<Box<dyn Forge>> {
         Some(location @ Location { kind: Kind::Github, .. }) => {
             Ok(Box::new(github::Github::new(location)))
         }
-        Some(Location { kind: Kind::Gitea, .. }) => Err(git_gate_core::Refusal::new(
-            "no-forge",
-            "this version cannot reach Gitea",
-            "set `forge: local` in the policy",
-        )),
+        Some(location @ Location { kind: Kind::Gitea, .. }) => {
+            Ok(Box::new(gitea::Gitea::new(location)))
+        }
     }
 }

@@ -16,6 +16,8 @@ pub struct Remote(pub String);
 pub struct Address {
     pub host: String,
     pub port: Option<u16>,
+    /// HTTP or HTTPS, so that the port is the web server's.
+    pub is_web: bool,
     /// Without its outer slashes and `.git`.
     pub path: String,
 }
@@ -32,7 +34,9 @@ impl Address {
         let url = gix::url::parse(bstr::BStr::new(url)).ok()?;
         let path = url.path.to_string();
         let path = path.trim_matches('/').trim_end_matches(".git").to_owned();
-        Some(Self { host: url.host()?.to_lowercase(), port: url.port, path })
+        let is_web = matches!(url.scheme, gix::url::Scheme::Http | gix::url::Scheme::Https);
+        let port = url.port.filter(|port| !is_web || ![80, 443].contains(port));
+        Some(Self { host: url.host()?.to_lowercase(), port, is_web, path })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Reads the check runs, commit statuses and workflow runs of one commit.
 
 use git_gate_core::Result;
-use git_gate_core::ci::Attempt;
+use git_gate_core::ci::{Attempt, OWN_STATUS};
 use git_gate_core::id::CommitId;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::gh::{Gh, Page};
+use crate::own_job::OwnJob;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,7 +56,9 @@ struct App {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct WorkflowRun {
+    database_id: u64,
     event: String,
     workflow: Workflow,
 }
@@ -66,23 +69,47 @@ struct Workflow {
 }
 
 pub(super) fn of(gh: &Gh, head: &CommitId) -> Result<Vec<Attempt>> {
-    let (mut attempts, mut after) = (Vec::new(), None);
+    let (mut contexts, mut suites, mut after) = (Vec::new(), None, None);
     loop {
         let variables = json!({ "head": head, "after": after });
         let commit: Commit = gh.query(include_str!("checks.graphql"), variables, "/object")?;
-        let contexts = commit.status_check_rollup.map(|rollup| rollup.contexts);
-        after = contexts.as_ref().map(Page::next).transpose()?.flatten();
-        attempts.extend(contexts.into_iter().flat_map(|page| page.nodes).map(Context::attempt));
+        let page = commit.status_check_rollup.map(|rollup| rollup.contexts);
+        after = page.as_ref().map(Page::next).transpose()?.flatten();
+        contexts.extend(page.into_iter().flat_map(|page| page.nodes));
+        // Those of the first page: a workflow that had ended by then has all its jobs listed.
+        suites = suites.or(commit.check_suites);
         if after.is_none() {
-            attempts.extend(unreported(
-                commit.check_suites.map(|suites| suites.nodes).unwrap_or_default(),
-            ));
-            return Ok(attempts);
+            break;
         }
     }
+    let own = OwnJob::find();
+    leave_out(&own, &mut contexts);
+    let suites = suites.map(|suites| suites.nodes).unwrap_or_default();
+    Ok(contexts.into_iter().map(Context::attempt).chain(unreported(suites, &own)).collect())
+}
+
+/// Removes every attempt of the job that runs the gate. A job is told its id but not its name:
+/// where they differ, it is known as the last unfinished job of its run.
+fn leave_out(own: &OwnJob, contexts: &mut Vec<Context>) {
+    let unfinished: Vec<_> = (contexts.iter().filter_map(Context::job))
+        .filter(|(run, _, finished)| Some(run.database_id) == own.run && !finished)
+        .map(|(run, name, _)| (run.workflow.name.clone(), name.to_owned()))
+        .collect();
+    contexts.retain(|context| {
+        context.job().is_none_or(|(run, name, _)| {
+            let workflow = &run.workflow.name;
+            !own.is_named(workflow, name) && unfinished != [(workflow.clone(), name.to_owned())]
+        })
+    });
 }
 
 impl Context {
+    /// For a job of GitHub Actions: its run, its name, and whether it has finished.
+    fn job(&self) -> Option<(&WorkflowRun, &str, bool)> {
+        let Self::CheckRun { name, status, check_suite, .. } = self else { return None };
+        Some((check_suite.workflow_run.as_ref()?, name, status == "COMPLETED"))
+    }
+
     fn attempt(self) -> Attempt {
         match self {
             Self::Status { context, state } => {
@@ -111,7 +138,7 @@ impl Suite {
 
 /// Workflows whose jobs may be absent from the list of checks: a job that waits for another is
 /// not listed yet, and a workflow that could not start or awaits approval lists none.
-fn unreported(mut suites: Vec<Suite>) -> impl Iterator<Item = Attempt> {
+fn unreported(mut suites: Vec<Suite>, own: &OwnJob) -> impl Iterator<Item = Attempt> {
     suites.sort_by_key(|suite| (suite.source(), std::cmp::Reverse(suite.database_id)));
     suites.dedup_by_key(|suite| suite.source());
     suites.into_iter().filter_map(|suite| {
@@ -122,7 +149,11 @@ fn unreported(mut suites: Vec<Suite>) -> impl Iterator<Item = Attempt> {
             (Some("COMPLETED"), _) => return None,
             _ => None,
         };
-        let name = format!("workflow {}", suite.workflow_run.as_ref()?.workflow.name);
+        let is_ours = |run: &&WorkflowRun| {
+            Some(run.database_id) == own.run || run.workflow.name == OWN_STATUS
+        };
+        let run = suite.workflow_run.as_ref().filter(|run| !is_ours(run))?;
+        let name = format!("workflow {}", run.workflow.name);
         Some(Attempt { name, source: suite.source(), order: 0, conclusion })
     })
 }

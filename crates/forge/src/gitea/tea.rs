@@ -1,0 +1,112 @@
+//! Calls `tea api`, always naming the login and the repository.
+
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::process::Command;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Location;
+
+pub(super) struct Tea {
+    pub location: Location,
+}
+
+struct Answer {
+    body: Vec<u8>,
+    /// How many items a list has, over all its pages.
+    total: Option<usize>,
+}
+
+impl Tea {
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.read(&self.api(path, |tea| tea)?)
+    }
+
+    /// Every page, or an error. `path` has a query already.
+    pub fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        for page in 1.. {
+            let answer = self.api(&format!("{path}&limit=50&page={page}"), |tea| tea)?;
+            let mut more: Vec<T> = self.read(&answer)?;
+            let is_past_the_end = more.is_empty();
+            items.append(&mut more);
+            if is_past_the_end || answer.total.is_some_and(|total| items.len() >= total) {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    /// tea splits a field's value at commas, so `words` have none, and `prose` goes by standard
+    /// input, from which tea drops one last newline.
+    pub fn send(
+        &self,
+        method: &str,
+        path: &str,
+        words: &[(&str, &str)],
+        prose: Option<(&str, &str)>,
+    ) -> Result<()> {
+        let fields = words.iter().map(|(name, word)| format!("--field={name}={word}"));
+        let request = |tea: Command| {
+            let tea = tea.args(["--method", method]).args(fields);
+            match prose {
+                Some((name, prose)) => {
+                    tea.arg(format!("--Field={name}=@-")).stdin_bytes(format!("{prose}\n"))
+                }
+                None => tea,
+            }
+        };
+        self.api(path, request).map(drop)
+    }
+
+    fn api(&self, path: &str, request: impl FnOnce(Command) -> Command) -> Result<Answer> {
+        let login = self.location.login.as_ref().ok_or_else(|| self.logged_out())?;
+        let slug = self.location.slug();
+        let tea = Command::new("tea").args(["api", "--include", "--login", login, "--repo", &slug]);
+        let output =
+            request(tea).arg(format!("repos/{slug}/{path}")).output().map_err(|missing| {
+                missing.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
+            })?;
+
+        // tea exits 0 whatever the server answers. The status and headers are on standard error.
+        let said = String::from_utf8_lossy(&output.stderr);
+        let after = |prefix| said.lines().find_map(|line| line.strip_prefix(prefix));
+        let status = after("HTTP/").and_then(|line| line.split(' ').nth(1));
+        match status.filter(|_| output.status.success()) {
+            None => Err(self.refused(said.trim())),
+            Some("401") => Err(self.logged_out()),
+            Some(status) if status.starts_with('2') => {
+                let total = after("X-Total-Count:").and_then(|count| count.trim().parse().ok());
+                Ok(Answer { body: output.stdout, total })
+            }
+            Some(status) => {
+                let error: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+                let message = error["message"].as_str().unwrap_or("an error");
+                Err(self.refused(&format!("{message} (HTTP {status})")))
+            }
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self, answer: &Answer) -> Result<T> {
+        serde_json::from_slice(&answer.body)
+            .map_err(|cause| self.refused(&format!("something that cannot be read: {cause}")))
+    }
+
+    fn logged_out(&self) -> Refusal {
+        let message = format!("tea is not logged in to {}", self.location.host);
+        Refusal::new("forge-login", message, "tea login add")
+    }
+
+    fn refused(&self, said: &str) -> Refusal {
+        Refusal::new(
+            "forge-failed",
+            format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
+            format!("check `{}`, then run the command again", self.list_command()),
+        )
+    }
+
+    pub fn list_command(&self) -> String {
+        let login = text::shell(self.location.login.as_deref().unwrap_or_default());
+        format!("tea pulls --login {login} --repo {}", text::shell(&self.location.slug()))
+    }
+}

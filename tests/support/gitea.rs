@@ -1,0 +1,176 @@
+//! A real Gitea on loopback that hosts `op/widgets`, with the real `tea` logged in to it.
+//!
+//! A test that uses this is `#[ignore = "needs gitea and tea"]`.
+
+use std::fs::{self, File, Permissions};
+use std::net::TcpListener;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{Checkout, Outcome, World};
+
+const NOBODY: u32 = 65534;
+
+pub struct Gitea<'world> {
+    pub world: &'world World,
+    /// Without a last slash.
+    pub url: String,
+    token: String,
+    server: Child,
+}
+
+impl<'world> Gitea<'world> {
+    /// Starts the server, and gives [`World::repo`] with its `main` pushed to `origin`.
+    pub fn start(world: &'world World) -> (Self, Checkout<'world>) {
+        world.link_program("gitea");
+        world.link_program("tea");
+        world.set_env("GIT_ALLOW_PROTOCOL", "file:http");
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let url = format!("http://127.0.0.1:{port}");
+        install(world, port);
+        Outcome::from(program(world, "migrate").output().unwrap()).exits(0);
+        let token = add_user(world, "op");
+        let log = File::create(world.path("gitea.log")).unwrap();
+        let mut web = program(world, "web");
+        let server = web.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let gitea = Self { world, url, token, server };
+        gitea.wait_until("Gitea answers", || gitea.try_api("GET", "user", json!({})).is_some());
+
+        let repo = world.repo();
+        let login =
+            ["login", "add", "--name", "test", "--url", &gitea.url, "--token", &gitea.token];
+        repo.run("tea", &login).exits(0);
+        let header = format!("Authorization: token {}", gitea.token);
+        repo.git(&["config", "--global", &format!("http.{}.extraHeader", gitea.url), &header]);
+        gitea.api("POST", "user/repos", json!({ "name": "widgets", "default_branch": "main" }));
+        repo.git(&["remote", "add", "origin", &format!("{}/op/widgets.git", gitea.url)]);
+        repo.git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+        (gitea, repo)
+    }
+
+    /// Another clone, in the world's folder `name`.
+    pub fn clone(&self, name: &str) -> Checkout<'world> {
+        let clone = self.world.at(name);
+        clone.git(&["clone", "--quiet", &format!("{}/op/widgets.git", self.url), "."]);
+        clone
+    }
+
+    /// Pushes the current branch and opens a PR into `main`. The first is number 1.
+    pub fn open_pr(&self, from: &Checkout, title: &str) {
+        let branch = from.git(&["branch", "--show-current"]);
+        from.git(&["push", "--quiet", "--no-verify", "--set-upstream", "origin", &branch]);
+        let pull =
+            json!({ "head": branch, "base": "main", "title": title, "body": "Why, and how." });
+        // Gitea learns of a push a moment after git has.
+        self.wait_until("the PR opens", || self.request("POST", "pulls", pull.clone()).0 == 201);
+    }
+
+    pub fn pr(&self, number: u32) -> Value {
+        self.request("GET", &format!("pulls/{number}"), json!({})).1
+    }
+
+    pub fn set_status(&self, head: &str, context: &str, state: &str) {
+        let status = json!({ "context": context, "state": state });
+        assert_eq!(self.request("POST", &format!("statuses/{head}"), status).0, 201);
+    }
+
+    /// Presses the merge button, and gives the status and the answer.
+    pub fn merge(&self, number: u32) -> (u16, Value) {
+        let mut answer = (0, Value::Null);
+        self.wait_until("Gitea has checked the PR", || {
+            answer =
+                self.request("POST", &format!("pulls/{number}/merge"), json!({ "Do": "merge" }));
+            answer.1["message"] != "Please try again later"
+        });
+        answer
+    }
+
+    /// A call under the repository: its status and its answer.
+    pub fn request(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
+        self.api(method, &format!("repos/op/widgets/{path}"), body)
+    }
+
+    fn api(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
+        self.try_api(method, path, body).expect("Gitea is running")
+    }
+
+    fn try_api(&self, method: &str, path: &str, body: Value) -> Option<(u16, Value)> {
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}/api/v1/{path}", self.url))
+            .header("Authorization", format!("token {}", self.token))
+            .header("Content-Type", "application/json");
+        let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
+        let agent = config.build().new_agent();
+        let mut response = agent.run(request.body(body.to_string()).unwrap()).ok()?;
+        let answer = serde_json::from_reader(response.body_mut().as_reader()).unwrap_or_default();
+        Some((response.status().as_u16(), answer))
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, mut holds: impl FnMut() -> bool) {
+        let started = Instant::now();
+        while !holds() {
+            let log = self.world.read("gitea.log");
+            assert!(started.elapsed().as_secs() < 120, "waited in vain until {what}\n{log}");
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+}
+
+/// Gitea refuses to run as root, and `nobody` may not be able to reach where it is installed,
+/// so it gets a copy in a folder of its own.
+fn install(world: &World, port: u16) {
+    let settings = format!(
+        "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
+         DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nSQLITE_TIMEOUT = 60000\n\
+         [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n\
+         [actions]\nENABLED = false\n"
+    );
+    let settings = world.write("gitea/app.ini", settings);
+    let (installed, copy) =
+        (world.path("bin/gitea").canonicalize().unwrap(), world.path("gitea/gitea"));
+    if fs::hard_link(&installed, &copy).is_err() {
+        Outcome::from(Command::new("cp").args([installed, copy]).output().unwrap()).exits(0);
+    }
+    if rustix::process::geteuid().is_root() {
+        fs::set_permissions(world.path(""), Permissions::from_mode(0o755)).unwrap();
+        chown(settings, Some(NOBODY), None).unwrap();
+        chown(world.path("gitea"), Some(NOBODY), None).unwrap();
+    }
+}
+
+fn program(world: &World, args: &str) -> Command {
+    let home = world.path("gitea");
+    let mut gitea = Command::new(home.join("gitea"));
+    // Its hooks are bash scripts.
+    gitea.env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin").env("USER", "gitea");
+    gitea.env("HOME", &home).env("TMPDIR", &home).current_dir(&home);
+    gitea.arg("--work-path").arg(&home).arg("--config").arg(home.join("app.ini"));
+    if rustix::process::geteuid().is_root() {
+        gitea.uid(NOBODY).gid(NOBODY);
+    }
+    gitea.args(args.split(' '));
+    gitea
+}
+
+/// Gives the user's token.
+fn add_user(world: &World, name: &str) -> String {
+    let create = format!(
+        "admin user create --username {name} --email {name}@example.invalid --random-password \
+         --must-change-password=false --access-token --access-token-scopes all"
+    );
+    let said = Outcome::from(program(world, &create).output().unwrap()).exits(0).stdout;
+    said.split_whitespace().last().unwrap().to_owned()
+}
+
+impl Drop for Gitea<'_> {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}
