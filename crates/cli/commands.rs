@@ -1,6 +1,8 @@
 //! The list of commands. Each has a file, with its arguments and one function.
 
+mod acp;
 mod completions;
+mod verb;
 
 use std::path::PathBuf;
 
@@ -27,12 +29,16 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Verb(verb::Args),
+    Acp(acp::Args),
     Completions(completions::Args),
 }
 
 impl Cli {
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
         match self.command {
+            Command::Verb(args) => verb::run(args, ui),
+            Command::Acp(args) => acp::run(args, ui),
             Command::Completions(args) => completions::run(args, ui),
         }
     }

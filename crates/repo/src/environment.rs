@@ -18,6 +18,10 @@ pub fn variable(name: &str) -> Option<String> {
     os_variable(name).map(|value| value.to_string_lossy().into_owned())
 }
 
+pub fn variable_names() -> impl Iterator<Item = OsString> {
+    std::env::vars_os().map(|(name, _)| name)
+}
+
 pub fn home() -> Result<PathBuf> {
     std::env::home_dir()
         .ok_or_else(|| Refusal::new("no-home", "there is no home folder", "set HOME"))

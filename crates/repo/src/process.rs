@@ -1,5 +1,6 @@
 //! Starts child processes. Nothing else in the program does.
 
+mod capture;
 mod group;
 mod supervise;
 
@@ -10,6 +11,7 @@ use std::process::Output;
 
 use git_gate_core::{Refusal, Result};
 
+pub use capture::{Captured, cancel_on_signal};
 pub use group::stop_children_on_signal;
 pub use supervise::{Ending, Supervision};
 

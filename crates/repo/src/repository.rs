@@ -1,5 +1,6 @@
 //! Finds the repository, and reads its config, refs and files without starting a process.
 
+use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -22,18 +23,22 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use in `dir`.
     pub fn discover(dir: &Path) -> Result<Self> {
-        let gix = gix::ThreadSafeRepository::discover_with_environment_overrides(dir).map_err(
-            |error| {
-                Refusal::new(
-                    "no-repository",
-                    format!(
-                        "{} is not in a git repository that can be read: {error}",
-                        dir.display()
-                    ),
-                    "run this inside a checkout, or try `git gate demo`",
-                )
-            },
-        )?;
+        Self::found(dir, gix::ThreadSafeRepository::discover_with_environment_overrides(dir))
+    }
+
+    /// The repository that holds `dir`, whatever `GIT_DIR` says.
+    pub fn containing(dir: &Path) -> Result<Self> {
+        Self::found(dir, gix::ThreadSafeRepository::discover(dir))
+    }
+
+    fn found(dir: &Path, gix: Result<gix::ThreadSafeRepository, impl Error>) -> Result<Self> {
+        let gix = gix.map_err(|error| {
+            Refusal::new(
+                "no-repository",
+                format!("{} is not in a git repository that can be read: {error}", dir.display()),
+                "run this inside a checkout, or try `git gate demo`",
+            )
+        })?;
         let local = gix.to_thread_local();
         let real = |path: &Path| path.canonicalize().at("find", path);
         let storage = local.config_snapshot().string("extensions.refStorage");
@@ -159,7 +164,7 @@ impl Repo {
         &self,
         commit: &CommitId,
         path: &str,
-    ) -> Result<Option<Vec<u8>>, Box<dyn std::error::Error>> {
+    ) -> Result<Option<Vec<u8>>, Box<dyn Error>> {
         let mut local = self.gix.to_thread_local();
         local.objects.ignore_replacements = true;
         let tree =

@@ -17,6 +17,11 @@ static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 /// and it takes the group down.
 const WATCHDOG: &str = "trap '' TERM INT HUP; read _; kill -s KILL 0";
 
+pub(super) fn pid(child: &duct::Handle) -> Pid {
+    let id = child.pids().first().and_then(|pid| Pid::from_raw(pid.cast_signed()));
+    id.expect("a started process has an id")
+}
+
 fn groups() -> MutexGuard<'static, Vec<Pid>> {
     GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -30,13 +35,18 @@ pub(super) struct Group {
 
 impl Group {
     pub(super) fn new() -> Result<Self> {
+        Self::watch(None)
+    }
+
+    /// Takes charge of an existing group, or makes one.
+    pub(super) fn watch(existing: Option<Pid>) -> Result<Self> {
         let command = Command::shell(WATCHDOG);
         let (reader, lifeline) = io::pipe().map_err(|error| command.cannot_run(&error))?;
         let mut groups = groups();
-        let watchdog = command
-            .spawn(|child| in_group(&child.stdin_file(reader).stdout_null().stderr_null(), 0))?;
-        let id = watchdog.pids().first().and_then(|pid| Pid::from_raw(pid.cast_signed()));
-        let id = id.expect("a started process has an id");
+        let watchdog = command.spawn(|child| {
+            in_group(&child.stdin_file(reader).stdout_null().stderr_null(), Pid::as_raw(existing))
+        })?;
+        let id = existing.unwrap_or_else(|| pid(&watchdog));
         groups.push(id);
         Ok(Self { id, watchdog, _lifeline: lifeline })
     }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
+use std::process::ExitStatus;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -13,8 +14,8 @@ use super::Command;
 use super::group::Group;
 use crate::files::{self, At};
 
-const POLL: Duration = Duration::from_millis(25);
-const GRACE: Duration = Duration::from_secs(2);
+pub(super) const POLL: Duration = Duration::from_millis(25);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// Output goes to files: a grandchild can hold a pipe open for ever.
 #[derive(Clone, Copy, Debug)]
@@ -38,6 +39,10 @@ pub enum Ending {
 }
 
 impl Ending {
+    pub(super) fn of(status: ExitStatus) -> Self {
+        status.code().map_or(Self::Signalled(status.signal().unwrap_or_default()), Self::Exited)
+    }
+
     pub fn succeeded(self) -> bool {
         self == Self::Exited(0)
     }
@@ -82,8 +87,7 @@ impl Command {
                 group.kill();
                 break Ending::Flooded(limits.output_limit);
             } else if let Some(output) = finished {
-                let signalled = Ending::Signalled(output.status.signal().unwrap_or_default());
-                break output.status.code().map_or(signalled, Ending::Exited);
+                break Ending::of(output.status);
             } else if started.elapsed() >= limits.timeout {
                 break Ending::TimedOut(limits.timeout);
             } else if limits.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {

@@ -1,0 +1,52 @@
+use git_gate_core::{Result, text};
+use git_gate_panel::{Allowlist, Entry, Source};
+use serde_json::{Value, json};
+
+use crate::ui::{Exit, Ui};
+
+/// List the verbs, and which of them are allowed
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
+    let (entries, list) = (super::catalog()?.entries()?, Allowlist::load()?);
+    if ui.json {
+        let verbs: Vec<_> = entries.iter().map(|entry| as_json(entry, &list)).collect();
+        ui.say_json(&json!({ "verbs": verbs, "cmd": list }));
+        return Ok(Exit::OK);
+    }
+
+    let width = entries.iter().map(|entry| entry.id.chars().count()).max().unwrap_or_default();
+    for Entry { id, source, verb } in &entries {
+        let (status, about) = match verb {
+            Ok(verb) if list.permits(verb) => ("allowed", &verb.description),
+            Ok(verb) => ("not allowed", &verb.description),
+            Err(refusal) => ("invalid", &refusal.message),
+        };
+        let about = match source {
+            Source::BuiltIn => text::line(about),
+            Source::File(_) => text::line(&format!("{about} ({source})")),
+        };
+        ui.say(format_args!("{:width$}  {status:11}  {about}", text::line(id)));
+    }
+    if !list.enabled {
+        ui.note(format_args!("The allowlist is {list}. To allow one: git gate verb allow ID"));
+    }
+    Ok(Exit::OK)
+}
+
+fn as_json(Entry { id, source, verb }: &Entry, list: &Allowlist) -> Value {
+    let source = source.to_string();
+    match verb {
+        Ok(verb) => json!({
+            "id": id,
+            "source": source,
+            "allowed": list.permits(verb),
+            "cmd": verb.cmd,
+            "description": verb.description,
+            "hint": verb.hint,
+            "gated": verb.is_gated(),
+        }),
+        Err(refusal) => json!({ "id": id, "source": source, "allowed": false, "error": refusal }),
+    }
+}

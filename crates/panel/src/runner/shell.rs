@@ -1,0 +1,36 @@
+//! The environment of a shell step.
+
+use std::ffi::OsString;
+
+use git_gate_repo::environment;
+use git_gate_repo::process::Command;
+
+use crate::verb::INPUT_PREFIX;
+
+const VERB_VARIABLE: &str = "GIT_GATE_VERB";
+
+/// Whether this process was started by a step of our runner, and not of darkmux's.
+pub fn inside_a_verb() -> bool {
+    environment::os_variable(VERB_VARIABLE).is_some()
+}
+
+pub(super) fn command(verb: &str, script: &str) -> Command {
+    // A verb that another verb started must not see that one's inputs.
+    let inherited = environment::variable_names()
+        .filter(|name| name.as_encoded_bytes().starts_with(INPUT_PREFIX.as_bytes()));
+    let command =
+        inherited.fold(Command::shell(script), Command::env_remove).env(VERB_VARIABLE, verb);
+    match path_with_this_program() {
+        Some(path) => command.env("PATH", path),
+        None => command,
+    }
+}
+
+/// An editor starts us by our full path, often with a PATH that does not lead here.
+fn path_with_this_program() -> Option<OsString> {
+    let here = std::env::current_exe().ok()?.parent()?.to_owned();
+    let path = environment::os_variable("PATH")?;
+    let others = std::env::split_paths(&path);
+    let is_missing = !std::env::split_paths(&path).any(|folder| folder == here);
+    std::env::join_paths(others.chain(is_missing.then_some(here))).ok()
+}

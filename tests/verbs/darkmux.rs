@@ -1,0 +1,1 @@
+//! Our verbs in the real darkmux, which DARKMUX_BIN names.
