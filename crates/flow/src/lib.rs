@@ -1,1 +1,6 @@
-//! The use cases of git-gate: review, repair, verify and merge.
+//! The use cases of git-gate. Each gathers facts, lets core decide, and then acts.
+
+pub mod naming;
+pub mod site;
+
+pub use site::Site;

@@ -38,6 +38,11 @@ impl Address {
         let port = url.port.filter(|port| !is_web || ![80, 443].contains(port));
         Some(Self { host: url.host()?.to_lowercase(), port, is_web, path })
     }
+
+    /// Whether it names the repository `owner/name`.
+    pub fn is_of(&self, slug: &str) -> bool {
+        format!("/{}", self.path).to_lowercase().ends_with(&format!("/{slug}").to_lowercase())
+    }
 }
 
 impl Remote {

@@ -34,6 +34,10 @@ pub struct Generation {
     pub cut_short: bool,
     /// The newest move that left the state unchanged.
     pub moved_to: Option<Target>,
+    /// The claims that were open when it started, with the text that they had then.
+    pub inherited: BTreeMap<(Key, GateName), Vec<Finding>>,
+    /// The newest run of each verification, by name.
+    pub verified: BTreeMap<String, super::Verification>,
     /// Once true it stays so for the generation, whatever is decided later.
     pub(super) security_is_required: bool,
     pub(super) permits: Vec<Token>,
@@ -56,6 +60,8 @@ impl Generation {
             security: None,
             cut_short: false,
             moved_to: None,
+            inherited: BTreeMap::new(),
+            verified: BTreeMap::new(),
             security_is_required: false,
             permits: Vec::new(),
             clearance: None,

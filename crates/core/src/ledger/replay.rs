@@ -136,6 +136,7 @@ impl Ledger {
             Event::VerificationRecorded { verification } => {
                 self.marker.take_if(|_| !verification.passed);
                 let key = (verification.tree.clone(), verification.command.clone());
+                self.generation.verified.insert(verification.name.clone(), verification.clone());
                 self.verifications.insert(key, verification);
             }
             Event::GreenRecorded { marker } => self.marker = Some(marker),
@@ -185,7 +186,11 @@ impl Ledger {
         }
         self.supersede_permits(|_| true);
         self.marker = None;
-        self.generation = Generation::new(number, Some(target), cause, stamp.time);
+        let inherited = (self.blockers())
+            .map(|it| ((it.key.clone(), it.gate.clone()), it.claim.findings.clone()))
+            .collect();
+        self.generation =
+            Generation { inherited, ..Generation::new(number, Some(target), cause, stamp.time) };
     }
 
     fn supersede_permits(&mut self, is_void: impl Fn(&Permit) -> bool) {
