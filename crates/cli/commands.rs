@@ -2,6 +2,7 @@
 
 mod acp;
 mod completions;
+mod pr;
 mod verb;
 
 use std::path::PathBuf;
@@ -29,6 +30,7 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Pr(pr::Args),
     Verb(verb::Args),
     Acp(acp::Args),
     Completions(completions::Args),
@@ -37,6 +39,7 @@ enum Command {
 impl Cli {
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
         match self.command {
+            Command::Pr(args) => pr::run(args, ui),
             Command::Verb(args) => verb::run(args, ui),
             Command::Acp(args) => acp::run(args, ui),
             Command::Completions(args) => completions::run(args, ui),

@@ -16,7 +16,16 @@ macro_rules! embedded {
     };
 }
 
-const BUILT_INS: &[BuiltIn] = embedded!["gate-handoff", "gate-run", "gate-status"];
+const BUILT_INS: &[BuiltIn] = embedded![
+    "gate-handoff",
+    "gate-resume",
+    "gate-run",
+    "gate-status",
+    "pr-approve",
+    "pr-info",
+    "pr-list",
+    "pr-merge"
+];
 
 /// List, allow and run panel verbs
 #[derive(Debug, clap::Args)]

@@ -1,6 +1,7 @@
 //! The use cases of git-gate. Each gathers facts, lets core decide, and then acts.
 
 pub mod naming;
+pub mod pr;
 pub mod site;
 
 pub use site::Site;

@@ -14,5 +14,5 @@ mod verb;
 
 pub use allowlist::Allowlist;
 pub use catalog::{BuiltIn, Catalog, Entry, Source};
-pub use runner::{Operator, Question, Request, Run, inside_a_verb, run};
+pub use runner::{Operator, Question, Request, Run, run};
 pub use verb::Verb;

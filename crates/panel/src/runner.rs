@@ -10,7 +10,6 @@ use git_gate_repo::Repo;
 use git_gate_repo::process::Ending;
 use serde::Serialize;
 
-pub use self::shell::inside_a_verb;
 use crate::audit::{Log, Payload, Record};
 use crate::verb::{Action, Arguments, Origin, Step, Verb, passable};
 use crate::{Allowlist, Catalog};
@@ -209,7 +208,7 @@ impl Runner<'_> {
 
     fn shell(&mut self, step: &Step, script: &str, dir: Option<&Path>) -> Result<String> {
         let dir = dir.map_or(self.request.cwd.to_owned(), |dir| self.request.cwd.join(dir));
-        let command = shell::command(&self.verb.id, script).dir(&dir);
+        let command = shell::command(script).dir(&dir);
         let command = step
             .inputs
             .iter()

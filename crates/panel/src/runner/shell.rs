@@ -7,19 +7,11 @@ use git_gate_repo::process::Command;
 
 use crate::verb::INPUT_PREFIX;
 
-const VERB_VARIABLE: &str = "GIT_GATE_VERB";
-
-/// Whether this process was started by a step of our runner, and not of darkmux's.
-pub fn inside_a_verb() -> bool {
-    environment::os_variable(VERB_VARIABLE).is_some()
-}
-
-pub(super) fn command(verb: &str, script: &str) -> Command {
+pub(super) fn command(script: &str) -> Command {
     // A verb that another verb started must not see that one's inputs.
     let inherited = environment::variable_names()
         .filter(|name| name.as_encoded_bytes().starts_with(INPUT_PREFIX.as_bytes()));
-    let command =
-        inherited.fold(Command::shell(script), Command::env_remove).env(VERB_VARIABLE, verb);
+    let command = inherited.fold(Command::shell(script), Command::env_remove);
     match path_with_this_program() {
         Some(path) => command.env("PATH", path),
         None => command,
