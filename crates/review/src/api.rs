@@ -1,19 +1,76 @@
-//! Reviews through a provider's HTTP API.
+//! Reviews through Anthropic's Messages API, or OpenAI-compatible chat completions.
+
+mod endpoint;
+mod exchange;
+mod wire;
 
 use std::path::Path;
 
 use git_gate_core::formats::ReviewResult;
 use git_gate_core::id::GateName;
-use git_gate_core::policy::Api;
+use git_gate_core::policy::{Api, Reviewer};
 use git_gate_core::{Refusal, Result};
+use git_gate_repo::files::{self, At};
 use serde_json::Value;
 
-use crate::{Answer, Job};
+use self::endpoint::Endpoint;
+use crate::prompt::{self, Access};
+use crate::{Answer, Failure, Job, describe, redact, reply};
 
-pub fn payload(_: &Api, _: Job<'_>) -> Result<Value> {
-    Err(Refusal::new("unsupported", "there is no API route", "use a `run:` reviewer"))
+const REQUEST: &str = "request.json";
+const ANSWER: &str = "answer.json";
+
+/// The body of the request, which holds no key.
+pub fn payload(api: &Api, job: Job<'_>) -> Result<Value> {
+    Ok(request(api, job, &prompt::diff_for_api(api, job)?))
 }
 
-pub fn saved_result(_: &Path, _: &GateName) -> Result<Option<Answer<ReviewResult>>> {
-    Ok(None)
+fn request(api: &Api, job: Job<'_>, diff: &[u8]) -> Value {
+    wire::request(api, job.gate, &prompt::for_reviewer(job, diff, Access::PromptOnly))
+}
+
+pub(crate) fn check_key(api: &Api) -> Result<()> {
+    Endpoint::of(api).map(drop)
+}
+
+pub(crate) fn review(
+    reviewer: &Reviewer,
+    api: &Api,
+    job: Job<'_>,
+) -> Result<Answer<ReviewResult>, Failure> {
+    let prepare = || {
+        let endpoint = Endpoint::of(api)?;
+        let body = request(api, job, &prompt::diff_for(reviewer, job)?).to_string();
+        files::write(&job.scratch.join(REQUEST), &body)?;
+        Ok((endpoint, body))
+    };
+    let (endpoint, body) = prepare().map_err(Failure::unsent)?;
+    let named = |refusal: Refusal| refusal.during(describe(reviewer));
+    let answer = exchange::send(&endpoint, body.as_bytes(), reviewer.timeout)
+        .map_err(|failure| Failure { refusal: named(failure.refusal), ..failure })?;
+    // It has been paid for, so it is made to survive a crash before anything else is done.
+    files::replace(&job.scratch.join(ANSWER), answer, 0o666)
+        .and_then(|()| read(job.scratch, |text| reply::review(text, job)))
+        .map_err(|refusal| Failure::answered(named(refusal)))
+}
+
+/// The provider's answer, if one was saved in the attempt's folder.
+pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<Answer<ReviewResult>>> {
+    let saved = scratch.join(ANSWER).exists();
+    saved.then(|| read(scratch, |text| reply::result(text, gate))).transpose()
+}
+
+fn read(
+    scratch: &Path,
+    judge: impl FnOnce(&str) -> Result<ReviewResult>,
+) -> Result<Answer<ReviewResult>> {
+    let (request, answer) = (scratch.join(REQUEST), scratch.join(ANSWER));
+    let json = |path: &Path| -> Result<Value> {
+        Ok(serde_json::from_slice(&std::fs::read(path).at("read", path)?).unwrap_or_default())
+    };
+    let said = wire::answer(&json(&request)?, &json(&answer)?);
+    said.and_then(|said| said.try_map(|text| judge(&text))).map_err(|why| {
+        let hint = format!("{}; the answer is in {}", why.hint, files::word(&answer));
+        Refusal::new(why.code, redact(&why.message), hint)
+    })
 }

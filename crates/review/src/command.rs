@@ -1,13 +1,13 @@
 //! `run:` reviewers: a shell command, in one of three formats.
 
+use git_gate_core::Result;
 use git_gate_core::formats::{Disposition, ReviewResult, Severity, schema};
 use git_gate_core::policy::{Format, Reviewer};
-use git_gate_core::{Refusal, Result};
 use git_gate_repo::process::Command;
 
 use crate::program::{Inputs, Program, Ran, Streams};
 use crate::tally::{Hit, Tally};
-use crate::{Failure, Job, describe, prompt, reply};
+use crate::{Failure, Job, describe, prompt, reply, sarif};
 
 pub(crate) fn review(
     reviewer: &Reviewer,
@@ -26,19 +26,19 @@ pub(crate) fn review(
     let inputs = Inputs {
         prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
         diff: &diff,
-        schema: &schema::review_result(Some(job.gate)),
+        schema: Some(&schema::review_result(Some(job.gate))),
     };
     let ran = program.run(&inputs).map_err(Failure::unsent)?;
     match format {
-        Format::Result => result(ran, job),
+        Format::Result => result(&ran, job),
         Format::Exit => exit(&ran, reviewer, job),
-        Format::Sarif { .. } => Err(Refusal::new("unsupported", "no SARIF reader", "use `exit`")),
+        Format::Sarif { block_on } => sarif::review(&ran, *block_on, job),
     }
     .map_err(Failure::answered)
 }
 
-fn result(ran: Ran, job: Job<'_>) -> Result<ReviewResult> {
-    let ran = ran.succeeded()?;
+fn result(ran: &Ran, job: Job<'_>) -> Result<ReviewResult> {
+    ran.check_success()?;
     reply::review(&String::from_utf8_lossy(&ran.output()?), job).map_err(|why| ran.blame(why))
 }
 

@@ -1,12 +1,14 @@
 //! Has the implementer repair a change, or plan its redesign.
 
 use git_gate_core::formats::{self, RepairReport, schema};
-use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::policy::{Preset, Reviewer, Route};
 use git_gate_core::{Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
+use serde_json::Value;
 
-use crate::program::{Inputs, Program, Streams};
+use crate::preset::{self, Rights};
+use crate::program::{Inputs, Program, Ran, Streams};
 use crate::prompt::{self, Delivery};
 use crate::{Answer, Job, describe, redact, reply};
 
@@ -17,6 +19,12 @@ const PLAN_LIMIT: usize = 256 << 10;
 pub(crate) enum Task {
     Repair,
     Plan,
+}
+
+impl Task {
+    fn schema(self) -> Option<Value> {
+        (self == Self::Repair).then(schema::repair_report)
+    }
 }
 
 /// The report is `None` where the implementer wrote none. What it leaves uncommitted stays so.
@@ -46,10 +54,23 @@ fn perform<T>(
     task: Task,
     read: impl FnOnce(&str) -> Result<T>,
 ) -> Result<Answer<T>> {
-    let Route::Run { command, .. } = &implementer.route else {
-        let hint = "give `implementer` a `run` or a `preset` in the policy";
-        return Err(Refusal::new("bad-policy", "the implementer is not a program", hint));
+    let (ran, said) = match &implementer.route {
+        Route::Run { command, .. } => by_command(implementer, command, job, task)?,
+        Route::Preset(agent) => by_preset(implementer, agent, job, task)?,
+        Route::DiffCheck | Route::Api(_) | Route::Desktop => {
+            let hint = "give `implementer` a `run` or a `preset` in the policy";
+            return Err(Refusal::new("bad-policy", "the implementer is not a program", hint));
+        }
     };
+    said.try_map(|text| read(&text)).map_err(|why| ran.blame(why))
+}
+
+fn by_command(
+    implementer: &Reviewer,
+    script: &str,
+    job: Job<'_>,
+    task: Task,
+) -> Result<(Ran, Answer<String>)> {
     let (variable, file, streams) = match task {
         Task::Repair => ("GIT_GATE_REPORT", "report.json", Streams::Together),
         Task::Plan => ("GIT_GATE_PLAN", "plan.md", Streams::Apart),
@@ -57,21 +78,44 @@ fn perform<T>(
     let file = job.scratch.join(file);
     let program = Program {
         name: format!("the implementer `{}`", describe(implementer)),
-        command: Command::shell(command).env(variable, &file),
+        command: Command::shell(script).env(variable, &file),
         timeout: implementer.timeout,
         streams,
         job,
     };
-    let inputs = Inputs {
+    let ran = program.run(&Inputs {
         prompt: &prompt::for_implementer(job, task, Delivery::File(&file)),
         diff: job.diff.patch(),
-        schema: &schema::repair_report(),
-    };
-    let ran = program.run(&inputs)?.succeeded()?;
+        schema: task.schema().as_ref(),
+    })?;
+    ran.check_success()?;
     let written = match task {
         _ if file.exists() => files::read_limited(&file, formats::LIMIT)?,
         Task::Plan => ran.output()?,
         Task::Repair => vec![],
     };
-    read(&String::from_utf8_lossy(&written)).map(Answer::unpriced).map_err(|why| ran.blame(why))
+    Ok((ran, Answer::unpriced(String::from_utf8_lossy(&written).into_owned())))
+}
+
+/// An agent's sandbox keeps it from writing outside the worktree, so it answers in its last message.
+fn by_preset(
+    implementer: &Reviewer,
+    agent: &Preset,
+    job: Job<'_>,
+    task: Task,
+) -> Result<(Ran, Answer<String>)> {
+    let schema = task.schema();
+    let inputs = Inputs {
+        prompt: &prompt::for_implementer(job, task, Delivery::LastMessage),
+        diff: job.diff.patch(),
+        schema: schema.as_ref(),
+    };
+    let rights = if task == Task::Repair { Rights::Edit } else { Rights::Read };
+    let ran = preset::run(implementer, agent, job, rights, &inputs)?;
+    let mut said = preset::answer(agent, &ran, job)?;
+    // A farewell in prose is a repair without a report, and no faulty report.
+    if task == Task::Repair && !said.value.contains(reply::REPORT_MARK) {
+        said.value.clear();
+    }
+    Ok((ran, said))
 }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use git_gate_core::Refusal;
 use git_gate_core::formats::CiEvidence;
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
 use git_gate_core::policy::Policy;
+use git_gate_core::{Refusal, Result};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::process::Command;
 
@@ -55,6 +55,10 @@ pub struct Answer<T> {
 impl<T> Answer<T> {
     pub(crate) fn unpriced(value: T) -> Self {
         Self { value, cost_usd: None }
+    }
+
+    pub(crate) fn try_map<U>(self, read: impl FnOnce(T) -> Result<U>) -> Result<Answer<U>> {
+        Ok(Answer { value: read(self.value)?, cost_usd: self.cost_usd })
     }
 }
 

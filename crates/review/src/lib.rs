@@ -5,12 +5,16 @@ mod command;
 mod diff_check;
 mod implementer;
 mod job;
+mod preset;
 mod program;
 mod prompt;
 mod reply;
 mod route;
+mod sarif;
 mod secrets;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod trust;
 
 pub use implementer::{plan, repair};

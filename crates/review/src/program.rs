@@ -17,7 +17,8 @@ pub(crate) const OUTPUT_LIMIT: u64 = 64 << 20;
 pub(crate) struct Inputs<'a> {
     pub prompt: &'a str,
     pub diff: &'a [u8],
-    pub schema: &'a Value,
+    /// The shape of the answer; `None` for prose.
+    pub schema: Option<&'a Value>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,10 +56,11 @@ impl Program<'_> {
         let prompt = job.scratch.join("prompt.md");
         files::write(&prompt, inputs.prompt)?;
         let mut command = environment(job, command).dir(job.worktree).stdin_file(&prompt);
+        let schema = inputs.schema.map(Value::to_string).unwrap_or_default();
         for (variable, path, contents) in [
             ("GIT_GATE_DIFF", job.scratch.join("change.diff"), inputs.diff),
             ("GIT_GATE_BRIEF", job.scratch.join("brief.md"), job.brief.as_bytes()),
-            ("GIT_GATE_SCHEMA", schema_file(job), inputs.schema.to_string().as_bytes()),
+            ("GIT_GATE_SCHEMA", schema_file(job), schema.as_bytes()),
         ] {
             files::write(&path, contents)?;
             command = command.env(variable, path);
@@ -81,8 +83,12 @@ impl Ran {
         files::read_limited(&self.stdout, OUTPUT_LIMIT)
     }
 
-    pub fn succeeded(self) -> Result<Self> {
-        if self.ending.succeeded() { Ok(self) } else { Err(self.failure()) }
+    pub fn errors(&self) -> Result<Vec<u8>> {
+        files::read_limited(self.stderr.as_ref().unwrap_or(&self.stdout), OUTPUT_LIMIT)
+    }
+
+    pub fn check_success(&self) -> Result<()> {
+        if self.ending.succeeded() { Ok(()) } else { Err(self.failure()) }
     }
 
     /// The exit code of a program that ran and ended by itself.

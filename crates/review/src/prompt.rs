@@ -10,7 +10,7 @@ use git_gate_core::id::{Digest, GateName};
 use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
-pub(crate) use self::diff::diff_for;
+pub(crate) use self::diff::{diff_for, diff_for_api};
 use crate::implementer::Task;
 use crate::{Job, reply};
 
@@ -30,12 +30,14 @@ const TICKET: usize = 65_536;
 #[derive(Clone, Copy)]
 pub(crate) enum Access {
     Checkout,
+    PromptOnly,
 }
 
 /// Where an implementer's report or plan goes.
 #[derive(Clone, Copy)]
 pub(crate) enum Delivery<'a> {
     File(&'a Path),
+    LastMessage,
 }
 
 /// The whole prompt of a reviewer that works in a checkout.
@@ -55,6 +57,12 @@ pub(crate) fn for_reviewer(job: Job<'_>, diff: &[u8], access: Access) -> String 
         Access::Checkout => {
             "Your working folder is a checkout of the head. Read whatever you need there. Change \
              no tracked file and make no commit: either discards your review."
+        }
+        Access::PromptOnly => {
+            "You have no tools and no checkout: this prompt is all that you can see. Where your role \
+             says to read beyond the diff, use its context lines. Code that is not shown is not \
+             thereby missing, and what rests on a guess about it is advisory. That is no reason \
+             to say that you could not do the review."
         }
     };
     let ci = job.material.ci_evidence.as_ref().map_or_else(
@@ -93,6 +101,7 @@ pub(crate) fn for_implementer(job: Job<'_>, task: Task, delivery: Delivery<'_>) 
         (Delivery::File(_), Task::Plan) => {
             "Print the plan and nothing else, or write it to $GIT_GATE_PLAN.".to_owned()
         }
+        (Delivery::LastMessage, _) => format!("Your last message is the {work}, and nothing else."),
     };
     let format = match task {
         Task::Repair => format!("{REPORT}\n{}", schema::repair_report()),

@@ -7,6 +7,10 @@ use git_gate_core::{Refusal, Result, text};
 
 use crate::{Job, redact};
 
+/// A key that each kind of document has, and prose does not.
+const RESULT_MARK: &str = "\"verdict\"";
+pub(crate) const REPORT_MARK: &str = "\"schema_version\"";
+
 /// The key of the blocker by which a reviewer says that it could not do the review.
 pub(crate) fn not_reviewed(gate: &GateName) -> String {
     format!("{gate}:not-reviewed")
@@ -20,7 +24,7 @@ pub(crate) fn review(reply: &str, job: Job<'_>) -> Result<ReviewResult> {
 }
 
 pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
-    let json = document(reply, "\"verdict\"").map_err(|why| {
+    let json = document(reply, RESULT_MARK).map_err(|why| {
         let message = format!("there is no review result: {why}");
         Refusal::new("bad-result", message, "`git gate schema review-result` prints the format")
     })?;
@@ -45,7 +49,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
 }
 
 pub(crate) fn report(reply: &str) -> Result<RepairReport> {
-    let json = document(reply, "\"schema_version\"").map_err(|why| {
+    let json = document(reply, REPORT_MARK).map_err(|why| {
         let message = format!("there is no repair report: {why}");
         Refusal::new("bad-report", message, "`git gate schema repair-report` prints the format")
     })?;
@@ -72,7 +76,9 @@ fn document<'a>(reply: &'a str, mark: &str) -> Result<&'a str, &'static str> {
     let block = fenced(reply).find(|block| block.contains(mark));
     let block =
         block.ok_or("the answer is neither JSON nor prose with the JSON in a fenced block")?;
-    if reply.matches(mark).count() > block.matches(mark).count() {
+    // A second one may have been cut off before it came to `mark`.
+    let rival = |key: &str| reply.matches(key).count() > block.matches(key).count();
+    if [mark, "\"findings\""].into_iter().any(rival) {
         return Err("the answer is ambiguous, since it holds more than one");
     }
     Ok(block)

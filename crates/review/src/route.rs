@@ -7,7 +7,7 @@ use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::environment::find_program;
 
-use crate::{Answer, Failure, Job, command, diff_check, redact};
+use crate::{Answer, Failure, Job, api, command, diff_check, preset, redact};
 
 /// Words that a shell takes itself, which are no program on `PATH`.
 const SHELL_WORDS: &str = ". : [ alias case cd command echo eval exec exit export false for if \
@@ -22,7 +22,9 @@ pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<Answer<ReviewResult>,
         Route::Run { command, format } => {
             command::review(reviewer, command, format, job).map(Answer::unpriced)
         }
-        Route::Preset(_) | Route::Api(_) | Route::Desktop => Err(Failure::unsent(Refusal::new(
+        Route::Preset(agent) => preset::review(reviewer, agent, job),
+        Route::Api(service) => api::review(reviewer, service, job),
+        Route::Desktop => Err(Failure::unsent(Refusal::new(
             "desktop-route",
             format!("{} is reviewed from outside", job.gate),
             format!("`{}` prints the commands that do it", job.change.run_command()),
@@ -58,7 +60,8 @@ fn without_assignments(mut script: &str) -> &str {
 /// Checks that the program exists or the key is set. `dir` is the user's checkout.
 pub fn check_installed(reviewer: &Reviewer, dir: &Path) -> Result<()> {
     let program = match &reviewer.route {
-        Route::DiffCheck | Route::Desktop | Route::Api(_) => None,
+        Route::DiffCheck | Route::Desktop => None,
+        Route::Api(service) => return api::check_key(service),
         Route::Run { command, .. } => first_program(command, dir),
         Route::Preset(preset) => Some(text::wire_name(&preset.vendor)),
     };

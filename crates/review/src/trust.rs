@@ -38,7 +38,8 @@ pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
 fn paths_in(word: &str) -> Vec<String> {
     let bare = word.replace(['"', '\''], "");
     let pieces = bare.split(|c: char| c.is_whitespace() || ";&|<>()`=,".contains(c));
-    pieces.chain([word]).filter_map(from_root).collect()
+    let value = word.split_once('=').map(|(_, value)| value);
+    pieces.chain([word]).chain(value).filter_map(from_root).collect()
 }
 
 /// Lower-cased, because a disk may ignore case. `None` for a path outside the worktree.

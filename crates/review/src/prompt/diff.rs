@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::policy::{Api, Reviewer, Route};
 use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::diff::{FileDiff, Line};
 
 use crate::Job;
 
 /// About what a model's context holds.
-pub(crate) const MODEL_LIMIT: u64 = 1 << 20;
+const MODEL_LIMIT: u64 = 1 << 20;
 /// For a command or a person, who can read it in parts.
 pub(super) const PROGRAM_LIMIT: u64 = 16 << 20;
 
@@ -28,7 +28,14 @@ pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: Job<'a>) -> Result<Cow<'a, 
     within(job, reviewer.max_diff_bytes.unwrap_or(usual)).map(Cow::Owned)
 }
 
-pub(crate) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
+/// As [`diff_for`], where only the route is at hand: the limit is the one that the policy gives it.
+pub(crate) fn diff_for_api(api: &Api, job: Job<'_>) -> Result<Vec<u8>> {
+    let mut chain = job.policy.reviewers.get(job.gate).into_iter().flatten();
+    let reviewer = chain.find(|it| matches!(&it.route, Route::Api(own) if own == api));
+    within(job, reviewer.and_then(|it| it.max_diff_bytes).unwrap_or(MODEL_LIMIT))
+}
+
+pub(super) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
     let mut shown: Vec<_> = job.diff.files().map(|file| (file.path, show(file, job))).collect();
     let size: usize = shown.iter().map(|(_, patch)| patch.len()).sum();
     if size as u64 <= limit {

@@ -1,0 +1,102 @@
+//! A job to try things on, with no repository behind it.
+
+mod commands;
+mod diff_check;
+mod prompts;
+mod replies;
+mod sarif;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use git_gate_core::formats::ReviewResult;
+use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
+use git_gate_core::policy::{Format, Policy, Reviewer, Route};
+use git_gate_repo::diff::Diff;
+use git_gate_repo::files;
+
+use crate::{Job, Material};
+
+struct Bench {
+    change: ChangeId,
+    gate: GateName,
+    commit: CommitId,
+    run: RunId,
+    diff: Diff,
+    policy: Policy,
+    material: Material,
+    worktree: PathBuf,
+    dir: tempfile::TempDir,
+}
+
+impl Bench {
+    /// A change that adds these files.
+    fn adding(added: &[(&str, impl AsRef<[u8]>)]) -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let worktree = dir.path().join("work tree");
+        let (mut records, mut patches) = (vec![], vec![0]);
+        for (path, contents) in added {
+            files::write(&worktree.join(path), contents).unwrap();
+            records.extend(format!(":000000 100644 0 1 A\0{path}\0").bytes());
+            patches.extend(format!("diff --git a/{path} b/{path}\n@@ -0,0 +1 @@\n").bytes());
+            for line in contents.as_ref().split(|byte| *byte == b'\n') {
+                patches.extend([b"+", line, b"\n"].concat());
+            }
+        }
+        Self {
+            change: ChangeId::Branch("topic".parse().unwrap()),
+            gate: GateName::code_review(),
+            commit: "a".repeat(40).parse().unwrap(),
+            run: "run".parse().unwrap(),
+            diff: Diff::parse([records, patches].concat()).unwrap(),
+            policy: Policy::builtin(),
+            material: Material::default(),
+            worktree,
+            dir,
+        }
+    }
+
+    fn job(&self) -> Job<'_> {
+        Job {
+            change: &self.change,
+            gate: &self.gate,
+            round: 1,
+            head: &self.commit,
+            merge_base: &self.commit,
+            run: &self.run,
+            worktree: &self.worktree,
+            scratch: self.dir.path(),
+            trusted: self.dir.path(),
+            diff: &self.diff,
+            policy: &self.policy,
+            material: &self.material,
+            brief: "The round's brief.",
+        }
+    }
+}
+
+fn by(route: Route) -> Reviewer {
+    Reviewer { route, timeout: Duration::from_secs(120), max_diff_bytes: None }
+}
+
+fn running(command: &str, format: Format) -> Reviewer {
+    by(Route::Run { command: command.to_owned(), format })
+}
+
+/// Each finding as `block path:line rule` or `advise path:line rule`.
+fn outline(result: &ReviewResult) -> Vec<String> {
+    let lines = result.findings.iter().map(|finding| {
+        let symbol = finding.component.as_str().rsplit(':').next().unwrap();
+        let is_digest = |part: &str| part.len() == 8 && u32::from_str_radix(part, 16).is_ok();
+        let rule: Vec<_> = symbol.split('-').take_while(|part| !is_digest(part)).collect();
+        let place = finding.location.as_ref();
+        let place = place.map_or("-".into(), |at| format!("{}:{}", at.path, at.line.unwrap_or(0)));
+        format!("{} {place} {}", if finding.blocks() { "block" } else { "advise" }, rule.join("-"))
+    });
+    lines.collect()
+}
+
+/// Built in parts, so that this source holds no token.
+fn token(fill: &str) -> String {
+    format!("gh{}_{}", 'p', fill.repeat(36))
+}
