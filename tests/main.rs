@@ -6,5 +6,6 @@
 mod support;
 
 mod github;
+mod hooks;
 mod usage;
 mod verbs;

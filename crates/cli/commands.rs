@@ -2,6 +2,8 @@
 
 mod acp;
 mod completions;
+mod hook;
+mod hooks;
 mod pr;
 mod verb;
 
@@ -31,6 +33,8 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Pr(pr::Args),
+    Hooks(hooks::Args),
+    Hook(hook::Args),
     Verb(verb::Args),
     Acp(acp::Args),
     Completions(completions::Args),
@@ -40,6 +44,8 @@ impl Cli {
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
         match self.command {
             Command::Pr(args) => pr::run(args, ui),
+            Command::Hooks(args) => hooks::run(args, ui),
+            Command::Hook(args) => hook::run(args, ui),
             Command::Verb(args) => verb::run(args, ui),
             Command::Acp(args) => acp::run(args, ui),
             Command::Completions(args) => completions::run(args, ui),

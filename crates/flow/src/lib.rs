@@ -1,5 +1,6 @@
 //! The use cases of git-gate. Each gathers facts, lets core decide, and then acts.
 
+pub mod guard;
 pub mod naming;
 pub mod pr;
 pub mod site;

@@ -34,10 +34,26 @@ pub struct Site {
 impl Site {
     /// As last fetched: asks no remote. `config` is the `--config` option.
     pub fn read(repo: Repo, config: Option<&Path>) -> Result<Self> {
+        Self::read_or(repo, config, Err)
+    }
+
+    /// As [`Self::read`], for the hooks, which must let the change that adds a policy be pushed.
+    pub(crate) fn guarding(repo: Repo, config: Option<&Path>) -> Result<Self> {
+        Self::read_or(repo, config, |refusal| match refusal.code {
+            "policy-not-on-default-branch" => Ok((Policy::builtin(), Source::Builtin)),
+            _ => Err(refusal),
+        })
+    }
+
+    fn read_or(
+        repo: Repo,
+        config: Option<&Path>,
+        otherwise: fn(Refusal) -> Result<(Policy, Source)>,
+    ) -> Result<Self> {
         let remote = choose_remote(&repo);
         let branches = Branches { repo: &repo, remote: remote.as_ref() };
         let default_branch = branches.default()?;
-        let read = |side| source::read(branches, &default_branch, side, config);
+        let read = |side| source::read(branches, &default_branch, side, config).or_else(otherwise);
 
         // The policy names the forge, and the forge decides whose policy counts.
         let guess = Side::of(locate(&repo, remote.as_ref(), ForgeChoice::Auto)?.as_ref());

@@ -52,6 +52,12 @@ impl Repo {
         self.find_commit(&format!("{commit}^"))
     }
 
+    /// What `tip` adds to `base` along first parents, newest first.
+    pub fn first_parents(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<CommitId>> {
+        let listed = self.git().args(["rev-list", "--first-parent", &format!("{base}..{tip}")]);
+        listed.text()?.lines().map(str::parse).collect()
+    }
+
     pub fn has_path(&self, tree: &TreeId, path: &str) -> Result<bool> {
         let object = format!("{tree}:{}", path.trim_start_matches("./"));
         Ok(self.git().args(["rev-parse", "--quiet", "--verify", &object]).answer()?.is_some())

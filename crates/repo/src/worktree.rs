@@ -125,6 +125,17 @@ impl Repo {
         Ok(ours.collect())
     }
 
+    /// The checkouts that exist and are not the gate's.
+    pub fn users_worktrees(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let ours = self.gate_worktrees()?;
+        let dirs = crate::history::fields(&listed)
+            .filter_map(|field| field.strip_prefix("worktree ").map(PathBuf::from));
+        // Git lists a bare repository too.
+        let is_checkout = |dir: &PathBuf| dir.join(".git").exists();
+        Ok(dirs.filter(is_checkout).filter(|dir| ours.iter().all(|it| it.path != *dir)).collect())
+    }
+
     pub fn remove_worktree(&self, worktree: &Worktree) -> Result<()> {
         // After a repository is copied, the folder is still the original's.
         if worktree.linked_to().is_none_or(|git_dir| git_dir == worktree.git_dir) {

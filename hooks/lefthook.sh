@@ -1,0 +1,1 @@
+exec git-gate hook pre-push -- "$@"

@@ -1,0 +1,5 @@
+pre-push:
+  scripts:
+    git-gate:
+      runner: sh
+      use_stdin: true
