@@ -47,6 +47,7 @@ impl Ci {
 
     /// With `required` empty, every reported check must pass.
     pub fn judge(attempts: &[Attempt], required: &[String], may_be_absent: bool) -> Self {
+        let required: Vec<_> = required.iter().filter(|name| *name != OWN_STATUS).collect();
         let mut newest = BTreeMap::new();
         let mut in_order: Vec<_> = attempts.iter().collect();
         in_order.sort_by_key(|attempt| attempt.order);
@@ -67,11 +68,8 @@ impl Ci {
             list.push(attempt.name.clone());
         }
         let reported = |name: &String| newest.keys().any(|(reported, _)| *reported == name);
-        let missing: Vec<_> = required
-            .iter()
-            .filter(|name| *name != OWN_STATUS && !reported(name))
-            .cloned()
-            .collect();
+        let missing: Vec<_> =
+            required.into_iter().filter(|name| !reported(name)).cloned().collect();
 
         let status = if !failed.is_empty() {
             Status::Failure
@@ -162,6 +160,7 @@ mod tests {
     #[test]
     fn no_checks_is_not_green_and_our_own_status_is_no_check() {
         assert_eq!(status(&[attempt(OWN_STATUS, 1, Some("SUCCESS"))], &[]), Status::NoChecks);
+        assert_eq!(status(&[attempt("a", 1, Some("FAILURE"))], &[OWN_STATUS]), Status::Failure);
         assert!(Ci::not_required().is_green());
         assert!(!Ci::judge(&[attempt("a", 1, Some("FAILURE"))], &[], true).is_green());
     }

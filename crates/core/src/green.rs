@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::VERSION;
 use crate::ci::Ci;
-use crate::id::{BranchName, CommitId, Digest, TreeId};
+use crate::id::{BranchName, CommitId, Digest, LedgerId, TreeId};
 use crate::ledger::{Ledger, Move};
 use crate::machine::State;
 use crate::policy::{NamedCommand, Policy};
@@ -83,7 +83,7 @@ impl Marker {
 pub struct Green {
     marker: Marker,
     max_age: Duration,
-    generation: u32,
+    generation: (LedgerId, u32),
     tree: TreeId,
     verified: Vec<Digest>,
 }
@@ -104,7 +104,7 @@ impl Green {
         let passed =
             |command| ledger.verification(&self.tree, command).is_some_and(|run| run.passed);
         ledger.state == State::GatesClear
-            && ledger.generation.number == self.generation
+            && (ledger.id.clone(), ledger.generation.number) == self.generation
             && ledger.rules.digest == self.marker.policy
             && self.verified.iter().all(passed)
     }
@@ -175,6 +175,7 @@ pub fn decide(
         base_tip: live.base_tip.clone(),
         time: now,
     };
-    let (max_age, generation) = (policy.green_max_age, ledger.generation.number);
+    let (max_age, generation) =
+        (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
     Ok(Green { marker, max_age, generation, tree: tree.clone(), verified })
 }

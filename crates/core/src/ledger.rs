@@ -28,6 +28,7 @@ pub use permit::{Permit, Runner, Stage};
 pub use plan::{Next, Plan, SecurityStatus};
 pub use rules::{Gate, Kind, Rules};
 
+use crate::formats::Finding;
 use crate::green::Marker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, Token, TreeId};
 use crate::key::Key;
@@ -57,14 +58,20 @@ pub struct Ledger {
     /// What people decided, oldest first.
     pub decisions: Vec<(Stamp, Event)>,
     pub marker: Option<Marker>,
-    /// The newest merge that was started in this generation.
+    /// The newest merge that was started.
     pub merge_attempt: Option<MergeAttempt>,
     pub merge: Option<Merge>,
     pub updated: jiff::Timestamp,
     granted_cycles: u32,
     design_failures: u32,
     repair_pending_review: bool,
-    advisories: BTreeMap<(Key, GateName), Vec<crate::formats::Finding>>,
+    /// The components that have had an open claim in this generation. With `standing`, it keeps
+    /// the cost of an event from growing with the ledger's past.
+    live: BTreeSet<Key>,
+    /// Where in `dismissals` those that have not lapsed are.
+    standing: BTreeMap<Key, Vec<usize>>,
+    /// Each gate's, by key and lower-cased title.
+    advisories: BTreeMap<GateName, BTreeMap<(Key, String), Finding>>,
     reviewed: BTreeMap<GateName, generation::Reviewed>,
     verifications: BTreeMap<(TreeId, Digest), Verification>,
     /// The origins of all blockers, escalations and generations seen, so that none is imported twice.
@@ -121,7 +128,7 @@ impl Ledger {
 
     /// Whether the gates are clear for this head on this base, as far as the ledger has been told.
     pub fn holds_clear(&self, head: &CommitId, base: &BranchName) -> bool {
-        let reviewed = self.generation.target.iter().chain(&self.generation.moved_to);
+        let reviewed = self.generation.target.iter().chain(&self.generation.kept);
         self.state == State::GatesClear
             && reviewed.into_iter().any(|target| target.head == *head && target.base == *base)
     }

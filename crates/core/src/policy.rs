@@ -86,8 +86,10 @@ pub struct Policy {
 impl Policy {
     /// What applies where there is no policy file: the only gate is `diff-check`.
     pub fn builtin() -> Self {
-        let mut file = written::File::default();
-        file.gates = Some(vec![GateName::DIFF_CHECK.to_owned()]);
+        let file = written::File {
+            gates: Some(vec![GateName::DIFF_CHECK.to_owned()]),
+            ..Default::default()
+        };
         resolve::policy(file, None, vec![]).expect("the defaults are valid")
     }
 

@@ -19,6 +19,15 @@ pub struct Component {
     pub(super) design_passed: bool,
     /// Zero if it was imported.
     pub(super) first_raised: u32,
+    /// For each open claim, every head that it has been raised on.
+    pub(super) heads: BTreeMap<GateName, BTreeSet<CommitId>>,
+}
+
+impl Component {
+    pub(super) fn close(&mut self, gate: &GateName) -> Option<()> {
+        self.heads.remove(gate);
+        self.claims.get_mut(gate).map(|claim| claim.open = false)
+    }
 }
 
 /// One gate's hold on a component.
@@ -53,7 +62,7 @@ impl Dismissal {
         footprint.lines_in(footprint.file_of(key)?).map(str::to_owned)
     }
 
-    pub(super) fn survives(&self, footprint: &Footprint) -> bool {
+    fn survives(&self, footprint: &Footprint) -> bool {
         self.lines.is_some() && self.lines == Self::lines_of(&self.key, footprint)
     }
 }
@@ -88,7 +97,7 @@ pub struct Advisory<'a> {
 impl Ledger {
     /// By key, then by gate.
     pub fn blockers(&self) -> impl Iterator<Item = Blocker<'_>> {
-        self.components.iter().flat_map(move |(key, component)| {
+        self.live_components().flat_map(move |(key, component)| {
             let counts = move |(gate, claim): &(&GateName, &Claim)| {
                 claim.open && self.rules.gates.contains_key(*gate) && !self.is_dismissed(key, gate)
             };
@@ -97,6 +106,11 @@ impl Ledger {
                 Blocker { key, gate, claim, component, current }
             })
         })
+    }
+
+    /// Among them are all that have an open claim.
+    pub(super) fn live_components(&self) -> impl Iterator<Item = (&Key, &Component)> {
+        self.live.iter().map(|key| (key, &self.components[key]))
     }
 
     pub fn open_keys(&self) -> BTreeSet<Key> {
@@ -116,16 +130,27 @@ impl Ledger {
     }
 
     pub fn is_dismissed(&self, key: &Key, gate: &GateName) -> bool {
-        self.standing_dismissals().any(|it| it.key == *key && it.gates.contains(gate))
+        self.dismissals_of(key).any(|dismissal| dismissal.gates.contains(gate))
+    }
+
+    pub(super) fn dismissals_of(&self, key: &Key) -> impl Iterator<Item = &Dismissal> {
+        self.standing.get(key).into_iter().flatten().map(|index| &self.dismissals[*index])
+    }
+
+    /// Where the dismissals are that a generation with this footprint ends.
+    pub(super) fn lapsing(&self, footprint: &Footprint) -> Vec<usize> {
+        let standing = self.standing.values().flatten().copied();
+        standing.filter(|index| !self.dismissals[*index].survives(footprint)).collect()
     }
 
     /// By key. What two gates both said is given once.
     pub fn advisories(&self) -> Vec<Advisory<'_>> {
-        let mut said = BTreeSet::new();
-        let all = self.advisories.iter().flat_map(|((_, gate), findings)| {
-            findings.iter().map(move |finding| Advisory { gate, finding })
-        });
-        all.filter(|it| said.insert((&it.finding.component, it.finding.title.to_lowercase())))
-            .collect()
+        let mut said = BTreeMap::new();
+        for (gate, findings) in &self.advisories {
+            for (what, finding) in findings {
+                said.entry(what).or_insert(Advisory { gate, finding });
+            }
+        }
+        said.into_values().collect()
     }
 }

@@ -73,35 +73,27 @@ impl Draft {
             return Ok(());
         }
         self.record_submitted_failures()?;
-        // A gate that is blocking keeps its verdict: a change of policy is no second draw.
-        let is_blocking = |gate| self.blockers().any(|it| it.current && it.gate == gate);
-        let voided = (rules.gates.iter())
-            .filter(|(name, gate)| self.rules.gates.get(*name) != Some(gate) && !is_blocking(*name))
-            .filter(|(name, _)| {
-                self.rules.gates.contains_key(*name) || !self.has_current_claim(name)
-            })
-            .map(|(name, _)| name.clone())
-            .collect();
+        let changed =
+            rules.gates.iter().filter(|(name, it)| self.rules.gates.get(*name) != Some(it));
+        let voided = changed.map(|(name, _)| name.clone()).collect();
         self.fire(Trigger::PolicyChanged, Event::PolicyChanged { rules: rules.clone(), voided })
-    }
-
-    /// Whether or not the claim counts today.
-    fn has_current_claim(&self, gate: &crate::id::GateName) -> bool {
-        let mut claims =
-            self.components.values().filter_map(|component| component.claims.get(gate));
-        claims.any(|claim| claim.open && claim.generation == self.generation.number)
     }
 
     /// Binds generation 1 to its head, or checks that `target` is this generation's.
     fn bind(&mut self, target: &Target) -> Result<()> {
-        match self.head() {
+        match &self.generation.target {
             None => self.start_generation(target.clone(), Cause::First),
-            Some(head) if *head == target.head => {}
-            Some(head) => {
+            Some(bound) if bound.is_same(target) => {}
+            Some(Target { head, base, .. }) => {
                 let (change, round) = (self.change().word(), self.generation.number);
+                let fault = if *head == target.head {
+                    format!("against {base}, not {}", target.base)
+                } else {
+                    format!("{head}, not {}", target.head)
+                };
                 return Err(Refusal::new(
                     "wrong-head",
-                    format!("round {round} reviews {head}, not {}", target.head),
+                    format!("round {round} reviews {fault}"),
                     format!(
                         "to review that round's head: git gate worktree add {change} --head {head}\n\
                          to start a round at the new one: git gate ledger rebind-generation {change} --head {} --reason REASON",
@@ -153,13 +145,7 @@ impl Draft {
 
     fn start_generation(&mut self, target: Target, cause: Cause) {
         let number = self.generation.number + u32::from(self.head().is_some());
-        let dismissals = self.dismissals.iter().enumerate();
-        let lapsed = dismissals
-            .filter(|(_, it)| {
-                cause != Cause::First && !it.lapsed && !it.survives(&target.footprint)
-            })
-            .map(|(index, _)| index)
-            .collect();
+        let lapsed = if cause == Cause::First { vec![] } else { self.lapsing(&target.footprint) };
         let event = Event::GenerationStarted { number, target, cause, lapsed };
         self.ledger.apply(event.clone(), &self.stamp).expect("a decided event fits its ledger");
         self.entries.push(Entry { event, to: self.state });

@@ -53,6 +53,17 @@ pub struct Clearance {
     pub resumed: Vec<Digest>,
 }
 
+impl Clearance {
+    /// Whether every blocker in its verdicts is dismissed.
+    pub(super) fn is_clear(&self) -> bool {
+        self.verdicts.iter().all(|Record { gate, accepted_blocking, .. }| {
+            accepted_blocking.iter().all(|key| {
+                self.dismissals.iter().any(|it| it.key == *key && it.gates.contains(gate))
+            })
+        })
+    }
+}
+
 impl Round {
     pub(super) fn origin(&self) -> Digest {
         Digest::of_json(&(&self.target.head, self.started))
@@ -68,18 +79,13 @@ impl Ledger {
             current: blocker.current,
             survived: blocker.component.repaired && !blocker.component.design_passed,
         });
-        let design_cap = self.design_cap_reached().then(|| Escalation {
-            reason: "the design reviews reached their cap".to_owned(),
-            origin: self.design_cap_origin(),
-            imported: false,
-        });
         // Passing on an imported escalation would outlast its author's `resume`.
         let own = self.escalations.iter().filter(|escalation| !escalation.imported).cloned();
         let generation = &self.generation;
         Standing {
             spent_cycles: self.spent_cycles,
             blockers: blockers.collect(),
-            escalations: own.chain(design_cap).collect(),
+            escalations: own.chain(self.design_cap()).collect(),
             round: (generation.target.clone()).map(|target| Round {
                 number: generation.number,
                 target,
@@ -88,14 +94,19 @@ impl Ledger {
         }
     }
 
-    fn design_cap_origin(&self) -> Digest {
-        Digest::of_json(&(&self.id, "design cap", self.designs.len()))
+    /// A design cap that is reached travels as an escalation.
+    pub(super) fn design_cap(&self) -> Option<Escalation> {
+        self.design_cap_reached().then(|| Escalation {
+            reason: "the design reviews reached their cap".to_owned(),
+            origin: Digest::of_json(&(&self.id, "design cap", self.designs.len())),
+            imported: false,
+        })
     }
 
     /// `None` unless the gates are clear. It names the newest head that the review stands for.
     pub fn clearance(&self) -> Option<Clearance> {
         let generation = &self.generation;
-        let target = generation.moved_to.as_ref().or(generation.target.as_ref());
+        let target = generation.kept.as_ref().or(generation.target.as_ref());
         let passes = self.verifications.values().filter(|verification| verification.passed);
         let verdicts = self.required_gates().filter_map(|gate| generation.verdicts.get(gate));
         Some(Clearance {
@@ -116,31 +127,35 @@ impl Ledger {
         })
     }
 
-    pub(super) fn take_import(&mut self, import: Import, stamp: &Stamp) {
+    pub(super) fn take_import(&mut self, import: Import, stamp: &Stamp) -> Result<(), Misfit> {
         self.spent_cycles = self.spent_cycles.max(import.spent_cycles);
         if let Some(round) = import.round {
             self.seen.insert(round.origin());
-            self.start_imported_generation(round.number, round.target, stamp);
+            self.start_imported_generation(round.number, round.target, stamp)?;
             self.generation.started = round.started;
         }
         for Travelling { key, gate, mut claim, current, survived } in import.blockers {
             self.seen.insert(claim.origin.clone());
             self.generation.cut_short |= current;
-            let number = self.generation.number;
-            let component = self.components.entry(key).or_default();
+            let was_open = self.components.get(&key).is_some_and(|it| it.heads.contains_key(&gate));
+            let under_way = self.unspent_permits().find(|it| it.gate == gate && !was_open);
+            let unbriefed = under_way.map(|permit| (permit.token.clone(), key.clone()));
+            self.generation.unbriefed.extend(unbriefed);
+            let (number, head) = (self.generation.number, self.head().cloned());
+            let component = self.raise(key, &gate, &claim.head);
             component.repaired |= survived;
             let held = component.claims.get(&gate);
             claim.strikes = claim.strikes.max(held.map_or(0, |held| held.strikes));
             claim.generation = if current { number } else { 0 };
             claim.open = true;
             // An open claim at this generation's head is never traded for one about another head.
-            let head = self.generation.target.as_ref().map(|target| &target.head);
-            if current || !held.is_some_and(|held| held.open && Some(&held.head) == head) {
+            if current || !held.is_some_and(|held| held.open && Some(&held.head) == head.as_ref()) {
                 component.claims.insert(gate, claim);
             }
         }
         self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
         self.escalations.extend(import.escalations);
+        Ok(())
     }
 
     pub(super) fn take_clearance(
@@ -157,35 +172,42 @@ impl Ledger {
             self.verifications.entry((pass.tree.clone(), pass.command.clone())).or_insert(pass);
         }
         if self.holds_clear(&target.head, &target.base) {
-            self.generation.clearance = Some(digest);
+            self.generation.clearances.insert(digest);
             return Ok(());
         }
 
         let head = target.head.clone();
-        self.start_imported_generation(0, target, stamp);
-        self.generation.clearance = Some(digest);
+        // What was taken or required for this very head holds in its new generation too.
+        let is_same = self.generation.target.as_ref().is_some_and(|it| it.is_same(&target));
+        let mut taken = std::mem::take(&mut self.generation.clearances);
+        taken.retain(|_| is_same);
+        taken.insert(digest);
+        let security = self.generation.security.take_if(|it| is_same && it.required).or(security);
+        self.start_imported_generation(0, target, stamp)?;
+        self.generation.clearances = taken;
         self.generation.security_is_required = security.as_ref().is_some_and(|it| it.required);
         self.generation.security = security;
         self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
         self.seen.extend(resumed.iter().cloned());
         self.resumed.extend(resumed);
         for dismissal in dismissals {
-            if !self.dismissals.contains(&dismissal) {
+            if !self.dismissals_of(&dismissal.key).any(|held| *held == dismissal) {
                 self.decisions.push((
                     stamp.clone(),
                     super::Event::BlockerDismissed { dismissal: dismissal.clone() },
                 ));
-                self.dismissals.push(dismissal);
+                self.take_dismissal(dismissal);
             }
         }
         let round = self.generation.number;
-        for claim in
-            self.components.values_mut().flat_map(|component| component.claims.values_mut())
-        {
-            if claim.open && claim.head == head {
-                claim.generation = round;
-            } else {
-                claim.open = false;
+        for key in &self.live {
+            let component = self.components.get_mut(key).expect("a live key has a component");
+            component.heads.retain(|_, heads| heads.contains(&head));
+            for (gate, claim) in &mut component.claims {
+                claim.open = component.heads.contains_key(gate);
+                if claim.open {
+                    (claim.generation, claim.head) = (round, head.clone());
+                }
             }
         }
         for mut record in verdicts {
@@ -196,12 +218,15 @@ impl Ledger {
         Ok(())
     }
 
-    fn start_imported_generation(&mut self, at_least: u32, target: Target, stamp: &Stamp) {
+    fn start_imported_generation(
+        &mut self,
+        at_least: u32,
+        target: Target,
+        stamp: &Stamp,
+    ) -> Result<(), Misfit> {
         let number = at_least.max(self.generation.number + u32::from(self.head().is_some()));
-        let footprint = std::sync::Arc::clone(&target.footprint);
+        let lapsed = self.lapsing(&target.footprint);
         self.start_generation(number, target, Cause::Import, stamp);
-        for dismissal in &mut self.dismissals {
-            dismissal.lapsed |= !dismissal.survives(&footprint);
-        }
+        self.lapse(lapsed)
     }
 }

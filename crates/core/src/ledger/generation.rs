@@ -22,6 +22,13 @@ pub struct Target {
     pub footprint: Arc<Footprint>,
 }
 
+impl Target {
+    /// Whether both are one head on one base branch.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.head == other.head && self.base == other.base
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Generation {
     pub number: u32,
@@ -32,16 +39,22 @@ pub struct Generation {
     pub verdicts: BTreeMap<GateName, Record>,
     pub security: Option<SecurityDecision>,
     pub cut_short: bool,
-    /// The newest move that left the state unchanged.
+    /// The newest move that left the state unchanged. No gate has seen it.
     pub moved_to: Option<Target>,
     /// The claims that were open when it started, with the text that they had then.
     pub inherited: BTreeMap<(Key, GateName), Vec<Finding>>,
     /// The newest run of each verification, by name.
     pub verified: BTreeMap<String, super::Verification>,
+    /// The newest move that the review was found to stand for, under today's policy.
+    pub kept: Option<Target>,
     /// Once true it stays so for the generation, whatever is decided later.
     pub(super) security_is_required: bool,
+    /// The permits that are not spent.
     pub(super) permits: Vec<Token>,
-    pub(super) clearance: Option<Digest>,
+    /// The claims that were imported after each permit was issued, so that its brief lacked them.
+    pub(super) unbriefed: BTreeSet<(Token, Key)>,
+    /// The clearances that have been taken for this head.
+    pub(super) clearances: BTreeSet<Digest>,
 }
 
 impl Generation {
@@ -62,9 +75,11 @@ impl Generation {
             moved_to: None,
             inherited: BTreeMap::new(),
             verified: BTreeMap::new(),
+            kept: None,
             security_is_required: false,
             permits: Vec::new(),
-            clearance: None,
+            unbriefed: BTreeSet::new(),
+            clearances: BTreeSet::new(),
         }
     }
 }

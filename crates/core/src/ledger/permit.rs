@@ -83,9 +83,13 @@ impl Ledger {
     }
 
     pub fn unspent_permits(&self) -> impl Iterator<Item = &Permit> {
-        let of_this_generation =
-            self.generation.permits.iter().filter_map(|token| self.permits.get(token));
-        of_this_generation.filter(|permit| permit.stage.is_unspent())
+        self.generation.permits.iter().filter_map(|token| self.permits.get(token))
+    }
+
+    /// Whether it was completed with a blocking finding that no dismissal covers.
+    pub(super) fn holds_a_blocker(&self, permit: &Permit) -> bool {
+        let mut findings = permit.result().into_iter().flat_map(|result| &result.findings);
+        findings.any(|it| it.blocks() && !self.is_dismissed(&it.component, &permit.gate))
     }
 
     /// Why a permit at this stage cannot do what was asked, and what it can do.
@@ -110,11 +114,14 @@ impl Ledger {
                     self.change().run_command()
                 ),
             ),
-            Stage::Completed { .. } => (
+            Stage::Completed { result, .. } => (
                 "permit-completed",
-                format!(
-                    "git gate ledger record {change} --gate {gate} --result FILE --head {head} --phase-permit {token}"
-                ),
+                match &permit.subject {
+                    Some(key) => self.redesign_command(key, result.verdict()),
+                    None => format!(
+                        "git gate ledger record {change} --gate {gate} --result FILE --head {head} --phase-permit {token}"
+                    ),
+                },
             ),
             Stage::Consumed { .. } | Stage::Cancelled | Stage::Superseded => (
                 "permit-spent",

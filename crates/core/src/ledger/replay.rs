@@ -1,15 +1,13 @@
 //! Applies events. Nothing is decided here.
 
+mod claims;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::generation::Reviewed;
-use super::{
-    Cause, Claim, Design, Entry, Event, Generation, Kind, Ledger, Permit, Record, Stage, Stamp,
-    Target,
-};
-use crate::formats::{Finding, Verdict};
-use crate::id::{Digest, Token};
+use super::{Cause, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
+use crate::formats::Finding;
+use crate::id::{GateName, Token};
 use crate::machine::State;
 
 /// Why an event does not fit the events before it.
@@ -54,6 +52,8 @@ impl Ledger {
             granted_cycles: 0,
             design_failures: 0,
             repair_pending_review: false,
+            live: BTreeSet::new(),
+            standing: BTreeMap::new(),
             advisories: BTreeMap::new(),
             reviewed: BTreeMap::new(),
             verifications: BTreeMap::new(),
@@ -82,19 +82,10 @@ impl Ledger {
         match event {
             Event::Opened { .. } => return Err("the ledger is opened twice"),
             Event::Linked { identity } => self.identity = identity,
-            Event::PolicyChanged { rules, voided } => {
-                self.rules = rules;
-                self.marker = None;
-                self.generation.security.take_if(|decision| !decision.required);
-                self.supersede_permits(|permit| voided.contains(&permit.gate));
-                self.generation.verdicts.retain(|gate, _| !voided.contains(gate));
-                self.reviewed.retain(|gate, _| !voided.contains(gate));
-            }
+            Event::PolicyChanged { rules, voided } => self.take_rules(rules, &voided),
             Event::GenerationStarted { number, target, cause, lapsed } => {
                 self.start_generation(number, target, cause, stamp);
-                for index in lapsed {
-                    self.dismissals.get_mut(index).ok_or("no such dismissal")?.lapsed = true;
-                }
+                self.lapse(lapsed)?;
             }
             Event::SecurityDecided { decision } => {
                 self.generation.security_is_required |= decision.required;
@@ -116,7 +107,7 @@ impl Ledger {
             Event::PermitCompleted { token, receipt, result, usage } => {
                 *self.stage(&token)? = Stage::Completed { receipt, result, usage };
             }
-            Event::PermitCancelled { token, .. } => *self.stage(&token)? = Stage::Cancelled,
+            Event::PermitCancelled { token, .. } => self.spend(&token, Stage::Cancelled)?,
             Event::GateRecorded { token, record } => {
                 let findings = self.consume(&token)?;
                 self.take_findings(&token, &record, findings)?;
@@ -125,6 +116,8 @@ impl Ledger {
             Event::RoundCutShort => self.generation.cut_short = true,
             Event::Moved { target, .. } => {
                 self.marker = None;
+                // In this state, any move that is not kept is followed by a new generation.
+                self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
                 self.generation.moved_to = Some(target);
             }
             Event::RepairRecorded { repair } => {
@@ -142,8 +135,8 @@ impl Ledger {
             Event::GreenRecorded { marker } => self.marker = Some(marker),
             Event::GreenCleared => self.marker = None,
             Event::MergeStarted { attempt } => self.merge_attempt = Some(attempt),
-            Event::BlockerDismissed { dismissal } => self.dismissals.push(dismissal),
-            Event::Imported { import } => self.take_import(import, stamp),
+            Event::BlockerDismissed { dismissal } => self.take_dismissal(dismissal),
+            Event::Imported { import } => self.take_import(import, stamp)?,
             Event::ClearanceImported { clearance, signer } => {
                 self.take_clearance(clearance, &signer, stamp)?
             }
@@ -153,6 +146,7 @@ impl Ledger {
             }
             Event::Resumed { granted, .. } => {
                 self.resumed.extend(self.escalations.drain(..).map(|escalation| escalation.origin));
+                self.resumed.extend(self.design_cap().map(|escalation| escalation.origin));
                 self.design_failures = 0;
                 self.granted_cycles = self.granted_cycles.saturating_add(granted);
             }
@@ -160,6 +154,20 @@ impl Ledger {
             Event::RebindAsked { .. } | Event::Closed { .. } => {}
         }
         Ok(())
+    }
+
+    fn take_rules(&mut self, rules: Rules, voided: &[GateName]) {
+        self.rules = rules;
+        self.marker = None;
+        self.generation.kept = None;
+        self.generation.clearances.clear();
+        self.generation.security.take_if(|decision| !decision.required);
+        self.supersede_permits(|permit| voided.contains(&permit.gate));
+        self.generation.verdicts.retain(|gate, _| !voided.contains(gate));
+        self.reviewed.retain(|gate, _| !voided.contains(gate));
+        // Its blocker stands whatever it would say now, so it is asked again only once that is gone.
+        let is_blocking = self.blockers().any(|it| it.current && voided.contains(it.gate));
+        self.generation.cut_short |= is_blocking && self.state != State::Review;
     }
 
     pub(super) fn start_generation(
@@ -170,11 +178,14 @@ impl Ledger {
         stamp: &Stamp,
     ) {
         let open = Arc::new(self.open_keys());
-        for (key, component) in &mut self.components {
+        self.live.retain(|key| {
+            let component = self.components.get_mut(key).expect("a live key has a component");
+            let is_claimed = component.claims.values().any(|claim| claim.open);
             component.repaired =
                 open.contains(key) && (component.repaired || cause == Cause::Repair);
-            component.design_passed &= cause != Cause::Repair;
-        }
+            component.design_passed &= is_claimed && cause != Cause::Repair;
+            is_claimed
+        });
         if matches!(cause, Cause::Repair | Cause::BaseOnlyMove) {
             for (gate, reviewed) in &mut self.reviewed {
                 if self.generation.verdicts.contains_key(gate) {
@@ -194,14 +205,15 @@ impl Ledger {
     }
 
     fn supersede_permits(&mut self, is_void: impl Fn(&Permit) -> bool) {
-        for token in &self.generation.permits {
-            let permit = self.permits.get_mut(token);
-            if let Some(permit) =
-                permit.filter(|permit| permit.stage.is_unspent() && is_void(permit))
-            {
-                permit.stage = Stage::Superseded;
-            }
-        }
+        self.generation.permits.retain(|token| {
+            let void = self.permits.get_mut(token).filter(|permit| is_void(permit));
+            void.map(|permit| permit.stage = Stage::Superseded).is_none()
+        });
+    }
+
+    fn spend(&mut self, token: &Token, stage: Stage) -> Result<(), Misfit> {
+        self.generation.permits.retain(|unspent| unspent != token);
+        self.stage(token).map(|held| *held = stage)
     }
 
     fn stage(&mut self, token: &Token) -> Result<&mut Stage, Misfit> {
@@ -209,79 +221,11 @@ impl Ledger {
     }
 
     fn consume(&mut self, token: &Token) -> Result<Vec<Finding>, Misfit> {
-        let stage = self.stage(token)?;
-        let Stage::Completed { receipt, result, .. } = stage else {
+        let Stage::Completed { receipt, result, .. } = self.stage(token)?.clone() else {
             return Err("a verdict has no completed permit");
         };
-        let findings = result.findings.clone();
-        *stage = Stage::Consumed { receipt: receipt.clone() };
-        Ok(findings)
-    }
-
-    fn take_findings(
-        &mut self,
-        token: &Token,
-        record: &Record,
-        findings: Vec<Finding>,
-    ) -> Result<(), Misfit> {
-        let Record { gate, kind, round, .. } = record;
-        let head = self.head().ok_or("a verdict has no head")?.clone();
-        // A tool says all that is still so each time. A reviewer mentions a thing once.
-        if *kind == Kind::Tool {
-            self.advisories.retain(|(_, by), _| by != gate);
-        }
-        let mut by_key: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        findings
-            .into_iter()
-            .for_each(|finding| by_key.entry(finding.component.clone()).or_default().push(finding));
-
-        for (key, findings) in by_key {
-            let stands = record.accepted_blocking.binary_search(&key).is_ok();
-            let (findings, advice) =
-                findings.into_iter().partition(|finding| stands && finding.blocks());
-            self.advisories.insert((key.clone(), gate.clone()), advice);
-            if stands {
-                let origin = Digest::of_parts([token.as_str(), key.as_str()]);
-                self.seen.insert(origin.clone());
-                let (head, generation) = (head.clone(), *round);
-                let component = self.components.entry(key).or_default();
-                if component.claims.is_empty() {
-                    component.first_raised = generation;
-                }
-                let strikes = component.claims.get(gate).map_or(0, |claim| claim.strikes) + 1;
-                let claim =
-                    Claim { open: true, kind: *kind, findings, strikes, generation, head, origin };
-                component.claims.insert(gate.clone(), claim);
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn take_record(&mut self, record: Record) -> Result<(), Misfit> {
-        for key in &record.resolved_this_round {
-            let claim = self.components.get_mut(key).and_then(|it| it.claims.get_mut(&record.gate));
-            claim.ok_or("a verdict closes a claim that was never made")?.open = false;
-        }
-        let target = self.generation.target.as_ref().ok_or("a verdict has no head")?;
-        let reviewed =
-            Reviewed { footprint: Arc::clone(&target.footprint), blockers: Arc::default() };
-        self.reviewed.insert(record.gate.clone(), reviewed);
-        self.generation.verdicts.insert(record.gate.clone(), record.clone());
-        self.records.push(record);
-        Ok(())
-    }
-
-    fn take_design(&mut self, design: Design) -> Result<(), Misfit> {
-        if let Some(token) = &design.token {
-            self.consume(token)?;
-        }
-        self.supersede_permits(|permit| permit.subject.as_ref() == Some(&design.key));
-        let component =
-            self.components.get_mut(&design.key).ok_or("a design is for no component")?;
-        component.design_passed = design.verdict == Verdict::Pass;
-        self.design_failures += u32::from(design.verdict == Verdict::Fail);
-        self.designs.push(design);
-        Ok(())
+        self.spend(token, Stage::Consumed { receipt })?;
+        Ok(result.findings.clone())
     }
 }
 

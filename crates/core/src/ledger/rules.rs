@@ -38,7 +38,7 @@ impl Rules {
         let gate = |name: &GateName| {
             let chain = policy.reviewers.get(name).into_iter().flatten();
             let routes: Vec<_> = chain.map(|reviewer| &reviewer.route).collect();
-            let allowed = routes.contains(&&Route::DiffCheck).then(|| &policy.diff_check_allow);
+            let allowed = routes.contains(&&Route::DiffCheck).then_some(&policy.diff_check_allow);
             let is_tool = routes.first().is_some_and(|route| route.is_tool());
             Gate {
                 kind: if is_tool { Kind::Tool } else { Kind::Reviewer },

@@ -6,7 +6,7 @@ use super::Draft;
 use crate::Result;
 use crate::id::Digest;
 use crate::ledger::exchange::{Import, Travelling};
-use crate::ledger::{Clearance, Escalation, Event, Standing};
+use crate::ledger::{Cause, Clearance, Escalation, Event, Standing};
 use crate::machine::Trigger;
 
 /// No real change comes near this, and past it a counter could overflow.
@@ -20,9 +20,12 @@ impl Draft {
         let newest =
             standings.iter().filter_map(|it| it.round.as_ref()).max_by_key(|it| it.started);
         let round = newest.filter(|round| {
-            let is_older = self.generation.cause == crate::ledger::Cause::Import
-                && round.started <= self.generation.started;
+            let is_older =
+                self.generation.cause == Cause::Import && round.started <= self.generation.started;
+            let is_this =
+                self.generation.target.as_ref().is_some_and(|it| it.is_same(&round.target));
             untouched
+                && !is_this
                 && !is_older
                 && round.number < MOST_ROUNDS
                 && !self.seen.contains(&round.origin())
@@ -35,7 +38,10 @@ impl Draft {
                 current: it.current && Some(&it.claim.head) == adopted_head,
                 ..it.clone()
             })
-            .filter(|it| (it.current && round.is_some()) || !self.seen.contains(&it.claim.origin))
+            .filter(|it| {
+                let becomes_current = it.current && (round.is_some() || !self.is_current(it));
+                becomes_current || !self.seen.contains(&it.claim.origin)
+            })
             .collect();
         // Where two ledgers hold one claim, the stricter view of it is taken.
         blockers.sort_by_key(|blocker| (!blocker.current, !blocker.survived));
@@ -60,6 +66,11 @@ impl Draft {
         Ok(is_new)
     }
 
+    fn is_current(&self, Travelling { key, gate, .. }: &Travelling) -> bool {
+        let claim = self.components.get(key).and_then(|component| component.claims.get(gate));
+        claim.is_some_and(|claim| claim.generation == self.generation.number)
+    }
+
     /// The caller has checked the signature, and that the clearance names the live change.
     /// Returns whether it was taken.
     pub fn import_clearance(&mut self, clearance: &Clearance, signer: &str) -> Result<bool> {
@@ -68,8 +79,12 @@ impl Draft {
             && verifications
                 .iter()
                 .all(|pass| self.verification(&pass.tree, &pass.command).is_some());
-        let is_taken = self.generation.clearance == Some(Digest::of_json(clearance));
-        if adds_nothing || is_taken || clearance.policy != self.rules.digest {
+        let is_taken = self.generation.clearances.contains(&Digest::of_json(clearance));
+        if adds_nothing
+            || is_taken
+            || clearance.policy != self.rules.digest
+            || !clearance.is_clear()
+        {
             return Ok(false);
         }
         self.record_submitted_failures()?;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Asked, Draft};
 use crate::formats::RepairedFinding;
 use crate::key::Key;
-use crate::ledger::{Cause, Event, Ledger, Repair, Target, Usage};
+use crate::ledger::{Cause, Event, Generation, Ledger, Repair, Target, Usage};
 use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
 use crate::{Refusal, Result, text};
@@ -48,6 +48,7 @@ impl Ledger {
         // With no decision, the gate could only have cleared by the review itself.
         let same = was_required.is_none_or(|required| required == moved.security_required);
         moved.from == self.generation.number
+            && self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base)
             && moved.base_only
             && self.rules.on_rebase == OnRebase::Keep
             && same
@@ -66,7 +67,7 @@ impl Ledger {
 impl Draft {
     /// `repaired` is the user's word that the move is a repair, whichever files it touches.
     pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
-        self.end_round(moved)?;
+        let moved = &self.end_round(moved)?;
         let is_repair = !moved.base_only && (repaired || self.touches_a_blocker(&moved.target));
         if self.state == State::Repair && is_repair && !self.rules.require_repair_report {
             return self.record_repair(moved, None, Usage::default()).map(|()| MoveOutcome::Repair);
@@ -74,7 +75,9 @@ impl Draft {
 
         let asked = Asked { keeps_review: self.keeps_review(moved), ..moved.asked() };
         let new_round = self.step(Trigger::Moved, &asked)?.new_generation;
-        if new_round || self.generation.moved_to.as_ref() != Some(&moved.target) {
+        let Generation { kept, moved_to, .. } = &self.generation;
+        let known = if self.state == State::GatesClear { kept } else { moved_to };
+        if new_round || known.as_ref() != Some(&moved.target) {
             let event = Event::Moved { target: moved.target.clone(), base_only: moved.base_only };
             self.fire_asking(Trigger::Moved, event, asked)?;
         }
@@ -95,7 +98,7 @@ impl Draft {
         report: Option<Vec<RepairedFinding>>,
         usage: Usage,
     ) -> Result<()> {
-        self.end_round(moved)?;
+        let moved = &self.end_round(moved)?;
         let open = self.open_keys();
         let covered: BTreeSet<Key> = match &report {
             Some(findings) => findings.iter().map(|finding| finding.component.clone()).collect(),
@@ -162,13 +165,14 @@ impl Draft {
         )
     }
 
-    fn end_round(&mut self, moved: &Move) -> Result<()> {
+    /// What it records may start a round at the same head, from which the move is the same.
+    fn end_round(&mut self, moved: &Move) -> Result<Move> {
         self.check_comparison(moved)?;
         self.record_submitted_failures()?;
         if self.allow(Trigger::RoundCutShort).is_ok() {
             self.cut_short()?;
         }
-        self.check_comparison(moved)
+        Ok(Move { from: self.generation.number, ..moved.clone() })
     }
 
     fn check_comparison(&self, moved: &Move) -> Result<()> {

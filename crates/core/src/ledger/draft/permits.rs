@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Draft;
-use crate::formats::{ReviewResult, Verdict};
+use crate::formats::ReviewResult;
 use crate::id::{Digest, GateName, RunId, Token};
 use crate::key::Key;
 use crate::ledger::{Event, Runner, Stage, Target, Usage};
@@ -142,14 +142,14 @@ impl Draft {
         Ok(Completed { receipt, already: false })
     }
 
-    /// A completed permit stays, so that no blocker is lost. The exception holds none: a PASS that
-    /// cites CI, which could otherwise be neither recorded nor replaced if CI says no.
+    /// A completed permit stays, so that no blocker is lost. The exception holds none: a result
+    /// that cites CI, which could otherwise be neither recorded nor replaced if CI says no.
     pub fn cancel_permit(&mut self, token: &Token, reason: &str) -> Result<()> {
         let permit = self.permit(token)?;
         let cancellable = match &permit.stage {
             Stage::Issued | Stage::Started { .. } => true,
             Stage::Completed { result, .. } => {
-                result.verdict() == Verdict::Pass && result.ci_claims().next().is_some()
+                !self.holds_a_blocker(permit) && result.ci_claims().next().is_some()
             }
             _ => false,
         };

@@ -24,24 +24,37 @@ impl Draft {
     }
 
     /// Records a completed permit's result, whose claims about CI the evidence must bear out.
+    /// One that holds a blocker can be neither cancelled nor replaced, so it is recorded even where
+    /// the evidence is against it.
     pub fn record_gate(&mut self, token: &Token, evidence: Option<&CiEvidence>) -> Result<Record> {
         let permit = self.permit(token)?;
         let result = permit.result().ok_or_else(|| self.permit_refusal(permit))?;
-        result.check_ci_claims(&permit.head, evidence)?;
-        self.record(token, true)
+        match result.check_ci_claims(&permit.head, evidence) {
+            Ok(()) => self.record(token, true),
+            Err(refusal) if evidence.is_none() => Err(refusal),
+            Err(_) if self.holds_a_blocker(permit) => self.record(token, false),
+            Err(refusal) => Err(refusal.with_hint(format!(
+                "give evidence in which it succeeded on this head, or review again after: \
+                 git gate ledger cancel-permit {} --phase-permit {token} --reason REASON",
+                self.change().word()
+            ))),
+        }
     }
 
     /// No blocker that was handed in is lost to a new generation.
     pub fn record_submitted_failures(&mut self) -> Result<()> {
-        let failed = self.unspent_permits().filter_map(|permit| {
-            let result = permit.result().filter(|result| result.verdict() == Verdict::Fail)?;
-            Some((permit.token.clone(), result.ci_claims().next().is_none()))
-        });
-        for (token, proven) in failed.collect::<Vec<_>>() {
-            if !self.permit(&token)?.gate.is_design() {
+        for token in self.generation.permits.clone() {
+            let permit = self.permit(&token)?;
+            let Some(result) = permit.result().filter(|it| it.verdict() == Verdict::Fail) else {
+                continue;
+            };
+            let proven = result.ci_claims().next().is_none();
+            if permit.gate.is_design() {
+                if self.allow(Trigger::DesignRecorded).is_ok() {
+                    self.record_design(&token, None)?;
+                }
+            } else if proven || self.holds_a_blocker(permit) {
                 self.record(&token, proven)?;
-            } else if self.allow(Trigger::DesignRecorded).is_ok() {
-                self.record_design(&token, None)?;
             }
         }
         Ok(())
@@ -61,13 +74,14 @@ impl Draft {
         };
         let raised = keys(&mut blocking());
         let accepted = keys(&mut blocking().filter(|finding| {
-            !self.is_dismissed(&finding.component, gate)
-                && !(proven && self.is_out_of_scope(gate, finding))
+            let demoted = proven && self.is_out_of_scope(gate, finding);
+            !(demoted || self.is_dismissed(&finding.component, gate))
         }));
-        // Silence closes only what an earlier generation raised.
-        let resolved = self.components.iter().filter(|(key, component)| {
+        // Silence closes only what an earlier generation raised, and the gate was told of.
+        let resolved = self.live_components().filter(|(key, component)| {
             let claim = component.claims.get(gate);
             !raised.contains(*key)
+                && !self.generation.unbriefed.contains(&(token.clone(), (*key).clone()))
                 && claim.is_some_and(|it| it.open && it.generation != permit.generation)
         });
         let record = Record {

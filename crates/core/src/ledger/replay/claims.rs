@@ -1,0 +1,111 @@
+//! What verdicts and dismissals do to the claims.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Misfit;
+use crate::formats::{Finding, Verdict};
+use crate::id::{CommitId, Digest, GateName, Token};
+use crate::key::Key;
+use crate::ledger::generation::Reviewed;
+use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, Record};
+
+impl Ledger {
+    pub(super) fn take_findings(
+        &mut self,
+        token: &Token,
+        record: &Record,
+        findings: Vec<Finding>,
+    ) -> Result<(), Misfit> {
+        let Record { gate, kind, round, .. } = record;
+        let head = self.head().ok_or("a verdict has no head")?.clone();
+        let advisories = self.advisories.entry(gate.clone()).or_default();
+        // A tool says all that is still so each time. A reviewer mentions a thing once.
+        if *kind == Kind::Tool {
+            advisories.clear();
+        }
+        let mut standing: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for finding in findings {
+            let said = (finding.component.clone(), finding.title.to_lowercase());
+            if finding.blocks() && record.accepted_blocking.binary_search(&said.0).is_ok() {
+                advisories.remove(&said);
+                standing.entry(said.0).or_default().push(finding);
+            } else {
+                advisories.insert(said, finding);
+            }
+        }
+
+        for (key, findings) in standing {
+            let origin = Digest::of_parts([token.as_str(), key.as_str()]);
+            self.seen.insert(origin.clone());
+            let (head, generation) = (head.clone(), *round);
+            let component = self.raise(key, gate, &head);
+            if component.claims.is_empty() {
+                component.first_raised = generation;
+            }
+            let strikes = component.claims.get(gate).map_or(1, |it| it.strikes.saturating_add(1));
+            let claim =
+                Claim { open: true, kind: *kind, findings, strikes, generation, head, origin };
+            component.claims.insert(gate.clone(), claim);
+        }
+        Ok(())
+    }
+
+    /// The component, ready for the claim that `gate` has raised on `head`.
+    pub(in crate::ledger) fn raise(
+        &mut self,
+        key: Key,
+        gate: &GateName,
+        head: &CommitId,
+    ) -> &mut Component {
+        self.live.insert(key.clone());
+        let component = self.components.entry(key).or_default();
+        component.heads.entry(gate.clone()).or_default().insert(head.clone());
+        component
+    }
+
+    pub(in crate::ledger) fn take_record(&mut self, record: Record) -> Result<(), Misfit> {
+        for key in &record.resolved_this_round {
+            let closed = self.components.get_mut(key).and_then(|it| it.close(&record.gate));
+            closed.ok_or("a verdict closes a claim that was never made")?;
+        }
+        let target = self.generation.target.as_ref().ok_or("a verdict has no head")?;
+        let reviewed =
+            Reviewed { footprint: Arc::clone(&target.footprint), blockers: Arc::default() };
+        self.reviewed.insert(record.gate.clone(), reviewed);
+        self.generation.verdicts.insert(record.gate.clone(), record.clone());
+        self.records.push(record);
+        Ok(())
+    }
+
+    pub(super) fn take_design(&mut self, design: Design) -> Result<(), Misfit> {
+        if let Some(token) = &design.token {
+            self.consume(token)?;
+        }
+        self.supersede_permits(|permit| permit.subject.as_ref() == Some(&design.key));
+        let component =
+            self.components.get_mut(&design.key).ok_or("a design is for no component")?;
+        component.design_passed = design.verdict == Verdict::Pass;
+        self.design_failures += u32::from(design.verdict == Verdict::Fail);
+        self.designs.push(design);
+        Ok(())
+    }
+
+    pub(in crate::ledger) fn take_dismissal(&mut self, dismissal: Dismissal) {
+        self.standing.entry(dismissal.key.clone()).or_default().push(self.dismissals.len());
+        self.dismissals.push(dismissal);
+    }
+
+    pub(in crate::ledger) fn lapse(&mut self, indexes: Vec<usize>) -> Result<(), Misfit> {
+        for index in indexes {
+            let dismissal = self.dismissals.get_mut(index).ok_or("no such dismissal")?;
+            dismissal.lapsed = true;
+            let others = self.standing.get_mut(&dismissal.key).ok_or("it has lapsed already")?;
+            others.retain(|other| *other != index);
+            if others.is_empty() {
+                self.standing.remove(&dismissal.key);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,255 @@
+//! A change in one clone, driven as the store drives it: a refusal writes nothing, and all that is
+//! written is read back through JSON.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::*;
+use crate::Result;
+use crate::footprint::Footprint;
+use crate::formats::{Check, CheckStatus, Disposition, Evidence, ReviewResult, Severity, Verdict};
+use crate::id::PrNumber;
+use crate::policy::{Policy, SecurityDecision};
+
+pub const FILES: [&str; 3] = ["a.rs", "b.rs", "c.rs"];
+
+#[derive(Clone)]
+pub struct Change {
+    ledger: Ledger,
+    replayed: Option<Ledger>,
+    pub policy: Policy,
+    /// The change as git shows it.
+    pub live: Target,
+    /// What the last request wrote.
+    pub written: Vec<Entry>,
+    /// In seconds. It also makes tokens and commits differ.
+    pub clock: i64,
+}
+
+impl Deref for Change {
+    type Target = Ledger;
+
+    fn deref(&self) -> &Ledger {
+        &self.ledger
+    }
+}
+
+pub fn gate(name: &str) -> GateName {
+    name.parse().unwrap()
+}
+
+pub fn key(written: &str) -> Key {
+    written.parse().unwrap()
+}
+
+pub fn object<Id: std::str::FromStr<Err = crate::Refusal>>(n: i64) -> Id {
+    format!("{n:040x}").parse().unwrap()
+}
+
+/// Each finding is a key, then any of `advisory`, `critical` and `regression`. All of it is the title.
+pub fn result(by: &str, findings: &[&str]) -> ReviewResult {
+    let finding = |said: &&str| Finding {
+        component: key(said.split(' ').next().unwrap()),
+        disposition: if said.contains(" advisory") {
+            Disposition::Advisory
+        } else {
+            Disposition::Blocking
+        },
+        severity: if said.contains(" critical") { Severity::Critical } else { Severity::High },
+        title: (*said).to_owned(),
+        explanation: format!("{by} says so"),
+        regression: said.contains(" regression"),
+        location: None,
+    };
+    ReviewResult {
+        gate: gate(by),
+        checks: vec![],
+        findings: findings.iter().map(finding).collect(),
+    }
+}
+
+pub fn citing_ci(result: ReviewResult, head: &CommitId) -> ReviewResult {
+    let evidence = Some(Evidence { ci_check: "build".to_owned(), head_sha: head.clone() });
+    let check = Check { name: "tests".to_owned(), status: CheckStatus::CiVerified, evidence };
+    ReviewResult { checks: vec![check], ..result }
+}
+
+impl Change {
+    pub fn new(policy: &str) -> Self {
+        Self::in_clone("here", Policy::parse(policy.as_bytes()).unwrap())
+    }
+
+    pub fn in_clone(id: &str, policy: Policy) -> Self {
+        let base: BranchName = "main".parse().unwrap();
+        let mut live = Target {
+            head: object(1),
+            base: base.clone(),
+            merge_base: object(0),
+            footprint: Arc::default(),
+        };
+        let mut footprint = Footprint::default();
+        FILES.iter().for_each(|file| footprint.insert(file, &Digest::of("first")));
+        live.footprint = Arc::new(footprint);
+        let (change, branch) = (ChangeId::Pr(PrNumber(12)), "topic".parse().ok());
+        let identity = Identity { change, branch, base, url: None, fork: false };
+        let rules = Rules::new(&policy, "a test".to_owned());
+        let (ledger, entries) =
+            Draft::open(id.parse().unwrap(), identity, rules, stamp(1)).finish();
+        let mut change = Self { ledger, replayed: None, policy, live, written: vec![], clock: 1 };
+        change.write(entries);
+        change
+    }
+
+    /// A fresh clone, at the same head and under the same policy.
+    pub fn cloned(&self, id: &str) -> Self {
+        let fresh = Self::in_clone(id, self.policy.clone());
+        Self { live: self.live.clone(), clock: self.clock + 1000, ..fresh }
+    }
+
+    pub fn ask<T>(&mut self, request: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.clock += 1;
+        self.written.clear();
+        let mut draft = Draft::new(self.ledger.clone(), stamp(self.clock));
+        let answer = request(&mut draft)?;
+        let entries;
+        (self.ledger, entries) = draft.finish();
+        self.write(entries);
+        Ok(answer)
+    }
+
+    fn write(&mut self, entries: Vec<Entry>) {
+        let json = serde_json::to_string(&entries).unwrap();
+        for entry in serde_json::from_str::<Vec<Entry>>(&json).unwrap() {
+            Ledger::replay(&mut self.replayed, entry, &stamp(self.clock)).unwrap();
+        }
+        assert_eq!(self.replayed.as_ref(), Some(&self.ledger), "replay differs after {json}");
+        self.written = entries;
+    }
+
+    pub fn token(&self) -> Token {
+        format!("{}-{}", self.id, self.clock).parse().unwrap()
+    }
+
+    pub fn issue(&mut self, name: &str) -> Result<Issued> {
+        let (target, fresh) = (self.live.clone(), self.token());
+        self.ask(|draft| draft.issue_permit(&gate(name), &target, fresh))
+    }
+
+    pub fn complete(&mut self, token: &Token, result: ReviewResult) -> Result<Completed> {
+        self.ask(|draft| draft.complete_permit(token, None, result, Usage::default()))
+    }
+
+    /// Hands a result in, and leaves it unrecorded.
+    #[track_caller]
+    pub fn submit(&mut self, name: &str, findings: &[&str]) -> Token {
+        let token = self.issue(name).unwrap().token;
+        self.complete(&token, result(name, findings)).unwrap();
+        token
+    }
+
+    pub fn record(&mut self, token: &Token) -> Result<Record> {
+        self.ask(|draft| draft.record_gate(token, None))
+    }
+
+    #[track_caller]
+    pub fn review(&mut self, name: &str, findings: &[&str]) -> Record {
+        let token = self.submit(name, findings);
+        self.record(&token).unwrap()
+    }
+
+    pub fn decide_security(&mut self, required: bool) -> Result<()> {
+        let target = self.live.clone();
+        let target_branch = target.base.to_string();
+        let decision =
+            SecurityDecision { required, source_branch: None, target_branch, reasons: vec![] };
+        self.ask(|draft| draft.decide_security(&target, decision))
+    }
+
+    /// A new head with the same lines.
+    pub fn rebase(&mut self) -> &mut Self {
+        self.clock += 1;
+        self.live.head = object(self.clock);
+        self
+    }
+
+    pub fn edit(&mut self, file: &str) -> &mut Self {
+        self.rebase();
+        let json = serde_json::to_value(&self.live.footprint).unwrap();
+        let mut lines: BTreeMap<String, String> = serde_json::from_value(json).unwrap();
+        lines.insert(file.to_owned(), self.clock.to_string());
+        self.live.footprint = serde_json::from_value(serde_json::json!(lines)).unwrap();
+        self
+    }
+
+    pub fn moved(&self) -> Option<Move> {
+        let reviewed = self.generation.target.as_ref().filter(|it| !it.is_same(&self.live))?;
+        Some(Move {
+            from: self.generation.number,
+            target: self.live.clone(),
+            base_only: reviewed.base == self.live.base && reviewed.footprint == self.live.footprint,
+            security_required: false,
+        })
+    }
+
+    #[track_caller]
+    pub fn take_move(&mut self) -> MoveOutcome {
+        let moved = self.moved().unwrap();
+        self.ask(|draft| draft.take_move(&moved, false)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn repair(&mut self, file: &str) {
+        assert_eq!(self.edit(file).take_move(), MoveOutcome::Repair);
+    }
+
+    pub fn dismiss(&mut self, written: &str) -> Result<()> {
+        self.ask(|draft| draft.dismiss(&key(written), "it cannot happen"))
+    }
+
+    pub fn design(&mut self, written: &str, verdict: Verdict) -> Result<()> {
+        self.ask(|draft| draft.record_design_word(&key(written), verdict))
+    }
+
+    pub fn follow(&mut self, policy: Policy) {
+        let rules = Rules::new(&policy, "a test".to_owned());
+        self.policy = policy;
+        self.ask(|draft| draft.follow(&rules)).unwrap();
+    }
+
+    pub fn change_policy(&mut self, yaml: &str) {
+        self.follow(Policy::parse(yaml.as_bytes()).unwrap());
+    }
+
+    pub fn import(&mut self, others: &[&Self]) -> bool {
+        let standings: Vec<_> = others.iter().map(|other| other.standing()).collect();
+        self.ask(|draft| draft.import(&standings)).unwrap()
+    }
+
+    pub fn take(&mut self, clearance: &Clearance) -> bool {
+        self.ask(|draft| draft.import_clearance(clearance, "a signer")).unwrap()
+    }
+
+    /// Whether the ledger holds the live head clear.
+    pub fn is_clear(&self) -> bool {
+        self.holds_clear(&self.live.head, &self.live.base)
+    }
+
+    pub fn open(&self) -> String {
+        words(self.open_keys())
+    }
+
+    pub fn missing(&self) -> String {
+        words(self.missing_gates())
+    }
+
+    pub fn claim(&self, written: &str, by: &str) -> &Claim {
+        &self.components[&key(written)].claims[&gate(by)]
+    }
+}
+
+fn stamp(clock: i64) -> Stamp {
+    Stamp { time: Timestamp::from_second(clock).unwrap(), actor: "a person".to_owned() }
+}

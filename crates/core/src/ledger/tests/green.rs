@@ -1,0 +1,211 @@
+//! The green decision, and the marker that records it.
+
+use jiff::Timestamp;
+
+use super::change::object;
+use super::*;
+use crate::ci::Ci;
+use crate::green::{Green, Live, Obstacle, Offer, command_digest, decide};
+use crate::policy::{MergeMethod, Policy};
+
+const VERIFIED: &str = "gates: [code-review]\nproduction_branch: release\nverification:\n\
+    - {name: unit, run: unit}\n- {name: e2e, run: e2e, when: production}\n";
+const TREE: i64 = 100;
+
+/// What is live but the change itself.
+struct Around {
+    tree: Option<TreeId>,
+    base_tip: CommitId,
+    offer: Offer,
+    ci: Ci,
+    now: i64,
+}
+
+fn fine() -> Around {
+    let (tree, base_tip) = (Some(object(TREE)), object(0));
+    Around { tree, base_tip, offer: Offer::Open, ci: Ci::not_required(), now: 0 }
+}
+
+fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
+    let (moved, branch) = (change.moved(), "topic".parse().unwrap());
+    let live = Live {
+        branch: &branch,
+        head: &change.live.head,
+        base: &change.live.base,
+        base_tip: &around.base_tip,
+        moved: moved.as_ref(),
+        offer: around.offer,
+        tree: around.tree.as_ref(),
+        ci: &around.ci,
+    };
+    decide(change, &change.policy, live, Timestamp::from_second(around.now).unwrap())
+}
+
+fn obstacles(change: &Change, around: Around) -> Vec<Obstacle> {
+    judge(change, around).err().unwrap_or_default()
+}
+
+fn clear(policy: &str) -> Change {
+    let mut change = Change::new(policy);
+    change.review(CODE, &[]);
+    change
+}
+
+fn marked(policy: &str) -> (Change, Green) {
+    let mut change = clear(policy);
+    change.policy.verification("unit").is_some().then(|| verify(&mut change, true));
+    let green = judge(&change, fine()).unwrap();
+    change.ask(|draft| draft.record_green(&green)).unwrap();
+    (change, green)
+}
+
+fn verify(change: &mut Change, passed: bool) {
+    let command = command_digest(change.policy.verification("unit").unwrap(), &change.policy);
+    let (name, tree, log) = ("unit".to_owned(), object(TREE), Some("logs/unit".to_owned()));
+    let run = Verification { name, tree, command, passed, log, duration_ms: 1 };
+    change.ask(|draft| draft.record_verification(run)).unwrap();
+}
+
+fn start_merge(change: &mut Change, green: &Green) -> crate::Result<()> {
+    change.ask(|draft| draft.start_merge(green, MergeMethod::Merge, None, vec![]))
+}
+
+#[test]
+fn the_gates_must_be_clear_under_todays_policy_and_this_version() {
+    assert_eq!(obstacles(&Change::new(ONE_GATE), fine()), [Obstacle::NotClear(Review)]);
+    let mut change = clear(ONE_GATE);
+    assert_eq!(obstacles(&change, fine()), []);
+    change.policy = Policy::parse(TWO_REVIEWERS.as_bytes()).unwrap();
+    assert_eq!(obstacles(&change, fine()), [Obstacle::PolicyChanged]);
+    let too_old = clear("gates: [code-review]\nminimum_gate_version: 999.0.0");
+    assert_eq!(obstacles(&too_old, fine()), [Obstacle::GateTooOld]);
+}
+
+#[test]
+fn no_move_is_green_but_a_rebase_that_the_policy_keeps() {
+    assert_eq!(obstacles(clear(ONE_GATE).rebase(), fine()), [Obstacle::Moved]);
+    assert_eq!(obstacles(clear(KEEPING).rebase(), fine()), []);
+    assert_eq!(obstacles(clear(KEEPING).edit("a.rs"), fine()), [Obstacle::Moved]);
+    let mut retargeted = clear(KEEPING);
+    retargeted.live.base = "release".parse().unwrap();
+    assert_eq!(obstacles(&retargeted, fine()), [Obstacle::Moved]);
+}
+
+#[test]
+fn a_pass_is_kept_per_tree_and_command_and_a_failure_voids_it() {
+    let owed = [Obstacle::VerificationOwed("unit".to_owned())];
+    assert_eq!(obstacles(&clear(VERIFIED), fine()), owed);
+    let (mut change, _) = marked(VERIFIED);
+    assert_eq!(obstacles(&change, Around { tree: Some(object(101)), ..fine() }), owed);
+    assert_eq!(obstacles(&change, Around { tree: None, ..fine() }), [Obstacle::Conflict]);
+    for edited in [VERIFIED.replace("run: unit", "run: more"), format!("{VERIFIED}setup: [make]")] {
+        let mut change = change.clone();
+        change.change_policy(&edited);
+        assert_eq!(obstacles(&change, fine()), owed);
+    }
+    verify(&mut change, false);
+    assert_eq!(obstacles(&change, fine()), [Obstacle::VerificationFailed("unit".to_owned())]);
+    assert_eq!(change.marker, None);
+    verify(&mut change, true);
+    assert_eq!(obstacles(&change, fine()), []);
+}
+
+#[test]
+fn a_verification_is_owed_where_its_when_applies() {
+    let mut change = Change::new(VERIFIED);
+    change.live.base = "release".parse().unwrap();
+    change.review(CODE, &[]);
+    verify(&mut change, true);
+    assert_eq!(obstacles(&change, fine()), [Obstacle::VerificationOwed("e2e".to_owned())]);
+}
+
+#[test]
+fn a_clearance_brings_its_passes_but_overrules_no_failure() {
+    let clearance = marked(VERIFIED).0.clearance().unwrap();
+    assert_eq!(clearance.verifications[0].log, None);
+    let mut fresh = Change::new(VERIFIED);
+    fresh.take(&clearance);
+    assert_eq!(obstacles(&fresh, fine()), []);
+    verify(&mut fresh, false);
+    fresh.ask(|draft| draft.escalate("it fails here")).unwrap();
+    let security = Some(fresh.policy.security_decision(None, &fresh.live.base, &[], b""));
+    assert!(fresh.take(&Clearance { security, ..clearance }));
+    assert!(obstacles(&fresh, fine()).contains(&Obstacle::VerificationFailed("unit".to_owned())));
+}
+
+#[test]
+fn ci_must_be_green_and_the_head_on_offer() {
+    let change = clear(ONE_GATE);
+    let ci = Ci::judge(&[], &[], false);
+    assert_eq!(obstacles(&change, Around { ci, ..fine() }), [Obstacle::Ci]);
+    for offer in [Offer::Draft, Offer::Closed, Offer::Unpushed, Offer::NoPullRequest] {
+        assert_eq!(obstacles(&change, Around { offer, ..fine() }), [Obstacle::Offer(offer)]);
+    }
+}
+
+#[test]
+fn a_marker_is_bound_to_all_that_it_names() {
+    let (change, green) = marked(ONE_GATE);
+    let marker = change.marker.clone().unwrap();
+    assert!(green.is_marked_by(&marker));
+    let other: BranchName = "other".parse().unwrap();
+    for stale in [
+        Marker { version: "0.0.1".to_owned(), ..marker.clone() },
+        Marker { policy: Digest::of("other"), ..marker.clone() },
+        Marker { branch: other.clone(), ..marker.clone() },
+        Marker { head: object(99), ..marker.clone() },
+        Marker { base: other, ..marker.clone() },
+        Marker { base_tip: object(99), ..marker.clone() },
+    ] {
+        assert!(!green.is_marked_by(&stale), "{stale:?}");
+    }
+    for (now, is_fresh) in [(3600, true), (3601, false), (-3601, false)] {
+        let later = judge(&change, Around { now, ..fine() }).unwrap();
+        assert_eq!(later.is_marked_by(&marker), is_fresh);
+        assert_eq!(marker.is_fresh(&change.policy, later.marker().time), is_fresh);
+    }
+}
+
+#[test]
+fn what_happens_after_the_marker_voids_it_and_stops_the_merge() {
+    let events: [fn(&mut Change); 5] = [
+        |change| assert_eq!(change.rebase().take_move(), MoveOutcome::Kept),
+        |change| change.change_policy(VERIFIED),
+        |change| verify(change, false),
+        |change| change.ask(Draft::clear_green).unwrap(),
+        |change| {
+            change.ask(|draft| draft.escalate("wait")).unwrap();
+            change.ask(|draft| draft.resume("go on", None)).unwrap();
+        },
+    ];
+    for event in events {
+        let (mut change, green) = marked(&format!("{VERIFIED}on_rebase: keep"));
+        event(&mut change);
+        assert_eq!((change.state, &change.marker), (GatesClear, &None));
+        refused(start_merge(&mut change, &green), "ledger-changed");
+    }
+}
+
+#[test]
+fn a_green_marks_no_other_round_or_ledger() {
+    let (mut change, green) = marked(ONE_GATE);
+    let mut other = change.cloned("other");
+    other.review(CODE, &[]);
+    refused(other.ask(|draft| draft.record_green(&green)), "ledger-changed");
+    change.edit("a.rs").take_move();
+    change.review(CODE, &[]);
+    refused(change.ask(|draft| draft.record_green(&green)), "ledger-changed");
+}
+
+#[test]
+fn a_merge_says_who_made_it_and_whether_a_marker_covered_it() {
+    for (started, head, expected) in
+        [(true, 1, (true, true)), (false, 1, (false, true)), (true, 99, (false, false))]
+    {
+        let (mut change, green) = marked(ONE_GATE);
+        started.then(|| start_merge(&mut change, &green).unwrap());
+        change.ask(|draft| draft.record_merged(&object(head), Some(object(50)))).unwrap();
+        assert_eq!(change.merge.as_ref().map(|it| (it.by_gate, it.covered)), Some(expected));
+        refused(change.ask(|draft| draft.close("too late")), "wrong-state");
+    }
+}

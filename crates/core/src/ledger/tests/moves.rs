@@ -1,0 +1,173 @@
+//! Moves, repairs and their budget.
+
+use super::*;
+use crate::formats::{Closure, RepairedFinding};
+
+fn blocked(policy: &str) -> Change {
+    let mut change = Change::new(policy);
+    change.review(CODE, &["a.rs:f"]);
+    change
+}
+
+pub fn report(keys: impl IntoIterator<Item = Key>) -> Option<Vec<RepairedFinding>> {
+    let said = || "said".to_owned();
+    let finding = |component| RepairedFinding {
+        component,
+        status: Closure::Closed,
+        root_cause: said(),
+        change: said(),
+        verification: said(),
+    };
+    Some(keys.into_iter().map(finding).collect())
+}
+
+#[test]
+fn only_a_move_in_a_blockers_file_is_taken_for_a_repair() {
+    let mut change = blocked(ONE_GATE);
+    assert_eq!(change.rebase().take_move(), MoveOutcome::Standstill(Standstill::BaseOnly));
+    let untouched = MoveOutcome::Standstill(Standstill::BlockersUntouched);
+    assert_eq!(change.edit("b.rs").take_move(), untouched);
+    assert_eq!((change.take_move(), change.written.len()), (untouched, 0));
+    assert_eq!((change.generation.number, change.spent_cycles), (1, 0));
+    change.repair("a.rs");
+    assert_eq!((change.spent_cycles, &change.repairs[0].report), (1, &None));
+}
+
+#[test]
+fn any_file_will_do_for_a_key_with_no_file_or_on_the_users_word() {
+    let mut change = Change::new(ONE_GATE);
+    change.review(CODE, &["elsewhere.rs:f"]);
+    change.repair("b.rs");
+
+    let mut change = blocked(ONE_GATE);
+    let rebased = change.rebase().moved().unwrap();
+    assert_ne!(change.ask(|draft| draft.take_move(&rebased, true)), Ok(MoveOutcome::Repair));
+    let edited = change.edit("b.rs").moved().unwrap();
+    assert_eq!(change.ask(|draft| draft.take_move(&edited, true)), Ok(MoveOutcome::Repair));
+}
+
+#[test]
+fn a_report_covers_exactly_the_open_blockers_and_a_real_change() {
+    let mut change = blocked("gates: [code-review]\nrequire_repair_report: true");
+    let hand_in = |change: &mut Change, written| {
+        let moved = change.moved().unwrap();
+        change.ask(|draft| draft.record_repair(&moved, report([key(written)]), Usage::default()))
+    };
+    refused(hand_in(change.rebase(), "a.rs:f"), "not-a-repair");
+    let outcome = change.edit("a.rs").take_move();
+    assert_eq!(outcome, MoveOutcome::Standstill(Standstill::ReportRequired));
+    let refusal = refused(hand_in(&mut change, "b.rs:g"), "report-mismatch");
+    assert!(refusal.message.ends_with("misses a.rs:f and adds b.rs:g"));
+    hand_in(&mut change, "a.rs:f").unwrap();
+    assert!(change.plan().repair_pending_review);
+}
+
+#[test]
+fn mending_only_what_tools_found_is_free_and_a_rebase_runs_them_again() {
+    let mut change = Change::new(WITH_TOOL);
+    refused(change.ask(Draft::cut_short), "wrong-state");
+    for _ in 0..4 {
+        change.review(TOOL, &["a.rs:secret"]);
+        change.ask(Draft::cut_short).unwrap();
+        assert_eq!(change.state, Repair);
+        change.repair("a.rs");
+    }
+    change.review(TOOL, &["a.rs:secret"]);
+    assert_eq!((change.rebase().take_move(), change.spent_cycles), (MoveOutcome::NewRound, 0));
+}
+
+#[test]
+fn a_round_that_was_cut_short_goes_on_once_its_blocker_is_dismissed() {
+    let mut change = Change::new(WITH_TOOL);
+    change.review(TOOL, &["a.rs:secret"]);
+    change.ask(Draft::cut_short).unwrap();
+    change.dismiss("a.rs:secret").unwrap();
+    assert_eq!((change.state, change.generation.cut_short), (Review, false));
+}
+
+#[test]
+fn the_last_repair_is_reviewed_and_resume_leaves_a_cycle_or_grants_more() {
+    for (asked, left) in [(None, 1), (Some(0), 1), (Some(3), 3), (Some(u32::MAX), u32::MAX - 1)] {
+        let mut change = blocked("gates: [code-review]\nmax_repair_cycles: 1");
+        change.repair("a.rs");
+        assert_eq!((change.state, change.cycles_left()), (Review, 0));
+        change.review(CODE, &["a.rs:g regression"]);
+        assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::Standstill(Standstill::NotNow));
+        assert_eq!(change.state, EscalateHuman);
+        change.ask(|draft| draft.resume("go on", asked)).unwrap();
+        assert_eq!((change.state, change.cycles_left()), (Repair, left));
+    }
+}
+
+#[test]
+fn a_survivor_needs_a_design_pass_before_each_repair_and_failed_designs_escalate() {
+    let mut change = blocked("gates: [code-review]\nmax_repair_cycles: 9\nmax_design_rounds: 2");
+    change.repair("a.rs");
+    change.review(CODE, &["a.rs:f"]);
+    assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::Standstill(Standstill::NotNow));
+    refused(change.design("b.rs:g", Pass), "no-redesign-owed");
+    change.design("a.rs:f", Pass).unwrap();
+    assert_eq!(change.take_move(), MoveOutcome::Repair);
+    change.review(CODE, &["a.rs:f"]);
+    for state in [Redesign, EscalateHuman] {
+        change.design("a.rs:f", Fail).unwrap();
+        assert_eq!(change.state, state);
+    }
+    change.ask(|draft| draft.resume("go on", None)).unwrap();
+    assert_eq!(change.state, Redesign);
+}
+
+#[test]
+fn an_escalation_outlasts_a_pass_until_it_is_resumed() {
+    let mut change = Change::new(ONE_GATE);
+    let token = change.submit(CODE, &[]);
+    change.ask(|draft| draft.escalate("look at this")).unwrap();
+    change.record(&token).unwrap();
+    assert_eq!(change.why_escalated(), "it was escalated: look at this");
+    assert!(!change.is_clear());
+    change.ask(|draft| draft.resume("it is fine", None)).unwrap();
+    assert!(change.is_clear());
+}
+
+#[test]
+fn a_review_is_kept_only_over_a_rebase_with_the_same_security_decision() {
+    let mut clear = Change::new(&format!("{WITH_SECURITY}on_rebase: keep"));
+    clear.decide_security(false).unwrap();
+    clear.review(CODE, &[]);
+    assert_eq!(clear.clone().edit("a.rs").take_move(), MoveOutcome::NewRound);
+    let moved = clear.rebase().moved().unwrap();
+    let riskier = Move { security_required: true, ..moved.clone() };
+    assert_eq!(clear.clone().ask(|it| it.take_move(&riskier, false)), Ok(MoveOutcome::NewRound));
+    assert_eq!((clear.take_move(), clear.is_clear()), (MoveOutcome::Kept, true));
+    clear.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
+    assert_eq!((clear.state, clear.generation.number), (Review, 2));
+    refused(clear.ask(|draft| draft.take_move(&moved, false)), "ledger-changed");
+}
+
+#[test]
+fn a_head_that_no_gate_saw_is_not_cleared_by_a_dismissal() {
+    let mut change = blocked(KEEPING);
+    let reviewed = change.live.clone();
+    change.edit("b.rs").take_move();
+    change.dismiss("a.rs:f").unwrap();
+    assert_eq!((change.state, change.is_clear()), (GatesClear, false));
+    assert_eq!(change.clearance().unwrap().target, reviewed);
+}
+
+#[test]
+fn a_rebase_made_while_blocked_is_kept_once_it_is_looked_at_again() {
+    let mut change = blocked(KEEPING);
+    change.rebase().take_move();
+    change.dismiss("a.rs:f").unwrap();
+    assert_eq!((change.take_move(), change.is_clear()), (MoveOutcome::Kept, true));
+}
+
+#[test]
+fn a_kept_head_is_not_clear_under_a_policy_that_keeps_none() {
+    let mut change = Change::new(KEEPING);
+    change.review(CODE, &[]);
+    change.rebase().take_move();
+    change.change_policy(ONE_GATE);
+    assert!(!change.is_clear());
+    assert_eq!(change.take_move(), MoveOutcome::NewRound);
+}

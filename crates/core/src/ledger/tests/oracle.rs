@@ -1,0 +1,176 @@
+//! A second account of a ledger, kept from what was asked and written, to hold the first against.
+
+use super::*;
+use crate::formats::{ReviewResult, Severity};
+
+type Claimed = (GateName, Key);
+
+#[derive(Default)]
+pub struct Oracle {
+    rules: Option<Rules>,
+    target: Option<Target>,
+    /// Counts generations, in its own way.
+    round: u32,
+    /// The definition that each was issued under.
+    permits: BTreeMap<Token, Option<Gate>>,
+    /// Handed in, and not recorded.
+    submitted: BTreeMap<Token, ReviewResult>,
+    /// The definition under which each gate has passed judgement on `target`.
+    judged: BTreeMap<GateName, Option<Gate>>,
+    waived: bool,
+    never_waived: bool,
+    /// Blockers that no scope could demote: the round that last raised each, and its heads.
+    owed: BTreeMap<Claimed, (u32, BTreeSet<CommitId>)>,
+    dismissed: Vec<Dismissal>,
+    spent: u32,
+    granted: u32,
+    /// Every head that the change has had.
+    heads: Vec<Target>,
+}
+
+impl Oracle {
+    pub fn check(&mut self, change: &Change) {
+        change.written.iter().for_each(|entry| self.note(&entry.event));
+        if !self.heads.contains(&change.live) {
+            self.heads.push(change.live.clone());
+        }
+        assert_eq!(change.spent_cycles, self.spent);
+        for token in self.submitted.keys().filter(|token| self.blocks(token)) {
+            assert!(change.permits[token].result().is_some(), "the blockers of {token} are lost");
+        }
+        for (gate, key) in self.owed.keys().filter(|claimed| self.counts(claimed)) {
+            let is_open = change.blockers().any(|it| it.key == key && it.gate == gate);
+            assert!(is_open, "the blocker of {gate} on {key} is lost");
+        }
+        if change.state == GatesClear {
+            self.check_clear(change);
+        }
+    }
+
+    fn check_clear(&self, change: &Change) {
+        assert_eq!((&*change.open(), &*change.missing()), ("", ""));
+        assert!(!self.submitted.keys().any(|token| self.blocks(token)));
+        let (rules, reviewed) = (self.rules(), self.target.as_ref().unwrap());
+        for (name, gate) in &rules.gates {
+            let waived = name.is_security() && self.waived && !self.never_waived;
+            assert!(waived || self.judged.get(name) == Some(&Some(gate.clone())), "{name} is owed");
+        }
+        let cleared = self.heads.iter().filter(|it| change.holds_clear(&it.head, &it.base));
+        for target in cleared.chain([&change.clearance().unwrap().target]) {
+            let is_kept = rules.on_rebase == crate::policy::OnRebase::Keep
+                && (&target.base, &target.footprint) == (&reviewed.base, &reviewed.footprint);
+            assert!(target == reviewed || is_kept, "{} was never reviewed", target.head);
+        }
+    }
+
+    fn rules(&self) -> &Rules {
+        self.rules.as_ref().unwrap()
+    }
+
+    fn is_dismissed(&self, (gate, key): &Claimed) -> bool {
+        self.dismissed.iter().any(|it| it.key == *key && it.gates.contains(gate))
+    }
+
+    fn counts(&self, claimed: &Claimed) -> bool {
+        self.rules().gates.contains_key(&claimed.0) && !self.is_dismissed(claimed)
+    }
+
+    fn blocks(&self, token: &Token) -> bool {
+        let ReviewResult { gate, findings, .. } = &self.submitted[token];
+        findings.iter().any(|it| it.blocks() && self.counts(&(gate.clone(), it.component.clone())))
+    }
+
+    fn note(&mut self, event: &Event) {
+        match event.clone() {
+            Event::Opened { rules, .. } | Event::PolicyChanged { rules, .. } => {
+                (self.rules, self.waived) = (Some(rules), false);
+            }
+            Event::GenerationStarted { target, .. } => self.start(target),
+            Event::SecurityDecided { decision } => {
+                self.waived |= !decision.required;
+                self.never_waived |= decision.required;
+            }
+            Event::PermitIssued { token, gate, .. } => {
+                self.never_waived |= gate.is_security();
+                let definition = self.rules().gates.get(&gate).cloned();
+                self.permits.insert(token, definition);
+            }
+            Event::PermitCompleted { token, result, .. } => {
+                self.submitted.insert(token, (*result).clone());
+            }
+            Event::GateRecorded { token, record } => self.record(&token, &record),
+            Event::RepairRecorded { repair } if repair.spent_cycle => {
+                self.spent += 1;
+                assert!(
+                    self.spent <= self.rules().max_repair_cycles + self.granted,
+                    "over the cap"
+                );
+            }
+            Event::RepairRecorded { .. } => {
+                let mut current = self.owed.iter().filter(|(_, (round, _))| *round == self.round);
+                let is_reviewers = |gate: &GateName| [CODE, SECURITY].contains(&gate.as_str());
+                assert!(
+                    !current.any(|(it, _)| self.counts(it) && is_reviewers(&it.0)),
+                    "it was free"
+                );
+            }
+            Event::Resumed { granted, .. } => self.granted += granted,
+            Event::BlockerDismissed { dismissal } => self.dismissed.push(dismissal),
+            Event::Imported { import } => {
+                self.spent = self.spent.max(import.spent_cycles);
+                import.round.into_iter().for_each(|round| self.start(round.target));
+                for blocker in import.blockers {
+                    let owed = self.owed.entry((blocker.gate, blocker.key)).or_default();
+                    owed.0 = if blocker.current { self.round } else { owed.0 };
+                    owed.1.insert(blocker.claim.head);
+                }
+            }
+            Event::ClearanceImported { clearance, .. } => self.clear(clearance),
+            _ => {}
+        }
+    }
+
+    fn start(&mut self, target: Target) {
+        assert!(!self.submitted.keys().any(|token| self.blocks(token)), "a FAIL was superseded");
+        let is_first = self.target.is_none();
+        self.dismissed.retain(|dismissal| {
+            let lines = Dismissal::lines_of(&dismissal.key, &target.footprint);
+            is_first || (lines.is_some() && lines == dismissal.lines)
+        });
+        self.submitted.clear();
+        self.judged.clear();
+        self.round += 1;
+        (self.target, self.waived, self.never_waived) = (Some(target), false, false);
+    }
+
+    fn record(&mut self, token: &Token, record: &Record) {
+        let ReviewResult { gate, findings, .. } = self.submitted.remove(token).unwrap();
+        self.judged.insert(gate.clone(), self.permits[token].clone());
+        let raises = |key: &Key| findings.iter().any(|it| it.blocks() && it.component == *key);
+        self.owed
+            .retain(|(by, key), (round, _)| *by != gate || *round == self.round || raises(key));
+        for finding in findings.iter().filter(|finding| finding.blocks()) {
+            let claimed = (gate.clone(), finding.component.clone());
+            let stands = finding.regression
+                || finding.severity == Severity::Critical
+                || record.scope_mode == Scope::FullAuthority
+                || self.owed.contains_key(&claimed);
+            if stands && !self.is_dismissed(&claimed) {
+                let owed = self.owed.entry(claimed).or_default();
+                owed.0 = self.round;
+                owed.1.insert(self.target.as_ref().unwrap().head.clone());
+            }
+        }
+    }
+
+    fn clear(&mut self, clearance: Clearance) {
+        assert_eq!(clearance.policy, self.rules().digest);
+        self.owed.retain(|_, (_, heads)| heads.contains(&clearance.target.head));
+        self.start(clearance.target);
+        self.waived = clearance.security.is_some_and(|decision| !decision.required);
+        self.dismissed.extend(clearance.dismissals);
+        for Record { gate, .. } in clearance.verdicts {
+            self.judged.insert(gate.clone(), self.rules().gates.get(&gate).cloned());
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What holds after any sequence of requests. [`Change`] compares replay with the live ledger after
+//! each of them. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` search further.
+
+use std::cell::RefCell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use super::oracle::Oracle;
+use super::requests::{Findings, POLICIES, Request, findings, phrase, record};
+use super::*;
+
+/// The first policy, then who asks what.
+type Script = (usize, Vec<(bool, Vec<Request>)>);
+
+fn scripts() -> impl Strategy<Value = Script> {
+    (0..POLICIES.len(), vec((prop::bool::weighted(0.3), phrase()), 0..40))
+}
+
+fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl Fn(T)) {
+    let mut config = Config { failure_persistence: None, ..Config::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    let outcome = TestRunner::new(config).run(&values, |value| {
+        check(value);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
+/// Calls `after` with each request that is granted, the clone that asked, and the other one.
+fn play((policy, phrases): Script, mut after: impl FnMut(&Request, &Change, &Change)) -> Change {
+    let [mut here, mut there] =
+        ["here", "there"].map(|id| Change::in_clone(id, POLICIES[policy].clone()));
+    for (is_there, requests) in phrases {
+        let (change, other) = if is_there { (&mut there, &here) } else { (&mut here, &there) };
+        for request in requests {
+            match request.make(change, other) {
+                Some(Ok(())) => after(&request, change, other),
+                Some(Err(refusal)) => assert!(!refusal.hint.is_empty(), "{refusal}"),
+                None => {}
+            }
+        }
+    }
+    here
+}
+
+#[test]
+fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
+    let seen = RefCell::new(BTreeSet::new());
+    for_all(scripts(), |script| {
+        let mut oracles = BTreeMap::new();
+        for id in ["here", "there"] {
+            let opened = Change::in_clone(id, POLICIES[script.0].clone());
+            oracles.entry(opened.id.clone()).or_insert_with(Oracle::default).check(&opened);
+        }
+        play(script, |_, change, _| {
+            oracles.get_mut(&change.id).unwrap().check(change);
+            let written = change.written.iter().map(|entry| serde_json::json!(entry));
+            seen.borrow_mut()
+                .extend(written.map(|it| format!("{} {}", it["event"]["type"], it["to"])));
+        });
+    });
+    // The sequences must get far enough to mean something.
+    for step in [
+        r#""gate-recorded" "redesign""#,
+        r#""gate-recorded" "escalate-human""#,
+        r#""design-recorded" "repair""#,
+        r#""blocker-dismissed" "gates-clear""#,
+        r#""moved" "gates-clear""#,
+        r#""policy-changed" "gates-clear""#,
+        r#""imported" "repair""#,
+        r#""clearance-imported" "gates-clear""#,
+        r#""clearance-imported" "repair""#,
+    ] {
+        assert!(seen.borrow().contains(step), "no sequence had {step}");
+    }
+}
+
+#[test]
+fn the_order_in_which_gates_record_changes_nothing() {
+    for_all((scripts(), vec(findings(), 3)), |(script, said): (_, Vec<Findings>)| {
+        let mut change = play(script, |_, _, _| {});
+        go_on_until(&mut change, |it| it.state == Review && it.moved().is_none());
+        let missing: Vec<_> = change.missing_gates().cloned().collect();
+        let tokens: Vec<_> = missing
+            .iter()
+            .zip(&said)
+            .map(|(gate, said)| change.submit(gate.as_str(), said))
+            .collect();
+
+        let mut outcomes = Vec::new();
+        for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+            let mut change = change.clone();
+            let in_order = order.into_iter().filter_map(|n| Some((n, tokens.get(n)?)));
+            let records: BTreeMap<_, _> =
+                in_order.map(|(n, token)| (n, change.record(token).unwrap())).collect();
+            let advisories = format!("{:?}", change.advisories());
+            outcomes.push((records, change.plan(), change.components.clone(), advisories));
+        }
+        outcomes.iter().for_each(|outcome| assert_eq!(*outcome, outcomes[0]));
+    });
+}
+
+#[test]
+fn every_open_state_has_a_way_forward_with_no_dismissal() {
+    for_all(scripts(), |script| {
+        let mut last = play(script, |request, change, _| {
+            use Request::{Clearance, Dismiss, Import, Policy, TakeMove};
+            if matches!(request, TakeMove { .. } | Dismiss | Policy(_) | Import | Clearance) {
+                go_on_until(&mut change.clone(), Change::is_clear);
+            }
+        });
+        go_on_until(&mut last, Change::is_clear);
+    });
+}
+
+#[test]
+fn an_import_clears_nothing_and_nothing_is_taken_twice() {
+    for_all(scripts(), |script| {
+        play(script, |request, change, other| match request {
+            Request::Import | Request::Clearance => {
+                let mut again = change.clone();
+                request.make(&mut again, other);
+                assert_eq!(again.written, []);
+            }
+            Request::Record | Request::TakeMove { .. } => {
+                let mut before = other.clone();
+                before.ask(Draft::record_submitted_failures).unwrap();
+                let mut after = before.clone();
+                after.import(&[change]);
+                assert!(before.state == GatesClear || after.state != GatesClear);
+                assert!(after.open_keys().is_superset(&before.open_keys()));
+                assert_eq!(after.spent_cycles, before.spent_cycles.max(change.spent_cycles));
+            }
+            _ => {}
+        });
+    });
+}
+
+/// Records or cancels each gate's permit. One of the two is always granted.
+fn drop_permits(change: &mut Change) {
+    let first = |change: &Change| change.unspent_permits().find(|it| !it.gate.is_design()).cloned();
+    while let Some(permit) = first(change) {
+        record(change, &permit)
+            .or_else(|_| change.ask(|draft| draft.cancel_permit(&permit.token, "it crashed")))
+            .unwrap();
+    }
+}
+
+/// Does what each state asks for, with reviewers that pass everything.
+fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
+    let other = change.clone();
+    for _ in 0..30 {
+        drop_permits(change);
+        if is_done(change) {
+            return;
+        }
+        let requests = match change.state {
+            Review | GatesClear if change.moved().is_some() && !change.is_clear() => {
+                vec![Request::TakeMove { repaired: false }]
+            }
+            Review => {
+                let gate = change.missing_gates().next().expect("review owes a gate").clone();
+                change.review(gate.as_str(), &[]);
+                continue;
+            }
+            GatesClear => vec![Request::Commit(Some("a.rs"))],
+            Repair => vec![Request::Commit(Some("a.rs")), Request::Report],
+            Redesign if change.unspent_permits().any(|permit| permit.result().is_some()) => {
+                vec![Request::Record]
+            }
+            Redesign => vec![Request::Design(true)],
+            _ => vec![Request::Resume(None)],
+        };
+        for request in requests {
+            request.make(change, &other).unwrap().unwrap();
+        }
+    }
+    panic!("it goes round in circles in {}", change.state);
+}

@@ -1,0 +1,218 @@
+//! Random requests, from two clones of one change.
+
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+
+use super::change::{FILES, citing_ci};
+use super::moves::report;
+use super::*;
+use crate::Result;
+use crate::formats::CiEvidence;
+use crate::policy::Policy;
+
+const GATES: [&str; 4] = [TOOL, CODE, "second", SECURITY];
+const FINDINGS: [&str; 7] = [
+    "a.rs:f",
+    "a.rs:f critical",
+    "a.rs:g",
+    "b.rs:h",
+    "b.rs:h regression",
+    "c.rs:i advisory",
+    "no-file critical",
+];
+
+pub static POLICIES: LazyLock<[Policy; 6]> = LazyLock::new(|| {
+    [
+        "gates: [diff-check, code-review, security-review]\non_rebase: keep",
+        "gates: [code-review, second]\nmax_repair_cycles: 1\nmax_design_rounds: 1",
+        "gates: [code-review]\non_rebase: keep\nmax_repair_cycles: 3",
+        "gates: [diff-check, code-review]\nreviewers: {code-review: {run: other}}",
+        "gates: [code-review, second, security-review]\nrequire_repair_report: true",
+        "gates: [code-review, second]\nreviewers: {second: {run: lint, format: exit}}\n\
+         max_repair_cycles: 0",
+    ]
+    .map(|yaml| Policy::parse(yaml.as_bytes()).unwrap())
+});
+
+pub type Findings = Vec<&'static str>;
+
+#[derive(Clone, Debug)]
+pub enum Request {
+    Issue(&'static str),
+    Start,
+    Cancel,
+    Complete {
+        findings: Findings,
+        cites_ci: bool,
+    },
+    Record,
+    Security(bool),
+    CutShort,
+    /// `None` is a rebase.
+    Commit(Option<&'static str>),
+    Retarget,
+    /// Checks out the other clone's head.
+    Pull,
+    TakeMove {
+        repaired: bool,
+    },
+    Report,
+    Rebind,
+    Dismiss,
+    DesignPermit,
+    Design(bool),
+    Escalate,
+    Resume(Option<u32>),
+    Policy(usize),
+    Import,
+    Clearance,
+}
+
+pub fn findings() -> impl Strategy<Value = Findings> {
+    prop_oneof![2 => Just(vec![]), 3 => subsequence(FINDINGS.to_vec(), 1..4)]
+}
+
+/// Requests that tend to come together, so that a sequence gets far.
+pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
+    use Request::*;
+    let complete = || {
+        (findings(), prop::bool::weighted(0.1))
+            .prop_map(|(findings, cites_ci)| Complete { findings, cites_ci })
+    };
+    let commit = || prop::option::weighted(0.7, select(&FILES[..])).prop_map(Commit);
+    let round = (any::<bool>(), findings(), select(&GATES[..])).prop_map(|(secure, said, by)| {
+        let review = |gate| {
+            let findings = if gate == by || gate == CODE { said.clone() } else { vec![] };
+            [Issue(gate), Complete { findings, cites_ci: false }, Record]
+        };
+        [Security(secure)].into_iter().chain(GATES.into_iter().flat_map(review)).collect()
+    });
+    let plain = vec![
+        Start,
+        Cancel,
+        Record,
+        CutShort,
+        Retarget,
+        Pull,
+        Report,
+        Rebind,
+        Dismiss,
+        Dismiss,
+        DesignPermit,
+        Design(true),
+        Design(true),
+        Design(false),
+        Escalate,
+        Resume(None),
+        Resume(None),
+        Resume(Some(2)),
+        Security(true),
+        Security(false),
+        Import,
+        Import,
+        TakeMove { repaired: false },
+    ];
+    prop_oneof![
+        12 => select(plain).prop_map(|request| vec![request]),
+        6 => round,
+        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
+        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
+        1 => complete().prop_map(|done| vec![done]),
+        1 => commit().prop_map(|commit| vec![commit]),
+        6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
+        2 => (0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
+        2 => Just(vec![Pull, Import, Clearance]),
+    ]
+}
+
+impl Request {
+    /// `None` if there is nothing to ask it about.
+    pub fn make(&self, change: &mut Change, other: &Change) -> Option<Result<()>> {
+        let permit = |is_wanted: fn(&Permit) -> bool| {
+            change.unspent_permits().filter(|permit| is_wanted(permit)).last().cloned()
+        };
+        let unfinished = permit(|it| it.result().is_none());
+        let finished = permit(|it| it.result().is_some());
+        let (moved, fresh, run) = (change.moved(), change.token(), "run".parse().unwrap());
+        change.written.clear();
+        Some(match self {
+            Self::Issue(gate) => change.issue(gate).map(drop),
+            Self::Start => {
+                let token = unfinished?.token;
+                change.ask(|draft| draft.start_permit(&token, &run, Runner::Local))
+            }
+            Self::Cancel => {
+                let token = finished.or(unfinished)?.token;
+                change.ask(|draft| draft.cancel_permit(&token, "it crashed"))
+            }
+            Self::Complete { findings, cites_ci } => {
+                let Permit { token, gate, head, stage, .. } = unfinished?;
+                let said = result(gate.as_str(), findings);
+                let said = if *cites_ci { citing_ci(said, &head) } else { said };
+                let by = (stage != Stage::Issued).then_some(&run);
+                change.ask(|it| it.complete_permit(&token, by, said, Usage::default()).map(drop))
+            }
+            Self::Record => record(change, &finished?),
+            Self::Security(required) => change.decide_security(*required),
+            Self::CutShort => change.ask(Draft::cut_short),
+            Self::Commit(file) => {
+                // Commits are named after the clock, and must differ from the other clone's.
+                change.clock = change.clock.max(other.clock);
+                match file {
+                    Some(file) => change.edit(file),
+                    None => change.rebase(),
+                };
+                Ok(())
+            }
+            Self::Retarget => {
+                let base = if change.live.base.as_str() == "main" { "next" } else { "main" };
+                base.parse().map(|base| change.live.base = base)
+            }
+            Self::Pull => {
+                change.live = other.live.clone();
+                Ok(())
+            }
+            Self::TakeMove { repaired } => {
+                let moved = moved?;
+                // A move is never refused.
+                change.ask(|draft| draft.take_move(&moved, *repaired)).unwrap();
+                Ok(())
+            }
+            Self::Report => {
+                let (moved, report) = (moved?, report(change.open_keys()));
+                change.ask(|draft| draft.record_repair(&moved, report, Usage::default()))
+            }
+            Self::Rebind => {
+                let moved = moved?;
+                change.ask(|draft| draft.rebind(&moved, "to be sure"))
+            }
+            Self::Dismiss => change.dismiss(change.open_keys().first()?.as_str()),
+            Self::DesignPermit => change.ask(|it| it.issue_design_permit(None, fresh).map(drop)),
+            Self::Design(passes) => {
+                let key = change.redesign_required().pop_first()?;
+                change.design(key.as_str(), if *passes { Pass } else { Fail })
+            }
+            Self::Escalate => change.ask(|draft| draft.escalate("look at this")),
+            Self::Resume(cycles) => change.ask(|draft| draft.resume("go on", *cycles)),
+            Self::Policy(n) => {
+                change.follow(POLICIES[*n].clone());
+                Ok(())
+            }
+            Self::Import => change.ask(|draft| draft.import(&[other.standing()]).map(drop)),
+            Self::Clearance => {
+                let clearance = other.clearance().filter(|it| it.target.is_same(&change.live))?;
+                change.ask(|draft| draft.import_clearance(&clearance, "a signer").map(drop))
+            }
+        })
+    }
+}
+
+/// With CI evidence that bears out no claim.
+pub fn record(change: &mut Change, Permit { token, head, gate, .. }: &Permit) -> Result<()> {
+    if gate.is_design() {
+        return change.ask(|draft| draft.record_design(token, None).map(drop));
+    }
+    change.ask(|draft| draft.record_gate(token, Some(&CiEvidence::of(head, &[]))).map(drop))
+}
