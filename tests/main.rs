@@ -7,5 +7,8 @@ mod support;
 
 mod github;
 mod hooks;
+mod init;
+mod policy;
+mod state;
 mod usage;
 mod verbs;

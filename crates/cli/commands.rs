@@ -4,7 +4,11 @@ mod acp;
 mod completions;
 mod hook;
 mod hooks;
+mod init;
+mod policy;
 mod pr;
+mod schema;
+mod table;
 mod verb;
 
 use std::path::PathBuf;
@@ -32,6 +36,10 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Init(init::Args),
+    Policy(policy::Args),
+    Schema(schema::Args),
+    Table(table::Args),
     Pr(pr::Args),
     Hooks(hooks::Args),
     Hook(hook::Args),
@@ -43,6 +51,10 @@ enum Command {
 impl Cli {
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
         match self.command {
+            Command::Init(args) => init::run(args, ui),
+            Command::Policy(args) => policy::run(args, ui),
+            Command::Schema(args) => schema::run(args, ui),
+            Command::Table(args) => table::run(args, ui),
             Command::Pr(args) => pr::run(args, ui),
             Command::Hooks(args) => hooks::run(args, ui),
             Command::Hook(args) => hook::run(args, ui),

@@ -8,6 +8,7 @@ mod read;
 mod resolve;
 mod reviewer;
 mod roles;
+mod routing;
 mod security;
 mod terms;
 #[cfg(test)]
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use paths::PathSet;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
+pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
 pub use terms::Terms;
 
@@ -76,6 +78,8 @@ pub struct Policy {
     /// The paths, such as `llm.effort`, of the keys that have no effect.
     #[serde(skip)]
     pub ignored_keys: Vec<String>,
+    /// What `llm` says to whoever reviews a gate from outside.
+    desktop_models: routing::Models,
     to_integration: terms::Target,
     to_production: terms::Target,
     verifications: Vec<terms::Verification>,

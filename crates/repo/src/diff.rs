@@ -1,6 +1,7 @@
 //! The raw diff of a change, which neither the change nor the user's config can alter.
 
 mod parse;
+mod saved;
 
 use std::ops::Range;
 
@@ -9,6 +10,7 @@ use git_gate_core::footprint::Footprint;
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::{Refusal, Result};
 
+pub use self::saved::SavedDiff;
 use crate::Repo;
 
 /// The largest diff that is read at all.

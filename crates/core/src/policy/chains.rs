@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::fault::{self, Checked, Fault, each, given, near_miss};
+use super::routing::Models;
 use super::written::{self, Entry, Execution, Fallback, Llm, Named, OneOrMany};
 use super::{Api, Format, Level, Preset, Reviewer, Route};
 use crate::id::GateName;
@@ -20,7 +21,7 @@ pub(super) fn read(
     entries: Named<OneOrMany<Entry>>,
     llm: Option<Llm>,
     ignored: &mut Vec<String>,
-) -> Checked<(Vec<GateName>, Chains)> {
+) -> Checked<(Vec<GateName>, Chains, Models)> {
     let entries = entries.unwrap_or_default();
     let gates = gate_names(gates, |name| entries.contains_key(name))?;
     let reviewed: Vec<_> = gates.iter().cloned().chain([GateName::design_review()]).collect();
@@ -40,20 +41,26 @@ pub(super) fn read(
 
     let mut llm = llm.unwrap_or_default();
     let mut roles = roles(llm.roles.take(), &reviewed, ignored)?;
+    let mut models = Models::new();
     for gate in reviewed {
         if chains.contains_key(&gate) {
             continue;
         }
-        let chain = match roles.remove(&gate) {
-            _ if gate.as_str() == GateName::DIFF_CHECK => vec![plain(Route::DiffCheck)],
-            Some((at, role)) => llm_chain(&at, inherit(role, llm.clone()))?,
-            None => llm_chain("llm", llm.clone())?,
+        let (at, llm) = match roles.remove(&gate) {
+            _ if gate.as_str() == GateName::DIFF_CHECK => {
+                chains.insert(gate, vec![plain(Route::DiffCheck)]);
+                continue;
+            }
+            Some((at, role)) => (at, inherit(role, llm.clone())),
+            None => ("llm".to_owned(), llm.clone()),
         };
+        models.insert(gate.clone(), (llm.provider.unwrap_or_default(), given(llm.model.clone())));
+        let chain = llm_chain(&at, llm)?;
         if !(gate.is_design() && chain[0].route == Route::Desktop) {
             chains.insert(gate, chain);
         }
     }
-    Ok((gates, chains))
+    Ok((gates, chains, models))
 }
 
 fn gate_names(

@@ -26,7 +26,8 @@ pub(super) fn policy(
     let integration_branch = workflow
         .branch_of("integration", file.integration_branch)?
         .or_else(|| production_branch.clone().filter(|_| schema_version == 2));
-    let (gates, reviewers) = chains::read(file.gates, file.reviewers, file.llm, &mut ignored_keys)?;
+    let (gates, reviewers, desktop_models) =
+        chains::read(file.gates, file.reviewers, file.llm, &mut ignored_keys)?;
     let minimum = fault::given(file.minimum_gate_version).map(|text| {
         let why = format!("{text:?} is not a version such as {}", crate::VERSION);
         text.parse().map_err(|_| Fault::new("minimum_gate_version", why))
@@ -72,6 +73,7 @@ pub(super) fn policy(
         rules_docs: each("rules_docs", file.rules_docs, fault::inner_path)?,
         worker_trust_profile: file.worker_trust_profile.unwrap_or_default(),
         ignored_keys,
+        desktop_models,
         to_integration: Target {
             method: file.merge_to_integration.unwrap_or_default(),
             ci_checks: each("ci_checks_integration", file.ci_checks_integration, fault::name)?,

@@ -15,7 +15,7 @@ const MAX_REASONS: usize = 50;
 const ALWAYS: &str = "always";
 const POLICY_FOLDER: &str = ".orchestration";
 /// The lines from `diff --git` to the first hunk, whose words and ids are git's own.
-const FILE_HEADER: &str = r"(?m-u)^diff --git .*\n(?:(?:[a-z]|--- |\+\+\+ ).*\n)*";
+const FILE_HEADER: &str = r"(?m-u)^diff --git .*\n(?:(?:[a-z]|Binary files |--- |\+\+\+ ).*\n)*";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SecurityDecision {

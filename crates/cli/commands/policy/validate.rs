@@ -1,0 +1,42 @@
+use git_gate_core::Result;
+use git_gate_core::text::{line, list};
+use git_gate_flow::policy::{self, Found};
+use git_gate_flow::site::Source;
+
+use crate::ui::{Exit, Ui};
+
+/// Check the policy in this checkout, or else the one in force, and list the keys that it ignores
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
+    let Found { policy, source, not_in_force } =
+        policy::being_edited(&ui.cwd()?, ui.config.as_deref())?;
+    let json = serde_json::json!({
+        "status": "valid",
+        "source": source.to_string(),
+        "digest": policy.digest,
+        "schema_version": policy.schema_version,
+        "gates": policy.gates,
+        "ignored_keys": policy.ignored_keys,
+        "not_in_force": not_in_force,
+    });
+    let mut lines = vec![
+        format!("{source} is valid (schema version {})", policy.schema_version),
+        format!("gates: {}", list(&policy.gates)),
+        format!("digest: {}", policy.digest.short()),
+    ];
+    lines.extend(policy.ignored_keys.iter().map(|key| format!("ignored: {key}")));
+    ui.answer(&json, lines.iter().map(|said| line(said)).collect::<Vec<_>>().join("\n"));
+
+    if source == Source::Builtin {
+        ui.note("There is no policy, so no reviewer is configured. To write one: git gate init");
+    }
+    if let Some(why) = not_in_force {
+        ui.note(format_args!("It is not in force yet: {}", line(&why)));
+    }
+    if let Err(too_old) = policy.check_version() {
+        ui.note(format_args!("It cannot be used here: {too_old}"));
+    }
+    Ok(Exit::OK)
+}

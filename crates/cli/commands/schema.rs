@@ -1,0 +1,40 @@
+use git_gate_core::formats::schema;
+use git_gate_core::id::GateName;
+use git_gate_core::{Refusal, Result};
+
+use crate::ui::{Exit, Ui};
+
+/// Print a JSON Schema
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// What the schema describes
+    name: Name,
+
+    /// Fit only the review results of this gate or role
+    #[arg(long, value_parser = GateName::from_role)]
+    gate: Option<GateName>,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Name {
+    /// What a reviewer hands in
+    #[value(alias = "review")]
+    ReviewResult,
+    /// What an implementer hands in
+    RepairReport,
+    /// The policy file, for an editor
+    Policy,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    ui.say_json(&match (args.name, args.gate) {
+        (Name::ReviewResult, gate) => schema::review_result(gate.as_ref()),
+        (Name::RepairReport, None) => schema::repair_report(),
+        (Name::Policy, None) => schema::policy(),
+        (_, Some(gate)) => {
+            let hint = format!("git gate schema review-result --gate {gate}");
+            return Err(Refusal::new("usage", "only a review result has a --gate", hint));
+        }
+    });
+    Ok(Exit::OK)
+}

@@ -1,0 +1,81 @@
+//! Who takes a role, as an orchestrating agent is told.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Policy, Provider, Route};
+use crate::id::GateName;
+use crate::text::{list, wire_name};
+use crate::{Refusal, Result};
+
+const IMPLEMENTER: &str = "implementer";
+
+pub(super) type Models = BTreeMap<GateName, (Provider, Option<String>)>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Routing {
+    pub role: String,
+    /// `desktop`, `api`, `preset`, `run` or `diff-check`.
+    pub execution: &'static str,
+    /// For a preset, its name.
+    pub provider: String,
+    pub model: String,
+    pub command: Option<String>,
+    /// The `execution` that is tried next, or `none`.
+    pub fallback: &'static str,
+    pub fallback_before_provider_ack_only: bool,
+    /// No policy key sets these two. Callers read them all the same.
+    pub effort: &'static str,
+    pub allowed_tools: [&'static str; 0],
+}
+
+impl Policy {
+    pub fn routing(&self, role: &str) -> Result<Routing> {
+        let gate = GateName::from_role(role)?;
+        let chain = match self.reviewers.get(&gate) {
+            Some(chain) => chain.as_slice(),
+            None if role == IMPLEMENTER => self.implementer.as_slice(),
+            None if gate.is_design() => &[],
+            None => {
+                let gates = self.gates.iter().map(GateName::role);
+                let roles = list(gates.chain([GateName::design_review().role(), IMPLEMENTER]));
+                let message = format!("the policy has no role {role}");
+                return Err(Refusal::new("no-role", message, format!("name one of: {roles}")));
+            }
+        };
+        let route = chain.first().map_or(&Route::Desktop, |reviewer| &reviewer.route);
+        let (provider, model, command) = match route {
+            Route::Desktop => {
+                let (provider, model) = self.desktop_models.get(&gate).cloned().unwrap_or_default();
+                (wire_name(&provider), model, None)
+            }
+            Route::Api(api) => (wire_name(&api.provider), Some(api.model.clone()), None),
+            Route::Preset(preset) => (wire_name(&preset.vendor), preset.model.clone(), None),
+            Route::Run { command, .. } => (String::new(), None, Some(command.clone())),
+            Route::DiffCheck => Default::default(),
+        };
+        let fallback = chain.get(1).map(|reviewer| execution(&reviewer.route));
+        Ok(Routing {
+            role: gate.role().to_owned(),
+            execution: execution(route),
+            provider,
+            model: model.unwrap_or_default(),
+            command,
+            fallback: fallback.unwrap_or("none"),
+            fallback_before_provider_ack_only: fallback.is_some() && matches!(route, Route::Api(_)),
+            effort: "",
+            allowed_tools: [],
+        })
+    }
+}
+
+fn execution(route: &Route) -> &'static str {
+    match route {
+        Route::Desktop => "desktop",
+        Route::Api(_) => "api",
+        Route::Preset(_) => "preset",
+        Route::Run { .. } => "run",
+        Route::DiffCheck => GateName::DIFF_CHECK,
+    }
+}

@@ -1,0 +1,102 @@
+//! `git gate init`.
+
+use git_gate_core::policy::{OnRebase, PATH, Policy};
+use serde_json::json;
+
+use crate::support::{Checkout, World};
+
+fn written(repo: &Checkout) -> Policy {
+    let policy = Policy::parse(&std::fs::read(repo.dir.join(PATH)).unwrap()).unwrap();
+    assert_eq!(policy.ignored_keys, [""; 0]);
+    policy
+}
+
+/// Runs what `init` says comes next, from a subfolder.
+fn init_and_commit(repo: &Checkout) -> serde_json::Value {
+    let inside = repo.world.at("repo/deep/inside");
+    let answer = inside.gate(&["init", "--json"]).exits(0).json();
+    for command in answer["next_commands"].as_array().unwrap() {
+        inside.run("sh", &["-c", command.as_str().unwrap()]).exits(0);
+    }
+    answer
+}
+
+#[test]
+fn the_agents_on_path_review_and_none_is_run() {
+    let world = World::new();
+    let repo = world.repo();
+    ["gemini", "claude"].iter().for_each(|agent| world.script(agent, "echo ran > $WORLD/ran"));
+    assert_eq!(init_and_commit(&repo)["agents"], json!(["claude", "gemini"]));
+    assert_eq!((written(&repo).on_rebase, &*world.read("ran")), (OnRebase::Keep, ""));
+    for (role, provider) in
+        [("code-reviewer", "claude"), ("security-reviewer", "gemini"), ("implementer", "claude")]
+    {
+        assert_eq!(repo.gate(&["policy", "route", "--role", role]).json()["provider"], provider);
+    }
+}
+
+#[test]
+fn with_no_agent_a_review_is_still_required() {
+    let world = World::new();
+    let repo = world.repo();
+    repo.gate(&["init"]).exits(0).says("none on PATH").says("once it is on main");
+    let route = repo.gate(&["policy", "route", "--role", "code-reviewer", "--config", PATH]);
+    assert_eq!(route.exits(0).json()["execution"], "desktop");
+}
+
+#[test]
+fn the_test_command_comes_from_the_projects_files() {
+    let node = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}");
+    let untested = ("package.json", r#"{"scripts": {"test": "echo no test specified; exit 1"}}"#);
+    let cases: [(&[_], &[&str], &[&str]); 8] = [
+        (&[untested, ("Makefile", "test := a\ntest = b:c\ntests:\n")], &[], &[]),
+        (&[("package.json", "{"), ("Justfile", "test name:\n")], &[], &[]),
+        (&[node, ("package-lock.json", "")], &["npm test"], &["npm ci"]),
+        (&[node, ("pnpm-lock.yaml", "")], &["pnpm test"], &["pnpm install --frozen-lockfile"]),
+        (&[("Cargo.toml", ""), ("go.mod", "")], &["cargo test --workspace", "go test ./..."], &[]),
+        (&[("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")], &["uv run --locked pytest"], &[]),
+        (&[("go.mod", ""), ("Makefile", "all:\r\ntest: all\r\n")], &["make test"], &[]),
+        (&[("Justfile", "@test *args:\n"), ("Makefile", "test:\n")], &["just test"], &[]),
+    ];
+    for (files, tests, setup) in cases {
+        let world = World::new();
+        let repo = world.repo();
+        files.iter().for_each(|(file, contents)| repo.write(file, contents));
+        repo.gate(&["init"]).exits(0);
+        let policy = written(&repo);
+        let owed = policy.terms(&"main".parse().unwrap()).verifications;
+        assert_eq!(owed.iter().map(|it| &*it.run).collect::<Vec<_>>(), tests, "{files:?}");
+        assert_eq!(policy.self_check, owed);
+        assert_eq!(policy.setup, setup);
+    }
+}
+
+#[test]
+fn the_policy_comes_into_force_whatever_the_default_branch_is_called() {
+    for name in ["master", "trunk", "#1,{it's}"] {
+        let world = World::new();
+        let repo = world.repo();
+        repo.git(&["branch", "--move", name]);
+        init_and_commit(&repo);
+        assert_eq!(written(&repo).integration_branch.unwrap().as_str(), name);
+        assert_eq!(
+            repo.gate(&["policy", "validate", "--json"]).json()["source"],
+            format!("{name}:{PATH}")
+        );
+    }
+}
+
+#[test]
+fn no_policy_is_overwritten_or_shadowed() {
+    let world = World::new();
+    let repo = world.repo();
+    repo.git(&["branch", "older"]);
+    repo.write(PATH, "half: [written");
+    repo.gate(&["init"]).exits(2).says("a policy already");
+    assert_eq!(world.read(&format!("repo/{PATH}")), "half: [written");
+
+    repo.commit(PATH, "gates: [code-review]\n");
+    repo.git(&["switch", "--quiet", "older"]);
+    repo.gate(&["init"]).exits(2).says("git restore --source main");
+    assert!(!repo.dir.join(PATH).exists());
+}

@@ -1,0 +1,120 @@
+//! The files in `state/`: those that are generated, and the frozen ledgers.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git_gate_core::ledger::Event;
+use git_gate_core::machine::State;
+use git_gate_repo::store::{self, FORMAT, Line};
+
+use crate::support::World;
+
+fn in_project(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(file)
+}
+
+fn printed(args: &[&str]) -> String {
+    World::new().at("no-repository").gate(args).exits(0).stdout
+}
+
+#[track_caller]
+fn assert_current(file: &str, expected: &str) {
+    let path = in_project(file);
+    if std::env::var_os("UPDATE_STATE").is_some() {
+        fs::write(&path, expected).unwrap();
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|held| held == expected);
+    assert!(is_current, "{file} is out of date: UPDATE_STATE=1 cargo test --workspace state::");
+}
+
+#[test]
+fn the_table_and_the_schemas_are_current() {
+    assert_current("state/table.md", &printed(&["table"]));
+    assert_current("state/table.json", &printed(&["table", "--format", "json"]));
+    assert_current("state/diagram.mmd", &printed(&["table", "--format", "mermaid"]));
+    for name in ["policy", "repair-report", "review-result"] {
+        assert_current(&format!("state/schemas/{name}.json"), &printed(&["schema", name]));
+    }
+}
+
+#[test]
+fn the_manuals_diagram_is_current() {
+    let page = fs::read_to_string(in_project("docs/machine.md")).unwrap();
+    let (before, rest) = page.split_once("```mermaid\n").unwrap();
+    let (diagram, after) = (printed(&["table", "--format", "mermaid"]), rest.split_once("```"));
+    assert_current(
+        "docs/machine.md",
+        &format!("{before}```mermaid\n{diagram}```{}", after.unwrap().1),
+    );
+}
+
+#[test]
+fn the_manual_names_every_key_of_the_policy() {
+    let page = fs::read_to_string(in_project("docs/policy.md")).unwrap();
+    let schema = git_gate_core::formats::schema::policy();
+    let objects = schema["definitions"].as_object().unwrap().values().chain([&schema]);
+    let keys = objects.filter_map(|it| it["properties"].as_object()).flat_map(|it| it.keys());
+    let missing: Vec<_> = keys.filter(|key| !page.contains(&format!("`{key}`"))).collect();
+    assert!(missing.is_empty(), "docs/policy.md lacks {missing:?}");
+}
+
+#[test]
+fn the_table_is_one_object_under_json_and_a_schema_can_fit_one_gate() {
+    assert_eq!(printed(&["table", "--json"]), printed(&["table", "--format", "json"]));
+    let world = World::new();
+    let gate = |args| world.at("no-repository").gate(args);
+    assert!(gate(&["table", "--json", "--format", "mermaid"]).json()["mermaid"].is_string());
+    let schema = gate(&["schema", "review-result", "--gate", "security-reviewer"]).json();
+    assert_eq!(schema["properties"]["gate"]["enum"], serde_json::json!(["security-review"]));
+    gate(&["schema", "policy", "--gate", "lint"]).exits(2).says("review-result --gate lint");
+    gate(&["schema", "ledger"]).exits(2).says("repair-report");
+}
+
+/// A ledger ends only once, so it takes two to hold every kind of event.
+fn frozen(format: u32, ending: &str) -> String {
+    fs::read_to_string(in_project(&format!("state/ledgers/format-{format}-{ending}.jsonl")))
+        .unwrap()
+}
+
+#[test]
+fn ledgers_of_format_1_open_whole() {
+    let closed = store::replay(frozen(1, "closed").as_bytes()).unwrap();
+    assert_eq!((closed.state, closed.spent_cycles), (State::Closed, 1));
+
+    let merged = store::replay(frozen(1, "merged").as_bytes()).unwrap();
+    assert_eq!(
+        (merged.state, merged.generation.number, merged.spent_cycles),
+        (State::Merged, 6, 2)
+    );
+    assert!(merged.merge.as_ref().is_some_and(|merge| merge.by_gate && merge.covered));
+    let claims = merged.components.iter().flat_map(|(key, component)| {
+        component.claims.iter().map(move |(gate, it)| format!("{key} {gate} {}", it.strikes))
+    });
+    assert_eq!(
+        claims.collect::<Vec<_>>(),
+        [
+            "src/cart.rs:total code-review 2",
+            "src/keys.rs:token diff-check 1",
+            "src/tax.rs:rate code-review 1"
+        ]
+    );
+    assert_eq!((merged.open_keys().len(), merged.advisories().len()), (0, 1));
+    assert_eq!((merged.dismissals.len(), merged.decisions.len(), merged.designs.len()), (1, 3, 1));
+}
+
+#[test]
+fn the_frozen_ledgers_hold_every_kind_of_event_and_every_field() {
+    let mut held = BTreeSet::new();
+    for text in (frozen(FORMAT, "merged") + &frozen(FORMAT, "closed")).lines() {
+        let written: serde_json::Value = serde_json::from_str(text).unwrap();
+        let line: Line = serde_json::from_str(text).unwrap();
+        assert_eq!(serde_json::json!(line.events), written["events"], "the format has changed");
+        let entries = written["events"].as_array().unwrap().iter();
+        held.extend(entries.map(|entry| entry["event"]["type"].as_str().unwrap().to_owned()));
+    }
+    // serde lists every kind when it refuses an unknown one.
+    let refusal = serde_json::from_str::<Event>(r#"{"type": "?"}"#).unwrap_err().to_string();
+    let kinds = refusal.split('`').skip(3).step_by(2).map(str::to_owned).collect();
+    assert_eq!(held, kinds, "a new kind of event needs a frozen ledger that holds it");
+}
