@@ -26,6 +26,10 @@ impl Policy {
             refuse(Some(line as u64), "it is not UTF-8 text")
                 .with_hint("save it as UTF-8, then run `git gate policy validate`")
         })?;
+        if let Some(index) = yaml.lines().position(has_false_space) {
+            let fault = "it has a no-break space, which YAML takes for a letter; type a plain one";
+            return Err(refuse(Some(index as u64 + 1), fault));
+        }
         let outline: Option<Outline> = serde_saphyr::from_str_with_options(yaml, options())
             .map_err(|error| not_yaml(&error))?;
         let Some(outline) = outline else {
@@ -43,6 +47,14 @@ impl Policy {
             }
         })
     }
+}
+
+/// As text that was pasted from a web page has. In an indent it would quietly unnest a key.
+fn has_false_space(line: &str) -> bool {
+    let rest = line.trim_start_matches([' ', '-']);
+    let after_key =
+        rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-".contains(c));
+    rest.starts_with('\u{a0}') || after_key.starts_with(":\u{a0}")
 }
 
 fn read(yaml: &str, outline: &Outline) -> Checked<Policy> {

@@ -37,7 +37,7 @@ impl SavedDiff {
 fn paths(patch: &[u8]) -> Result<Vec<String>, String> {
     // A line of a hunk starts with a mark, so it is never taken for one of these.
     const MOVES: [&str; 4] = ["rename from ", "rename to ", "copy from ", "copy to "];
-    let mut files: Vec<(usize, &[u8], Vec<Option<String>>)> = Vec::new();
+    let mut files = Vec::new();
     for (index, line) in patch.lines().enumerate() {
         let moved = MOVES.iter().find_map(|word| line.strip_prefix(word.as_bytes()));
         if let Some(names) = line.strip_prefix(HEADER) {

@@ -205,3 +205,13 @@ proptest! {
         prop_assert!(Policy::parse(&bytes).err().is_none_or(|why| why.code == "bad-policy"));
     }
 }
+
+#[test]
+fn a_no_break_space_is_refused_where_it_would_pass_for_layout() {
+    assert_refused(&[
+        ("ci:\u{a0}none\nsync: auto", "line 1: it has a no-break space"),
+        ("llm:\n\u{a0}\u{a0}execution: api", "line 2: it has a no-break space"),
+        ("setup:\n  -\u{a0}make", "line 2: it has a no-break space"),
+    ]);
+    assert_eq!(policy("# Note:\u{a0}a\nsetup: [echo\u{a0}b]").setup, ["echo\u{a0}b"]);
+}
