@@ -40,6 +40,45 @@ impl Repo {
         }
     }
 
+    /// Whether the ref contains the commit, or did at some time that its reflog remembers.
+    pub fn ever_contained(&self, name: &str, commit: &CommitId) -> Result<bool> {
+        if self.resolve(name)?.is_none() {
+            return Ok(false);
+        }
+        let fork_point =
+            self.git().args(["merge-base", "--fork-point", name]).arg(commit).answer()?;
+        Ok(fork_point.as_deref() == Some(commit.as_str()))
+    }
+
+    pub fn has_tracked_changes(&self) -> Result<bool> {
+        let status = ["status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty"];
+        Ok(!self.git().with(|git| git.arg("--no-optional-locks")).args(status).bytes()?.is_empty())
+    }
+
+    /// Writes a commit's `folder` under `dir`, with no filter applied.
+    pub fn export(&self, commit: &CommitId, folder: &str, dir: &std::path::Path) -> Result<()> {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+
+        use crate::files::{self, At};
+
+        let list = self.git().args(["ls-tree", "--full-tree", "-r", "-z"]).arg(commit).arg(folder);
+        for entry in fields(&list.bytes()?) {
+            let Some((mode, name)) = entry.split_once('\t') else { continue };
+            let Some(contents) = self.read_file(commit, name)? else { continue };
+            let path = dir.join(name);
+            files::create_parent(&path)?;
+            if mode.starts_with("120000") {
+                symlink(contents.to_os_str_lossy(), &path).at("link", &path)?;
+            } else {
+                files::write(&path, contents)?;
+                let mode = if mode.starts_with("100755") { 0o755 } else { 0o644 };
+                std::fs::set_permissions(&path, PermissionsExt::from_mode(mode))
+                    .at("write", &path)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn has_commit(&self, commit: &CommitId) -> Result<bool> {
         Ok(self.find_commit(commit.as_str())?.is_some())
     }

@@ -61,7 +61,9 @@ impl Repo {
 
     /// Outside the checkout and `.git`: tools look in parent folders, and skip paths with `.git`.
     pub fn worktrees_dir(&self) -> Result<PathBuf> {
-        let root = match environment::os_variable("GIT_GATE_WORKTREES") {
+        let root = match environment::os_variable("GIT_GATE_WORKTREES")
+            .or_else(|| self.config("gate.worktrees").map(Into::into))
+        {
             Some(root) => std::path::absolute(&root).at("find", root.as_ref())?,
             None => environment::cache_dir()?.join("worktrees"),
         };

@@ -38,19 +38,36 @@ pub(crate) fn review(
     api: &Api,
     job: Job<'_>,
 ) -> Result<Answer<ReviewResult>, Failure> {
-    let prepare = || {
-        let endpoint = Endpoint::of(api)?;
-        let body = request(api, job, &prompt::diff_for(reviewer, job)?).to_string();
-        files::write(&job.scratch.join(REQUEST), &body)?;
-        Ok((endpoint, body))
-    };
-    let (endpoint, body) = prepare().map_err(Failure::unsent)?;
+    let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
+    ask(reviewer, api, &request(api, job, &diff), job.scratch, |text| reply::review(text, job))
+}
+
+/// Sends a request that [`payload`] made earlier.
+pub fn send(
+    reviewer: &Reviewer,
+    api: &Api,
+    request: &Value,
+    scratch: &Path,
+    gate: &GateName,
+) -> Result<Answer<ReviewResult>, Failure> {
+    ask(reviewer, api, request, scratch, |text| reply::result(text, gate))
+}
+
+fn ask(
+    reviewer: &Reviewer,
+    api: &Api,
+    request: &Value,
+    scratch: &Path,
+    judge: impl FnOnce(&str) -> Result<ReviewResult>,
+) -> Result<Answer<ReviewResult>, Failure> {
+    let (endpoint, body) = (Endpoint::of(api).map_err(Failure::unsent)?, request.to_string());
+    files::write(&scratch.join(REQUEST), &body).map_err(Failure::unsent)?;
     let named = |refusal: Refusal| refusal.during(describe(reviewer));
     let answer = exchange::send(&endpoint, body.as_bytes(), reviewer.timeout)
         .map_err(|failure| Failure { refusal: named(failure.refusal), ..failure })?;
     // It has been paid for, so it is made to survive a crash before anything else is done.
-    files::replace(&job.scratch.join(ANSWER), answer, 0o666)
-        .and_then(|()| read(job.scratch, |text| reply::review(text, job)))
+    files::replace(&scratch.join(ANSWER), answer, 0o666)
+        .and_then(|()| read(scratch, judge))
         .map_err(|refusal| Failure::answered(named(refusal)))
 }
 

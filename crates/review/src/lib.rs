@@ -1,6 +1,7 @@
 //! Briefs, and the programs and services that review or repair a change.
 
 pub mod api;
+pub mod brief;
 mod command;
 mod diff_check;
 mod implementer;

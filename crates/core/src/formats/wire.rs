@@ -14,6 +14,7 @@ use super::{
 };
 use crate::Result;
 use crate::id::GateName;
+use crate::policy::SecurityDecision;
 
 const RESULT: Document = Document {
     noun: "review result",
@@ -100,7 +101,26 @@ struct WrittenRepair {
     verification: String,
 }
 
+impl SecurityDecision {
+    /// Reads what `git gate policy security-gate` printed.
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        let hint = "give the output of `git gate policy security-gate`";
+        Document { noun: "security decision", code: "bad-decision", hint }.read(json)
+    }
+}
+
 impl ReviewResult {
+    /// As a reviewer would have written it.
+    pub fn written(&self) -> serde_json::Value {
+        let Self { gate, checks, findings } = self;
+        let findings: Vec<_> =
+            findings.iter().map(|it| Finding { location: None, ..it.clone() }).collect();
+        serde_json::json!({
+            "schema_version": 1, "gate": gate, "verdict": self.verdict(),
+            "checks": checks, "findings": findings,
+        })
+    }
+
     /// Reads what a reviewer of `gate` handed in.
     pub fn parse(json: &[u8], gate: &GateName) -> Result<Self> {
         let written: WrittenResult = RESULT.read(json)?;

@@ -1,0 +1,72 @@
+//! What the ledger tells a reviewer, an implementer or a person. All are Markdown.
+
+mod design;
+mod handoff;
+mod repair;
+mod round;
+
+use git_gate_core::formats::Finding;
+use git_gate_core::id::GateName;
+use git_gate_core::key::Key;
+use git_gate_core::ledger::Ledger;
+use git_gate_core::text;
+
+pub use self::design::{design_request, design_review};
+pub use self::handoff::handoff;
+pub use self::repair::repair;
+pub use self::round::round;
+
+/// Quoted line by line, so that nothing in it can pass for a part of the brief.
+fn quote(said: &str) -> String {
+    text::terminal(said).trim().lines().map(|line| format!("> {line}\n")).collect()
+}
+
+/// A gate's findings on one key.
+fn claim(gate: &GateName, findings: &[Finding]) -> String {
+    let one = |finding: &Finding| {
+        let (severity, title) = (text::wire_name(&finding.severity), text::line(&finding.title));
+        format!("{gate} ({severity}): {title}\n{}\n", quote(&finding.explanation))
+    };
+    findings.iter().map(one).collect()
+}
+
+fn heading(key: &Key) -> String {
+    format!("### `{}`\n\n", text::line(key.as_str()))
+}
+
+/// An open key, with every gate's text.
+fn blocker(ledger: &Ledger, key: &Key) -> String {
+    let claims = ledger.blockers().filter(|blocker| blocker.key == key);
+    heading(key) + &claims.map(|it| claim(it.gate, &it.claim.findings)).collect::<String>()
+}
+
+/// What each repair said that it did about the key.
+fn attempts(ledger: &Ledger, key: &Key) -> String {
+    let tried = ledger.repairs.iter().filter(|repair| repair.blockers.contains(key));
+    let one = |repair: &git_gate_core::ledger::Repair| {
+        let said = repair.report.iter().flatten().find(|finding| finding.component == *key);
+        let said = said.map_or_else(
+            || "It came with no report.".to_owned(),
+            |it| format!("Root cause: {}\nChange: {}", it.root_cause, it.change),
+        );
+        format!(
+            "Repair after round {} ({}):\n{}\n",
+            repair.round,
+            repair.head.short(),
+            quote(&said)
+        )
+    };
+    tried.map(one).collect()
+}
+
+fn dismissals(ledger: &Ledger) -> String {
+    let lines: String = (ledger.standing_dismissals())
+        .map(|it| format!("- `{}`: {}\n", text::line(it.key.as_str()), text::line(&it.reason)))
+        .collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    format!(
+        "## Dismissed by a person\n\nThese are settled. Neither raise nor repair them.\n\n{lines}\n"
+    )
+}
