@@ -1,29 +1,57 @@
 //! The list of commands. Each has a file, with its arguments and one function.
 
 mod acp;
+mod api;
+mod check;
+mod close;
 mod completions;
+mod demo;
+mod dismiss;
+mod doctor;
+mod escalate;
+mod gc;
+mod green;
 mod hook;
 mod hooks;
 mod init;
+mod ledger;
+mod list;
+mod log;
+mod merge;
 mod policy;
 mod pr;
+mod resume;
+mod run;
 mod schema;
+mod self_check;
+mod status;
 mod table;
 mod verb;
+mod verify;
+mod worktree;
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use git_gate_core::Result;
+use git_gate_core::id::BranchName;
+use git_gate_flow::Request;
 
 use crate::ui::{Exit, Ui};
 
+const EXIT_CODES: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
+  0 green or merged   1 blocked   2 error   3 redesign   4 escalate-human   5 waiting";
+
 /// Review the exact head of a pull request or branch, keep the verdicts, and merge only on green
 #[derive(Debug, Parser)]
-#[command(name = "git-gate", bin_name = "git gate", version)]
+#[command(name = "git-gate", bin_name = "git gate", version, after_help = EXIT_CODES)]
+#[command(override_usage = "git gate [OPTIONS] [PR]\n       git gate <COMMAND>")]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+
+    #[command(flatten)]
+    bare: run::Bare,
 
     /// Print one JSON object on stdout, for errors too
     #[arg(long, global = true, help_heading = "Global options")]
@@ -36,10 +64,29 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Run(run::Args),
+    Status(status::Args),
+    List(list::Args),
+    Log(log::Args),
+    Check(check::Args),
+    Merge(merge::Args),
+    Verify(verify::Args),
+    Green(green::Args),
+    Worktree(worktree::Args),
+    Dismiss(dismiss::Args),
+    Resume(resume::Args),
+    Escalate(escalate::Args),
+    Close(close::Args),
+    Ledger(ledger::Args),
+    Api(api::Args),
+    SelfCheck(self_check::Args),
     Init(init::Args),
     Policy(policy::Args),
     Schema(schema::Args),
     Table(table::Args),
+    Doctor(doctor::Args),
+    Gc(gc::Args),
+    Demo(demo::Args),
     Pr(pr::Args),
     Hooks(hooks::Args),
     Hook(hook::Args),
@@ -48,13 +95,64 @@ enum Command {
     Completions(completions::Args),
 }
 
+/// The argument that most commands take.
+#[derive(Debug, clap::Args)]
+struct Change {
+    /// A pull request (12, #12 or its URL) or a branch [default: the one checked out here]
+    change: Option<String>,
+}
+
+impl Change {
+    fn request(self, ui: &Ui) -> Result<Request<'static>> {
+        ui.request(self.change)
+    }
+}
+
+/// As [`Change`], for commands that look at the live change.
+#[derive(Debug, clap::Args)]
+struct LiveChange {
+    #[command(flatten)]
+    change: Change,
+
+    /// A branch's base, which is remembered [default: the policy's integration branch]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<BranchName>,
+}
+
+impl LiveChange {
+    fn request(self, ui: &Ui) -> Result<Request<'static>> {
+        Ok(Request { base: self.base, ..self.change.request(ui)? })
+    }
+}
+
 impl Cli {
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
-        match self.command {
+        let Some(command) = self.command else { return run::bare(self.bare, ui) };
+        self.bare.refuse_beside_a_command()?;
+        match command {
+            Command::Run(args) => run::run(args, ui),
+            Command::Status(args) => status::run(args, ui),
+            Command::List(args) => list::run(args, ui),
+            Command::Log(args) => log::run(args, ui),
+            Command::Check(args) => check::run(args, ui),
+            Command::Merge(args) => merge::run(args, ui),
+            Command::Verify(args) => verify::run(args, ui),
+            Command::Green(args) => green::run(args, ui),
+            Command::Worktree(args) => worktree::run(args, ui),
+            Command::Dismiss(args) => dismiss::run(args, ui),
+            Command::Resume(args) => resume::run(args, ui),
+            Command::Escalate(args) => escalate::run(args, ui),
+            Command::Close(args) => close::run(args, ui),
+            Command::Ledger(args) => ledger::run(args, ui),
+            Command::Api(args) => api::run(args, ui),
+            Command::SelfCheck(args) => self_check::run(args, ui),
             Command::Init(args) => init::run(args, ui),
             Command::Policy(args) => policy::run(args, ui),
             Command::Schema(args) => schema::run(args, ui),
             Command::Table(args) => table::run(args, ui),
+            Command::Doctor(args) => doctor::run(args, ui),
+            Command::Gc(args) => gc::run(args, ui),
+            Command::Demo(args) => demo::run(args, ui),
             Command::Pr(args) => pr::run(args, ui),
             Command::Hooks(args) => hooks::run(args, ui),
             Command::Hook(args) => hook::run(args, ui),

@@ -1,6 +1,8 @@
 //! The `git gate` command line: arguments in, rendering out. It decides nothing.
 
 mod commands;
+mod progress;
+mod report;
 mod ui;
 
 use std::process::ExitCode;

@@ -7,11 +7,16 @@ use std::path::{Path, PathBuf};
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
 use git_gate_core::{Refusal, Result, text};
+use git_gate_flow::Request;
 use git_gate_repo::files::At;
 use git_gate_repo::{Repo, environment, process};
 use serde::Serialize;
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
 pub const HINT: Style = AnsiColor::Cyan.on_default();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +47,12 @@ impl Ui {
 
     pub fn repo(&self) -> Result<Repo> {
         Repo::discover(&self.cwd()?)
+    }
+
+    /// For the `<change>` argument, if there is one.
+    pub fn request(&self, change: Option<String>) -> Result<Request<'static>> {
+        let config = self.config.clone();
+        Ok(Request { config, change, ..Request::new(self.cwd()?, &crate::progress::PROGRESS) })
     }
 
     /// A line of the answer. Other people's text must have been through [`text`].

@@ -1,10 +1,34 @@
 //! The use cases of git-gate. Each gathers facts, lets core decide, and then acts.
 
+pub mod case;
+pub mod change;
+mod console;
+pub mod decisions;
+pub mod demo;
+mod design;
+pub mod doctor;
+pub mod green;
 pub mod guard;
 pub mod init;
+mod landing;
+pub mod leftovers;
+pub mod lending;
+pub mod merge;
 pub mod naming;
 pub mod policy;
 pub mod pr;
+mod repair;
+pub mod report;
+mod request;
+mod round;
+pub mod run;
+pub mod self_check;
 pub mod site;
+pub mod status;
+pub mod steps;
+pub mod verify;
+mod workshop;
 
+pub use console::{Console, Silent};
+pub use request::Request;
 pub use site::Site;

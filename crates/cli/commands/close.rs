@@ -1,0 +1,16 @@
+use git_gate_core::Result;
+use git_gate_flow::decisions::Decision;
+
+use super::dismiss::Grounds;
+use crate::ui::{Exit, Ui};
+
+/// Give a change up, and archive its ledger. The branch and the pull request are left alone
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    grounds: Grounds,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    args.grounds.decide(&Decision::Close, ui)
+}

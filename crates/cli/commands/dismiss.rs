@@ -1,0 +1,45 @@
+use git_gate_core::Result;
+use git_gate_core::key::Key;
+use git_gate_flow::decisions::{Decision, decide};
+
+use super::Change;
+use crate::report::{self, Detail};
+use crate::ui::{Exit, Ui};
+
+/// Overrule a blocker, until the change's lines in its file next differ
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The blocker's key, as the report shows it
+    #[arg(long, value_parser = Key::parse)]
+    key: Key,
+
+    #[command(flatten)]
+    grounds: Grounds,
+}
+
+/// What each of a person's decisions takes.
+#[derive(Debug, clap::Args)]
+pub struct Grounds {
+    #[command(flatten)]
+    change: Change,
+
+    /// Why. It shows in every later report
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Grounds {
+    pub fn decide(self, decision: &Decision, ui: &mut Ui) -> Result<Exit> {
+        let report = decide(&self.change.request(ui)?, decision, &self.reason, self.yes)?;
+        report::show(&report, Detail::Screen, ui);
+        Ok(Exit::OK)
+    }
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    args.grounds.decide(&Decision::Dismiss(args.key), ui)
+}

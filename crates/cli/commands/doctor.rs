@@ -1,0 +1,36 @@
+use git_gate_core::{Result, text};
+use git_gate_flow::doctor::{Diagnosis, Health, doctor};
+use git_gate_panel::Allowlist;
+use serde_json::json;
+
+use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
+
+/// Check the set-up, and name a mend for each fault. Exits 2 if there is one
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
+    let mut found = doctor(&ui.request(None)?);
+    found.push(Diagnosis::of("verbs", Allowlist::summary()));
+    let healthy = found.iter().all(|it| it.health != Health::Fault);
+    let lines: Vec<_> = found.iter().map(line).collect();
+    ui.answer(&json!({ "healthy": healthy, "checks": found }), lines.join("\n"));
+    Ok(if healthy { Exit::OK } else { Exit::REFUSED })
+}
+
+fn line(Diagnosis { name, health, detail, mend }: &Diagnosis) -> String {
+    let style = match health {
+        Health::Ok => GOOD,
+        Health::Advice => WARN,
+        Health::Fault => BAD,
+    };
+    let indent = format!("\n{:24}", "");
+    let indented = |said: &str| text::terminal(said.trim_end()).replace('\n', &indent);
+    let mend = mend.as_ref().map(|mend| format!("{indent}{HINT}{}{HINT:#}", indented(mend)));
+    format!(
+        "{style}{:<7}{style:#}{name:<16} {}{}",
+        text::wire_name(health),
+        indented(detail),
+        mend.unwrap_or_default()
+    )
+}

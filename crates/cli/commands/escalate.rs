@@ -1,0 +1,17 @@
+use git_gate_core::Result;
+use git_gate_flow::decisions::Decision;
+
+use super::dismiss::Grounds;
+use crate::ui::{Exit, Ui};
+
+/// Stop the loop until a person resumes it
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("yes", |yes| yes.hide(true)))]
+pub struct Args {
+    #[command(flatten)]
+    grounds: Grounds,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    args.grounds.decide(&Decision::Escalate, ui)
+}

@@ -1,0 +1,34 @@
+use git_gate_core::Result;
+use git_gate_flow::green;
+
+use super::{Change, LiveChange};
+use crate::ui::{Exit, Ui};
+
+/// Record, assert or clear the green marker
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Record the marker, if the change is green
+    Record(LiveChange),
+    /// Refuse unless the live change is green under a fresh marker
+    Assert(LiveChange),
+    /// Clear the marker
+    Clear(Change),
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    let report = match args.command {
+        Command::Record(change) => green::record(&change.request(ui)?)?,
+        Command::Assert(change) => green::assert(&change.request(ui)?)?,
+        Command::Clear(change) => green::clear(&change.request(ui)?)?,
+    };
+    let mut answer = report.json();
+    answer["marker"] = serde_json::json!(report.ledger.marker);
+    ui.say_json(&answer);
+    Ok(Exit::OK)
+}

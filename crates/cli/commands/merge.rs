@@ -1,0 +1,56 @@
+use std::path::PathBuf;
+
+use git_gate_core::Result;
+use git_gate_core::id::CommitId;
+use git_gate_flow::merge::{Terms, merge_marked};
+
+use super::LiveChange;
+use crate::report::{self, Detail};
+use crate::ui::{Exit, Ui};
+
+/// Merge, under a fresh green marker only
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: LiveChange,
+
+    /// Refuse any head but this full commit id
+    #[arg(long, value_name = "SHA")]
+    head: Option<CommitId>,
+
+    /// Refuse if the tree that would land lacks this path
+    #[arg(long, value_name = "PATH")]
+    verify_path: Option<String>,
+
+    #[command(flatten)]
+    attestations: Attestations,
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+pub struct Attestations {
+    /// Evidence that the policy asks for before a merge
+    #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
+    evidence: Vec<(String, PathBuf)>,
+
+    /// An approval that the policy asks for before a merge
+    #[arg(long, value_name = "NAME")]
+    approval: Vec<String>,
+}
+
+impl Attestations {
+    pub fn terms(self) -> Terms {
+        Terms { evidence: self.evidence, approvals: self.approval, ..Terms::default() }
+    }
+}
+
+fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
+    given
+        .split_once('=')
+        .map(|(name, file)| (name.to_owned(), file.into()))
+        .ok_or("write it as NAME=FILE")
+}
+
+pub fn run(Args { change, head, verify_path, attestations }: Args, ui: &mut Ui) -> Result<Exit> {
+    let terms = Terms { head, verify_path, ..attestations.terms() };
+    Ok(report::show(&merge_marked(&change.request(ui)?, &terms)?, Detail::Screen, ui))
+}

@@ -1,0 +1,108 @@
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::CommandFactory;
+use git_gate_core::id::BranchName;
+use git_gate_core::{Refusal, Result, text};
+use git_gate_flow::{Request, naming};
+
+use super::merge::Attestations;
+use super::{Change, Cli};
+use crate::report::{self, Detail};
+use crate::ui::{Exit, Ui};
+
+/// Take a pull request or a branch as far as it can go: review, verification, CI, green marker
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: Change,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+/// `git gate` with no command.
+#[derive(Debug, clap::Args)]
+pub struct Bare {
+    /// A pull request: 12, #12 or its URL [default: the change checked out here]
+    pr: Option<String>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+struct Options {
+    /// Merge on green
+    #[arg(long)]
+    merge: bool,
+
+    /// Let the implementer repair, and the design reviewer judge its plans
+    #[arg(long)]
+    repair: bool,
+
+    /// Wait for CI, and for another run of this change [default: 30m]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "30m")]
+    wait: Option<Duration>,
+
+    /// Let a fork's code run: tools, verification and the implementer
+    #[arg(long)]
+    trust_fork: bool,
+
+    /// Take the new commits for the repair, whichever files they change
+    #[arg(long)]
+    repaired: bool,
+
+    /// Have this plan judged, for a blocker that survived a repair
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+
+    /// A branch's base, which is remembered [default: the policy's integration branch]
+    #[arg(long, value_name = "BRANCH")]
+    base: Option<BranchName>,
+
+    #[command(flatten)]
+    attestations: Attestations,
+}
+
+pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
+    let Options { merge, repair, wait, trust_fork, repaired, plan, base, attestations } = options;
+    let request = Request { base, trust_fork, ..change.request(ui)? };
+    let merge = merge.then(|| attestations.terms());
+    ui.stop_children_on_signal()?;
+    let options = git_gate_flow::run::Options { merge, repair, wait, repaired, plan };
+    Ok(report::show(&git_gate_flow::run::run(&request, &options)?, Detail::Handoff, ui))
+}
+
+/// Takes only a pull request, so that no branch is mistaken for a command.
+pub fn bare(Bare { pr, options }: Bare, ui: &mut Ui) -> Result<Exit> {
+    match pr {
+        Some(word) if !naming::names_a_pull_request(&word) && !word.trim().is_empty() => {
+            Err(unknown(&word))
+        }
+        change => run(Args { change: Change { change }, options }, ui),
+    }
+}
+
+fn unknown(word: &str) -> Refusal {
+    let cli = Cli::command();
+    let names = cli.get_subcommands().map(clap::Command::get_name);
+    let near = names.map(|name| (strsim::damerau_levenshtein(word, name), name)).min();
+    let command = match near {
+        Some((0..=2, name)) => format!("for the command: git gate {name}"),
+        _ => "for the commands: git gate -h".to_owned(),
+    };
+    let hint = format!("for a branch: git gate run {}\n{command}", text::shell(word));
+    Refusal::new("usage", format!("{word} is neither a pull request nor a command"), hint)
+}
+
+impl Bare {
+    pub fn refuse_beside_a_command(&self) -> Result<()> {
+        if self.pr.is_none() && self.options == Options::default() {
+            return Ok(());
+        }
+        let hint = "put the command first, as in: git gate status 12";
+        Err(Refusal::new("usage", "a change or an option stands before the command", hint))
+    }
+}

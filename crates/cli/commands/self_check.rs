@@ -1,0 +1,24 @@
+use git_gate_core::Result;
+use git_gate_flow::Request;
+use git_gate_flow::self_check::self_check;
+
+use crate::ui::{Exit, Ui};
+
+/// Run the policy's self_check in this checkout. Exits 1 when one is red
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Let a fork's code run
+    #[arg(long)]
+    trust_fork: bool,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    ui.stop_children_on_signal()?;
+    let checks = self_check(&Request { trust_fork: args.trust_fork, ..ui.request(None)? })?;
+    if checks.is_empty() {
+        ui.note("The policy has no self_check, so nothing was run.");
+    }
+    let (answer, exit) = super::verify::judged("checks", &checks);
+    ui.say_json(&answer);
+    Ok(exit)
+}

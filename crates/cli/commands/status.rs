@@ -1,0 +1,23 @@
+use git_gate_core::Result;
+use git_gate_flow::status::status;
+
+use super::Change;
+use crate::report::{self, Detail};
+use crate::ui::{Exit, Ui};
+
+/// Show what the ledger says of a change
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    change: Change,
+
+    /// Show every finding, with its whole explanation
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    let detail = if args.full { Detail::Full } else { Detail::Screen };
+    report::show(&status(&args.change.request(ui)?)?, detail, ui);
+    Ok(Exit::OK)
+}

@@ -1,0 +1,67 @@
+use git_gate_core::Result;
+use git_gate_flow::lending;
+use git_gate_repo::worktree::{Slot, Worktree};
+use serde_json::{Value, json};
+
+use super::{Change, LiveChange};
+use crate::ui::{Exit, Ui};
+
+/// Add, remove or list detached worktrees for review
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Make a detached worktree at a change's head, and print its path
+    Add {
+        #[command(flatten)]
+        change: LiveChange,
+
+        /// Check out this commit [default: the live head]
+        #[arg(long, value_name = "SHA")]
+        head: Option<String>,
+    },
+    /// Remove the worktrees that `add` made for a change, or the one at a path
+    Remove {
+        #[command(flatten)]
+        change: Change,
+
+        /// Remove one that holds changes or commits, too
+        #[arg(long)]
+        force: bool,
+    },
+    /// List every worktree that the gate made
+    List,
+}
+
+pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
+    match args.command {
+        Command::Add { change, head } => {
+            let worktree = lending::add(&change.request(ui)?, head.as_deref())?;
+            ui.answer(&entry(&worktree), worktree.path.display());
+        }
+        Command::Remove { change, force } => {
+            let removed = lending::remove(&change.request(ui)?, force)?;
+            ui.say_json(&json!({ "removed": removed.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>() }));
+        }
+        Command::List => {
+            let worktrees: Vec<_> = ui.repo()?.gate_worktrees()?.iter().map(entry).collect();
+            ui.say_json(&json!({ "worktrees": worktrees }));
+        }
+    }
+    Ok(Exit::OK)
+}
+
+fn entry(worktree: &Worktree) -> Value {
+    let purpose = match &worktree.label.slot {
+        Slot::Review(gate) => gate.as_str(),
+        Slot::Verify => "verification",
+        Slot::Implementer => "implementer",
+        Slot::Lent(_) => "added",
+    };
+    let (path, change) = (worktree.path.to_string_lossy(), &worktree.label.change);
+    json!({ "path": path, "change": change, "purpose": purpose, "head": worktree.head().ok() })
+}

@@ -1,0 +1,82 @@
+//! Progress on stderr: a live line per task on a terminal, and plain lines in a pipe.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use git_gate_core::text;
+use git_gate_flow::Console;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::report::duration;
+use crate::ui::{BAD, GOOD, Ui};
+
+pub static PROGRESS: Progress =
+    Progress { lines: LazyLock::new(live_lines), running: Mutex::new(BTreeMap::new()) };
+
+pub struct Progress {
+    /// `None` where stderr cannot be redrawn.
+    lines: LazyLock<Option<MultiProgress>>,
+    running: Mutex<BTreeMap<String, (Instant, Option<ProgressBar>)>>,
+}
+
+fn live_lines() -> Option<MultiProgress> {
+    io::stderr().is_terminal().then(MultiProgress::new).filter(|lines| !lines.is_hidden())
+}
+
+impl Progress {
+    fn running(&self) -> MutexGuard<'_, BTreeMap<String, (Instant, Option<ProgressBar>)>> {
+        self.running.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn above_the_lines<T>(&self, write: impl FnOnce(&mut Ui) -> T) -> T {
+        let mut ui = Ui::new(false, None);
+        match &*self.lines {
+            Some(lines) => lines.suspend(|| write(&mut ui)),
+            None => write(&mut ui),
+        }
+    }
+
+    /// One write, so that the lines of two tasks never mix.
+    fn line(&self, line: &str) {
+        self.above_the_lines(|ui| ui.note(line));
+    }
+}
+
+impl Console for Progress {
+    fn started(&self, task: &str, detail: &str) {
+        let (name, detail) = (text::line(task), text::clip(&text::line(detail), 60));
+        let bar = self.lines.as_ref().map(|lines| {
+            let style =
+                ProgressStyle::with_template("{spinner} {prefix:18} {elapsed:>4}  {wide_msg:.dim}");
+            let bar = ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+            let bar = lines.add(bar.with_prefix(name.clone()).with_message(detail.clone()));
+            bar.enable_steady_tick(Duration::from_millis(100));
+            bar
+        });
+        if bar.is_none() {
+            self.line(&format!("{name}: started ({detail})"));
+        }
+        self.running().insert(task.to_owned(), (Instant::now(), bar));
+    }
+
+    fn finished(&self, task: &str, result: &str, good: bool) {
+        let Some((started, bar)) = self.running().remove(task) else { return };
+        bar.iter().for_each(ProgressBar::finish_and_clear);
+        let (style, took) = (if good { GOOD } else { BAD }, duration(started.elapsed()));
+        self.line(&format!(
+            "{}: {style}{}{style:#} ({took})",
+            text::line(task),
+            text::line(result)
+        ));
+    }
+
+    fn note(&self, note: &str) {
+        self.line(&text::terminal(note).replace('\n', "\n  "));
+    }
+
+    fn ask(&self, question: &str) -> Option<bool> {
+        self.above_the_lines(|ui| ui.ask(question))
+    }
+}

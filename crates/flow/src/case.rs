@@ -1,0 +1,127 @@
+//! A live change together with its ledger, brought up to date with each other.
+
+mod ending;
+mod load;
+
+use std::sync::OnceLock;
+
+use git_gate_core::ledger::{Draft, Ledger, Move, MoveOutcome, Standstill};
+use git_gate_core::machine::State;
+use git_gate_core::{Refusal, Result};
+use git_gate_forge::Forge;
+use git_gate_repo::lock::Lock;
+
+pub(crate) use self::ending::settle_if_merged;
+use crate::change::Change;
+use crate::report::Report;
+use crate::{Request, Site, leftovers};
+
+pub struct Case<'a> {
+    pub request: Request<'a>,
+    pub site: Site,
+    pub forge: Box<dyn Forge>,
+    pub change: Change,
+    pub ledger: Ledger,
+    /// How the change differs from its generation, where that has left the state unchanged.
+    pub moved: Option<Move>,
+    pub standstill: Option<Standstill>,
+    /// One run at a time works on a change. `None` if nothing is recorded.
+    lock: Option<Lock>,
+    trusted: OnceLock<Result<()>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Records nothing and takes no lock: the ledger is as a run would leave it.
+    Look,
+    /// Gives way if another run has the change.
+    Work,
+    /// Waits for that run.
+    Queue,
+}
+
+pub enum Found<'a> {
+    Live(Box<Case<'a>>),
+    /// It has been merged, or another run has it.
+    Settled(Box<Report>),
+}
+
+impl<'a> Found<'a> {
+    /// For commands that have nothing to say of a settled change.
+    pub fn live(self) -> Result<Case<'a>> {
+        match self {
+            Self::Live(case) => Ok(*case),
+            Self::Settled(report) => Err(report.refusal()),
+        }
+    }
+}
+
+impl Case<'_> {
+    /// Decides under the ledger's lock; only in memory under [`Access::Look`].
+    pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        match self.lock {
+            Some(_) => self.site.store.update(&mut self.ledger, decide),
+            None => self.site.store.imagine(&mut self.ledger, decide),
+        }
+    }
+
+    /// Reads what other threads and processes have recorded.
+    pub(crate) fn refresh(&mut self) -> Result<()> {
+        self.update(|_| Ok(()))
+    }
+
+    /// Takes up a move, as far as the state allows. `repaired` is the user's word that it is one.
+    pub(crate) fn take_move(&mut self, repaired: bool) -> Result<()> {
+        (self.moved, self.standstill) = (None, None);
+        let Some(moved) = self.change.span.move_from(&self.site, &self.ledger)? else {
+            return self.recheck_waiver();
+        };
+        match self.update(|draft| draft.take_move(&moved, repaired))? {
+            MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
+            MoveOutcome::Kept => self.keep_head()?,
+            MoveOutcome::Standstill(why) => self.standstill = Some(why),
+        }
+        self.moved = Some(moved);
+        Ok(())
+    }
+
+    /// A waiver recorded step by step may rest on a branch name that the forge does not bear out.
+    fn recheck_waiver(&mut self) -> Result<()> {
+        let branch = self.change.branch().as_str();
+        let is_doubtful = (self.ledger.generation.security.as_ref())
+            .is_some_and(|it| !it.required && it.source_branch.as_deref() != Some(branch));
+        let span = &self.change.span;
+        if !is_doubtful || !span.security_decision(&self.site)?.required {
+            return Ok(());
+        }
+        let (decision, same) =
+            (span.security_decision(&self.site)?, span.as_move(&self.site, &self.ledger, true)?);
+        self.update(|draft| match draft.state {
+            State::Review => draft.decide_security(&same.target, decision),
+            State::GatesClear => draft.rebind(&same, "its branch requires a security review"),
+            _ => Ok(()),
+        })
+    }
+
+    /// Keeps the live head reachable for as long as the ledger is open.
+    pub(crate) fn keep_head(&self) -> Result<()> {
+        match self.lock {
+            Some(_) => leftovers::keep(&self.site.repo, &self.ledger, &self.change.span.head),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses to run a fork's code for `what`, unless the operator allows it. Asks once.
+    pub(crate) fn trust(&self, what: &str) -> Result<()> {
+        let Some(fork) = self.change.pull.as_ref().and_then(|pull| pull.fork.as_ref()) else {
+            return Ok(());
+        };
+        let again = self.ledger.change().run_command();
+        self.trusted.get_or_init(|| self.request.trust(fork, what, &again)).clone()
+    }
+
+    /// The same request, hinted as the way on.
+    pub(crate) fn again(&self, code: &'static str, message: impl Into<String>) -> Refusal {
+        Refusal::new(code, message, self.ledger.change().run_command())
+    }
+}

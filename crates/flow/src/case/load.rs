@@ -1,0 +1,186 @@
+//! Gathers a change's facts, and opens its ledger.
+
+use std::sync::OnceLock;
+
+use git_gate_core::id::ChangeId;
+use git_gate_core::ledger::{Identity, Ledger};
+use git_gate_core::{Refusal, Result};
+use git_gate_forge::PullState;
+use git_gate_repo::lock::Lock;
+use git_gate_repo::{environment, store};
+
+use super::{Access, Case, Found, ending};
+use crate::change::{Change, Span, Subject, find_head};
+use crate::report::Report;
+use crate::{Request, Site, naming};
+
+impl<'a> Case<'a> {
+    pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
+        Self::gather(request, access, None)?.take_move(false)
+    }
+
+    /// Reads everything again: policy, forge, head and base. The change stays this run's.
+    pub(crate) fn reload(self) -> Result<Found<'a>> {
+        let access = if self.lock.is_some() { Access::Work } else { Access::Look };
+        // The checkout may be on another branch by now.
+        let named = match &self.change.pull {
+            Some(_) if self.change.offer == git_gate_core::green::Offer::Unpushed => {
+                ChangeId::Branch(self.change.branch().clone())
+            }
+            _ => self.ledger.change().clone(),
+        };
+        let trust_fork = self.request.trust_fork || self.trusted.get().is_some_and(Result::is_ok);
+        let request = Request { trust_fork, ..self.request };
+        Self::gather(&request, access, Some((named, self.lock)))?.take_move(false)
+    }
+
+    /// As [`Self::load`], but leaves a move for the caller to take up.
+    pub(crate) fn gather(
+        request: &Request<'a>,
+        access: Access,
+        held: Option<(ChangeId, Option<Lock>)>,
+    ) -> Result<Found<'a>> {
+        let repo = request.repo()?;
+        let (named, mut lock) = match (held, &request.change) {
+            (Some((named, lock)), _) => (Some(named), lock),
+            (None, Some(text)) => (Some(naming::parse(&repo, text)?), None),
+            (None, None) => (naming::here(&repo)?, None),
+        };
+        let site = Site::fetch(repo, request.config.as_deref())?;
+        let forge = site.forge()?;
+        let mut subject = Subject::find(&site, &*forge, named.clone(), request)?;
+        let site = site.for_change(&subject.identity)?;
+
+        if access != Access::Look && lock.is_none() {
+            let path =
+                site.repo.gate_dir().join("locks").join(store::name(&owner(&subject.identity)));
+            let holder = subject.identity.change.run_command();
+            lock = Lock::try_acquire(&path, &holder)?;
+            if lock.is_none() && access == Access::Queue && !environment::inside_a_gate() {
+                let notice = |holder: &str| request.console.note(&format!("waiting for {holder}"));
+                let lock = Lock::acquire_with_notice(&path, &holder, &notice)?;
+                let named = named.unwrap_or(subject.identity.change);
+                return Self::gather(request, access, Some((named, Some(lock))));
+            } else if lock.is_none() {
+                let ledger = imagined_ledger(&site, &subject.identity)?;
+                return Ok(Found::Settled(Report::busy(ledger, &Lock::holder(&path)).into()));
+            }
+        }
+
+        site.fetch_base(&subject.identity.base).or_else(|failed| {
+            // A merged pull request's base may be gone.
+            subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
+        })?;
+        if let Some(merged) =
+            ending::already_merged(&site, &*forge, &mut subject, access, request.console)?
+        {
+            return Ok(Found::Settled(Report::stored(merged).into()));
+        }
+        refuse_closed(&subject)?;
+        let known = site.store.find(&subject.identity.change)?;
+        let (head, offer) = find_head(&site, &*forge, &mut subject, known.as_ref())?;
+        if let (true, Some(remote), Some(_)) =
+            (site.repo.is_shallow(), &site.remote, &site.location)
+        {
+            let mut refspecs = vec![remote.tracking_refspec(&subject.identity.base)];
+            refspecs.extend(subject.pull.iter().map(|pull| pull.head.to_string()));
+            remote.fetch(&site.repo, &["--unshallow"], &refspecs)?;
+        }
+        let Subject { identity, pull, .. } = subject;
+        let span = Span::new(&site, &identity, head)?;
+        if known.as_ref().and_then(Ledger::head) != Some(&span.head) {
+            span.diff(&site.repo)?;
+        }
+
+        let ledger = match access {
+            Access::Look => imagined_ledger(&site, &identity)?,
+            Access::Work | Access::Queue => site.store.open(&identity, &site.rules)?,
+        };
+        let rules = site.rules.clone();
+        let mut case = Self {
+            request: request.clone(),
+            change: Change { pull, offer, span },
+            site,
+            forge,
+            ledger,
+            moved: None,
+            standstill: None,
+            lock,
+            trusted: OnceLock::new(),
+        };
+        let is_new = known.is_none_or(|known| known.identity.branch.is_none());
+        let earlier = if is_new { case.earlier_ledger()? } else { None };
+        case.update(|draft| {
+            draft.link(identity)?;
+            draft.follow(&rules)?;
+            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.standing()]).map(drop))
+        })?;
+        earlier.map(|earlier| case.retire(earlier)).transpose()?;
+        Ok(Found::Live(Box::new(case)))
+    }
+
+    /// Another open ledger of the same branch. A new pull request does not reset its budget.
+    fn earlier_ledger(&self) -> Result<Option<Ledger>> {
+        let Some(branch) =
+            self.change.span.identity.own_branch().filter(|_| self.change.pull.is_some())
+        else {
+            return Ok(None);
+        };
+        let mut earlier = Vec::new();
+        for ledger in self.site.store.list()?.into_iter().flatten() {
+            if ledger.id != self.ledger.id && ledger.identity.own_branch() == Some(branch) {
+                let pull =
+                    ledger.change().pr().map(|number| self.forge.pull(number)).transpose()?;
+                let is_over = pull.is_some_and(|pull| pull.state != PullState::Closed);
+                earlier.extend((!is_over).then_some(ledger));
+            }
+        }
+        Ok(earlier.into_iter().max_by_key(|ledger| ledger.updated))
+    }
+
+    /// A branch's own ledger would hide its pull request's from `status` and the hooks.
+    fn retire(&self, mut earlier: Ledger) -> Result<()> {
+        if self.lock.is_none() || earlier.change().pr().is_some() {
+            return Ok(());
+        }
+        let reason = format!("carried on in {}", self.ledger.change());
+        self.site.store.update(&mut earlier, |draft| draft.close(&reason))
+    }
+}
+
+impl Found<'_> {
+    pub(crate) fn take_move(mut self, repaired: bool) -> Result<Self> {
+        if let Self::Live(case) = &mut self {
+            case.take_move(repaired)?;
+        }
+        Ok(self)
+    }
+}
+
+/// A pull request and its branch are one change, and share a lock.
+fn owner(identity: &Identity) -> ChangeId {
+    identity.own_branch().cloned().map_or_else(|| identity.change.clone(), ChangeId::Branch)
+}
+
+/// The ledger that opening would find, adopt or start.
+fn imagined_ledger(site: &Site, identity: &Identity) -> Result<Ledger> {
+    let adopted = || Ok(site.store.find(&owner(identity))?.filter(|it| it.change().pr().is_none()));
+    let found =
+        site.store.find(&identity.change)?.map_or_else(adopted, |ledger| Ok(Some(ledger)))?;
+    found.map_or_else(|| site.store.imagine_opened(identity, &site.rules), Ok)
+}
+
+/// Its branch can still be reviewed, under the budget that the pull request left.
+fn refuse_closed(subject: &Subject) -> Result<()> {
+    match &subject.pull {
+        Some(pull) if pull.state == PullState::Closed && !subject.as_branch => Err(Refusal::new(
+            "pr-closed",
+            format!("PR #{} is closed", pull.number),
+            format!(
+                "reopen it at {}, or give it up: git gate close {} --reason REASON",
+                pull.url, pull.number
+            ),
+        )),
+        _ => Ok(()),
+    }
+}

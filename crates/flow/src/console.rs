@@ -1,0 +1,29 @@
+//! How a use case speaks to whoever started it.
+
+/// Tasks run side by side, so every method may be called from any thread.
+pub trait Console: Sync {
+    /// `task` is a gate's or a verification's name, and is unique among the running tasks.
+    fn started(&self, task: &str, detail: &str);
+
+    fn finished(&self, task: &str, result: &str, good: bool);
+
+    fn note(&self, note: &str);
+
+    /// `None` if there is nobody to ask.
+    fn ask(&self, question: &str) -> Option<bool>;
+}
+
+/// Says nothing and answers nothing.
+pub struct Silent;
+
+impl Console for Silent {
+    fn started(&self, _: &str, _: &str) {}
+
+    fn finished(&self, _: &str, _: &str, _: bool) {}
+
+    fn note(&self, _: &str) {}
+
+    fn ask(&self, _: &str) -> Option<bool> {
+        None
+    }
+}

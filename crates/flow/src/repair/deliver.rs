@@ -1,0 +1,54 @@
+//! Puts a repair on its branch, by fast-forward only.
+
+use git_gate_core::id::CommitId;
+use git_gate_core::policy::PrePush;
+use git_gate_core::{Refusal, Result};
+
+use crate::case::Case;
+use crate::change::push_remote;
+
+/// The outer error means that nothing has moved. The inner one is a push that failed after the
+/// local branch had moved.
+pub(super) fn deliver(case: &Case<'_>, tip: &CommitId) -> Result<Result<()>> {
+    let (site, branch) = (&case.site, case.change.branch());
+    let by_hand = |why: String| {
+        let hint = format!("take it yourself, then run the gate again: git merge {tip}");
+        Refusal::new("repair-undelivered", why, hint)
+    };
+    if case.change.span.identity.fork {
+        return Err(by_hand(format!("{branch} is in a fork that this clone does not push to")));
+    } else if site.is_protected(branch) {
+        return Err(by_hand(format!("{branch} is a protected branch")));
+    }
+    let local = site.repo.resolve(&branch.to_ref())?;
+    if !local.as_ref().map_or(Ok(true), |local| site.repo.contains(tip, local))? {
+        return Err(by_hand(format!("{branch} has commits that the repair lacks")));
+    }
+    // The pre-push hook lets only a cleared head through, so the push waits for the review.
+    let waits = site.policy.pre_push == PrePush::All;
+    if local.is_none() && case.change.pull.is_some() && !waits {
+        return push(case, tip).map(|_| Ok(()));
+    }
+    site.repo
+        .advance_branch(branch, local.as_ref(), tip)
+        .map_err(|failed| by_hand(failed.message))?;
+    Ok(if waits { Ok(()) } else { push(case, tip).map(drop) })
+}
+
+/// Pushes to the open pull request's branch, unless that would rewrite it. Says whether it did.
+pub(crate) fn push(case: &Case<'_>, tip: &CommitId) -> Result<bool> {
+    let (site, repo) = (&case.site, &case.site.repo);
+    let Some(pull) = case.change.pull.as_ref().filter(|pull| pull.is_open()) else {
+        return Ok(false);
+    };
+    let remote = push_remote(repo, site.remote.as_ref(), pull);
+    let (Some(remote), true) = (remote, repo.contains(tip, &pull.head)?) else { return Ok(false) };
+    let refspec = format!("{tip}:{}", pull.branch.to_ref());
+    let hint = format!(
+        "push it, then run the gate again: git push {} {}",
+        remote.word(),
+        git_gate_core::text::shell(&refspec)
+    );
+    remote.push(repo, &[], &[refspec]).map_err(|failed| failed.with_hint(hint))?;
+    Ok(true)
+}

@@ -1,0 +1,182 @@
+//! Where a change stands when a command ends, and what to do next.
+
+mod conclusion;
+mod json;
+
+use std::path::PathBuf;
+
+use git_gate_core::Refusal;
+use git_gate_core::ci::Ci;
+use git_gate_core::id::{CommitId, GateName, Token};
+use git_gate_core::ledger::{Ledger, Next};
+use serde::Serialize;
+
+pub use self::conclusion::Conclusion;
+use crate::case::Case;
+
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub ledger: Ledger,
+    /// The live head, where git was asked for it.
+    pub head: Option<CommitId>,
+    pub conclusion: Conclusion,
+    pub verification: Vec<Verified>,
+    /// `None` if the forge was not asked.
+    pub ci: Option<Ci>,
+    pub green: bool,
+    pub queued: bool,
+    pub errors: Vec<Fault>,
+    pub outside: Vec<Outside>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Green,
+    /// The gates are clear, and no more was asked.
+    Clear,
+    Merged,
+    Blocked,
+    Error,
+    Redesign,
+    Escalated,
+    Waiting,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Green | Self::Clear | Self::Merged => 0,
+            Self::Blocked => 1,
+            Self::Error => 2,
+            Self::Redesign => 3,
+            Self::Escalated => 4,
+            Self::Waiting => 5,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Verified {
+    pub name: String,
+    pub status: VerifiedStatus,
+    pub log: Option<PathBuf>,
+    pub duration_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum VerifiedStatus {
+    Passed,
+    Failed,
+    Owed,
+}
+
+/// A task that ended with no result.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fault {
+    pub task: String,
+    #[serde(flatten)]
+    pub refusal: Refusal,
+}
+
+/// What a reviewer on the `desktop` route needs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Outside {
+    pub gate: GateName,
+    pub worktree: PathBuf,
+    pub prompt: PathBuf,
+    /// Where the commands expect the result.
+    pub result: PathBuf,
+    pub permit: Token,
+    pub commands: Vec<String>,
+}
+
+impl Report {
+    /// From the ledger alone.
+    pub fn stored(ledger: Ledger) -> Self {
+        Self {
+            conclusion: Conclusion::of_state(&ledger, None),
+            head: ledger.merge.as_ref().map(|merge| &merge.head).or(ledger.head()).cloned(),
+            green: ledger.merge.as_ref().is_some_and(|merge| merge.covered),
+            ledger,
+            verification: Vec::new(),
+            ci: None,
+            queued: false,
+            errors: Vec::new(),
+            outside: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Of a case whose gates are not clear, or whose green has not been looked at.
+    pub(crate) fn of(case: &Case<'_>) -> Self {
+        Self {
+            head: Some(case.change.span.head.clone()),
+            conclusion: Conclusion::of_state(&case.ledger, case.standstill),
+            ..Self::stored(case.ledger.clone())
+        }
+    }
+
+    pub(crate) fn busy(ledger: Ledger, holder: &str) -> Self {
+        let next = Next::new(
+            "wait for it, then go on",
+            format!("{} --wait", ledger.change().run_command()),
+        );
+        let conclusion = Conclusion::new(
+            Outcome::Waiting,
+            format!("another run has this change: {holder}"),
+            next,
+        );
+        Self { conclusion, ..Self::stored(ledger) }
+    }
+
+    /// The first fault is what must be mended next.
+    #[must_use]
+    pub(crate) fn failing(mut self, errors: Vec<Fault>) -> Self {
+        if let Some(Fault { task, refusal }) = errors.first() {
+            let next = Next { advice: refusal.hint.clone(), command: None };
+            self.conclusion =
+                Conclusion::new(Outcome::Error, format!("{task} gave no result"), next);
+        }
+        self.errors.extend(errors);
+        self
+    }
+
+    /// For commands that answer only yes or no.
+    pub fn refusal(&self) -> Refusal {
+        let Conclusion { why, next, .. } = &self.conclusion;
+        let code = if self.ledger.state.is_open() { "not-green" } else { "wrong-state" };
+        Refusal::new(code, format!("{}: {why}", self.ledger.change()), next.to_string())
+    }
+}
+
+impl Verified {
+    pub(crate) fn new(
+        repo: &git_gate_repo::Repo,
+        name: &str,
+        run: Option<&git_gate_core::ledger::Verification>,
+    ) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: match run {
+                Some(run) if run.passed => VerifiedStatus::Passed,
+                Some(_) => VerifiedStatus::Failed,
+                None => VerifiedStatus::Owed,
+            },
+            log: run.and_then(|run| run.log.as_ref()).map(|log| repo.gate_dir().join(log)),
+            duration_ms: run.map(|run| run.duration_ms),
+        }
+    }
+}
+
+impl Fault {
+    pub(crate) fn new(task: impl ToString, refusal: Refusal) -> Self {
+        Self { task: task.to_string(), refusal }
+    }
+
+    pub(crate) fn is_design(&self) -> bool {
+        self.task == GateName::DESIGN_REVIEW
+    }
+}

@@ -1,0 +1,224 @@
+//! Puts a state, or what keeps a change from being green, into words and a next command.
+
+use git_gate_core::ci::{Ci, Status};
+use git_gate_core::formats::Verdict;
+use git_gate_core::green::{Obstacle, Offer};
+use git_gate_core::id::GateName;
+use git_gate_core::ledger::{Ledger, Next, Standstill};
+use git_gate_core::machine::State;
+use git_gate_core::text;
+use git_gate_forge::Kind;
+
+use super::Outcome::{self, Blocked, Waiting};
+use crate::case::Case;
+use crate::change::push_remote;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Conclusion {
+    pub outcome: Outcome,
+    pub why: String,
+    pub next: Next,
+}
+
+impl Conclusion {
+    pub(crate) fn new(outcome: Outcome, why: impl Into<String>, next: Next) -> Self {
+        Self { outcome, why: why.into(), next }
+    }
+
+    pub(super) fn of_state(ledger: &Ledger, standstill: Option<Standstill>) -> Self {
+        let (next, run) = (ledger.next(), ledger.change().run_command());
+        let blockers = text::count(ledger.open_keys().len(), "blocker");
+        let (outcome, why) = match (ledger.state, standstill) {
+            (State::Review, _) => {
+                (Waiting, format!("review is owed by {}", text::list(ledger.missing_gates())))
+            }
+            (State::Repair, Some(Standstill::BaseOnly)) => (
+                Blocked,
+                "the new head has the same changes as the blocked one, so nothing was run"
+                    .to_owned(),
+            ),
+            (State::Repair, Some(Standstill::BlockersUntouched)) => {
+                let why = "the new commits change no blocker's file, so nothing was run";
+                return Self::new(
+                    Blocked,
+                    why,
+                    Next::new("if they are the repair", format!("{run} --repaired")),
+                );
+            }
+            (State::Repair, Some(Standstill::ReportRequired)) => (
+                Blocked,
+                "the policy wants a report of the repair before the next round".to_owned(),
+            ),
+            (State::Repair, _) => (Blocked, format!("{blockers} to repair")),
+            (State::Redesign, _) => (
+                Outcome::Redesign,
+                format!("{} survived a repair", text::list(ledger.redesign_required())),
+            ),
+            (State::EscalateHuman, _) => (Outcome::Escalated, ledger.why_escalated()),
+            (State::GatesClear, _) => (Outcome::Clear, "the gates are clear".to_owned()),
+            (State::Merged, _) => (Outcome::Merged, merged(ledger)),
+            (State::Closed, _) => (Outcome::Error, "it was closed".to_owned()),
+        };
+        Self { outcome, why, next }
+    }
+
+    /// Where nobody is configured to judge a plan.
+    pub(crate) fn without_design_reviewer(self, ledger: &Ledger) -> Self {
+        let Some(key) = ledger.redesign_required().pop_first() else { return self };
+        let advice = format!(
+            "no {} is configured; have a new design judged, then record that",
+            GateName::DESIGN_REVIEW
+        );
+        Self { next: Next::new(advice, ledger.redesign_command(&key, Verdict::Pass)), ..self }
+    }
+
+    pub(crate) fn green(case: &Case<'_>) -> Self {
+        let identity = &case.change.span.identity;
+        let next = match identity.own_branch() == Some(&identity.base) {
+            true => Next::new("push it", push_command(case)),
+            false => Next::new("merge it", format!("{} --merge", identity.change.run_command())),
+        };
+        Self::new(
+            Outcome::Green,
+            format!("{} may land on {}", case.change.span.head.short(), identity.base),
+            next,
+        )
+    }
+
+    /// Of the obstacle that matters most: what is red comes before what is only owed.
+    pub(crate) fn of_obstacles(
+        case: &Case<'_>,
+        obstacles: &[Obstacle],
+        ci: &Ci,
+        conflicts: &[String],
+    ) -> Self {
+        if case.ledger.state != State::GatesClear {
+            return Self::of_state(&case.ledger, case.standstill);
+        }
+        let each =
+            obstacles.iter().map(|obstacle| Self::of_obstacle(case, obstacle, ci, conflicts));
+        each.min_by_key(|it| it.outcome.exit_code()).expect("what is not green has an obstacle")
+    }
+
+    fn of_obstacle(case: &Case<'_>, obstacle: &Obstacle, ci: &Ci, conflicts: &[String]) -> Self {
+        let (run, base) = (case.ledger.change().run_command(), &case.change.span.identity.base);
+        let (outcome, why, advice, command) = match obstacle {
+            Obstacle::NotClear(_) => return Self::of_state(&case.ledger, case.standstill),
+            Obstacle::Offer(offer) => return Self::of_offer(case, *offer),
+            Obstacle::PolicyChanged => {
+                (Waiting, "the policy has changed".into(), "go on under it".into(), run)
+            }
+            Obstacle::Moved => {
+                (Waiting, "the change has moved since its review".into(), "review it".into(), run)
+            }
+            Obstacle::GateTooOld => {
+                let why = "the policy needs a newer git-gate".into();
+                (
+                    Outcome::Error,
+                    why,
+                    "upgrade, then check".into(),
+                    "git gate policy version".into(),
+                )
+            }
+            Obstacle::Conflict => {
+                let why = format!(
+                    "it conflicts with {base} in {}",
+                    text::clip(&text::list(conflicts), 300)
+                );
+                (Blocked, why, format!("merge {base} into the branch, or rebase it, then run"), run)
+            }
+            Obstacle::VerificationFailed(name) => (
+                Blocked,
+                format!("the verification {name} failed"),
+                "read its log, commit a fix, then run".into(),
+                run,
+            ),
+            Obstacle::VerificationOwed(name) => (
+                Waiting,
+                format!("the verification {name} has not run on the tree that would land"),
+                "run it".into(),
+                run,
+            ),
+            Obstacle::Ci if ci.status == Status::Failure => (
+                Blocked,
+                format!("CI is red: {ci}"),
+                "mend it or run it again, then run".into(),
+                run,
+            ),
+            Obstacle::Ci if ci.status == Status::NoChecks => {
+                let advice = "if this repository has no CI, set `ci: none` in the policy; otherwise wait for it";
+                (Waiting, "CI has reported no check".into(), advice.into(), format!("{run} --wait"))
+            }
+            Obstacle::Ci => {
+                (Waiting, format!("CI is {ci}"), "wait for it".into(), format!("{run} --wait"))
+            }
+        };
+        let advice: String = advice;
+        Self { outcome, why, next: Next::new(advice, command) }
+    }
+
+    fn of_offer(case: &Case<'_>, offer: Offer) -> Self {
+        let (run, push) = (case.ledger.change().run_command(), push_command(case));
+        let (branch, base) = (case.change.branch(), &case.change.span.identity.base);
+        let url = case.ledger.identity.url.as_deref().unwrap_or_default();
+        let (why, next) = match offer {
+            Offer::Draft => (
+                "the pull request is a draft",
+                Next::new(format!("mark it ready at {url}, then run"), run),
+            ),
+            Offer::Closed => (
+                "the pull request is closed",
+                Next::new(
+                    format!("reopen it at {url} or open another, then run"),
+                    format!("git gate run {}", branch.word()),
+                ),
+            ),
+            Offer::Unpushed => {
+                ("this head has not been pushed", Next::new("push it", format!("{push} && {run}")))
+            }
+            Offer::NoPullRequest | Offer::Open if branch == base => (
+                "this work is on the base branch, and has no pull request",
+                Next::new("move it to a branch", "git switch -c NAME && git gate"),
+            ),
+            Offer::NoPullRequest | Offer::Open => {
+                let (head, base) = (branch.word(), base.word());
+                let open = match case.site.location.as_ref().map(|location| location.kind) {
+                    Some(Kind::Gitea) => {
+                        format!("tea pulls create --head {head} --base {base} --title TITLE")
+                    }
+                    _ => format!("gh pr create --fill --head {head} --base {base}"),
+                };
+                (
+                    "the branch has no pull request",
+                    Next::new("push it and open one", format!("{push} && {open}")),
+                )
+            }
+        };
+        Self::new(Waiting, why, next)
+    }
+}
+
+fn merged(ledger: &Ledger) -> String {
+    let Some(merge) = &ledger.merge else { return "it was merged".to_owned() };
+    let commit =
+        merge.commit.as_ref().map(|commit| format!(" as {}", commit.short())).unwrap_or_default();
+    let how = match (merge.by_gate, merge.covered) {
+        (true, true) => "",
+        (false, true) => ", outside the gate but under its green marker",
+        (_, false) => ", with no green marker for that head",
+    };
+    format!("{} landed on {}{commit}{how}", merge.head.short(), ledger.identity.base)
+}
+
+fn push_command(case: &Case<'_>) -> String {
+    let (site, change) = (&case.site, &case.change);
+    let of_pull =
+        change.pull.as_ref().and_then(|pull| push_remote(&site.repo, site.remote.as_ref(), pull));
+    let remote =
+        of_pull.as_ref().or(site.remote.as_ref()).map_or("origin".to_owned(), |it| it.word());
+    let rewrites = (change.pull.as_ref())
+        .is_some_and(|pull| site.repo.contains(&change.span.head, &pull.head) == Ok(false));
+    let force = if rewrites { " --force-with-lease" } else { "" };
+    let branch = git_gate_core::id::ChangeId::Branch(change.branch().clone()).word();
+    format!("git push{force} {remote} {branch}")
+}

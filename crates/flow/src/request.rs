@@ -1,0 +1,51 @@
+//! What every use case is asked with.
+
+use std::path::PathBuf;
+
+use git_gate_core::Result;
+use git_gate_core::id::BranchName;
+use git_gate_repo::Repo;
+
+use crate::{Console, Site};
+
+#[derive(Clone)]
+pub struct Request<'a> {
+    pub dir: PathBuf,
+    /// The `--config` option.
+    pub config: Option<PathBuf>,
+    /// The `<change>` argument, as it was written.
+    pub change: Option<String>,
+    pub base: Option<BranchName>,
+    pub trust_fork: bool,
+    pub console: &'a dyn Console,
+}
+
+impl<'a> Request<'a> {
+    /// For the change that `dir` is on.
+    pub fn new(dir: PathBuf, console: &'a dyn Console) -> Self {
+        Self { dir, config: None, change: None, base: None, trust_fork: false, console }
+    }
+
+    pub fn repo(&self) -> Result<Repo> {
+        Repo::discover(&self.dir)
+    }
+
+    /// As last fetched.
+    pub fn site(&self) -> Result<Site> {
+        Site::read(self.repo()?, self.config.as_deref())
+    }
+
+    /// Refuses to run a fork's code, unless the operator allows it.
+    pub(crate) fn trust(&self, fork: &str, what: &str, again: &str) -> Result<()> {
+        let question =
+            format!("{what} runs code from the fork {fork}, with your access. Trust it?");
+        if self.trust_fork || self.console.ask(&question) == Some(true) {
+            return Ok(());
+        }
+        Err(git_gate_core::Refusal::new(
+            "fork-untrusted",
+            format!("{what} would run code from the fork {fork}"),
+            format!("read the change, and if you trust it: {again} --trust-fork"),
+        ))
+    }
+}

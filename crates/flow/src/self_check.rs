@@ -1,0 +1,61 @@
+//! The policy's `self_check`, on the checkout as it is. It records nothing.
+
+use git_gate_core::Result;
+use git_gate_core::id::RunId;
+use git_gate_core::policy::NamedCommand;
+use git_gate_repo::environment;
+use git_gate_repo::files::{self, At};
+use git_gate_repo::process::Command;
+
+use crate::report::{Verified, VerifiedStatus};
+use crate::workshop::{Ran, export_trusted};
+use crate::{Console, Request, naming};
+
+pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
+    let site = request.site()?;
+    let here = naming::here(&site.repo)?.map(|change| site.store.latest(&change)).transpose()?;
+    if let Some(ledger) = here.flatten().filter(|ledger| ledger.identity.fork) {
+        request.trust(
+            &format!("of {}", ledger.change()),
+            "the self-check",
+            "git gate self-check",
+        )?;
+    }
+    // In the worktree's own git dir, so that two worktrees can check at once.
+    let logs = site.repo.git_dir().join("gate-self-check");
+    files::remove_dir(&logs)?;
+    let trusted = tempfile::tempdir().at("create", &std::env::temp_dir())?;
+    export_trusted(&site, &trusted.path().join("trusted"))?;
+    let run: RunId = environment::random_id(4)?;
+
+    let check = |(index, command): (usize, &NamedCommand)| {
+        let shell = Command::shell(&command.run).dir(site.repo.top()).env("GIT_GATE_RUN", &run);
+        let shell = shell.env("GIT_GATE_TRUSTED", trusted.path().join("trusted"));
+        let ran = watched(request.console, command, || {
+            Ran::run(command, &shell, &logs.join(index.to_string()))
+        })?;
+        let status =
+            if ran.ending.succeeded() { VerifiedStatus::Passed } else { VerifiedStatus::Failed };
+        Ok(Verified {
+            name: command.name.clone(),
+            status,
+            log: Some(ran.log),
+            duration_ms: Some(ran.duration_ms),
+        })
+    };
+    site.policy.self_check.iter().enumerate().map(check).collect()
+}
+
+/// Runs a command with a line of progress. One that was never found is an error.
+pub(crate) fn watched(
+    console: &dyn Console,
+    command: &NamedCommand,
+    run: impl FnOnce() -> Result<Ran>,
+) -> Result<Ran> {
+    console.started(&command.name, &git_gate_review::redact(&command.run));
+    let ran = run().and_then(|ran| ran.passed(command).map(|_| ran));
+    let passed = ran.as_ref().ok().map(|ran| ran.ending.succeeded());
+    let said = passed.map_or("no result", |passed| if passed { "passed" } else { "FAILED" });
+    console.finished(&command.name, said, passed == Some(true));
+    ran
+}

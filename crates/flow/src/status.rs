@@ -1,0 +1,98 @@
+//! What the ledgers say. Asks no forge and runs nothing.
+
+use git_gate_core::Result;
+use git_gate_core::green::Marker;
+use git_gate_core::ledger::{Ledger, Next};
+use git_gate_core::machine::State;
+use git_gate_repo::store::{Line, Store};
+use git_gate_repo::{Repo, environment};
+
+use crate::report::{Conclusion, Outcome, Report, Verified};
+use crate::{Request, Site, naming};
+
+pub fn status(request: &Request<'_>) -> Result<Report> {
+    let repo = request.repo()?;
+    let ledger = naming::ledger(&repo, request.change.as_deref())?;
+    let mut report = stored(&repo, ledger)?;
+    let Some(marker) =
+        report.ledger.marker.as_ref().filter(|_| report.conclusion.outcome == Outcome::Clear)
+    else {
+        return Ok(report);
+    };
+    // A marker that cannot be checked is not shown as green.
+    let site = Site::read(repo, request.config.as_deref())
+        .and_then(|it| it.for_change(&report.ledger.identity));
+    report.green = site.is_ok_and(|site| still_stands(&site, &report.ledger, marker));
+    if report.green {
+        let why = format!(
+            "{} was marked green at {}",
+            marker.head.short(),
+            marker.time.strftime("%H:%M UTC")
+        );
+        let next =
+            Next::new("merge it", format!("git gate merge {}", report.ledger.change().word()));
+        report.conclusion = Conclusion::new(Outcome::Green, why, next);
+    } else {
+        report.conclusion.why += ", but the green marker is stale";
+    }
+    Ok(report)
+}
+
+/// Every open change, most recently touched first. A damaged ledger is an error in its place.
+pub fn list(request: &Request<'_>) -> Result<Vec<Result<Ledger>>> {
+    let mut ledgers = Store::new(&request.repo()?).list()?;
+    ledgers.sort_by_key(|ledger| std::cmp::Reverse(ledger.as_ref().ok().map(|it| it.updated)));
+    Ok(ledgers)
+}
+
+pub fn log(request: &Request<'_>) -> Result<(Ledger, Vec<Line>)> {
+    let repo = request.repo()?;
+    let ledger = naming::ledger(&repo, request.change.as_deref())?;
+    let lines = Store::new(&repo).history(ledger.change())?;
+    Ok((ledger, lines))
+}
+
+/// The ledger's word, and whether the branch has gone on since.
+pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
+    let verified =
+        ledger.generation.verified.iter().map(|(name, run)| Verified::new(repo, name, Some(run)));
+    let mut report = Report { verification: verified.collect(), ..Report::stored(ledger) };
+    let (ledger, generation) = (&report.ledger, &report.ledger.generation);
+    let known: Vec<_> =
+        generation.target.iter().chain(&generation.moved_to).map(|it| &it.head).collect();
+    let tip = ledger
+        .identity
+        .own_branch()
+        .map(|branch| repo.resolve(&branch.to_ref()))
+        .transpose()?
+        .flatten();
+    if let Some(tip) =
+        tip.filter(|tip| ledger.state.is_open() && !known.is_empty() && !known.contains(&tip))
+    {
+        report.notes.push(format!(
+            "the local branch is at {}, which is not the head shown here",
+            tip.short()
+        ));
+        if ledger.state == State::GatesClear && ledger.change().pr().is_none() {
+            let next = Next::new("review it", ledger.change().run_command());
+            report.conclusion = Conclusion::new(
+                Outcome::Waiting,
+                "the branch has moved since its gates cleared",
+                next,
+            );
+        }
+    }
+    Ok(report)
+}
+
+/// As far as can be told without the forge.
+fn still_stands(site: &Site, ledger: &Ledger, marker: &Marker) -> bool {
+    let tip = ledger.identity.own_branch().map(|branch| site.repo.resolve(&branch.to_ref()));
+    let is_at_head = |tip: &_| {
+        *tip == marker.head
+            || site.repo.contains(&marker.head, tip) == Ok(true) && ledger.change().pr().is_some()
+    };
+    marker.is_fresh(&site.policy, environment::now())
+        && tip.transpose().is_ok_and(|tip| tip.flatten().as_ref().is_none_or(is_at_head))
+        && site.base_tip(&ledger.identity).as_ref() == Ok(&marker.base_tip)
+}

@@ -1,0 +1,200 @@
+//! The API route, step by step. A request whose outcome is unknown is never sent twice.
+
+use std::path::{Path, PathBuf};
+
+use git_gate_core::formats::{CiEvidence, ReviewResult};
+use git_gate_core::id::{CommitId, GateName, RunId, Token};
+use git_gate_core::ledger::{Permit, Runner, Stage, Usage};
+use git_gate_core::policy::{Api, Reviewer, Route};
+use git_gate_core::{Refusal, Result};
+use git_gate_repo::files;
+use git_gate_repo::store::Store;
+use git_gate_review::{Answer, Failure, Material, Reach, api, brief, check_installed};
+use serde_json::{Value, json};
+
+use super::Desk;
+use super::reviews::read_ci_evidence;
+use crate::workshop::{Attempt, Workshop, material};
+use crate::{Request, Site, design, lending};
+
+const REQUEST_LIMIT: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Payload {
+    /// Left out, it is the round's head, or else HEAD.
+    pub head: Option<CommitId>,
+    pub ci_evidence: Option<PathBuf>,
+    pub fetch_ci_evidence: bool,
+    /// What a design review judges.
+    pub plan: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sending {
+    pub request: PathBuf,
+    pub token: Token,
+    pub run: RunId,
+    /// Where the result goes, besides the run's own folder.
+    pub result: Option<PathBuf>,
+}
+
+fn route<'site>(site: &'site Site, gate: &GateName) -> Result<(&'site Reviewer, &'site Api)> {
+    let mut chain = site.policy.reviewers.get(gate).into_iter().flatten();
+    let found =
+        chain.find_map(|it| if let Route::Api(api) = &it.route { Some((it, api)) } else { None });
+    found.ok_or_else(|| {
+        let hint = format!("see its route: git gate policy route --role {}", gate.role());
+        Refusal::new("not-an-api-route", format!("the policy gives {gate} no API route"), hint)
+    })
+}
+
+impl Desk {
+    pub fn api_payload(
+        &mut self,
+        request: &Request<'_>,
+        gate: &GateName,
+        asked: &Payload,
+    ) -> Result<Value> {
+        let brief = match (gate.is_design(), self.ledger.redesign_required().first(), &asked.plan) {
+            (false, ..) => self.brief(Some(gate))?,
+            (true, Some(key), Some(plan)) => {
+                brief::design_review(&self.ledger, key, &design::read_plan(plan)?)
+            }
+            (true, ..) => {
+                let message =
+                    "a design review needs a plan, and a component that survived a repair";
+                return Err(Refusal::new("bad-plan", message, "give the plan with --plan FILE"));
+            }
+        };
+        let (site, ledger) = (&self.site, &self.ledger);
+        let head = asked.head.as_ref().or(ledger.head());
+        let span =
+            self.span(&lending::commit(&site.repo, head.map_or("HEAD", CommitId::as_str))?)?;
+        let ci_evidence = match (&asked.ci_evidence, asked.fetch_ci_evidence) {
+            (Some(file), _) => Some(read_ci_evidence(file)?),
+            (None, true) => Some(CiEvidence::of(&span.head, &site.forge()?.checks(&span.head)?)),
+            (None, false) => None,
+        };
+        let mut workshop = Workshop::new(site, ledger, &span, request.console)?;
+        workshop.material =
+            Material { ci_evidence, ..material(site, &span, None, request.console)? };
+        let attempt = workshop.attempt("payload")?;
+        let payload =
+            api::payload(route(site, gate)?.1, workshop.job(gate, &attempt, &attempt.dir, &brief)?);
+        files::remove_dir(&attempt.dir).and(payload)
+    }
+
+    /// `gate` is the caller's word on the permit's role, if it gives one.
+    pub fn api_run(&mut self, gate: Option<&GateName>, sending: &Sending) -> Result<Value> {
+        self.site.policy.check_version()?;
+        self.follow()?;
+        let (Sending { token, run, .. }, site) = (sending, &self.site);
+        let permit = self.ledger.permit(token)?.clone();
+        if permit.stage != Stage::Issued {
+            return Err(self.ledger.permit_refusal(&permit));
+        }
+        let (reviewer, route) = route(site, &permit.gate)?;
+        let body = read_request(&sending.request, &permit, gate)?;
+        check_installed(reviewer, site.repo.top())?;
+        let attempt = Attempt::named(&site.repo, &self.ledger, run)?;
+        if api::saved_result(&attempt.dir, &permit.gate) != Ok(None)
+            || started_by(&self.ledger, run).is_some()
+        {
+            let message = format!("the run id {run} has been used for another request");
+            return Err(Refusal::new(
+                "run-id-used",
+                message,
+                "give each request a --run-id of its own",
+            ));
+        }
+
+        site.store.update(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
+        match api::send(reviewer, route, &body, &attempt.dir, &permit.gate) {
+            Ok(Answer { value, cost_usd }) => {
+                let usage = attempt.usage(reviewer, cost_usd);
+                self.complete(&permit, &attempt, value, usage, sending.result.as_deref())
+            }
+            Err(Failure { refusal, reach: Reach::Unknown }) => {
+                Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
+            }
+            Err(Failure { refusal, .. }) => {
+                site.store
+                    .update(&mut self.ledger, |draft| draft.cancel_permit(token, refusal.code))?;
+                Err(refusal.during("the permit is cancelled, so ask for a new one"))
+            }
+        }
+    }
+
+    fn complete(
+        &mut self,
+        permit: &Permit,
+        attempt: &Attempt,
+        result: ReviewResult,
+        usage: Usage,
+        copy: Option<&Path>,
+    ) -> Result<Value> {
+        let (written, file) = (result.written(), attempt.dir.join("result.json"));
+        files::write(&file, format!("{written:#}\n"))?;
+        let completed = self.site.store.update(&mut self.ledger, |draft| {
+            draft.complete_permit(&permit.token, Some(&attempt.run), result, usage)
+        })?;
+        copy.map(|copy| files::write(copy, format!("{written:#}\n"))).transpose()?;
+        let (change, gate, head, token) =
+            (self.ledger.change().word(), &permit.gate, &permit.head, &permit.token);
+        let record = format!(
+            "git gate ledger record {change} --gate {gate} --head {head} --phase-permit {token} --result {}",
+            files::word(&file)
+        );
+        Ok(self.answer(json!({
+            "status": "completed", "run_id": attempt.run, "completion_receipt": completed.receipt,
+            "result": written, "result_file": file, "next_command": record,
+        })))
+    }
+}
+
+/// Completes the run's permit from the answer that was saved, and otherwise cancels it.
+pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
+    let mut open = Store::new(&request.repo()?).list()?.into_iter().flatten();
+    let found = open.find_map(|ledger| Some((started_by(&ledger, run)?.clone(), ledger)));
+    let (permit, ledger) = found.ok_or_else(|| {
+        let hint = "`git gate ledger status CHANGE` lists the permits that are started";
+        Refusal::new("unknown-run", format!("no permit is waiting for the run {run}"), hint)
+    })?;
+    let mut desk = Desk { site: request.site()?, ledger };
+    let attempt = Attempt::named(&desk.site.repo, &desk.ledger, run)?;
+    let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
+    if let Some(Answer { value, cost_usd }) = saved {
+        let completed =
+            desk.complete(&permit, &attempt, value, Usage { cost_usd, ..Usage::default() }, None);
+        if !completed.as_ref().is_err_and(|refusal| refusal.code == "wrong-head") {
+            return completed;
+        }
+    }
+    let reason = "reconciled with no usable answer";
+    desk.site.store.update(&mut desk.ledger, |draft| draft.cancel_permit(&permit.token, reason))?;
+    Ok(desk
+        .answer(json!({ "status": "cancelled", "run_id": run, "cancelled_permit": permit.token })))
+}
+
+fn started_by<'a>(ledger: &'a git_gate_core::ledger::Ledger, run: &RunId) -> Option<&'a Permit> {
+    ledger
+        .unspent_permits()
+        .find(|it| matches!(&it.stage, Stage::Started { run: by, .. } if by == run))
+}
+
+/// A request that was made for an earlier head must not clear this one.
+fn read_request(file: &Path, permit: &Permit, gate: Option<&GateName>) -> Result<Value> {
+    let bytes = files::read_limited(file, REQUEST_LIMIT)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let fault = match serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) {
+        _ if gate.is_some_and(|gate| *gate != permit.gate) => {
+            format!("the permit is for {}", permit.gate.role())
+        }
+        Ok(body) if body.is_object() && text.contains(permit.head.as_str()) => return Ok(body),
+        Ok(_) => format!("the request is not about the permit's head {}", permit.head),
+        Err(error) => format!("the request is not JSON: {error}"),
+    };
+    let hint =
+        format!("git gate api payload --role {} --review-head {}", permit.gate.role(), permit.head);
+    Err(Refusal::new("bad-request", fault, format!("make it with: {hint}")))
+}

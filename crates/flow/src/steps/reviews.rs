@@ -1,0 +1,179 @@
+//! Permits, results and decisions that come from outside.
+
+use std::path::Path;
+
+use git_gate_core::formats::{self, CiEvidence, ReviewResult, Verdict};
+use git_gate_core::id::{BranchName, CommitId, GateName, Token};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::{Ledger, Permit, Stage, Usage};
+use git_gate_core::policy::SecurityDecision;
+use git_gate_core::{Refusal, Result};
+use git_gate_repo::{environment, files};
+use serde_json::{Value, json};
+
+use super::Desk;
+use crate::decisions::{check_reason, refuse_inside_a_gate};
+use crate::round;
+use crate::workshop::Attempt;
+
+/// A result, and the permit that it answers.
+#[derive(Clone, Copy, Debug)]
+pub struct Submission<'a> {
+    pub gate: &'a GateName,
+    pub token: &'a Token,
+    pub result: &'a Path,
+}
+
+impl Submission<'_> {
+    fn read(self, ledger: &Ledger) -> Result<(Permit, ReviewResult)> {
+        let permit = ledger.permit(self.token)?.clone();
+        if permit.gate != *self.gate {
+            let message =
+                format!("the permit {} is for {}, not {}", self.token, permit.gate, self.gate);
+            return Err(Refusal::new(
+                "wrong-gate",
+                message,
+                format!("use the permit that was issued for {}", self.gate),
+            ));
+        }
+        let result =
+            ReviewResult::parse(&files::read_limited(self.result, formats::LIMIT)?, self.gate);
+        Ok((permit, result.map_err(|refusal| refusal.during(self.result.display()))?))
+    }
+}
+
+pub(super) fn read_ci_evidence(path: &Path) -> Result<CiEvidence> {
+    CiEvidence::parse(&files::read_limited(path, CiEvidence::LIMIT)?)
+        .map_err(|it| it.during(path.display()))
+}
+
+impl Desk {
+    /// `key` chooses among the components that need a design review.
+    pub fn permit_review(
+        &mut self,
+        gate: &GateName,
+        head: &CommitId,
+        key: Option<&Key>,
+    ) -> Result<Value> {
+        self.site.policy.check_version()?;
+        self.follow()?;
+        let (target, fresh): (_, Token) = (self.target(head)?, environment::random_id(16)?);
+        let issue = |draft: &mut git_gate_core::ledger::Draft| match gate.is_design() {
+            true => draft.issue_design_permit(key, fresh.clone()),
+            false => draft.issue_permit(gate, &target, fresh.clone()),
+        };
+        self.site.store.imagine(&mut self.ledger.clone(), issue)?;
+        self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
+        let issued = self.update(issue)?;
+        let component = &self.ledger.permit(&issued.token)?.subject;
+        Ok(self.answer(json!({
+            "review_phase_permit": issued.token,
+            "review_phase_permit_reused": issued.reused,
+            "role": gate.role(), "head": head, "component": component,
+        })))
+    }
+
+    /// A reviewer reads the files here, so they must be the head's.
+    fn check_checkout(&self, reviewed: &CommitId, asked: &CommitId) -> Result<()> {
+        let repo = &self.site.repo;
+        let fault = if reviewed != asked {
+            format!("this round reviews {reviewed}, not {asked}")
+        } else if repo.work_dir().is_none() || repo.resolve("HEAD")?.as_ref() != Some(asked) {
+            format!("this worktree is not at {asked}")
+        } else if repo.has_tracked_changes()? {
+            "a tracked file is modified in this worktree".to_owned()
+        } else {
+            return Ok(());
+        };
+        let add =
+            format!("git gate worktree add {} --head {reviewed}", self.ledger.change().word());
+        Err(Refusal::new(
+            "wrong-head",
+            fault,
+            format!("run this in the folder that this prints: {add}"),
+        ))
+    }
+
+    pub fn complete_review(&mut self, submission: Submission<'_>) -> Result<Value> {
+        let (permit, result) = submission.read(&self.ledger)?;
+        if permit.stage == Stage::Issued {
+            round::check_untouched(&self.site.repo, &self.ledger, &permit)?;
+        }
+        let usage = Usage { by: Some("desktop".to_owned()), ..Usage::default() };
+        // Before today's policy is taken up, so that a FAIL is not superseded unseen.
+        let completed = (self.site.store).update(&mut self.ledger, |draft| {
+            draft.complete_permit(&permit.token, None, result, usage)
+        })?;
+        Ok(self.answer(json!({ "completion_receipt": completed.receipt, "already_completed": completed.already })))
+    }
+
+    pub fn cancel_permit(&mut self, token: &Token, reason: &str) -> Result<Value> {
+        let reason = check_reason(reason)?;
+        let _dead = match &self.ledger.permit(token)?.stage {
+            Stage::Started { run, .. } => Some(Attempt::named(&self.site.repo, &self.ledger, run)?),
+            _ => None,
+        };
+        self.site.store.update(&mut self.ledger, |draft| draft.cancel_permit(token, reason))?;
+        Ok(self.answer(json!({ "cancelled_permit": token })))
+    }
+
+    pub fn record(
+        &mut self,
+        submission: Submission<'_>,
+        head: &CommitId,
+        ci_evidence: Option<&Path>,
+    ) -> Result<Value> {
+        let (permit, result) = submission.read(&self.ledger)?;
+        let evidence = ci_evidence.map(read_ci_evidence).transpose()?;
+        if permit.head != *head {
+            let message = format!("head: the permit is for {}, not {head}", permit.head);
+            return Err(Refusal::new(
+                "wrong-head",
+                message,
+                format!("record it with --head {}", permit.head),
+            ));
+        }
+        let recorded = self.site.store.update(&mut self.ledger, |draft| {
+            let held = draft.permit(&permit.token)?;
+            if held.result().is_some_and(|held| *held != result) {
+                let message =
+                    format!("the permit {} was completed with another result", permit.token);
+                return Err(Refusal::new(
+                    "other-result",
+                    message,
+                    "record the file that completed it",
+                ));
+            }
+            match permit.gate.is_design() {
+                true => draft
+                    .record_design(&permit.token, None)
+                    .map(|verdict| json!({ "gate": permit.gate, "effective_verdict": verdict })),
+                false => {
+                    draft.record_gate(&permit.token, evidence.as_ref()).map(|record| json!(record))
+                }
+            }
+        })?;
+        self.follow()?;
+        Ok(self.answer(recorded))
+    }
+
+    /// The gate decides for itself; the file can only make that stricter.
+    pub fn record_security_gate(&mut self, head: &CommitId, file: &Path) -> Result<Value> {
+        let given = SecurityDecision::parse(&files::read_limited(file, formats::LIMIT)?)
+            .map_err(|refusal| refusal.during(file.display()))?;
+        let (target, mut span) = (self.target(head)?, self.span(head)?);
+        // Until a forge has named the branch, the file's word is taken, and checked again then.
+        let named = given.source_branch.as_deref().and_then(|name| name.parse::<BranchName>().ok());
+        span.identity.branch = span.identity.branch.or(named);
+        let own = span.security_decision(&self.site)?;
+        let decision = if given.required && !own.required { given } else { own };
+        self.update(|draft| draft.decide_security(&target, decision))?;
+        Ok(self.answer(json!({ "security_gate": self.ledger.generation.security })))
+    }
+
+    pub fn redesign(&mut self, key: &Key, verdict: Verdict) -> Result<Value> {
+        refuse_inside_a_gate(&self.ledger)?;
+        self.update(|draft| draft.record_design_word(key, verdict))?;
+        Ok(self.answer(json!({ "key": key, "verdict": verdict })))
+    }
+}
