@@ -5,17 +5,23 @@ use std::cell::RefCell;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
+use proptest::sample::subsequence;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::oracle::Oracle;
-use super::requests::{Findings, POLICIES, Request, findings, phrase, record};
+use super::requests::{POLICIES, Request, phrase, record, second_opinion};
 use super::*;
 
 /// The first policy, then who asks what.
 type Script = (usize, Vec<(bool, Vec<Request>)>);
 
 fn scripts() -> impl Strategy<Value = Script> {
-    (0..POLICIES.len(), vec((prop::bool::weighted(0.3), phrase()), 0..40))
+    let scene = prop_oneof![
+        12 => (prop::bool::weighted(0.3), phrase()).prop_map(|asked| vec![asked]),
+        1 => (any::<bool>(), second_opinion())
+            .prop_map(|(is_there, [first, second])| vec![(is_there, first), (!is_there, second)]),
+    ];
+    (0..POLICIES.len(), vec(scene, 0..25).prop_map(|scenes| scenes.concat()))
 }
 
 fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl Fn(T)) {
@@ -68,6 +74,7 @@ fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
         r#""gate-recorded" "redesign""#,
         r#""gate-recorded" "escalate-human""#,
         r#""design-recorded" "repair""#,
+        r#""design-recorded" "escalate-human""#,
         r#""blocker-dismissed" "gates-clear""#,
         r#""moved" "gates-clear""#,
         r#""policy-changed" "gates-clear""#,
@@ -81,8 +88,15 @@ fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
 
 #[test]
 fn the_order_in_which_gates_record_changes_nothing() {
-    for_all((scripts(), vec(findings(), 3)), |(script, said): (_, Vec<Findings>)| {
+    let findings = vec!["a.rs:f", "b.rs:h", "c.rs:new", "c.rs:new critical", "c.rs:new advisory"];
+    let said = vec(subsequence(findings, 0..4), 3);
+    for_all((scripts(), any::<bool>(), said), |(script, freezes, said)| {
         let mut change = play(script, |_, _, _| {});
+        if freezes {
+            go_on_until(&mut change, Change::is_clear);
+            let moved = change.rebase().moved().unwrap();
+            change.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
+        }
         go_on_until(&mut change, |it| it.state == Review && it.moved().is_none());
         let missing: Vec<_> = change.missing_gates().cloned().collect();
         let tokens: Vec<_> = missing

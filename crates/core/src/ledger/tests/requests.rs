@@ -23,20 +23,24 @@ const FINDINGS: [&str; 7] = [
     "no-file critical",
 ];
 
-pub static POLICIES: LazyLock<[Policy; 6]> = LazyLock::new(|| {
+/// In pairs that have the same gates.
+pub static POLICIES: LazyLock<Vec<Policy>> = LazyLock::new(|| {
     [
         "gates: [diff-check, code-review, security-review]\non_rebase: keep",
-        "gates: [code-review, second]\nmax_repair_cycles: 1\nmax_design_rounds: 1",
-        "gates: [code-review]\non_rebase: keep\nmax_repair_cycles: 3",
+        "gates: [code-review, second]\nmax_repair_cycles: 1",
+        "gates: [code-review]\non_rebase: keep\nmax_repair_cycles: 3\nmax_design_rounds: 1",
         "gates: [diff-check, code-review]\nreviewers: {code-review: {run: other}}",
         "gates: [code-review, second, security-review]\nrequire_repair_report: true",
         "gates: [code-review, second]\nreviewers: {second: {run: lint, format: exit}}\n\
          max_repair_cycles: 0",
     ]
+    .into_iter()
+    .flat_map(|yaml| [yaml.to_owned(), format!("{}\nci: none", yaml.replace("keep", "review"))])
     .map(|yaml| Policy::parse(yaml.as_bytes()).unwrap())
+    .collect()
 });
 
-pub type Findings = Vec<&'static str>;
+type Findings = Vec<&'static str>;
 
 #[derive(Clone, Debug)]
 pub enum Request {
@@ -53,7 +57,7 @@ pub enum Request {
     /// `None` is a rebase.
     Commit(Option<&'static str>),
     Retarget,
-    /// Checks out the other clone's head.
+    /// Checks out the other clone's head, and follows its policy.
     Pull,
     TakeMove {
         repaired: bool,
@@ -65,13 +69,37 @@ pub enum Request {
     Design(bool),
     Escalate,
     Resume(Option<u32>),
-    Policy(usize),
+    /// `None` is the other of this one's pair.
+    Policy(Option<usize>),
     Import,
     Clearance,
 }
 
-pub fn findings() -> impl Strategy<Value = Findings> {
+fn findings() -> impl Strategy<Value = Findings> + Clone {
     prop_oneof![2 => Just(vec![]), 3 => subsequence(FINDINGS.to_vec(), 1..4)]
+}
+
+/// `code-review` and `by` find what is `said`.
+fn whole_round(secure: bool, said: &[&'static str], by: &str) -> Vec<Request> {
+    let review = |gate| {
+        let findings = if gate == by || gate == CODE { said.to_vec() } else { vec![] };
+        [Request::Issue(gate), Request::Complete { findings, cites_ci: false }, Request::Record]
+    };
+    [Request::Security(secure)].into_iter().chain(GATES.into_iter().flat_map(review)).collect()
+}
+
+/// One clone passes a head. The other reviews it too, and then takes the first one's clearance.
+pub fn second_opinion() -> impl Strategy<Value = [Vec<Request>; 2]> {
+    use Request::{Clearance, Commit, Policy, Pull, TakeMove};
+    (findings(), any::<bool>()).prop_map(|(said, rebases)| {
+        let take = [TakeMove { repaired: true }];
+        let rebase = [Commit(None), TakeMove { repaired: false }, Policy(None)];
+        let rebase: &[_] = if rebases { &rebase } else { &[] };
+        [
+            [&[Commit(Some("a.rs"))][..], &take, &whole_round(false, &[], CODE), rebase].concat(),
+            [&[Pull][..], &take, &whole_round(false, &said, CODE), &[Clearance]].concat(),
+        ]
+    })
 }
 
 /// Requests that tend to come together, so that a sequence gets far.
@@ -82,13 +110,8 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
             .prop_map(|(findings, cites_ci)| Complete { findings, cites_ci })
     };
     let commit = || prop::option::weighted(0.7, select(&FILES[..])).prop_map(Commit);
-    let round = (any::<bool>(), findings(), select(&GATES[..])).prop_map(|(secure, said, by)| {
-        let review = |gate| {
-            let findings = if gate == by || gate == CODE { said.clone() } else { vec![] };
-            [Issue(gate), Complete { findings, cites_ci: false }, Record]
-        };
-        [Security(secure)].into_iter().chain(GATES.into_iter().flat_map(review)).collect()
-    });
+    let round = (any::<bool>(), findings(), select(&GATES[..]))
+        .prop_map(|(secure, said, by)| whole_round(secure, &said, by));
     let plain = vec![
         Start,
         Cancel,
@@ -116,13 +139,17 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
     ];
     prop_oneof![
         12 => select(plain).prop_map(|request| vec![request]),
-        6 => round,
+        6 => round.clone(),
+        3 => (round, any::<bool>()).prop_map(|(round, passes)| {
+            let repair = [Commit(Some("a.rs")), Report];
+            [&round[..], &repair, &round, &[Design(passes)]].concat()
+        }),
         2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
         2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
         1 => complete().prop_map(|done| vec![done]),
         1 => commit().prop_map(|commit| vec![commit]),
         6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
-        2 => (0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
+        3 => prop::option::of(0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
         2 => Just(vec![Pull, Import, Clearance]),
     ]
 }
@@ -130,6 +157,8 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
 impl Request {
     /// `None` if there is nothing to ask it about.
     pub fn make(&self, change: &mut Change, other: &Change) -> Option<Result<()>> {
+        // Commits are named after the clock, and must differ from the other clone's.
+        change.clock = change.clock.max(other.clock);
         let permit = |is_wanted: fn(&Permit) -> bool| {
             change.unspent_permits().filter(|permit| is_wanted(permit)).last().cloned()
         };
@@ -158,8 +187,6 @@ impl Request {
             Self::Security(required) => change.decide_security(*required),
             Self::CutShort => change.ask(Draft::cut_short),
             Self::Commit(file) => {
-                // Commits are named after the clock, and must differ from the other clone's.
-                change.clock = change.clock.max(other.clock);
                 match file {
                     Some(file) => change.edit(file),
                     None => change.rebase(),
@@ -172,6 +199,7 @@ impl Request {
             }
             Self::Pull => {
                 change.live = other.live.clone();
+                change.follow(other.policy.clone());
                 Ok(())
             }
             Self::TakeMove { repaired } => {
@@ -197,7 +225,8 @@ impl Request {
             Self::Escalate => change.ask(|draft| draft.escalate("look at this")),
             Self::Resume(cycles) => change.ask(|draft| draft.resume("go on", *cycles)),
             Self::Policy(n) => {
-                change.follow(POLICIES[*n].clone());
+                let this = POLICIES.iter().position(|it| it.digest == change.policy.digest)?;
+                change.follow(POLICIES[n.unwrap_or(this ^ 1)].clone());
                 Ok(())
             }
             Self::Import => change.ask(|draft| draft.import(&[other.standing()]).map(drop)),
