@@ -1,0 +1,25 @@
+import 'hooks/gate.just'
+
+# List the recipes
+default:
+    @just --list
+
+# Show the whole loop in a throwaway repository
+demo:
+    cargo run -- demo
+
+# Run the tests that need only Rust and git
+test:
+    cargo test --workspace
+
+# Run all that must pass before a change lands
+ci:
+    .ci/run
+
+# Run the fault tests at full size
+stress:
+    GATE_STRESS=1 cargo test --workspace
+
+# Print each speed figure as a ratio to its baseline
+bench:
+    cargo bench --bench ratios
