@@ -39,26 +39,16 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<Answer<ReviewResult>, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    ask(reviewer, api, &request(api, job, &diff), job.scratch, |text| reply::review(text, job))
+    send(reviewer, api, &request(api, job, &diff), job.scratch, job.gate)
 }
 
-/// Sends a request that [`payload`] made earlier.
+/// Sends a request such as [`payload`] makes.
 pub fn send(
     reviewer: &Reviewer,
     api: &Api,
     request: &Value,
     scratch: &Path,
     gate: &GateName,
-) -> Result<Answer<ReviewResult>, Failure> {
-    ask(reviewer, api, request, scratch, |text| reply::result(text, gate))
-}
-
-fn ask(
-    reviewer: &Reviewer,
-    api: &Api,
-    request: &Value,
-    scratch: &Path,
-    judge: impl FnOnce(&str) -> Result<ReviewResult>,
 ) -> Result<Answer<ReviewResult>, Failure> {
     let (endpoint, body) = (Endpoint::of(api).map_err(Failure::unsent)?, request.to_string());
     files::write(&scratch.join(REQUEST), &body).map_err(Failure::unsent)?;
@@ -67,26 +57,22 @@ fn ask(
         .map_err(|failure| Failure { refusal: named(failure.refusal), ..failure })?;
     // It has been paid for, so it is made to survive a crash before anything else is done.
     files::replace(&scratch.join(ANSWER), answer, 0o666)
-        .and_then(|()| read(scratch, judge))
+        .and_then(|()| read(scratch, gate))
         .map_err(|refusal| Failure::answered(named(refusal)))
 }
 
 /// The provider's answer, if one was saved in the attempt's folder.
 pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<Answer<ReviewResult>>> {
-    let saved = scratch.join(ANSWER).exists();
-    saved.then(|| read(scratch, |text| reply::result(text, gate))).transpose()
+    scratch.join(ANSWER).exists().then(|| read(scratch, gate)).transpose()
 }
 
-fn read(
-    scratch: &Path,
-    judge: impl FnOnce(&str) -> Result<ReviewResult>,
-) -> Result<Answer<ReviewResult>> {
+fn read(scratch: &Path, gate: &GateName) -> Result<Answer<ReviewResult>> {
     let (request, answer) = (scratch.join(REQUEST), scratch.join(ANSWER));
     let json = |path: &Path| -> Result<Value> {
         Ok(serde_json::from_slice(&std::fs::read(path).at("read", path)?).unwrap_or_default())
     };
     let said = wire::answer(&json(&request)?, &json(&answer)?);
-    said.and_then(|said| said.try_map(|text| judge(&text))).map_err(|why| {
+    said.and_then(|said| said.try_map(|text| reply::result(&text, gate))).map_err(|why| {
         let hint = format!("{}; the answer is in {}", why.hint, files::word(&answer));
         Refusal::new(why.code, redact(&why.message), hint)
     })

@@ -39,7 +39,7 @@ pub(crate) fn review(
 
 fn result(ran: &Ran, job: Job<'_>) -> Result<ReviewResult> {
     ran.check_success()?;
-    reply::review(&String::from_utf8_lossy(&ran.output()?), job).map_err(|why| ran.blame(why))
+    reply::result(&String::from_utf8_lossy(&ran.output()?), job.gate).map_err(|why| ran.blame(why))
 }
 
 fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {

@@ -59,7 +59,7 @@ pub(crate) fn review(
         schema: Some(&schema::review_result(Some(job.gate))),
     };
     let ran = run(reviewer, preset, job, Rights::Read, &inputs).map_err(Failure::unsent)?;
-    let read = |text: String| reply::review(&text, job).map_err(|why| ran.blame(why));
+    let read = |text: String| reply::result(&text, job.gate).map_err(|why| ran.blame(why));
     answer(preset, &ran, job).and_then(|said| said.try_map(read)).map_err(Failure::answered)
 }
 

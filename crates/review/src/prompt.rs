@@ -118,7 +118,7 @@ pub(crate) fn for_implementer(job: Job<'_>, task: Task, delivery: Delivery<'_>) 
 fn role(job: Job<'_>, name: &str, built_in: &str) -> String {
     let own = job.material.role_briefs.iter().find(|(gate, _)| gate.as_str() == name);
     let brief = own.map_or_else(|| built_in.replace("{gate}", name), |(_, brief)| brief.clone());
-    format!("{}\n", brief.trim_end())
+    tidy(&brief)
 }
 
 fn background(job: Job<'_>, access: &str) -> Vec<String> {
@@ -149,7 +149,12 @@ fn background(job: Job<'_>, access: &str) -> Vec<String> {
 }
 
 fn section(heading: &str, body: &str) -> String {
-    format!("# {heading}\n\n{}\n", body.trim_end())
+    format!("# {heading}\n\n{}", tidy(body))
+}
+
+/// Leaves line endings alone, since a diff's are part of the change.
+fn tidy(text: &str) -> String {
+    format!("{}\n", text.trim_start_matches('\u{feff}').trim_end())
 }
 
 /// No text can hold its own digest, so none can end its quotation early.

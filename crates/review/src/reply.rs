@@ -5,7 +5,7 @@ use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::{Refusal, Result, text};
 
-use crate::{Job, redact};
+use crate::redact;
 
 /// A key that each kind of document has, and prose does not.
 const RESULT_MARK: &str = "\"verdict\"";
@@ -14,13 +14,6 @@ pub(crate) const REPORT_MARK: &str = "\"schema_version\"";
 /// The key of the blocker by which a reviewer says that it could not do the review.
 pub(crate) fn not_reviewed(gate: &GateName) -> String {
     format!("{gate}:not-reviewed")
-}
-
-/// A result for the job's gate, whose claims about CI hold.
-pub(crate) fn review(reply: &str, job: Job<'_>) -> Result<ReviewResult> {
-    let result = result(reply, job.gate)?;
-    result.check_ci_claims(job.head, job.material.ci_evidence.as_ref())?;
-    Ok(result)
 }
 
 pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
