@@ -2,8 +2,10 @@
 
 mod acp;
 mod allowlist;
+mod built_in;
 mod darkmux;
 mod gate;
+mod github;
 mod install;
 mod running;
 mod sdk;

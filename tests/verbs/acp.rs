@@ -6,19 +6,22 @@ use std::sync::mpsc::{self, Receiver};
 
 use super::*;
 
-struct Agent {
+pub(super) struct Agent {
     process: Child,
     lines: Receiver<String>,
 }
 
 impl Agent {
-    fn start(world: &World) -> Self {
-        let mut command = world.at("elsewhere").command("git-gate", &["acp"]);
+    pub fn start(world: &World, program: &str) -> Self {
+        let mut command = world.at("elsewhere").command(program, &["acp"]);
         let mut process = command.stdin(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(process.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || output.lines().try_for_each(|line| sender.send(line.unwrap())));
-        Self { process, lines }
+        let mut agent = Self { process, lines };
+        agent.request("initialize", json!({ "protocolVersion": 1, "clientCapabilities": {} }));
+        assert_eq!(agent.next().0["result"]["protocolVersion"], 1);
+        agent
     }
 
     fn send(&mut self, line: impl std::fmt::Display) {
@@ -30,7 +33,7 @@ impl Agent {
     }
 
     /// The next request or response, and what was said in updates before it.
-    fn next(&mut self) -> (Value, String) {
+    pub fn next(&mut self) -> (Value, String) {
         let mut said = String::new();
         loop {
             let message: Value =
@@ -42,18 +45,31 @@ impl Agent {
         }
     }
 
-    fn session(&mut self, tree: &Checkout) -> Value {
+    pub fn session(&mut self, tree: &Checkout) -> Value {
         self.request("session/new", json!({ "cwd": tree.dir, "mcpServers": [] }));
         self.next().0["result"]["sessionId"].take()
     }
 
-    fn prompt(&mut self, session: &Value, text: &str) {
+    pub fn prompt(&mut self, session: &Value, text: &str) {
         let prompt = json!([{ "type": "text", "text": text }]);
         self.request("session/prompt", json!({ "sessionId": session, "prompt": prompt }));
     }
 
+    /// Runs a gated verb, approves once `meanwhile` has run, and gives what the verb then says.
+    pub fn approve(&mut self, session: &Value, text: &str, meanwhile: &dyn Fn()) -> String {
+        self.prompt(session, text);
+        let (dialog, said) = self.next();
+        assert_eq!(dialog["method"], "session/request_permission", "{said}");
+        meanwhile();
+        let outcome = json!({ "outcome": "selected", "optionId": "allow" });
+        self.send(
+            json!({ "jsonrpc": "2.0", "id": dialog["id"], "result": { "outcome": outcome } }),
+        );
+        self.next().1
+    }
+
     /// Closes the agent's input.
-    fn leave(self) {
+    pub fn leave(self) {
         Outcome::from(in_time(|| self.process.wait_with_output().unwrap())).exits(0);
     }
 }
@@ -61,7 +77,7 @@ impl Agent {
 #[test]
 fn a_bad_message_gets_an_error_and_the_agent_goes_on() {
     let world = World::new();
-    let mut agent = Agent::start(&world);
+    let mut agent = Agent::start(&world, "git-gate");
     for (line, code) in [
         ("{not json", -32700),
         ("[]", -32600),
@@ -83,7 +99,7 @@ fn the_allowlist_is_read_at_every_prompt() {
     let world = World::new();
     let repo = world.repo();
     add(&repo, "hello", &[task("a", &[], "echo '``` ![](x)'")]);
-    let mut agent = Agent::start(&world);
+    let mut agent = Agent::start(&world, "git-gate");
     let session = agent.session(&repo);
     agent.prompt(&session, " /Hello ");
     assert_eq!(agent.next().1, "````\n``` ![](x)\n````\n");
@@ -100,7 +116,7 @@ fn only_the_allow_option_approves() {
     let world = World::new();
     let repo = world.repo();
     add_ask(&repo);
-    let mut agent = Agent::start(&world);
+    let mut agent = Agent::start(&world, "git-gate");
     let session = agent.session(&repo);
     let outcome =
         |outcome, option| json!({ "outcome": { "outcome": outcome, "optionId": option } });
@@ -125,7 +141,7 @@ fn an_editor_that_quits_leaves_no_process_and_approves_nothing() {
     let repo = world.repo();
     add_hang(&repo);
     add_ask(&repo);
-    let mut agent = Agent::start(&world);
+    let mut agent = Agent::start(&world, "git-gate");
     let (hanging, asking) = (agent.session(&repo), agent.session(&repo));
     agent.prompt(&hanging, "/hang");
     let grandchild = Grandchild::of(&repo);

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
+use git_gate_flow::Request;
 use git_gate_flow::merge::{Terms, merge_marked};
 
 use super::LiveChange;
@@ -51,6 +52,7 @@ fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 pub fn run(Args { change, head, verify_path, attestations }: Args, ui: &mut Ui) -> Result<Exit> {
-    let terms = Terms { head, verify_path, ..attestations.terms() };
-    Ok(report::show(&merge_marked(&change.request(ui)?, &terms)?, Detail::Screen, ui))
+    let terms = Terms { verify_path, ..attestations.terms() };
+    let request = Request { head, ..change.request(ui)? };
+    Ok(report::show(&merge_marked(&request, &terms)?, Detail::Screen, ui))
 }

@@ -14,8 +14,8 @@ use git_gate_forge::Pull;
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
 
-pub(crate) use self::head::{find_head, pull_ref, push_remote};
-pub(crate) use self::subject::Subject;
+pub(crate) use self::head::{check_head, find_head, pull_ref, push_remote};
+pub(crate) use self::subject::{Subject, adoptable_ledger};
 use crate::Site;
 
 pub struct Change {

@@ -35,9 +35,8 @@ pub(crate) enum Merged<'a> {
 pub fn merge_marked(request: &Request<'_>, terms: &Terms) -> Result<Report> {
     let case = match Case::load(request, Access::Work)? {
         Found::Live(case) => *case,
-        Found::Settled(report) => return terms.check_settled(*report),
+        Found::Settled(report) => return Ok(*report),
     };
-    terms.check_head(case.ledger.change(), &case.change.span.head)?;
     let judgement = green::judge(&case)?;
     let Some(green) = judgement.marked(&case) else { return Ok(judgement.report_of_marker(&case)) };
     let (Merged::Ended(report) | Merged::BaseMoved(_, report)) =
@@ -65,11 +64,8 @@ pub(crate) fn merge<'a>(
 
     let mut case = match case.reload()? {
         Found::Live(case) => *case,
-        Found::Settled(report) => {
-            return terms.check_settled(*report).map(|it| Merged::Ended(it.into()));
-        }
+        Found::Settled(report) => return Ok(Merged::Ended(report)),
     };
-    terms.check_head(case.ledger.change(), &case.change.span.head)?;
     if case.change.span.head != asked.head || case.change.span.identity.base != asked.base {
         return landing::moved_meanwhile(&case).map(|report| Merged::Ended(report.into()));
     }

@@ -10,10 +10,12 @@ use git_gate_repo::store::Store;
 
 /// The argument, or else the change that this directory is on.
 pub fn resolve(repo: &Repo, argument: Option<&str>) -> Result<ChangeId> {
-    match argument {
-        Some(text) => parse(repo, text),
-        None => here(repo)?.ok_or_else(detached),
-    }
+    named(repo, argument)?.ok_or_else(detached)
+}
+
+/// As [`resolve`], but `None` where only the forge could tell.
+pub(crate) fn named(repo: &Repo, argument: Option<&str>) -> Result<Option<ChangeId>> {
+    argument.map_or_else(|| here(repo), |text| parse(repo, text).map(Some))
 }
 
 /// The named change's open ledger, or else the one that ended last.

@@ -4,7 +4,7 @@ mod facts;
 mod shown;
 mod subject;
 
-use git_gate_core::id::{CommitId, PrNumber};
+use git_gate_core::id::PrNumber;
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
@@ -12,13 +12,15 @@ use git_gate_repo::environment;
 pub use self::facts::Facts;
 pub use self::shown::Shown;
 pub use self::subject::Subject;
+use crate::change::check_head;
 use crate::{Site, naming};
 
 /// The open pull requests, newest first, each with where it stands in the gate.
 pub fn list(site: &Site) -> Result<Vec<(Pull, String)>> {
     let pulls = site.forge()?.open_pulls(None)?.into_iter();
     let with_standing = |pull: Pull| {
-        let standing = facts::standing(site, &Subject::of_pull(pull.clone()));
+        let subject = Subject::of_pull(site, pull.clone());
+        let standing = subject.and_then(|subject| facts::standing(site, &subject));
         // One damaged ledger hides no other pull request.
         (pull, standing.unwrap_or_else(|refusal| format!("unknown: {refusal}")))
     };
@@ -47,31 +49,21 @@ pub fn approve(site: &Site, subject: &Subject) -> Result<PrNumber> {
         ));
     }
     let Some(pull) = subject.pull.as_ref().filter(|pull| pull.is_open()) else {
-        let message = format!("{} is not an open pull request", subject.change);
+        let message = format!("{} is not an open pull request", subject.change());
         return Err(Refusal::new("no-pull-request", message, "git gate pr list"));
     };
-    if let Some(tip) = pull.branch_tip.as_ref().filter(|tip| **tip != pull.head) {
-        return Err(moved(subject, &pull.head, tip));
-    }
+    pull.branch_tip.iter().try_for_each(|tip| check_head(subject.change(), &pull.head, tip))?;
     let (forge, head) = (site.forge()?, &subject.head);
     forge.approve(pull.number, head, &format!("Approved {head} through git gate."))?;
 
     // No forge refuses a review of an old head.
     let posted = format!("the approval of {} was posted", head.short());
     let now = forge.pull(pull.number).map_err(|refusal| refusal.during(&posted))?.head;
-    if now != *head {
-        return Err(moved(subject, head, &now).during(posted).with_hint(format!(
+    check_head(subject.change(), head, &now).map_err(|moved| {
+        moved.during(posted).with_hint(format!(
             "the forge may count it for the new head: review that, or dismiss it at {}",
             pull.url
-        )));
-    }
+        ))
+    })?;
     Ok(pull.number)
-}
-
-fn moved(subject: &Subject, from: &CommitId, to: &CommitId) -> Refusal {
-    Refusal::new(
-        "head-moved",
-        format!("{} has moved from {} to {}", subject.change, from.short(), to.short()),
-        format!("look at it again, then decide: git gate pr info {}", subject.change.word()),
-    )
 }

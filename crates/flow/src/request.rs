@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use git_gate_core::Result;
-use git_gate_core::id::BranchName;
+use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_repo::Repo;
 
-use crate::{Console, Site};
+use crate::{Console, Site, change};
 
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -16,6 +16,8 @@ pub struct Request<'a> {
     /// The `<change>` argument, as it was written.
     pub change: Option<String>,
     pub base: Option<BranchName>,
+    /// Refuse the change at any other head.
+    pub head: Option<CommitId>,
     pub trust_fork: bool,
     pub console: &'a dyn Console,
 }
@@ -23,7 +25,7 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// For the change that `dir` is on.
     pub fn new(dir: PathBuf, console: &'a dyn Console) -> Self {
-        Self { dir, config: None, change: None, base: None, trust_fork: false, console }
+        Self { dir, config: None, change: None, base: None, head: None, trust_fork: false, console }
     }
 
     pub fn repo(&self) -> Result<Repo> {
@@ -33,6 +35,10 @@ impl<'a> Request<'a> {
     /// As last fetched.
     pub fn site(&self) -> Result<Site> {
         Site::read(self.repo()?, self.config.as_deref())
+    }
+
+    pub(crate) fn check_head(&self, change: &ChangeId, live: &CommitId) -> Result<()> {
+        self.head.iter().try_for_each(|asked| change::check_head(change, asked, live))
     }
 
     /// Refuses to run a fork's code, unless the operator allows it.

@@ -18,10 +18,15 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// The error names the field and the line.
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let json = str::from_utf8(bytes).map_err(|error| format!("it is not UTF-8: {error}"))?;
+    let not_json = |error| format!("it is not JSON: {error}");
     let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
-    let value = serde_path_to_error::deserialize(&mut reader)
-        .map_err(|error| text::clip(&error.to_string(), 500))?;
-    reader.end().map_err(|error| error.to_string())?;
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        match error.inner().is_data() {
+            true => text::clip(&error.to_string(), 500),
+            false => not_json(error.into_inner()),
+        }
+    })?;
+    reader.end().map_err(not_json)?;
     Ok(value)
 }
 

@@ -1,5 +1,4 @@
 use git_gate_core::Result;
-use git_gate_flow::Site;
 use git_gate_flow::pr::{self, Shown, Subject};
 use serde_json::json;
 
@@ -21,7 +20,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let site = Site::read(ui.repo()?, ui.config.as_deref())?;
+    let site = ui.request(None)?.site()?;
     let mut subject = match args.shown {
         Some(facts) => facts.parse::<Shown>()?.subject(&site)?,
         None => Subject::find(&site, args.change.as_deref())?,

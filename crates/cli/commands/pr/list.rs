@@ -1,5 +1,5 @@
 use git_gate_core::{Result, text};
-use git_gate_flow::{Site, pr};
+use git_gate_flow::pr;
 use serde_json::json;
 
 use crate::ui::{Exit, Ui};
@@ -9,7 +9,7 @@ use crate::ui::{Exit, Ui};
 pub struct Args {}
 
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let pulls = pr::list(&Site::read(ui.repo()?, ui.config.as_deref())?)?;
+    let pulls = pr::list(&ui.request(None)?.site()?)?;
     if ui.json {
         let pulls = pulls.iter().map(|(pull, gate)| {
             json!({

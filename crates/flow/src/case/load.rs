@@ -10,7 +10,7 @@ use git_gate_repo::lock::Lock;
 use git_gate_repo::{environment, store};
 
 use super::{Access, Case, Found, ending};
-use crate::change::{Change, Span, Subject, find_head};
+use crate::change::{Change, Span, Subject, adoptable_ledger, find_head};
 use crate::report::Report;
 use crate::{Request, Site, naming};
 
@@ -41,14 +41,13 @@ impl<'a> Case<'a> {
         held: Option<(ChangeId, Option<Lock>)>,
     ) -> Result<Found<'a>> {
         let repo = request.repo()?;
-        let (named, mut lock) = match (held, &request.change) {
-            (Some((named, lock)), _) => (Some(named), lock),
-            (None, Some(text)) => (Some(naming::parse(&repo, text)?), None),
-            (None, None) => (naming::here(&repo)?, None),
+        let (named, mut lock) = match held {
+            Some((named, lock)) => (Some(named), lock),
+            None => (naming::named(&repo, request.change.as_deref())?, None),
         };
         let site = Site::fetch(repo, request.config.as_deref())?;
         let forge = site.forge()?;
-        let mut subject = Subject::find(&site, &*forge, named.clone(), request)?;
+        let mut subject = Subject::find(&site, &*forge, named.clone(), request.base.as_ref())?;
         let site = site.for_change(&subject.identity)?;
 
         if access != Access::Look && lock.is_none() {
@@ -74,11 +73,14 @@ impl<'a> Case<'a> {
         if let Some(merged) =
             ending::already_merged(&site, &*forge, &mut subject, access, request.console)?
         {
+            // That another head was merged is not what was asked for.
+            merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
             return Ok(Found::Settled(Report::stored(merged).into()));
         }
         refuse_closed(&subject)?;
         let known = site.store.find(&subject.identity.change)?;
         let (head, offer) = find_head(&site, &*forge, &mut subject, known.as_ref())?;
+        request.check_head(&subject.identity.change, &head)?;
         if let (true, Some(remote), Some(_)) =
             (site.repo.is_shallow(), &site.remote, &site.location)
         {
@@ -164,7 +166,7 @@ fn owner(identity: &Identity) -> ChangeId {
 
 /// The ledger that opening would find, adopt or start.
 fn imagined_ledger(site: &Site, identity: &Identity) -> Result<Ledger> {
-    let adopted = || Ok(site.store.find(&owner(identity))?.filter(|it| it.change().pr().is_none()));
+    let adopted = || adoptable_ledger(site, identity);
     let found =
         site.store.find(&identity.change)?.map_or_else(adopted, |ledger| Ok(Some(ledger)))?;
     found.map_or_else(|| site.store.imagine_opened(identity, &site.rules), Ok)

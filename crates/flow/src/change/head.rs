@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use git_gate_core::green::Offer;
-use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::id::{ChangeId, CommitId, PrNumber};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::{Forge, Pull};
@@ -39,13 +39,10 @@ pub(crate) fn find_head(
     subject: &mut Subject,
     ledger: Option<&Ledger>,
 ) -> Result<(CommitId, Offer)> {
-    let branch = subject.identity.own_branch();
-    let local = branch.map(|branch| site.repo.resolve(&branch.to_ref())).transpose()?.flatten();
+    let local = subject.local_tip(site)?;
     let (Some(pull), Some(remote)) = (&mut subject.pull, &site.remote) else {
-        let branch = branch.expect("a change with no pull request is a branch");
-        let head = local.map_or_else(|| remote_branch(site, branch), Ok)?;
         return Ok((
-            head,
+            subject.offered_head(site)?,
             if site.location.is_some() { Offer::NoPullRequest } else { Offer::Open },
         ));
     };
@@ -71,13 +68,16 @@ pub(crate) fn find_head(
     })
 }
 
-fn remote_branch(site: &Site, branch: &BranchName) -> Result<CommitId> {
-    let tracking =
-        site.remote.as_ref().map(|remote| site.repo.resolve(&remote.tracking_ref(branch)));
-    tracking.transpose()?.flatten().ok_or_else(|| {
-        let message = format!("there is no branch {branch}, or it has no commit yet");
-        Refusal::new("unknown-branch", message, "`git branch --all` shows the branches")
-    })
+/// Refuses any head but the one that was asked for.
+pub(crate) fn check_head(change: &ChangeId, asked: &CommitId, live: &CommitId) -> Result<()> {
+    if asked == live {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        "wrong-head",
+        format!("{change} is at {live}, not {asked}"),
+        format!("push any new work, then look again: git gate pr info {}", change.word()),
+    ))
 }
 
 /// Stops unless the forge, its pull ref and the branch itself agree on the head.

@@ -1,12 +1,12 @@
 //! Finds the pull request or branch that was asked about.
 
-use git_gate_core::id::{BranchName, ChangeId};
+use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Refusal, Result, text};
 use git_gate_forge::{Forge, Pull};
 use git_gate_repo::Repo;
 
-use crate::{Request, Site, naming};
+use crate::{Site, naming};
 
 pub(crate) struct Subject {
     pub identity: Identity,
@@ -20,9 +20,8 @@ impl Subject {
         site: &Site,
         forge: &dyn Forge,
         named: Option<ChangeId>,
-        request: &Request<'_>,
+        base: Option<&BranchName>,
     ) -> Result<Self> {
-        let base = request.base.as_ref();
         let branch = match named {
             Some(ChangeId::Pr(number)) => {
                 return Self::pull(site, forge.pull(number)?, false, base);
@@ -48,7 +47,12 @@ impl Subject {
         Self { identity, pull: None, as_branch: true }
     }
 
-    fn pull(site: &Site, pull: Pull, as_branch: bool, base: Option<&BranchName>) -> Result<Self> {
+    pub fn pull(
+        site: &Site,
+        pull: Pull,
+        as_branch: bool,
+        base: Option<&BranchName>,
+    ) -> Result<Self> {
         let change = ChangeId::Pr(pull.number);
         if let Some(base) = base.filter(|base| **base != pull.base) {
             return Err(Refusal::new(
@@ -69,6 +73,32 @@ impl Subject {
         };
         Ok(Self { identity, pull: Some(pull), as_branch })
     }
+
+    /// The tip of the change's branch in this clone.
+    pub fn local_tip(&self, site: &Site) -> Result<Option<CommitId>> {
+        self.identity.own_branch().map_or(Ok(None), |branch| site.repo.resolve(&branch.to_ref()))
+    }
+
+    /// What a merge would take: the forge's head, or else the branch's. Fetches nothing.
+    pub fn offered_head(&self, site: &Site) -> Result<CommitId> {
+        if let Some(pull) = &self.pull {
+            return Ok(pull.head.clone());
+        }
+        let branch = self.identity.own_branch().expect("with no pull request, it is a branch");
+        let tracking = site.remote.as_ref().map(|remote| remote.tracking_ref(branch));
+        let tracked = || tracking.map_or(Ok(None), |name| site.repo.resolve(&name));
+        self.local_tip(site)?.map_or_else(tracked, |tip| Ok(Some(tip)))?.ok_or_else(|| {
+            let message = format!("there is no branch {branch}, or it has no commit yet");
+            Refusal::new("unknown-branch", message, "`git branch --all` shows the branches")
+        })
+    }
+}
+
+/// The open ledger of the change's branch, which a pull request takes over when it is first gated.
+pub(crate) fn adoptable_ledger(site: &Site, identity: &Identity) -> Result<Option<Ledger>> {
+    let Some(branch) = identity.own_branch() else { return Ok(None) };
+    let ledger = site.store.find(&ChangeId::Branch(branch.clone()))?;
+    Ok(ledger.filter(|ledger| ledger.change().pr().is_none()))
 }
 
 /// From this repository, or from the fork that the local branch of that name is pushed to.

@@ -2,20 +2,17 @@
 
 use std::path::PathBuf;
 
-use git_gate_core::id::{ChangeId, CommitId, Digest, TreeId};
+use git_gate_core::id::{Digest, TreeId};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::files;
 
 use crate::case::Case;
-use crate::report::Report;
 
 const EVIDENCE_LIMIT: u64 = 256 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
-    /// Refuse any other head.
-    pub head: Option<CommitId>,
     /// Refuse a landing tree without this path.
     pub verify_path: Option<String>,
     pub evidence: Vec<(String, PathBuf)>,
@@ -23,26 +20,6 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub(super) fn check_head(&self, change: &ChangeId, live: &CommitId) -> Result<()> {
-        match self.head.as_ref().filter(|head| *head != live) {
-            None => Ok(()),
-            Some(head) => Err(Refusal::new(
-                "wrong-head",
-                format!("{change} is at {live}, not {head}"),
-                format!("look at the new head first: git gate check {}", change.word()),
-            )),
-        }
-    }
-
-    /// That another head was merged is not what was asked for.
-    pub(super) fn check_settled(&self, report: Report) -> Result<Report> {
-        let merged = report.ledger.merge.iter();
-        merged
-            .into_iter()
-            .try_for_each(|merge| self.check_head(report.ledger.change(), &merge.head))?;
-        Ok(report)
-    }
-
     pub(super) fn check_tree(&self, case: &Case<'_>, tree: &TreeId) -> Result<()> {
         match &self.verify_path {
             Some(path) if !case.site.repo.has_path(tree, path)? => Err(Refusal::new(

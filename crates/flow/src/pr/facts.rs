@@ -47,10 +47,10 @@ impl Facts {
         };
         let review = comments.iter().rfind(|body| body.contains(REVIEW_FOOTER));
         let first_line = review.and_then(|body| body.trim().lines().next());
-        let local = site.repo.resolve(&subject.branch.to_ref())?;
-        let local = local.filter(|local| subject.is_ours() && local != head);
+        let local = subject.local.as_ref().filter(|local| *local != head);
         Ok(Self {
-            ci: Ci::judge(&checks, &site.policy.terms(&subject.base).ci_checks, false).to_string(),
+            ci: Ci::judge(&checks, &site.policy.terms(&subject.identity.base).ci_checks, false)
+                .to_string(),
             review: text::clip(&text::line(first_line.unwrap_or(NONE)), 200),
             adjudication: match review {
                 None => "no darkmux review posted",
@@ -78,8 +78,11 @@ impl fmt::Display for Facts {
 }
 
 /// `#12 topic -> main`, or `none, branch topic -> main` for a branch. Git allows no space in a name.
-pub(super) fn pr_line(Subject { branch, base, pull, .. }: &Subject) -> String {
-    let Some(pull) = pull else { return text::line(&format!("{ONLY_A_BRANCH}{branch} -> {base}")) };
+pub(super) fn pr_line(subject: &Subject) -> String {
+    let (branch, base) = (subject.branch(), &subject.identity.base);
+    let Some(pull) = &subject.pull else {
+        return text::line(&format!("{ONLY_A_BRANCH}{branch} -> {base}"));
+    };
     let fork = pull.fork.as_ref().map(|fork| format!("{fork}:")).unwrap_or_default();
     let state = match pull.state {
         PullState::Open if pull.draft => " (draft)",
@@ -98,7 +101,7 @@ pub(super) fn url_line(subject: &Subject) -> String {
 /// What the ledger says, which is never said of a head that it does not cover.
 pub(super) fn standing(site: &Site, subject: &Subject) -> Result<String> {
     let Some(ledger) = subject.ledger(site)? else { return Ok("not reviewed".to_owned()) };
-    let (state, Subject { head, base, .. }) = (ledger.state, subject);
+    let (state, head, base) = (ledger.state, &subject.head, &subject.identity.base);
     let blockers = text::count(ledger.open_keys().len(), "open blocker");
     let is_marked = ledger.marker.as_ref().is_some_and(|marker| {
         (&marker.head, &marker.base) == (head, base)

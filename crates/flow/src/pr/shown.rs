@@ -6,7 +6,7 @@ use git_gate_core::id::{ChangeId, CommitId, PrNumber};
 use git_gate_core::{Refusal, Result};
 
 use super::{Subject, facts};
-use crate::Site;
+use crate::{Request, Site};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shown {
@@ -20,7 +20,7 @@ pub struct Shown {
 impl Shown {
     /// The change as it is now, if that is still what was shown.
     pub fn subject(&self, site: &Site) -> Result<Subject> {
-        let subject = Subject::of(site, &self.change)?;
+        let subject = Subject::of(site, Some(self.change.clone()))?;
         let now = [facts::pr_line(&subject), facts::url_line(&subject)];
         match [&self.pr, &self.url].into_iter().zip(now).find(|(shown, now)| *shown != now) {
             None => subject.at(&self.head),
@@ -30,6 +30,31 @@ impl Shown {
                 "run the verb again, to decide on what is there now",
             )),
         }
+    }
+
+    /// The request, for what was shown and nothing else.
+    pub fn pin<'a>(&self, request: Request<'a>) -> Result<Request<'a>> {
+        self.subject(&request.site()?)?;
+        Ok(Request {
+            change: Some(argument(&self.change)),
+            head: Some(self.head.clone()),
+            ..request
+        })
+    }
+
+    /// As [`Self::pin`], for a use case that asks no forge, and so needs the ledger's own name.
+    pub fn pin_ledger<'a>(&self, request: Request<'a>) -> Result<Request<'a>> {
+        let site = request.site()?;
+        let ledger = self.subject(&site)?.ledger(&site)?;
+        let change = ledger.as_ref().map_or(&self.change, |ledger| ledger.change());
+        Ok(Request { change: Some(argument(change)), ..request })
+    }
+}
+
+fn argument(change: &ChangeId) -> String {
+    match change {
+        ChangeId::Pr(number) => number.to_string(),
+        ChangeId::Branch(branch) => branch.to_ref(),
     }
 }
 

@@ -84,7 +84,7 @@ impl Reader {
         let options = Options::anywhere(args, "--config --reason --key --base");
         match options.operands.as_slice() {
             _ if options.has("-h --help") => {}
-            [command @ ("dismiss" | "resume" | "close"), ..] => {
+            [command @ ("dismiss" | "resume" | "close"), ..] | ["pr", command @ "resume", ..] => {
                 self.found(scope, Act::Decision((*command).to_owned()));
             }
             ["hooks", "uninstall", ..] => {

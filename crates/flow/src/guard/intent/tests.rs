@@ -180,6 +180,7 @@ fn a_persons_decisions_and_overrides_are_seen() {
     for script in [
         "git gate dismiss 12 --key a:b --reason no --yes",
         "git gate --json resume 12",
+        "git gate pr resume --shown 'pr: #12'",
         "true && ~/bin/git-gate close 12",
         "git gate hooks uninstall",
     ] {
