@@ -8,6 +8,7 @@ mod support;
 mod github;
 mod hooks;
 mod init;
+mod manual;
 mod policy;
 mod state;
 mod usage;

@@ -39,6 +39,11 @@ fn the_table_and_the_schemas_are_current() {
 }
 
 #[test]
+fn the_command_reference_is_current() {
+    assert_current("docs/commands.md", &printed(&["man", "--markdown"]));
+}
+
+#[test]
 fn the_manuals_diagram_is_current() {
     let page = fs::read_to_string(in_project("docs/machine.md")).unwrap();
     let (before, rest) = page.split_once("```mermaid\n").unwrap();

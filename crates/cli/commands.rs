@@ -17,6 +17,7 @@ mod init;
 mod ledger;
 mod list;
 mod log;
+mod man;
 mod merge;
 mod policy;
 mod pr;
@@ -39,12 +40,27 @@ use git_gate_flow::Request;
 
 use crate::ui::{Exit, Ui};
 
-const EXIT_CODES: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
-  0 green or merged   1 blocked   2 error   3 redesign   4 escalate-human   5 waiting";
+const FOOTER: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
+  0 green or merged   1 blocked   2 error   3 redesign   4 escalate-human   5 waiting
+
+With no command, it is `git gate run`. To see it at work: git gate demo
+For one command's options: git gate COMMAND -h
+Git turns `git gate --help` into `man git-gate`. To install that page: git gate man --install";
 
 /// Review the exact head of a pull request or branch, keep the verdicts, and merge only on green
+///
+/// With no command it is `git gate run`, but takes only a pull request, so that no branch is
+/// mistaken for a command. `git gate demo` shows the whole loop, and `git gate init` sets it up.
+///
+/// A change is a pull request or a branch. A gate is one review of it, by a model, a person or a
+/// tool, and the policy in .orchestration/config.yaml names the gates. A round is every gate's
+/// review of one exact head. The ledger keeps the verdicts. A change is green when no blocker is
+/// open and verification and CI have passed; the green marker records that, and a merge needs it.
+///
+/// The answer goes to stdout, and progress and hints go to stderr. Every refusal names its cause
+/// and what to do next.
 #[derive(Debug, Parser)]
-#[command(name = "git-gate", bin_name = "git gate", version, after_help = EXIT_CODES)]
+#[command(name = "git-gate", bin_name = "git gate", version, after_help = FOOTER)]
 #[command(override_usage = "git gate [OPTIONS] [PR]\n       git gate <COMMAND>")]
 pub struct Cli {
     #[command(subcommand)]
@@ -70,29 +86,30 @@ enum Command {
     Log(log::Args),
     Check(check::Args),
     Merge(merge::Args),
-    Verify(verify::Args),
-    Green(green::Args),
-    Worktree(worktree::Args),
     Dismiss(dismiss::Args),
     Resume(resume::Args),
     Escalate(escalate::Args),
     Close(close::Args),
-    Ledger(ledger::Args),
-    Api(api::Args),
-    SelfCheck(self_check::Args),
-    Init(init::Args),
-    Policy(policy::Args),
-    Schema(schema::Args),
-    Table(table::Args),
-    Doctor(doctor::Args),
-    Gc(gc::Args),
     Demo(demo::Args),
-    Pr(pr::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
     Hooks(hooks::Args),
-    Hook(hook::Args),
+    Gc(gc::Args),
+    Completions(completions::Args),
+    Man(man::Args),
     Verb(verb::Args),
     Acp(acp::Args),
-    Completions(completions::Args),
+    Pr(pr::Args),
+    Ledger(ledger::Args),
+    Policy(policy::Args),
+    Api(api::Args),
+    Verify(verify::Args),
+    SelfCheck(self_check::Args),
+    Green(green::Args),
+    Worktree(worktree::Args),
+    Schema(schema::Args),
+    Table(table::Args),
+    Hook(hook::Args),
 }
 
 /// The argument that most commands take.
@@ -114,7 +131,7 @@ struct LiveChange {
     #[command(flatten)]
     change: Change,
 
-    /// A branch's base, which is remembered [default: the policy's integration branch]
+    /// The branch that a branch would merge into. It is remembered [default: the policy's integration branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<BranchName>,
 }
@@ -159,6 +176,7 @@ impl Cli {
             Command::Verb(args) => verb::run(args, ui),
             Command::Acp(args) => acp::run(args, ui),
             Command::Completions(args) => completions::run(args, ui),
+            Command::Man(args) => man::run(args, ui),
         }
     }
 }

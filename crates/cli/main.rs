@@ -2,6 +2,7 @@
 
 mod commands;
 mod progress;
+mod reference;
 mod report;
 mod ui;
 

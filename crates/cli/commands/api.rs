@@ -54,7 +54,7 @@ enum Command {
         #[arg(long, value_name = "TOKEN")]
         review_authorization: Token,
 
-        /// Names this request, for `api reconcile`
+        /// A name of your choice for this request, for `api reconcile`
         #[arg(long, value_name = "ID")]
         run_id: RunId,
 
@@ -83,7 +83,7 @@ struct Reviewed {
     /// A pull request or a branch [default: the one checked out here]
     change: Option<String>,
 
-    /// The same, as an option
+    /// The change, given as an option instead
     #[arg(long, value_name = "CHANGE", conflicts_with = "change")]
     review_pr: Option<String>,
 }

@@ -5,6 +5,9 @@ use super::dismiss::Grounds;
 use crate::ui::{Exit, Ui};
 
 /// Give a change up, and archive its ledger. The branch and the pull request are left alone
+///
+/// This is a person's decision: it asks on a terminal or needs --yes, and is refused inside a
+/// reviewer or an implementer.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]

@@ -1,19 +1,37 @@
 use clap::CommandFactory;
+use clap_complete::Shell;
 use git_gate_core::Result;
+use serde_json::json;
 
 use super::Cli;
 use crate::ui::{Exit, Ui};
 
+/// Git's own completion calls this function for `git gate`, with `cur` and `prev` set.
+const FOR_GIT_IN_BASH: &str = r#"
+_git_gate() {
+    local at=${__git_cmd_idx:-1}
+    local COMP_WORDS=(git-gate "${words[@]:at+1}") COMP_CWORD=$((cword - at))
+    _git__gate git-gate "$cur" "$prev"
+    __gitcomp "${COMPREPLY[*]}"
+}"#;
+
 /// Print a shell's completion script
+///
+/// For bash, save it as ~/.local/share/bash-completion/completions/git-gate; for zsh, as
+/// `_git-gate` in a folder on `fpath`; for fish, as ~/.config/fish/completions/git-gate.fish.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The shell to complete for
-    shell: clap_complete::Shell,
+    shell: Shell,
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "git-gate", &mut script);
-    ui.say(String::from_utf8_lossy(&script).trim_end());
+    let mut script = String::from_utf8_lossy(&script).into_owned();
+    if args.shell == Shell::Bash {
+        script += FOR_GIT_IN_BASH;
+    }
+    ui.answer(&json!({ "script": script }), script.trim_end());
     Ok(Exit::OK)
 }

@@ -5,7 +5,7 @@ use crate::progress::PROGRESS;
 use crate::report::{Detail, screen};
 use crate::ui::{BOLD, Exit, HINT, Ui};
 
-/// Show the whole loop in a throwaway repository
+/// Show a review, a repair and a merge in a throwaway repository
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 

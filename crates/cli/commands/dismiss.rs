@@ -7,9 +7,12 @@ use crate::report::{self, Detail};
 use crate::ui::{Exit, Ui};
 
 /// Overrule a blocker, until the change's lines in its file next differ
+///
+/// This is a person's decision: it asks on a terminal or needs --yes, and is refused inside a
+/// reviewer or an implementer.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The blocker's key, as the report shows it
+    /// The blocker's key, as the report shows it: src/cart.rs:total
     #[arg(long, value_parser = Key::parse)]
     key: Key,
 
@@ -23,11 +26,11 @@ pub struct Grounds {
     #[command(flatten)]
     change: Change,
 
-    /// Why. It shows in every later report
+    /// Your reason, which shows in every later report
     #[arg(long, value_name = "TEXT")]
     reason: String,
 
-    /// Do not ask
+    /// Go ahead without asking
     #[arg(long, short)]
     yes: bool,
 }

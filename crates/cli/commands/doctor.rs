@@ -1,17 +1,20 @@
 use git_gate_core::{Result, text};
 use git_gate_flow::doctor::{Diagnosis, Health, doctor};
+use git_gate_flow::manual;
 use git_gate_panel::Allowlist;
 use serde_json::json;
 
+use crate::reference;
 use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
 
-/// Check the set-up, and name a mend for each fault. Exits 2 if there is one
+/// Check the set-up, and say how to mend each fault. Exits 2 if there is one
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     let mut found = doctor(&ui.request(None)?);
     found.push(Diagnosis::of("verbs", Allowlist::summary()));
+    found.push(manual::diagnose(&reference::man_page()));
     let healthy = found.iter().all(|it| it.health != Health::Fault);
     let lines: Vec<_> = found.iter().map(line).collect();
     ui.answer(&json!({ "healthy": healthy, "checks": found }), lines.join("\n"));

@@ -4,7 +4,7 @@ use git_gate_flow::decisions::Decision;
 use super::dismiss::Grounds;
 use crate::ui::{Exit, Ui};
 
-/// Stop the loop until a person resumes it
+/// Stop a change's review loop until a person resumes it
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("yes", |yes| yes.hide(true)))]
 pub struct Args {

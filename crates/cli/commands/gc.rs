@@ -4,7 +4,7 @@ use git_gate_flow::leftovers::gc;
 
 use crate::ui::{Exit, Ui};
 
-/// Remove the worktrees, refs and logs that ended changes left
+/// Remove the worktrees, refs and logs that merged and closed changes left behind
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 

@@ -4,7 +4,7 @@ use git_gate_flow::green;
 use super::{Change, LiveChange};
 use crate::ui::{Exit, Ui};
 
-/// Record, assert or clear the green marker
+/// Record, assert or clear the green marker, which a merge needs
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -17,7 +17,7 @@ enum Command {
     Record(LiveChange),
     /// Refuse unless the live change is green under a fresh marker
     Assert(LiveChange),
-    /// Clear the marker
+    /// Clear the marker, so that nothing merges until it is recorded again
     Clear(Change),
 }
 

@@ -3,7 +3,7 @@ use git_gate_flow::guard::{agent, push};
 
 use crate::ui::{Exit, Ui};
 
-/// What the hooks run
+/// Judge a push or an agent's command: what the installed hooks call
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -17,7 +17,7 @@ enum Action {
         /// Also add the agent hook to .claude/settings.json
         #[arg(long)]
         agent: bool,
-        /// Under pre-commit or prek, run ahead of it, which checks every ref of a push
+        /// Under pre-commit or prek, run before that tool, so that every ref of a push is judged
         #[arg(long)]
         ahead: bool,
     },

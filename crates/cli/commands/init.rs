@@ -5,6 +5,8 @@ use git_gate_flow::init::{self, Written};
 use crate::ui::{Exit, HINT, Ui};
 
 /// Write a first policy, from the agent CLIs on PATH and the project's test command
+///
+/// The file is .orchestration/config.yaml. It takes effect once it is on the default branch.
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 

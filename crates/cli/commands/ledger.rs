@@ -10,6 +10,9 @@ use super::Change;
 use crate::ui::{Exit, Ui};
 
 /// Drive the review loop step by step, with your own reviewers
+///
+/// After `open`, each gate takes `permit-review`, `complete-review` and `record`. All but the briefs
+/// and the handoff print JSON, in which `next_command` says how to go on.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

@@ -9,7 +9,9 @@ use super::LiveChange;
 use crate::report::{self, Detail};
 use crate::ui::{Exit, Ui};
 
-/// Merge, under a fresh green marker only
+/// Merge a change that is green, under a fresh green marker only
+///
+/// It runs no reviewer or test: `git gate run` does, and records the marker. No branch is deleted.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -29,11 +31,11 @@ pub struct Args {
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
 pub struct Attestations {
-    /// Evidence that the policy asks for before a merge
+    /// Evidence that the policy asks for before a merge. Repeat it for each
     #[arg(long, value_name = "NAME=FILE", value_parser = named_file)]
     evidence: Vec<(String, PathBuf)>,
 
-    /// An approval that the policy asks for before a merge
+    /// An approval that the policy asks for before a merge. Repeat it for each
     #[arg(long, value_name = "NAME")]
     approval: Vec<String>,
 }

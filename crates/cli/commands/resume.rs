@@ -5,6 +5,9 @@ use super::dismiss::Grounds;
 use crate::ui::{Exit, Ui};
 
 /// Let an escalated change go on
+///
+/// This is a person's decision: it asks on a terminal or needs --yes, and is refused inside a
+/// reviewer or an implementer.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Grant this many more repair cycles [default: enough to leave one]

@@ -12,6 +12,8 @@ use crate::report::{self, Detail};
 use crate::ui::{Exit, Ui};
 
 /// Take a pull request or a branch as far as it can go: review, verification, CI, green marker
+///
+/// It ends with a report and the next command. It is safe to repeat: finished work is never redone.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -33,15 +35,15 @@ pub struct Bare {
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
 struct Options {
-    /// Merge on green
+    /// Merge it once it is green
     #[arg(long)]
     merge: bool,
 
-    /// Let the implementer repair, and the design reviewer judge its plans
+    /// Let the policy's implementer repair the blockers, and its design reviewer judge the plans
     #[arg(long)]
     repair: bool,
 
-    /// Wait for CI, and for another run of this change [default: 30m]
+    /// Wait for CI, and for another run of this change: 30 minutes, or as in --wait=1h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "30m")]
     wait: Option<Duration>,
@@ -50,15 +52,15 @@ struct Options {
     #[arg(long)]
     trust_fork: bool,
 
-    /// Take the new commits for the repair, whichever files they change
+    /// Count the new commits as the repair, even if they change no blocker's file
     #[arg(long)]
     repaired: bool,
 
-    /// Have this plan judged, for a blocker that survived a repair
+    /// Have the design reviewer judge this plan for a blocker that survived a repair
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
 
-    /// A branch's base, which is remembered [default: the policy's integration branch]
+    /// The branch that a branch would merge into. It is remembered [default: the policy's integration branch]
     #[arg(long, value_name = "BRANCH")]
     base: Option<BranchName>,
 

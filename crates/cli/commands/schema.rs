@@ -4,7 +4,7 @@ use git_gate_core::{Refusal, Result};
 
 use crate::ui::{Exit, Ui};
 
-/// Print a JSON Schema
+/// Print the JSON Schema of a review result, a repair report or the policy
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What the schema describes

@@ -4,7 +4,7 @@ use git_gate_flow::self_check::self_check;
 
 use crate::ui::{Exit, Ui};
 
-/// Run the policy's self_check in this checkout. Exits 1 when one is red
+/// Run the policy's `self_check` commands in this checkout. Exits 1 if one fails
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Let a fork's code run

@@ -5,7 +5,7 @@ use super::Change;
 use crate::report::{self, Detail};
 use crate::ui::{Exit, Ui};
 
-/// Show what the ledger says of a change
+/// Show where a change stands, from its ledger alone
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]

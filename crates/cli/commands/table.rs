@@ -2,7 +2,7 @@ use git_gate_core::{Result, machine};
 
 use crate::ui::{Exit, Ui};
 
-/// Print the transition table
+/// Print the table of states that a change moves through
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// A Markdown table, JSON, or a Mermaid state diagram

@@ -27,7 +27,7 @@ const BUILT_INS: &[BuiltIn] = embedded![
     "pr-merge"
 ];
 
-/// List, allow and run panel verbs
+/// List, allow and run panel verbs: short recipes for a terminal or an editor
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]

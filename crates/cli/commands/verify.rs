@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use super::LiveChange;
 use crate::ui::{Exit, Ui};
 
-/// Run the verifications on the tree that would land. Exits 1 when one is red
+/// Run the policy's `verification` commands on the tree that would land. Exits 1 if one fails
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     change: LiveChange,
 
-    /// Run only this one, whatever its `when` says
+    /// Run only the verification of this name, whatever its `when` says
     #[arg(long)]
     name: Option<String>,
 

@@ -24,12 +24,12 @@ enum Command {
         #[arg(long, value_name = "SHA")]
         head: Option<String>,
     },
-    /// Remove the worktrees that `add` made for a change, or the one at a path
+    /// Remove the worktrees that `add` made for a change, or the one whose path is given instead
     Remove {
         #[command(flatten)]
         change: Change,
 
-        /// Remove one that holds changes or commits, too
+        /// Remove a worktree even if it holds changes or commits
         #[arg(long)]
         force: bool,
     },

@@ -42,7 +42,7 @@ impl Diagnosis {
         }
     }
 
-    fn advice(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
+    pub(crate) fn advice(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
         Self {
             name: name.to_owned(),
             health: Health::Advice,

@@ -13,6 +13,7 @@ pub mod init;
 mod landing;
 pub mod leftovers;
 pub mod lending;
+pub mod manual;
 pub mod merge;
 pub mod naming;
 pub mod policy;

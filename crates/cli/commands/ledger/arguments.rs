@@ -18,7 +18,7 @@ pub(super) enum Command {
         #[arg(long)]
         branch: Option<BranchName>,
     },
-    /// Print the plan, the components and the permits
+    /// Print a change's state, next command, blockers and permits
     Status(Change),
     /// Print the round brief, for every reviewer of this round
     Brief {
@@ -42,7 +42,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "SHA")]
         head: CommitId,
 
-        /// The component of a design review [default: the first that needs one]
+        /// The key of the blocker that a design review is about [default: the first that needs one]
         #[arg(long, value_parser = Key::parse)]
         key: Option<Key>,
     },
@@ -55,11 +55,11 @@ pub(super) enum Command {
         #[arg(long, value_parser = GateName::from_role)]
         role: GateName,
 
-        /// The permit
+        /// The token that `permit-review` printed as review_phase_permit
         #[arg(long, value_name = "TOKEN")]
         phase_permit: Token,
 
-        /// The review result; - for standard input
+        /// The review result (see `git gate schema review-result`); - for standard input
         #[arg(long, value_name = "FILE")]
         result: PathBuf,
     },
@@ -68,11 +68,11 @@ pub(super) enum Command {
         #[command(flatten)]
         change: Change,
 
-        /// The permit
+        /// The token that `permit-review` printed as review_phase_permit
         #[arg(long, value_name = "TOKEN")]
         phase_permit: Token,
 
-        /// Why
+        /// Why it is cancelled
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
@@ -93,7 +93,7 @@ pub(super) enum Command {
         #[arg(long, value_name = "SHA")]
         head: CommitId,
 
-        /// The permit
+        /// The token that `permit-review` printed as review_phase_permit
         #[arg(long, value_name = "TOKEN")]
         phase_permit: Token,
 
@@ -114,20 +114,20 @@ pub(super) enum Command {
         #[arg(long, value_name = "FILE")]
         decision: PathBuf,
     },
-    /// Print the one brief for the implementer
+    /// Print the brief for the implementer: each open blocker, once
     RepairBrief(Change),
     /// Record a repair, and start the round that reviews it
     RecordRepair {
         #[command(flatten)]
         change: Change,
 
-        /// The repair report; - for standard input
+        /// The repair report (see `git gate schema repair-report`); - for standard input
         #[arg(long, value_name = "FILE")]
         report: PathBuf,
     },
     /// Confirm that the repaired round is complete
     CompleteRepairReview(Change),
-    /// Start a new round at a new head that is no repair
+    /// Start a new round at a new head that is not a repair, such as a rebase
     RebindGeneration {
         #[command(flatten)]
         change: Change,
@@ -136,20 +136,20 @@ pub(super) enum Command {
         #[arg(long, value_name = "SHA")]
         head: CommitId,
 
-        /// Why
+        /// Why the head has moved
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Record your word on a design review
+    /// Record a design review's verdict, on your word
     Redesign {
         #[command(flatten)]
         change: Change,
 
-        /// The component that survived a repair
+        /// The key of the blocker that survived a repair
         #[arg(long, value_parser = Key::parse)]
         key: Key,
 
-        /// A FAIL counts toward the design cap
+        /// The verdict. A FAIL counts toward the policy's `max_design_rounds`
         #[arg(long, value_parser = PossibleValuesParser::new(["PASS", "FAIL"]).map(|it| Verdict::failing_if(it == "FAIL")))]
         verdict: Verdict,
     },

@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long, value_name = "BRANCH")]
     target_branch: BranchName,
 
-    /// The change as `git diff` prints it; `-` for stdin
+    /// The change as `git diff` prints it; - for standard input
     #[arg(long, value_name = "FILE")]
     diff_file: PathBuf,
 }

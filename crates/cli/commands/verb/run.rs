@@ -18,7 +18,7 @@ const INTERRUPTED: Exit = Exit(130);
 /// Exits 1 if a step fails or is declined, and 2 if no step ran.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The verb
+    /// The verb, as `git gate verb list` names it
     id: String,
 
     /// Text for the verb. Put `--` before any that starts with a hyphen
