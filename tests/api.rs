@@ -1,0 +1,197 @@
+//! The API route, against a provider on loopback that has every fault.
+
+mod provider;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use self::provider::{Provider, Reply};
+use crate::support::{Checkout, World, result};
+
+const KEY: &str = "a-key-of-no-known-format";
+const BLOCKER: &str = "cart.py:total";
+
+fn pass() -> Value {
+    result("code-review", &[])
+}
+
+fn passing() -> Reply {
+    Reply::message(pass(), "end_turn")
+}
+
+/// `settings` are more keys of `llm`.
+fn change<'w>(world: &'w World, provider: &Provider, settings: &str) -> Checkout<'w> {
+    world.set_env("REVIEW_KEY", KEY);
+    world.change(&format!(
+        "gates: [code-review]\nllm: {{execution: api, model: big, api_key_env: REVIEW_KEY, \
+         base_url: 'http://{}', {settings}}}",
+        provider.address
+    ))
+}
+
+#[test]
+fn the_messages_api_reviews_once() {
+    let world = World::new();
+    let provider = Provider::start([Reply::message(result("code-review", &[BLOCKER]), "end_turn")]);
+    let repo = change(&world, &provider, "provider: anthropic");
+    repo.gate(&[]).exits(1).says(BLOCKER);
+    repo.gate(&[]).exits(1);
+
+    let [request] = &provider.requests()[..] else { panic!("not one request") };
+    for line in ["post /v1/messages ", &format!("x-api-key: {KEY}\n"), "anthropic-version: "] {
+        assert!(request.head.contains(line), "no {line} in {}", request.head);
+    }
+    assert_eq!((&request.body["model"], &request.body["max_tokens"]), (&json!("big"), &json!(16000)));
+    assert_eq!(request.body["output_config"]["format"]["schema"]["additionalProperties"], false);
+    assert!(request.body["messages"][0]["content"].as_str().unwrap().contains("+def total"));
+}
+
+#[test]
+fn chat_completions_review_and_a_local_server_needs_no_key() {
+    let world = World::new();
+    let provider = Provider::start([Reply::completion(pass(), "stop", 9000)]);
+    let repo = world.change(&format!(
+        "gates: [code-review]\nreviewers:\n  code-review:\n    \
+         api: {{provider: openai, model: small, max_tokens: 99, base_url: 'http://{}/v1/'}}",
+        provider.address
+    ));
+    repo.gate(&[]).exits(0);
+
+    let request = provider.await_request();
+    assert!(request.head.starts_with("post /v1/chat/completions "));
+    assert!(!request.head.contains("authorization"));
+    assert_eq!(request.body["response_format"]["json_schema"]["strict"], true);
+    assert_eq!(request.body["max_tokens"], 99);
+}
+
+#[test]
+fn a_missing_key_is_named_and_nothing_is_sent() {
+    let (world, provider) = (World::new(), Provider::start([passing()]));
+    let repo = change(&world, &provider, "");
+    world.set_env("REVIEW_KEY", " ");
+    repo.gate(&[]).exits(2).says("export REVIEW_KEY=");
+    assert_eq!(provider.requests().len(), 0);
+}
+
+#[test]
+fn a_key_that_the_server_quotes_reaches_no_error_ledger_or_log() {
+    let world = World::new();
+    let mut fail = result("code-review", &[BLOCKER]);
+    fail["findings"][0]["explanation"] = json!(format!("You sent {KEY}."));
+    let refused = Reply::error(401, "", &format!("Wrong key: {KEY}"));
+    let provider = Provider::start([refused, Reply::completion(fail, "stop", 9000)]);
+    let repo = change(&world, &provider, "provider: openai");
+
+    repo.gate(&[]).exits(2).says("Wrong key: [redacted]").says("REVIEW_KEY");
+    repo.gate(&[]).exits(1).says("You sent [redacted].");
+    assert!(provider.await_request().head.contains(&format!("authorization: bearer {KEY}\n")));
+    world.at("").run("grep", &["-r", KEY, "repo", "home", "tmp"]).exits(1);
+}
+
+#[test]
+fn a_busy_provider_is_asked_again_when_it_says() {
+    let world = World::new();
+    let limited = Reply::error(429, "retry-after: 2\r\n", "Slow down");
+    let provider = Provider::start([limited, Reply::error(529, "retry-after: 0\r\n", ""), passing()]);
+    change(&world, &provider, "").gate(&[]).exits(0);
+
+    let [first, second, _] = &provider.requests()[..] else { panic!("not three requests") };
+    assert!(second.time - first.time >= Duration::from_secs(2));
+}
+
+#[test]
+fn what_was_not_acknowledged_falls_back_to_desktop() {
+    for (reply, requests) in [
+        (Reply::error(503, "retry-after: 0\r\n", "Overloaded"), 5),
+        (Reply::error(429, "retry-after: 86400\r\n", "Tomorrow"), 1),
+        (Reply::error(429, "", "insufficient_quota"), 1),
+        (Reply::error(404, "", "No such model"), 1),
+        (Reply::status(307, "location: /elsewhere\r\n", ""), 1),
+    ] {
+        let (world, provider) = (World::new(), Provider::start([reply]));
+        let repo = change(&world, &provider, "fallback: desktop");
+        repo.gate(&[]).exits(5).says("complete-review");
+        assert_eq!(provider.requests().len(), requests);
+    }
+}
+
+#[test]
+fn a_failed_handshake_sent_nothing_so_the_next_run_tries_again() {
+    let (world, provider) = (World::new(), Provider::start([passing()]));
+    let repo = world.change(&format!(
+        "gates: [code-review]\nllm: {{execution: api, model: big, base_url: 'https://{}'}}",
+        provider.address
+    ));
+    for _ in 0..2 {
+        repo.gate(&[]).exits(2).says("cannot reach 127.0.0.1");
+    }
+}
+
+#[test]
+fn an_unusable_answer_is_an_error_and_never_falls_back_to_desktop() {
+    let mut unproven = pass();
+    unproven["checks"] = json!([{"name": "tests", "status": "ci_verified",
+                                 "evidence": {"ci_check": "build", "head_sha": "a".repeat(40)}}]);
+    for (reply, cause) in [
+        (Reply::message(pass(), "max_tokens"), "cut off"),
+        (Reply::completion(pass(), "length", 9000), "cut off"),
+        (Reply::message(pass(), "refusal"), "stopped for refusal"),
+        (Reply::completion(pass(), "stop", 2048), "cut the prompt"),
+        (Reply::message("Looks fine.", "end_turn"), "answer.json"),
+        (Reply::message(unproven, "end_turn"), "cites the CI check build"),
+        (Reply::status(200, "", "<html>"), "base_url"),
+        (Reply::error(500, "", "Internal"), "answered 500: Internal"),
+    ] {
+        let (world, provider) = (World::new(), Provider::start([reply, passing()]));
+        let repo = change(&world, &provider, "fallback: desktop");
+        repo.commit("notes.txt", "some more words\n".repeat(1000));
+        repo.gate(&[]).exits(2).says(cause);
+        assert_eq!(provider.requests().len(), 1);
+        repo.gate(&[]).exits(0);
+    }
+}
+
+/// Runs what a refusal says to run.
+#[track_caller]
+fn reconcile(repo: &Checkout, said: &str) {
+    let start = said.find("git gate api reconcile").unwrap_or_else(|| panic!("no way on: {said}"));
+    let command = said[start..].split(['`', '\n']).next().unwrap();
+    repo.run("sh", &["-c", command]).exits(0);
+}
+
+#[test]
+fn an_unknown_outcome_is_not_sent_again_until_it_is_reconciled() {
+    for (reply, settings) in [
+        (Reply::Silence, "timeout: 5s"),
+        (Reply::Raw(String::new()), ""),
+        (Reply::Raw("HTTP/1.1 200 OK\r\ncontent-length: 999\r\n\r\n{".to_owned()), ""),
+        (Reply::error(504, "", "Gateway time-out"), ""),
+    ] {
+        let (world, provider) = (World::new(), Provider::start([reply, passing()]));
+        let repo = change(&world, &provider, &format!("fallback: desktop, {settings}"));
+        let first = repo.gate(&[]).exits(2).says("unknown");
+        assert_ne!(repo.gate(&[]).says("git gate api reconcile").code, Some(0));
+        assert_eq!(provider.requests().len(), 1);
+
+        reconcile(&repo, &first.to_string());
+        repo.gate(&["check"]).exits(5);
+        repo.gate(&[]).exits(0);
+        assert_eq!(provider.requests().len(), 1);
+    }
+}
+
+#[test]
+fn a_run_that_is_killed_while_it_waits_is_not_repeated() {
+    let (world, provider) = (World::new(), Provider::start([Reply::Silence, passing()]));
+    let repo = change(&world, &provider, "");
+    let mut run = repo.command("git-gate", &[]).spawn().unwrap();
+    provider.await_request();
+    run.kill().unwrap();
+    run.wait().unwrap();
+
+    let next = repo.gate(&[]);
+    assert_eq!(provider.requests().len(), 0);
+    reconcile(&repo, &next.to_string());
+    repo.gate(&[]).exits(0);
+}
