@@ -10,6 +10,8 @@ mod hooks;
 mod init;
 mod manual;
 mod policy;
+mod run;
 mod state;
+mod steps;
 mod usage;
 mod verbs;

@@ -1,6 +1,9 @@
 //! Fixtures for the end-to-end tests.
 
+#[allow(dead_code)]
+mod change;
 mod checkout;
+mod critic;
 #[allow(dead_code)]
 mod gitea;
 #[allow(dead_code)]
@@ -8,6 +11,7 @@ mod github;
 mod outcome;
 mod world;
 
+pub use change::result;
 pub use checkout::Checkout;
 pub use gitea::Gitea;
 pub use github::Github;

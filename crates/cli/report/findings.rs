@@ -1,6 +1,7 @@
 //! The lists in a report: blockers, advisories and people's decisions.
 
 use git_gate_core::formats::Finding;
+use git_gate_core::id::GateName;
 use git_gate_core::ledger::{Event, Ledger};
 use git_gate_core::text;
 
@@ -20,6 +21,12 @@ pub fn blockers(ledger: &Ledger, detail: Detail) -> Vec<String> {
         blocker.claim.findings.iter().map(move |it| entry(it, &tags) + &explanation(it, detail))
     });
     list("Blockers", entries.collect(), ledger, detail)
+}
+
+pub fn design_objections(ledger: &Ledger, detail: Detail) -> Vec<String> {
+    let entries = (ledger.design_objections().into_iter())
+        .map(|it| entry(it, GateName::DESIGN_REVIEW) + &explanation(it, detail));
+    list("Objections to the last plan", entries.collect(), ledger, detail)
 }
 
 pub fn advisories(ledger: &Ledger, detail: Detail) -> Vec<String> {

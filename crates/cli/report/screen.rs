@@ -42,6 +42,7 @@ pub fn screen(report: &Report, detail: Detail) -> String {
             .chain(checks(report))
             .collect(),
         found,
+        findings::design_objections(ledger, detail),
         findings::advisories(ledger, detail),
         findings::decisions(ledger),
         report.outside.iter().flat_map(outside).collect(),

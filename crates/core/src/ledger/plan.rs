@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Ledger, Scope};
-use crate::formats::Verdict;
+use super::{Design, Ledger, Scope};
+use crate::formats::{Finding, Verdict};
 use crate::id::{BranchName, CommitId, GateName, PrNumber};
 use crate::key::Key;
 use crate::machine::State;
@@ -153,6 +153,19 @@ impl Ledger {
                 self.spent_cycles
             ),
         }
+    }
+
+    /// The component's last design review, if it failed.
+    pub fn rejected_design(&self, key: &Key) -> Option<&Design> {
+        let last = self.designs.iter().rfind(|design| design.key == *key);
+        last.filter(|design| design.verdict == Verdict::Fail)
+    }
+
+    /// What the next plans must answer.
+    pub fn design_objections(&self) -> Vec<&Finding> {
+        let keys = self.redesign_required();
+        let rejected = keys.iter().filter_map(|key| self.rejected_design(key));
+        rejected.flat_map(|design| &design.findings).collect()
     }
 
     pub fn redesign_command(&self, key: &Key, verdict: Verdict) -> String {

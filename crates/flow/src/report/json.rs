@@ -5,7 +5,7 @@ use git_gate_core::id::GateName;
 use serde_json::{Value, json};
 
 use super::{Conclusion, Outcome, Report};
-use crate::steps::{metrics, with_plan};
+use crate::steps::{handoff, metrics, with_plan};
 
 impl Report {
     pub fn json(&self) -> Value {
@@ -19,6 +19,8 @@ impl Report {
             })
         });
         let advisories = ledger.advisories().into_iter().map(|it| finding(it.gate, it.finding));
+        let design = GateName::design_review();
+        let objections = ledger.design_objections().into_iter().map(|it| finding(&design, it));
         let merge = match &ledger.merge {
             Some(it) => json!({
                 "status": "merged", "head": it.head, "commit": it.commit,
@@ -43,6 +45,8 @@ impl Report {
                 "gates": ledger.generation.verdicts.values().collect::<Vec<_>>(),
                 "blockers": blockers.collect::<Vec<_>>(),
                 "advisories": advisories.collect::<Vec<_>>(),
+                "design_objections": objections.collect::<Vec<_>>(),
+                "handoff": (*outcome == Outcome::Escalated).then(|| handoff(ledger)),
                 "decisions": decisions.collect::<Vec<_>>(),
                 "verification": self.verification,
                 "ci": self.ci,

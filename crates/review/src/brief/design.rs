@@ -1,6 +1,5 @@
 //! The briefs for writing, and for judging, a plan for a component that survived a repair.
 
-use git_gate_core::formats::Verdict;
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::ledger::Ledger;
@@ -35,8 +34,7 @@ pub fn design_review(ledger: &Ledger, key: &Key, plan: &str) -> String {
 }
 
 fn history(ledger: &Ledger, key: &Key) -> String {
-    let rejected = ledger.designs.iter().rfind(|design| design.key == *key);
-    let rejected = rejected.filter(|design| design.verdict == Verdict::Fail).map(|design| {
+    let rejected = ledger.rejected_design(key).map(|design| {
         let plan = super::quote(design.plan.as_deref().unwrap_or("It was not recorded."));
         let why = super::claim(&GateName::design_review(), &design.findings);
         format!("## The last plan, which failed review\n\n{plan}\n{why}")

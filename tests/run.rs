@@ -1,0 +1,16 @@
+//! `git gate` and the everyday commands, on the local forge.
+
+mod bad_input;
+mod decisions;
+mod merging;
+mod moves;
+mod repair;
+mod rounds;
+mod setup;
+mod verification;
+mod worktrees;
+
+const CODE: &[&str] = &["code-review"];
+const BOTH: &[&str] = &["code-review", "security-review"];
+/// As the text of `cart.txt`, this makes `code-review` block on `cart.txt:total`.
+const FLAWED: &str = "blocking code-review total\n";

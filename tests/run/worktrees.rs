@@ -1,0 +1,65 @@
+//! Review worktrees: lent, reused and removed.
+
+use super::{CODE, FLAWED};
+use crate::support::{Checkout, World};
+
+fn count(repo: &Checkout<'_>) -> usize {
+    repo.git(&["worktree", "list"]).lines().count()
+}
+
+#[test]
+fn a_lent_worktree_knows_its_change_and_keeps_work_in_it() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let path = repo.gate(&["worktree", "add", "topic"]).exits(0).stdout;
+    let lent = world.at(path.trim_end());
+    assert_eq!(lent.head(), repo.head());
+    assert_eq!(lent.gate_json("status", 0)["branch"], "topic");
+    repo.gate(&["worktree", "list"]).exits(0).says(path.trim_end());
+
+    lent.write("cart.py", "an idea\n");
+    repo.gate(&["worktree", "remove", "topic"]).exits(2).says("--force");
+    repo.gate(&["worktree", "add", "topic"]).exits(2).says("nowhere else");
+    repo.gate(&["--merge"]).exits(0);
+    repo.gate(&["gc"]).exits(0);
+    assert_eq!(std::fs::read_to_string(lent.dir.join("cart.py")).unwrap(), "an idea\n");
+    repo.gate(&["worktree", "remove", path.trim_end(), "--force"]).exits(0);
+    assert_eq!(count(&repo), 1);
+}
+
+#[test]
+fn a_worktree_is_reused_clean_and_made_again_if_deleted() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let litter = r#"[ ! -e litter ] || exit 1; touch litter; echo "$PWD" >> "$WORLD/where""#;
+    world.write("before-code-review", litter);
+    for round in ["1", "2", "3"] {
+        repo.commit("round.txt", round);
+        repo.gate(&[]).exits(0);
+        assert_eq!(count(&repo), 2);
+        if round == "2" {
+            std::fs::remove_dir_all(world.path("home/.cache")).unwrap();
+        }
+    }
+    let seen = world.read("where");
+    assert_eq!(seen.lines().next(), seen.lines().nth(1));
+}
+
+#[test]
+fn gc_removes_only_what_the_gate_made_for_ended_changes() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    repo.gate(&[]).exits(0);
+    repo.git(&["switch", "--quiet", "--create", "open", "main"]);
+    repo.commit("cart.txt", FLAWED);
+    repo.gate(&[]).exits(1);
+    repo.git(&["worktree", "add", "--quiet", "--detach", "../mine"]);
+    repo.git(&["branch", "--force", "main", "topic"]);
+    assert_eq!(count(&repo), 4);
+
+    repo.gate(&["gc"]).exits(0).says("topic");
+    assert_eq!(count(&repo), 3);
+    assert!(world.path("mine/cart.txt").exists());
+    assert_eq!(repo.git(&["for-each-ref", "--format=%(objectname)", "refs/gate"]), repo.head());
+    repo.gate(&["log", "topic"]).exits(0).says("PASS");
+}
