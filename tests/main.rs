@@ -5,13 +5,16 @@
 
 mod support;
 
+mod gitea;
 mod github;
 mod hooks;
 mod init;
 mod manual;
 mod policy;
+mod recipes;
 mod run;
 mod state;
 mod steps;
+mod sync;
 mod usage;
 mod verbs;

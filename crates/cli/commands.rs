@@ -26,6 +26,7 @@ mod run;
 mod schema;
 mod self_check;
 mod status;
+mod sync;
 mod table;
 mod verb;
 mod verify;
@@ -90,6 +91,7 @@ enum Command {
     Resume(resume::Args),
     Escalate(escalate::Args),
     Close(close::Args),
+    Sync(sync::Args),
     Demo(demo::Args),
     Init(init::Args),
     Doctor(doctor::Args),
@@ -160,6 +162,7 @@ impl Cli {
             Command::Resume(args) => resume::run(args, ui),
             Command::Escalate(args) => escalate::run(args, ui),
             Command::Close(args) => close::run(args, ui),
+            Command::Sync(args) => sync::run(args, ui),
             Command::Ledger(args) => ledger::run(args, ui),
             Command::Api(args) => api::run(args, ui),
             Command::SelfCheck(args) => self_check::run(args, ui),

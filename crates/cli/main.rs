@@ -1,6 +1,7 @@
 //! The `git gate` command line: arguments in, rendering out. It decides nothing.
 
 mod commands;
+mod formats;
 mod progress;
 mod reference;
 mod report;

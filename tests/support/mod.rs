@@ -9,6 +9,7 @@ mod gitea;
 #[allow(dead_code)]
 mod github;
 mod outcome;
+mod team;
 mod world;
 
 pub use change::result;

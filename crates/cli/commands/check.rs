@@ -1,8 +1,9 @@
 use git_gate_core::Result;
-use git_gate_flow::green;
+use git_gate_flow::{Request, green};
 
 use super::LiveChange;
-use crate::report::{self, Detail};
+use crate::formats::Shape;
+use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Say whether a change is green now. Runs no reviewer or test, and records nothing
@@ -14,12 +15,16 @@ pub struct Args {
     /// Ask only whether the gates are clear for the live head
     #[arg(long)]
     review_only: bool,
+
+    /// Count what other clones have synced, as `sync: auto` does
+    #[arg(long)]
+    sync: bool,
+
+    #[command(flatten)]
+    shape: Shape,
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    Ok(report::show(
-        &green::check(&args.change.request(ui)?, args.review_only)?,
-        Detail::Screen,
-        ui,
-    ))
+    let request = Request { receives: args.sync.then_some(true), ..args.change.request(ui)? };
+    args.shape.show(&green::check(&request, args.review_only)?, Detail::Screen, ui)
 }

@@ -1,6 +1,8 @@
 use git_gate_core::text::{self, list, wire_name};
 use git_gate_core::{Result, policy};
+use git_gate_flow::ci_files::{self, CiFiles};
 use git_gate_flow::init::{self, Written};
+use serde::Serialize;
 
 use crate::ui::{Exit, HINT, Ui};
 
@@ -8,24 +10,54 @@ use crate::ui::{Exit, HINT, Ui};
 ///
 /// The file is .orchestration/config.yaml. It takes effect once it is on the default branch.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Write the just recipes and, on GitHub, a workflow too. A policy that exists is kept
+    #[arg(long)]
+    ci: bool,
+}
 
-pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let written = init::write_policy(ui.repo()?)?;
-    let Written { default_branch, agents, project, next_commands, .. } = &written;
+#[derive(Serialize)]
+struct Done {
+    #[serde(flatten)]
+    policy: Option<Written>,
+    ci: Option<CiFiles>,
+}
+
+pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
+    let policy = match init::write_policy(ui.repo()?) {
+        Err(kept) if ci && kept.code == "policy-exists" => None,
+        written => Some(written?),
+    };
+    let done = Done { policy, ci: ci.then(|| ci_files::write(&ui.repo()?)).transpose()? };
+    let mut lines: Vec<_> = done.policy.iter().map(summary).collect();
+    for CiFiles { written, kept, .. } in done.ci.iter() {
+        lines.extend(written.iter().map(|file| format!("Wrote {}", file.display())));
+        lines.extend(kept.iter().map(|file| format!("Kept {}", file.display())));
+    }
+    ui.answer(&done, lines.join("\n"));
+    if let Some(Written { default_branch, next_commands, .. }) = &done.policy {
+        let base = text::line(default_branch.as_str());
+        ui.note(format_args!(
+            "{HINT}next:{HINT:#}  read the policy; it counts once it is on {base}"
+        ));
+        for command in next_commands {
+            ui.note(format_args!("       {}", text::line(command)));
+        }
+    }
+    for step in done.ci.iter().flat_map(|ci| &ci.steps) {
+        ui.note(format_args!("{HINT}next:{HINT:#}  {}", text::line(step)));
+    }
+    Ok(Exit::OK)
+}
+
+fn summary(Written { default_branch, agents, project, .. }: &Written) -> String {
     let or = |found: String, none: &str| if found.is_empty() { none.to_owned() } else { found };
     let reviewers =
         or(list(agents.iter().map(wire_name)), "none on PATH; reviews come from outside");
     let tests = or(list(&project.tests), "none found");
     let base = text::line(default_branch.as_str());
-    let summary = format!(
+    format!(
         "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}\n  base       {base}",
         policy::PATH
-    );
-    ui.answer(&written, summary);
-    ui.note(format_args!("{HINT}next:{HINT:#}  read it; it counts once it is on {base}"));
-    for command in next_commands {
-        ui.note(format_args!("       {}", text::line(command)));
-    }
-    Ok(Exit::OK)
+    )
 }

@@ -6,7 +6,8 @@ use git_gate_flow::Request;
 use git_gate_flow::merge::{Terms, merge_marked};
 
 use super::LiveChange;
-use crate::report::{self, Detail};
+use crate::formats::Shape;
+use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Merge a change that is green, under a fresh green marker only
@@ -27,6 +28,9 @@ pub struct Args {
 
     #[command(flatten)]
     attestations: Attestations,
+
+    #[command(flatten)]
+    shape: Shape,
 }
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
@@ -53,8 +57,8 @@ fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
         .ok_or("write it as NAME=FILE")
 }
 
-pub fn run(Args { change, head, verify_path, attestations }: Args, ui: &mut Ui) -> Result<Exit> {
+pub fn run(Args { change, head, verify_path, attestations, shape }: Args, ui: &mut Ui) -> Result<Exit> {
     let terms = Terms { verify_path, ..attestations.terms() };
     let request = Request { head, ..change.request(ui)? };
-    Ok(report::show(&merge_marked(&request, &terms)?, Detail::Screen, ui))
+    shape.show(&merge_marked(&request, &terms)?, Detail::Screen, ui)
 }

@@ -8,7 +8,8 @@ use git_gate_flow::{Request, naming};
 
 use super::merge::Attestations;
 use super::{Change, Cli};
-use crate::report::{self, Detail};
+use crate::formats::Shape;
+use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Take a pull request or a branch as far as it can go: review, verification, CI, green marker
@@ -66,15 +67,19 @@ struct Options {
 
     #[command(flatten)]
     attestations: Attestations,
+
+    #[command(flatten)]
+    shape: Shape,
 }
 
 pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
-    let Options { merge, repair, wait, trust_fork, repaired, plan, base, attestations } = options;
+    let Options { merge, repair, wait, trust_fork, repaired, plan, base, attestations, shape } =
+        options;
     let request = Request { base, trust_fork, ..change.request(ui)? };
     let merge = merge.then(|| attestations.terms());
     ui.stop_children_on_signal()?;
     let options = git_gate_flow::run::Options { merge, repair, wait, repaired, plan };
-    Ok(report::show(&git_gate_flow::run::run(&request, &options)?, Detail::Handoff, ui))
+    shape.show(&git_gate_flow::run::run(&request, &options)?, Detail::Handoff, ui)
 }
 
 /// Takes only a pull request, so that no branch is mistaken for a command.

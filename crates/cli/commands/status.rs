@@ -2,7 +2,8 @@ use git_gate_core::Result;
 use git_gate_flow::status::status;
 
 use super::Change;
-use crate::report::{self, Detail};
+use crate::formats::Shape;
+use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Show where a change stands, from its ledger alone
@@ -14,10 +15,13 @@ pub struct Args {
     /// Show every finding, with its whole explanation
     #[arg(long)]
     full: bool,
+
+    #[command(flatten)]
+    shape: Shape,
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let detail = if args.full { Detail::Full } else { Detail::Screen };
-    report::show(&status(&args.change.request(ui)?)?, detail, ui);
+    args.shape.show(&status(&args.change.request(ui)?)?, detail, ui)?;
     Ok(Exit::OK)
 }

@@ -14,7 +14,7 @@ use git_gate_repo::lock::Lock;
 pub(crate) use self::ending::settle_if_merged;
 use crate::change::Change;
 use crate::report::Report;
-use crate::{Request, Site, leftovers};
+use crate::{Request, Site, commit_status, leftovers};
 
 pub struct Case<'a> {
     pub request: Request<'a>,
@@ -59,10 +59,20 @@ impl<'a> Found<'a> {
 impl Case<'_> {
     /// Decides under the ledger's lock; only in memory under [`Access::Look`].
     pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        match self.lock {
-            Some(_) => self.site.store.update(&mut self.ledger, decide),
-            None => self.site.store.imagine(&mut self.ledger, decide),
+        if !self.records() {
+            return self.site.store.imagine(&mut self.ledger, decide);
         }
+        let marker = self.ledger.marker.clone();
+        let answer = self.site.store.update(&mut self.ledger, decide)?;
+        let void = marker.filter(|_| self.ledger.marker.is_none() && self.ledger.merge.is_none());
+        if let Some(Err(failed)) = void.map(|void| commit_status::retract(&self.site, &void)) {
+            self.request.console.note(&format!("the forge still shows success: {failed}"));
+        }
+        Ok(answer)
+    }
+
+    pub(crate) fn records(&self) -> bool {
+        self.lock.is_some()
     }
 
     /// Reads what other threads and processes have recorded.

@@ -2,12 +2,13 @@
 
 use git_gate_core::key::Key;
 use git_gate_core::ledger::Draft;
+use git_gate_core::policy::Sync;
 use git_gate_core::{Refusal, Result, formats};
 use git_gate_repo::environment;
 use git_gate_repo::store::Store;
 
 use crate::report::Report;
-use crate::{Request, leftovers, naming, status};
+use crate::{Request, Site, leftovers, naming, status};
 
 #[derive(Clone, Debug)]
 pub enum Decision {
@@ -45,7 +46,7 @@ pub fn decide(
         }
         Decision::Escalate => None,
     };
-    let seen = ledger.generation.number;
+    let (seen, was_marked) = (ledger.generation.number, ledger.marker.is_some());
     if let Some(question) = &question {
         refuse_inside_a_gate(&ledger)?;
         store.imagine(&mut ledger.clone(), apply)?;
@@ -77,7 +78,23 @@ pub fn decide(
     if !ledger.state.is_open() {
         leftovers::tidy_after(&repo, &ledger, request.console);
     }
-    status::stored(&repo, ledger)
+    let mut report = status::stored(&repo, ledger)?;
+    if let Ok(Site { policy, location, .. }) = request.site() {
+        let change = report.ledger.change();
+        if policy.sync == Sync::Auto {
+            let sync = format!("git gate sync {}", change.word());
+            report.notes.push(format!("other clones learn of this at the next run, or by: {sync}"));
+        }
+        if policy.publish_status
+            && location.is_some()
+            && was_marked
+            && report.ledger.marker.is_none()
+        {
+            let run = change.run_command();
+            report.notes.push(format!("the forge shows success until the next run: {run}"));
+        }
+    }
+    Ok(report)
 }
 
 pub(crate) fn check_reason(reason: &str) -> Result<&str> {

@@ -12,7 +12,7 @@ use git_gate_repo::store::Store;
 use crate::case::{Access, Case, Found};
 use crate::report::{Conclusion, Outcome, Report, Verified};
 use crate::verify::{self, Trees};
-use crate::{Request, naming};
+use crate::{Request, commit_status, naming};
 
 pub struct Judgement {
     pub green: Result<Green, Vec<Obstacle>>,
@@ -66,10 +66,18 @@ impl Judgement {
     /// Records a marker where it is green, and clears one where it is not.
     pub(crate) fn mark(&self, case: &mut Case<'_>) -> Result<()> {
         match &self.green {
-            Ok(_) if self.marked(case).is_some() => Ok(()),
-            Ok(green) => case.update(|draft| draft.record_green(green)),
-            Err(_) if case.ledger.marker.is_none() => Ok(()),
-            Err(_) => case.update(|draft| draft.clear_green()),
+            Ok(_) if self.marked(case).is_some() => {}
+            Ok(green) => case.update(|draft| draft.record_green(green))?,
+            Err(_) if case.ledger.marker.is_none() => {}
+            Err(_) => case.update(|draft| draft.clear_green())?,
+        }
+        self.publish(case)
+    }
+
+    pub(crate) fn publish(&self, case: &Case<'_>) -> Result<()> {
+        match self.marked(case) {
+            Some(green) => commit_status::succeed(&case.site, green),
+            None => commit_status::hold(case, &self.report_of_marker(case).conclusion),
         }
     }
 
@@ -159,6 +167,8 @@ fn only_if_green(report: Report) -> Result<Report> {
 pub fn clear(request: &Request<'_>) -> Result<Report> {
     let repo = request.repo()?;
     let mut ledger = naming::ledger(&repo, request.change.as_deref())?;
+    let marker = ledger.marker.clone();
     Store::new(&repo).update(&mut ledger, |draft| draft.clear_green())?;
+    marker.map(|void| commit_status::retract(&request.site()?, &void)).transpose()?;
     Ok(Report::stored(ledger))
 }

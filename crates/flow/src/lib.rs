@@ -2,6 +2,8 @@
 
 pub mod case;
 pub mod change;
+pub mod ci_files;
+mod commit_status;
 mod console;
 pub mod decisions;
 pub mod demo;
@@ -27,6 +29,7 @@ pub mod self_check;
 pub mod site;
 pub mod status;
 pub mod steps;
+pub mod sync;
 pub mod verify;
 mod workshop;
 

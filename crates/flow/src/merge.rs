@@ -8,7 +8,7 @@ use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{MergeAttempt, Next};
 use git_gate_core::machine::State;
 use git_gate_core::{Refusal, Result};
-use git_gate_forge::{Landing, Outcome as Landed, PullState};
+use git_gate_forge::{Landing, MERGE_HELD, Outcome as Landed, PullState};
 use git_gate_repo::lock::Lock;
 
 pub(crate) use self::body::without_section;
@@ -16,7 +16,7 @@ pub use self::terms::Terms;
 use crate::case::{Access, Case, Found};
 use crate::green::{self, Judgement};
 use crate::report::{Conclusion, Outcome, Report};
-use crate::{Request, landing, leftovers};
+use crate::{Request, landing, leftovers, sync};
 
 /// What to do where the change is still green under the lock, but its marker is stale.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,11 +33,16 @@ pub(crate) enum Merged<'a> {
 
 /// Merges under a fresh marker only, and runs nothing.
 pub fn merge_marked(request: &Request<'_>, terms: &Terms) -> Result<Report> {
+    sync::after(request, assert_and_merge(request, terms))
+}
+
+fn assert_and_merge(request: &Request<'_>, terms: &Terms) -> Result<Report> {
     let case = match Case::load(request, Access::Work)? {
         Found::Live(case) => *case,
         Found::Settled(report) => return Ok(*report),
     };
     let judgement = green::judge(&case)?;
+    judgement.publish(&case)?;
     let Some(green) = judgement.marked(&case) else { return Ok(judgement.report_of_marker(&case)) };
     let (Merged::Ended(report) | Merged::BaseMoved(_, report)) =
         merge(case, green, terms, Marker::Require)?;
@@ -103,6 +108,9 @@ pub(crate) fn merge<'a>(
             report.conclusion.next = after_merge(&case).unwrap_or(report.conclusion.next);
         }
         Ok(_) => (report.queued, report.conclusion) = (true, queued(&case)),
+        Err(held) if held.code == MERGE_HELD => {
+            report.conclusion = held_by_rules(&case, &held.message);
+        }
         // The forge refuses a head that has moved, and git a base that has.
         Err(refusal) => {
             let Ok(Found::Live(moved)) = case.reload() else { return Err(refusal) };
@@ -162,11 +170,14 @@ fn held(case: &Case<'_>) -> Option<Conclusion> {
     if pull.state == PullState::Queued {
         return Some(queued(case));
     }
-    let next = Next::new(
-        format!("see to that at {}, then run", pull.url),
-        format!("git gate {} --merge", pull.number),
-    );
-    pull.held.map(|why| Conclusion::new(Outcome::Waiting, format!("it is green, but {why}"), next))
+    pull.held.map(|why| held_by_rules(case, why))
+}
+
+fn held_by_rules(case: &Case<'_>, why: &str) -> Conclusion {
+    let url = case.ledger.identity.url.as_deref().unwrap_or_default();
+    let again = format!("{} --merge", case.ledger.change().run_command());
+    let next = Next::new(format!("see to that at {url}, then run"), again);
+    Conclusion::new(Outcome::Waiting, format!("it is green, but {why}"), next)
 }
 
 fn queued(case: &Case<'_>) -> Conclusion {

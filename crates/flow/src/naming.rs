@@ -4,9 +4,9 @@ use git_gate_core::id::{ChangeId, PrNumber};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::choose_remote;
-use git_gate_repo::Repo;
 use git_gate_repo::remote::Address;
 use git_gate_repo::store::Store;
+use git_gate_repo::{Repo, environment};
 
 /// The argument, or else the change that this directory is on.
 pub fn resolve(repo: &Repo, argument: Option<&str>) -> Result<ChangeId> {
@@ -93,15 +93,23 @@ pub fn here(repo: &Repo) -> Result<Option<ChangeId>> {
     if let Some(branch) = repo.current_branch()? {
         // `gh pr checkout` leaves this for a fork's branch.
         let merge = repo.config(&format!("branch.{branch}.merge")).unwrap_or_default();
-        let pull = merge.strip_prefix("refs/pull/").and_then(|it| it.strip_suffix("/head"));
-        return pull
+        return pull_in_ref(&merge)
             .map_or(Ok(ChangeId::Branch(branch)), |digits| number(digits).map(ChangeId::Pr))
             .map(Some);
+    }
+    // A CI job has the trial merge checked out, which is no change's head.
+    let job = environment::variable("GITHUB_ACTIONS").and(environment::variable("GITHUB_REF"));
+    if let Some(digits) = job.as_deref().and_then(pull_in_ref) {
+        return number(digits).map(|number| Some(ChangeId::Pr(number)));
     }
     let head = repo.resolve("HEAD")?;
     let open = Store::new(repo).list()?.into_iter().flatten();
     let mut at_head = open.filter(|ledger| head.is_some() && ledger.head() == head.as_ref());
     Ok(at_head.next().filter(|_| at_head.next().is_none()).map(|it| it.change().clone()))
+}
+
+fn pull_in_ref(name: &str) -> Option<&str> {
+    name.strip_prefix("refs/pull/")?.split_once('/').map(|(digits, _)| digits)
 }
 
 pub(crate) fn detached() -> Refusal {

@@ -2,6 +2,7 @@
 
 mod conclusion;
 mod json;
+mod placed;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use git_gate_core::ledger::{Ledger, Next};
 use serde::Serialize;
 
 pub use self::conclusion::Conclusion;
+pub use self::placed::Placed;
 use crate::case::Case;
 
 #[derive(Clone, Debug)]

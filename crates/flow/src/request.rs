@@ -19,13 +19,23 @@ pub struct Request<'a> {
     /// Refuse the change at any other head.
     pub head: Option<CommitId>,
     pub trust_fork: bool,
+    /// Whether to take in other clones' ledgers first. `None` leaves it to the policy.
+    pub receives: Option<bool>,
     pub console: &'a dyn Console,
 }
 
 impl<'a> Request<'a> {
     /// For the change that `dir` is on.
     pub fn new(dir: PathBuf, console: &'a dyn Console) -> Self {
-        Self { dir, config: None, change: None, base: None, head: None, trust_fork: false, console }
+        Self {
+            dir,
+            config: None,
+            change: None,
+            base: None, head: None,
+            trust_fork: false,
+            receives: None,
+            console,
+        }
     }
 
     pub fn repo(&self) -> Result<Repo> {

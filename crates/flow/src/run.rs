@@ -12,7 +12,7 @@ use git_gate_core::{Refusal, Result, text};
 use crate::case::{Access, Case, Found};
 use crate::repair::{self, Repaired};
 use crate::report::{Fault, Report};
-use crate::{Request, design, landing, merge, round};
+use crate::{Request, commit_status, design, landing, merge, round, sync};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -48,6 +48,10 @@ enum Turn {
 }
 
 pub fn run(request: &Request<'_>, options: &Options) -> Result<Report> {
+    sync::after(request, advance(request, options))
+}
+
+fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     let plan = options.plan.as_deref().map(design::read_plan).transpose()?;
     let access = if options.wait.is_some() { Access::Queue } else { Access::Work };
     let mut found = Case::gather(request, access, None)?.take_move(options.repaired)?;
@@ -68,7 +72,7 @@ pub fn run(request: &Request<'_>, options: &Options) -> Result<Report> {
             Turn::GoOn => Found::Live(case),
             Turn::Reload => case.reload()?,
             Turn::Land => return landing::land(*case, options, run.has_worked),
-            Turn::Stop(report) => return Ok(*report),
+            Turn::Stop(report) => return Ok(commit_status::held(&case, *report)),
         };
     }
 }

@@ -108,6 +108,9 @@ impl Forge for Gitea {
                 {
                     std::thread::sleep(Duration::from_millis(300));
                 }
+                Err(held) if is_held(&held.message) => {
+                    return Err(Refusal { code: crate::MERGE_HELD, ..held });
+                }
                 done => return done,
             }
             // A base that has just moved is one of the things that make Gitea busy.
@@ -117,4 +120,10 @@ impl Forge for Gitea {
             }
         }
     }
+}
+
+/// Whether a branch protection rule refused the merge. Gitea tells that only when asked to merge.
+fn is_held(said: &str) -> bool {
+    let rules = ["status checks", "approvals", "requested changes", "review requests", "is behind"];
+    said.ends_with("(HTTP 405)") && rules.iter().any(|rule| said.contains(rule))
 }

@@ -21,9 +21,9 @@ impl OwnJob {
         }
     }
 
-    /// A job that has the name of the gate's status is the gate's, wherever it is seen from.
+    /// A job or workflow with the name of the gate's status is the gate's, wherever it is seen from.
     pub fn is_named(&self, workflow: &str, job: &str) -> bool {
-        job == OWN_STATUS
+        [workflow, job].contains(&OWN_STATUS)
             || (self.workflow.as_deref(), self.id.as_deref()) == (Some(workflow), Some(job))
     }
 }

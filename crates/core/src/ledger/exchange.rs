@@ -127,6 +127,19 @@ impl Ledger {
         })
     }
 
+    /// Whether anything was done here, rather than only taken from other ledgers.
+    pub fn holds_own_work(&self) -> bool {
+        !self.permits.is_empty()
+            || !self.repairs.is_empty()
+            || self.escalations.iter().any(|escalation| !escalation.imported)
+    }
+
+    /// Whether this head's verdicts are another's word. Signing them would make them outlast that
+    /// signer's removal.
+    pub fn is_cleared_by_import(&self) -> bool {
+        !self.generation.clearances.is_empty() && self.generation.permits.is_empty()
+    }
+
     pub(super) fn take_import(&mut self, import: Import, stamp: &Stamp) -> Result<(), Misfit> {
         self.spent_cycles = self.spent_cycles.max(import.spent_cycles);
         if let Some(round) = import.round {

@@ -12,7 +12,7 @@ use git_gate_repo::{environment, store};
 use super::{Access, Case, Found, ending};
 use crate::change::{Change, Span, Subject, adoptable_ledger, find_head};
 use crate::report::Report;
-use crate::{Request, Site, naming};
+use crate::{Request, Site, naming, sync};
 
 impl<'a> Case<'a> {
     pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
@@ -118,6 +118,7 @@ impl<'a> Case<'a> {
             earlier.iter().try_for_each(|earlier| draft.import(&[earlier.standing()]).map(drop))
         })?;
         earlier.map(|earlier| case.retire(earlier)).transpose()?;
+        sync::before(&mut case)?;
         Ok(Found::Live(Box::new(case)))
     }
 

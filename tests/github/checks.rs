@@ -1,0 +1,118 @@
+//! CI's part in being green, and the gate's own status.
+
+use serde_json::json;
+
+use super::pull_request;
+use crate::support::World;
+
+#[test]
+#[ignore = "needs gh"]
+fn the_newest_attempt_of_every_check_and_status_decides() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    github.check(&head, "build", "PENDING");
+    repo.gate(&["1"]).exits(5).says("PENDING").says("--wait");
+    github.check(&head, "build", "CANCELLED");
+    repo.gate(&["1"]).exits(1).says("FAILURE (build)");
+    github.check(&head, "build", "SUCCESS");
+    repo.gate(&["1"]).exits(0);
+    github.edit(|state| {
+        state["statuses"][&head] = json!([{ "context": "deploy", "state": "error" }])
+    });
+    repo.gate(&["merge", "1"]).exits(1).says("FAILURE (deploy)");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn checks_that_are_absent_are_not_green() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let unapproved = json!([{ "workflow": "Tests", "run": 2, "conclusion": "ACTION_REQUIRED" }]);
+    github.edit(|state| state["suites"][&head] = unapproved);
+    repo.gate(&["1"]).exits(1).says("workflow Tests");
+    github.edit(|state| (state["suites"], state["checks"]) = (json!({}), json!({})));
+    repo.gate(&["1"]).exits(5).says("ci: none");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn every_page_is_read_and_a_failed_page_is_an_error() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let passes = (0..150).map(|n| json!({ "name": format!("job {n}"), "conclusion": "SUCCESS" }));
+    github.edit(|state| state["checks"][&head] = passes.collect());
+    github.check(&head, "last", "FAILURE");
+    repo.gate(&["1"]).exits(1).says("FAILURE (last)");
+    github.trigger(json!({ "on": "GateChecks", "skip": 1, "fail": 502 }));
+    repo.gate(&["check", "1"]).exits(2).says("HTTP 502");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn waiting_ends_when_ci_does_or_when_time_is_up() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    github.check(&head, "build", "PENDING");
+    repo.gate(&["1", "--wait=1s"]).exits(5);
+    let passed = json!({ "checks": { &head: [{ "name": "build", "conclusion": "SUCCESS" }] } });
+    github.trigger(json!({ "on": "GateChecks", "skip": 1, "set": passed }));
+    repo.gate(&["1", "--wait", "--merge"]).exits(0);
+    assert_eq!(github.pr(1)["state"], "MERGED");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_published_status_is_success_only_under_a_green_marker() {
+    let world = World::new();
+    let (github, repo, blocked) = pull_request(&world, "publish_status: true", "BUG\n");
+    repo.gate(&["1"]).exits(1);
+    let head = repo.commit("Cart.txt", "mended\n");
+    repo.push();
+    repo.gate(&["1"]).exits(5);
+    github.check(&head, "build", "SUCCESS");
+    repo.gate(&["check", "1"]);
+    repo.gate(&["1"]).exits(0);
+    repo.gate(&["green", "clear", "1"]).exits(0);
+    repo.gate(&["1"]).exits(0);
+    repo.gate(&["escalate", "1", "--reason", "second thoughts"])
+        .exits(0)
+        .says("shows success until");
+    repo.gate(&["1"]).exits(4);
+    assert_eq!(github.statuses(&blocked), ["failure"]);
+    assert_eq!(github.statuses(&head), ["pending", "success", "pending", "success", "failure"]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn the_status_is_published_before_a_merge_that_requires_it() {
+    let world = World::new();
+    let (github, repo, _) = pull_request(&world, "publish_status: true", "fine\n");
+    github.set(1, "mergeStateStatus", "BLOCKED");
+    github.trigger(json!({ "on": "POST statuses", "set": { "prs": { "1": { "mergeStateStatus": "CLEAN" } } } }));
+    repo.gate(&["1", "--merge"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_blocker_from_another_clone_takes_the_success_back() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "publish_status: true", "fine\n");
+    repo.gate(&["1"]).exits(0);
+    let other = github.clone("other");
+    other.gate(&["sync", "1"]).exits(0);
+    other.gate(&["escalate", "1", "--reason", "ask legal"]).exits(0);
+    other.gate(&["sync", "1"]).exits(0);
+    repo.gate(&["sync"]).exits(0).says("escalate-human");
+    assert_eq!(github.statuses(&head), ["success", "pending"]);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_status_that_cannot_be_posted_is_an_error_that_hides_no_blocker() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "publish_status: true", "BUG\n");
+    github.trigger(json!({ "on": "POST statuses", "fail": 403 }));
+    repo.gate(&["1"]).exits(2).says("HTTP 403").says("Empty cart panics");
+    repo.gate(&["1"]).exits(1);
+    assert_eq!((github.statuses(&head), world.cart_reviews()), (vec!["failure".into()], 1));
+}
