@@ -1,6 +1,8 @@
 //! The pre-push hook, the agent hook, and their installation.
 
 mod agent;
+mod gated_push;
+mod github;
 mod install;
 mod managers;
 mod pre_push;
@@ -13,6 +15,8 @@ use crate::support::{Checkout, Outcome, World};
 
 const POLICY_PATH: &str = ".orchestration/config.yaml";
 const POLICY: &str = "gates: [diff-check]\n";
+const MAIN_IS_BLOCKED: &str = "schema_version: 2\nbranches: {integration: {name: main}}\n\
+    merge_guard: {blocked_merge_roles: [integration]}\n";
 
 /// A repository with this policy, whose `main` is on the remote `origin`.
 fn pushed<'world>(world: &'world World, policy: &str) -> Checkout<'world> {

@@ -104,3 +104,11 @@ fn deep_nesting_and_huge_commands_end_in_a_verdict() {
     assert_silent(ask(&repo, &"$(".repeat(8190)));
     assert_silent(ask(&repo, &format!("cat > big <<'EOF'\n{}EOF", "a line\n".repeat(200_000))));
 }
+
+#[test]
+fn a_branchs_marker_says_nothing_of_a_pull_request() {
+    let world = World::new();
+    let repo = hooked(&world, POLICY);
+    repo.gate(&[]).exits(0);
+    ask(&repo, "gh pr merge").exits(2).says("no pull request").says("git gate run topic --merge");
+}

@@ -111,3 +111,25 @@ fn a_feature_branch_and_an_unrelated_command_start_no_process() {
     assert_silent(super::agent::ask(&repo, "git commit -m 'merge it' && git push"));
     assert!(!world.path("started").exists());
 }
+
+#[test]
+fn a_push_with_nothing_to_send_is_left_to_git() {
+    let world = World::new();
+    let repo = hooked(&world, POLICY);
+    push(&repo, &["main"]).exits(0).says("up-to-date");
+    let behind = push(&repo, &["main^:main"]).exits(1).says("non-fast-forward");
+    assert!(!behind.stderr.contains("protected"), "{behind}");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_terminal_the_hooks_explain_themselves_and_do_not_wait() {
+    let world = World::new();
+    let repo = hooked(&world, POLICY);
+    for (name, says) in [("pre-push", "git push --dry-run"), ("agent", "a coding agent runs this")]
+    {
+        let terminal = File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+        let ran = repo.command("git-gate", &["hook", name]).stdin(terminal).output().unwrap();
+        Outcome::from(ran).exits(2).says(says);
+    }
+}

@@ -156,8 +156,11 @@ pub fn record(request: &Request<'_>) -> Result<Report> {
 
 /// Refuses unless the live change is green under a fresh marker. Records nothing.
 pub fn assert(request: &Request<'_>) -> Result<Report> {
-    let case = Case::load(request, Access::Look)?.live()?;
-    only_if_green(judge(&case)?.report_of_marker(&case))
+    assert_marked(&Case::load(request, Access::Look)?.live()?)
+}
+
+pub(crate) fn assert_marked(case: &Case<'_>) -> Result<Report> {
+    only_if_green(judge(case)?.report_of_marker(case))
 }
 
 fn only_if_green(report: Report) -> Result<Report> {

@@ -165,7 +165,7 @@ fn not_merged(case: &Case<'_>) -> Refusal {
 }
 
 /// The forge's own rules are never bypassed, even for an administrator.
-fn held(case: &Case<'_>) -> Option<Conclusion> {
+pub(crate) fn held(case: &Case<'_>) -> Option<Conclusion> {
     let pull = case.change.pull.as_ref()?;
     if pull.state == PullState::Queued {
         return Some(queued(case));

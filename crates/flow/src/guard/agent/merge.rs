@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use git_gate_core::id::ChangeId;
 use git_gate_core::{Refusal, Result};
-use git_gate_repo::environment;
 use git_gate_repo::remote::Address;
 
+use crate::case::{Access, Case};
 use crate::guard::check_marker_is_enough;
 use crate::guard::intent::Merge;
-use crate::{Site, naming};
+use crate::merge::held;
+use crate::{Request, Silent, Site, green, naming};
 
 /// The repository that the merge names. Its host is empty if it names none.
 pub fn repository(merge: &Merge) -> Option<Address> {
@@ -35,34 +35,34 @@ pub fn check(merge: &Merge, site: Site, config: Option<&Path>) -> Result<()> {
             format!("{option} merges later, or past the forge's rules, which no marker covers");
         return Err(Refusal::new("merge-bypass", message, by_the_gate));
     }
+    // The usual refusal need not wait for the forge.
     let ledger = site.store.find(&change)?;
-    let Some(marker) = ledger.as_ref().and_then(|ledger| ledger.marker.as_ref()) else {
+    if ledger.as_ref().is_none_or(|ledger| ledger.marker.is_none()) {
         let state =
             ledger.map_or("has not been reviewed".into(), |it| format!("is in {}", it.state));
         let message = format!("{change} has no green marker: it {state}");
         return Err(Refusal::new("not-green", message, by_the_gate));
+    }
+
+    let request = Request {
+        config: config.map(Path::to_owned),
+        change: merge.pull.clone(),
+        ..Request::new(site.repo.top().to_owned(), &Silent)
     };
-    let site = Site::fetch(site.repo, config)?;
-    check_marker_is_enough(&site, &marker.base, &change.word())?;
-    if merge.squash && site.policy.terms(&marker.base).squash_forbidden {
+    let case = Case::load(&request, Access::Look)?.live()?;
+    if case.change.pull.is_none() {
+        let message = format!("the gate knows of no pull request for {change}");
+        return Err(Refusal::new("not-green", message, by_the_gate));
+    }
+    green::assert_marked(&case)?;
+    let base = &case.change.span.identity.base;
+    check_marker_is_enough(&case.site, base, &change.word())?;
+    if merge.squash && case.site.policy.terms(base).squash_forbidden {
         let message = "the policy's merge_guard has block_squash";
         return Err(Refusal::new("merge-forbidden", message, by_the_gate));
     }
-    let number = ledger.as_ref().map(|it| it.change()).and_then(ChangeId::pr);
-    let pull = number.map(|number| site.forge()?.pull(number)).transpose()?;
-    site.fetch_base(&marker.base)?;
-    let live = pull.is_some_and(|pull| {
-        pull.head == marker.head
-            && pull.branch_tip.is_none_or(|tip| tip == marker.head)
-            && pull.base == marker.base
-    });
-    if live
-        && site.tip(&marker.base)?.as_ref() == Some(&marker.base_tip)
-        && marker.is_fresh(&site.policy, environment::now())
-    {
-        return Ok(());
-    }
-    Err(Refusal::new("not-green", format!("the green marker of {change} is stale"), by_the_gate))
+    // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
+    held(&case).map_or(Ok(()), |it| Err(Refusal::new("merge-held", it.why, it.next.to_string())))
 }
 
 /// The marker of our pull request 12 says nothing of another repository's.
