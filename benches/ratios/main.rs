@@ -1,0 +1,72 @@
+//! Times the release binary beside a baseline, and prints the ratios as a Markdown table.
+//!
+//! Arguments choose groups by name; `--binary PATH` measures another build.
+
+// As in the tests, whose fixtures these are.
+#![allow(clippy::disallowed_methods, clippy::print_stdout, clippy::unwrap_used)]
+
+mod ledgers;
+mod quick;
+mod rounds;
+mod sizes;
+#[allow(dead_code, unused_imports)]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod table;
+mod timing;
+
+use std::os::unix::fs::symlink;
+use std::process::ExitCode;
+
+use crate::support::{Checkout, World};
+use crate::table::Table;
+
+type Group = fn(&World, &mut Table);
+
+const GROUPS: [(&str, Group); 7] = [
+    ("hooks", quick::hooks_and_status),
+    ("write", quick::ledger_write),
+    ("verb", quick::verb),
+    ("round", rounds::later_round),
+    ("again", rounds::nothing_changed),
+    ("events", sizes::long_ledger),
+    ("diff", sizes::large_diff),
+];
+
+fn main() -> ExitCode {
+    let mut args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
+    let binary = args
+        .iter()
+        .position(|arg| arg == "--binary")
+        .map(|at| std::fs::canonicalize(args.drain(at..at + 2).nth(1).unwrap()).unwrap());
+    let names = GROUPS.map(|(name, _)| name);
+    assert!(args.iter().all(|arg| names.contains(&arg.as_str())), "the groups are {names:?}");
+
+    let mut table = Table::start(&World::new());
+    for (name, measure) in GROUPS {
+        if args.is_empty() || args.iter().any(|arg| arg == name) {
+            let world = World::new();
+            if let Some(binary) = &binary {
+                std::fs::remove_file(world.path("bin/git-gate")).unwrap();
+                symlink(binary, world.path("bin/git-gate")).unwrap();
+            }
+            measure(&world, &mut table);
+        }
+    }
+    if table.all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+const POLICY_PATH: &str = ".orchestration/config.yaml";
+
+/// Its reviewer passes at once, and adds a line to the world's file `reviews`.
+const POLICY: &str = "gates: [diff-check, code-review]\n\
+    reviewers:\n  code-review: {run: instant-reviewer}\n";
+
+/// Commits the policy to `main`, then starts the branch `topic` with one commit.
+fn start_change(repo: &Checkout, policy: &str) {
+    let pass = r#"{"schema_version": 1, "gate": "code-review", "verdict": "PASS", "checks": [], "findings": []}"#;
+    repo.world.script("instant-reviewer", &format!("echo >> \"$WORLD/reviews\"; echo '{pass}'"));
+    repo.commit(POLICY_PATH, policy);
+    repo.git(&["switch", "--quiet", "--create", "topic"]);
+    repo.commit("topic.txt", "A change.\n");
+}
