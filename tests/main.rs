@@ -5,16 +5,20 @@
 
 mod support;
 
+mod api;
 mod gitea;
 mod github;
 mod hooks;
 mod init;
 mod manual;
 mod policy;
+mod presets;
 mod recipes;
 mod run;
 mod state;
 mod steps;
 mod sync;
+mod tools;
+mod unruly_reviewers;
 mod usage;
 mod verbs;
