@@ -42,7 +42,10 @@ fn the_messages_api_reviews_once() {
     for line in ["post /v1/messages ", &format!("x-api-key: {KEY}\n"), "anthropic-version: "] {
         assert!(request.head.contains(line), "no {line} in {}", request.head);
     }
-    assert_eq!((&request.body["model"], &request.body["max_tokens"]), (&json!("big"), &json!(16000)));
+    assert_eq!(
+        (&request.body["model"], &request.body["max_tokens"]),
+        (&json!("big"), &json!(16000))
+    );
     assert_eq!(request.body["output_config"]["format"]["schema"]["additionalProperties"], false);
     assert!(request.body["messages"][0]["content"].as_str().unwrap().contains("+def total"));
 }
@@ -93,7 +96,8 @@ fn a_key_that_the_server_quotes_reaches_no_error_ledger_or_log() {
 fn a_busy_provider_is_asked_again_when_it_says() {
     let world = World::new();
     let limited = Reply::error(429, "retry-after: 2\r\n", "Slow down");
-    let provider = Provider::start([limited, Reply::error(529, "retry-after: 0\r\n", ""), passing()]);
+    let provider =
+        Provider::start([limited, Reply::error(529, "retry-after: 0\r\n", ""), passing()]);
     change(&world, &provider, "").gate(&[]).exits(0);
 
     let [first, second, _] = &provider.requests()[..] else { panic!("not three requests") };

@@ -6,10 +6,12 @@
 mod support;
 
 mod api;
+mod faults;
 mod gitea;
 mod github;
 mod hooks;
 mod init;
+mod layouts;
 mod manual;
 mod policy;
 mod presets;
@@ -18,7 +20,7 @@ mod run;
 mod state;
 mod steps;
 mod sync;
+mod text;
 mod tools;
-mod unruly_reviewers;
 mod usage;
 mod verbs;

@@ -156,7 +156,8 @@ fn each_preset_repairs_and_reports() {
         let world = World::new();
         world.write("pass", result("code-review", &[]).to_string());
         world.write("fail", result("code-review", &[BLOCKER]).to_string());
-        world.script("judge", r#"grep -q mended cart.py && cat "$WORLD/pass" || cat "$WORLD/fail""#);
+        world
+            .script("judge", r#"grep -q mended cart.py && cat "$WORLD/pass" || cat "$WORLD/fail""#);
         let repo = world.change(&format!(
             "gates: [code-review]\nreviewers: {{code-review: {{run: judge}}}}\n\
              implementer: {{preset: {vendor}}}\nrequire_repair_report: true"

@@ -116,7 +116,10 @@ fn a_diff_that_is_too_large_is_refused_and_never_cut() {
 #[test]
 fn an_exit_gate_blocks_with_its_tail_and_mending_it_is_free() {
     let world = World::new();
-    world.script("tests", "grep -q mended cart.py || { seq 100; echo 'total is wrong' >&2; exit 1; }");
+    world.script(
+        "tests",
+        "grep -q mended cart.py || { seq 100; echo 'total is wrong' >&2; exit 1; }",
+    );
     let repo = world.change("gates: [test]\nreviewers: {test: {run: tests, format: exit}}");
 
     let report = repo.gate(&["--json"]).exits(1).json();
@@ -132,7 +135,8 @@ fn an_exit_gate_blocks_with_its_tail_and_mending_it_is_free() {
 fn an_exit_gate_that_never_ran_has_no_verdict() {
     for (command, cause) in [("true && absent", "command not found"), ("kill -9 $$", "signal 9")] {
         let world = World::new();
-        let policy = format!("gates: [test]\nreviewers: {{test: {{run: '{command}', format: exit}}}}");
+        let policy =
+            format!("gates: [test]\nreviewers: {{test: {{run: '{command}', format: exit}}}}");
         let report = world.change(&policy).gate(&["--json"]).exits(2).says(cause).json();
         assert_eq!(report["open_blocking"], json!([]));
     }

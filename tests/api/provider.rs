@@ -19,7 +19,10 @@ impl Reply {
     /// Each of `headers` ends in CRLF.
     pub fn status(code: u16, headers: &str, body: impl ToString) -> Self {
         let body = body.to_string();
-        Self::Raw(format!("HTTP/1.1 {code} X\r\n{headers}content-length: {}\r\n\r\n{body}", body.len()))
+        Self::Raw(format!(
+            "HTTP/1.1 {code} X\r\n{headers}content-length: {}\r\n\r\n{body}",
+            body.len()
+        ))
     }
 
     pub fn error(code: u16, headers: &str, message: &str) -> Self {
@@ -35,7 +38,11 @@ impl Reply {
     pub fn completion(text: impl ToString, finish: &str, prompt_tokens: u32) -> Self {
         let message = json!({"role": "assistant", "content": text.to_string(), "refusal": null});
         let choices = json!([{"message": message, "finish_reason": finish}]);
-        Self::status(200, "", json!({"choices": choices, "usage": {"prompt_tokens": prompt_tokens}}))
+        Self::status(
+            200,
+            "",
+            json!({"choices": choices, "usage": {"prompt_tokens": prompt_tokens}}),
+        )
     }
 }
 

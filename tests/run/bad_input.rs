@@ -32,7 +32,7 @@ fn a_change_that_cannot_be_reviewed_is_refused() {
     refused(&repo, &[], "unrelated-histories", "--base");
     repo.git(&["switch", "--quiet", "--detach"]);
     refused(&repo, &[], "no-change", "git gate run BRANCH");
-    refused(&world.at("elsewhere"), &[], "not-a-repository", "inside a checkout");
+    refused(&world.at("elsewhere"), &[], "no-repository", "inside a checkout");
     assert!(world.take_calls().is_empty());
 }
 

@@ -1,17 +1,17 @@
 //! Fixtures for the end-to-end tests.
 
-#[allow(dead_code)]
+mod chance;
 mod change;
 mod checkout;
 mod critic;
-#[allow(dead_code)]
 mod gitea;
-#[allow(dead_code)]
 mod github;
+mod history;
 mod outcome;
 mod team;
 mod world;
 
+pub use chance::{fraction, sized};
 pub use change::result;
 pub use checkout::Checkout;
 pub use gitea::Gitea;

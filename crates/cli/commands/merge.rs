@@ -57,7 +57,10 @@ fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
         .ok_or("write it as NAME=FILE")
 }
 
-pub fn run(Args { change, head, verify_path, attestations, shape }: Args, ui: &mut Ui) -> Result<Exit> {
+pub fn run(
+    Args { change, head, verify_path, attestations, shape }: Args,
+    ui: &mut Ui,
+) -> Result<Exit> {
     let terms = Terms { verify_path, ..attestations.terms() };
     let request = Request { head, ..change.request(ui)? };
     shape.show(&merge_marked(&request, &terms)?, Detail::Screen, ui)

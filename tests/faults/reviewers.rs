@@ -106,5 +106,9 @@ fn a_reviewer_that_calls_the_gate_neither_hangs_nor_decides() {
     done; cat "$WORLD/pass""#;
     change(&world, script, "5m").gate(&[]).exits(0);
     let codes = world.read("codes");
-    assert_eq!(codes.split_whitespace().filter(|code| ["2", "5"].contains(code)).count(), 3, "{codes}");
+    assert_eq!(
+        codes.split_whitespace().filter(|code| ["2", "5"].contains(code)).count(),
+        3,
+        "{codes}"
+    );
 }
