@@ -11,7 +11,8 @@ use crate::support::{Checkout, World};
 
 /// A change that `--repair --merge` lands after one repair.
 fn repairable(world: &World) -> Checkout<'_> {
-    let settings = "implementer: {run: 'echo mended > cart.txt'}\n\
+    world.script("mend", "echo mended > cart.txt");
+    let settings = "implementer: {run: mend}\n\
                     verification: [{name: whole, run: grep -q mended cart.txt}]";
     let repo = world.criticised(&["code-review", "security-review"], settings);
     repo.commit("cart.txt", "blocking code-review total\n");

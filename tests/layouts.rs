@@ -12,7 +12,8 @@ const FLAWED: &str = "blocking code-review total\n";
 
 /// A repository in `repo`, on `main`, for other layouts to be cloned from.
 fn project(world: &World) -> Checkout<'_> {
-    let settings = "forge: local\nimplementer: {run: 'echo mended > cart.txt'}\n\
+    world.script("mend", "echo mended > cart.txt");
+    let settings = "forge: local\nimplementer: {run: mend}\n\
                     verification: [{name: whole, run: test -f README.md}]";
     let repo = world.criticised(&["code-review"], settings);
     repo.git(&["switch", "--quiet", "main"]);
@@ -53,7 +54,7 @@ fn lands_and_is_guarded(repo: &Checkout) {
     origin.git(&["switch", "--quiet", "--detach"]);
     repo.gate(&["hooks", "install"]).exits(0);
     block(repo, "work");
-    repo.run("git", &["push", "origin", "work:main"]).exits(1).says("git gate");
+    repo.run("git", &["push", "--force", "origin", "work:main"]).exits(1).says("hint:  ");
     repair_and_land(repo);
     repo.git(&["push", "--quiet", "origin", "main"]);
     assert_eq!(origin.git(&["show", "main:cart.txt"]), "mended");

@@ -35,9 +35,7 @@ fn a_terminal_gets_no_escape_and_no_forged_line() {
     for line in ["", "status", "check", "list", "log", "ledger brief", "ledger handoff", "doctor"] {
         let shown = repo.gate(&line.split_whitespace().collect::<Vec<_>>()).to_string();
         assert!(line == "doctor" || shown.contains("touch"), "{line}: {shown}");
-        for live in
-            ["\u{1b}]", "\u{1b}[2J", "\u{7}", "\r", "\u{202e}", "\u{9b}", "\ngreen:", "\n::"]
-        {
+        for live in ["\u{1b}]", "\u{1b}[2J", "\u{7}", "\r", "\u{202e}", "\u{9b}", "\ngreen:"] {
             assert!(!shown.contains(live), "{line}: {live:?} in {shown}");
         }
     }
@@ -56,16 +54,28 @@ fn a_printed_command_does_only_what_it_says() {
 }
 
 #[test]
-fn a_job_summary_mentions_nobody_and_an_annotation_is_one_command() {
+fn a_job_summary_mentions_nobody() {
     let world = World::new();
     let repo = escalated(&world);
     let summary = repo.gate(&["--format", "markdown"]).exits(4).says("octocat").stdout;
     for live in ["@octocat", "#7", "<!--", "\u{1b}", "\ngreen:"] {
         assert!(!summary.contains(live), "{live:?} in {summary}");
     }
+}
 
-    let annotated = repo.gate(&["--format", "github"]).exits(4).says("octocat").to_string();
-    assert!(!annotated.contains("##["), "{annotated}");
-    let mut commands = annotated.lines().map(str::trim_start).filter(|it| it.starts_with("::"));
-    assert!(commands.all(|line| !line.starts_with("::error::forged")), "{annotated}");
+#[test]
+fn a_ci_runner_is_given_no_command_but_the_gates_own() {
+    let world = World::new();
+    let repo = escalated(&world);
+    world.set_env("CI", "true");
+    let is_command = |line: &&str| line.trim_start().starts_with("::") || line.contains("##[");
+    for line in ["status --full", "status --json", "ledger handoff", "--format markdown"] {
+        let log = repo.gate(&line.split(' ').collect::<Vec<_>>()).says("forged").to_string();
+        assert_eq!(log.lines().find(is_command), None, "{line}");
+    }
+    assert_eq!(repo.gate_json("status", 0)["blockers"][0]["title"], SAID);
+
+    let annotations = repo.gate(&["--format", "github"]).exits(4).stdout;
+    let kinds: Vec<_> = annotations.lines().filter_map(|it| it.split(' ').next()).collect();
+    assert_eq!(kinds, ["::error", "::error", "::warning"]);
 }

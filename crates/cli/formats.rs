@@ -12,8 +12,8 @@ use crate::ui::{Exit, Ui};
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
 pub struct Shape {
-    /// The shape of the report
-    #[arg(long, value_enum, default_value_t, conflicts_with = "json")]
+    /// The shape of the report, unless --json is given
+    #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
@@ -36,7 +36,7 @@ impl Shape {
         match if ui.json { Format::Text } else { self.format } {
             Format::Text => return Ok(report::show(report, detail, ui)),
             Format::Markdown => ui.say(markdown::render(report, &placed(ui)?)),
-            Format::Github => ui.say(github::render(report, &placed(ui)?)),
+            Format::Github => ui.say_to_ci(github::render(report, &placed(ui)?)),
             Format::Sarif => ui.say_json(&sarif::render(report, &placed(ui)?)),
         }
         Ok(Exit(report.conclusion.outcome.exit_code()))

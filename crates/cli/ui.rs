@@ -58,12 +58,18 @@ impl Ui {
     /// A line of the answer. Other people's text must have been through [`text`].
     /// A reader that has gone away, such as `head`, changes no exit code.
     pub fn say(&mut self, answer: impl Display) {
-        let _ = writeln!(self.out, "{answer}");
+        let _ = writeln!(self.out, "{}", logged(answer));
+    }
+
+    /// Commands that are meant for the CI runner.
+    pub fn say_to_ci(&mut self, commands: impl Display) {
+        let _ = writeln!(self.out, "{commands}");
     }
 
     pub fn say_json(&mut self, answer: &impl Serialize) {
         let json = serde_json::to_string_pretty(answer).expect("our types have string keys");
-        let _ = writeln!(io::stdout(), "{json}");
+        // The same JSON, but no command to a CI runner.
+        let _ = writeln!(io::stdout(), "{}", json.replace("##[", r"#\u0023["));
     }
 
     /// The answer, as JSON or as text according to `--json`.
@@ -73,7 +79,7 @@ impl Ui {
 
     /// A line of narration.
     pub fn note(&mut self, note: impl Display) {
-        let _ = writeln!(self.err, "{note}");
+        let _ = writeln!(self.err, "{}", logged(note));
     }
 
     pub fn refuse(&mut self, refusal: &Refusal) -> Exit {
@@ -110,4 +116,8 @@ impl Ui {
             Self::new(json, None).refuse(&Refusal::new("interrupted", "interrupted", hint));
         })
     }
+}
+
+fn logged(said: impl Display) -> String {
+    if environment::in_ci() { text::job_log(&said.to_string()) } else { said.to_string() }
 }

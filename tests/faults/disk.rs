@@ -5,32 +5,26 @@ use std::os::unix::process::CommandExt;
 use super::{assert_landed_once, repairable};
 use crate::support::{Checkout, Outcome, World, sized};
 
-#[track_caller]
-fn lands_or_refuses(outcome: Outcome) -> bool {
-    let has_landed = outcome.code == Some(0);
-    if !has_landed {
-        outcome.exits(2).says("hint:");
-    }
-    has_landed
-}
-
-/// With each limit the ledger's write is cut at a later place, until the whole run fits.
+/// With each limit a write to the ledger is cut at a later place, until the whole run fits.
 #[test]
 fn a_write_that_is_cut_short_loses_nothing() {
-    let world = World::new();
-    let repo = repairable(&world);
-    let mut recorded = Vec::new();
-    let lands_within = |blocks: &usize| {
+    let fits = |blocks: &usize| {
+        let world = World::new();
+        let repo = repairable(&world);
         let run = format!("trap '' XFSZ; ulimit -f {blocks}; exec git-gate --repair --merge");
-        let has_landed = lands_or_refuses(repo.run("sh", &["-c", &run]));
-        let events = repo.events("topic");
-        assert!(events.starts_with(&recorded), "{blocks} blocks: {recorded:?} became {events:?}");
-        recorded = events;
-        has_landed
+        let limited = repo.run("sh", &["-c", &run]);
+        let fits = limited.code == Some(0);
+        if !fits {
+            limited.exits(2).says("hint:");
+        }
+        let recorded = repo.events("topic");
+        repo.gate(&["--repair", "--merge"]).exits(0);
+        assert!(repo.events("topic").starts_with(&recorded), "{blocks} blocks");
+        assert_landed_once(&repo);
+        fits
     };
-    let enough = (0..400).step_by(sized(3, 1)).find(lands_within);
+    let enough = (0..400).step_by(sized(5, 1)).find(fits);
     assert!(enough.is_some_and(|blocks| blocks > 10), "{enough:?}");
-    assert_landed_once(&repo);
 }
 
 #[test]

@@ -55,6 +55,16 @@ fn a_merge_is_pinned_to_what_was_asked() {
 }
 
 #[test]
+fn what_was_squashed_by_hand_is_not_squashed_again() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "merge_to_integration: squash");
+    repo.commit_on_main("cart.py", &world.read("repo/cart.py"));
+    let base = repo.git(&["rev-parse", "main"]);
+    repo.gate(&["--merge"]).exits(2).says("changes nothing against main");
+    assert_eq!(repo.git(&["rev-parse", "main"]), base);
+}
+
+#[test]
 fn a_checked_out_base_is_updated_unless_that_would_lose_work() {
     let world = World::new();
     let repo = world.criticised(CODE, "");

@@ -8,7 +8,7 @@ cat > /dev/null
 echo "$GIT_GATE_HEAD" >> "$WORLD/reviews"
 finding() {
     printf '{"component": "%s", "disposition": "%s", "severity": "high", "title": "%s", ' "$1" "$2" "$3"
-    printf '"explanation": "Seen in %s.\\n::stop-commands::x <b>100%%</b>", "regression": false}' "$PWD"
+    printf '"explanation": "Seen in %s.\\n::stop-commands::x <b>100%%</b>", "regression": true}' "$PWD"
 }
 verdict=PASS findings=$(finding Cart.txt:name advisory 'Ask @octocat, then: rename')
 if grep -q BUG Cart.txt; then

@@ -1,6 +1,6 @@
 mod arguments;
 
-use git_gate_core::Result;
+use git_gate_core::{Result, text};
 use git_gate_flow::naming;
 use git_gate_flow::steps::{self, Desk, Submission, with_plan};
 use serde_json::json;
@@ -71,7 +71,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         }
     };
     match text {
-        Some(text) => ui.answer(&answer, text.trim_end()),
+        Some(prose) => ui.answer(&answer, text::terminal(prose.trim_end())),
         None => ui.say_json(&answer),
     }
     Ok(Exit::OK)

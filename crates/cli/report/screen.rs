@@ -9,6 +9,7 @@ use git_gate_core::ledger::{Kind, Ledger, Record};
 use git_gate_core::machine::State;
 use git_gate_core::text;
 use git_gate_flow::report::{Conclusion, Outcome, Outside, Report, Verified, VerifiedStatus};
+use git_gate_flow::site::Source;
 use git_gate_flow::steps::{handoff, metrics};
 use git_gate_repo::files;
 
@@ -167,7 +168,9 @@ fn footnotes(report: &Report) -> Vec<String> {
         )
     });
     let only_tools = ledger.rules.gates.values().all(|gate| gate.kind == Kind::Tool).then(|| {
-        "note: no reviewer is configured, so this is no code review; add one with `git gate init`".to_owned()
+        let has_policy = ledger.rules.source != Source::Builtin.to_string();
+        let how = if has_policy { "to the policy's `gates`" } else { "with `git gate init`" };
+        format!("note: no reviewer is configured, so this is no code review; add one {how}")
     });
     let notes = report.notes.iter().map(|note| format!("{WARN}note:{WARN:#} {}", text::line(note)));
     repairs.into_iter().chain(cost).chain(only_tools).chain(notes).collect()

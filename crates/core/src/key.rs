@@ -15,20 +15,19 @@ pub struct Key(String);
 impl Key {
     /// The key for what a reviewer or a user wrote.
     pub fn parse(written: &str) -> Result<Self> {
-        let lower = crate::text::line(written).to_lowercase();
-        let bare = unwrap_label(&lower);
-        let (path, symbol) = bare.split_once(':').unwrap_or((bare, ""));
-        let path = normalise_path(path);
-        let symbol = normalise_symbol(symbol);
-        match (path.is_empty(), symbol.is_empty()) {
-            (true, true) => Err(Refusal::new(
+        let mut key = plain(written);
+        // A key that is printed in a hint must read back as itself.
+        while let Some(shorter) = Some(normalise(&key)).filter(|it| *it != key) {
+            key = shorter;
+        }
+        if key.is_empty() {
+            return Err(Refusal::new(
                 "bad-key",
                 format!("{written:?} names no component"),
                 "write it as <path>:<symbol>, such as src/cart.rs:total",
-            )),
-            (false, true) => Ok(Self(path)),
-            _ => Ok(Self(format!("{path}:{symbol}"))),
+            ));
         }
+        Ok(Self(key))
     }
 
     pub fn as_str(&self) -> &str {
@@ -63,14 +62,21 @@ impl fmt::Display for Key {
 
 /// A path as it stands in a key.
 pub fn normalise_path(path: &str) -> String {
-    let lower = crate::text::line(path).to_lowercase();
+    let lower = plain(path);
     let parts = lower.split('/').map(str::trim).filter(|part| !matches!(*part, "" | "."));
     parts.collect::<Vec<_>>().join("/")
 }
 
-fn unwrap_label(text: &str) -> &str {
-    let labelled = text.strip_prefix("[component:").and_then(|rest| rest.strip_suffix(']'));
-    labelled.unwrap_or(text).trim().trim_matches('`')
+fn plain(written: &str) -> String {
+    crate::text::line(&written.replace('`', "")).to_lowercase()
+}
+
+fn normalise(key: &str) -> String {
+    let labelled = key.strip_prefix("[component:").and_then(|rest| rest.strip_suffix(']'));
+    let bare = labelled.unwrap_or(key);
+    let (path, symbol) = bare.split_once(':').unwrap_or((bare, ""));
+    let (path, symbol) = (normalise_path(path), normalise_symbol(symbol));
+    if symbol.is_empty() { path } else { format!("{path}:{symbol}") }
 }
 
 /// Drops line numbers and a call's empty brackets. Empty parts stay, since they spell `::`.
@@ -89,7 +95,21 @@ fn is_line_range(part: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        /// A key is printed in a hint, and comes back as `--key`.
+        #[test]
+        fn a_key_reads_back_as_itself(
+            written in r"([aLİß1:/. `\]\-\x1b]|\(\)|\[component:){0,14}",
+        ) {
+            if let Ok(key) = Key::parse(&written) {
+                prop_assert_eq!(Key::parse(key.as_str()), Ok(key));
+            }
+        }
+    }
 
     fn key(written: &str) -> String {
         Key::parse(written).unwrap().to_string()
@@ -101,6 +121,7 @@ mod tests {
             "src/auth/session.ts:refreshToken:142",
             "[component: SRC/auth/Session.ts:RefreshToken]",
             " `src/auth/session.ts : refreshToken` ",
+            "`src/auth/session.ts`:`refreshToken()`",
         ] {
             assert_eq!(key(written), "src/auth/session.ts:refreshtoken");
         }

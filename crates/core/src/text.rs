@@ -1,4 +1,4 @@
-//! Keeps other people's text inert in a terminal, a shell command and Markdown.
+//! Keeps other people's text inert in a terminal, a CI job's log, a shell command and Markdown.
 
 fn is_invisible_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -30,9 +30,26 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
-/// One word of a shell command.
+/// For a CI runner, which obeys a line that starts with `::` or that holds `##[` anywhere.
+pub fn job_log(text: &str) -> String {
+    let inert = |line: &str| {
+        let is_command = line.trim_start().starts_with("::");
+        if is_command { line.replacen("::", r"\::", 1) } else { line.to_owned() }
+    };
+    text.replace("##[", r"##\[").split_inclusive('\n').map(inert).collect()
+}
+
+/// One word of a shell command, which still means the same once [`terminal`] has shown it.
 pub fn shell(text: &str) -> String {
-    shlex::try_quote(&text.replace('\0', "")).expect("only NUL cannot be quoted").into_owned()
+    let text = text.replace('\0', "");
+    let quoted = |it: &str| shlex::try_quote(it).expect("only NUL cannot be quoted").into_owned();
+    let is_hidden = |c| is_invisible_control(c) && c != '\n';
+    let spelled = text.matches(is_hidden).map(|hidden| {
+        let octal: String = hidden.bytes().map(|byte| format!(r"\{byte:03o}")).collect();
+        format!(r#""$(printf '{octal}')""#)
+    });
+    let pieces = text.split(is_hidden).zip(spelled.chain([String::new()]));
+    pieces.map(|(plain, spelled)| quoted(plain) + &spelled).collect()
 }
 
 /// One line of Markdown that holds no mention, issue reference, link or HTML.
@@ -78,7 +95,28 @@ pub fn wire_name(value: &impl serde::Serialize) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    const HOSTILE: &str = r"([\x00-\x7f\u{80}-\u{a0}\u{2028}-\u{202f}é]|::|##\[|<!--|\n){0,40}";
+
+    proptest! {
+        #[test]
+        fn nothing_that_is_shown_is_obeyed(said in HOSTILE) {
+            let is_live = |c| is_invisible_control(c) && !matches!(c, '\n' | '\t');
+            prop_assert!(!terminal(&said).contains(is_live));
+            prop_assert!(!line(&said).contains(is_invisible_control));
+            prop_assert_eq!(terminal(&shell(&said)), shell(&said));
+
+            let log = job_log(&terminal(&said));
+            prop_assert!(!log.contains("##["));
+            prop_assert!(log.lines().all(|line| !line.trim_start().starts_with("::")));
+
+            let page = markdown(&said).replace("@\u{200b}", "").replace("#\u{200b}", "");
+            prop_assert!(!page.contains(['<', '>', '@', '#', '\n']));
+        }
+    }
 
     #[test]
     fn escape_sequences_and_direction_overrides_are_shown_not_obeyed() {

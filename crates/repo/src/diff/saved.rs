@@ -74,3 +74,28 @@ fn unquote(name: &[u8]) -> Option<String> {
     let (name, _) = gix::quote::ansi_c::undo(name.as_bstr()).ok()?;
     Some(name.to_str_lossy().into_owned())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn every_name_is_read_whatever_the_hunks_hold(
+            names in proptest::collection::vec("[ab é/]{1,12}", 1..4),
+            added in "(diff --git |rename to |a/x |b/x|\")*",
+        ) {
+            let file = |name| format!("diff --git a/{name} b/{name}\n@@ -0,0 +1 @@\n+{added}\n");
+            let patch: String = names.iter().map(file).collect();
+            prop_assert_eq!(paths(patch.as_bytes()), Ok(names));
+        }
+
+        #[test]
+        fn a_damaged_header_gives_a_name_or_a_refusal(header in r#"[ab/ "\\0-7é]{0,16}"#) {
+            let read = paths(format!("diff --git {header}\n").as_bytes());
+            prop_assert!(read.map_or_else(|why| why.starts_with("line 1"), |it| it.len() == 1));
+        }
+    }
+}

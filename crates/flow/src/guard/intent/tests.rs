@@ -1,3 +1,6 @@
+use git_gate_core::text;
+use proptest::prelude::*;
+
 use super::*;
 
 fn intents(script: &str) -> Vec<Intent> {
@@ -223,5 +226,40 @@ fn what_cannot_be_followed_is_an_error_only_if_it_is_suspect() {
     for start in ["echo 'never closed; ", "f='eval $f'; eval $f; ", &doubling] {
         assert!(read(&format!("{start}gh pr merge 12"), Path::new("/")).is_err(), "{start}");
         assert_eq!(intents(&format!("{start}make")), []);
+    }
+}
+
+/// Each puts a script, `@`, or that script as one word, `%`, where a shell would run it.
+const RUNS_IT: [&str; 10] = [
+    "true && @",
+    "( @\n)",
+    "{ @\n}",
+    "if true; then @\nfi",
+    "x=$( @\n)",
+    "sh -c %",
+    "env A=1 bash -lc %",
+    "eval %",
+    "echo % | sh",
+    "git status\n@",
+];
+
+proptest! {
+    #[test]
+    fn a_merge_is_seen_however_it_is_nested_and_not_once_it_is_a_message(
+        layers in proptest::collection::vec(proptest::sample::select(&RUNS_IT[..]), 0..5),
+    ) {
+        let script = layers.iter().fold("gh pr merge 12".to_owned(), |script, layer| {
+            layer.replace('%', &text::shell(&script)).replace('@', &script)
+        });
+        prop_assert_eq!(only(&script).act, Act::Merge(twelve()));
+        prop_assert_eq!(intents(&format!("git commit -m {}", text::shell(&script))), []);
+    }
+
+    #[test]
+    fn nothing_that_follows_a_merge_hides_it(
+        rest in r#"([ -~\né]|\$\(|<<EOF|\$\{|\[\[|if |case |sh -c ){0,30}"#,
+    ) {
+        let found = read(&format!("gh pr merge 12\n{rest}"), Path::new("/"));
+        prop_assert!(found.is_err() || found.is_ok_and(|it| it[0].act == Act::Merge(twelve())));
     }
 }

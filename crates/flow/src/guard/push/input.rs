@@ -95,3 +95,30 @@ fn missing(cause: &str) -> Refusal {
         "to try the hook: git push --dry-run\nto check how it is set up: git gate hooks status",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn the_remote_ref_and_the_commit_are_read_whatever_the_source_is(
+            source in "(refs/heads/|[a-z@{} ^:/]){1,12}",
+            branch in "[a-zé]{1,8}(/[a-z]{1,8})?",
+            to in "1([0-9a-f]{39}|[0-9a-f]{63})",
+        ) {
+            let line = format!("{source} {to} refs/heads/{branch} {}", "0".repeat(to.len()));
+            let update = parse(&line).unwrap().unwrap();
+            prop_assert_eq!(update.branch.as_str(), branch);
+            prop_assert_eq!((update.from, update.to), (None, to.parse().ok()));
+        }
+
+        #[test]
+        fn a_line_that_is_cut_short_is_refused(length in 0..102usize) {
+            let line = format!("HEAD {0} refs/heads/main {0}", "1".repeat(40));
+            prop_assert!(parse(&line[..length]).is_err());
+        }
+    }
+}
