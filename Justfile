@@ -18,8 +18,12 @@ ci:
 
 # Run the fault tests at full size
 stress:
-    GATE_STRESS=1 cargo test --workspace
+    GATE_STRESS=1 PROPTEST_CASES=10000 cargo test --workspace
 
 # Print each speed figure as a ratio to its baseline
 bench:
     cargo bench --bench ratios
+
+# Pack the binary, its man page and its completions into target/dist
+dist:
+    .ci/dist

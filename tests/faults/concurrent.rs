@@ -87,7 +87,8 @@ fn no_write_is_lost_or_doubled() {
         worktree.gate(&[]).exits(0);
     }
     let asked = at_once(&worktrees, |n| format!("escalate topic-{} --reason {n}", n % 2));
-    let count = asked.into_iter().map(|outcome| outcome.exits(0)).count();
+    let count = asked.len();
+    asked.into_iter().for_each(|outcome| drop(outcome.exits(0)));
     let events = ["topic-0", "topic-1"].map(|branch| worktrees[0].events_of(branch, "escalated"));
     let reasons: Vec<_> = events.iter().flatten().map(|it| &it["escalation"]["reason"]).collect();
     let distinct: BTreeSet<_> = reasons.iter().map(|reason| reason.as_str().unwrap()).collect();

@@ -155,7 +155,8 @@ fn a_head_that_lags_behind_a_push_is_not_judged() {
 #[ignore = "needs gh"]
 fn the_implementers_repair_is_pushed_to_the_pull_request() {
     let world = World::new();
-    let settings = "ci: none\nimplementer: {run: echo mended > Cart.txt}";
+    world.script("mend", "echo mended > Cart.txt");
+    let settings = "ci: none\nimplementer: {run: mend}";
     let (github, repo, blocked) = pull_request(&world, settings, "BUG\n");
     let report = github.clone("other").gate(&["1", "--repair", "--json"]).exits(0).json();
     assert_eq!(report["head"], github.origin.git(&["rev-parse", "feature"]));

@@ -83,15 +83,13 @@ fn a_blocker_at_the_same_head_stands_unless_the_clearance_dismisses_it() {
     let repo = signer(&world, "", "BUG\n");
     let strict = clone(&world, "strict");
     strict.gate(&[]).exits(1);
-    strict.gate(&["sync"]).exits(0);
     world.set_env("SYMBOL", "other");
     repo.gate(&[]).exits(1);
     let dismiss =
         |key| repo.gate(&["dismiss", "feature", "--key", key, "--reason", "by design", "--yes"]);
     dismiss("Cart.txt:other").exits(0);
-    repo.git(&["init", "--quiet", "--bare", "../elsewhere"]);
-    repo.gate(&["sync", "--remote", "../elsewhere"]).exits(0).says("signed clearance");
-    world.at("elsewhere").git(&["push", "--quiet", "../origin", "refs/gate/*:refs/gate/*"]);
+    clear(&repo);
+    strict.gate(&["sync"]).exits(0);
 
     let fresh = clone(&world, "fresh");
     fresh.gate(&["sync"]).exits(0);

@@ -25,7 +25,7 @@ pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
     let first = if name.is_some() { "" } else { "move the file into .orchestration/ and " };
     Err(Refusal::new(
         "untrusted-reviewer",
-        format!("the reviewer `{}` names {path}, which this change edits", describe(reviewer)),
+        format!("the command `{}` names {path}, which this change edits", describe(reviewer)),
         format!(
             "on the default branch, {first}name it in the policy as \
              \"$GIT_GATE_TRUSTED\"/.orchestration/{}",
