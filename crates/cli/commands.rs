@@ -114,6 +114,15 @@ enum Command {
     Hook(hook::Args),
 }
 
+/// The commands that run all day. Building every other command's arguments would cost more than
+/// their work does.
+#[derive(Debug, Parser)]
+enum Frequent {
+    Hook(hook::Args),
+    Status(status::Args),
+    Verb(verb::Args),
+}
+
 /// The argument that most commands take.
 #[derive(Debug, clap::Args)]
 struct Change {
@@ -145,6 +154,16 @@ impl LiveChange {
 }
 
 impl Cli {
+    pub fn read() -> Result<Self, clap::Error> {
+        let command = Some(match Frequent::try_parse() {
+            Ok(Frequent::Hook(args)) => Command::Hook(args),
+            Ok(Frequent::Status(args)) => Command::Status(args),
+            Ok(Frequent::Verb(args)) => Command::Verb(args),
+            Err(_) => return Self::try_parse(),
+        });
+        Ok(Self { command, bare: run::Bare::default(), json: false, config: None })
+    }
+
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
         let Some(command) = self.command else { return run::bare(self.bare, ui) };
         self.bare.refuse_beside_a_command()?;

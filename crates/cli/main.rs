@@ -9,14 +9,13 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use git_gate_core::Refusal;
 
 use crate::commands::Cli;
 use crate::ui::{Exit, Ui};
 
 fn main() -> ExitCode {
-    let (mut ui, outcome) = match Cli::try_parse() {
+    let (mut ui, outcome) = match Cli::read() {
         Ok(cli) => {
             let mut ui = Ui::new(cli.json, cli.config.clone());
             let outcome = cli.run(&mut ui);

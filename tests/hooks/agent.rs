@@ -102,6 +102,10 @@ fn deep_nesting_and_huge_commands_end_in_a_verdict() {
         assert_eq!(ended.code, Some(2), "{}\n{ended}", &start[..20]);
     }
     assert_silent(ask(&repo, &"$(".repeat(8190)));
+    assert_silent(ask(&repo, &format!("a='$('; {} eval $a", "a=$a$a; ".repeat(12))));
+    for nested in ["! ", "if ", "eval ", "a|"] {
+        assert_silent(ask(&repo, &format!("((((((({}", nested.repeat(500 / nested.len()))));
+    }
     assert_silent(ask(&repo, &format!("cat > big <<'EOF'\n{}EOF", "a line\n".repeat(200_000))));
 }
 

@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 /// `git gate` with no command.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Bare {
     /// A pull request: 12, #12 or its URL [default: the change checked out here]
     pr: Option<String>,

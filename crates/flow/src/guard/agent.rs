@@ -8,8 +8,8 @@ mod merge;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
+use std::{panic, thread};
 
 use git_gate_core::{Refusal, Result, policy, text};
 use git_gate_repo::{Repo, files};
@@ -108,7 +108,12 @@ fn read_input() -> (PathBuf, Result<Vec<Intent>, Unreadable>) {
         let (script, cwd) = (script.clone(), cwd.clone());
         move || intent::read(&script, &cwd)
     };
-    let intents = apart(shell::STACK, TIME_TO_PARSE, read);
+    // Most commands are like this, and a thread would cost more than reading them does.
+    let intents = if shell::is_small(&script) && !intent::is_suspect(&script) {
+        panic::catch_unwind(read).ok()
+    } else {
+        apart(shell::STACK, TIME_TO_PARSE, read)
+    };
     (cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
 }
 

@@ -25,6 +25,15 @@ const MAX_DEPTH: usize = 200;
 const MAX_BRACKETS: usize = 8192;
 pub const STACK: usize = 512 << 20;
 
+/// Whether an ordinary stack is enough to read it. Variables can make a short script long.
+pub fn is_small(script: &str) -> bool {
+    script.len() <= 512 && brackets(script) <= 8 && !script.contains('$')
+}
+
+fn brackets(script: &str) -> usize {
+    script.matches(['(', '{', '[']).count()
+}
+
 pub fn is_known(text: &str) -> bool {
     !text.contains(UNKNOWN)
 }
@@ -63,7 +72,7 @@ fn parse(script: &str) -> Result<Vec<Node>, Unreadable> {
     if script.len() > LIMIT {
         return Err(Unreadable(format!("it is longer than the limit of {LIMIT} bytes")));
     }
-    if script.matches(['(', '{', '[']).count() > MAX_BRACKETS {
+    if brackets(script) > MAX_BRACKETS {
         return Err(Unreadable(format!("it opens more than {MAX_BRACKETS} brackets")));
     }
     rable::parse(script, true).map_err(|error| Unreadable(error.to_string()))
