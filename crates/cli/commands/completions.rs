@@ -1,4 +1,4 @@
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use git_gate_core::Result;
 use serde_json::json;
@@ -27,11 +27,21 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "git-gate", &mut script);
+    clap_complete::generate(args.shell, &mut without_the_pr(), "git-gate", &mut script);
     let mut script = String::from_utf8_lossy(&script).into_owned();
     if args.shell == Shell::Bash {
-        script += FOR_GIT_IN_BASH;
+        // clap_complete takes the hyphen in our name for a subcommand, in half of its labels.
+        script = script.replace("git__subcmd__gate", "git__gate") + FOR_GIT_IN_BASH;
     }
     ui.answer(&json!({ "script": script }), script.trim_end());
     Ok(Exit::OK)
+}
+
+/// zsh would take a command's name for the pull request, which has nothing to complete anyway.
+fn without_the_pr() -> Command {
+    let whole = Cli::command();
+    Command::new("git-gate")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(whole.get_arguments().filter(|arg| !arg.is_positional()))
+        .subcommands(whole.get_subcommands())
 }
