@@ -140,6 +140,40 @@ fn lfs_files_are_reviewed_as_pointers_and_land_whole() {
 }
 
 #[test]
+#[ignore = "needs git-lfs"]
+fn setup_can_fill_in_lfs_files_and_a_repair_stores_new_ones_in_lfs() {
+    let world = World::new();
+    world.link_program("git-lfs");
+    world.script("mend", "echo mended > cart.txt; echo 'a new picture' > new.bin");
+    // The touch makes git read the file, as it does whenever the index is no newer.
+    let settings = "forge: local\nimplementer: {run: mend}\n\
+                    setup: [git lfs checkout && touch -t 200101010000 old.bin]\n\
+                    verification: [{name: whole, run: grep picture old.bin}]";
+    let repo = world.criticised(&["code-review"], settings);
+    repo.git(&["lfs", "install"]);
+    repo.git(&["lfs", "track", "*.bin"]);
+    repo.commit("old.bin", "the old picture");
+    block(&repo, "work");
+    repair_and_land(&repo);
+    assert!(repo.git(&["show", "main:new.bin"]).contains("oid sha256:"));
+    assert_eq!(world.read("repo/new.bin"), "a new picture\n");
+}
+
+#[test]
+fn a_missing_git_lfs_stops_no_review() {
+    let world = World::new();
+    let repo = project(&world);
+    repo.write(".gitattributes", "*.bin filter=lfs\n");
+    repo.commit("old.bin", "a pointer");
+    repo.git(&["switch", "--quiet", "--create", "work"]);
+    repo.commit("cart.txt", "sound\n");
+    repo.git(&["switch", "--quiet", "--orphan", "elsewhere"]);
+    repo.git(&["config", "filter.lfs.process", "git-lfs filter-process"]);
+    repo.git(&["config", "filter.lfs.required", "true"]);
+    assert_eq!(repo.gate_json("run work", 0)["green"], true);
+}
+
+#[test]
 fn a_repository_that_is_moved_keeps_its_ledger() {
     let world = World::new();
     block(&project(&world), "work");

@@ -8,6 +8,7 @@ use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
 
 use super::{LABEL, Label, Slot};
+use crate::environment;
 use crate::git::Git;
 use crate::history::fields;
 
@@ -22,12 +23,18 @@ pub struct Worktree {
 
 /// A complete checkout that runs none of the change's code and downloads nothing.
 pub(super) fn isolated(git: Git) -> Git {
-    git.config([
+    let git = git.config([
         "core.hooksPath=/dev/null",
         "core.fsmonitor=false",
         "core.ignoreStat=false",
         "core.sparseCheckout=false",
         "submodule.recurse=false",
+    ]);
+    // Without its filter, a file that `setup` pulled looks changed, and a new one is stored whole.
+    if environment::find_program("git-lfs", Path::new("")).is_some() {
+        return git.with(|git| git.env("GIT_LFS_SKIP_SMUDGE", "1"));
+    }
+    git.config([
         "filter.lfs.process=",
         "filter.lfs.smudge=",
         "filter.lfs.clean=",
