@@ -128,7 +128,8 @@ impl Worktree {
 
     fn status(&self, untracked: &str) -> Result<BTreeSet<String>> {
         let status = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"];
-        Ok(fields(&self.git().args(status).arg(format!("--untracked-files={untracked}")).bytes()?)
-            .collect())
+        // Writing the refreshed index would add a third to the time.
+        let git = self.git().arg("--no-optional-locks").args(status);
+        Ok(fields(&git.arg(format!("--untracked-files={untracked}")).bytes()?).collect())
     }
 }
