@@ -19,6 +19,7 @@ ci:
 # Run the fault tests at full size
 stress:
     GATE_STRESS=1 PROPTEST_CASES=10000 cargo test --workspace
+    GATE_STRESS=1 cargo test --workspace -- --ignored full_disk
 
 # Print each speed figure as a ratio to its baseline
 bench:
