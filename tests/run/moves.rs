@@ -129,3 +129,46 @@ fn a_reviewed_head_outlives_an_amend_and_gits_gc() {
     repo.git(&["gc", "--quiet", "--prune=now"]);
     assert_eq!(repo.git(&["cat-file", "-t", &flawed]), "commit");
 }
+
+#[test]
+fn editing_a_trusted_script_voids_what_it_decided_and_nothing_else() {
+    let run = |name| format!(r#"'sh "$GIT_GATE_TRUSTED"/.orchestration/{name}.sh'"#);
+    for (script, why) in [("lint", "lint:exit"), ("test", "the verification test failed")] {
+        let world = World::new();
+        let (lint, test) = (run("lint"), run("test"));
+        world.criticised(CODE, "").commit_on_main(
+            ".orchestration/config.yaml",
+            &format!(
+                "gates: [lint, code-review]\nverify_on: head\n\
+                 reviewers: {{code-review: {{run: critic}}, lint: {{run: {lint}, format: exit}}}}\n\
+                 verification: [{{name: test, run: {test}}}]\n"
+            ),
+        );
+        let repo = world.at("repo");
+        repo.commit_on_main(".orchestration/lint.sh", "true");
+        repo.commit_on_main(".orchestration/test.sh", "true");
+        repo.gate(&[]).exits(0);
+        world.take_calls();
+
+        let path = format!(".orchestration/{script}.sh");
+        repo.commit_on_main(&path, "false");
+        repo.gate(&["--merge"]).exits(1).says(why);
+        assert_eq!(world.take_calls(), [""; 0]);
+        repo.commit_on_main(&path, "exit 0");
+        repo.gate(&["--merge"]).exits(0);
+    }
+}
+
+#[test]
+fn the_scripts_beside_a_named_policy_count_too() {
+    let world = World::new();
+    let repo = world.change("gates: [diff-check]");
+    let policy = world.write(
+        "mine/.orchestration/config.yaml",
+        r#"{gates: [lint], reviewers: {lint: {format: exit, run: 'sh "$GIT_GATE_TRUSTED"/.orchestration/bin/lint'}}}"#,
+    );
+    for (script, exit) in [("true", 0), ("false", 1)] {
+        world.write("mine/.orchestration/bin/lint", script);
+        repo.gate(&["--config", policy.to_str().unwrap()]).exits(exit);
+    }
+}

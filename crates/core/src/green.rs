@@ -112,7 +112,7 @@ impl Green {
 
 /// What a verification's pass is kept under, beside its tree.
 pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
-    Digest::of_json(&(&policy.setup, &verification.run))
+    policy.digest_of(&(&policy.setup, &verification.run))
 }
 
 /// What, if anything, keeps the review from standing for this head.

@@ -9,6 +9,7 @@ mod resolve;
 mod reviewer;
 mod roles;
 mod routing;
+mod scripts;
 mod security;
 mod terms;
 #[cfg(test)]
@@ -34,6 +35,9 @@ use crate::{Refusal, Result, VERSION};
 
 /// Where the policy stands in the default branch.
 pub const PATH: &str = ".orchestration/config.yaml";
+
+/// Holds the policy, and the scripts and briefs that go with it.
+pub const FOLDER: &str = ".orchestration";
 
 /// The most bytes in a policy.
 pub const LIMIT: u64 = 1 << 20;
@@ -78,6 +82,9 @@ pub struct Policy {
     /// The paths, such as `llm.effort`, of the keys that have no effect.
     #[serde(skip)]
     pub ignored_keys: Vec<String>,
+    /// Of the files beside the policy, if it runs any.
+    #[serde(skip)]
+    scripts: Option<Digest>,
     /// What `llm` says to whoever reviews a gate from outside.
     desktop_models: routing::Models,
     to_integration: terms::Target,

@@ -39,7 +39,7 @@ pub fn being_edited(cwd: &Path, config: Option<&Path>) -> Result<Found> {
     };
     let edited = in_file(&own)?;
     let why = match of_site(repo) {
-        Ok(found) if found.policy.digest == edited.policy.digest => return Ok(found),
+        Ok(found) if found.policy.has_settings_of(&edited.policy) => return Ok(found),
         Ok(found) => format!("it differs from {}", found.source),
         Err(refusal) => refusal.message,
     };

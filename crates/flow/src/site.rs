@@ -1,6 +1,7 @@
 //! A repository, with its policy, its remote and its forge.
 
 mod branches;
+mod scripts;
 mod source;
 
 use std::path::Path;

@@ -165,14 +165,42 @@ impl Repo {
         commit: &CommitId,
         path: &str,
     ) -> Result<Option<Vec<u8>>, Box<dyn Error>> {
+        let blob = self.object_at(commit, path, |mode| mode.is_blob_or_symlink())?;
+        Ok(blob.map(|blob| blob.data))
+    }
+
+    /// The name and the object id of each entry in a commit's folder.
+    pub fn objects_in(&self, commit: &CommitId, folder: &str) -> Result<Vec<(String, String)>> {
+        let list = || -> Result<_, Box<dyn Error>> {
+            let Some(tree) = self.object_at(commit, folder, |mode| mode.is_tree())? else {
+                return Ok(Vec::new());
+            };
+            let local = self.gix.to_thread_local();
+            let tree = tree.attach(&local).into_tree();
+            let entries = tree.decode()?.entries;
+            Ok(entries.iter().map(|it| (it.filename.to_string(), it.oid.to_string())).collect())
+        };
+        list().map_err(|cause| {
+            Refusal::new(
+                "git-failed",
+                format!("cannot read {commit}:{folder}: {cause}"),
+                "git fsck",
+            )
+        })
+    }
+
+    fn object_at(
+        &self,
+        commit: &CommitId,
+        path: &str,
+        is_wanted: fn(gix::objs::tree::EntryMode) -> bool,
+    ) -> Result<Option<gix::ObjectDetached>, Box<dyn Error>> {
         let mut local = self.gix.to_thread_local();
         local.objects.ignore_replacements = true;
         let tree =
             local.find_commit(gix::ObjectId::from_hex(commit.as_str().as_bytes())?)?.tree()?;
-        let entry = tree.lookup_entry(path.split('/'))?;
-        let blob =
-            entry.filter(|entry| entry.mode().is_blob_or_symlink()).map(|entry| entry.object());
-        Ok(blob.transpose()?.map(|blob| blob.detach().data))
+        let entry = tree.lookup_entry(path.split('/'))?.filter(|entry| is_wanted(entry.mode()));
+        Ok(entry.map(|entry| entry.object()).transpose()?.map(gix::Object::detach))
     }
 
     /// By its exact name: gix would also try it as a short one.

@@ -42,7 +42,7 @@ impl Rules {
             let is_tool = routes.first().is_some_and(|route| route.is_tool());
             Gate {
                 kind: if is_tool { Kind::Tool } else { Kind::Reviewer },
-                definition: Digest::of_json(&(routes, allowed)),
+                definition: policy.digest_of(&(routes, allowed)),
             }
         };
         Self {

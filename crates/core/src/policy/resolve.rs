@@ -89,6 +89,7 @@ pub(super) fn policy(
             file.security_required_target_branches,
         )?,
         workflow,
+        scripts: None,
     };
     policy.digest = Digest::of_json(&policy);
     Ok(policy)

@@ -9,8 +9,8 @@ use git_gate_core::{Refusal, Result};
 use git_gate_repo::files::{self, At};
 use git_gate_repo::{Repo, environment};
 
-use super::Site;
 use super::branches::{Branches, Side};
+use super::{Site, scripts};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -26,7 +26,7 @@ impl Source {
     /// For a file in a `.orchestration` folder, the folder above: its scripts and briefs go with it.
     pub fn root(&self) -> Option<&Path> {
         let Self::File(path) = self else { return None };
-        path.parent().filter(|folder| folder.ends_with(".orchestration"))?.parent()
+        path.parent().filter(|folder| folder.ends_with(policy::FOLDER))?.parent()
     }
 }
 
@@ -60,7 +60,16 @@ pub(super) fn read(
             None => return Ok((Policy::builtin(), Source::Builtin)),
         }
     };
-    Ok((Policy::parse(&bytes).map_err(|refusal| refusal.during(&source))?, source))
+    let policy = Policy::parse(&bytes).map_err(|refusal| refusal.during(&source))?;
+    if !policy.runs_scripts() {
+        return Ok((policy, source));
+    }
+    let scripts = match (source.root(), branches.tip(default, side)?) {
+        (Some(root), _) => scripts::on_disk(root)?,
+        (None, Some(commit)) => scripts::in_commit(repo, &commit)?,
+        (None, None) => return Ok((policy, source)),
+    };
+    Ok((policy.with_scripts(scripts), source))
 }
 
 fn chosen_file(repo: &Repo, config: Option<&Path>) -> Result<Option<PathBuf>> {

@@ -5,6 +5,7 @@ use std::path::Path;
 use git_gate_core::Result;
 use git_gate_core::formats::CiEvidence;
 use git_gate_core::green::Offer;
+use git_gate_core::policy::FOLDER;
 use git_gate_forge::Pull;
 use git_gate_repo::files::{self, At};
 use git_gate_review::Material;
@@ -12,8 +13,6 @@ use git_gate_review::Material;
 use crate::case::Case;
 use crate::change::Span;
 use crate::{Console, Site};
-
-const FOLDER: &str = ".orchestration";
 
 pub(crate) fn material(
     site: &Site,
