@@ -1,5 +1,6 @@
 //! A live change together with its ledger, brought up to date with each other.
 
+mod earlier;
 mod ending;
 mod load;
 

@@ -94,6 +94,12 @@ impl Ledger {
         }
     }
 
+    /// For the ledger that takes this one's place, in this clone: imported escalations go too.
+    pub fn legacy(&self) -> Standing {
+        let escalations = self.escalations.iter().cloned().chain(self.design_cap()).collect();
+        Standing { escalations, ..self.standing() }
+    }
+
     /// A design cap that is reached travels as an escalation.
     pub(super) fn design_cap(&self) -> Option<Escalation> {
         self.design_cap_reached().then(|| Escalation {

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::{Identity, Ledger};
+use git_gate_core::machine::State;
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::PullState;
 use git_gate_repo::lock::Lock;
@@ -111,43 +112,17 @@ impl<'a> Case<'a> {
             trusted: OnceLock::new(),
         };
         let is_new = known.is_none_or(|known| known.identity.branch.is_none());
-        let earlier = if is_new { case.earlier_ledger()? } else { None };
+        // A review done step by step first comes here when it asks for its marker.
+        let is_unmarked = case.ledger.state == State::GatesClear && case.ledger.marker.is_none();
+        let earlier = if is_new || is_unmarked { case.earlier_ledger()? } else { None };
         case.update(|draft| {
             draft.link(identity)?;
             draft.follow(&rules)?;
-            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.standing()]).map(drop))
+            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
         })?;
         earlier.map(|earlier| case.retire(earlier)).transpose()?;
         sync::before(&mut case)?;
         Ok(Found::Live(Box::new(case)))
-    }
-
-    /// Another open ledger of the same branch. A new pull request does not reset its budget.
-    fn earlier_ledger(&self) -> Result<Option<Ledger>> {
-        let Some(branch) =
-            self.change.span.identity.own_branch().filter(|_| self.change.pull.is_some())
-        else {
-            return Ok(None);
-        };
-        let mut earlier = Vec::new();
-        for ledger in self.site.store.list()?.into_iter().flatten() {
-            if ledger.id != self.ledger.id && ledger.identity.own_branch() == Some(branch) {
-                let pull =
-                    ledger.change().pr().map(|number| self.forge.pull(number)).transpose()?;
-                let is_over = pull.is_some_and(|pull| pull.state != PullState::Closed);
-                earlier.extend((!is_over).then_some(ledger));
-            }
-        }
-        Ok(earlier.into_iter().max_by_key(|ledger| ledger.updated))
-    }
-
-    /// A branch's own ledger would hide its pull request's from `status` and the hooks.
-    fn retire(&self, mut earlier: Ledger) -> Result<()> {
-        if self.lock.is_none() || earlier.change().pr().is_some() {
-            return Ok(());
-        }
-        let reason = format!("carried on in {}", self.ledger.change());
-        self.site.store.update(&mut earlier, |draft| draft.close(&reason))
     }
 }
 

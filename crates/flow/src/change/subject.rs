@@ -89,7 +89,14 @@ impl Subject {
         let tracked = || tracking.map_or(Ok(None), |name| site.repo.resolve(&name));
         self.local_tip(site)?.map_or_else(tracked, |tip| Ok(Some(tip)))?.ok_or_else(|| {
             let message = format!("there is no branch {branch}, or it has no commit yet");
-            Refusal::new("unknown-branch", message, "`git branch --all` shows the branches")
+            let mut hint = "`git branch --all` shows the branches".to_owned();
+            if let Ok(Some(ledger)) = site.store.find(&self.identity.change) {
+                hint += &format!(
+                    "\nif it was renamed, gate the new name; if it is done with: git gate close {} --reason REASON",
+                    ledger.change().word()
+                );
+            }
+            Refusal::new("unknown-branch", message, hint)
         })
     }
 }
