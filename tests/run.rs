@@ -4,9 +4,11 @@ mod bad_input;
 mod decisions;
 mod merging;
 mod moves;
+mod names;
 mod repair;
 mod rounds;
 mod setup;
+mod submodules;
 mod verification;
 mod worktrees;
 

@@ -129,14 +129,53 @@ fn a_repair_never_overwrites_uncommitted_work() {
     let world = World::new();
     let repo = flawed(&world, CODE, "", "echo mended > cart.txt");
     repo.write("cart.txt", "my own fix, not yet committed\n");
-    let error = &repo.gate_json("--repair", 2)["error"];
+    repo.git(&["worktree", "add", "--quiet", "../base", "main"]);
+    let base = world.at("base");
+    let error = &base.gate_json("run topic --repair", 2)["error"];
     assert_eq!(world.read("repo/cart.txt"), "my own fix, not yet committed\n");
+    repo.gate(&[]).exits(1).says("uncommitted edits");
 
+    // The hint is followed where it was printed, which is a checkout of the base.
     let kept = repo.git(&["for-each-ref", "--format=%(objectname)", "refs/gate/repairs"]);
-    assert!(error["hint"].as_str().unwrap().ends_with(&format!("git merge {kept}")), "{error}");
+    let (main, hint) = (base.head(), error["hint"].as_str().unwrap());
     repo.git(&["stash", "--quiet"]);
-    repo.git(&["merge", "--quiet", &kept]);
+    base.run("sh", &["-c", hint.split_once(": ").unwrap().1]).exits(0);
+    assert_eq!((repo.head(), base.head()), (kept, main));
     repo.gate(&[]).exits(0);
+}
+
+#[test]
+fn a_branch_in_the_middle_of_a_rebase_is_not_moved() {
+    let world = World::new();
+    let repo = flawed(&world, CODE, "", "echo mended > cart.txt");
+    let stop_rebasing = || repo.run("git", &["rebase", "--exec", "false", "HEAD^"]).exits(1);
+    stop_rebasing();
+    let error = &repo.gate_json("run topic --repair", 2)["error"];
+    assert!(error["message"].as_str().unwrap().contains("rebase"), "{error}");
+    repo.git(&["rebase", "--abort"]);
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.run("sh", &["-c", error["hint"].as_str().unwrap().split_once(": ").unwrap().1]).exits(0);
+    assert_eq!(repo.git(&["show", "topic:cart.txt"]), "mended");
+
+    repo.git(&["switch", "--quiet", "main"]);
+    let main = repo.head();
+    stop_rebasing();
+    repo.gate(&["run", "topic", "--merge"]).exits(2).says("middle of a rebase");
+    assert_eq!(repo.git(&["rev-parse", "main"]), main);
+    repo.git(&["rebase", "--continue"]);
+    repo.gate(&["run", "topic", "--merge"]).exits(0);
+}
+
+#[test]
+fn a_repair_leaves_alone_a_file_whose_line_endings_git_would_mend() {
+    let world = World::new();
+    let repo = flawed(&world, CODE, "", "echo mended > cart.txt");
+    repo.commit("old.txt", "saved on Windows\r\n");
+    repo.write(".gitattributes", "*.txt text eol=lf\n");
+    repo.git(&["add", ".gitattributes"]);
+    repo.git(&["commit", "--quiet", "--message", "Use LF"]);
+    repo.gate(&["--repair"]).exits(0);
+    assert_eq!(repo.git(&["diff", "--name-only", "HEAD^", "HEAD"]), "cart.txt");
 }
 
 #[test]

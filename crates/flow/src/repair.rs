@@ -1,6 +1,9 @@
 //! One repair by the implementer: commit, self-check, deliver, record.
 
 mod deliver;
+mod keeping;
+
+use std::path::Path;
 
 use git_gate_core::formats::RepairReport;
 use git_gate_core::id::{CommitId, GateName};
@@ -8,10 +11,11 @@ use git_gate_core::ledger::Usage;
 use git_gate_core::policy::Reviewer;
 use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::files;
-use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_repo::worktree::Slot;
 use git_gate_review::{brief, check_installed, check_trusted, describe};
 
 pub(crate) use self::deliver::push;
+use self::keeping::{commit_the_rest, keep, keep_submodules, rescue};
 use crate::case::Case;
 use crate::change::Span;
 use crate::workshop::{Attempt, Workshop};
@@ -63,6 +67,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
             .map(|why| format!("\n## The last attempt failed\n\n{}\n", text::line(&why.message))),
     );
 
+    let as_set_up = worktree.changes_in_submodules(head)?;
     workshop.console.started(TASK, &describe(implementer));
     let answer = git_gate_review::repair(
         implementer,
@@ -73,6 +78,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
         if answer.is_ok() { "done" } else { "no result" },
         answer.is_ok(),
     );
+    let patch = keep_submodules(case, &worktree, &as_set_up)?;
     let tip = commit_the_rest(case, &worktree, head)?;
     let kept = (tip != *head).then(|| keep(case, &tip)).transpose()?;
     let naming_it = |refusal: Refusal| match &kept {
@@ -82,6 +88,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
         None => refusal,
     };
 
+    let answer = patch.map_or(answer, |patch| Err(changed_a_submodule(&patch)));
     let checked = answer.and_then(|answer| {
         let work =
             Work { tip, report: answer.value, usage: attempt.usage(implementer, answer.cost_usd) };
@@ -102,47 +109,18 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
     })
 }
 
-fn keep(case: &Case<'_>, commit: &CommitId) -> Result<String> {
-    let name = format!("refs/gate/repairs/{}", commit.short());
-    case.site.repo.set_ref(&name, commit).map(|()| name)
-}
-
-fn rescue(case: &Case<'_>) -> Result<()> {
-    let (repo, head) = (&case.site.repo, &case.change.span.head);
-    let is_ours =
-        |it: &Worktree| it.label.ledger == case.ledger.id && it.label.slot == Slot::Implementer;
-    let Some(worktree) = repo.gate_worktrees()?.into_iter().find(is_ours) else { return Ok(()) };
-    // One that is half made, or that git cannot read, holds nothing that could be saved.
-    let Ok(tip) = commit_the_rest(case, &worktree, head) else { return Ok(()) };
-    let tree = repo.tree_of(&tip)?;
-    let kept = repo.refs_under("refs/gate/repairs")?;
-    let is_kept = |name: &String| {
-        repo.resolve(name).ok().flatten().is_some_and(|it| repo.tree_of(&it).as_ref() == Ok(&tree))
-    };
-    if !repo.contains(head, &tip)? && !kept.iter().any(is_kept) {
-        let name = keep(case, &tip)?;
-        case.request.console.note(&format!("what an earlier implementer left is kept as {name}"));
-    }
-    Ok(())
-}
-
-fn commit_the_rest(case: &Case<'_>, worktree: &Worktree, set_up_at: &CommitId) -> Result<CommitId> {
-    let (repo, tip) = (&case.site.repo, worktree.head()?);
-    let tree = worktree.stage_all(set_up_at, &case.site.policy.keep)?;
-    if tree == repo.tree_of(&tip)? {
-        return Ok(tip);
-    }
-    let keys: String = case
-        .ledger
-        .open_keys()
-        .iter()
-        .map(|key| format!("- {}\n", text::line(key.as_str())))
-        .collect();
-    let round = case.ledger.generation.number;
-    repo.commit_tree(
-        &tree,
-        &[&tip],
-        &format!("Repair the blockers of review round {round}\n\n{keys}"),
+/// Delivering it would name a commit that only the gate's worktree has, or drop the edits.
+fn changed_a_submodule(patch: &Path) -> Refusal {
+    Refusal::new(
+        "repair-failed",
+        format!(
+            "the implementer changed a submodule, which the gate cannot deliver; that is kept as {}",
+            patch.display()
+        ),
+        format!(
+            "apply it, then commit and push in the submodule: git apply {}",
+            files::word(patch)
+        ),
     )
 }
 

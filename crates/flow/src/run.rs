@@ -89,6 +89,7 @@ impl Run<'_> {
                 if repair::push(case, &case.change.span.head)? { Turn::Reload } else { Turn::Land }
             }
             State::GatesClear => Turn::Land,
+            State::Repair if !self.has_worked => Turn::Stop(still_blocked(case)?.into()),
             _ => Turn::Stop(Report::of(case).into()),
         };
         // A move that had to wait, for a design review say, may count now.
@@ -172,4 +173,17 @@ impl Run<'_> {
             Turn::Stop(unfinished.report(case).into())
         })
     }
+}
+
+/// The usual reason for running it again on the same head is a repair that was not committed.
+fn still_blocked(case: &Case<'_>) -> Result<Report> {
+    let (repo, mut report) = (&case.site.repo, Report::of(case));
+    let is_here =
+        repo.work_dir().is_some() && repo.current_branch()?.as_ref() == Some(case.change.branch());
+    if is_here && repo.has_tracked_changes()? {
+        report
+            .notes
+            .push("this checkout has uncommitted edits, and only commits are reviewed".into());
+    }
+    Ok(report)
 }

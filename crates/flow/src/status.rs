@@ -58,6 +58,12 @@ pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
         ledger.generation.verified.iter().map(|(name, run)| Verified::new(repo, name, Some(run)));
     let mut report = Report { verification: verified.collect(), ..Report::stored(ledger) };
     let (ledger, generation) = (&report.ledger, &report.ledger.generation);
+    let failed = generation.verified.iter().find(|(_, run)| !run.passed);
+    if let (State::GatesClear, Some((name, _))) = (ledger.state, failed) {
+        report.conclusion.why += &format!(", but the verification {name} failed");
+        report.conclusion.next =
+            Next::new("read its log, commit a fix, then run", ledger.change().run_command());
+    }
     let known: Vec<_> =
         generation.target.iter().chain(&generation.moved_to).map(|it| &it.head).collect();
     let tip = ledger

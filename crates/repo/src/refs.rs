@@ -60,6 +60,14 @@ impl Repo {
                 "run the command again",
             ));
         }
+        if self.is_being_rebased(&name)? {
+            return Err(Refusal::new(
+                "checkout-in-the-way",
+                format!("{branch} is in the middle of a rebase, which would undo any update"),
+                "finish or abort that rebase, then run the command again; `git worktree list` \
+                 shows its checkout as detached",
+            ));
+        }
         let Some(checkout) = self.checkout_of(branch)? else {
             let old = from.map_or("", CommitId::as_str);
             let update = ["update-ref", "-m", "git gate", &name, to.as_str(), old];
@@ -84,7 +92,19 @@ impl Repo {
         })
     }
 
-    fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {
+    /// Git lists such a checkout as detached.
+    fn is_being_rebased(&self, name: &str) -> Result<bool> {
+        let linked = files::entries(&self.common_dir().join("worktrees"))?;
+        let marks =
+            ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name"];
+        let git_dirs = linked.iter().map(PathBuf::as_path).chain([self.common_dir()]);
+        let paths = git_dirs.flat_map(|git_dir| marks.map(|mark| git_dir.join(mark)));
+        Ok(paths
+            .flat_map(std::fs::read_to_string)
+            .any(|text| text.lines().any(|line| line == name)))
+    }
+
+    pub fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {
         // Git lists the git dir for a submodule or a separate git dir, so this one is asked first.
         if self.current_branch()?.as_ref() == Some(branch) && self.work_dir().is_some() {
             return Ok(self.work_dir().map(PathBuf::from));

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod setup;
+mod submodules;
 
 use std::fs;
 use std::path::{Path, PathBuf};

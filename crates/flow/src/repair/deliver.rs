@@ -3,6 +3,7 @@
 use git_gate_core::id::CommitId;
 use git_gate_core::policy::PrePush;
 use git_gate_core::{Refusal, Result};
+use git_gate_repo::files;
 
 use crate::case::Case;
 use crate::change::push_remote;
@@ -11,13 +12,25 @@ use crate::change::push_remote;
 /// local branch had moved.
 pub(super) fn deliver(case: &Case<'_>, tip: &CommitId) -> Result<Result<()>> {
     let (site, branch) = (&case.site, case.change.branch());
+    if case.change.span.identity.fork {
+        return Err(Refusal::new(
+            "repair-undelivered",
+            format!("{branch} is in a fork that this clone does not push to"),
+            format!("send it to the author: git format-patch {}..{tip}", case.change.span.head),
+        ));
+    }
+    // The hint must name the branch: this checkout may well be on the base.
+    let merge = match site.repo.checkout_of(branch)? {
+        Some(checkout) => format!("git -C {} merge {tip}", files::word(&checkout)),
+        None => format!("git switch -- {} && git merge {tip}", branch.word()),
+    };
     let by_hand = |why: String| {
-        let hint = format!("take it yourself, then run the gate again: git merge {tip}");
+        let hint = format!(
+            "commit or stash any work of yours, take the repair, then run the gate again: {merge}"
+        );
         Refusal::new("repair-undelivered", why, hint)
     };
-    if case.change.span.identity.fork {
-        return Err(by_hand(format!("{branch} is in a fork that this clone does not push to")));
-    } else if site.is_protected(branch) {
+    if site.is_protected(branch) {
         return Err(by_hand(format!("{branch} is a protected branch")));
     }
     let local = site.repo.resolve(&branch.to_ref())?;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
-use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::id::{CommitId, Digest, TreeId};
 
 use super::{LABEL, Label, Slot};
 use crate::environment;
@@ -18,8 +18,11 @@ pub struct Worktree {
     pub label: Label,
     pub(super) git_dir: PathBuf,
     /// Files that git calls modified straight after a checkout, over their line endings.
-    never_clean: BTreeSet<String>,
+    never_clean: BTreeSet<Modified>,
 }
+
+/// A line of `git status`, and the file's contents.
+type Modified = (String, Option<Digest>);
 
 /// A complete checkout that runs none of the change's code and downloads nothing.
 pub(super) fn isolated(git: Git) -> Git {
@@ -64,6 +67,7 @@ impl Worktree {
 
     pub(super) fn reset(&mut self, head: &CommitId, keep: &[String]) -> Result<()> {
         self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
+        self.empty_submodules(head)?;
         if !self.was_set_up_at(head) {
             self.forget_setup()?;
         }
@@ -106,7 +110,8 @@ impl Worktree {
             "--remotes",
             "--tags",
         ];
-        Ok(!self.status("normal")?.is_empty() || !self.git().args(unsaved).text()?.is_empty())
+        Ok(!self.status(["--untracked-files=normal", "--ignore-submodules=none"])?.is_empty()
+            || !self.git().args(unsaved).text()?.is_empty())
     }
 
     /// Stages all that is not ignored, kept or made by `setup`, and gives its tree.
@@ -114,7 +119,13 @@ impl Worktree {
         let spared = keep.iter().cloned().chain(self.made_by_setup(set_up_at));
         let list = ["ls-files", "-z", "--others", "--exclude-standard"];
         let new = self.git().args(list).args(spared.map(|it| format!("--exclude={it}"))).bytes()?;
-        self.git().args(["add", "--update"]).run()?;
+        let modified = self.modified()?;
+        let untouched = modified.intersection(&self.never_clean);
+        let spared = untouched.map(|(line, _)| format!(":(exclude,literal){}\0", &line[3..]));
+        self.git()
+            .with(|git| git.stdin_bytes(spared.collect::<String>()))
+            .args(["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"])
+            .run()?;
         self.git()
             .with(|git| git.stdin_bytes(new))
             .args(["update-index", "--add", "-z", "--stdin"])
@@ -122,14 +133,18 @@ impl Worktree {
         self.git().arg("write-tree").parse()
     }
 
-    fn modified(&self) -> Result<BTreeSet<String>> {
-        self.status("no")
+    fn modified(&self) -> Result<BTreeSet<Modified>> {
+        let lines = self.status(["--untracked-files=no", "--ignore-submodules=dirty"])?;
+        let with_contents = |line: String| {
+            let path = Some(self.path.join(&line[3..])).filter(|path| path.is_file());
+            (line, path.and_then(|path| fs::read(path).ok()).map(Digest::of))
+        };
+        Ok(lines.into_iter().map(with_contents).collect())
     }
 
-    fn status(&self, untracked: &str) -> Result<BTreeSet<String>> {
-        let status = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"];
+    fn status(&self, options: [&str; 2]) -> Result<Vec<String>> {
         // Writing the refreshed index would add a third to the time.
-        let git = self.git().arg("--no-optional-locks").args(status);
-        Ok(fields(&git.arg(format!("--untracked-files={untracked}")).bytes()?).collect())
+        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
+        Ok(fields(&self.git().args(status).args(options).bytes()?).collect())
     }
 }

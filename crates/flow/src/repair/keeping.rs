@@ -1,0 +1,78 @@
+//! Takes an implementer's work out of its worktree, so that no reset loses it.
+
+use std::path::PathBuf;
+
+use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::{Result, text};
+use git_gate_repo::files;
+use git_gate_repo::worktree::{Slot, Worktree};
+
+use crate::case::Case;
+
+/// Saves what has changed inside submodules as a patch, unless it is what `setup` left.
+pub(super) fn keep_submodules(
+    case: &Case<'_>,
+    worktree: &Worktree,
+    as_set_up: &[u8],
+) -> Result<Option<PathBuf>> {
+    let patch = worktree.changes_in_submodules(&case.change.span.head)?;
+    if patch == as_set_up {
+        return Ok(None);
+    }
+    let path =
+        case.site.repo.gate_dir().join(format!("repairs/{}.patch", Digest::of(&patch).short()));
+    files::write(&path, patch).map(|()| Some(path))
+}
+
+pub(super) fn keep(case: &Case<'_>, commit: &CommitId) -> Result<String> {
+    let name = format!("refs/gate/repairs/{}", commit.short());
+    case.site.repo.set_ref(&name, commit).map(|()| name)
+}
+
+pub(super) fn rescue(case: &Case<'_>) -> Result<()> {
+    let (repo, head) = (&case.site.repo, &case.change.span.head);
+    let is_ours =
+        |it: &Worktree| it.label.ledger == case.ledger.id && it.label.slot == Slot::Implementer;
+    let Some(worktree) = repo.gate_worktrees()?.into_iter().find(is_ours) else { return Ok(()) };
+    let note = |kept: &str| {
+        case.request.console.note(&format!("what an earlier implementer left is kept as {kept}"));
+    };
+    // One that is half made, or that git cannot read, holds nothing that could be saved.
+    if let Ok(Some(patch)) = keep_submodules(case, &worktree, &[]) {
+        note(&patch.display().to_string());
+    }
+    let Ok(tip) = commit_the_rest(case, &worktree, head) else { return Ok(()) };
+    let tree = repo.tree_of(&tip)?;
+    let kept = repo.refs_under("refs/gate/repairs")?;
+    let is_kept = |name: &String| {
+        repo.resolve(name).ok().flatten().is_some_and(|it| repo.tree_of(&it).as_ref() == Ok(&tree))
+    };
+    if !repo.contains(head, &tip)? && !kept.iter().any(is_kept) {
+        note(&keep(case, &tip)?);
+    }
+    Ok(())
+}
+
+pub(super) fn commit_the_rest(
+    case: &Case<'_>,
+    worktree: &Worktree,
+    set_up_at: &CommitId,
+) -> Result<CommitId> {
+    let (repo, tip) = (&case.site.repo, worktree.head()?);
+    let tree = worktree.stage_all(set_up_at, &case.site.policy.keep)?;
+    if tree == repo.tree_of(&tip)? {
+        return Ok(tip);
+    }
+    let keys: String = case
+        .ledger
+        .open_keys()
+        .iter()
+        .map(|key| format!("- {}\n", text::line(key.as_str())))
+        .collect();
+    let round = case.ledger.generation.number;
+    repo.commit_tree(
+        &tree,
+        &[&tip],
+        &format!("Repair the blockers of review round {round}\n\n{keys}"),
+    )
+}
