@@ -90,6 +90,9 @@ fn gate_line(report: &Report, gate: &GateName) -> String {
             (DIM, "waived", "no security trigger matches".into())
         }
         None if ledger.state == State::Review => (WARN, "owed", ledger.scope(gate).to_string()),
+        None if ledger.blockers().any(|it| it.gate == gate) => {
+            (BAD, "FAIL", "its earlier blockers stand".into())
+        }
         None => (DIM, "not run", String::new()),
     };
     row(style, gate.as_str(), word, &rest)

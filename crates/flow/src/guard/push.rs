@@ -72,8 +72,8 @@ impl Push<'_> {
                     from.short()
                 ),
                 format!(
-                    "build on what the remote's {branch} has, and undo a commit with `git revert`: \
-                     git fetch"
+                    "to undo a commit, use `git revert`; to take in what the remote has, run this on \
+                     {branch}, then push again: git pull --no-rebase"
                 ),
             ));
         }
