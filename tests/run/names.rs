@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{CODE, FLAWED};
-use crate::support::{World, result};
+use crate::support::World;
 
 #[test]
 fn a_renamed_or_copied_branch_is_no_second_draw() {
@@ -33,35 +33,35 @@ fn an_escalation_follows_every_rename_until_a_person_resumes() {
     repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
     for name in ["second", "third"] {
         repo.git(&["branch", "--move", name]);
-        repo.commit(name, "more\n");
-        repo.gate(&["--merge"]).exits(4).says("do not merge");
+        repo.git(&["commit", "--quiet", "--amend", "--message", name]);
+        repo.gate(&["--merge"]).exits(4).says("do not merge").says("this carries on branch");
     }
     repo.gate(&["resume", "--reason", "looked", "--yes"]).exits(0);
     repo.gate(&["--merge"]).exits(0);
 }
 
 #[test]
-fn a_review_done_step_by_step_under_a_new_name_gets_no_marker_either() {
+fn a_ledger_opened_step_by_step_carries_on_too() {
     let world = World::new();
-    let repo = world.change("gates: [code-review]");
-    repo.gate(&[]).exits(5);
+    let repo = world.criticised(CODE, "");
+    repo.gate(&[]).exits(0);
     repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
     repo.git(&["branch", "--move", "other"]);
+    assert_eq!(repo.gate_json("ledger open other", 0)["state"], "escalate-human");
+}
 
-    let (head, file) = (repo.head(), world.write("pass", result("code-review", &[]).to_string()));
-    repo.gate_json("ledger open other", 0);
-    let permit = repo
-        .gate_json(&format!("ledger permit-review other --role code-reviewer --head {head}"), 0);
-    let proof = format!(
-        "--phase-permit {} --result {}",
-        permit["review_phase_permit"].as_str().unwrap(),
-        file.display()
-    );
-    repo.gate_json(&format!("ledger complete-review other --role code-reviewer {proof}"), 0);
-    let recorded =
-        repo.gate_json(&format!("ledger record other --gate code-review --head {head} {proof}"), 0);
-    assert_eq!(recorded["state"], "gates-clear");
-    repo.gate(&["--merge"]).exits(4).says("do not merge");
+#[test]
+fn a_blocker_that_a_stacked_change_has_mended_does_not_come_back() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    repo.commit("cart.txt", FLAWED);
+    repo.gate(&[]).exits(1);
+    repo.git(&["switch", "--quiet", "--create", "stacked"]);
+    repo.commit("cart.txt", "mended\n");
+    repo.gate(&[]).exits(0);
+    repo.git(&["branch", "--delete", "topic"]);
+    repo.commit("more.txt", "more\n");
+    repo.gate(&["--merge"]).exits(0);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! A live change together with its ledger, brought up to date with each other.
 
-mod earlier;
 mod ending;
 mod load;
 

@@ -9,6 +9,7 @@ pub mod decisions;
 pub mod demo;
 mod design;
 pub mod doctor;
+mod earlier;
 pub mod green;
 pub mod guard;
 pub mod init;

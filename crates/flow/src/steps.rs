@@ -16,7 +16,7 @@ pub use self::reviews::Submission;
 pub use git_gate_review::brief::handoff;
 
 use crate::change::Span;
-use crate::{Request, Site, leftovers, naming};
+use crate::{Request, Site, earlier, leftovers, naming};
 
 /// A ledger under today's policy.
 pub struct Desk {
@@ -55,6 +55,7 @@ impl Desk {
         let site = site.for_change(&identity)?;
         site.policy.check_version()?;
         site.base_tip(&identity)?;
+        let earlier = earlier_ledger(&site, &identity)?;
         let mut desk = Self { ledger: site.store.open(&identity, &site.rules)?, site };
         // A new base is a move, which the next round or rebind takes up.
         let base = request.base.clone().filter(|_| desk.ledger.head().is_none());
@@ -73,8 +74,12 @@ impl Desk {
         }
         desk.update(|draft| {
             let known = draft.identity.clone();
-            draft.link(Identity { base: base.unwrap_or(known.base), ..known })
+            draft.link(Identity { base: base.unwrap_or(known.base), ..known })?;
+            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
         })?;
+        if let Some(earlier) = earlier {
+            earlier::retire(&desk.site, &desk.ledger, earlier, request.console)?;
+        }
         Ok(desk)
     }
 
@@ -136,4 +141,14 @@ impl Desk {
             None => self.span(head)?.target(&self.site.repo),
         }
     }
+}
+
+/// For a branch with no ledger yet. A pull request's is found when the forge is first asked.
+fn earlier_ledger(site: &Site, identity: &Identity) -> Result<Option<Ledger>> {
+    let (ChangeId::Branch(branch), None) = (&identity.change, site.store.find(&identity.change)?)
+    else {
+        return Ok(None);
+    };
+    let Some(head) = site.repo.resolve(&branch.to_ref())? else { return Ok(None) };
+    earlier::find(site, &Span::new(site, identity, head)?, None)
 }

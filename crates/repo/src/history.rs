@@ -1,7 +1,7 @@
 //! Questions about commits, and merges that touch no checkout.
 
 use bstr::ByteSlice;
-use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::id::{BranchName, CommitId, TreeId};
 use git_gate_core::{Refusal, Result};
 
 use crate::Repo;
@@ -48,6 +48,15 @@ impl Repo {
         let fork_point =
             self.git().args(["merge-base", "--fork-point", name]).arg(commit).answer()?;
         Ok(fork_point.as_deref() == Some(commit.as_str()))
+    }
+
+    /// Whether the branch's reflog remembers that it was renamed from `old`.
+    pub fn was_named(&self, branch: &BranchName, old: &BranchName) -> Result<bool> {
+        let log =
+            ["log", "--walk-reflogs", "--ignore-missing", "--no-show-signature", "--format=%gs"];
+        let renamed = format!("Branch: renamed {} to ", old.to_ref());
+        let log = self.git().args(log).args([&branch.to_ref(), "--"]).text()?;
+        Ok(log.lines().any(|line| line.starts_with(&renamed)))
     }
 
     pub fn has_tracked_changes(&self) -> Result<bool> {

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::{Identity, Ledger};
-use git_gate_core::machine::State;
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::PullState;
 use git_gate_repo::lock::Lock;
@@ -13,7 +12,7 @@ use git_gate_repo::{environment, store};
 use super::{Access, Case, Found, ending};
 use crate::change::{Change, Span, Subject, adoptable_ledger, find_head};
 use crate::report::Report;
-use crate::{Request, Site, naming, sync};
+use crate::{Request, Site, earlier, naming, sync};
 
 impl<'a> Case<'a> {
     pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
@@ -112,15 +111,18 @@ impl<'a> Case<'a> {
             trusted: OnceLock::new(),
         };
         let is_new = known.is_none_or(|known| known.identity.branch.is_none());
-        // A review done step by step first comes here when it asks for its marker.
-        let is_unmarked = case.ledger.state == State::GatesClear && case.ledger.marker.is_none();
-        let earlier = if is_new || is_unmarked { case.earlier_ledger()? } else { None };
+        let forge = case.change.pull.is_some().then_some(&*case.forge);
+        let earlier =
+            if is_new { earlier::find(&case.site, &case.change.span, forge)? } else { None };
+        let earlier = earlier.filter(|earlier| earlier.id != case.ledger.id);
         case.update(|draft| {
             draft.link(identity)?;
             draft.follow(&rules)?;
             earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
         })?;
-        earlier.map(|earlier| case.retire(earlier)).transpose()?;
+        if let Some(earlier) = earlier.filter(|_| case.records()) {
+            earlier::retire(&case.site, &case.ledger, earlier, request.console)?;
+        }
         sync::before(&mut case)?;
         Ok(Found::Live(Box::new(case)))
     }
