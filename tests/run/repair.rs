@@ -206,3 +206,19 @@ fn with_no_design_reviewer_the_printed_command_goes_on() {
     world.write("mend", "echo mended > cart.txt");
     repo.gate(&["--repair"]).exits(0);
 }
+
+#[test]
+fn a_repair_has_every_new_file_and_none_of_setups_or_keeps() {
+    let world = World::new();
+    let settings = "keep: [target]\nsetup: [mkdir -p tests/out && touch tests/out/made]";
+    let mend = "echo mended > cart.txt; mkdir -p target src/target\n\
+                touch target/built src/target/arm.rs tests/new.py";
+    let repo = flawed(&world, CODE, settings, mend);
+    repo.gate(&["--repair"]).exits(0);
+    let changed = repo.git(&["diff", "--name-only", "HEAD^", "HEAD"]);
+    assert_eq!(changed, "cart.txt\nsrc/target/arm.rs\ntests/new.py");
+
+    repo.commit("cart.txt", FLAWED);
+    repo.gate(&["--repair"]).exits(0);
+    assert_eq!(repo.git(&["for-each-ref", "refs/gate/repairs"]), "");
+}

@@ -9,7 +9,8 @@ fn with_submodule<'world>(world: &'world World, settings: &str) -> Checkout<'wor
     lib.git(&["init", "--quiet"]);
     lib.write(".gitignore", "built\n");
     lib.commit("word", "old\n");
-    let repo = world.criticised(CODE, &format!("setup: [git submodule update --init]\n{settings}"));
+    let repo = world
+        .criticised(CODE, &format!("setup: [git submodule update --init --recursive]\n{settings}"));
     repo.git(&["switch", "--quiet", "main"]);
     repo.git(&["submodule", "--quiet", "add", "../lib", "lib"]);
     repo.git(&["commit", "--quiet", "--message", "Add lib"]);
@@ -54,8 +55,9 @@ fn an_implementers_work_in_a_submodule_is_kept_and_never_delivered() {
 #[test]
 fn a_repair_beside_a_submodule_lands() {
     let world = World::new();
-    world.script("mend", "cat lib/word > cart.txt");
+    world.script("mend", "cat lib/word > cart.txt; touch lib/cache.pyc");
     let repo = with_submodule(&world, "implementer: {run: mend}");
+    repo.write(".gitignore", "*.pyc\n");
     repo.commit("cart.txt", FLAWED);
     repo.gate(&["--repair", "--merge"]).exits(0);
     assert_eq!(repo.git(&["show", "main:cart.txt"]), "old");
@@ -73,4 +75,23 @@ fn a_lent_worktree_with_work_in_a_submodule_is_spared() {
     lent.write("lib/word", "mine\n");
     repo.gate(&["--merge"]).exits(0);
     assert_eq!(std::fs::read_to_string(lent.dir.join("lib/word")).unwrap(), "mine\n");
+}
+
+#[test]
+fn an_implementers_work_in_a_nested_submodule_is_kept() {
+    let world = World::new();
+    world.script("mend", "echo mended > cart.txt; echo new > lib/inner/word");
+    let repo = with_submodule(&world, "implementer: {run: mend}");
+    let (lib, inner) = (world.at("lib"), world.at("inner"));
+    inner.git(&["init", "--quiet"]);
+    inner.commit("word", "old\n");
+    lib.git(&["submodule", "--quiet", "add", "../inner", "inner"]);
+    lib.commit("note", "nested\n");
+    repo.git(&["submodule", "--quiet", "update", "--remote", "--init", "--recursive"]);
+    repo.commit("cart.txt", FLAWED);
+
+    let report = repo.gate_json("--repair --merge", 1);
+    let apply = report["errors"][0]["hint"].as_str().unwrap().split_once(": ").unwrap().1;
+    world.at("repo/.orchestration").run("sh", &["-c", apply]).exits(0);
+    assert_eq!(world.read("repo/lib/inner/word"), "new\n");
 }

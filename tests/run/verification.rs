@@ -126,3 +126,26 @@ fn self_check_runs_on_the_checkout_as_it_is() {
     repo.write("litter", "");
     repo.gate(&["self-check"]).exits(1).says("tidy");
 }
+
+#[test]
+fn nothing_passes_on_what_an_earlier_setup_made() {
+    let script = r#"['sh "$GIT_GATE_TRUSTED"/.orchestration/setup.sh']"#;
+    for check in [
+        "gates: [diff-check]\nverify_on: head\nverification: [{name: test, run: test -f made}]",
+        "gates: [test]\nreviewers: {test: {run: test -f made, format: exit}}",
+    ] {
+        let policy = |setup| format!("{check}\nsetup: {setup}\n");
+        for (file, edited) in [
+            ("setup.sh", "touch other".to_owned()),
+            ("config.yaml", policy("[touch other]")),
+            ("config.yaml", policy("[]")),
+        ] {
+            let world = World::new();
+            let repo = world.change(&policy(script));
+            repo.commit_on_main(".orchestration/setup.sh", "touch made");
+            repo.gate(&[]).exits(0);
+            repo.commit_on_main(&format!(".orchestration/{file}"), &edited);
+            repo.gate(&["--merge"]).exits(1);
+        }
+    }
+}

@@ -79,7 +79,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
         answer.is_ok(),
     );
     let patch = keep_submodules(case, &worktree, &as_set_up)?;
-    let tip = commit_the_rest(case, &worktree, head)?;
+    let tip = commit_the_rest(case, &worktree)?;
     let kept = (tip != *head).then(|| keep(case, &tip)).transpose()?;
     let naming_it = |refusal: Refusal| match &kept {
         Some(name) => {
@@ -88,7 +88,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
         None => refusal,
     };
 
-    let answer = patch.map_or(answer, |patch| Err(changed_a_submodule(&patch)));
+    let answer = patch.map_or(answer, |patch| Err(changed_a_submodule(case, &patch)));
     let checked = answer.and_then(|answer| {
         let work =
             Work { tip, report: answer.value, usage: attempt.usage(implementer, answer.cost_usd) };
@@ -110,7 +110,7 @@ pub(crate) fn repair(case: &mut Case<'_>, earlier: Option<&Refusal>) -> Result<R
 }
 
 /// Delivering it would name a commit that only the gate's worktree has, or drop the edits.
-fn changed_a_submodule(patch: &Path) -> Refusal {
+fn changed_a_submodule(case: &Case<'_>, patch: &Path) -> Refusal {
     Refusal::new(
         "repair-failed",
         format!(
@@ -118,7 +118,9 @@ fn changed_a_submodule(patch: &Path) -> Refusal {
             patch.display()
         ),
         format!(
-            "apply it, then commit and push in the submodule: git apply {}",
+            "merge any repair that was kept, apply this on the branch, then commit and push in the \
+             submodule: git -C {} apply {}",
+            files::word(case.site.repo.top()),
             files::word(patch)
         ),
     )

@@ -14,7 +14,7 @@ use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
-use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_repo::worktree::{Slot, Spared, Worktree};
 use git_gate_review::{Job, Material, environment};
 
 pub(crate) use self::attempt::Attempt;
@@ -98,7 +98,13 @@ impl<'a> Workshop<'a> {
     /// Clean at `commit`.
     pub fn worktree(&self, slot: Slot, commit: &CommitId) -> Result<Worktree> {
         self.exported.get_or_init(|| export_trusted(self.site, &self.trusted)).clone()?;
-        self.site.repo.prepare_worktree(self.ledger, slot, commit, &self.site.policy.keep)
+        let (keep, setup) = (&self.site.policy.keep, self.site.policy.setup_digest());
+        self.site.repo.prepare_worktree(
+            self.ledger,
+            slot,
+            commit,
+            Spared { keep, setup: Some(&setup) },
+        )
     }
 
     /// Clean at `commit`, and with the policy's `setup` run.
@@ -109,7 +115,7 @@ impl<'a> Workshop<'a> {
         attempt: &Attempt,
     ) -> Result<Worktree> {
         let (worktree, setup) = (self.worktree(slot, commit)?, &self.site.policy.setup);
-        if setup.is_empty() || worktree.is_set_up(commit, setup) {
+        if setup.is_empty() || worktree.is_set_up(commit) {
             return Ok(worktree);
         }
         for (index, run) in setup.iter().enumerate() {
@@ -130,7 +136,7 @@ impl<'a> Workshop<'a> {
                 ),
             ));
         }
-        worktree.remember_setup(commit, setup)?;
+        worktree.remember_setup(commit, self.site.policy.setup_digest())?;
         Ok(worktree)
     }
 

@@ -54,6 +54,14 @@ impl Label {
     }
 }
 
+/// What survives a worktree's reset.
+#[derive(Clone, Copy, Default)]
+pub struct Spared<'a> {
+    pub keep: &'a [String],
+    /// What this `setup` made at this head does; what any other made does not.
+    pub setup: Option<&'a Digest>,
+}
+
 impl Repo {
     /// Set if this is one of the gate's worktrees.
     pub fn gate_label(&self) -> Option<Label> {
@@ -71,13 +79,13 @@ impl Repo {
         Ok(root.join(Digest::of(self.common_dir().as_os_str().as_encoded_bytes()).short()))
     }
 
-    /// The slot's worktree, clean at `head` but for the `keep` folders.
+    /// The slot's worktree, clean at `head` but for what `spared` says.
     pub fn prepare_worktree(
         &self,
         ledger: &Ledger,
         slot: Slot,
         head: &CommitId,
-        keep: &[String],
+        spared: Spared<'_>,
     ) -> Result<Worktree> {
         let label = Label { change: ledger.change().clone(), ledger: ledger.id.clone(), slot };
         let mut worktree = self.worktree_at(label)?;
@@ -95,9 +103,9 @@ impl Repo {
             ));
         }
         // Whatever a crash or a reviewer has done to it, a new one mends.
-        if !worktree.is_linked() || worktree.reset(head, keep).is_err() {
+        if !worktree.is_linked() || worktree.reset(head, spared).is_err() {
             self.create_worktree(&worktree, head)?;
-            worktree.reset(head, keep)?;
+            worktree.reset(head, spared)?;
         }
         Ok(worktree)
     }

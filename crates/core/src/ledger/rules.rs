@@ -40,9 +40,11 @@ impl Rules {
             let routes: Vec<_> = chain.map(|reviewer| &reviewer.route).collect();
             let allowed = routes.contains(&&Route::DiffCheck).then_some(&policy.diff_check_allow);
             let is_tool = routes.first().is_some_and(|route| route.is_tool());
+            let is_set_up = is_tool && routes != [&Route::DiffCheck];
+            let setup = is_set_up.then_some(&policy.setup);
             Gate {
                 kind: if is_tool { Kind::Tool } else { Kind::Reviewer },
-                definition: policy.digest_of(&(routes, allowed)),
+                definition: policy.digest_of(&(routes, allowed, setup)),
             }
         };
         Self {

@@ -28,6 +28,11 @@ impl Policy {
         Digest::of_json(self) == Digest::of_json(other)
     }
 
+    /// What a worktree that has been set up depends on.
+    pub fn setup_digest(&self) -> Digest {
+        self.digest_of(&self.setup)
+    }
+
     /// Changes whenever these commands do, or the scripts that they run.
     pub(crate) fn digest_of(&self, commands: &impl Serialize) -> Digest {
         let runs_them = |_: &_| serde_json::json!(commands).to_string().contains(VARIABLE);

@@ -41,25 +41,23 @@ pub(super) fn rescue(case: &Case<'_>) -> Result<()> {
     if let Ok(Some(patch)) = keep_submodules(case, &worktree, &[]) {
         note(&patch.display().to_string());
     }
-    let Ok(tip) = commit_the_rest(case, &worktree, head) else { return Ok(()) };
+    let Ok(tip) = commit_the_rest(case, &worktree) else { return Ok(()) };
     let tree = repo.tree_of(&tip)?;
     let kept = repo.refs_under("refs/gate/repairs")?;
     let is_kept = |name: &String| {
         repo.resolve(name).ok().flatten().is_some_and(|it| repo.tree_of(&it).as_ref() == Ok(&tree))
     };
-    if !repo.contains(head, &tip)? && !kept.iter().any(is_kept) {
+    let is_delivered =
+        case.ledger.repairs.iter().any(|it| repo.tree_of(&it.head).as_ref() == Ok(&tree));
+    if !repo.contains(head, &tip)? && !is_delivered && !kept.iter().any(is_kept) {
         note(&keep(case, &tip)?);
     }
     Ok(())
 }
 
-pub(super) fn commit_the_rest(
-    case: &Case<'_>,
-    worktree: &Worktree,
-    set_up_at: &CommitId,
-) -> Result<CommitId> {
+pub(super) fn commit_the_rest(case: &Case<'_>, worktree: &Worktree) -> Result<CommitId> {
     let (repo, tip) = (&case.site.repo, worktree.head()?);
-    let tree = worktree.stage_all(set_up_at, &case.site.policy.keep)?;
+    let tree = worktree.stage_all(&case.site.policy.keep)?;
     if tree == repo.tree_of(&tip)? {
         return Ok(tip);
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, Digest, TreeId};
 
-use super::{LABEL, Label, Slot};
+use super::{LABEL, Label, Slot, Spared};
 use crate::environment;
 use crate::git::Git;
 use crate::history::fields;
@@ -65,13 +65,13 @@ impl Worktree {
         self.linked_to().as_ref() == Some(&self.git_dir) && self.git_dir.join(LABEL).exists()
     }
 
-    pub(super) fn reset(&mut self, head: &CommitId, keep: &[String]) -> Result<()> {
+    pub(super) fn reset(&mut self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
         self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
         self.empty_submodules(head)?;
-        if !self.was_set_up_at(head) {
+        if !self.was_set_up(head, spared.setup) {
             self.forget_setup()?;
         }
-        let spared = keep.iter().cloned().chain(self.made_by_setup(head));
+        let spared = spared.keep.iter().cloned().chain(self.made_by_setup(head));
         self.git()
             .args(["clean", "--quiet", "-ffdx"])
             .args(spared.map(|it| format!("--exclude={it}")))
@@ -115,10 +115,14 @@ impl Worktree {
     }
 
     /// Stages all that is not ignored, kept or made by `setup`, and gives its tree.
-    pub fn stage_all(&self, set_up_at: &CommitId, keep: &[String]) -> Result<TreeId> {
-        let spared = keep.iter().cloned().chain(self.made_by_setup(set_up_at));
-        let list = ["ls-files", "-z", "--others", "--exclude-standard"];
-        let new = self.git().args(list).args(spared.map(|it| format!("--exclude={it}"))).bytes()?;
+    pub fn stage_all(&self, keep: &[String]) -> Result<TreeId> {
+        // Only at the top: `target` must not hide a new file in `src/target`.
+        let kept =
+            keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));
+        let (listed, not_new) = (self.unignored().args(kept).bytes()?, self.files_of_setup());
+        let new = listed.split_inclusive(|byte| *byte == 0);
+        let new = new.filter(|path| fields(path).all(|path| !not_new.contains(&path)));
+        let new: Vec<u8> = new.flatten().copied().collect();
         let modified = self.modified()?;
         let untouched = modified.intersection(&self.never_clean);
         let spared = untouched.map(|(line, _)| format!(":(exclude,literal){}\0", &line[3..]));
@@ -131,6 +135,11 @@ impl Worktree {
             .args(["update-index", "--add", "-z", "--stdin"])
             .run()?;
         self.git().arg("write-tree").parse()
+    }
+
+    /// Lists the files that are neither tracked nor ignored.
+    pub(super) fn unignored(&self) -> Git {
+        self.git().args(["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
     fn modified(&self) -> Result<BTreeSet<Modified>> {

@@ -1,9 +1,10 @@
 //! Remembers what the policy's `setup` made, so that it runs once per head and worktree.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use git_gate_core::Result;
-use git_gate_core::id::CommitId;
+use git_gate_core::id::{CommitId, Digest};
 use serde::{Deserialize, Serialize};
 
 use super::Worktree;
@@ -18,20 +19,21 @@ const MOST_PATHS: usize = 2000;
 #[derive(Serialize, Deserialize)]
 struct Stamp {
     head: CommitId,
-    commands: Vec<String>,
+    setup: Digest,
+    /// Files, and whole folders.
     made: Vec<String>,
+    /// Each file of those that git would add.
+    unignored: BTreeSet<String>,
 }
 
 impl Worktree {
-    pub fn is_set_up(&self, head: &CommitId, commands: &[String]) -> bool {
-        self.stamp(head).is_some_and(|stamp| {
-            stamp.commands == commands
-                && stamp.made.iter().all(|path| self.path.join(path).exists())
-        })
+    /// After a reset, which forgets any other setup.
+    pub fn is_set_up(&self, head: &CommitId) -> bool {
+        self.stamp(head).is_some_and(|it| it.made.iter().all(|path| self.path.join(path).exists()))
     }
 
-    pub(super) fn was_set_up_at(&self, head: &CommitId) -> bool {
-        self.stamp(head).is_some()
+    pub(super) fn was_set_up(&self, head: &CommitId, setup: Option<&Digest>) -> bool {
+        self.stamp(head).is_some_and(|stamp| Some(&stamp.setup) == setup)
     }
 
     pub(super) fn forget_setup(&self) -> Result<()> {
@@ -39,12 +41,13 @@ impl Worktree {
         files::optional(fs::remove_file(&path)).map(drop).at("remove", &path)
     }
 
-    pub fn remember_setup(&self, head: &CommitId, commands: &[String]) -> Result<()> {
+    pub fn remember_setup(&self, head: &CommitId, setup: Digest) -> Result<()> {
         let untracked = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
         let stamp = Stamp {
             head: head.clone(),
-            commands: commands.to_vec(),
+            setup,
             made: fields(&untracked).collect(),
+            unignored: fields(&self.unignored().bytes()?).collect(),
         };
         if stamp.made.len() > MOST_PATHS {
             return Ok(());
@@ -62,9 +65,15 @@ impl Worktree {
         made.map(move |path| std::iter::once('/').chain(path.chars().flat_map(literal)).collect())
     }
 
+    pub(super) fn files_of_setup(&self) -> BTreeSet<String> {
+        self.last_stamp().map(|stamp| stamp.unignored).unwrap_or_default()
+    }
+
     fn stamp(&self, head: &CommitId) -> Option<Stamp> {
-        let stamp: Stamp =
-            serde_json::from_slice(&fs::read(self.git_dir.join(STAMP)).ok()?).ok()?;
-        (stamp.head == *head).then_some(stamp)
+        self.last_stamp().filter(|stamp| stamp.head == *head)
+    }
+
+    fn last_stamp(&self) -> Option<Stamp> {
+        serde_json::from_slice(&fs::read(self.git_dir.join(STAMP)).ok()?).ok()
     }
 }

@@ -1,6 +1,6 @@
 //! The submodules that `setup` has checked out. Git's reset, clean and add all pass them by.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
@@ -12,7 +12,8 @@ use crate::git::Git;
 use crate::history::fields;
 
 struct Submodule {
-    name: String,
+    /// From the top of the worktree, with a slash at its end.
+    prefix: String,
     dir: PathBuf,
     /// As the outer commit records it.
     commit: String,
@@ -21,7 +22,7 @@ struct Submodule {
 impl Worktree {
     /// Their objects stay in the git dir, so `setup` has nothing to download again.
     pub(super) fn empty_submodules(&self, head: &CommitId) -> Result<()> {
-        for Submodule { dir, .. } in self.submodules(head)? {
+        for Submodule { dir, .. } in list(self.git(), &self.path, "", head.as_str())? {
             if !files::entries(&dir)?.is_empty() {
                 self.forget_setup()?;
                 files::remove_dir(&dir)?;
@@ -33,29 +34,37 @@ impl Worktree {
 
     /// A patch of how their files differ from what `head` records, committed or not.
     pub fn changes_in_submodules(&self, head: &CommitId) -> Result<Vec<u8>> {
+        let mut waiting = list(self.git(), &self.path, "", head.as_str())?;
+        let ignored = format!("core.excludesFile={}", self.path.join(".gitignore").display());
         let mut patch = Vec::new();
-        for Submodule { name, dir, commit } in self.submodules(head)? {
+        while let Some(Submodule { prefix, dir, commit }) = waiting.pop() {
             if !dir.join(".git").exists() {
                 continue;
             }
             let git = || isolated(Git::at(&dir).with(|git| git.args(["--git-dir", ".git"])));
-            git().args(["add", "--all"]).run()?;
-            let prefixes = [format!("--src-prefix=a/{name}/"), format!("--dst-prefix=b/{name}/")];
-            let diff = git().args(["diff-index", "--cached", "--binary"]).args(prefixes);
-            patch.extend(diff.arg(commit).bytes()?);
+            git().config([&*ignored]).args(["add", "--all"]).run()?;
+            let diff = ["diff-index", "--cached", "--binary", "--ignore-submodules"];
+            let prefixes = [format!("--src-prefix=a/{prefix}"), format!("--dst-prefix=b/{prefix}")];
+            patch.extend(git().args(diff).args(prefixes).arg(&commit).bytes()?);
+            waiting.extend(list(git(), &dir, &prefix, &commit)?);
         }
         Ok(patch)
     }
+}
 
-    fn submodules(&self, head: &CommitId) -> Result<Vec<Submodule>> {
-        if !self.path.join(".gitmodules").exists() {
-            return Ok(Vec::new());
-        }
-        let listed = self.git().args(["ls-tree", "-r", "-z"]).arg(head).bytes()?;
-        let submodules = fields(&listed).filter_map(|entry| {
-            let (commit, name) = entry.strip_prefix("160000 commit ")?.split_once('\t')?;
-            Some(Submodule { name: name.into(), dir: self.path.join(name), commit: commit.into() })
-        });
-        Ok(submodules.collect())
+/// Those of `commit`, which `git` has checked out in `dir`.
+fn list(git: Git, dir: &Path, prefix: &str, commit: &str) -> Result<Vec<Submodule>> {
+    if !dir.join(".gitmodules").exists() {
+        return Ok(Vec::new());
     }
+    let listed = git.args(["ls-tree", "-r", "-z", commit]).bytes()?;
+    let submodules = fields(&listed).filter_map(|entry| {
+        let (commit, name) = entry.strip_prefix("160000 commit ")?.split_once('\t')?;
+        Some(Submodule {
+            prefix: format!("{prefix}{name}/"),
+            dir: dir.join(name),
+            commit: commit.into(),
+        })
+    });
+    Ok(submodules.collect())
 }
