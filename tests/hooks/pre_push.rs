@@ -43,7 +43,10 @@ fn a_protected_branch_is_not_deleted_or_rewound() {
     other.git(&["clone", "--quiet", "../origin.git", "."]);
     other.commit("theirs.txt", "Never fetched.\n");
     push(&other, &["main"]).exits(0);
-    push(&repo, &["--force", "topic:main"]).exits(1).says("would rewind").says("git pull --no-rebase");
+    push(&repo, &["--force", "topic:main"])
+        .exits(1)
+        .says("would rewind")
+        .says("git pull --no-rebase");
 }
 
 #[test]
