@@ -44,14 +44,14 @@ fn the_command_reference_is_current() {
 }
 
 #[test]
-fn the_manuals_diagram_is_current() {
-    let page = fs::read_to_string(in_project("docs/machine.md")).unwrap();
-    let (before, rest) = page.split_once("```mermaid\n").unwrap();
-    let (diagram, after) = (printed(&["table", "--format", "mermaid"]), rest.split_once("```"));
-    assert_current(
-        "docs/machine.md",
-        &format!("{before}```mermaid\n{diagram}```{}", after.unwrap().1),
-    );
+fn the_diagrams_in_the_docs_are_current() {
+    let diagram = printed(&["table", "--format", "mermaid"]);
+    for file in ["README.md", "docs/machine.md"] {
+        let page = fs::read_to_string(in_project(file)).unwrap();
+        let (before, rest) = page.split_once("```mermaid\n").unwrap();
+        let (_, after) = rest.split_once("```").unwrap();
+        assert_current(file, &format!("{before}```mermaid\n{diagram}```{after}"));
+    }
 }
 
 #[test]
