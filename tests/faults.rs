@@ -2,6 +2,7 @@
 
 mod concurrent;
 mod disk;
+mod halfway;
 mod killed;
 mod reviewers;
 

@@ -1,11 +1,13 @@
 //! Moves refs, and never loses work in doing so.
 
+mod forward;
+
 use std::path::PathBuf;
 
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::{Refusal, Result};
 
-use crate::git::Git;
+use self::forward::Forward;
 use crate::history::fields;
 use crate::lock::Lock;
 use crate::process::Command;
@@ -73,11 +75,7 @@ impl Repo {
             let update = ["update-ref", "-m", "git gate", &name, to.as_str(), old];
             return self.git().with(Command::uninterrupted).args(update).run();
         };
-        let options =
-            ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-        let merge =
-            Git::at(&checkout).with(Command::uninterrupted).arg("merge").args(options).arg(to);
-        merge.run().map_err(|failed| {
+        Forward { checkout: &checkout, from, to }.run().map_err(|failed| {
             Refusal::new(
                 "checkout-in-the-way",
                 format!(
