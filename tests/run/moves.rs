@@ -172,3 +172,18 @@ fn the_scripts_beside_a_named_policy_count_too() {
         repo.gate(&["--config", policy.to_str().unwrap()]).exits(exit);
     }
 }
+
+#[test]
+fn swapping_two_scripts_beside_a_named_policy_voids_a_pass() {
+    let world = World::new();
+    let repo = world.change("gates: [diff-check]");
+    let policy = world.write(
+        "mine/.orchestration/config.yaml",
+        r#"{gates: [lint], reviewers: {lint: {format: exit, run: 'sh "$GIT_GATE_TRUSTED"/.orchestration/lint'}}}"#,
+    );
+    for (used, unused, exit) in [("true", "false", 0), ("false", "true", 1)] {
+        world.write("mine/.orchestration/lint", used);
+        world.write("mine/.orchestration/spare", unused);
+        repo.gate(&["--config", policy.to_str().unwrap()]).exits(exit);
+    }
+}

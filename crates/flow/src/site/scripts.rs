@@ -24,7 +24,8 @@ pub(super) fn on_disk(root: &Path) -> Result<Digest> {
     let mut digests = Vec::new();
     while let Some(path) = paths.pop() {
         if path.is_file() {
-            digests.push(Digest::of(std::fs::read(&path).at("read", &path)?));
+            let name = path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().into_owned();
+            digests.push((name, Digest::of(std::fs::read(&path).at("read", &path)?)));
         } else if !path.is_symlink() {
             paths.extend(files::entries(&path)?);
         }
