@@ -67,6 +67,13 @@ impl Git {
         self.bytes().map(|bytes| chomp(&bytes))
     }
 
+    /// The lines of `git status`: two letters, a space and a path.
+    pub(crate) fn status(self, options: [&str; 2]) -> Result<Vec<String>> {
+        // Writing the refreshed index would add a third to the time.
+        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
+        Ok(crate::history::fields(&self.args(status).args(options).bytes()?).collect())
+    }
+
     pub fn parse<Id: FromStr<Err = Refusal>>(&self) -> Result<Id> {
         self.text()?.parse()
     }

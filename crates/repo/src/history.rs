@@ -60,8 +60,7 @@ impl Repo {
     }
 
     pub fn has_tracked_changes(&self) -> Result<bool> {
-        let status = ["status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty"];
-        Ok(!self.git().with(|git| git.arg("--no-optional-locks")).args(status).bytes()?.is_empty())
+        Ok(!self.git().status(["--untracked-files=no", "--ignore-submodules=dirty"])?.is_empty())
     }
 
     /// Writes a commit's `folder` under `dir`, with no filter applied.

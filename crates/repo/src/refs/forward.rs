@@ -45,10 +45,8 @@ impl Forward<'_> {
         let diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames"];
         let changed = self.git().args(diff).arg(from).arg(self.to).bytes()?;
         let changed: BTreeSet<_> = fields(&changed).collect();
-        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
-        let all = ["--untracked-files=all", "--ignore-submodules"];
-        let lines = self.git().args(status).args(all).bytes()?;
-        Ok(fields(&lines).filter(|line| changed.contains(&line[3..])).collect())
+        let lines = self.git().status(["--untracked-files=all", "--ignore-submodules"])?;
+        Ok(lines.into_iter().filter(|line| changed.contains(&line[3..])).collect())
     }
 
     fn undo(&self, from: &CommitId) -> Result<()> {

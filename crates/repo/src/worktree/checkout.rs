@@ -110,7 +110,7 @@ impl Worktree {
             "--remotes",
             "--tags",
         ];
-        Ok(!self.status(["--untracked-files=normal", "--ignore-submodules=none"])?.is_empty()
+        Ok(!self.git().status(["--untracked-files=normal", "--ignore-submodules=none"])?.is_empty()
             || !self.git().args(unsaved).text()?.is_empty())
     }
 
@@ -143,17 +143,11 @@ impl Worktree {
     }
 
     fn modified(&self) -> Result<BTreeSet<Modified>> {
-        let lines = self.status(["--untracked-files=no", "--ignore-submodules=dirty"])?;
+        let lines = self.git().status(["--untracked-files=no", "--ignore-submodules=dirty"])?;
         let with_contents = |line: String| {
             let path = Some(self.path.join(&line[3..])).filter(|path| path.is_file());
             (line, path.and_then(|path| fs::read(path).ok()).map(Digest::of))
         };
         Ok(lines.into_iter().map(with_contents).collect())
-    }
-
-    fn status(&self, options: [&str; 2]) -> Result<Vec<String>> {
-        // Writing the refreshed index would add a third to the time.
-        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames"];
-        Ok(fields(&self.git().args(status).args(options).bytes()?).collect())
     }
 }
