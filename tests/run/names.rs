@@ -3,7 +3,14 @@
 use serde_json::json;
 
 use super::{CODE, FLAWED};
-use crate::support::World;
+use crate::support::{Checkout, World};
+
+fn escalated(world: &World) -> Checkout<'_> {
+    let repo = world.criticised(CODE, "");
+    repo.gate(&[]).exits(0);
+    repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
+    repo
+}
 
 #[test]
 fn a_renamed_or_copied_branch_is_no_second_draw() {
@@ -28,9 +35,7 @@ fn a_renamed_or_copied_branch_is_no_second_draw() {
 #[test]
 fn an_escalation_follows_every_rename_until_a_person_resumes() {
     let world = World::new();
-    let repo = world.criticised(CODE, "");
-    repo.gate(&[]).exits(0);
-    repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
+    let repo = escalated(&world);
     for name in ["second", "third"] {
         repo.git(&["branch", "--move", name]);
         repo.git(&["commit", "--quiet", "--amend", "--message", name]);
@@ -43,9 +48,7 @@ fn an_escalation_follows_every_rename_until_a_person_resumes() {
 #[test]
 fn a_ledger_opened_step_by_step_carries_on_too() {
     let world = World::new();
-    let repo = world.criticised(CODE, "");
-    repo.gate(&[]).exits(0);
-    repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
+    let repo = escalated(&world);
     repo.git(&["branch", "--move", "other"]);
     assert_eq!(repo.gate_json("ledger open other", 0)["state"], "escalate-human");
 }
@@ -67,9 +70,7 @@ fn a_blocker_that_a_stacked_change_has_mended_does_not_come_back() {
 #[test]
 fn work_on_top_of_another_change_starts_afresh() {
     let world = World::new();
-    let repo = world.criticised(CODE, "");
-    repo.gate(&[]).exits(0);
-    repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
+    let repo = escalated(&world);
     repo.git(&["switch", "--quiet", "--create", "stacked"]);
     repo.commit("more.txt", "more\n");
     repo.gate(&[]).exits(0);

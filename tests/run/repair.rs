@@ -137,9 +137,9 @@ fn a_repair_never_overwrites_uncommitted_work() {
 
     // The hint is followed where it was printed, which is a checkout of the base.
     let kept = repo.git(&["for-each-ref", "--format=%(objectname)", "refs/gate/repairs"]);
-    let (main, hint) = (base.head(), error["hint"].as_str().unwrap());
+    let main = base.head();
     repo.git(&["stash", "--quiet"]);
-    base.run("sh", &["-c", hint.split_once(": ").unwrap().1]).exits(0);
+    base.follow(&error["hint"]);
     assert_eq!((repo.head(), base.head()), (kept, main));
     repo.gate(&[]).exits(0);
 }
@@ -154,7 +154,7 @@ fn a_branch_in_the_middle_of_a_rebase_is_not_moved() {
     assert!(error["message"].as_str().unwrap().contains("rebase"), "{error}");
     repo.git(&["rebase", "--abort"]);
     repo.git(&["switch", "--quiet", "main"]);
-    repo.run("sh", &["-c", error["hint"].as_str().unwrap().split_once(": ").unwrap().1]).exits(0);
+    repo.follow(&error["hint"]);
     assert_eq!(repo.git(&["show", "topic:cart.txt"]), "mended");
 
     repo.git(&["switch", "--quiet", "main"]);

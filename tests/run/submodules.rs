@@ -46,8 +46,7 @@ fn an_implementers_work_in_a_submodule_is_kept_and_never_delivered() {
         let report = repo.gate_json("--repair --merge", 1);
         assert_eq!(repo.head(), head);
 
-        let hint = report["errors"][0]["hint"].as_str().unwrap();
-        repo.run("sh", &["-c", hint.split_once(": ").unwrap().1]).exits(0);
+        repo.follow(&report["errors"][0]["hint"]);
         assert_eq!(world.read("repo/lib/word") + &world.read("repo/lib/added"), "new\n1\n");
     }
 }
@@ -91,7 +90,6 @@ fn an_implementers_work_in_a_nested_submodule_is_kept() {
     repo.commit("cart.txt", FLAWED);
 
     let report = repo.gate_json("--repair --merge", 1);
-    let apply = report["errors"][0]["hint"].as_str().unwrap().split_once(": ").unwrap().1;
-    world.at("repo/.orchestration").run("sh", &["-c", apply]).exits(0);
+    world.at("repo/.orchestration").follow(&report["errors"][0]["hint"]);
     assert_eq!(world.read("repo/lib/inner/word"), "new\n");
 }

@@ -22,6 +22,13 @@ impl Checkout<'_> {
         self.command(program, args).output().unwrap().into()
     }
 
+    /// Runs the command that a hint ends with, which must succeed.
+    #[track_caller]
+    pub fn follow(&self, hint: &serde_json::Value) {
+        let (_, command) = hint.as_str().unwrap().split_once(": ").unwrap();
+        self.run("sh", &["-c", command]).exits(0);
+    }
+
     pub fn gate(&self, args: &[&str]) -> Outcome {
         self.run("git-gate", args)
     }

@@ -31,7 +31,7 @@ fn a_bad_ledger_is_named_and_hides_no_sound_one() {
         assert_eq!(status(&second)["state"], "repair");
     }
     let hint = second.gate(&["sync", "--json"]).json()["error"]["hint"].take();
-    second.run("sh", &["-c", hint.as_str().unwrap().split_once(": ").unwrap().1]).exits(0);
+    second.follow(&hint);
     second.gate(&["sync"]).exits(0);
 }
 
