@@ -93,3 +93,17 @@ fn a_deleted_branchs_ledger_says_how_to_end_it() {
     repo.gate(&["run", "topic"]).exits(2).says("git gate close topic --reason");
     repo.gate(&["close", "topic", "--reason", "given up", "--yes"]).exits(0);
 }
+
+#[test]
+fn a_rename_does_not_get_past_a_damaged_ledger() {
+    let world = World::new();
+    let repo = escalated(&world);
+    repo.run("sh", &["-c", "for file in .git/gate/ledgers/*; do echo damage >> $file; done"])
+        .exits(0);
+    repo.git(&["branch", "--move", "other"]);
+    repo.gate(&["ledger", "open", "other"]).exits(2).says("is damaged");
+    repo.gate(&["--merge"]).exits(2).says("is damaged");
+
+    repo.follow(&repo.gate_json("--merge", 2)["error"]["hint"]);
+    repo.gate(&["--merge"]).exits(0);
+}

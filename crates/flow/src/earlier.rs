@@ -12,7 +12,9 @@ use crate::{Console, Site};
 pub(crate) fn find(site: &Site, span: &Span, forge: Option<&dyn Forge>) -> Result<Option<Ledger>> {
     let Some(branch) = span.identity.own_branch() else { return Ok(None) };
     let mut earlier = Vec::new();
-    for other in site.store.list()?.into_iter().flatten() {
+    for other in site.store.list()? {
+        // One that cannot be read may be the very one.
+        let other = other?;
         let is_earlier = match (other.identity.own_branch(), forge) {
             _ if *other.change() == span.identity.change => false,
             (Some(its), Some(forge)) if its == branch => {

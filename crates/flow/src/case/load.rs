@@ -94,6 +94,10 @@ impl<'a> Case<'a> {
             span.diff(&site.repo)?;
         }
 
+        // Before the ledger is opened: once it is, no later run looks again.
+        let is_new = known.is_none_or(|known| known.identity.branch.is_none());
+        let its_forge = pull.is_some().then_some(&*forge);
+        let earlier = if is_new { earlier::find(&site, &span, its_forge)? } else { None };
         let ledger = match access {
             Access::Look => imagined_ledger(&site, &identity)?,
             Access::Work | Access::Queue => site.store.open(&identity, &site.rules)?,
@@ -110,10 +114,6 @@ impl<'a> Case<'a> {
             lock,
             trusted: OnceLock::new(),
         };
-        let is_new = known.is_none_or(|known| known.identity.branch.is_none());
-        let forge = case.change.pull.is_some().then_some(&*case.forge);
-        let earlier =
-            if is_new { earlier::find(&case.site, &case.change.span, forge)? } else { None };
         let earlier = earlier.filter(|earlier| earlier.id != case.ledger.id);
         case.update(|draft| {
             draft.link(identity)?;
