@@ -58,8 +58,8 @@ fn a_merge_is_pinned_to_what_was_asked() {
 fn what_was_squashed_by_hand_is_not_squashed_again() {
     let world = World::new();
     let repo = world.criticised(CODE, "merge_to_integration: squash");
-    repo.commit_on_main("cart.py", &world.read("repo/cart.py"));
-    let base = repo.git(&["rev-parse", "main"]);
+    let base = repo.git(&["commit-tree", "topic^{tree}", "-p", "main", "-m", "Squashed by hand"]);
+    repo.git(&["branch", "--force", "main", &base]);
     repo.gate(&["--merge"]).exits(2).says("changes nothing against main");
     assert_eq!(repo.git(&["rev-parse", "main"]), base);
 }

@@ -60,6 +60,14 @@ impl Forge for Local {
                 let message = format!("Merge branch '{}' into {}\n", marker.branch, marker.base);
                 repo.commit_tree(landing.tree, &[base, head], &message)
             }
+            MergeMethod::Squash if repo.tree_of(base)? == *landing.tree => Err(Refusal::new(
+                "empty-diff",
+                format!("{} changes nothing against {}", marker.branch, marker.base),
+                format!(
+                    "if it has landed: git gate close {} --reason REASON",
+                    marker.branch.word()
+                ),
+            )),
             MergeMethod::Squash => repo.commit_tree(
                 landing.tree,
                 &[base],
