@@ -107,3 +107,16 @@ fn a_rename_does_not_get_past_a_damaged_ledger() {
     repo.follow(&repo.gate_json("--merge", 2)["error"]["hint"]);
     repo.gate(&["--merge"]).exits(0);
 }
+
+/// A run that is killed between opening a ledger and importing into it leaves the same.
+#[test]
+fn a_ledger_with_no_head_yet_still_carries_on() {
+    for (line, exit) in [("--merge", 4), ("ledger open other", 0)] {
+        let world = World::new();
+        let repo = escalated(&world);
+        repo.git(&["branch", "other", "main"]);
+        repo.gate(&["ledger", "open", "other"]).exits(0);
+        repo.git(&["branch", "--move", "--force", "other"]);
+        assert_eq!(repo.gate_json(line, exit)["state"], "escalate-human");
+    }
+}

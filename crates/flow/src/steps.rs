@@ -143,9 +143,11 @@ impl Desk {
     }
 }
 
-/// For a branch with no ledger yet. A pull request's is found when the forge is first asked.
+/// For a branch whose ledger has no head yet. A pull request's is found when the forge is first asked.
 fn earlier_ledger(site: &Site, identity: &Identity) -> Result<Option<Ledger>> {
-    let (ChangeId::Branch(branch), None) = (&identity.change, site.store.find(&identity.change)?)
+    let known = site.store.find(&identity.change)?;
+    let (ChangeId::Branch(branch), None) =
+        (&identity.change, known.as_ref().and_then(Ledger::head))
     else {
         return Ok(None);
     };

@@ -94,8 +94,8 @@ impl<'a> Case<'a> {
             span.diff(&site.repo)?;
         }
 
-        // Before the ledger is opened: once it is, no later run looks again.
-        let is_new = known.is_none_or(|known| known.identity.branch.is_none());
+        // A run may have stopped between opening the ledger and importing into it.
+        let is_new = known.is_none_or(|it| it.identity.branch.is_none() || it.head().is_none());
         let its_forge = pull.is_some().then_some(&*forge);
         let earlier = if is_new { earlier::find(&site, &span, its_forge)? } else { None };
         let ledger = match access {
