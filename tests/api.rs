@@ -1,6 +1,6 @@
 //! The API route, against a provider on loopback that has every fault.
 
-mod provider;
+pub mod provider;
 
 use std::time::Duration;
 

@@ -16,6 +16,7 @@ mod manual;
 mod policy;
 mod presets;
 mod recipes;
+mod release;
 mod run;
 mod state;
 mod steps;

@@ -19,9 +19,13 @@ git grep -E "^(blocking|advisory) $GIT_GATE_GATE " | awk -F '[: ]' -v gate="$GIT
 "#;
 
 impl World {
+    pub fn install_critic(&self) {
+        self.script("critic", CRITIC);
+    }
+
     /// [`World::change`] under `diff-check` and these gates, each reviewed by `critic`.
     pub fn criticised(&self, gates: &[&str], settings: &str) -> Checkout<'_> {
-        self.script("critic", CRITIC);
+        self.install_critic();
         let reviewers: String =
             gates.iter().map(|gate| format!("  {gate}: {{run: critic}}\n")).collect();
         let gates = gates.join(", ");

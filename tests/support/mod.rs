@@ -8,6 +8,7 @@ mod gitea;
 mod github;
 mod history;
 mod outcome;
+mod screen;
 mod team;
 mod world;
 
@@ -17,4 +18,6 @@ pub use checkout::Checkout;
 pub use gitea::Gitea;
 pub use github::Github;
 pub use outcome::Outcome;
+#[allow(unused_imports)]
+pub use screen::screen_filters;
 pub use world::World;
