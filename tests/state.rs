@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use git_gate_core::Code;
 use git_gate_core::ledger::Event;
 use git_gate_core::machine::State;
 use git_gate_repo::store::{self, FORMAT, Line};
@@ -41,6 +42,15 @@ fn the_table_and_the_schemas_are_current() {
 #[test]
 fn the_command_reference_is_current() {
     assert_current("docs/commands.md", &printed(&["man", "--markdown"]));
+}
+
+#[test]
+fn the_list_of_error_codes_is_current() {
+    let rows = Code::ALL.iter().map(|(name, meaning)| format!("| `{name}` | {meaning} |\n"));
+    let head = "# Error codes\n\n\
+        Under `--json`, a refusal is `{\"error\": {\"code\", \"message\", \"hint\"}}`. A script can \
+        rely on the code.\nThe message and the hint are for people.\n\n| Code | Meaning |\n|---|---|\n";
+    assert_current("docs/errors.md", &rows.fold(head.to_owned(), |page, row| page + &row));
 }
 
 #[test]

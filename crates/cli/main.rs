@@ -9,7 +9,7 @@ mod ui;
 
 use std::process::ExitCode;
 
-use git_gate_core::Refusal;
+use git_gate_core::{Code, Refusal};
 
 use crate::commands::Cli;
 use crate::ui::{Exit, Ui};
@@ -25,7 +25,7 @@ fn main() -> ExitCode {
             let message = usage.to_string();
             let cause =
                 message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            (Ui::new(true, None), Err(Refusal::new("usage", cause, "git gate -h")))
+            (Ui::new(true, None), Err(Refusal::new(Code::Usage, cause, "git gate -h")))
         }
         Err(usage) => usage.exit(),
     };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
 use anstyle::{AnsiColor, Style};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_flow::Request;
 use git_gate_repo::files::At;
 use git_gate_repo::{Repo, environment, process};
@@ -113,7 +113,7 @@ impl Ui {
         let json = self.json;
         process::stop_children_on_signal(move || {
             let hint = "run the same command again to go on from here";
-            Self::new(json, None).refuse(&Refusal::new("interrupted", "interrupted", hint));
+            Self::new(json, None).refuse(&Refusal::new(Code::Interrupted, "interrupted", hint));
         })
     }
 }

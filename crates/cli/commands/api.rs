@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
-use git_gate_flow::steps::Desk;
+use git_gate_flow::steps::StepByStep;
 use git_gate_flow::steps::api::{Payload, Sending, reconcile};
 
 use crate::ui::{Exit, Ui};
@@ -99,7 +99,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             plan,
         } => {
             let request = ui.request(change.change.or(change.review_pr))?;
-            Desk::load(&request)?.api_payload(
+            StepByStep::load(&request)?.api_payload(
                 &request,
                 &role,
                 &Payload { head, ci_evidence, fetch_ci_evidence, plan },
@@ -114,9 +114,9 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             result,
             ticket,
         } => {
-            let mut desk = Desk::load(&ui.request(change.change.or(change.review_pr))?)?;
+            let mut steps = StepByStep::load(&ui.request(change.change.or(change.review_pr))?)?;
             let mut answer =
-                desk.api_run(role.as_ref(), &Sending { request, token, run, result })?;
+                steps.api_run(role.as_ref(), &Sending { request, token, run, result })?;
             answer["ticket"] = ticket.into();
             answer
         }

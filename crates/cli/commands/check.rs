@@ -1,5 +1,6 @@
 use git_gate_core::Result;
-use git_gate_flow::{Request, green};
+use git_gate_flow::Request;
+use git_gate_flow::land::green;
 
 use super::LiveChange;
 use crate::formats::Shape;

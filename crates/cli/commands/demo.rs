@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::demo::{Scene, demo};
+use git_gate_setup::demo::{Scene, demo};
 
 use crate::progress::PROGRESS;
 use crate::report::{Detail, screen};

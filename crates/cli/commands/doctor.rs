@@ -1,13 +1,13 @@
 use git_gate_core::{Result, text};
-use git_gate_flow::doctor::{Diagnosis, Health, doctor};
-use git_gate_flow::manual;
 use git_gate_panel::Allowlist;
+use git_gate_setup::doctor::{Diagnosis, Health, doctor};
+use git_gate_setup::manual;
 use serde_json::json;
 
 use crate::reference;
 use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
 
-/// Check the set-up, and say how to mend each fault. Exits 2 if there is one
+/// Check the set-up, and say how to fix each fault. Exits 2 if there is one
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 
@@ -21,7 +21,7 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     Ok(if healthy { Exit::OK } else { Exit::REFUSED })
 }
 
-fn line(Diagnosis { name, health, detail, mend }: &Diagnosis) -> String {
+fn line(Diagnosis { name, health, detail, fix }: &Diagnosis) -> String {
     let style = match health {
         Health::Ok => GOOD,
         Health::Advice => WARN,
@@ -29,11 +29,11 @@ fn line(Diagnosis { name, health, detail, mend }: &Diagnosis) -> String {
     };
     let indent = format!("\n{:24}", "");
     let indented = |said: &str| text::terminal(said.trim_end()).replace('\n', &indent);
-    let mend = mend.as_ref().map(|mend| format!("{indent}{HINT}{}{HINT:#}", indented(mend)));
+    let fix = fix.as_ref().map(|fix| format!("{indent}{HINT}{}{HINT:#}", indented(fix)));
     format!(
         "{style}{:<7}{style:#}{name:<16} {}{}",
         text::wire_name(health),
         indented(detail),
-        mend.unwrap_or_default()
+        fix.unwrap_or_default()
     )
 }

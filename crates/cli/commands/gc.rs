@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_core::text::{self, count};
-use git_gate_flow::leftovers::gc;
+use git_gate_flow::gc::gc;
 
 use crate::ui::{Exit, Ui};
 
@@ -9,20 +9,20 @@ use crate::ui::{Exit, Ui};
 pub struct Args {}
 
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let swept = gc(&ui.request(None)?)?;
-    let merged = swept.merged.iter().map(|change| format!("{change} has been merged."));
-    let spared = swept
+    let removed = gc(&ui.request(None)?)?;
+    let merged = removed.merged.iter().map(|change| format!("{change} has been merged."));
+    let spared = removed
         .spared
         .iter()
         .map(|path| format!("Kept {}: it holds work, or is this folder.", path.display()));
-    let removed = format!(
+    let summary = format!(
         "Removed {}, {} and the logs of {}.",
-        count(swept.worktrees.len(), "worktree"),
-        count(swept.refs.len(), "ref"),
-        count(swept.logs.len(), "ended change"),
+        count(removed.worktrees.len(), "worktree"),
+        count(removed.refs.len(), "ref"),
+        count(removed.logs.len(), "ended change"),
     );
     let lines: Vec<_> =
-        merged.chain(spared).chain([removed]).map(|line| text::line(&line)).collect();
-    ui.answer(&swept, lines.join("\n"));
+        merged.chain(spared).chain([summary]).map(|line| text::line(&line)).collect();
+    ui.answer(&removed, lines.join("\n"));
     Ok(Exit::OK)
 }

@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::green;
+use git_gate_flow::land::green;
 
 use super::{Change, LiveChange};
 use crate::ui::{Exit, Ui};

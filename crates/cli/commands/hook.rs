@@ -1,5 +1,5 @@
 use git_gate_core::{Result, text};
-use git_gate_flow::guard::{agent, push};
+use git_gate_hooks::{agent, push};
 
 use crate::ui::{Exit, Ui};
 

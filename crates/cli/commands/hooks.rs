@@ -1,5 +1,5 @@
 use git_gate_core::{Result, text};
-use git_gate_flow::guard::install::{self, Check, Choice};
+use git_gate_hooks::install::{self, Check, Choice};
 
 use crate::ui::{Exit, Ui};
 

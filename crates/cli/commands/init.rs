@@ -1,7 +1,7 @@
 use git_gate_core::text::{self, list, wire_name};
-use git_gate_core::{Result, policy};
-use git_gate_flow::ci_files::{self, CiFiles};
-use git_gate_flow::init::{self, Written};
+use git_gate_core::{Code, Result, policy};
+use git_gate_setup::ci_files::{self, CiFiles};
+use git_gate_setup::init::{self, Written};
 use serde::Serialize;
 
 use crate::ui::{Exit, HINT, Ui};
@@ -25,7 +25,7 @@ struct Done {
 
 pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     let policy = match init::write_policy(ui.repo()?) {
-        Err(kept) if ci && kept.code == "policy-exists" => None,
+        Err(kept) if ci && kept.code == Code::PolicyExists => None,
         written => Some(written?),
     };
     let done = Done { policy, ci: ci.then(|| ci_files::write(&ui.repo()?)).transpose()? };
@@ -50,11 +50,11 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     Ok(Exit::OK)
 }
 
-fn summary(Written { default_branch, agents, project, .. }: &Written) -> String {
+fn summary(Written { default_branch, agents, detected, .. }: &Written) -> String {
     let or = |found: String, none: &str| if found.is_empty() { none.to_owned() } else { found };
     let reviewers =
         or(list(agents.iter().map(wire_name)), "none on PATH; reviews come from outside");
-    let tests = or(list(&project.tests), "none found");
+    let tests = or(list(&detected.tests), "none found");
     let base = text::line(default_branch.as_str());
     format!(
         "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}\n  base       {base}",

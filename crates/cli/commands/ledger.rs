@@ -2,7 +2,7 @@ mod arguments;
 
 use git_gate_core::{Result, text};
 use git_gate_flow::naming;
-use git_gate_flow::steps::{self, Desk, Submission, with_plan};
+use git_gate_flow::steps::{self, StepByStep, Submission, with_plan};
 use serde_json::json;
 
 use self::arguments::Command;
@@ -20,21 +20,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let desk = |change: Change| Desk::load(&change.request(ui)?);
+    let steps = |change: Change| StepByStep::load(&change.request(ui)?);
     let ledger = |change: Change| naming::ledger(&ui.repo()?, change.change.as_deref());
     let prose = |ledger: &_, field: &str, text: String| {
         (with_plan(ledger, json!({ field: text })), Some(text))
     };
     let (answer, text) = match args.command {
         Command::Open { change, branch } => {
-            (steps::overview(&Desk::open(&change.request(ui)?, branch)?.ledger), None)
+            (steps::overview(&StepByStep::open(&change.request(ui)?, branch)?.ledger), None)
         }
         Command::Status(change) => (steps::overview(&ledger(change)?), None),
         Command::Metrics(change) => (steps::metrics::metrics(&ledger(change)?), None),
         Command::Brief { change, gate } => {
-            let mut desk = desk(change)?;
-            let brief = desk.brief(gate.as_ref())?;
-            prose(&desk.ledger, "brief", brief)
+            let mut steps = steps(change)?;
+            let brief = steps.brief(gate.as_ref())?;
+            prose(&steps.ledger, "brief", brief)
         }
         Command::RepairBrief(change) => {
             let ledger = ledger(change)?;
@@ -45,29 +45,29 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             prose(&ledger, "handoff", steps::handoff(&ledger))
         }
         Command::PermitReview { change, role, head, key } => {
-            (desk(change)?.permit_review(&role, &head, key.as_ref())?, None)
+            (steps(change)?.permit_review(&role, &head, key.as_ref())?, None)
         }
         Command::CompleteReview { change, role, phase_permit, result } => {
             let submission = Submission { gate: &role, token: &phase_permit, result: &result };
-            (desk(change)?.complete_review(submission)?, None)
+            (steps(change)?.complete_review(submission)?, None)
         }
         Command::CancelPermit { change, phase_permit, reason } => {
-            (desk(change)?.cancel_permit(&phase_permit, &reason)?, None)
+            (steps(change)?.cancel_permit(&phase_permit, &reason)?, None)
         }
         Command::Record { change, gate, result, head, phase_permit, ci_evidence } => {
             let submission = Submission { gate: &gate, token: &phase_permit, result: &result };
-            (desk(change)?.record(submission, &head, ci_evidence.as_deref())?, None)
+            (steps(change)?.record(submission, &head, ci_evidence.as_deref())?, None)
         }
         Command::RecordSecurityGate { change, head, decision } => {
-            (desk(change)?.record_security_gate(&head, &decision)?, None)
+            (steps(change)?.record_security_gate(&head, &decision)?, None)
         }
-        Command::RecordRepair { change, report } => (desk(change)?.record_repair(&report)?, None),
-        Command::CompleteRepairReview(change) => (desk(change)?.complete_repair_review()?, None),
+        Command::RecordRepair { change, report } => (steps(change)?.record_repair(&report)?, None),
+        Command::CompleteRepairReview(change) => (steps(change)?.complete_repair_review()?, None),
         Command::RebindGeneration { change, head, reason } => {
-            (desk(change)?.rebind_generation(&head, &reason)?, None)
+            (steps(change)?.rebind_generation(&head, &reason)?, None)
         }
         Command::Redesign { change, key, verdict } => {
-            (desk(change)?.redesign(&key, verdict)?, None)
+            (steps(change)?.redesign(&key, verdict)?, None)
         }
     };
     match text {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::{Result, text};
-use git_gate_flow::manual;
+use git_gate_setup::manual;
 use serde_json::json;
 
 use crate::reference;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
 use git_gate_flow::Request;
-use git_gate_flow::merge::{Terms, merge_marked};
+use git_gate_flow::land::merge::{Terms, merge_marked};
 
 use super::LiveChange;
 use crate::formats::Shape;

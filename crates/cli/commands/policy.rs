@@ -5,7 +5,7 @@ mod validate;
 mod version;
 
 use git_gate_core::Result;
-use git_gate_flow::policy::Found;
+use git_gate_flow::project::policy::Found;
 
 use crate::ui::{Exit, Ui};
 
@@ -36,5 +36,5 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
 }
 
 fn in_force(ui: &Ui) -> Result<Found> {
-    git_gate_flow::policy::in_force(&ui.cwd()?, ui.config.as_deref())
+    git_gate_flow::project::policy::in_force(&ui.cwd()?, ui.config.as_deref())
 }

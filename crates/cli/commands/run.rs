@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use clap::CommandFactory;
 use git_gate_core::id::BranchName;
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_flow::{Request, naming};
 
 use super::merge::Attestations;
@@ -101,7 +101,7 @@ fn unknown(word: &str) -> Refusal {
         _ => "for the commands: git gate -h".to_owned(),
     };
     let hint = format!("for a branch: git gate run {}\n{command}", text::shell(word));
-    Refusal::new("usage", format!("{word} is neither a pull request nor a command"), hint)
+    Refusal::new(Code::Usage, format!("{word} is neither a pull request nor a command"), hint)
 }
 
 impl Bare {
@@ -110,6 +110,6 @@ impl Bare {
             return Ok(());
         }
         let hint = "put the command first, as in: git gate status 12";
-        Err(Refusal::new("usage", "a change or an option stands before the command", hint))
+        Err(Refusal::new(Code::Usage, "a change or an option stands before the command", hint))
     }
 }

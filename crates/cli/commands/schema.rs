@@ -1,6 +1,6 @@
 use git_gate_core::formats::schema;
 use git_gate_core::id::GateName;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use crate::ui::{Exit, Ui};
 
@@ -33,7 +33,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         (Name::Policy, None) => schema::policy(),
         (_, Some(gate)) => {
             let hint = format!("git gate schema review-result --gate {gate}");
-            return Err(Refusal::new("usage", "only a review result has a --gate", hint));
+            return Err(Refusal::new(Code::Usage, "only a review result has a --gate", hint));
         }
     });
     Ok(Exit::OK)

@@ -1,8 +1,8 @@
 use git_gate_core::Result;
 use git_gate_flow::Request;
+use git_gate_flow::land::verify::verify;
 use git_gate_flow::report::{Verified, VerifiedStatus};
 use git_gate_flow::steps::with_plan;
-use git_gate_flow::verify::verify;
 use serde_json::{Value, json};
 
 use super::LiveChange;

@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::lending;
+use git_gate_flow::steps::worktrees;
 use git_gate_repo::worktree::{Slot, Worktree};
 use serde_json::{Value, json};
 
@@ -40,11 +40,11 @@ enum Command {
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     match args.command {
         Command::Add { change, head } => {
-            let worktree = lending::add(&change.request(ui)?, head.as_deref())?;
+            let worktree = worktrees::add(&change.request(ui)?, head.as_deref())?;
             ui.answer(&entry(&worktree), worktree.path.display());
         }
         Command::Remove { change, force } => {
-            let removed = lending::remove(&change.request(ui)?, force)?;
+            let removed = worktrees::remove(&change.request(ui)?, force)?;
             ui.say_json(&json!({ "removed": removed.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>() }));
         }
         Command::List => {
@@ -60,7 +60,7 @@ fn entry(worktree: &Worktree) -> Value {
         Slot::Review(gate) => gate.as_str(),
         Slot::Verify => "verification",
         Slot::Implementer => "implementer",
-        Slot::Lent(_) => "added",
+        Slot::Manual(_) => "added",
     };
     let (path, change) = (worktree.path.to_string_lossy(), &worktree.label.change);
     json!({ "path": path, "change": change, "purpose": purpose, "head": worktree.head().ok() })

@@ -8,8 +8,8 @@ use git_gate_core::id::GateName;
 use git_gate_core::ledger::{Kind, Ledger, Record};
 use git_gate_core::machine::State;
 use git_gate_core::text;
+use git_gate_flow::project::Source;
 use git_gate_flow::report::{Conclusion, Outcome, Outside, Report, Verified, VerifiedStatus};
-use git_gate_flow::site::Source;
 use git_gate_flow::steps::{handoff, metrics};
 use git_gate_repo::files;
 

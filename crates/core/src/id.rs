@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $what:literal, $valid:expr, $hint:literal) => {
@@ -28,7 +28,7 @@ macro_rules! checked_string {
                 if $valid(text.as_str()) {
                     return Ok(Self(text));
                 }
-                Err(Refusal::new("bad-name", format!("{text:?} is not {}", $what), $hint))
+                Err(Refusal::new(Code::BadName, format!("{text:?} is not {}", $what), $hint))
             }
         }
 

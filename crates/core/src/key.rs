@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Refusal, Result};
+use crate::{Code, Refusal, Result};
 
 /// Normalised so that two reviewers land on one key, and two defects do not.
 ///
@@ -22,7 +22,7 @@ impl Key {
         }
         if key.is_empty() {
             return Err(Refusal::new(
-                "bad-key",
+                Code::BadKey,
                 format!("{written:?} names no component"),
                 "write it as <path>:<symbol>, such as src/cart.rs:total",
             ));
@@ -144,7 +144,7 @@ mod tests {
     #[test]
     fn a_blank_key_is_refused() {
         for written in ["", "  ", "./:12", "[component: ]"] {
-            assert_eq!(Key::parse(written).unwrap_err().code, "bad-key");
+            assert_eq!(Key::parse(written).unwrap_err().code.as_str(), "bad-key");
         }
     }
 }

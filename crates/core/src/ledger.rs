@@ -17,7 +17,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
-pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, Standstill};
+pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, Merge, MergeAttempt, Record, Repair, Stamp, Usage,
     Verification,

@@ -1,6 +1,7 @@
 //! The rules of git-gate, with no file, process, clock or environment.
 
 pub mod ci;
+mod code;
 pub mod footprint;
 pub mod formats;
 pub mod green;
@@ -12,7 +13,14 @@ pub mod policy;
 mod refusal;
 pub mod text;
 
+pub use code::Code;
 pub use refusal::{Refusal, Result};
 
 /// The version that policies and green markers are checked against.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// For `skip_serializing_if` on a field that was added after a release. While the field has its
+/// default value, digests and stored lines stay as that release made them.
+pub fn is_unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

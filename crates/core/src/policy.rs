@@ -31,7 +31,7 @@ pub use security::{ReasonKind, SecurityDecision, SecurityReason};
 pub use terms::Terms;
 
 use crate::id::{BranchName, Digest, GateName};
-use crate::{Refusal, Result, VERSION};
+use crate::{Code, Refusal, Result, VERSION, is_unset};
 
 /// Where the policy stands in the default branch.
 pub const PATH: &str = ".orchestration/config.yaml";
@@ -42,6 +42,9 @@ pub const FOLDER: &str = ".orchestration";
 /// The most bytes in a policy.
 pub const LIMIT: u64 = 1 << 20;
 
+/// Its JSON is what the digest is made from, and markers and clearances of earlier versions must
+/// still match. So a field is never renamed or moved, and a new one, here or in a type below, is
+/// marked `#[serde(skip_serializing_if = "is_unset")]`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Policy {
     /// Of the settings, not the bytes: comments, line endings and layout do not change it.
@@ -92,6 +95,9 @@ pub struct Policy {
     verifications: Vec<terms::Verification>,
     triggers: security::Triggers,
     workflow: workflow::Workflow,
+    /// `outside_reviews: false`.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub refuses_outside_reviews: bool,
 }
 
 impl Policy {
@@ -114,7 +120,7 @@ fn check_version(minimum: Option<&Version>) -> Result<()> {
     let ours: Version = VERSION.parse().expect("Cargo checks the version");
     match minimum {
         Some(minimum) if ours.cmp_precedence(minimum).is_lt() => Err(Refusal::new(
-            "version-too-old",
+            Code::VersionTooOld,
             format!("the policy needs git-gate {minimum} or later, and this is {ours}"),
             "install a newer git-gate, then run `git gate policy version`",
         )),

@@ -1,5 +1,6 @@
 //! The one error type.
 
+use crate::Code;
 use serde::Serialize;
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
@@ -8,15 +9,14 @@ pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {
-    /// Stable and kebab-case, for scripts to match on.
-    pub code: &'static str,
+    pub code: Code,
     pub message: String,
     /// The way on: where there is one, a command that can be pasted.
     pub hint: String,
 }
 
 impl Refusal {
-    pub fn new(code: &'static str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { code, message: message.into(), hint: hint.into() }
     }
 

@@ -75,6 +75,11 @@ pub fn markdown(text: &str) -> String {
         .fold(inert, |text, (link, broken)| text.replace(link, broken))
 }
 
+/// Some editors put a byte order mark at the start of a file.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}
+
 /// `1 blocker`, `2 blockers`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

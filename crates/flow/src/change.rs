@@ -1,136 +1,155 @@
-//! A change as git and the forge show it now.
+//! A live change together with its ledger, brought up to date with each other.
 
+pub(crate) mod cleanup;
+mod ending;
 mod head;
+mod load;
+pub(crate) mod previous;
+mod span;
 mod subject;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use git_gate_core::green::Offer;
-use git_gate_core::id::{BranchName, CommitId};
-use git_gate_core::ledger::{Identity, Ledger, Move, Target};
-use git_gate_core::policy::SecurityDecision;
-use git_gate_core::{Refusal, Result};
-use git_gate_forge::Pull;
-use git_gate_repo::Repo;
-use git_gate_repo::diff::Diff;
+use git_gate_core::id::BranchName;
+use git_gate_core::ledger::{Draft, Ledger, Move, MoveOutcome, NoNewRound};
+use git_gate_core::machine::State;
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::{Forge, Pull};
+use git_gate_repo::lock::Lock;
 
+pub(crate) use self::ending::settle_if_merged;
 pub(crate) use self::head::{check_head, find_head, pull_ref, push_remote};
+pub use self::span::Span;
 pub(crate) use self::subject::{Subject, adoptable_ledger};
-use crate::Site;
+use crate::land::commit_status;
+use crate::report::Report;
+use crate::{Project, Request};
 
-pub struct Change {
+pub struct Change<'a> {
+    pub request: Request<'a>,
+    pub project: Project,
+    pub forge: Box<dyn Forge>,
     pub pull: Option<Pull>,
     pub offer: Offer,
     pub span: Span,
+    pub ledger: Ledger,
+    /// How the change differs from its generation, where that has left the state unchanged.
+    pub moved: Option<Move>,
+    pub no_new_round: Option<NoNewRound>,
+    /// One run at a time works on a change. `None` if nothing is recorded.
+    lock: Option<Lock>,
+    trusted: OnceLock<Result<()>>,
 }
 
-/// A head against a base.
-pub struct Span {
-    pub identity: Identity,
-    pub head: CommitId,
-    pub base_tip: CommitId,
-    pub merge_base: CommitId,
-    diff: OnceLock<Diff>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Records nothing and takes no lock: the ledger is as a run would leave it.
+    Look,
+    /// Gives way if another run has the change.
+    Work,
+    /// Waits for that run.
+    Queue,
 }
 
-impl Change {
+pub enum Found<'a> {
+    Live(Box<Change<'a>>),
+    /// It has been merged, or another run has it.
+    Settled(Box<Report>),
+}
+
+impl<'a> Found<'a> {
+    /// For commands that have nothing to say of a settled change.
+    pub fn live(self) -> Result<Change<'a>> {
+        match self {
+            Self::Live(change) => Ok(*change),
+            Self::Settled(report) => Err(report.refusal()),
+        }
+    }
+}
+
+impl Change<'_> {
     pub fn branch(&self) -> &BranchName {
         self.span.identity.branch.as_ref().expect("a live change is on a branch")
     }
-}
 
-impl Span {
-    /// Against the base as last fetched.
-    pub fn new(site: &Site, identity: &Identity, head: CommitId) -> Result<Self> {
-        let base_tip = site.base_tip(identity)?;
-        let merge_base = site.repo.merge_base(&base_tip, &head)?.ok_or_else(|| {
-            let Identity { change, base, .. } = identity;
-            let hint = match site.repo.is_shallow() {
-                true => "fetch the whole history: git fetch --unshallow".to_owned(),
-                false => format!("rebase it onto {base}, or name its real base with --base BRANCH"),
-            };
-            Refusal::new(
-                "unrelated-histories",
-                format!("{change} and {base} share no history"),
-                hint,
-            )
-        })?;
-        Ok(Self { identity: identity.clone(), head, base_tip, merge_base, diff: OnceLock::new() })
+    /// Decides under the ledger's lock; only in memory under [`Access::Look`].
+    pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        if !self.records() {
+            return self.project.store.preview(&mut self.ledger, decide);
+        }
+        let marker = self.ledger.marker.clone();
+        let answer = self.project.store.update(&mut self.ledger, decide)?;
+        let void = marker.filter(|_| self.ledger.marker.is_none() && self.ledger.merge.is_none());
+        if let Some(Err(failed)) = void.map(|void| commit_status::retract(&self.project, &void)) {
+            self.request.console.note(&format!("the forge still shows success: {failed}"));
+        }
+        Ok(answer)
     }
 
-    /// From the merge base. An empty one is refused: it is never a pass.
-    pub fn diff(&self, repo: &Repo) -> Result<&Diff> {
-        if let Some(diff) = self.diff.get() {
-            return Ok(diff);
-        }
-        let diff = repo.diff(&self.merge_base, &self.head)?;
-        if diff.is_empty() {
-            let Identity { change, base, .. } = &self.identity;
-            return Err(Refusal::new(
-                "empty-diff",
-                format!("{change} changes nothing against {base}"),
-                "commit your work first, or name another change: git gate run BRANCH",
-            ));
-        }
-        Ok(self.diff.get_or_init(|| diff))
+    pub(crate) fn records(&self) -> bool {
+        self.lock.is_some()
     }
 
-    pub fn target(&self, repo: &Repo) -> Result<Target> {
-        Ok(Target {
-            head: self.head.clone(),
-            base: self.identity.base.clone(),
-            merge_base: self.merge_base.clone(),
-            footprint: Arc::new(self.diff(repo)?.footprint()),
+    /// Reads what other threads and processes have recorded.
+    pub(crate) fn refresh(&mut self) -> Result<()> {
+        self.update(|_| Ok(()))
+    }
+
+    /// Takes up a move, as far as the state allows. `repaired` is the user's word that it is one.
+    pub(crate) fn take_move(&mut self, repaired: bool) -> Result<()> {
+        (self.moved, self.no_new_round) = (None, None);
+        let Some(moved) = self.span.move_from(&self.project, &self.ledger)? else {
+            return self.recheck_waiver();
+        };
+        match self.update(|draft| draft.take_move(&moved, repaired))? {
+            MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
+            MoveOutcome::Kept => self.keep_head()?,
+            MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),
+        }
+        self.moved = Some(moved);
+        Ok(())
+    }
+
+    /// A waiver recorded step by step may rest on a branch name that the forge does not bear out.
+    fn recheck_waiver(&mut self) -> Result<()> {
+        let branch = self.branch().as_str();
+        let is_doubtful = (self.ledger.generation.security.as_ref())
+            .is_some_and(|it| !it.required && it.source_branch.as_deref() != Some(branch));
+        let span = &self.span;
+        if !is_doubtful || !span.security_decision(&self.project)?.required {
+            return Ok(());
+        }
+        let (decision, same) = (
+            span.security_decision(&self.project)?,
+            span.as_move(&self.project, &self.ledger, true)?,
+        );
+        self.update(|draft| match draft.state {
+            State::Review => draft.decide_security(&same.target, decision),
+            State::GatesClear => draft.rebind(&same, "its branch requires a security review"),
+            _ => Ok(()),
         })
     }
 
-    /// The generation's target, once it has one.
-    pub(crate) fn target_in(&self, repo: &Repo, ledger: &Ledger) -> Result<Target> {
-        ledger.generation.target.clone().map_or_else(|| self.target(repo), Ok)
-    }
-
-    /// What the generation reviews, where that is not this. The merge base alone may differ: a
-    /// base that has taken in a part of the change is no move.
-    pub(crate) fn as_reviewed(&self, ledger: &Ledger) -> Option<Self> {
-        let Target { head, merge_base, .. } = ledger.generation.target.as_ref()?;
-        (*head != self.head || *merge_base != self.merge_base).then(|| Self {
-            identity: self.identity.clone(),
-            head: head.clone(),
-            base_tip: self.base_tip.clone(),
-            merge_base: merge_base.clone(),
-            diff: OnceLock::new(),
-        })
-    }
-
-    pub fn security_decision(&self, site: &Site) -> Result<SecurityDecision> {
-        let diff = self.diff(&site.repo)?;
-        let (source, paths) = (self.identity.branch.as_ref(), diff.paths().collect::<Vec<_>>());
-        Ok(site.policy.security_decision(source, &self.identity.base, &paths, diff.patch()))
-    }
-
-    /// How this differs from the ledger's generation, if it does.
-    pub fn move_from(&self, site: &Site, ledger: &Ledger) -> Result<Option<Move>> {
-        let Some(old) = &ledger.generation.target else { return Ok(None) };
-        let repo = &site.repo;
-        let same_base =
-            old.base == self.identity.base && repo.contains(&self.merge_base, &old.merge_base)?;
-        if same_base && old.head == self.head {
-            return Ok(None);
+    /// Keeps the live head reachable for as long as the ledger is open.
+    pub(crate) fn keep_head(&self) -> Result<()> {
+        match self.lock {
+            Some(_) => cleanup::keep(&self.project.repo, &self.ledger, &self.span.head),
+            None => Ok(()),
         }
-        let base_only = same_base
-            && repo.has_commit(&old.head)?
-            && repo.merge_tree(&self.merge_base, &old.head)?.clean()
-                == Some(&repo.tree_of(&self.head)?);
-        self.as_move(site, ledger, base_only).map(Some)
     }
 
-    pub(crate) fn as_move(&self, site: &Site, ledger: &Ledger, base_only: bool) -> Result<Move> {
-        Ok(Move {
-            from: ledger.generation.number,
-            target: self.target(&site.repo)?,
-            base_only,
-            security_required: ledger.rules.has_security_review()
-                && self.security_decision(site)?.required,
-        })
+    /// Refuses to run a fork's code for `what`, unless the operator allows it. Asks once.
+    pub(crate) fn trust(&self, what: &str) -> Result<()> {
+        let Some(fork) = self.pull.as_ref().and_then(|pull| pull.fork.as_ref()) else {
+            return Ok(());
+        };
+        let again = self.ledger.change().run_command();
+        self.trusted.get_or_init(|| self.request.trust(fork, what, &again)).clone()
+    }
+
+    /// The same request, hinted as the way on.
+    pub(crate) fn again(&self, code: Code, message: impl Into<String>) -> Refusal {
+        Refusal::new(code, message, self.ledger.change().run_command())
     }
 }

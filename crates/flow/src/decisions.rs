@@ -3,12 +3,13 @@
 use git_gate_core::key::Key;
 use git_gate_core::ledger::Draft;
 use git_gate_core::policy::Sync;
-use git_gate_core::{Refusal, Result, formats};
+use git_gate_core::{Code, Refusal, Result, formats};
 use git_gate_repo::environment;
 use git_gate_repo::store::Store;
 
+use crate::change::cleanup;
 use crate::report::Report;
-use crate::{Request, Site, leftovers, naming, status};
+use crate::{Project, Request, naming, status};
 
 #[derive(Clone, Debug)]
 pub enum Decision {
@@ -49,19 +50,19 @@ pub fn decide(
     let (seen, was_marked) = (ledger.generation.number, ledger.marker.is_some());
     if let Some(question) = &question {
         refuse_inside_a_gate(&ledger)?;
-        store.imagine(&mut ledger.clone(), apply)?;
+        store.preview(&mut ledger.clone(), apply)?;
         match confirmed.then_some(true).or_else(|| request.console.ask(question)) {
             Some(true) => {}
             Some(false) => {
                 return Err(Refusal::new(
-                    "declined",
+                    Code::Declined,
                     "nothing was changed",
                     "answer y to go ahead",
                 ));
             }
             None => {
                 return Err(Refusal::new(
-                    "confirmation-needed",
+                    Code::ConfirmationNeeded,
                     "this is a person's decision, and there is no terminal to ask on",
                     "run it in a terminal, or add --yes",
                 ));
@@ -71,15 +72,15 @@ pub fn decide(
     store.update(&mut ledger, |draft| {
         if question.is_some() && draft.generation.number != seen {
             let message = "a new round began while this was being asked";
-            return Err(Refusal::new("ledger-changed", message, "look again: git gate status"));
+            return Err(Refusal::new(Code::LedgerChanged, message, "look again: git gate status"));
         }
         apply(draft)
     })?;
     if !ledger.state.is_open() {
-        leftovers::tidy_after(&repo, &ledger, request.console);
+        cleanup::tidy_after(&repo, &ledger, request.console);
     }
     let mut report = status::stored(&repo, ledger)?;
-    if let Ok(Site { policy, location, .. }) = request.site() {
+    if let Ok(Project { policy, location, .. }) = request.project() {
         let change = report.ledger.change();
         if policy.sync == Sync::Auto {
             let sync = format!("git gate sync {}", change.word());
@@ -106,7 +107,7 @@ pub(crate) fn check_reason(reason: &str) -> Result<&str> {
         reason => return Ok(reason),
     };
     Err(Refusal::new(
-        "bad-reason",
+        Code::BadReason,
         format!("the reason {fault}"),
         "say why in a sentence: --reason TEXT",
     ))
@@ -117,7 +118,7 @@ pub(crate) fn refuse_inside_a_gate(ledger: &git_gate_core::ledger::Ledger) -> Re
         return Ok(());
     }
     Err(Refusal::new(
-        "inside-a-gate",
+        Code::InsideAGate,
         "a reviewer or an implementer may not decide this",
         format!("ask a person: git gate escalate {} --reason REASON", ledger.change().word()),
     ))

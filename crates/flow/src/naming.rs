@@ -2,7 +2,7 @@
 
 use git_gate_core::id::{ChangeId, PrNumber};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::choose_remote;
 use git_gate_repo::remote::Address;
 use git_gate_repo::store::Store;
@@ -27,7 +27,7 @@ pub fn ledger(repo: &Repo, argument: Option<&str>) -> Result<Ledger> {
             change.run_command(),
             change.word()
         );
-        Refusal::new("no-ledger", format!("{change} has no ledger"), hint)
+        Refusal::new(Code::NoLedger, format!("{change} has no ledger"), hint)
     })
 }
 
@@ -35,7 +35,7 @@ pub fn ledger(repo: &Repo, argument: Option<&str>) -> Result<Ledger> {
 pub fn parse(repo: &Repo, text: &str) -> Result<ChangeId> {
     if text.trim().is_empty() {
         return Err(Refusal::new(
-            "bad-change",
+            Code::BadChange,
             "the change is blank",
             "name a pull request or a branch, or leave it out to mean the current one",
         ));
@@ -58,7 +58,7 @@ fn number(digits: &str) -> Result<PrNumber> {
     let number = digits.parse::<i32>().ok().filter(|number| *number > 0);
     number.map(|number| PrNumber(number.unsigned_abs())).ok_or_else(|| {
         let message = format!("{digits:?} is not a pull request's number");
-        Refusal::new("bad-change", message, "name it as in: git gate 12")
+        Refusal::new(Code::BadChange, message, "name it as in: git gate 12")
     })
 }
 
@@ -69,13 +69,13 @@ fn from_url(repo: &Repo, url: &str) -> Result<PrNumber> {
     let at = parts.windows(4).rfind(|it| matches!(it[2], "pull" | "pulls"));
     let Some([owner, name, _, digits]) = at else {
         let message = format!("{url} is not a pull request's URL");
-        return Err(Refusal::new("bad-change", message, "name it as in: git gate 12"));
+        return Err(Refusal::new(Code::BadChange, message, "name it as in: git gate 12"));
     };
     let slug = format!("{owner}/{name}");
     let ours = choose_remote(repo).map(|remote| remote.addresses(repo)).unwrap_or_default();
     if !ours.is_empty() && !ours.iter().any(|address| address.is_of(&slug)) {
         return Err(Refusal::new(
-            "other-repository",
+            Code::OtherRepository,
             format!("that pull request is in {slug}, and this is a clone of {}", ours[0].path),
             format!(
                 "run this in a clone of {slug}, or choose the remote: git config gate.remote NAME"
@@ -114,7 +114,7 @@ fn pull_in_ref(name: &str) -> Option<&str> {
 
 pub(crate) fn detached() -> Refusal {
     Refusal::new(
-        "no-change",
+        Code::NoChange,
         "HEAD is detached, and is not the head of exactly one known change",
         "name the change, as in `git gate 12` or `git gate run BRANCH`; `git gate list` shows them",
     )

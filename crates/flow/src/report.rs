@@ -6,15 +6,15 @@ mod placed;
 
 use std::path::PathBuf;
 
-use git_gate_core::Refusal;
 use git_gate_core::ci::Ci;
 use git_gate_core::id::{CommitId, GateName, Token};
 use git_gate_core::ledger::{Ledger, Next};
+use git_gate_core::{Code, Refusal};
 use serde::Serialize;
 
 pub use self::conclusion::Conclusion;
 pub use self::placed::Placed;
-use crate::case::Case;
+use crate::change::Change;
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -113,11 +113,11 @@ impl Report {
     }
 
     /// Of a case whose gates are not clear, or whose green has not been looked at.
-    pub(crate) fn of(case: &Case<'_>) -> Self {
+    pub(crate) fn of(change: &Change<'_>) -> Self {
         Self {
-            head: Some(case.change.span.head.clone()),
-            conclusion: Conclusion::of_state(&case.ledger, case.standstill),
-            ..Self::stored(case.ledger.clone())
+            head: Some(change.span.head.clone()),
+            conclusion: Conclusion::of_state(&change.ledger, change.no_new_round),
+            ..Self::stored(change.ledger.clone())
         }
     }
 
@@ -134,7 +134,7 @@ impl Report {
         Self { conclusion, ..Self::stored(ledger) }
     }
 
-    /// The first fault is what must be mended next.
+    /// The first fault is what must be fixed next.
     #[must_use]
     pub(crate) fn failing(mut self, errors: Vec<Fault>) -> Self {
         if let Some(Fault { task, refusal }) = errors.first() {
@@ -149,7 +149,7 @@ impl Report {
     /// For commands that answer only yes or no.
     pub fn refusal(&self) -> Refusal {
         let Conclusion { why, next, .. } = &self.conclusion;
-        let code = if self.ledger.state.is_open() { "not-green" } else { "wrong-state" };
+        let code = if self.ledger.state.is_open() { Code::NotGreen } else { Code::WrongState };
         Refusal::new(code, format!("{}: {why}", self.ledger.change()), next.to_string())
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use git_gate_core::Result;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
+use git_gate_core::{Code, Result};
 use git_gate_repo::Repo;
 
-use crate::{Console, Site, change};
+use crate::{Console, Project, change};
 
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -44,8 +44,8 @@ impl<'a> Request<'a> {
     }
 
     /// As last fetched.
-    pub fn site(&self) -> Result<Site> {
-        Site::read(self.repo()?, self.config.as_deref())
+    pub fn project(&self) -> Result<Project> {
+        Project::read(self.repo()?, self.config.as_deref())
     }
 
     pub(crate) fn check_head(&self, change: &ChangeId, live: &CommitId) -> Result<()> {
@@ -60,7 +60,7 @@ impl<'a> Request<'a> {
             return Ok(());
         }
         Err(git_gate_core::Refusal::new(
-            "fork-untrusted",
+            Code::ForkUntrusted,
             format!("{what} would run code from the fork {fork}"),
             format!("read the change, and if you trust it: {again} --trust-fork"),
         ))

@@ -8,12 +8,13 @@ use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
 
 use crate::report::{Verified, VerifiedStatus};
-use crate::workshop::{Ran, export_trusted};
+use crate::workspace::{Ran, export_trusted};
 use crate::{Console, Request, naming};
 
 pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
-    let site = request.site()?;
-    let here = naming::here(&site.repo)?.map(|change| site.store.latest(&change)).transpose()?;
+    let project = request.project()?;
+    let here =
+        naming::here(&project.repo)?.map(|change| project.store.latest(&change)).transpose()?;
     if let Some(ledger) = here.flatten().filter(|ledger| ledger.identity.fork) {
         request.trust(
             &format!("of {}", ledger.change()),
@@ -22,14 +23,14 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
         )?;
     }
     // In the worktree's own git dir, so that two worktrees can check at once.
-    let logs = site.repo.git_dir().join("gate-self-check");
+    let logs = project.repo.git_dir().join("gate-self-check");
     files::remove_dir(&logs)?;
     let trusted = tempfile::tempdir().at("create", &std::env::temp_dir())?;
-    export_trusted(&site, &trusted.path().join("trusted"))?;
+    export_trusted(&project, &trusted.path().join("trusted"))?;
     let run: RunId = environment::random_id(4)?;
 
     let check = |(index, command): (usize, &NamedCommand)| {
-        let shell = Command::shell(&command.run).dir(site.repo.top()).env("GIT_GATE_RUN", &run);
+        let shell = Command::shell(&command.run).dir(project.repo.top()).env("GIT_GATE_RUN", &run);
         let shell = shell.env("GIT_GATE_TRUSTED", trusted.path().join("trusted"));
         let ran = watched(request.console, command, || {
             Ran::run(command, &shell, &logs.join(index.to_string()))
@@ -43,7 +44,7 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
             duration_ms: Some(ran.duration_ms),
         })
     };
-    site.policy.self_check.iter().enumerate().map(check).collect()
+    project.policy.self_check.iter().enumerate().map(check).collect()
 }
 
 /// Runs a command with a line of progress. One that was never found is an error.

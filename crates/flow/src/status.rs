@@ -8,7 +8,7 @@ use git_gate_repo::store::{Line, Store};
 use git_gate_repo::{Repo, environment};
 
 use crate::report::{Conclusion, Outcome, Report, Verified};
-use crate::{Request, Site, naming};
+use crate::{Project, Request, naming};
 
 pub fn status(request: &Request<'_>) -> Result<Report> {
     let repo = request.repo()?;
@@ -20,9 +20,9 @@ pub fn status(request: &Request<'_>) -> Result<Report> {
         return Ok(report);
     };
     // A marker that cannot be checked is not shown as green.
-    let site = Site::read(repo, request.config.as_deref())
+    let project = Project::read(repo, request.config.as_deref())
         .and_then(|it| it.for_change(&report.ledger.identity));
-    report.green = site.is_ok_and(|site| still_stands(&site, &report.ledger, marker));
+    report.green = project.is_ok_and(|project| still_stands(&project, &report.ledger, marker));
     if report.green {
         let why = format!(
             "{} was marked green at {}",
@@ -92,13 +92,14 @@ pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
 }
 
 /// As far as can be told without the forge.
-fn still_stands(site: &Site, ledger: &Ledger, marker: &Marker) -> bool {
-    let tip = ledger.identity.own_branch().map(|branch| site.repo.resolve(&branch.to_ref()));
+fn still_stands(project: &Project, ledger: &Ledger, marker: &Marker) -> bool {
+    let tip = ledger.identity.own_branch().map(|branch| project.repo.resolve(&branch.to_ref()));
     let is_at_head = |tip: &_| {
         *tip == marker.head
-            || site.repo.contains(&marker.head, tip) == Ok(true) && ledger.change().pr().is_some()
+            || project.repo.contains(&marker.head, tip) == Ok(true)
+                && ledger.change().pr().is_some()
     };
-    marker.is_fresh(&site.policy, environment::now())
+    marker.is_fresh(&project.policy, environment::now())
         && tip.transpose().is_ok_and(|tip| tip.flatten().as_ref().is_none_or(is_at_head))
-        && site.base_tip(&ledger.identity).as_ref() == Ok(&marker.base_tip)
+        && project.base_tip(&ledger.identity).as_ref() == Ok(&marker.base_tip)
 }

@@ -1,27 +1,27 @@
 //! Exchanges ledgers through a git remote. Each clone writes only its own ref.
 
 mod ended;
-mod parcel;
 mod receive;
+mod refs;
 mod send;
-mod shelf;
 mod signature;
+mod snapshot;
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
 use git_gate_core::policy::Sync;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::remote::Remote;
 use serde::Serialize;
 
 pub use self::receive::Received;
+use self::refs::SyncRefs;
 pub use self::send::Sent;
-use self::shelf::Shelf;
 pub use self::signature::SIGNERS;
-use crate::case::{Access, Case, Found};
+use crate::change::{Access, Change, Found};
 use crate::report::{Fault, Report};
-use crate::{Request, Site, naming};
+use crate::{Project, Request, naming};
 
 #[derive(Debug, Serialize)]
 pub struct Synced {
@@ -47,42 +47,44 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
     let remote = remote.map(Remote).or(git_gate_forge::choose_remote(&request.repo()?));
     let remote = remote.ok_or_else(|| {
         let hint = "git remote add origin URL, or name one: git gate sync --remote URL";
-        Refusal::new("no-remote", "this repository has no remote to sync with", hint)
+        Refusal::new(Code::NoRemote, "this repository has no remote to sync with", hint)
     })?;
     let request = Request { receives: Some(false), ..request.clone() };
-    let found = match Case::gather(&request, Access::Queue, None) {
+    let found = match Change::gather(&request, Access::Queue, None) {
         // Back on the base branch, or after a close, there may still be refs to remove.
-        Err(none) if none.code == "empty-diff" && request.change.is_none() => None,
-        Err(none) if none.code == "pr-closed" => None,
+        Err(none) if none.code == Code::EmptyDiff && request.change.is_none() => None,
+        Err(none) if none.code == Code::PrClosed => None,
         found => Some(found?),
     };
-    let site = request.site()?;
-    let mut shelf = Shelf::open(&site.repo, &remote)?;
+    let project = request.project()?;
+    let mut refs = SyncRefs::open(&project.repo, &remote)?;
     let (received, ledger) = match found {
-        Some(Found::Live(mut case)) => (receive::receive(&mut case, &mut shelf), Some(case.ledger)),
+        Some(Found::Live(mut change)) => {
+            (receive::receive(&mut change, &mut refs), Some(change.ledger))
+        }
         Some(Found::Settled(report)) => (Ok(Received::default()), Some(report.ledger)),
         None => (Ok(Received::default()), None),
     };
     let exchange = |ledger: &Ledger| {
         // Another clone's damaged ref must not keep this one's blockers at home.
-        let sent = send::send(&site, ledger, &mut shelf);
+        let sent = send::send(&project, ledger, &mut refs);
         let (change, state) = (ledger.change().clone(), ledger.state);
         Ok(Exchanged { change, state, received: received?, sent: sent? })
     };
     let exchanged = ledger.as_ref().map(exchange).transpose()?;
-    let removed = ended::remove_own(&site, ledger.as_ref(), &mut shelf)?
-        + ended::remove_merged_pulls(&site, ledger.as_ref(), &mut shelf)?;
+    let removed = ended::remove_own(&project, ledger.as_ref(), &mut refs)?
+        + ended::remove_merged_pulls(&project, ledger.as_ref(), &mut refs)?;
     Ok(Synced { remote: remote.0.clone(), exchanged, removed })
 }
 
 /// Takes in the other clones' ledgers, where the policy or the request asks for that.
-pub(crate) fn before(case: &mut Case<'_>) -> Result<()> {
-    let receives = case.request.receives.unwrap_or(case.site.policy.sync == Sync::Auto);
-    let Some(remote) = case.site.remote.clone().filter(|_| receives) else { return Ok(()) };
-    let repo = case.request.repo()?;
-    let received = receive::receive(case, &mut Shelf::open(&repo, &remote)?)?;
-    if case.ledger.clearance().is_none() {
-        received.passed_over.iter().for_each(|why| case.request.console.note(why));
+pub(crate) fn before(change: &mut Change<'_>) -> Result<()> {
+    let receives = change.request.receives.unwrap_or(change.project.policy.sync == Sync::Auto);
+    let Some(remote) = change.project.remote.clone().filter(|_| receives) else { return Ok(()) };
+    let repo = change.request.repo()?;
+    let received = receive::receive(change, &mut SyncRefs::open(&repo, &remote)?)?;
+    if change.ledger.clearance().is_none() {
+        received.passed_over.iter().for_each(|why| change.request.console.note(why));
     }
     Ok(())
 }
@@ -90,10 +92,11 @@ pub(crate) fn before(case: &mut Case<'_>) -> Result<()> {
 /// Under `sync: auto`, sends what a run recorded, whether or not the run then failed.
 pub(crate) fn after(request: &Request<'_>, ran: Result<Report>) -> Result<Report> {
     let change = ran.as_ref().ok().map(|report| report.ledger.change().clone());
-    let Some(site) = request.site().ok().filter(|site| site.policy.sync == Sync::Auto) else {
+    let Some(project) = request.project().ok().filter(|project| project.policy.sync == Sync::Auto)
+    else {
         return ran;
     };
-    match (ran, send_latest(request, &site, change)) {
+    match (ran, send_latest(request, &project, change)) {
         (Ok(mut report), Err(failed)) if report.ledger.merge.is_some() => {
             report
                 .notes
@@ -105,13 +108,13 @@ pub(crate) fn after(request: &Request<'_>, ran: Result<Report>) -> Result<Report
     }
 }
 
-fn send_latest(request: &Request<'_>, site: &Site, change: Option<ChangeId>) -> Result<()> {
+fn send_latest(request: &Request<'_>, project: &Project, change: Option<ChangeId>) -> Result<()> {
     let change =
-        change.map_or_else(|| naming::resolve(&site.repo, request.change.as_deref()), Ok)?;
-    let (Some(remote), Some(ledger)) = (&site.remote, site.store.latest(&change)?) else {
+        change.map_or_else(|| naming::resolve(&project.repo, request.change.as_deref()), Ok)?;
+    let (Some(remote), Some(ledger)) = (&project.remote, project.store.latest(&change)?) else {
         return Ok(());
     };
-    let mut shelf = Shelf::open(&site.repo, remote)?;
-    send::send(site, &ledger, &mut shelf)?;
-    ended::remove_own(site, Some(&ledger), &mut shelf).map(drop)
+    let mut refs = SyncRefs::open(&project.repo, remote)?;
+    send::send(project, &ledger, &mut refs)?;
+    ended::remove_own(project, Some(&ledger), &mut refs).map(drop)
 }

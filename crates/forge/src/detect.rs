@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::policy::ForgeChoice;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::remote::{Address, Remote};
 use git_gate_repo::{Repo, environment};
 
@@ -75,7 +75,7 @@ pub fn locate(
     });
     located.map(Some).ok_or_else(|| {
         Refusal::new(
-            "no-forge",
+            Code::NoForge,
             "the policy names a forge, but no remote's URL names a repository on one",
             "git remote add origin URL, or choose the remote: git config gate.remote NAME",
         )

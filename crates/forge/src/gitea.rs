@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use git_gate_core::ci::{Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
 
@@ -109,14 +109,14 @@ impl Forge for Gitea {
                     std::thread::sleep(Duration::from_millis(300));
                 }
                 Err(held) if is_held(&held.message) => {
-                    return Err(Refusal { code: crate::MERGE_HELD, ..held });
+                    return Err(Refusal { code: Code::MergeHeld, ..held });
                 }
                 done => return done,
             }
             // A base that has just moved is one of the things that make Gitea busy.
             if pulls::base(&self.0, number)? != (marker.base.clone(), marker.base_tip.clone()) {
                 let message = format!("{} has moved", marker.base);
-                return Err(Refusal::new("branch-moved", message, "run the command again"));
+                return Err(Refusal::new(Code::BranchMoved, message, "run the command again"));
             }
         }
     }

@@ -18,9 +18,6 @@ use git_gate_repo::Repo;
 pub use crate::detect::{Kind, Location, choose_remote, locate};
 pub use crate::pull::{CommitStatus, Pull, PullState};
 
-/// The code of a merge that the base branch's rules refuse for now.
-pub const MERGE_HELD: &str = "merge-held";
-
 /// A merge that may go ahead.
 #[derive(Clone, Copy, Debug)]
 pub struct Landing<'a> {

@@ -4,7 +4,7 @@ use git_gate_core::ci::Attempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::ledger::MergeAttempt;
 use git_gate_core::policy::MergeMethod;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 
 use crate::{CommitStatus, Forge, Landing, Outcome, Pull};
@@ -13,7 +13,7 @@ pub(crate) struct Local;
 
 fn no_pull_requests<T>() -> Result<T> {
     Err(Refusal::new(
-        "no-forge",
+        Code::NoForge,
         "this repository has no forge, so it has no pull requests",
         "gate a branch with `git gate run BRANCH`, or set `forge:` in the policy",
     ))
@@ -61,7 +61,7 @@ impl Forge for Local {
                 repo.commit_tree(landing.tree, &[base, head], &message)
             }
             MergeMethod::Squash if repo.tree_of(base)? == *landing.tree => Err(Refusal::new(
-                "empty-diff",
+                Code::EmptyDiff,
                 format!("{} changes nothing against {}", marker.branch, marker.base),
                 format!(
                     "if it has landed: git gate close {} --reason REASON",
@@ -86,7 +86,7 @@ impl Forge for Local {
             return repo.advance_branch(&marker.base, local.as_ref(), commit);
         }
         Err(Refusal::new(
-            "branch-moved",
+            Code::BranchMoved,
             format!("{} has moved", marker.base),
             "run the command again",
         ))

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment;
 use git_gate_repo::files;
 use git_gate_repo::lock::Lock;
@@ -46,7 +46,7 @@ impl Allowlist {
     pub fn allow(names: &[String]) -> Result<Self> {
         if let Some(name) = names.iter().find(|name| !is_name(name)) {
             let message = format!("{name:?} is not a verb's name, which is {NAME_RULE}");
-            return Err(Refusal::new("bad-name", message, "git gate verb list"));
+            return Err(Refusal::new(Code::BadName, message, "git gate verb list"));
         }
         Self::edit(|list| {
             list.enabled = true;
@@ -76,7 +76,7 @@ impl Allowlist {
             false => "the allowlist is off (cmd.enabled is false)".to_owned(),
         };
         let message = format!("the verb {} is not allowed: {why}", verb.id);
-        Err(Refusal::new("verb-not-allowed", message, format!("git gate verb allow {}", verb.id)))
+        Err(Refusal::new(Code::VerbNotAllowed, message, format!("git gate verb allow {}", verb.id)))
     }
 
     fn edit(change: impl FnOnce(&mut Self)) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::{environment, files};
 
 use crate::verb::{NAME_RULE, Verb, is_name};
@@ -43,7 +43,7 @@ impl Catalog {
         let folders = [environment::config_dir()?.join("verbs"), darkmux::verbs_dir()?];
         if folders.iter().any(|folder| folder.is_relative()) {
             let message = "HOME is a relative path, so verbs could come from a checkout";
-            return Err(Refusal::new("no-home", message, "set HOME to an absolute path"));
+            return Err(Refusal::new(Code::NoHome, message, "set HOME to an absolute path"));
         }
         Ok(Self { folders, built_ins })
     }
@@ -52,7 +52,7 @@ impl Catalog {
     pub fn load(&self, id: &str) -> Result<Verb> {
         let entry = is_name(id).then(|| self.entry(id)).flatten().ok_or_else(|| {
             let message = format!("there is no verb {:?}", text::clip(id, 80));
-            Refusal::new("unknown-verb", message, "git gate verb list")
+            Refusal::new(Code::UnknownVerb, message, "git gate verb list")
         })?;
         entry.verb
     }
@@ -92,10 +92,10 @@ impl Source {
     fn refuse(&self, id: &str, why: &str) -> Refusal {
         let hint = match self {
             Self::BuiltIn => "this is a fault in git-gate: please report it".to_owned(),
-            Self::File(path) => format!("mend or remove {}", files::word(path)),
+            Self::File(path) => format!("fix or remove {}", files::word(path)),
         };
         let why = text::clip(&text::line(why), 600);
-        Refusal::new("bad-verb", format!("the verb {id} cannot run: {why}"), hint)
+        Refusal::new(Code::BadVerb, format!("the verb {id} cannot run: {why}"), hint)
     }
 }
 

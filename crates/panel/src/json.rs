@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files::{self, At};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -19,7 +19,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     let json = str::from_utf8(bytes).map_err(|error| format!("it is not UTF-8: {error}"))?;
     let not_json = |error| format!("it is not JSON: {error}");
-    let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
+    let mut reader = serde_json::Deserializer::from_str(text::without_bom(json));
     let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
         match error.inner().is_data() {
             true => text::clip(&error.to_string(), 500),
@@ -34,8 +34,8 @@ pub(crate) fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
 pub(crate) fn load_settings<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
     let Some(bytes) = read(path)? else { return Ok(T::default()) };
     parse(&bytes).map_err(|why| {
-        let hint = format!("mend or remove {}", files::word(path));
-        Refusal::new("bad-settings", format!("cannot read {}: {why}", path.display()), hint)
+        let hint = format!("fix or remove {}", files::word(path));
+        Refusal::new(Code::BadSettings, format!("cannot read {}: {why}", path.display()), hint)
     })
 }
 

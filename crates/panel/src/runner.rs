@@ -5,7 +5,7 @@ mod shell;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::process::Ending;
 use serde::Serialize;
@@ -95,7 +95,7 @@ fn arguments<'a>(verb: &Verb, args: &'a str, operator: &mut dyn Operator) -> Res
     let refuse = |message| {
         let usage = verb.hint.as_deref().unwrap_or_default();
         Refusal::new(
-            "usage",
+            Code::Usage,
             message,
             format!("git gate verb run {} {}", verb.id, text::line(usage)),
         )
@@ -154,7 +154,7 @@ impl Runner<'_> {
             passable(&self.outputs[index]).map_err(|why| {
                 let message = format!("the output of step {} {why}", self.verb.steps[index].id);
                 Refusal::new(
-                    "step-output",
+                    Code::StepOutput,
                     message,
                     "have that step write a file, and print its path",
                 )
@@ -169,7 +169,7 @@ impl Runner<'_> {
 
     fn cancelled(&self) -> Refusal {
         Refusal::new(
-            "cancelled",
+            Code::Cancelled,
             format!("{} was cancelled", self.verb.id),
             "run the verb again to start over",
         )
@@ -203,7 +203,7 @@ impl Runner<'_> {
             ),
         };
         let message = format!("declined{why}: step {} of {} did not run", step.id, self.verb.id);
-        Err(Refusal::new("declined", message, hint))
+        Err(Refusal::new(Code::Declined, message, hint))
     }
 
     fn shell(&mut self, step: &Step, script: &str, dir: Option<&Path>) -> Result<String> {
@@ -222,10 +222,10 @@ impl Runner<'_> {
         let failure = match done.ending {
             Ending::Exited(0) => return Ok(as_text(&done.stdout)),
             Ending::Flooded(_) => {
-                return Err(failure("step-output", "have the step print less, or write a file"));
+                return Err(failure(Code::StepOutput, "have the step print less, or write a file"));
             }
             Ending::Cancelled => self.cancelled(),
-            _ => failure("step-failed", "act on what the step printed, then run the verb again"),
+            _ => failure(Code::StepFailed, "act on what the step printed, then run the verb again"),
         };
         (self.run.output, self.run.stderr) = (as_text(&done.stdout), as_text(&done.stderr));
         Err(failure)

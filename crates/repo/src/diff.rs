@@ -8,7 +8,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use git_gate_core::footprint::Footprint;
 use git_gate_core::id::{CommitId, Digest};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 pub use self::saved::SavedDiff;
 use crate::Repo;
@@ -82,7 +82,7 @@ impl Repo {
         let git = self.git().config(SETTINGS).arg("diff-tree").args(OPTIONS).args([from, to]);
         let bytes = git.bytes_limited(LIMIT)?.ok_or_else(|| {
             Refusal::new(
-                "diff-too-large",
+                Code::DiffTooLarge,
                 format!("the diff is larger than the limit of {LIMIT} bytes"),
                 format!("split the change; `git diff --stat {from} {to}` shows what is large"),
             )

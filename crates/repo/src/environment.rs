@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use git_gate_core::{Refusal, Result, id};
+use git_gate_core::{Code, Refusal, Result, id};
 use jiff::Timestamp;
 
 /// A blank variable counts as unset.
@@ -24,7 +24,7 @@ pub fn variable_names() -> impl Iterator<Item = OsString> {
 
 pub fn home() -> Result<PathBuf> {
     std::env::home_dir()
-        .ok_or_else(|| Refusal::new("no-home", "there is no home folder", "set HOME"))
+        .ok_or_else(|| Refusal::new(Code::NoHome, "there is no home folder", "set HOME"))
 }
 
 pub fn cache_dir() -> Result<PathBuf> {
@@ -71,7 +71,7 @@ pub fn now() -> Timestamp {
 pub fn random_id<Id: FromStr<Err = Refusal>>(bytes: usize) -> Result<Id> {
     let mut random = vec![0; bytes];
     getrandom::fill(&mut random).map_err(|error| {
-        Refusal::new("io", format!("the system gave no random bytes: {error}"), "try again")
+        Refusal::new(Code::Io, format!("the system gave no random bytes: {error}"), "try again")
     })?;
     id::hex(&random).parse()
 }

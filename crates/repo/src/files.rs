@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 
 pub trait At<T> {
     /// Turns a failure into "cannot `verb` `path`".
@@ -22,7 +22,7 @@ impl<T> At<T> for io::Result<T> {
                 ErrorKind::NotFound => "check the path, then run the command again".to_owned(),
                 _ => format!("check its permissions and its disk: ls -ld {}", word(path)),
             };
-            Refusal::new("io", format!("cannot {verb} {}: {error}", path.display()), hint)
+            Refusal::new(Code::Io, format!("cannot {verb} {}: {error}", path.display()), hint)
         })
     }
 }
@@ -52,7 +52,7 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     if bytes.len() as u64 > limit {
         let message = format!("{} is larger than the limit of {limit} bytes", path.display());
         return Err(Refusal::new(
-            "too-large",
+            Code::TooLarge,
             message,
             "check that it is the right file, or shorten it",
         ));

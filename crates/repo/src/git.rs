@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Output;
 use std::str::FromStr;
 
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use crate::process::Command;
 
@@ -94,9 +94,9 @@ impl Git {
         let said = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
         let said = if said.is_empty() { output.status.to_string() } else { chomp(said) };
         Err(Refusal::new(
-            "git-failed",
+            Code::GitFailed,
             format!("git {} failed: {said}", self.subcommand.as_deref().unwrap_or_default()),
-            "mend what git reports, then run the command again",
+            "fix what git reports, then run the command again",
         ))
     }
 }

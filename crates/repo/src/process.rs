@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 pub use capture::{Captured, cancel_on_signal};
 pub use group::stop_children_on_signal;
@@ -156,17 +156,17 @@ impl Command {
         let program = self.program.to_string_lossy();
         match (error.kind(), &self.dir) {
             (io::ErrorKind::NotFound, Some(dir)) if !dir.is_dir() => Refusal::new(
-                "io",
+                Code::Io,
                 format!("cannot run {program} in {}: there is no such folder", dir.display()),
                 "check the path, then run the command again",
             ),
             (io::ErrorKind::NotFound, _) => Refusal::new(
-                "program-missing",
+                Code::ProgramMissing,
                 format!("{program} is not installed, or not on PATH"),
                 format!("install {program}, then run the command again"),
             ),
             _ => Refusal::new(
-                "io",
+                Code::Io,
                 format!("cannot run {program}: {error}"),
                 format!("check that {program} runs, then run the command again"),
             ),

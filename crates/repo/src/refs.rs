@@ -5,7 +5,7 @@ mod forward;
 use std::path::PathBuf;
 
 use git_gate_core::id::{BranchName, CommitId};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use self::forward::Forward;
 use crate::history::fields;
@@ -57,14 +57,14 @@ impl Repo {
         let forward = from.map_or(Ok(true), |from| self.contains(to, from))?;
         if !forward || self.resolve(&name)?.as_ref() != from {
             return Err(Refusal::new(
-                "branch-moved",
+                Code::BranchMoved,
                 format!("{branch} has moved"),
                 "run the command again",
             ));
         }
         if self.is_being_rebased(&name)? {
             return Err(Refusal::new(
-                "checkout-in-the-way",
+                Code::CheckoutInTheWay,
                 format!("{branch} is in the middle of a rebase, which would undo any update"),
                 "finish or abort that rebase, then run the command again; `git worktree list` \
                  shows its checkout as detached",
@@ -77,7 +77,7 @@ impl Repo {
         };
         Forward { checkout: &checkout, from, to }.run().map_err(|failed| {
             Refusal::new(
-                "checkout-in-the-way",
+                Code::CheckoutInTheWay,
                 format!(
                     "{branch} is checked out in {}, which cannot be updated: {failed}",
                     checkout.display()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use git_gate_core::id::{BranchName, CommitId};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 
 use crate::git::Git;
 use crate::{Repo, environment};
@@ -134,7 +134,7 @@ impl Remote {
                 "check the remote, then run the command again: git ls-remote {}",
                 self.word()
             );
-            Refusal::new("remote-failed", format!("remote {}: {failed}", self.0), hint)
+            Refusal::new(Code::RemoteFailed, format!("remote {}: {failed}", self.0), hint)
         })
     }
 }

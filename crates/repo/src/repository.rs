@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use git_gate_core::id::{BranchName, CommitId};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use crate::files::At;
 use crate::git::Git;
@@ -34,7 +34,7 @@ impl Repo {
     fn found(dir: &Path, gix: Result<gix::ThreadSafeRepository, impl Error>) -> Result<Self> {
         let gix = gix.map_err(|error| {
             Refusal::new(
-                "no-repository",
+                Code::NoRepository,
                 format!("{} is not in a git repository that can be read: {error}", dir.display()),
                 "run this inside a checkout, or try `git gate demo`",
             )
@@ -182,7 +182,7 @@ impl Repo {
         };
         list().map_err(|cause| {
             Refusal::new(
-                "git-failed",
+                Code::GitFailed,
                 format!("cannot read {commit}:{folder}: {cause}"),
                 "git fsck",
             )
@@ -212,5 +212,5 @@ impl Repo {
 }
 
 fn unreadable(name: &str, cause: impl std::fmt::Display) -> Refusal {
-    Refusal::new("git-failed", format!("cannot read the ref {name}: {cause}"), "git fsck")
+    Refusal::new(Code::GitFailed, format!("cannot read the ref {name}: {cause}"), "git fsck")
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{ChangeId, CommitId, Digest};
 use git_gate_core::ledger::{Draft, Entry, Identity, Ledger, Rules, Stamp};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use self::file::LedgerFile;
 pub use self::file::{FORMAT, Line, replay};
@@ -120,7 +120,7 @@ impl Store {
         let file = file.ok_or_else(|| {
             let message =
                 format!("the ledger of {} was replaced while this command ran", ledger.change());
-            Refusal::new("ledger-changed", message, "run the command again")
+            Refusal::new(Code::LedgerChanged, message, "run the command again")
         })?;
         let (updated, answer) = self.write(file, decide)?;
         *ledger = updated;
@@ -128,7 +128,7 @@ impl Store {
     }
 
     /// As [`Self::update`], but only in memory.
-    pub fn imagine<T>(
+    pub fn preview<T>(
         &self,
         ledger: &mut Ledger,
         decide: impl FnOnce(&mut Draft) -> Result<T>,
@@ -140,7 +140,7 @@ impl Store {
     }
 
     /// The ledger that [`Self::open`] would start.
-    pub fn imagine_opened(&self, identity: &Identity, rules: &Rules) -> Result<Ledger> {
+    pub fn preview_opened(&self, identity: &Identity, rules: &Rules) -> Result<Ledger> {
         Ok(Draft::open(environment::random_id(8)?, identity.clone(), rules.clone(), self.stamp())
             .finish()
             .0)

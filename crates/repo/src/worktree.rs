@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{ChangeId, CommitId, Digest, GateName, LedgerId};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::checkout::Worktree;
@@ -27,7 +27,8 @@ pub enum Slot {
     Verify,
     Implementer,
     /// Handed to a person or an agent, who may leave work in it.
-    Lent(CommitId),
+    #[serde(rename = "lent")]
+    Manual(CommitId),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,7 +45,7 @@ impl Label {
             Slot::Review(gate) => format!("review-{}", gate.as_str().replace('.', "+")),
             Slot::Verify => "verify".to_owned(),
             Slot::Implementer => "implementer".to_owned(),
-            Slot::Lent(head) => format!("at-{}", head.short()),
+            Slot::Manual(head) => format!("at-{}", head.short()),
         };
         format!("gate-{}-{slot}", self.ledger)
     }
@@ -91,7 +92,7 @@ impl Repo {
         let mut worktree = self.worktree_at(label)?;
         if worktree.is_linked() && worktree.holds_work()? {
             return Err(Refusal::new(
-                "worktree-in-use",
+                Code::WorktreeInUse,
                 format!(
                     "{} holds changes or commits that are nowhere else",
                     worktree.path.display()
@@ -102,7 +103,7 @@ impl Repo {
                 ),
             ));
         }
-        // Whatever a crash or a reviewer has done to it, a new one mends.
+        // Whatever a crash or a reviewer has done to it, a new one fixes.
         if !worktree.is_linked() || worktree.reset(head, spared).is_err() {
             self.create_worktree(&worktree, head)?;
             worktree.reset(head, spared)?;

@@ -2,7 +2,7 @@
 
 use git_gate_core::formats::{self, RepairReport, schema};
 use git_gate_core::policy::{Preset, Reviewer, Route};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use serde_json::Value;
@@ -37,11 +37,11 @@ pub fn repair(implementer: &Reviewer, job: Job<'_>) -> Result<Answer<Option<Repa
 pub fn plan(implementer: &Reviewer, job: Job<'_>) -> Result<Answer<String>> {
     perform(implementer, job, Task::Plan, |written| {
         let hint = "it must print the plan, or write it to $GIT_GATE_PLAN";
-        match written.trim_start_matches('\u{feff}').trim() {
-            "" => Err(Refusal::new("bad-plan", "the plan is empty", hint)),
+        match git_gate_core::text::without_bom(written).trim() {
+            "" => Err(Refusal::new(Code::BadPlan, "the plan is empty", hint)),
             plan if plan.len() > PLAN_LIMIT => {
                 let message = format!("the plan is over the limit of {} KiB", PLAN_LIMIT >> 10);
-                Err(Refusal::new("bad-plan", message, hint))
+                Err(Refusal::new(Code::BadPlan, message, hint))
             }
             plan => Ok(redact(plan)),
         }
@@ -59,7 +59,7 @@ fn perform<T>(
         Route::Preset(agent) => by_preset(implementer, agent, job, task)?,
         Route::DiffCheck | Route::Api(_) | Route::Desktop => {
             let hint = "give `implementer` a `run` or a `preset` in the policy";
-            return Err(Refusal::new("bad-policy", "the implementer is not a program", hint));
+            return Err(Refusal::new(Code::BadPolicy, "the implementer is not a program", hint));
         }
     };
     said.try_map(|text| read(&text)).map_err(|why| ran.blame(why))

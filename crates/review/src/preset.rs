@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use git_gate_core::formats::{ReviewResult, schema};
 use git_gate_core::policy::{Preset, Reviewer, Vendor};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::process::Command;
 use regex::bytes::Regex;
 use serde_json::Value;
@@ -73,7 +73,7 @@ pub(crate) fn run(
     let name = describe(reviewer);
     if inputs.prompt.len() > PROMPT_LIMIT {
         return Err(Refusal::new(
-            "diff-too-large",
+            Code::DiffTooLarge,
             format!("the prompt for {name} is over the limit of {} MiB", PROMPT_LIMIT >> 20),
             "split the change, or list generated files under `summarize_paths` in the policy",
         ));
@@ -115,5 +115,5 @@ fn no_envelope(ran: &Ran) -> Refusal {
         return ran.failure();
     }
     let hint = "check that the program is up to date, and that `args` sets no output format";
-    ran.blame(Refusal::new("bad-result", "it did not print its JSON envelope", hint))
+    ran.blame(Refusal::new(Code::BadResult, "it did not print its JSON envelope", hint))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::process::{Command, Ending, Supervision};
 use serde_json::Value;
@@ -106,15 +106,17 @@ impl Ran {
     }
 
     pub fn failure_saying(&self, said: &str) -> Refusal {
-        let (code, mend) = match self.ending {
-            Ending::TimedOut(_) => ("reviewer-timed-out", "raise its `timeout` in the policy, or "),
-            ending if ending.never_ran() => ("program-missing", "install what it lacks; "),
-            _ => ("reviewer-failed", ""),
+        let (code, fix) = match self.ending {
+            Ending::TimedOut(_) => {
+                (Code::ReviewerTimedOut, "raise its `timeout` in the policy, or ")
+            }
+            ending if ending.never_ran() => (Code::ProgramMissing, "install what it lacks; "),
+            _ => (Code::ReviewerFailed, ""),
         };
         let said = text::clip(&text::line(&redact(said)), 400);
         let colon = if said.is_empty() { "" } else { ": " };
         let message = format!("{} {}{colon}{said}", self.name, self.ending);
-        Refusal::new(code, message, format!("{mend}{}", self.pointer()))
+        Refusal::new(code, message, format!("{fix}{}", self.pointer()))
     }
 
     /// Points a complaint about its answer at the log that holds the answer.

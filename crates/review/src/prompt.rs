@@ -154,7 +154,7 @@ fn section(heading: &str, body: &str) -> String {
 
 /// Leaves line endings alone, since a diff's are part of the change.
 fn tidy(text: &str) -> String {
-    format!("{}\n", text.trim_start_matches('\u{feff}').trim_end())
+    format!("{}\n", text::without_bom(text).trim_end())
 }
 
 /// No text can hold its own digest, so none can end its quotation early.

@@ -3,7 +3,7 @@
 use git_gate_core::formats::{Finding, RepairReport, ReviewResult};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 
 use crate::redact;
 
@@ -19,7 +19,7 @@ pub(crate) fn not_reviewed(gate: &GateName) -> String {
 pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     let json = document(reply, RESULT_MARK).map_err(|why| {
         let message = format!("there is no review result: {why}");
-        Refusal::new("bad-result", message, "`git gate schema review-result` prints the format")
+        Refusal::new(Code::BadResult, message, "`git gate schema review-result` prints the format")
     })?;
     let mut result = ReviewResult::parse(json.as_bytes(), gate)?;
     for finding in &mut result.findings {
@@ -28,7 +28,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     }
     result.checks.iter_mut().for_each(|check| check.name = redact(&check.name));
 
-    // No repair can mend this, so it must not cost a cycle.
+    // No repair can fix this, so it must not cost a cycle.
     let excuse = Key::parse(&not_reviewed(gate))?;
     let blockers: Vec<&Finding> = result.findings.iter().filter(|it| it.blocks()).collect();
     if let [only] = blockers[..]
@@ -36,7 +36,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     {
         let why = text::clip(&text::line(&only.explanation), 400);
         let message = format!("the reviewer could not do the review: {why}");
-        return Err(Refusal::new("not-reviewed", message, "mend what it names"));
+        return Err(Refusal::new(Code::NotReviewed, message, "fix what it names"));
     }
     Ok(result)
 }
@@ -44,7 +44,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
 pub(crate) fn report(reply: &str) -> Result<RepairReport> {
     let json = document(reply, REPORT_MARK).map_err(|why| {
         let message = format!("there is no repair report: {why}");
-        Refusal::new("bad-report", message, "`git gate schema repair-report` prints the format")
+        Refusal::new(Code::BadReport, message, "`git gate schema repair-report` prints the format")
     })?;
     let mut report = RepairReport::parse(json.as_bytes())?;
     for finding in &mut report.findings {
@@ -59,7 +59,7 @@ pub(crate) fn report(reply: &str) -> Result<RepairReport> {
 ///
 /// A reply may quote a verdict that the change planted, so `mark` anywhere else is ambiguous.
 fn document<'a>(reply: &'a str, mark: &str) -> Result<&'a str, &'static str> {
-    let reply = reply.trim_start_matches('\u{feff}').trim();
+    let reply = text::without_bom(reply).trim();
     if reply.is_empty() {
         return Err("the answer is empty");
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use git_gate_core::formats::ReviewResult;
 use git_gate_core::policy::{Reviewer, Route};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment::find_program;
 
 use crate::{Answer, Failure, Job, api, command, diff_check, preset, redact};
@@ -25,7 +25,7 @@ pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<Answer<ReviewResult>,
         Route::Preset(agent) => preset::review(reviewer, agent, job),
         Route::Api(service) => api::review(reviewer, service, job),
         Route::Desktop => Err(Failure::unsent(Refusal::new(
-            "desktop-route",
+            Code::DesktopRoute,
             format!("{} is reviewed from outside", job.gate),
             format!("`{}` prints the commands that do it", job.change.run_command()),
         ))),
@@ -69,15 +69,15 @@ pub fn check_installed(reviewer: &Reviewer, dir: &Path) -> Result<()> {
         return Ok(());
     };
     let word = text::shell(&program);
-    let (fault, mend) = match (program.contains('/'), dir.join(&program).is_file()) {
+    let (fault, fix) = match (program.contains('/'), dir.join(&program).is_file()) {
         (true, true) => ("is not executable", format!("chmod +x {word}")),
-        (true, false) => ("does not exist", "put it there, or mend its path in the policy".into()),
+        (true, false) => ("does not exist", "put it there, or fix its path in the policy".into()),
         (false, _) => (
             "is not installed, or not on PATH",
             format!("install {word}, or name another program in the policy"),
         ),
     };
-    Err(Refusal::new("program-missing", format!("{word} {fault}"), mend))
+    Err(Refusal::new(Code::ProgramMissing, format!("{word} {fault}"), fix))
 }
 
 /// The program that a script starts with, where that can be told without running a shell.

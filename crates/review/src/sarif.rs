@@ -5,7 +5,7 @@ mod place;
 
 use git_gate_core::formats::{Disposition, Location, ReviewResult, Severity};
 use git_gate_core::policy::Level;
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 
 use self::log::{Log, Outcome, Run};
 use self::place::{Added, Spot};
@@ -76,7 +76,7 @@ fn hit(
 
 fn invalid(why: impl std::fmt::Display) -> Refusal {
     Refusal::new(
-        "bad-sarif",
+        Code::BadSarif,
         format!("the SARIF is not valid: {}", text::clip(&text::line(&why.to_string()), 500)),
         "have the tool print SARIF 2.1.0, and nothing else, on standard output",
     )

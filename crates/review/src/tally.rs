@@ -94,7 +94,7 @@ impl Pile {
             disposition: last.disposition,
             severity: Severity::Medium,
             title: format!("{} not listed", text::count(self.unlisted, noun)),
-            explanation: format!("Only {LISTED} are listed. Mend those, and the rest follow."),
+            explanation: format!("Only {LISTED} are listed. Fix those, and the rest follow."),
         });
         self.listed.into_iter().chain(rest)
     }

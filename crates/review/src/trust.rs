@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use git_gate_core::policy::{Reviewer, Route};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::Diff;
 
 use crate::describe;
@@ -24,7 +24,7 @@ pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
     let copy = name.unwrap_or_else(|| path.rsplit('/').next().unwrap_or(&path));
     let first = if name.is_some() { "" } else { "move the file into .orchestration/ and " };
     Err(Refusal::new(
-        "untrusted-reviewer",
+        Code::UntrustedReviewer,
         format!("the command `{}` names {path}, which this change edits", describe(reviewer)),
         format!(
             "on the default branch, {first}name it in the policy as \

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::BranchName;
-use git_gate_flow::policy;
+use git_gate_flow::project::policy;
 
 use crate::ui::{Exit, Ui};
 

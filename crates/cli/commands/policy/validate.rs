@@ -1,7 +1,7 @@
 use git_gate_core::Result;
 use git_gate_core::text::{line, list};
-use git_gate_flow::policy::{self, Found};
-use git_gate_flow::site::Source;
+use git_gate_flow::project::Source;
+use git_gate_flow::project::policy::{self, Found};
 
 use crate::ui::{Exit, Ui};
 

@@ -2,7 +2,7 @@
 
 use git_gate_core::Result;
 use git_gate_flow::decisions::{Decision, decide};
-use git_gate_flow::merge::{Terms, merge_marked};
+use git_gate_flow::land::merge::{Terms, merge_marked};
 use git_gate_flow::pr::Shown;
 
 use crate::report::{self, Detail};

@@ -20,15 +20,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let site = ui.request(None)?.site()?;
+    let project = ui.request(None)?.project()?;
     let mut subject = match args.shown {
-        Some(facts) => facts.parse::<Shown>()?.subject(&site)?,
-        None => Subject::find(&site, args.change.as_deref())?,
+        Some(facts) => facts.parse::<Shown>()?.subject(&project)?,
+        None => Subject::find(&project, args.change.as_deref())?,
     };
     if let Some(head) = args.head {
         subject = subject.at(&head.parse()?)?;
     }
-    let (number, head) = (pr::approve(&site, &subject)?, &subject.head);
+    let (number, head) = (pr::approve(&project, &subject)?, &subject.head);
     let answer = json!({ "pr": number, "head": head, "approved": true });
     ui.answer(&answer, format_args!("Approved PR #{number} at {head}."));
     Ok(Exit::OK)

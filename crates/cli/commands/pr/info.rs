@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::Site;
+use git_gate_flow::Project;
 use git_gate_flow::pr::{self, Facts, Subject};
 
 use crate::ui::{Exit, Ui};
@@ -16,13 +16,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let site = Site::fetch(ui.repo()?, ui.config.as_deref())?;
+    let project = Project::fetch(ui.repo()?, ui.config.as_deref())?;
     let (change, reason) = match &args.with_reason {
-        Some(typed) => pr::change_and_reason(&site, typed)?,
+        Some(typed) => pr::change_and_reason(&project, typed)?,
         None => (args.change.as_deref(), ""),
     };
     let reason = Some(reason).filter(|reason| !reason.is_empty());
-    let facts = Facts::gather(&site, &Subject::find(&site, change)?, reason)?;
+    let facts = Facts::gather(&project, &Subject::find(&project, change)?, reason)?;
     ui.answer(&facts, &facts);
     Ok(Exit::OK)
 }

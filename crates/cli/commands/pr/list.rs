@@ -9,7 +9,7 @@ use crate::ui::{Exit, Ui};
 pub struct Args {}
 
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let pulls = pr::list(&ui.request(None)?.site()?)?;
+    let pulls = pr::list(&ui.request(None)?.project()?)?;
     if ui.json {
         let pulls = pulls.iter().map(|(pull, gate)| {
             json!({

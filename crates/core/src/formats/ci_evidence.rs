@@ -9,11 +9,11 @@ use super::strict::{Document, Object};
 use super::{Evidence, ReviewResult};
 use crate::ci::{Attempt, OWN_STATUS};
 use crate::id::CommitId;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 const EVIDENCE: Document = Document {
     noun: "CI evidence",
-    code: "bad-ci-evidence",
+    code: Code::BadCiEvidence,
     hint: "save it with `gh api --paginate 'repos/{owner}/{repo}/commits/<head>/check-runs'`",
 };
 
@@ -140,7 +140,7 @@ impl ReviewResult {
                 Some(evidence) => evidence.objection(&claim.ci_check, head),
                 None => {
                     return Err(Refusal::new(
-                        "ci-evidence-missing",
+                        Code::CiEvidenceMissing,
                         format!("{cites}, but there is no CI evidence"),
                         format!(
                             "save `gh api --paginate 'repos/{{owner}}/{{repo}}/commits/{head}\
@@ -151,7 +151,7 @@ impl ReviewResult {
             };
             if let Some(objection) = objection {
                 return Err(Refusal::new(
-                    "ci-claim-unproven",
+                    Code::CiClaimUnproven,
                     format!("{cites}, but {objection}"),
                     "give evidence in which it succeeded on this head, or review again",
                 ));

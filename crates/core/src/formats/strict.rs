@@ -10,12 +10,12 @@ use serde::{Deserialize, Deserializer};
 
 use super::{LIMIT, MAX_ENTRIES};
 use crate::key::Key;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 /// A kind of document, and how to refuse one.
 pub(super) struct Document {
     pub noun: &'static str,
-    pub code: &'static str,
+    pub code: Code,
     pub hint: &'static str,
 }
 

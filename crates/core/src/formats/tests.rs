@@ -98,9 +98,9 @@ fn page(runs: &[(u64, &str, &str, Option<&str>)]) -> Value {
 
 #[test]
 fn a_claim_holds_only_if_the_newest_attempt_succeeded_on_this_head() {
-    let first = page(&[(9, "mended", "a", Some("success")), (8, "rerun", "a", None)]);
+    let first = page(&[(9, "fixed", "a", Some("success")), (8, "rerun", "a", None)]);
     let second = page(&[
-        (4, "mended", "a", Some("failure")),
+        (4, "fixed", "a", Some("failure")),
         (3, "rerun", "a", Some("success")),
         (2, "skipped", "a", Some("skipped")),
         (1, "elsewhere", "b", Some("success")),
@@ -109,7 +109,7 @@ fn a_claim_holds_only_if_the_newest_attempt_succeeded_on_this_head() {
     assert_eq!(CiEvidence::parse(format!("[{first},{second}]").as_bytes()).unwrap(), evidence);
     assert_eq!(
         evidence.summary(&commit("a")),
-        "- mended: success\n- rerun: pending\n- skipped: skipped\n"
+        "- fixed: success\n- rerun: pending\n- skipped: skipped\n"
     );
 
     let outcome = |check: &str, head: &str, evidence| {
@@ -117,11 +117,11 @@ fn a_claim_holds_only_if_the_newest_attempt_succeeded_on_this_head() {
         let json = RESULT.replace("\"pass\"", &format!("\"ci_verified\", \"evidence\": {claim}"));
         let read = result(&json).unwrap();
         assert_eq!(read.ci_claims().map(|claim| &claim.ci_check).collect::<Vec<_>>(), [check]);
-        read.check_ci_claims(&commit("a"), evidence).map_err(|refusal| refusal.code)
+        read.check_ci_claims(&commit("a"), evidence).map_err(|refusal| refusal.code.as_str())
     };
-    assert_eq!(outcome("mended", "a", Some(&evidence)), Ok(()));
-    assert_eq!(outcome("mended", "a", None), Err("ci-evidence-missing"));
-    for (check, head) in [("mended", "b"), ("rerun", "a"), ("skipped", "a"), ("elsewhere", "a")] {
+    assert_eq!(outcome("fixed", "a", Some(&evidence)), Ok(()));
+    assert_eq!(outcome("fixed", "a", None), Err("ci-evidence-missing"));
+    for (check, head) in [("fixed", "b"), ("rerun", "a"), ("skipped", "a"), ("elsewhere", "a")] {
         assert_eq!(outcome(check, head, Some(&evidence)), Err("ci-claim-unproven"), "{check}");
     }
 }

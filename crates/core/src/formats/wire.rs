@@ -12,19 +12,19 @@ use super::{
     Check, CheckStatus, Closure, Disposition, Evidence, Finding, MAX_NAME, MAX_TEXT, RepairReport,
     RepairedFinding, ReviewResult, Severity, Verdict,
 };
-use crate::Result;
 use crate::id::GateName;
 use crate::policy::SecurityDecision;
+use crate::{Code, Result};
 
 const RESULT: Document = Document {
     noun: "review result",
-    code: "bad-result",
+    code: Code::BadResult,
     hint: "`git gate schema review-result` prints the format",
 };
 
 const REPORT: Document = Document {
     noun: "repair report",
-    code: "bad-report",
+    code: Code::BadReport,
     hint: "`git gate schema repair-report` prints the format",
 };
 
@@ -105,7 +105,7 @@ impl SecurityDecision {
     /// Reads what `git gate policy security-gate` printed.
     pub fn parse(json: &[u8]) -> Result<Self> {
         let hint = "give the output of `git gate policy security-gate`";
-        Document { noun: "security decision", code: "bad-decision", hint }.read(json)
+        Document { noun: "security decision", code: Code::BadDecision, hint }.read(json)
     }
 }
 

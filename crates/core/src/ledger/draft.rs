@@ -9,13 +9,13 @@ mod verdicts;
 
 use std::ops::Deref;
 
-pub use moves::{Move, MoveOutcome, Standstill};
+pub use moves::{Move, MoveOutcome, NoNewRound};
 pub use permits::{Completed, Issued};
 
 use super::{Cause, Entry, Event, Identity, Ledger, Rules, Stamp, Target};
 use crate::id::LedgerId;
 use crate::machine::{self, Facts, State, Trigger};
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 /// A ledger, and the entries that have been decided since it was replayed.
 #[derive(Clone, Debug)]
@@ -92,7 +92,7 @@ impl Draft {
                     format!("{head}, not {}", target.head)
                 };
                 return Err(Refusal::new(
-                    "wrong-head",
+                    Code::WrongHead,
                     format!("round {round} reviews {fault}"),
                     format!(
                         "to review that round's head: git gate worktree add {change} --head {head}\n\
@@ -140,7 +140,7 @@ impl Draft {
         let but = if blocked { " with a current blocker" } else { "" };
         let message =
             format!("{change} is in {state}{but}, where the table has no row for {event}");
-        Refusal::new("wrong-state", message, self.next().to_string())
+        Refusal::new(Code::WrongState, message, self.next().to_string())
     }
 
     fn start_generation(&mut self, target: Target, cause: Cause) {

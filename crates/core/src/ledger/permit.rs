@@ -8,7 +8,7 @@ use super::{Ledger, Usage};
 use crate::formats::ReviewResult;
 use crate::id::{CommitId, Digest, GateName, RunId, Token};
 use crate::key::Key;
-use crate::{Refusal, Result};
+use crate::{Code, Refusal, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Permit {
@@ -75,7 +75,7 @@ impl Ledger {
     pub fn permit(&self, token: &Token) -> Result<&Permit> {
         self.permits.get(token).ok_or_else(|| {
             Refusal::new(
-                "unknown-permit",
+                Code::UnknownPermit,
                 format!("{} has no permit {token}", self.change()),
                 format!("`git gate ledger status {}` lists its permits", self.change().word()),
             )
@@ -98,24 +98,24 @@ impl Ledger {
         let (change, role) = (self.change().word(), gate.role());
         let (code, hint) = match &permit.stage {
             Stage::Issued => (
-                "permit-not-completed",
+                Code::PermitNotCompleted,
                 format!(
                     "git gate ledger complete-review {change} --role {role} --phase-permit {token} --result FILE"
                 ),
             ),
             Stage::Started { run, runner: Runner::Api } => (
-                "permit-started",
+                Code::PermitStarted,
                 format!("once that run has ended: git gate api reconcile --run-id {run}"),
             ),
             Stage::Started { .. } => (
-                "permit-started",
+                Code::PermitStarted,
                 format!(
                     "wait for that run to end; if it has died: {}",
                     self.change().run_command()
                 ),
             ),
             Stage::Completed { result, .. } => (
-                "permit-completed",
+                Code::PermitCompleted,
                 match &permit.subject {
                     Some(key) => self.redesign_command(key, result.verdict()),
                     None => format!(
@@ -124,7 +124,7 @@ impl Ledger {
                 },
             ),
             Stage::Consumed { .. } | Stage::Cancelled | Stage::Superseded => (
-                "permit-spent",
+                Code::PermitSpent,
                 format!("`git gate ledger status {change}` shows what is owed now"),
             ),
         };

@@ -27,7 +27,7 @@ const KEEPING: &str = "gates: [code-review]\non_rebase: keep\n";
 #[track_caller]
 fn refused<T: std::fmt::Debug>(answer: crate::Result<T>, code: &str) -> crate::Refusal {
     let refusal = answer.unwrap_err();
-    assert_eq!(refusal.code, code, "{refusal}");
+    assert_eq!(refusal.code.as_str(), code, "{refusal}");
     refusal
 }
 

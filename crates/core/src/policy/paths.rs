@@ -6,7 +6,7 @@ use globset::{Glob, GlobBuilder, GlobSet};
 use serde::{Serialize, Serializer};
 
 use super::fault::{self, Checked, Fault};
-use crate::{Refusal, Result};
+use crate::{Code, Refusal, Result};
 
 /// `*.lock` matches at any depth, `docs/*.md` from the root, and a folder matches all under it.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ impl PathSet {
             let pattern = pattern.as_ref();
             globs.extend(path_globs(pattern).map_err(|why| {
                 let message = format!("{pattern:?} is not a path pattern: {why}");
-                Refusal::new("bad-policy", message, "write it as in .gitignore, such as *.lock")
+                Refusal::new(Code::BadPolicy, message, "write it as in .gitignore, such as *.lock")
             })?);
         }
         Ok(Self { globs, compiled: OnceLock::new() })

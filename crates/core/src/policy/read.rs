@@ -11,9 +11,9 @@ use super::fault::{Checked, Fault};
 use super::outline::Outline;
 use super::written::File;
 use super::{LIMIT, Policy, resolve};
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
-const HINT: &str = "mend it, then run `git gate policy validate`";
+const HINT: &str = "fix it, then run `git gate policy validate`";
 
 impl Policy {
     /// A refusal has the code `bad-policy`, and does not name the file.
@@ -87,7 +87,7 @@ fn options() -> Options {
 
 fn refuse(line: Option<u64>, fault: &str) -> Refusal {
     let line = line.map(|line| format!("line {line}: ")).unwrap_or_default();
-    Refusal::new("bad-policy", text::clip(&text::line(&format!("{line}{fault}")), 500), HINT)
+    Refusal::new(Code::BadPolicy, text::clip(&text::line(&format!("{line}{fault}")), 500), HINT)
 }
 
 fn not_yaml(error: &Error) -> Refusal {

@@ -90,6 +90,7 @@ pub(super) fn policy(
         )?,
         workflow,
         scripts: None,
+        refuses_outside_reviews: file.outside_reviews == Some(false),
     };
     policy.digest = Digest::of_json(&policy);
     Ok(policy)

@@ -28,7 +28,7 @@ pub enum Route {
 }
 
 impl Route {
-    /// A tool gives the same answer twice and costs nothing, so mending what it finds is free.
+    /// A tool gives the same answer twice and costs nothing, so fixing what it finds is free.
     pub fn is_tool(&self) -> bool {
         matches!(
             self,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Policy, Provider, Route};
 use crate::id::GateName;
 use crate::text::{list, wire_name};
-use crate::{Refusal, Result};
+use crate::{Code, Refusal, Result};
 
 const IMPLEMENTER: &str = "implementer";
 
@@ -41,7 +41,7 @@ impl Policy {
                 let gates = self.gates.iter().map(GateName::role);
                 let roles = list(gates.chain([GateName::design_review().role(), IMPLEMENTER]));
                 let message = format!("the policy has no role {role}");
-                return Err(Refusal::new("no-role", message, format!("name one of: {roles}")));
+                return Err(Refusal::new(Code::NoRole, message, format!("name one of: {roles}")));
             }
         };
         let route = chain.first().map_or(&Route::Desktop, |reviewer| &reviewer.route);

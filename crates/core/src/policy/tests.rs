@@ -18,7 +18,7 @@ fn branch(name: &str) -> BranchName {
 fn assert_refused(cases: &[(&str, &str)]) {
     for (yaml, start) in cases {
         let refusal = Policy::parse(yaml.as_bytes()).map(drop).expect_err(yaml);
-        assert_eq!(refusal.code, "bad-policy");
+        assert_eq!(refusal.code.as_str(), "bad-policy");
         assert!(refusal.message.starts_with(start), "{yaml:?} gave: {refusal}");
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Policy;
 use super::fault::{self, Checked, Fault};
 use crate::id::BranchName;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 /// Empty under version 1.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -144,7 +144,7 @@ impl Policy {
             } else {
                 format!("name one of: {}", text::list(all.iter().map(|known| &known.name)))
             };
-            Refusal::new("no-transition", format!("the policy has no transition {name:?}"), hint)
+            Refusal::new(Code::NoTransition, format!("the policy has no transition {name:?}"), hint)
         })
     }
 }
@@ -164,7 +164,7 @@ fn resolve(
     if !missing.is_empty() {
         let message = format!("the branch of the role {role} is {branch}, which needs values");
         return Err(Refusal::new(
-            "missing-variable",
+            Code::MissingVariable,
             message,
             format!("add {}", missing.join(" ")),
         ));

@@ -41,6 +41,8 @@ pub(crate) struct File {
     pub(super) gates: List,
     /// Who reviews each gate. In a list, the next is tried after an error.
     pub(super) reviewers: Named<OneOrMany<Entry>>,
+    /// With `false`, a verdict cannot be typed in for a gate that names a program.
+    pub(super) outside_reviews: Option<bool>,
     /// Who repairs a change under `--repair`.
     pub(super) implementer: Option<Entry>,
     pub(super) max_repair_cycles: Option<u32>,

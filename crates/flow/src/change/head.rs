@@ -5,13 +5,13 @@ use std::time::Duration;
 use git_gate_core::green::Offer;
 use git_gate_core::id::{ChangeId, CommitId, PrNumber};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull};
 use git_gate_repo::Repo;
 use git_gate_repo::remote::Remote;
 
 use super::Subject;
-use crate::Site;
+use crate::Project;
 
 /// A forge takes a moment to notice a push.
 const WAITS_MS: [u64; 5] = [100, 400, 1000, 1500, 2000];
@@ -34,25 +34,25 @@ pub(crate) fn push_remote(repo: &Repo, base: Option<&Remote>, pull: &Pull) -> Op
 }
 
 pub(crate) fn find_head(
-    site: &Site,
+    project: &Project,
     forge: &dyn Forge,
     subject: &mut Subject,
     ledger: Option<&Ledger>,
 ) -> Result<(CommitId, Offer)> {
-    let local = subject.local_tip(site)?;
-    let (Some(pull), Some(remote)) = (&mut subject.pull, &site.remote) else {
+    let local = subject.local_tip(project)?;
+    let (Some(pull), Some(remote)) = (&mut subject.pull, &project.remote) else {
         return Ok((
-            subject.offered_head(site)?,
-            if site.location.is_some() { Offer::NoPullRequest } else { Offer::Open },
+            subject.offered_head(project)?,
+            if project.location.is_some() { Offer::NoPullRequest } else { Offer::Open },
         ));
     };
-    fetch(site, forge, remote, pull)?;
+    fetch(project, forge, remote, pull)?;
 
     let tracking =
-        push_remote(&site.repo, Some(remote), pull).map(|it| it.tracking_ref(&pull.branch));
+        push_remote(&project.repo, Some(remote), pull).map(|it| it.tracking_ref(&pull.branch));
     let is_unpushed = |commit: &CommitId| -> Result<bool> {
-        let was_pushed = |name: &String| site.repo.ever_contained(name, commit);
-        Ok(!site.repo.contains(&pull.head, commit)?
+        let was_pushed = |name: &String| project.repo.ever_contained(name, commit);
+        Ok(!project.repo.contains(&pull.head, commit)?
             && !tracking.as_ref().map_or(Ok(false), was_pushed)?)
     };
     // Once the ledger follows unpushed work, the forge's older head is no move.
@@ -74,23 +74,24 @@ pub(crate) fn check_head(change: &ChangeId, asked: &CommitId, live: &CommitId) -
         return Ok(());
     }
     Err(Refusal::new(
-        "wrong-head",
+        Code::WrongHead,
         format!("{change} is at {live}, not {asked}"),
         format!("push any new work, then look again: git gate pr info {}", change.word()),
     ))
 }
 
 /// Stops unless the forge, its pull ref and the branch itself agree on the head.
-fn fetch(site: &Site, forge: &dyn Forge, remote: &Remote, pull: &mut Pull) -> Result<()> {
+fn fetch(project: &Project, forge: &dyn Forge, remote: &Remote, pull: &mut Pull) -> Result<()> {
     let (theirs, ours) = (format!("refs/pull/{}/head", pull.number), pull_ref(pull.number));
     let branch = pull.branch.to_ref();
     let mut waits = WAITS_MS.into_iter();
     loop {
-        let tips = remote.list(&site.repo, &[&theirs, &branch])?.tips;
-        if tips.contains_key(&theirs) && site.repo.resolve(&ours)?.as_ref() != tips.get(&theirs) {
-            remote.fetch(&site.repo, &[], &[format!("+{theirs}:{ours}")])?;
+        let tips = remote.list(&project.repo, &[&theirs, &branch])?.tips;
+        if tips.contains_key(&theirs) && project.repo.resolve(&ours)?.as_ref() != tips.get(&theirs)
+        {
+            remote.fetch(&project.repo, &[], &[format!("+{theirs}:{ours}")])?;
         }
-        let fetched = site.repo.resolve(&ours)?.filter(|_| tips.contains_key(&theirs));
+        let fetched = project.repo.resolve(&ours)?.filter(|_| tips.contains_key(&theirs));
         let branch_tips =
             tips.get(&branch).filter(|_| pull.fork.is_none()).into_iter().chain(&pull.branch_tip);
         let mut others = branch_tips.filter(|_| pull.is_open()).map(Some).chain([fetched.as_ref()]);
@@ -99,7 +100,7 @@ fn fetch(site: &Site, forge: &dyn Forge, remote: &Remote, pull: &mut Pull) -> Re
         drop(others);
         let Some(wait) = waits.next() else {
             return Err(Refusal::new(
-                "head-mismatch",
+                Code::HeadMismatch,
                 format!(
                     "the forge says that PR #{} is at {}, but the remote {} has {}",
                     pull.number,

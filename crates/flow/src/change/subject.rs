@@ -2,11 +2,11 @@
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_forge::{Forge, Pull};
 use git_gate_repo::Repo;
 
-use crate::{Site, naming};
+use crate::{Project, naming};
 
 pub(crate) struct Subject {
     pub identity: Identity,
@@ -17,25 +17,25 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub fn find(
-        site: &Site,
+        project: &Project,
         forge: &dyn Forge,
         named: Option<ChangeId>,
         base: Option<&BranchName>,
     ) -> Result<Self> {
         let branch = match named {
             Some(ChangeId::Pr(number)) => {
-                return Self::pull(site, forge.pull(number)?, false, base);
+                return Self::pull(project, forge.pull(number)?, false, base);
             }
             Some(ChangeId::Branch(branch)) => branch,
-            None => return Self::pull(site, at_head(site, forge)?, false, base),
+            None => return Self::pull(project, at_head(project, forge)?, false, base),
         };
-        let ledger = site.store.latest(&ChangeId::Branch(branch.clone()))?;
+        let ledger = project.store.latest(&ChangeId::Branch(branch.clone()))?;
         let open = ledger.as_ref().filter(|ledger| ledger.state.is_open());
-        match pull_of(site, forge, &branch, ledger.as_ref(), base)? {
-            Some(pull) => Self::pull(site, pull, true, base),
+        match pull_of(project, forge, &branch, ledger.as_ref(), base)? {
+            Some(pull) => Self::pull(project, pull, true, base),
             None => {
                 let remembered = open.map(|ledger| &ledger.identity.base);
-                let base = base.or(remembered).cloned().unwrap_or_else(|| site.integration());
+                let base = base.or(remembered).cloned().unwrap_or_else(|| project.integration());
                 Ok(Self::branch(branch, base))
             }
         }
@@ -48,7 +48,7 @@ impl Subject {
     }
 
     pub fn pull(
-        site: &Site,
+        project: &Project,
         pull: Pull,
         as_branch: bool,
         base: Option<&BranchName>,
@@ -56,7 +56,7 @@ impl Subject {
         let change = ChangeId::Pr(pull.number);
         if let Some(base) = base.filter(|base| **base != pull.base) {
             return Err(Refusal::new(
-                "wrong-base",
+                Code::WrongBase,
                 format!("{change} is against {}, not {base}", pull.base),
                 format!(
                     "change its base on the forge, or leave --base out: {}",
@@ -69,42 +69,42 @@ impl Subject {
             branch: Some(pull.branch.clone()),
             base: pull.base.clone(),
             url: Some(pull.url.clone()),
-            fork: !is_ours(&site.repo, &pull),
+            fork: !is_ours(&project.repo, &pull),
         };
         Ok(Self { identity, pull: Some(pull), as_branch })
     }
 
     /// The tip of the change's branch in this clone.
-    pub fn local_tip(&self, site: &Site) -> Result<Option<CommitId>> {
-        self.identity.own_branch().map_or(Ok(None), |branch| site.repo.resolve(&branch.to_ref()))
+    pub fn local_tip(&self, project: &Project) -> Result<Option<CommitId>> {
+        self.identity.own_branch().map_or(Ok(None), |branch| project.repo.resolve(&branch.to_ref()))
     }
 
     /// What a merge would take: the forge's head, or else the branch's. Fetches nothing.
-    pub fn offered_head(&self, site: &Site) -> Result<CommitId> {
+    pub fn offered_head(&self, project: &Project) -> Result<CommitId> {
         if let Some(pull) = &self.pull {
             return Ok(pull.head.clone());
         }
         let branch = self.identity.own_branch().expect("with no pull request, it is a branch");
-        let tracking = site.remote.as_ref().map(|remote| remote.tracking_ref(branch));
-        let tracked = || tracking.map_or(Ok(None), |name| site.repo.resolve(&name));
-        self.local_tip(site)?.map_or_else(tracked, |tip| Ok(Some(tip)))?.ok_or_else(|| {
+        let tracking = project.remote.as_ref().map(|remote| remote.tracking_ref(branch));
+        let tracked = || tracking.map_or(Ok(None), |name| project.repo.resolve(&name));
+        self.local_tip(project)?.map_or_else(tracked, |tip| Ok(Some(tip)))?.ok_or_else(|| {
             let message = format!("there is no branch {branch}, or it has no commit yet");
             let mut hint = "`git branch --all` shows the branches".to_owned();
-            if let Ok(Some(ledger)) = site.store.find(&self.identity.change) {
+            if let Ok(Some(ledger)) = project.store.find(&self.identity.change) {
                 hint += &format!(
                     "\nif it was renamed, gate the new name; if it is done with: git gate close {} --reason REASON",
                     ledger.change().word()
                 );
             }
-            Refusal::new("unknown-branch", message, hint)
+            Refusal::new(Code::UnknownBranch, message, hint)
         })
     }
 }
 
 /// The open ledger of the change's branch, which a pull request takes over when it is first gated.
-pub(crate) fn adoptable_ledger(site: &Site, identity: &Identity) -> Result<Option<Ledger>> {
+pub(crate) fn adoptable_ledger(project: &Project, identity: &Identity) -> Result<Option<Ledger>> {
     let Some(branch) = identity.own_branch() else { return Ok(None) };
-    let ledger = site.store.find(&ChangeId::Branch(branch.clone()))?;
+    let ledger = project.store.find(&ChangeId::Branch(branch.clone()))?;
     Ok(ledger.filter(|ledger| ledger.change().pr().is_none()))
 }
 
@@ -117,14 +117,14 @@ fn is_ours(repo: &Repo, pull: &Pull) -> bool {
 
 /// The branch's open pull request, or else the one that its ledger was last about.
 fn pull_of(
-    site: &Site,
+    project: &Project,
     forge: &dyn Forge,
     branch: &BranchName,
     ledger: Option<&Ledger>,
     base: Option<&BranchName>,
 ) -> Result<Option<Pull>> {
     let mut pulls = forge.open_pulls(Some(branch))?;
-    pulls.retain(|pull| is_ours(&site.repo, pull));
+    pulls.retain(|pull| is_ours(&project.repo, pull));
     if pulls.len() > 1 {
         pulls.retain(|pull| base.is_none_or(|base| pull.base == *base));
     }
@@ -132,9 +132,9 @@ fn pull_of(
         let numbers = text::list(pulls.iter().map(|pull| pull.number));
         let message = format!("{branch} has several open pull requests: {numbers}");
         let hint = format!("name one: git gate {}", first.number);
-        return Err(Refusal::new("ambiguous-change", message, hint));
+        return Err(Refusal::new(Code::AmbiguousChange, message, hint));
     }
-    let tip = site.repo.resolve(&branch.to_ref())?;
+    let tip = project.repo.resolve(&branch.to_ref())?;
     let still_about = |ledger: &&Ledger| {
         ledger.state.is_open() || ledger.merge.as_ref().map(|merge| &merge.head) == tip.as_ref()
     };
@@ -144,9 +144,9 @@ fn pull_of(
     }
 }
 
-fn at_head(site: &Site, forge: &dyn Forge) -> Result<Pull> {
-    let head = site.repo.resolve("HEAD")?;
-    let pulls = if site.location.is_some() { forge.open_pulls(None)? } else { Vec::new() };
+fn at_head(project: &Project, forge: &dyn Forge) -> Result<Pull> {
+    let head = project.repo.resolve("HEAD")?;
+    let pulls = if project.location.is_some() { forge.open_pulls(None)? } else { Vec::new() };
     let mut at_head = pulls.into_iter().filter(|pull| Some(&pull.head) == head.as_ref());
     at_head.next().filter(|_| at_head.next().is_none()).ok_or_else(naming::detached)
 }

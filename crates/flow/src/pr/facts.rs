@@ -11,7 +11,7 @@ use git_gate_repo::environment;
 use serde::Serialize;
 
 use super::Subject;
-use crate::Site;
+use crate::Project;
 
 /// How darkmux signs a review, and its default tagline.
 const REVIEW_FOOTER: &str = "Automated review";
@@ -39,8 +39,8 @@ pub struct Facts {
 }
 
 impl Facts {
-    pub fn gather(site: &Site, subject: &Subject, reason: Option<&str>) -> Result<Self> {
-        let (forge, head) = (site.forge()?, &subject.head);
+    pub fn gather(project: &Project, subject: &Subject, reason: Option<&str>) -> Result<Self> {
+        let (forge, head) = (project.forge()?, &subject.head);
         let (checks, comments) = match &subject.pull {
             Some(pull) => (forge.checks(head)?, forge.comments(pull.number)?),
             None => Default::default(),
@@ -49,7 +49,7 @@ impl Facts {
         let first_line = review.and_then(|body| body.trim().lines().next());
         let local = subject.local.as_ref().filter(|local| *local != head);
         Ok(Self {
-            ci: Ci::judge(&checks, &site.policy.terms(&subject.identity.base).ci_checks, false)
+            ci: Ci::judge(&checks, &project.policy.terms(&subject.identity.base).ci_checks, false)
                 .to_string(),
             review: text::clip(&text::line(first_line.unwrap_or(NONE)), 200),
             adjudication: match review {
@@ -57,7 +57,7 @@ impl Facts {
                 Some(body) if body.contains(ADVISORY_TAGLINE) => "advisory only",
                 Some(_) => "custom attribution: read the comment before you rely on it",
             },
-            gate: standing(site, subject)?,
+            gate: standing(project, subject)?,
             pr: pr_line(subject),
             head: head.clone(),
             url: url_line(subject),
@@ -99,15 +99,15 @@ pub(super) fn url_line(subject: &Subject) -> String {
 }
 
 /// What the ledger says, which is never said of a head that it does not cover.
-pub(super) fn standing(site: &Site, subject: &Subject) -> Result<String> {
-    let Some(ledger) = subject.ledger(site)? else { return Ok("not reviewed".to_owned()) };
+pub(super) fn standing(project: &Project, subject: &Subject) -> Result<String> {
+    let Some(ledger) = subject.ledger(project)? else { return Ok("not reviewed".to_owned()) };
     let (state, head, base) = (ledger.state, &subject.head, &subject.identity.base);
     let blockers = text::count(ledger.open_keys().len(), "open blocker");
     let is_marked = ledger.marker.as_ref().is_some_and(|marker| {
         (&marker.head, &marker.base) == (head, base)
-            && marker.is_fresh(&site.policy, environment::now())
+            && marker.is_fresh(&project.policy, environment::now())
     });
-    let is_current = ledger.holds_clear(head, base) && ledger.rules.digest == site.policy.digest;
+    let is_current = ledger.holds_clear(head, base) && ledger.rules.digest == project.policy.digest;
     let mut said = match state {
         State::GatesClear if !is_current => {
             return Ok("stale: the change or the policy has moved since its review".to_owned());

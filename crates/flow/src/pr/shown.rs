@@ -3,10 +3,10 @@
 use std::str::FromStr;
 
 use git_gate_core::id::{ChangeId, CommitId, PrNumber};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use super::{Subject, facts};
-use crate::{Request, Site};
+use crate::{Project, Request};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shown {
@@ -19,13 +19,13 @@ pub struct Shown {
 
 impl Shown {
     /// The change as it is now, if that is still what was shown.
-    pub fn subject(&self, site: &Site) -> Result<Subject> {
-        let subject = Subject::of(site, Some(self.change.clone()))?;
+    pub fn subject(&self, project: &Project) -> Result<Subject> {
+        let subject = Subject::of(project, Some(self.change.clone()))?;
         let now = [facts::pr_line(&subject), facts::url_line(&subject)];
         match [&self.pr, &self.url].into_iter().zip(now).find(|(shown, now)| *shown != now) {
             None => subject.at(&self.head),
             Some((shown, now)) => Err(Refusal::new(
-                "change-moved",
+                Code::ChangeMoved,
                 format!("the dialog showed `{shown}`, and it is now `{now}`"),
                 "run the verb again, to decide on what is there now",
             )),
@@ -34,7 +34,7 @@ impl Shown {
 
     /// The request, for what was shown and nothing else.
     pub fn pin<'a>(&self, request: Request<'a>) -> Result<Request<'a>> {
-        self.subject(&request.site()?)?;
+        self.subject(&request.project()?)?;
         Ok(Request {
             change: Some(argument(&self.change)),
             head: Some(self.head.clone()),
@@ -44,8 +44,8 @@ impl Shown {
 
     /// As [`Self::pin`], for a use case that asks no forge, and so needs the ledger's own name.
     pub fn pin_ledger<'a>(&self, request: Request<'a>) -> Result<Request<'a>> {
-        let site = request.site()?;
-        let ledger = self.subject(&site)?.ledger(&site)?;
+        let project = request.project()?;
+        let ledger = self.subject(&project)?.ledger(&project)?;
         let change = ledger.as_ref().map_or(&self.change, |ledger| ledger.change());
         Ok(Request { change: Some(argument(change)), ..request })
     }
@@ -90,7 +90,7 @@ fn change(pr_line: &str) -> Option<ChangeId> {
 
 fn unreadable(name: &str) -> Refusal {
     Refusal::new(
-        "bad-facts",
+        Code::BadFacts,
         format!("the facts that were shown need exactly one readable `{name}:` line"),
         "pass --shown what `git gate pr info` printed, unchanged",
     )
@@ -113,7 +113,7 @@ mod tests {
             facts.replace("head", "tip"),
             format!("{facts}pr: #8 other -> main\n"),
         ] {
-            assert_eq!(bad.parse::<Shown>().unwrap_err().code, "bad-facts", "{bad}");
+            assert_eq!(bad.parse::<Shown>().unwrap_err().code.as_str(), "bad-facts", "{bad}");
         }
     }
 }

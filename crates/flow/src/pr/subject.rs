@@ -5,7 +5,7 @@ use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_forge::Pull;
 
-use crate::{Site, change, naming};
+use crate::{Project, change, naming};
 
 #[derive(Clone, Debug)]
 pub struct Subject {
@@ -19,20 +19,20 @@ pub struct Subject {
 
 impl Subject {
     /// The change that is named, or else this directory's.
-    pub fn find(site: &Site, argument: Option<&str>) -> Result<Self> {
-        Self::of(site, naming::named(&site.repo, argument)?)
+    pub fn find(project: &Project, argument: Option<&str>) -> Result<Self> {
+        Self::of(project, naming::named(&project.repo, argument)?)
     }
 
-    pub(super) fn of(site: &Site, named: Option<ChangeId>) -> Result<Self> {
-        Self::new(site, change::Subject::find(site, &*site.forge()?, named, None)?)
+    pub(super) fn of(project: &Project, named: Option<ChangeId>) -> Result<Self> {
+        Self::new(project, change::Subject::find(project, &*project.forge()?, named, None)?)
     }
 
-    pub(super) fn of_pull(site: &Site, pull: Pull) -> Result<Self> {
-        Self::new(site, change::Subject::pull(site, pull, false, None)?)
+    pub(super) fn of_pull(project: &Project, pull: Pull) -> Result<Self> {
+        Self::new(project, change::Subject::pull(project, pull, false, None)?)
     }
 
-    fn new(site: &Site, found: change::Subject) -> Result<Self> {
-        let (head, local) = (found.offered_head(site)?, found.local_tip(site)?);
+    fn new(project: &Project, found: change::Subject) -> Result<Self> {
+        let (head, local) = (found.offered_head(project)?, found.local_tip(project)?);
         Ok(Self { identity: found.identity, head, local, pull: found.pull })
     }
 
@@ -50,8 +50,8 @@ impl Subject {
     }
 
     /// Until a pull request is gated, its review may be under its branch's name.
-    pub fn ledger(&self, site: &Site) -> Result<Option<Ledger>> {
-        let adopted = || change::adoptable_ledger(site, &self.identity);
-        site.store.latest(self.change())?.map_or_else(adopted, |ledger| Ok(Some(ledger)))
+    pub fn ledger(&self, project: &Project) -> Result<Option<Ledger>> {
+        let adopted = || change::adoptable_ledger(project, &self.identity);
+        project.store.latest(self.change())?.map_or_else(adopted, |ledger| Ok(Some(ledger)))
     }
 }

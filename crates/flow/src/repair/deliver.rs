@@ -2,25 +2,24 @@
 
 use git_gate_core::id::CommitId;
 use git_gate_core::policy::PrePush;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 
-use crate::case::Case;
-use crate::change::push_remote;
+use crate::change::{Change, push_remote};
 
 /// The outer error means that nothing has moved. The inner one is a push that failed after the
 /// local branch had moved.
-pub(super) fn deliver(case: &Case<'_>, tip: &CommitId) -> Result<Result<()>> {
-    let (site, branch) = (&case.site, case.change.branch());
-    if case.change.span.identity.fork {
+pub(super) fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
+    let (project, branch) = (&change.project, change.branch());
+    if change.span.identity.fork {
         return Err(Refusal::new(
-            "repair-undelivered",
+            Code::RepairUndelivered,
             format!("{branch} is in a fork that this clone does not push to"),
-            format!("send it to the author: git format-patch {}..{tip}", case.change.span.head),
+            format!("send it to the author: git format-patch {}..{tip}", change.span.head),
         ));
     }
     // The hint must name the branch: this checkout may well be on the base.
-    let merge = match site.repo.checkout_of(branch)? {
+    let merge = match project.repo.checkout_of(branch)? {
         Some(checkout) => format!("git -C {} merge {tip}", files::word(&checkout)),
         None => format!("git switch -- {} && git merge {tip}", branch.word()),
     };
@@ -28,33 +27,34 @@ pub(super) fn deliver(case: &Case<'_>, tip: &CommitId) -> Result<Result<()>> {
         let hint = format!(
             "commit or stash any work of yours, take the repair, then run the gate again: {merge}"
         );
-        Refusal::new("repair-undelivered", why, hint)
+        Refusal::new(Code::RepairUndelivered, why, hint)
     };
-    if site.is_protected(branch) {
+    if project.is_protected(branch) {
         return Err(by_hand(format!("{branch} is a protected branch")));
     }
-    let local = site.repo.resolve(&branch.to_ref())?;
-    if !local.as_ref().map_or(Ok(true), |local| site.repo.contains(tip, local))? {
+    let local = project.repo.resolve(&branch.to_ref())?;
+    if !local.as_ref().map_or(Ok(true), |local| project.repo.contains(tip, local))? {
         return Err(by_hand(format!("{branch} has commits that the repair lacks")));
     }
     // The pre-push hook lets only a cleared head through, so the push waits for the review.
-    let waits = site.policy.pre_push == PrePush::All;
-    if local.is_none() && case.change.pull.is_some() && !waits {
-        return push(case, tip).map(|_| Ok(()));
+    let waits = project.policy.pre_push == PrePush::All;
+    if local.is_none() && change.pull.is_some() && !waits {
+        return push(change, tip).map(|_| Ok(()));
     }
-    site.repo
+    project
+        .repo
         .advance_branch(branch, local.as_ref(), tip)
         .map_err(|failed| by_hand(failed.message))?;
-    Ok(if waits { Ok(()) } else { push(case, tip).map(drop) })
+    Ok(if waits { Ok(()) } else { push(change, tip).map(drop) })
 }
 
 /// Pushes to the open pull request's branch, unless that would rewrite it. Says whether it did.
-pub(crate) fn push(case: &Case<'_>, tip: &CommitId) -> Result<bool> {
-    let (site, repo) = (&case.site, &case.site.repo);
-    let Some(pull) = case.change.pull.as_ref().filter(|pull| pull.is_open()) else {
+pub(crate) fn push(change: &Change<'_>, tip: &CommitId) -> Result<bool> {
+    let (project, repo) = (&change.project, &change.project.repo);
+    let Some(pull) = change.pull.as_ref().filter(|pull| pull.is_open()) else {
         return Ok(false);
     };
-    let remote = push_remote(repo, site.remote.as_ref(), pull);
+    let remote = push_remote(repo, project.remote.as_ref(), pull);
     let (Some(remote), true) = (remote, repo.contains(tip, &pull.head)?) else { return Ok(false) };
     let refspec = format!("{tip}:{}", pull.branch.to_ref());
     let hint = format!(

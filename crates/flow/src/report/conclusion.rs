@@ -4,14 +4,13 @@ use git_gate_core::ci::{Ci, Status};
 use git_gate_core::formats::Verdict;
 use git_gate_core::green::{Obstacle, Offer};
 use git_gate_core::id::GateName;
-use git_gate_core::ledger::{Ledger, Next, Standstill};
+use git_gate_core::ledger::{Ledger, Next, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::text;
 use git_gate_forge::Kind;
 
 use super::Outcome::{self, Blocked, Waiting};
-use crate::case::Case;
-use crate::change::push_remote;
+use crate::change::{Change, push_remote};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Conclusion {
@@ -25,19 +24,19 @@ impl Conclusion {
         Self { outcome, why: why.into(), next }
     }
 
-    pub(super) fn of_state(ledger: &Ledger, standstill: Option<Standstill>) -> Self {
+    pub(super) fn of_state(ledger: &Ledger, no_new_round: Option<NoNewRound>) -> Self {
         let (next, run) = (ledger.next(), ledger.change().run_command());
         let blockers = text::count(ledger.open_keys().len(), "blocker");
-        let (outcome, why) = match (ledger.state, standstill) {
+        let (outcome, why) = match (ledger.state, no_new_round) {
             (State::Review, _) => {
                 (Waiting, format!("review is owed by {}", text::list(ledger.missing_gates())))
             }
-            (State::Repair, Some(Standstill::BaseOnly)) => (
+            (State::Repair, Some(NoNewRound::BaseOnly)) => (
                 Blocked,
                 "the new head has the same changes as the blocked one, so nothing was run"
                     .to_owned(),
             ),
-            (State::Repair, Some(Standstill::BlockersUntouched)) => {
+            (State::Repair, Some(NoNewRound::BlockersUntouched)) => {
                 let why = "the new commits change no blocker's file, so nothing was run";
                 return Self::new(
                     Blocked,
@@ -45,7 +44,7 @@ impl Conclusion {
                     Next::new("if they are the repair", format!("{run} --repaired")),
                 );
             }
-            (State::Repair, Some(Standstill::ReportRequired)) => (
+            (State::Repair, Some(NoNewRound::ReportRequired)) => (
                 Blocked,
                 "the policy wants a report of the repair before the next round".to_owned(),
             ),
@@ -72,39 +71,44 @@ impl Conclusion {
         Self { next: Next::new(advice, ledger.redesign_command(&key, Verdict::Pass)), ..self }
     }
 
-    pub(crate) fn green(case: &Case<'_>) -> Self {
-        let identity = &case.change.span.identity;
+    pub(crate) fn green(change: &Change<'_>) -> Self {
+        let identity = &change.span.identity;
         let next = match identity.own_branch() == Some(&identity.base) {
-            true => Next::new("push it", push_command(case)),
+            true => Next::new("push it", push_command(change)),
             false => Next::new("merge it", format!("{} --merge", identity.change.run_command())),
         };
         Self::new(
             Outcome::Green,
-            format!("{} may land on {}", case.change.span.head.short(), identity.base),
+            format!("{} may land on {}", change.span.head.short(), identity.base),
             next,
         )
     }
 
     /// Of the obstacle that matters most: what is red comes before what is only owed.
     pub(crate) fn of_obstacles(
-        case: &Case<'_>,
+        change: &Change<'_>,
         obstacles: &[Obstacle],
         ci: &Ci,
         conflicts: &[String],
     ) -> Self {
-        if case.ledger.state != State::GatesClear {
-            return Self::of_state(&case.ledger, case.standstill);
+        if change.ledger.state != State::GatesClear {
+            return Self::of_state(&change.ledger, change.no_new_round);
         }
         let each =
-            obstacles.iter().map(|obstacle| Self::of_obstacle(case, obstacle, ci, conflicts));
+            obstacles.iter().map(|obstacle| Self::of_obstacle(change, obstacle, ci, conflicts));
         each.min_by_key(|it| it.outcome.exit_code()).expect("what is not green has an obstacle")
     }
 
-    fn of_obstacle(case: &Case<'_>, obstacle: &Obstacle, ci: &Ci, conflicts: &[String]) -> Self {
-        let (run, base) = (case.ledger.change().run_command(), &case.change.span.identity.base);
+    fn of_obstacle(
+        change: &Change<'_>,
+        obstacle: &Obstacle,
+        ci: &Ci,
+        conflicts: &[String],
+    ) -> Self {
+        let (run, base) = (change.ledger.change().run_command(), &change.span.identity.base);
         let (outcome, why, advice, command) = match obstacle {
-            Obstacle::NotClear(_) => return Self::of_state(&case.ledger, case.standstill),
-            Obstacle::Offer(offer) => return Self::of_offer(case, *offer),
+            Obstacle::NotClear(_) => return Self::of_state(&change.ledger, change.no_new_round),
+            Obstacle::Offer(offer) => return Self::of_offer(change, *offer),
             Obstacle::PolicyChanged => {
                 (Waiting, "the policy has changed".into(), "go on under it".into(), run)
             }
@@ -142,7 +146,7 @@ impl Conclusion {
             Obstacle::Ci if ci.status == Status::Failure => (
                 Blocked,
                 format!("CI is red: {ci}"),
-                "mend it or run it again, then run".into(),
+                "fix it or run it again, then run".into(),
                 run,
             ),
             Obstacle::Ci if ci.status == Status::NoChecks => {
@@ -157,10 +161,10 @@ impl Conclusion {
         Self { outcome, why, next: Next::new(advice, command) }
     }
 
-    fn of_offer(case: &Case<'_>, offer: Offer) -> Self {
-        let (run, push) = (case.ledger.change().run_command(), push_command(case));
-        let (branch, base) = (case.change.branch(), &case.change.span.identity.base);
-        let url = case.ledger.identity.url.as_deref().unwrap_or_default();
+    fn of_offer(change: &Change<'_>, offer: Offer) -> Self {
+        let (run, push) = (change.ledger.change().run_command(), push_command(change));
+        let (branch, base) = (change.branch(), &change.span.identity.base);
+        let url = change.ledger.identity.url.as_deref().unwrap_or_default();
         let (why, next) = match offer {
             Offer::Draft => (
                 "the pull request is a draft",
@@ -182,7 +186,7 @@ impl Conclusion {
             ),
             Offer::NoPullRequest | Offer::Open => {
                 let (head, base) = (branch.word(), base.word());
-                let open = match case.site.location.as_ref().map(|location| location.kind) {
+                let open = match change.project.location.as_ref().map(|location| location.kind) {
                     Some(Kind::Gitea) => {
                         format!("tea pulls create --head {head} --base {base} --title TITLE")
                     }
@@ -210,14 +214,16 @@ fn merged(ledger: &Ledger) -> String {
     format!("{} landed on {}{commit}{how}", merge.head.short(), ledger.identity.base)
 }
 
-fn push_command(case: &Case<'_>) -> String {
-    let (site, change) = (&case.site, &case.change);
-    let of_pull =
-        change.pull.as_ref().and_then(|pull| push_remote(&site.repo, site.remote.as_ref(), pull));
+fn push_command(change: &Change<'_>) -> String {
+    let project = &change.project;
+    let of_pull = change
+        .pull
+        .as_ref()
+        .and_then(|pull| push_remote(&project.repo, project.remote.as_ref(), pull));
     let remote =
-        of_pull.as_ref().or(site.remote.as_ref()).map_or("origin".to_owned(), |it| it.word());
+        of_pull.as_ref().or(project.remote.as_ref()).map_or("origin".to_owned(), |it| it.word());
     let rewrites = (change.pull.as_ref())
-        .is_some_and(|pull| site.repo.contains(&change.span.head, &pull.head) == Ok(false));
+        .is_some_and(|pull| project.repo.contains(&change.span.head, &pull.head) == Ok(false));
     let force = if rewrites { " --force-with-lease" } else { "" };
     let branch = git_gate_core::id::ChangeId::Branch(change.branch().clone()).word();
     format!("git push{force} {remote} {branch}")

@@ -6,16 +6,17 @@ use git_gate_core::formats::{CiEvidence, ReviewResult};
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
 use git_gate_core::ledger::{Permit, Runner, Stage, Usage};
 use git_gate_core::policy::{Api, Reviewer, Route};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::store::Store;
 use git_gate_review::{Answer, Failure, Material, Reach, api, brief, check_installed};
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::StepByStep;
 use super::reviews::read_ci_evidence;
-use crate::workshop::{Attempt, Workshop, material};
-use crate::{Request, Site, design, lending};
+use crate::steps::worktrees;
+use crate::workspace::{Attempt, Workspace, material};
+use crate::{Project, Request, redesign};
 
 const REQUEST_LIMIT: u64 = 64 << 20;
 
@@ -38,17 +39,20 @@ pub struct Sending {
     pub result: Option<PathBuf>,
 }
 
-fn route<'site>(site: &'site Site, gate: &GateName) -> Result<(&'site Reviewer, &'site Api)> {
-    let mut chain = site.policy.reviewers.get(gate).into_iter().flatten();
+fn route<'project>(
+    project: &'project Project,
+    gate: &GateName,
+) -> Result<(&'project Reviewer, &'project Api)> {
+    let mut chain = project.policy.reviewers.get(gate).into_iter().flatten();
     let found =
         chain.find_map(|it| if let Route::Api(api) = &it.route { Some((it, api)) } else { None });
     found.ok_or_else(|| {
         let hint = format!("see its route: git gate policy route --role {}", gate.role());
-        Refusal::new("not-an-api-route", format!("the policy gives {gate} no API route"), hint)
+        Refusal::new(Code::NotAnApiRoute, format!("the policy gives {gate} no API route"), hint)
     })
 }
 
-impl Desk {
+impl StepByStep {
     pub fn api_payload(
         &mut self,
         request: &Request<'_>,
@@ -58,57 +62,61 @@ impl Desk {
         let brief = match (gate.is_design(), self.ledger.redesign_required().first(), &asked.plan) {
             (false, ..) => self.brief(Some(gate))?,
             (true, Some(key), Some(plan)) => {
-                brief::design_review(&self.ledger, key, &design::read_plan(plan)?)
+                brief::design_review(&self.ledger, key, &redesign::read_plan(plan)?)
             }
             (true, ..) => {
                 let message =
                     "a design review needs a plan, and a component that survived a repair";
-                return Err(Refusal::new("bad-plan", message, "give the plan with --plan FILE"));
+                return Err(Refusal::new(Code::BadPlan, message, "give the plan with --plan FILE"));
             }
         };
-        let (site, ledger) = (&self.site, &self.ledger);
+        let (project, ledger) = (&self.project, &self.ledger);
         let head = asked.head.as_ref().or(ledger.head());
         let span =
-            self.span(&lending::commit(&site.repo, head.map_or("HEAD", CommitId::as_str))?)?;
+            self.span(&worktrees::commit(&project.repo, head.map_or("HEAD", CommitId::as_str))?)?;
         let ci_evidence = match (&asked.ci_evidence, asked.fetch_ci_evidence) {
             (Some(file), _) => Some(read_ci_evidence(file)?),
-            (None, true) => Some(CiEvidence::of(&span.head, &site.forge()?.checks(&span.head)?)),
+            (None, true) => Some(CiEvidence::of(&span.head, &project.forge()?.checks(&span.head)?)),
             (None, false) => None,
         };
-        let mut workshop = Workshop::new(site, ledger, &span, request.console)?;
-        workshop.material =
-            Material { ci_evidence, ..material(site, &span, None, request.console)? };
-        let attempt = workshop.attempt("payload")?;
-        let payload =
-            api::payload(route(site, gate)?.1, workshop.job(gate, &attempt, &attempt.dir, &brief)?);
+        let mut workspace = Workspace::new(project, ledger, &span, request.console)?;
+        workspace.material =
+            Material { ci_evidence, ..material(project, &span, None, request.console)? };
+        let attempt = workspace.attempt("payload")?;
+        let payload = api::payload(
+            route(project, gate)?.1,
+            workspace.job(gate, &attempt, &attempt.dir, &brief)?,
+        );
         files::remove_dir(&attempt.dir).and(payload)
     }
 
     /// `gate` is the caller's word on the permit's role, if it gives one.
     pub fn api_run(&mut self, gate: Option<&GateName>, sending: &Sending) -> Result<Value> {
-        self.site.policy.check_version()?;
+        self.project.policy.check_version()?;
         self.follow()?;
-        let (Sending { token, run, .. }, site) = (sending, &self.site);
+        let (Sending { token, run, .. }, project) = (sending, &self.project);
         let permit = self.ledger.permit(token)?.clone();
         if permit.stage != Stage::Issued {
             return Err(self.ledger.permit_refusal(&permit));
         }
-        let (reviewer, route) = route(site, &permit.gate)?;
+        let (reviewer, route) = route(project, &permit.gate)?;
         let body = read_request(&sending.request, &permit, gate)?;
-        check_installed(reviewer, site.repo.top())?;
-        let attempt = Attempt::named(&site.repo, &self.ledger, run)?;
+        check_installed(reviewer, project.repo.top())?;
+        let attempt = Attempt::named(&project.repo, &self.ledger, run)?;
         if api::saved_result(&attempt.dir, &permit.gate) != Ok(None)
             || started_by(&self.ledger, run).is_some()
         {
             let message = format!("the run id {run} has been used for another request");
             return Err(Refusal::new(
-                "run-id-used",
+                Code::RunIdUsed,
                 message,
                 "give each request a --run-id of its own",
             ));
         }
 
-        site.store.update(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
+        project
+            .store
+            .update(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         match api::send(reviewer, route, &body, &attempt.dir, &permit.gate) {
             Ok(Answer { value, cost_usd }) => {
                 let usage = attempt.usage(reviewer, cost_usd);
@@ -118,8 +126,9 @@ impl Desk {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
             }
             Err(Failure { refusal, .. }) => {
-                site.store
-                    .update(&mut self.ledger, |draft| draft.cancel_permit(token, refusal.code))?;
+                project.store.update(&mut self.ledger, |draft| {
+                    draft.cancel_permit(token, refusal.code.as_str())
+                })?;
                 Err(refusal.during("the permit is cancelled, so ask for a new one"))
             }
         }
@@ -135,7 +144,7 @@ impl Desk {
     ) -> Result<Value> {
         let (written, file) = (result.written(), attempt.dir.join("result.json"));
         files::write(&file, format!("{written:#}\n"))?;
-        let completed = self.site.store.update(&mut self.ledger, |draft| {
+        let completed = self.project.store.update(&mut self.ledger, |draft| {
             draft.complete_permit(&permit.token, Some(&attempt.run), result, usage)
         })?;
         copy.map(|copy| files::write(copy, format!("{written:#}\n"))).transpose()?;
@@ -158,21 +167,24 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
     let found = open.find_map(|ledger| Some((started_by(&ledger, run)?.clone(), ledger)));
     let (permit, ledger) = found.ok_or_else(|| {
         let hint = "`git gate ledger status CHANGE` lists the permits that are started";
-        Refusal::new("unknown-run", format!("no permit is waiting for the run {run}"), hint)
+        Refusal::new(Code::UnknownRun, format!("no permit is waiting for the run {run}"), hint)
     })?;
-    let mut desk = Desk { site: request.site()?, ledger };
-    let attempt = Attempt::named(&desk.site.repo, &desk.ledger, run)?;
+    let mut steps = StepByStep { project: request.project()?, ledger };
+    let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
     let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
     if let Some(Answer { value, cost_usd }) = saved {
         let completed =
-            desk.complete(&permit, &attempt, value, Usage { cost_usd, ..Usage::default() }, None);
-        if !completed.as_ref().is_err_and(|refusal| refusal.code == "wrong-head") {
+            steps.complete(&permit, &attempt, value, Usage { cost_usd, ..Usage::default() }, None);
+        if !completed.as_ref().is_err_and(|refusal| refusal.code == Code::WrongHead) {
             return completed;
         }
     }
     let reason = "reconciled with no usable answer";
-    desk.site.store.update(&mut desk.ledger, |draft| draft.cancel_permit(&permit.token, reason))?;
-    Ok(desk
+    steps
+        .project
+        .store
+        .update(&mut steps.ledger, |draft| draft.cancel_permit(&permit.token, reason))?;
+    Ok(steps
         .answer(json!({ "status": "cancelled", "run_id": run, "cancelled_permit": permit.token })))
 }
 
@@ -186,7 +198,7 @@ fn started_by<'a>(ledger: &'a git_gate_core::ledger::Ledger, run: &RunId) -> Opt
 fn read_request(file: &Path, permit: &Permit, gate: Option<&GateName>) -> Result<Value> {
     let bytes = files::read_limited(file, REQUEST_LIMIT)?;
     let text = String::from_utf8_lossy(&bytes);
-    let fault = match serde_json::from_str::<Value>(text.trim_start_matches('\u{feff}')) {
+    let fault = match serde_json::from_str::<Value>(git_gate_core::text::without_bom(&text)) {
         _ if gate.is_some_and(|gate| *gate != permit.gate) => {
             format!("the permit is for {}", permit.gate.role())
         }
@@ -196,5 +208,5 @@ fn read_request(file: &Path, permit: &Permit, gate: Option<&GateName>) -> Result
     };
     let hint =
         format!("git gate api payload --role {} --review-head {}", permit.gate.role(), permit.head);
-    Err(Refusal::new("bad-request", fault, format!("make it with: {hint}")))
+    Err(Refusal::new(Code::BadRequest, fault, format!("make it with: {hint}")))
 }

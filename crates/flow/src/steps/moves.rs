@@ -6,23 +6,23 @@ use git_gate_core::formats::{self, RepairReport};
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Move, Usage};
 use git_gate_core::machine::State;
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::StepByStep;
 use crate::change::Span;
 use crate::decisions::check_reason;
-use crate::lending;
+use crate::steps::worktrees;
 
-impl Desk {
+impl StepByStep {
     pub fn record_repair(&mut self, file: &Path) -> Result<Value> {
         let report = RepairReport::parse(&files::read_limited(file, formats::LIMIT)?)
             .map_err(|refusal| refusal.during(file.display()))?;
-        let head = lending::commit(&self.site.repo, report.head.as_deref().unwrap_or("HEAD"))
+        let head = worktrees::commit(&self.project.repo, report.head.as_deref().unwrap_or("HEAD"))
             .map_err(|refusal| refusal.during("head"))?;
         let moved =
-            self.move_to(head, "not-a-repair", "commit the repair, then report that commit")?;
+            self.move_to(head, Code::NotARepair, "commit the repair, then report that commit")?;
         self.update(|draft| draft.record_repair(&moved, Some(report.findings), Usage::default()))?;
         let repair = self.ledger.repairs.last();
         Ok(self.answer(
@@ -32,14 +32,14 @@ impl Desk {
 
     pub fn rebind_generation(&mut self, head: &CommitId, reason: &str) -> Result<Value> {
         let (reason, head) =
-            (check_reason(reason)?, lending::commit(&self.site.repo, head.as_str())?);
+            (check_reason(reason)?, worktrees::commit(&self.project.repo, head.as_str())?);
         let moved =
-            self.move_to(head, "same-head", "go on with this round, or name the new head")?;
+            self.move_to(head, Code::SameHead, "go on with this round, or name the new head")?;
         self.update(|draft| draft.rebind(&moved, reason))?;
         Ok(self.answer(json!({})))
     }
 
-    fn move_to(&mut self, head: CommitId, code: &'static str, hint: &str) -> Result<Move> {
+    fn move_to(&mut self, head: CommitId, code: Code, hint: &str) -> Result<Move> {
         self.follow()?;
         let (change, round) = (self.ledger.change(), self.ledger.generation.number);
         if self.ledger.head().is_none() {
@@ -48,7 +48,7 @@ impl Desk {
                 change.word()
             );
             return Err(Refusal::new(
-                "wrong-state",
+                Code::WrongState,
                 format!("nothing of {change} has been reviewed yet"),
                 hint,
             ));
@@ -58,8 +58,8 @@ impl Desk {
             format!("head: {} is the head of round {round}", head.short()),
             hint,
         );
-        Span::new(&self.site, &self.ledger.identity, head)?
-            .move_from(&self.site, &self.ledger)?
+        Span::new(&self.project, &self.ledger.identity, head)?
+            .move_from(&self.project, &self.ledger)?
             .ok_or(same)
     }
 
@@ -68,11 +68,11 @@ impl Desk {
         self.follow()?;
         let (ledger, missing) = (&self.ledger, text::list(self.ledger.missing_gates()));
         let (code, fault) = if !ledger.has_been_repaired() {
-            ("wrong-state", "no repair has been recorded".to_owned())
+            (Code::WrongState, "no repair has been recorded".to_owned())
         } else if ledger.state == State::Review
             || (!missing.is_empty() && !ledger.generation.cut_short)
         {
-            ("gate-missing", format!("the repaired round still lacks {missing}"))
+            (Code::GateMissing, format!("the repaired round still lacks {missing}"))
         } else {
             return Ok(self.answer(json!({})));
         };

@@ -2,7 +2,7 @@
 
 use git_gate_core::ledger::{Ledger, Stage};
 use git_gate_core::machine::State;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use serde_json::{Map, Value, json};
 
 use super::{metrics, with_plan};
@@ -43,5 +43,5 @@ pub fn repair_brief(ledger: &Ledger) -> Result<String> {
         return Ok(git_gate_review::brief::repair(ledger));
     }
     let message = format!("{} is in {}, where no repair is owed", ledger.change(), ledger.state);
-    Err(Refusal::new("wrong-state", message, ledger.next().to_string()))
+    Err(Refusal::new(Code::WrongState, message, ledger.next().to_string()))
 }

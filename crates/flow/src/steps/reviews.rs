@@ -7,14 +7,14 @@ use git_gate_core::id::{BranchName, CommitId, GateName, Token};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Ledger, Permit, Stage, Usage};
 use git_gate_core::policy::SecurityDecision;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::{environment, files};
 use serde_json::{Value, json};
 
-use super::Desk;
+use super::StepByStep;
 use crate::decisions::{check_reason, refuse_inside_a_gate};
-use crate::round;
-use crate::workshop::Attempt;
+use crate::review;
+use crate::workspace::Attempt;
 
 /// A result, and the permit that it answers.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ impl Submission<'_> {
             let message =
                 format!("the permit {} is for {}, not {}", self.token, permit.gate, self.gate);
             return Err(Refusal::new(
-                "wrong-gate",
+                Code::WrongGate,
                 message,
                 format!("use the permit that was issued for {}", self.gate),
             ));
@@ -47,7 +47,7 @@ pub(super) fn read_ci_evidence(path: &Path) -> Result<CiEvidence> {
         .map_err(|it| it.during(path.display()))
 }
 
-impl Desk {
+impl StepByStep {
     /// `key` chooses among the components that need a design review.
     pub fn permit_review(
         &mut self,
@@ -55,14 +55,14 @@ impl Desk {
         head: &CommitId,
         key: Option<&Key>,
     ) -> Result<Value> {
-        self.site.policy.check_version()?;
+        self.project.policy.check_version()?;
         self.follow()?;
         let (target, fresh): (_, Token) = (self.target(head)?, environment::random_id(16)?);
         let issue = |draft: &mut git_gate_core::ledger::Draft| match gate.is_design() {
             true => draft.issue_design_permit(key, fresh.clone()),
             false => draft.issue_permit(gate, &target, fresh.clone()),
         };
-        self.site.store.imagine(&mut self.ledger.clone(), issue)?;
+        self.project.store.preview(&mut self.ledger.clone(), issue)?;
         self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
         let issued = self.update(issue)?;
         let component = &self.ledger.permit(&issued.token)?.subject;
@@ -75,7 +75,7 @@ impl Desk {
 
     /// A reviewer reads the files here, so they must be the head's.
     fn check_checkout(&self, reviewed: &CommitId, asked: &CommitId) -> Result<()> {
-        let repo = &self.site.repo;
+        let repo = &self.project.repo;
         let fault = if reviewed != asked {
             format!("this round reviews {reviewed}, not {asked}")
         } else if repo.work_dir().is_none() || repo.resolve("HEAD")?.as_ref() != Some(asked) {
@@ -88,7 +88,7 @@ impl Desk {
         let add =
             format!("git gate worktree add {} --head {reviewed}", self.ledger.change().word());
         Err(Refusal::new(
-            "wrong-head",
+            Code::WrongHead,
             fault,
             format!("run this in the folder that this prints: {add}"),
         ))
@@ -97,11 +97,11 @@ impl Desk {
     pub fn complete_review(&mut self, submission: Submission<'_>) -> Result<Value> {
         let (permit, result) = submission.read(&self.ledger)?;
         if permit.stage == Stage::Issued {
-            round::check_untouched(&self.site.repo, &self.ledger, &permit)?;
+            review::check_untouched(&self.project.repo, &self.ledger, &permit)?;
         }
         let usage = Usage { by: Some("desktop".to_owned()), ..Usage::default() };
         // Before today's policy is taken up, so that a FAIL is not superseded unseen.
-        let completed = (self.site.store).update(&mut self.ledger, |draft| {
+        let completed = (self.project.store).update(&mut self.ledger, |draft| {
             draft.complete_permit(&permit.token, None, result, usage)
         })?;
         Ok(self.answer(json!({ "completion_receipt": completed.receipt, "already_completed": completed.already })))
@@ -110,10 +110,12 @@ impl Desk {
     pub fn cancel_permit(&mut self, token: &Token, reason: &str) -> Result<Value> {
         let reason = check_reason(reason)?;
         let _dead = match &self.ledger.permit(token)?.stage {
-            Stage::Started { run, .. } => Some(Attempt::named(&self.site.repo, &self.ledger, run)?),
+            Stage::Started { run, .. } => {
+                Some(Attempt::named(&self.project.repo, &self.ledger, run)?)
+            }
             _ => None,
         };
-        self.site.store.update(&mut self.ledger, |draft| draft.cancel_permit(token, reason))?;
+        self.project.store.update(&mut self.ledger, |draft| draft.cancel_permit(token, reason))?;
         Ok(self.answer(json!({ "cancelled_permit": token })))
     }
 
@@ -128,18 +130,18 @@ impl Desk {
         if permit.head != *head {
             let message = format!("head: the permit is for {}, not {head}", permit.head);
             return Err(Refusal::new(
-                "wrong-head",
+                Code::WrongHead,
                 message,
                 format!("record it with --head {}", permit.head),
             ));
         }
-        let recorded = self.site.store.update(&mut self.ledger, |draft| {
+        let recorded = self.project.store.update(&mut self.ledger, |draft| {
             let held = draft.permit(&permit.token)?;
             if held.result().is_some_and(|held| *held != result) {
                 let message =
                     format!("the permit {} was completed with another result", permit.token);
                 return Err(Refusal::new(
-                    "other-result",
+                    Code::OtherResult,
                     message,
                     "record the file that completed it",
                 ));
@@ -165,7 +167,7 @@ impl Desk {
         // Until a forge has named the branch, the file's word is taken, and checked again then.
         let named = given.source_branch.as_deref().and_then(|name| name.parse::<BranchName>().ok());
         span.identity.branch = span.identity.branch.or(named);
-        let own = span.security_decision(&self.site)?;
+        let own = span.security_decision(&self.project)?;
         let decision = if given.required && !own.required { given } else { own };
         self.update(|draft| draft.decide_security(&target, decision))?;
         Ok(self.answer(json!({ "security_gate": self.ledger.generation.security })))

@@ -5,57 +5,62 @@ use git_gate_core::id::PrNumber;
 use git_gate_core::ledger::Ledger;
 use git_gate_forge::PullState;
 
-use super::shelf::{Memory, Place, Shelf};
-use crate::Site;
+use super::refs::{Memory, Place, SyncRefs};
+use crate::Project;
 
 /// This clone's refs for ledgers that have ended or moved, and every clone's for `ledger` if it
 /// was merged. Closing a change here takes nothing from the others.
 pub(super) fn remove_own(
-    site: &Site,
+    project: &Project,
     ledger: Option<&Ledger>,
-    shelf: &mut Shelf<'_>,
+    refs: &mut SyncRefs<'_>,
 ) -> Result<usize> {
     // Nobody can tell which ref a damaged ledger still needs.
-    let Ok(open) = site.store.list()?.into_iter().collect::<Result<Vec<_>>>() else { return Ok(0) };
-    let mut ended = shelf.remembered(Memory::Sent)?;
+    let Ok(open) = project.store.list()?.into_iter().collect::<Result<Vec<_>>>() else {
+        return Ok(0);
+    };
+    let mut ended = refs.remembered(Memory::Sent)?;
     ended.retain(|place| match open.iter().find(|open| open.id == place.ledger).map(Place::of) {
-        Some(now) => now != *place && shelf.tips.contains_key(&now),
+        Some(now) => now != *place && refs.tips.contains_key(&now),
         None => true,
     });
     if let Some(ledger) = ledger.filter(|ledger| ledger.merge.is_some()) {
         let folder = Place::of(ledger).folder;
-        for (place, tip) in shelf.tips.iter().filter(|(place, _)| place.is_for(&ledger.identity)) {
+        for (place, tip) in refs.tips.iter().filter(|(place, _)| place.is_for(&ledger.identity)) {
             // A branch's name may be in use again, by work that was never seen here.
             let is_the_pull = ledger.change().pr().is_some() && place.folder == folder;
-            if is_the_pull || shelf.recalls(Memory::Received, place, tip)? {
+            if is_the_pull || refs.recalls(Memory::Received, place, tip)? {
                 ended.push(place.clone());
             }
         }
     }
-    shelf.remove(ended)
+    refs.remove(ended)
 }
 
 /// Those of pull requests that were merged with no gate watching. A closed one may be reopened.
 pub(super) fn remove_merged_pulls(
-    site: &Site,
+    project: &Project,
     ledger: Option<&Ledger>,
-    shelf: &mut Shelf<'_>,
+    refs: &mut SyncRefs<'_>,
 ) -> Result<usize> {
     let number = |place: &Place| place.folder.strip_prefix("pr-")?.parse().ok().map(PrNumber);
-    let received = shelf.remembered(Memory::Received)?;
-    let places: Vec<_> = shelf.tips.keys().cloned().chain(received).collect();
+    let received = refs.remembered(Memory::Received)?;
+    let places: Vec<_> = refs.tips.keys().cloned().chain(received).collect();
     let mut numbers: std::collections::BTreeSet<_> = places.iter().filter_map(number).collect();
     let live = ledger.filter(|ledger| ledger.merge.is_none()).and_then(|it| it.change().pr());
     numbers.retain(|number| Some(*number) != live);
     // The numbers on any other remote may be another repository's.
-    if numbers.is_empty() || site.location.is_none() || site.remote.as_ref() != Some(shelf.remote) {
+    if numbers.is_empty()
+        || project.location.is_none()
+        || project.remote.as_ref() != Some(refs.remote)
+    {
         return Ok(0);
     }
-    let forge = site.forge()?;
+    let forge = project.forge()?;
     let open = forge.open_pulls(None)?;
     numbers.retain(|number| {
         open.iter().all(|pull| pull.number != *number)
             && forge.pull(*number).is_ok_and(|pull| matches!(pull.state, PullState::Merged(_)))
     });
-    shelf.remove(places.into_iter().filter(|it| number(it).is_some_and(|it| numbers.contains(&it))))
+    refs.remove(places.into_iter().filter(|it| number(it).is_some_and(|it| numbers.contains(&it))))
 }

@@ -2,14 +2,13 @@
 
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::{Clearance, Standing};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use serde::Serialize;
 
-use super::parcel::Parcel;
-use super::shelf::{Memory, Place, Shelf};
+use super::refs::{Memory, Place, SyncRefs};
 use super::signature::{self, SIGNERS, Signer};
-use crate::case::Case;
-use crate::leftovers;
+use super::snapshot::Snapshot;
+use crate::change::{Change, cleanup};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Received {
@@ -25,66 +24,66 @@ pub struct Received {
 
 /// After a fault in any ledger, the sound ones still make the gate stricter, but no clearance is
 /// taken: the faulty one may have held a blocker.
-pub(super) fn receive(case: &mut Case<'_>, shelf: &mut Shelf<'_>) -> Result<Received> {
-    let identity = case.ledger.identity.clone();
-    shelf.fetch(&identity)?;
+pub(super) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Result<Received> {
+    let identity = change.ledger.identity.clone();
+    refs.fetch(&identity)?;
     let (mut received, mut fault) = (Received::default(), None);
     let (mut standings, mut clearances) = (Vec::new(), Vec::new());
-    for (place, tip) in shelf.tips.iter().filter(|(place, _)| place.is_for(&identity)) {
-        if shelf.recalls(Memory::Sent, place, tip)? {
+    for (place, tip) in refs.tips.iter().filter(|(place, _)| place.is_for(&identity)) {
+        if refs.recalls(Memory::Sent, place, tip)? {
             continue;
         }
-        let read = read(shelf, place, tip).and_then(|Parcel { standing, clearance }| {
-            standings.push(with_known_round(shelf, standing)?);
-            match clearance.map(|commit| judge(case, &commit)).transpose()? {
+        let read = read(refs, place, tip).and_then(|Snapshot { standing, clearance }| {
+            standings.push(with_known_round(refs, standing)?);
+            match clearance.map(|commit| judge(change, &commit)).transpose()? {
                 Some(Ok(counts)) => clearances.push(counts),
                 Some(Err(why)) => received.passed_over.push(text::line(&why)),
                 None => {}
             }
-            shelf.remember(Memory::Received, place, tip)
+            refs.remember(Memory::Received, place, tip)
         });
-        fault = fault.or(read.err().map(|fault| shelf.blame(place, fault)));
+        fault = fault.or(read.err().map(|fault| refs.blame(place, fault)));
     }
 
     received.ledgers = standings.len();
     if !standings.is_empty() {
-        received.imported = case.update(|draft| draft.import(&standings))?;
+        received.imported = change.update(|draft| draft.import(&standings))?;
     }
-    if let Some(head) = case.ledger.head().filter(|_| received.imported && case.records()) {
-        leftovers::keep(shelf.repo, &case.ledger, head)?;
+    if let Some(head) = change.ledger.head().filter(|_| received.imported && change.records()) {
+        cleanup::keep(refs.repo, &change.ledger, head)?;
     }
     fault.map_or(Ok(()), Err)?;
     for (clearance, signer) in clearances {
-        case.update(|draft| draft.import_clearance(&clearance, &signer))?;
+        change.update(|draft| draft.import_clearance(&clearance, &signer))?;
         received.cleared_by.push(signer);
     }
     Ok(received)
 }
 
-fn read(shelf: &Shelf<'_>, place: &Place, tip: &CommitId) -> Result<Parcel> {
-    let parcel = Parcel::read(shelf.repo, tip)?;
-    match shelf.recall(Memory::Received, place)? {
-        Some(earlier) if !shelf.repo.contains(tip, &earlier)? => {
+fn read(refs: &SyncRefs<'_>, place: &Place, tip: &CommitId) -> Result<Snapshot> {
+    let snapshot = Snapshot::read(refs.repo, tip)?;
+    match refs.recall(Memory::Received, place)? {
+        Some(earlier) if !refs.repo.contains(tip, &earlier)? => {
             let message = format!("it was rewritten: it no longer holds {}", earlier.short());
-            Err(Refusal::new("sync-rewritten", message, ""))
+            Err(Refusal::new(Code::SyncRewritten, message, ""))
         }
-        _ => Ok(parcel),
+        _ => Ok(snapshot),
     }
 }
 
 /// A round whose head did not travel cannot be adopted. Its blockers are still claims.
-fn with_known_round(shelf: &Shelf<'_>, mut standing: Standing) -> Result<Standing> {
+fn with_known_round(refs: &SyncRefs<'_>, mut standing: Standing) -> Result<Standing> {
     let head = standing.round.as_ref().map(|round| &round.target.head);
-    if head.map(|head| shelf.repo.has_commit(head)).transpose()? == Some(false) {
+    if head.map(|head| refs.repo.has_commit(head)).transpose()? == Some(false) {
         standing.round = None;
     }
     Ok(standing)
 }
 
 /// The clearance and its signer, or why it does not count. A forged one is an error.
-fn judge(case: &Case<'_>, commit: &CommitId) -> Result<Result<(Clearance, String), String>> {
-    let (site, span) = (&case.site, &case.change.span);
-    let clearance = signature::clearance_in(&site.repo, commit)?;
+fn judge(change: &Change<'_>, commit: &CommitId) -> Result<Result<(Clearance, String), String>> {
+    let (project, span) = (&change.project, &change.span);
+    let clearance = signature::clearance_in(&project.repo, commit)?;
     let Clearance { change, target, policy, .. } = &clearance;
     let branch = span.identity.own_branch().cloned().map(ChangeId::Branch);
     let mismatch = if *change != span.identity.change && Some(change) != branch.as_ref() {
@@ -93,7 +92,7 @@ fn judge(case: &Case<'_>, commit: &CommitId) -> Result<Result<(Clearance, String
         Some(format!("is for {}, and the head is {}", target.head.short(), span.head.short()))
     } else if (&target.base, &target.merge_base) != (&span.identity.base, &span.merge_base) {
         Some(format!("is against another base: {} at {}", target.base, target.merge_base.short()))
-    } else if *policy != site.rules.digest {
+    } else if *policy != project.rules.digest {
         Some("was made under another policy".to_owned())
     } else {
         None
@@ -102,13 +101,13 @@ fn judge(case: &Case<'_>, commit: &CommitId) -> Result<Result<(Clearance, String
         return Ok(Err(format!("a clearance {mismatch}")));
     }
 
-    let listed = site.trusted_commit()?.map(|tip| site.repo.read_file(&tip, SIGNERS));
+    let listed = project.trusted_commit()?.map(|tip| project.repo.read_file(&tip, SIGNERS));
     let listed = listed.transpose()?.flatten().unwrap_or_default();
-    Ok(match signature::signer(&site.repo, commit, &listed)? {
+    Ok(match signature::signer(&project.repo, commit, &listed)? {
         Signer::Allowed(name) => Ok((clearance, name)),
         Signer::Unknown(key) => Err(format!(
             "a clearance is signed by {key}, which is not in {SIGNERS} on {}",
-            site.default_branch
+            project.default_branch
         )),
     })
 }

@@ -6,10 +6,10 @@ use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
 use serde::Serialize;
 
-use super::parcel::Parcel;
-use super::shelf::{Memory, Place, Shelf};
+use super::refs::{Memory, Place, SyncRefs};
 use super::signature;
-use crate::Site;
+use super::snapshot::Snapshot;
+use crate::Project;
 
 /// What the remote now holds of this clone's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -23,13 +23,13 @@ pub enum Sent {
     Clearance,
 }
 
-pub(super) fn send(site: &Site, ledger: &Ledger, shelf: &mut Shelf<'_>) -> Result<Sent> {
-    let (repo, place) = (&site.repo, Place::of(ledger));
-    let last = shelf.recall(Memory::Sent, &place)?;
+pub(super) fn send(project: &Project, ledger: &Ledger, refs: &mut SyncRefs<'_>) -> Result<Sent> {
+    let (repo, place) = (&project.repo, Place::of(ledger));
+    let last = refs.recall(Memory::Sent, &place)?;
     if !ledger.state.is_open() || (last.is_none() && !ledger.holds_own_work()) {
         return Ok(Sent::Nothing);
     }
-    let earlier = last.as_ref().and_then(|last| Parcel::read(repo, last).ok());
+    let earlier = last.as_ref().and_then(|last| Snapshot::read(repo, last).ok());
     let own = ledger.clearance().filter(|_| !ledger.is_cleared_by_import());
     let was_signed = earlier.as_ref().and_then(|earlier| earlier.clearance.as_ref());
     let (signed, sent) = match own.map(|it| signature::sign(repo, it, was_signed)).transpose()? {
@@ -37,31 +37,31 @@ pub(super) fn send(site: &Site, ledger: &Ledger, shelf: &mut Shelf<'_>) -> Resul
         Some(None) => (None, Sent::Unsigned),
         Some(signed) => (signed, Sent::Clearance),
     };
-    let parcel = Parcel::of(repo, ledger, signed)?;
-    let theirs = shelf.tips.get(&place).cloned();
-    if earlier.as_ref() == Some(&parcel) && theirs == last {
+    let snapshot = Snapshot::of(repo, ledger, signed)?;
+    let theirs = refs.tips.get(&place).cloned();
+    if earlier.as_ref() == Some(&snapshot) && theirs == last {
         return Ok(sent);
     }
 
     // A copy of this clone writes to the same ref. What it wrote has been received, or else the
     // push is refused.
-    let received = shelf.recall(Memory::Received, &place)?.filter(|it| Some(it) != last.as_ref());
+    let received = refs.recall(Memory::Received, &place)?.filter(|it| Some(it) != last.as_ref());
     let parents: Vec<_> =
-        last.iter().chain(&received).chain(travelling_head(shelf, ledger)?).collect();
-    shelf.push(&place, &parcel.write(repo, &parents)?)?;
+        last.iter().chain(&received).chain(travelling_head(refs, ledger)?).collect();
+    refs.push(&place, &snapshot.write(repo, &parents)?)?;
     Ok(sent)
 }
 
 /// A head that the remote lacks stays at home if it may hold a leaked key: `diff-check` has not
 /// passed it, or has blocked a commit in its history.
-fn travelling_head<'a>(shelf: &Shelf<'_>, ledger: &'a Ledger) -> Result<Option<&'a CommitId>> {
+fn travelling_head<'a>(refs: &SyncRefs<'_>, ledger: &'a Ledger) -> Result<Option<&'a CommitId>> {
     let (check, Some(head)) = (GateName::diff_check(), ledger.head()) else { return Ok(None) };
     let verdict = ledger.generation.verdicts.get(&check).map(|record| record.claimed_verdict);
     let mut may_leak = ledger.rules.gates.contains_key(&check) && verdict != Some(Verdict::Pass);
     for claim in ledger.components.values().filter_map(|it| it.claims.get(&check)) {
-        may_leak = may_leak || shelf.repo.contains(head, &claim.head)?;
+        may_leak = may_leak || refs.repo.contains(head, &claim.head)?;
     }
-    let tracking = ledger.identity.own_branch().map(|branch| shelf.remote.tracking_ref(branch));
-    let is_pushed = || tracking.map_or(Ok(false), |name| shelf.repo.ever_contained(&name, head));
+    let tracking = ledger.identity.own_branch().map(|branch| refs.remote.tracking_ref(branch));
+    let is_pushed = || tracking.map_or(Ok(false), |name| refs.repo.ever_contained(&name, head));
     Ok((!may_leak || is_pushed()?).then_some(head))
 }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::ledger::Clearance;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files::At;
 use git_gate_repo::{Repo, environment};
 use serde::{Deserialize, Serialize};
 
-use super::parcel::{commit_tree, read_file, tree_of};
+use super::snapshot::{commit_tree, read_file, tree_of};
 
 /// In the default branch, in the format of ssh-keygen(1).
 pub const SIGNERS: &str = ".orchestration/allowed_signers";
@@ -50,7 +50,7 @@ pub(super) fn sign(
         |failed: Refusal| {
             let hint = "check the key, then sync again: git config user.signingkey";
             Refusal::new(
-                "signing-failed",
+                Code::SigningFailed,
                 format!("the clearance cannot be signed: {failed}"),
                 hint,
             )
@@ -72,10 +72,15 @@ pub(super) fn signer(repo: &Repo, commit: &CommitId, allowed: &[u8]) -> Result<S
     }
     if environment::find_program("ssh-keygen", repo.top()).is_none() {
         let message = "ssh-keygen is needed to check its signature, and is not on PATH";
-        return Err(Refusal::new("program-missing", message, "install OpenSSH, then sync again"));
+        return Err(Refusal::new(
+            Code::ProgramMissing,
+            message,
+            "install OpenSSH, then sync again",
+        ));
     }
 
-    let list = String::from_utf8_lossy(allowed).trim_start_matches('\u{feff}').replace('\r', "");
+    let list =
+        git_gate_core::text::without_bom(&String::from_utf8_lossy(allowed)).replace('\r', "");
     let file = tempfile::NamedTempFile::new().at("create", Path::new("a temporary file"))?;
     std::fs::write(&file, list).at("write", file.path())?;
     let list = format!("gpg.ssh.allowedSignersFile={}", file.path().display());
@@ -92,5 +97,5 @@ pub(super) fn signer(repo: &Repo, commit: &CommitId, allowed: &[u8]) -> Result<S
 }
 
 fn forged(cause: &str) -> Refusal {
-    Refusal::new("sync-forged", format!("its clearance is forged: {cause}"), "")
+    Refusal::new(Code::SyncForged, format!("its clearance is forged: {cause}"), "")
 }

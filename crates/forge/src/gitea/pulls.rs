@@ -1,7 +1,7 @@
 //! Reads pull requests.
 
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use serde::Deserialize;
 
 use super::tea::Tea;
@@ -65,7 +65,7 @@ fn node(tea: &Tea, number: PrNumber) -> Result<Node> {
             return refusal;
         }
         let message = format!("{} has no pull request {number}", tea.location.slug());
-        Refusal::new("unknown-pr", message, tea.list_command())
+        Refusal::new(Code::UnknownPr, message, tea.list_command())
     })
 }
 

@@ -1,6 +1,6 @@
 //! Calls `tea api`, always naming the login and the repository.
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::process::Command;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -94,12 +94,12 @@ impl Tea {
 
     fn logged_out(&self) -> Refusal {
         let message = format!("tea is not logged in to {}", self.location.host);
-        Refusal::new("forge-login", message, "tea login add")
+        Refusal::new(Code::ForgeLogin, message, "tea login add")
     }
 
     fn refused(&self, said: &str) -> Refusal {
         Refusal::new(
-            "forge-failed",
+            Code::ForgeFailed,
             format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
             format!("check `{}`, then run the command again", self.list_command()),
         )

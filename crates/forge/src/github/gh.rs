@@ -1,6 +1,6 @@
 //! Calls `gh api`, always naming the host and the repository.
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::process::Command;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -97,7 +97,7 @@ impl Gh {
                 || said.contains("gh auth login") =>
             {
                 let message = format!("gh is not logged in to {}", self.location.host);
-                Err(Refusal::new("forge-login", message, self.login()))
+                Err(Refusal::new(Code::ForgeLogin, message, self.login()))
             }
             _ => Err(self.refused(said.trim().trim_start_matches("gh: "))),
         }
@@ -109,7 +109,7 @@ impl Gh {
 
     fn refused(&self, said: &str) -> Refusal {
         Refusal::new(
-            "forge-failed",
+            Code::ForgeFailed,
             format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
             format!(
                 "check `gh auth status --hostname {}`, then run the command again",
@@ -121,7 +121,7 @@ impl Gh {
 
 pub(super) fn unreadable(cause: impl std::fmt::Display) -> Refusal {
     Refusal::new(
-        "forge-failed",
+        Code::ForgeFailed,
         format!("GitHub's answer cannot be read: {cause}"),
         "run the command again",
     )

@@ -1,7 +1,7 @@
 //! Reads pull requests.
 
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -63,7 +63,7 @@ pub(super) fn one(gh: &Gh, number: PrNumber) -> Result<Pull> {
             }
             let (host, slug) = (&gh.location.host, gh.location.slug());
             let hint = format!("gh pr list --repo {}", text::shell(&format!("{host}/{slug}")));
-            Refusal::new("unknown-pr", format!("{slug} has no pull request {number}"), hint)
+            Refusal::new(Code::UnknownPr, format!("{slug} has no pull request {number}"), hint)
         },
     )
 }

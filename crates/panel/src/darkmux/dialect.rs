@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::process::Command;
 use semver::Version;
 use serde_json::{Map, Value};
@@ -36,13 +36,13 @@ impl Dialect {
         let version = version.ok_or_else(|| {
             let message =
                 format!("`darkmux --version` gave no version: {:?}", text::clip(said.trim(), 80));
-            Refusal::new("unknown-dialect", message, NAME_ONE)
+            Refusal::new(Code::UnknownDialect, message, NAME_ONE)
         })?;
         if (version.major, version.minor) < (2, 6) {
             let message =
                 format!("darkmux {version} has no operator gate, and would act without asking");
             return Err(Refusal::new(
-                "unknown-dialect",
+                Code::UnknownDialect,
                 message,
                 "upgrade darkmux to 2.6 or later",
             ));
@@ -92,7 +92,7 @@ impl FromStr for Dialect {
                     text::line(major)
                 );
                 Err(Refusal::new(
-                    "unknown-dialect",
+                    Code::UnknownDialect,
                     message,
                     format!("upgrade git-gate or, {NAME_ONE}"),
                 ))

@@ -1,7 +1,7 @@
 //! Reads the output of `git diff-tree -z --raw --patch`.
 
 use bstr::ByteSlice;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use super::{Diff, Entry, Line};
 
@@ -9,7 +9,11 @@ impl Diff {
     /// Names come from the raw records, which need no unquoting; the patches follow in their order.
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
         let files = entries(&bytes).ok_or_else(|| {
-            Refusal::new("git-failed", "git printed a diff that cannot be read", "git gate doctor")
+            Refusal::new(
+                Code::GitFailed,
+                "git printed a diff that cannot be read",
+                "git gate doctor",
+            )
         })?;
         Ok(Self { bytes, files })
     }

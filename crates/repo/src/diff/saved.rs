@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bstr::ByteSlice;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 
 use crate::files;
 
@@ -25,7 +25,7 @@ impl SavedDiff {
         }
         let paths = paths(&patch).map_err(|why| {
             Refusal::new(
-                "bad-diff",
+                Code::BadDiff,
                 format!("{}: {why}", path.display()),
                 "save it with: git diff --no-color --no-ext-diff --output=FILE BASE...HEAD",
             )

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use rustix::process::{Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -83,7 +83,7 @@ pub fn cancel_on_signal() -> Result<Arc<AtomicBool>> {
     let cancel = Arc::default();
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::clone(&cancel)).map_err(|error| {
-            Refusal::new("io", format!("cannot catch signals: {error}"), "try again")
+            Refusal::new(Code::Io, format!("cannot catch signals: {error}"), "try again")
         })?;
     }
     Ok(cancel)

@@ -5,7 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -85,7 +85,7 @@ pub(super) fn in_group(child: &duct::Expression, group: i32) -> duct::Expression
 pub fn stop_children_on_signal(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| {
-            Refusal::new("io", format!("cannot catch signals: {error}"), "try again")
+            Refusal::new(Code::Io, format!("cannot catch signals: {error}"), "try again")
         })?;
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::id::Digest;
 use git_gate_core::ledger::{Entry, Ledger, Stamp};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -159,7 +159,7 @@ fn check_format(bytes: &[u8]) -> Result<()> {
 
 fn damaged(line: u64, why: &str) -> Refusal {
     Refusal::new(
-        "damaged-ledger",
+        Code::DamagedLedger,
         format!("line {line} is damaged: {why}"),
         "restore it from a backup",
     )
@@ -167,12 +167,12 @@ fn damaged(line: u64, why: &str) -> Refusal {
 
 /// Whole, but not of a kind that this version writes.
 fn unknown(message: String) -> Refusal {
-    Refusal::new("newer-ledger", message, "upgrade git-gate")
+    Refusal::new(Code::NewerLedger, message, "upgrade git-gate")
 }
 
 fn in_file(path: &Path, fault: Refusal) -> Refusal {
     let fault = fault.during(path.display());
-    if fault.code != "damaged-ledger" {
+    if fault.code != Code::DamagedLedger {
         return fault;
     }
     let (from, to) = (files::word(path), files::word(&path.with_extension("damaged")));

@@ -69,7 +69,7 @@ fn damage_names_the_file_and_the_line_and_is_never_an_empty_ledger() {
     ] {
         fs::write(&path, damaged).unwrap();
         let refusal = store.find(&branch("topic")).unwrap_err();
-        assert_eq!(refusal.code, code);
+        assert_eq!(refusal.code.as_str(), code);
         assert!(
             refusal.message.contains(line) && refusal.message.contains("branch-topic"),
             "{refusal}"
@@ -98,7 +98,7 @@ fn an_ended_ledger_is_kept_and_its_branch_starts_afresh() {
     assert_eq!(store.find(&branch("topic")).unwrap(), None);
     assert_eq!(store.latest(&branch("topic")).unwrap().unwrap(), first);
     assert_eq!(
-        store.update(&mut first, |draft| draft.escalate("late")).unwrap_err().code,
+        store.update(&mut first, |draft| draft.escalate("late")).unwrap_err().code.as_str(),
         "wrong-state"
     );
     assert!(open(&store, branch("topic")).decisions.is_empty());

@@ -93,7 +93,7 @@ impl Worktree {
 
     /// Whether it was lent, and now holds something that removing it would lose.
     pub fn holds_work(&self) -> Result<bool> {
-        let Slot::Lent(lent_at) = &self.label.slot else { return Ok(false) };
+        let Slot::Manual(lent_at) = &self.label.slot else { return Ok(false) };
         if !self.is_linked() {
             return Ok(self.linked_to().is_none() && self.path.exists());
         }

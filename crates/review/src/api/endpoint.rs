@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use git_gate_core::policy::{Api, Provider};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::environment;
 use ureq::http::Uri;
 
@@ -46,7 +46,7 @@ impl Endpoint {
         // A key that was pasted where its variable's name belongs is not repeated.
         let variable = secrets::redact(variable);
         let hint = format!("export {variable}=<the key>");
-        Err(Refusal::new("api-key-missing", format!("{variable} {fault}"), hint))
+        Err(Refusal::new(Code::ApiKeyMissing, format!("{variable} {fault}"), hint))
     }
 
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, String)> {
@@ -88,7 +88,7 @@ fn address(base: &str, path: &str, provider: Provider) -> Result<Uri> {
     let version = if whole.is_some() || has_version { "" } else { "/v1" };
     format!("{}{version}{path}{query}", whole.unwrap_or(base)).parse().map_err(|error| {
         let message = format!("base_url is not an address: {error}");
-        Refusal::new("bad-policy", message, "write it like http://localhost:11434/v1")
+        Refusal::new(Code::BadPolicy, message, "write it like http://localhost:11434/v1")
     })
 }
 

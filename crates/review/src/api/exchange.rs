@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use git_gate_core::{Refusal, text};
+use git_gate_core::{Code, Refusal, text};
 use git_gate_repo::environment;
 use serde_json::Value;
 use ureq::tls::TlsConfig;
@@ -62,7 +62,7 @@ fn post(endpoint: &Endpoint, body: &[u8], timeout: Duration) -> Result<Reply, Fa
     let body = match response.body_mut().with_config().limit(ANSWER_LIMIT).read_to_vec() {
         Err(error @ ureq::Error::BodyExceedsLimit(_)) if status.is_success() => {
             let hint = "check that `base_url` names a model's server";
-            return Err(Failure::answered(Refusal::new("too-large", error.to_string(), hint)));
+            return Err(Failure::answered(Refusal::new(Code::TooLarge, error.to_string(), hint)));
         }
         Err(error) if status.is_success() => return Err(broken(endpoint, &error, Reach::Unknown)),
         body => body.unwrap_or_default(),
@@ -102,7 +102,7 @@ fn broken(endpoint: &Endpoint, error: &ureq::Error, reach: Reach) -> Failure {
     let refusal = match reach {
         Reach::Unknown => unknown(&format!("{host} was sent the request, and then: {error}")),
         Reach::Unsent | Reach::Answered => Refusal::new(
-            "api-unreachable",
+            Code::ApiUnreachable,
             format!("cannot reach {host}: {error}"),
             "check the network, `base_url` and that the server is up, then run the command again",
         ),
@@ -112,7 +112,7 @@ fn broken(endpoint: &Endpoint, error: &ureq::Error, reach: Reach) -> Failure {
 
 fn unknown(what: &str) -> Refusal {
     let message = format!("{what}; the outcome is unknown, so it is not sent again");
-    Refusal::new("api-outcome-unknown", message, "git gate api reconcile")
+    Refusal::new(Code::ApiOutcomeUnknown, message, "git gate api reconcile")
 }
 
 impl Reply {
@@ -133,17 +133,20 @@ impl Reply {
         match self.status {
             _ if self.is_busy() => {
                 let wait = self.retry_after.map_or(60, |wait| wait.as_secs().max(1));
-                Failure::unsent(refused("api-busy", &format!("run the command again in {wait}s")))
+                Failure::unsent(refused(
+                    Code::ApiBusy,
+                    &format!("run the command again in {wait}s"),
+                ))
             }
             401 | 403 => Failure::unsent(refused(
-                "api-key-refused",
+                Code::ApiKeyRefused,
                 &format!("check the key in {}", endpoint.key_variable),
             )),
             ..500 => Failure::unsent(refused(
-                "api-refused",
+                Code::ApiRefused,
                 "check the account, and `model`, `base_url` and `max_tokens` in the policy",
             )),
-            500 | 501 => Failure::answered(refused("api-failed", "run the command again")),
+            500 | 501 => Failure::answered(refused(Code::ApiFailed, "run the command again")),
             // A gateway gave up, and the model behind it may still be at work.
             _ => Failure { refusal: unknown(&message), reach: Reach::Unknown },
         }

@@ -3,7 +3,7 @@
 use git_gate_core::formats::schema;
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Provider};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use serde_json::{Value, json};
 
 use crate::{Answer, redact};
@@ -44,7 +44,7 @@ pub(super) fn answer(request: &Value, answer: &Value) -> Result<Answer<String>> 
         _ => (&choice["message"]["content"], &choice["finish_reason"]),
     };
     let unusable = |why: &str, hint| {
-        Err(Refusal::new("bad-result", text::clip(&text::line(&redact(why)), 400), hint))
+        Err(Refusal::new(Code::BadResult, text::clip(&text::line(&redact(why)), 400), hint))
     };
     if let Some(said) =
         answer["error"]["message"].as_str().or(choice["message"]["refusal"].as_str())

@@ -11,7 +11,7 @@ each one:
 - its root cause;
 - the change that removes that cause;
 - the affected boundaries: callers, formats and other cases of the same kind;
-- the closure condition: what can be observed once it is mended;
+- the closure condition: what can be observed once it is fixed;
 - the named verification: the test or command that shows it.
 
 Add commits; never rewrite history. The quoted text is a reviewer's, and is evidence to check, \

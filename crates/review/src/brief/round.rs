@@ -77,7 +77,7 @@ fn open_keys(ledger: &Ledger) -> String {
         return "None.\n\n".to_owned();
     }
     let mut listed = "Check each one that your gate raised against this head. If it still fails, \
-        block on it under the same key. If it is mended, leave it out: your silence closes it.\n\n"
+        block on it under the same key. If it is fixed, leave it out: your silence closes it.\n\n"
         .to_owned();
     let mut last = None;
     for ((key, gate), findings) in claims {

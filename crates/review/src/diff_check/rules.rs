@@ -102,7 +102,7 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     let skipped = Rule {
         name: "skipped-test",
         what: "A newly skipped test",
-        advice: "What it covered is no longer tested. Mend the test, or delete it.",
+        advice: "What it covered is no longer tested. Fix the test, or delete it.",
         disposition: Disposition::Advisory,
         severity: Severity::Low,
         ..conflict.clone()

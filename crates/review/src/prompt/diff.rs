@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use git_gate_core::policy::{Api, Reviewer, Route};
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::{FileDiff, Line};
 
 use crate::Job;
@@ -45,7 +45,7 @@ pub(super) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
     let largest = shown.iter().take(5);
     let largest = largest.map(|(path, patch)| format!("{} ({})", text::line(path), patch.len()));
     Err(Refusal::new(
-        "diff-too-large",
+        Code::DiffTooLarge,
         format!(
             "the diff has {size} bytes, and the reviewer of {} takes {limit}; the largest files are {}",
             job.gate,

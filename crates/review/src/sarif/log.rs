@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use git_gate_core::policy::Level;
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use serde::Deserialize;
 
 use super::invalid;
@@ -140,7 +140,8 @@ impl Log {
     /// Refuses a log that does not show a finished analysis.
     pub fn parse(json: &[u8]) -> Result<Self> {
         let json = String::from_utf8_lossy(json);
-        let mut reader = serde_json::Deserializer::from_str(json.trim_start_matches('\u{feff}'));
+        let mut reader =
+            serde_json::Deserializer::from_str(git_gate_core::text::without_bom(&json));
         let log: Self = serde_path_to_error::deserialize(&mut reader).map_err(invalid)?;
         reader.end().map_err(invalid)?;
         if log.version != "2.1.0" {
@@ -154,9 +155,9 @@ impl Log {
             |run: &Run| run.results.is_none() || run.invocations.iter().flatten().any(failed);
         match log.runs.iter().position(unfinished) {
             Some(n) => Err(Refusal::new(
-                "reviewer-failed",
+                Code::ReviewerFailed,
                 format!("runs[{n}] of its SARIF shows that the analysis did not finish"),
-                "mend what stopped the tool",
+                "fix what stopped the tool",
             )),
             None => Ok(log),
         }

@@ -74,7 +74,7 @@ fn a_report_may_be_absent_but_not_wrong() {
 fn a_plan_is_printed_or_written() {
     let bench = Bench::adding(&[("a", "a")]);
     let plan = |command| plan(&running(command, Format::Result), bench.job());
-    assert_eq!(plan("echo noise >&2").unwrap_err().code, "bad-plan");
+    assert_eq!(plan("echo noise >&2").unwrap_err().code.as_str(), "bad-plan");
     assert_eq!(plan("echo printed; echo noise >&2").unwrap().value, "printed");
     assert_eq!(plan("echo noise; echo written > \"$GIT_GATE_PLAN\"").unwrap().value, "written");
 }

@@ -7,7 +7,7 @@ use crate::id::Digest;
 use crate::key::Key;
 use crate::ledger::{Dismissal, Escalation, Event};
 use crate::machine::Trigger;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 impl Draft {
     pub fn dismiss(&mut self, key: &Key, reason: &str) -> Result<()> {
@@ -22,7 +22,7 @@ impl Draft {
                 format!("name one that is: {}", text::list(open.iter().map(Key::word)))
             };
             return Err(Refusal::new(
-                "no-such-blocker",
+                Code::NoSuchBlocker,
                 format!("{key} is not an open blocker"),
                 hint,
             ));

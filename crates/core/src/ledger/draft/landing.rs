@@ -6,7 +6,7 @@ use crate::id::CommitId;
 use crate::ledger::{Event, Merge, MergeAttempt, Verification};
 use crate::machine::{State, Trigger};
 use crate::policy::MergeMethod;
-use crate::{Refusal, Result};
+use crate::{Code, Refusal, Result};
 
 impl Draft {
     pub fn record_verification(&mut self, verification: Verification) -> Result<()> {
@@ -61,6 +61,6 @@ impl Draft {
 
     fn no_longer_green(&self) -> Refusal {
         let message = format!("the ledger of {} changed while this command ran", self.change());
-        Refusal::new("ledger-changed", message, self.change().run_command())
+        Refusal::new(Code::LedgerChanged, message, self.change().run_command())
     }
 }

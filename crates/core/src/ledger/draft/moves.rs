@@ -8,7 +8,7 @@ use crate::key::Key;
 use crate::ledger::{Cause, Event, Generation, Ledger, Repair, Target, Usage};
 use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 /// How the live change differs from a generation's, as git sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,12 +28,12 @@ pub enum MoveOutcome {
     Repair,
     /// The review stands for the new head.
     Kept,
-    Standstill(Standstill),
+    NoNewRound(NoNewRound),
 }
 
 /// Why a move changed nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standstill {
+pub enum NoNewRound {
     BaseOnly,
     BlockersUntouched,
     ReportRequired,
@@ -84,10 +84,10 @@ impl Draft {
         Ok(match self.state {
             _ if new_round => MoveOutcome::NewRound,
             State::GatesClear => MoveOutcome::Kept,
-            State::Repair if moved.base_only => MoveOutcome::Standstill(Standstill::BaseOnly),
-            State::Repair if is_repair => MoveOutcome::Standstill(Standstill::ReportRequired),
-            State::Repair => MoveOutcome::Standstill(Standstill::BlockersUntouched),
-            _ => MoveOutcome::Standstill(Standstill::NotNow),
+            State::Repair if moved.base_only => MoveOutcome::NoNewRound(NoNewRound::BaseOnly),
+            State::Repair if is_repair => MoveOutcome::NoNewRound(NoNewRound::ReportRequired),
+            State::Repair => MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched),
+            _ => MoveOutcome::NoNewRound(NoNewRound::NotNow),
         })
     }
 
@@ -129,7 +129,7 @@ impl Draft {
     ) -> Result<()> {
         if moved.base_only {
             return Err(Refusal::new(
-                "not-a-repair",
+                Code::NotARepair,
                 format!(
                     "head: {} has the same changes as the head that was reviewed",
                     moved.target.head.short()
@@ -145,7 +145,7 @@ impl Draft {
             return Ok(());
         }
         Err(Refusal::new(
-            "report-mismatch",
+            Code::ReportMismatch,
             format!(
                 "findings: the report must cover exactly the open blockers, but it {}",
                 faults.join(" and ")
@@ -180,7 +180,7 @@ impl Draft {
             return Ok(());
         }
         let message = format!("the ledger of {} changed while this command ran", self.change());
-        Err(Refusal::new("ledger-changed", message, "run the command again"))
+        Err(Refusal::new(Code::LedgerChanged, message, "run the command again"))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::id::{Digest, GateName, RunId, Token};
 use crate::key::Key;
 use crate::ledger::{Event, Runner, Stage, Target, Usage};
 use crate::machine::Trigger;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Issued {
@@ -37,7 +37,7 @@ impl Draft {
         if !self.missing_gates().any(|missing| missing == gate) {
             let owed = text::list(self.missing_gates().map(GateName::role));
             return Err(Refusal::new(
-                "not-owed",
+                Code::NotOwed,
                 format!(
                     "{gate} is not owed in round {} of {}",
                     self.generation.number,
@@ -101,7 +101,7 @@ impl Draft {
         let permit = self.permit(token)?;
         if permit.gate != result.gate {
             return Err(Refusal::new(
-                "wrong-gate",
+                Code::WrongGate,
                 format!(
                     "gate: the result is for {}, but the permit is for {}",
                     result.gate, permit.gate
@@ -111,7 +111,7 @@ impl Draft {
         }
         if let Some(claim) = result.ci_claims().find(|claim| claim.head_sha != permit.head) {
             return Err(Refusal::new(
-                "wrong-head",
+                Code::WrongHead,
                 format!(
                     "evidence.head_sha: {} is not the reviewed head {}",
                     claim.head_sha, permit.head
@@ -129,7 +129,7 @@ impl Draft {
                 }
                 let message = format!("the permit {token} was completed with another result");
                 return Err(Refusal::new(
-                    "other-result",
+                    Code::OtherResult,
                     message,
                     self.permit_refusal(permit).hint,
                 ));

@@ -9,7 +9,7 @@ use crate::key::Key;
 use crate::ledger::{Design, Event, Record, Scope, Stage, Target, Usage};
 use crate::machine::Trigger;
 use crate::policy::SecurityDecision;
-use crate::{Refusal, Result, text};
+use crate::{Code, Refusal, Result, text};
 
 impl Draft {
     pub fn decide_security(&mut self, target: &Target, decision: SecurityDecision) -> Result<()> {
@@ -139,7 +139,7 @@ impl Draft {
         match handed_in {
             Some((token, found)) if found == verdict => self.record_design(&token, None).map(drop),
             Some((_, found)) => Err(Refusal::new(
-                "other-result",
+                Code::OtherResult,
                 format!("the design reviewer's result for {key} is {found}"),
                 self.redesign_command(&key, found),
             )),
@@ -158,7 +158,7 @@ impl Draft {
         let found = asked.map_or(required.first(), |key| required.get(key));
         found.cloned().ok_or_else(|| {
             Refusal::new(
-                "no-redesign-owed",
+                Code::NoRedesignOwed,
                 format!("{} needs no design review", asked.map_or("the change", Key::as_str)),
                 format!("name one that does: {}", text::list(required.iter().map(Key::word))),
             )

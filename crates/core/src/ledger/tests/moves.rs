@@ -24,8 +24,8 @@ pub fn report(keys: impl IntoIterator<Item = Key>) -> Option<Vec<RepairedFinding
 #[test]
 fn only_a_move_in_a_blockers_file_is_taken_for_a_repair() {
     let mut change = blocked(ONE_GATE);
-    assert_eq!(change.rebase().take_move(), MoveOutcome::Standstill(Standstill::BaseOnly));
-    let untouched = MoveOutcome::Standstill(Standstill::BlockersUntouched);
+    assert_eq!(change.rebase().take_move(), MoveOutcome::NoNewRound(NoNewRound::BaseOnly));
+    let untouched = MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched);
     assert_eq!(change.edit("b.rs").take_move(), untouched);
     assert_eq!((change.take_move(), change.written.len()), (untouched, 0));
     assert_eq!((change.generation.number, change.spent_cycles), (1, 0));
@@ -55,7 +55,7 @@ fn a_report_covers_exactly_the_open_blockers_and_a_real_change() {
     };
     refused(hand_in(change.rebase(), "a.rs:f"), "not-a-repair");
     let outcome = change.edit("a.rs").take_move();
-    assert_eq!(outcome, MoveOutcome::Standstill(Standstill::ReportRequired));
+    assert_eq!(outcome, MoveOutcome::NoNewRound(NoNewRound::ReportRequired));
     let refusal = refused(hand_in(&mut change, "b.rs:g"), "report-mismatch");
     assert!(refusal.message.ends_with("misses a.rs:f and adds b.rs:g"));
     hand_in(&mut change, "a.rs:f").unwrap();
@@ -92,7 +92,7 @@ fn the_last_repair_is_reviewed_and_resume_leaves_a_cycle_or_grants_more() {
         change.repair("a.rs");
         assert_eq!((change.state, change.cycles_left()), (Review, 0));
         change.review(CODE, &["a.rs:g regression"]);
-        assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::Standstill(Standstill::NotNow));
+        assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::NoNewRound(NoNewRound::NotNow));
         assert_eq!(change.state, EscalateHuman);
         change.ask(|draft| draft.resume("go on", asked)).unwrap();
         assert_eq!((change.state, change.cycles_left()), (Repair, left));
@@ -104,7 +104,7 @@ fn a_survivor_needs_a_design_pass_before_each_repair_and_failed_designs_escalate
     let mut change = blocked("gates: [code-review]\nmax_repair_cycles: 9\nmax_design_rounds: 2");
     change.repair("a.rs");
     change.review(CODE, &["a.rs:f"]);
-    assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::Standstill(Standstill::NotNow));
+    assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::NoNewRound(NoNewRound::NotNow));
     refused(change.design("b.rs:g", Pass), "no-redesign-owed");
     change.design("a.rs:f", Pass).unwrap();
     assert_eq!(change.take_move(), MoveOutcome::Repair);

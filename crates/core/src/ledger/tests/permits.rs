@@ -130,7 +130,7 @@ fn a_completed_fail_is_recorded_before_a_move() {
     change.submit(CODE, &["a.rs:f"]);
     let moved = change.edit("b.rs").moved().unwrap();
     refused(change.ask(|draft| draft.rebind(&moved, "why not")), "wrong-state");
-    assert_eq!(change.take_move(), MoveOutcome::Standstill(Standstill::BlockersUntouched));
+    assert_eq!(change.take_move(), MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched));
     assert_eq!((change.state, &*change.open()), (Repair, "a.rs:f"));
 }
 

@@ -160,7 +160,7 @@ fn too_much_is_refused_however_it_is_spelt() {
 fn an_older_gate_is_told_so() {
     assert_eq!(policy(&format!("minimum_gate_version: {VERSION}")).check_version(), Ok(()));
     let newer = policy("minimum_gate_version: 999.0.0").check_version();
-    assert_eq!(newer.unwrap_err().code, "version-too-old");
+    assert_eq!(newer.unwrap_err().code.as_str(), "version-too-old");
     let unread = Policy::parse(b"minimum_gate_version: 999.0.0\nforge: future").unwrap_err();
     assert!(unread.hint.contains("needs git-gate 999.0.0 or later"), "{}", unread.hint);
 }
@@ -202,7 +202,7 @@ proptest! {
 
     #[test]
     fn no_bytes_cause_a_panic(bytes: Vec<u8>) {
-        prop_assert!(Policy::parse(&bytes).err().is_none_or(|why| why.code == "bad-policy"));
+        prop_assert!(Policy::parse(&bytes).err().is_none_or(|why| why.code.as_str() == "bad-policy"));
     }
 }
 

@@ -1,0 +1,99 @@
+//! Notices that a change has been merged: by a run that died, or by someone else.
+
+use git_gate_core::Result;
+use git_gate_core::id::ChangeId;
+use git_gate_core::ledger::Ledger;
+use git_gate_forge::{Forge, Outcome, Pull, PullState};
+
+use super::Access;
+use crate::change::{Subject, cleanup};
+use crate::{Console, Project};
+
+/// The merged ledger, if nothing is left of the change. A branch that has gone on since its merge
+/// is a new change, and `subject` becomes that.
+pub(super) fn already_merged(
+    project: &Project,
+    forge: &dyn Forge,
+    subject: &mut Subject,
+    access: Access,
+    console: &dyn Console,
+) -> Result<Option<Ledger>> {
+    let (identity, pull) = (&subject.identity, subject.pull.as_ref());
+    let is_merged = pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));
+    let branch = identity.own_branch().map(|branch| ChangeId::Branch(branch.clone()));
+    let mut stored = project.store.latest(&identity.change)?;
+    if let (None, true, Some(branch)) = (&stored, is_merged, &branch) {
+        // Review done before pushing ends with the pull request, if that took the same head.
+        let is_same =
+            |it: &Ledger| it.change() == branch && it.head() == pull.map(|pull| &pull.head);
+        stored = project.store.find(branch)?.filter(is_same);
+    }
+    let (mut ledger, records) = match stored {
+        Some(ledger) if ledger.state.is_open() || ledger.merge.is_some() => {
+            (ledger, access != Access::Look)
+        }
+        _ if is_merged => (project.store.preview_opened(identity, &project.rules)?, false),
+        _ => return Ok(None),
+    };
+    if ledger.state.is_open() {
+        settle_if_merged(project, forge, &mut ledger, pull, records, console)?;
+    }
+    let Some(merge) = ledger.merge.as_ref().filter(|_| is_merged || pull.is_none()) else {
+        return Ok(None);
+    };
+    let (Some(branch), true) = (identity.own_branch(), subject.as_branch) else {
+        return Ok(Some(ledger));
+    };
+    let tip = project.repo.resolve(&branch.to_ref())?;
+    let landed = merge.commit.as_ref().unwrap_or(&merge.head);
+    let base_tip = project.base_tip(identity).ok();
+    let is_over = match (&tip, pull) {
+        (None, _) => true,
+        (Some(tip), Some(_)) => *tip == merge.head || project.repo.contains(&merge.head, tip)?,
+        (Some(tip), None) => {
+            *tip == merge.head
+                && base_tip.map_or(Ok(false), |base| project.repo.contains(&base, landed))?
+        }
+    };
+    if !is_over && pull.is_some() {
+        *subject = Subject::branch(branch.clone(), identity.base.clone());
+        project.fetch_base(&subject.identity.base)?;
+    }
+    Ok(is_over.then_some(ledger))
+}
+
+/// Ends an open ledger if its change has been merged; only in memory unless it `records`.
+pub(crate) fn settle_if_merged(
+    project: &Project,
+    forge: &dyn Forge,
+    ledger: &mut Ledger,
+    pull: Option<&Pull>,
+    records: bool,
+    console: &dyn Console,
+) -> Result<()> {
+    let outcome =
+        pull.map_or_else(|| branch_outcome(project, forge, ledger), |pull| Ok(pull.outcome()))?;
+    let Outcome::Merged { head, commit } = outcome else { return Ok(()) };
+    if !records {
+        return project.store.preview(ledger, |draft| draft.record_merged(&head, commit));
+    }
+    project.store.update(ledger, |draft| draft.record_merged(&head, commit))?;
+    cleanup::tidy_after(&project.repo, ledger, console);
+    Ok(())
+}
+
+/// Only the reviewed head counts: a branch that was reset to its base keeps its ledger.
+fn branch_outcome(project: &Project, forge: &dyn Forge, ledger: &Ledger) -> Result<Outcome> {
+    if let Some(attempt) = &ledger.merge_attempt
+        && let merged @ Outcome::Merged { .. } = forge.outcome(&project.repo, None, attempt)?
+    {
+        return Ok(merged);
+    }
+    let Ok(base_tip) = project.base_tip(&ledger.identity) else { return Ok(Outcome::NotMerged) };
+    for target in ledger.generation.moved_to.iter().chain(&ledger.generation.target) {
+        if project.repo.contains(&base_tip, &target.head)? {
+            return Ok(Outcome::Merged { head: target.head.clone(), commit: None });
+        }
+    }
+    Ok(Outcome::NotMerged)
+}

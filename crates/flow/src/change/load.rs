@@ -1,0 +1,168 @@
+//! Gathers a change's facts, and opens its ledger.
+
+use std::sync::OnceLock;
+
+use git_gate_core::id::ChangeId;
+use git_gate_core::ledger::{Identity, Ledger};
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::PullState;
+use git_gate_repo::lock::Lock;
+use git_gate_repo::{environment, store};
+
+use super::{Access, Change, Found, ending};
+use crate::change::{Span, Subject, adoptable_ledger, find_head, previous};
+use crate::report::Report;
+use crate::{Project, Request, naming, sync};
+
+impl<'a> Change<'a> {
+    pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
+        Self::gather(request, access, None)?.take_move(false)
+    }
+
+    /// Reads everything again: policy, forge, head and base. The change stays this run's.
+    pub(crate) fn reload(self) -> Result<Found<'a>> {
+        let access = if self.lock.is_some() { Access::Work } else { Access::Look };
+        // The checkout may be on another branch by now.
+        let named = match &self.pull {
+            Some(_) if self.offer == git_gate_core::green::Offer::Unpushed => {
+                ChangeId::Branch(self.branch().clone())
+            }
+            _ => self.ledger.change().clone(),
+        };
+        let trust_fork = self.request.trust_fork || self.trusted.get().is_some_and(Result::is_ok);
+        let request = Request { trust_fork, ..self.request };
+        Self::gather(&request, access, Some((named, self.lock)))?.take_move(false)
+    }
+
+    /// As [`Self::load`], but leaves a move for the caller to take up.
+    pub(crate) fn gather(
+        request: &Request<'a>,
+        access: Access,
+        held: Option<(ChangeId, Option<Lock>)>,
+    ) -> Result<Found<'a>> {
+        let repo = request.repo()?;
+        let (named, mut lock) = match held {
+            Some((named, lock)) => (Some(named), lock),
+            None => (naming::named(&repo, request.change.as_deref())?, None),
+        };
+        let project = Project::fetch(repo, request.config.as_deref())?;
+        let forge = project.forge()?;
+        let mut subject = Subject::find(&project, &*forge, named.clone(), request.base.as_ref())?;
+        let project = project.for_change(&subject.identity)?;
+
+        if access != Access::Look && lock.is_none() {
+            let path =
+                project.repo.gate_dir().join("locks").join(store::name(&owner(&subject.identity)));
+            let holder = subject.identity.change.run_command();
+            lock = Lock::try_acquire(&path, &holder)?;
+            if lock.is_none() && access == Access::Queue && !environment::inside_a_gate() {
+                let notice = |holder: &str| request.console.note(&format!("waiting for {holder}"));
+                let lock = Lock::acquire_with_notice(&path, &holder, &notice)?;
+                let named = named.unwrap_or(subject.identity.change);
+                return Self::gather(request, access, Some((named, Some(lock))));
+            } else if lock.is_none() {
+                let ledger = previewed_ledger(&project, &subject.identity)?;
+                return Ok(Found::Settled(Report::busy(ledger, &Lock::holder(&path)).into()));
+            }
+        }
+
+        project.fetch_base(&subject.identity.base).or_else(|failed| {
+            // A merged pull request's base may be gone.
+            subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
+        })?;
+        if let Some(merged) =
+            ending::already_merged(&project, &*forge, &mut subject, access, request.console)?
+        {
+            // That another head was merged is not what was asked for.
+            merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
+            return Ok(Found::Settled(Report::stored(merged).into()));
+        }
+        refuse_closed(&subject)?;
+        let known = project.store.find(&subject.identity.change)?;
+        let (head, offer) = find_head(&project, &*forge, &mut subject, known.as_ref())?;
+        request.check_head(&subject.identity.change, &head)?;
+        if let (true, Some(remote), Some(_)) =
+            (project.repo.is_shallow(), &project.remote, &project.location)
+        {
+            let mut refspecs = vec![remote.tracking_refspec(&subject.identity.base)];
+            refspecs.extend(subject.pull.iter().map(|pull| pull.head.to_string()));
+            remote.fetch(&project.repo, &["--unshallow"], &refspecs)?;
+        }
+        let Subject { identity, pull, .. } = subject;
+        let span = Span::new(&project, &identity, head)?;
+        if known.as_ref().and_then(Ledger::head) != Some(&span.head) {
+            span.diff(&project.repo)?;
+        }
+
+        // A run may have stopped between opening the ledger and importing into it.
+        let is_new = known.is_none_or(|it| it.identity.branch.is_none() || it.head().is_none());
+        let its_forge = pull.is_some().then_some(&*forge);
+        let earlier = if is_new { previous::find(&project, &span, its_forge)? } else { None };
+        let ledger = match access {
+            Access::Look => previewed_ledger(&project, &identity)?,
+            Access::Work | Access::Queue => project.store.open(&identity, &project.rules)?,
+        };
+        let rules = project.rules.clone();
+        let mut change = Self {
+            request: request.clone(),
+            pull,
+            offer,
+            span,
+            project,
+            forge,
+            ledger,
+            moved: None,
+            no_new_round: None,
+            lock,
+            trusted: OnceLock::new(),
+        };
+        let earlier = earlier.filter(|earlier| earlier.id != change.ledger.id);
+        change.update(|draft| {
+            draft.link(identity)?;
+            draft.follow(&rules)?;
+            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
+        })?;
+        if let Some(earlier) = earlier.filter(|_| change.records()) {
+            previous::retire(&change.project, &change.ledger, earlier, request.console)?;
+        }
+        sync::before(&mut change)?;
+        Ok(Found::Live(Box::new(change)))
+    }
+}
+
+impl Found<'_> {
+    pub(crate) fn take_move(mut self, repaired: bool) -> Result<Self> {
+        if let Self::Live(change) = &mut self {
+            change.take_move(repaired)?;
+        }
+        Ok(self)
+    }
+}
+
+/// A pull request and its branch are one change, and share a lock.
+fn owner(identity: &Identity) -> ChangeId {
+    identity.own_branch().cloned().map_or_else(|| identity.change.clone(), ChangeId::Branch)
+}
+
+/// The ledger that opening would find, adopt or start.
+fn previewed_ledger(project: &Project, identity: &Identity) -> Result<Ledger> {
+    let adopted = || adoptable_ledger(project, identity);
+    let found =
+        project.store.find(&identity.change)?.map_or_else(adopted, |ledger| Ok(Some(ledger)))?;
+    found.map_or_else(|| project.store.preview_opened(identity, &project.rules), Ok)
+}
+
+/// Its branch can still be reviewed, under the budget that the pull request left.
+fn refuse_closed(subject: &Subject) -> Result<()> {
+    match &subject.pull {
+        Some(pull) if pull.state == PullState::Closed && !subject.as_branch => Err(Refusal::new(
+            Code::PrClosed,
+            format!("PR #{} is closed", pull.number),
+            format!(
+                "reopen it at {}, or give it up: git gate close {} --reason REASON",
+                pull.url, pull.number
+            ),
+        )),
+        _ => Ok(()),
+    }
+}

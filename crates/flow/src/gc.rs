@@ -1,0 +1,81 @@
+//! Removes what ended changes have left on disk.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use git_gate_core::Result;
+use git_gate_core::id::LedgerId;
+use git_gate_repo::store::Store;
+use git_gate_repo::worktree::Worktree;
+use git_gate_repo::{Repo, files};
+
+pub use crate::change::cleanup::Removed;
+use crate::change::cleanup::{KEEP, remove_worktrees, trusted_dir};
+use crate::change::{pull_ref, settle_if_merged};
+use crate::{Project, Request};
+
+/// The gate's worktrees whose change has ended.
+pub fn stale_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
+    let worktrees = repo.gate_worktrees()?;
+    let open = open_ids(&Store::new(repo))?;
+    Ok(worktrees.into_iter().filter(|it| !open.contains(it.label.ledger.as_str())).collect())
+}
+
+/// Removes what ended changes left. Ledgers, and repairs that were kept, are never removed.
+pub fn gc(request: &Request<'_>) -> Result<Removed> {
+    let repo = request.repo()?;
+    let store = Store::new(&repo);
+    let mut removed = Removed::default();
+    if let Err(failed) = find_merged(request, &mut removed) {
+        request
+            .console
+            .note(&format!("could not look for changes merged by other means: {failed}"));
+    }
+
+    // Listed before the ledgers, so that a change opened meanwhile loses nothing.
+    removed.refs = repo.refs_under(KEEP)?;
+    let pulls = repo.refs_under("refs/gate/pull")?;
+    removed.logs = files::entries(&repo.gate_dir().join("logs"))?;
+    remove_worktrees(&repo, stale_worktrees(&repo)?, &mut removed)?;
+
+    let open = open_ids(&store)?;
+    let in_use: BTreeSet<_> = store
+        .list()?
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it.change().pr().map(pull_ref))
+        .collect();
+    removed.refs.retain(|name| name.split('/').nth(3).is_some_and(|id| !open.contains(id)));
+    removed.refs.extend(pulls.into_iter().filter(|name| !in_use.contains(name)));
+    repo.delete_refs(&removed.refs)?;
+    let id_of = |dir: &PathBuf| dir.file_name()?.to_str()?.parse::<LedgerId>().ok();
+    removed.logs.retain(|dir| id_of(dir).is_some_and(|id| !open.contains(id.as_str())));
+    for dir in &removed.logs {
+        id_of(dir).map(|id| files::remove_dir(&trusted_dir(&repo, &id)?)).transpose()?;
+        files::remove_dir(dir)?;
+    }
+    if store.exists() {
+        store.reindex()?;
+    }
+    Ok(removed)
+}
+
+fn find_merged(request: &Request<'_>, removed: &mut Removed) -> Result<()> {
+    let open = Store::new(&request.repo()?).list()?;
+    if open.is_empty() {
+        return Ok(());
+    }
+    let project = Project::fetch(request.repo()?, request.config.as_deref())?;
+    let forge = project.forge()?;
+    for mut ledger in open.into_iter().flatten() {
+        let pull = ledger.change().pr().map(|number| forge.pull(number)).transpose()?;
+        settle_if_merged(&project, &*forge, &mut ledger, pull.as_ref(), true, request.console)?;
+        removed.merged.extend(ledger.merge.is_some().then(|| ledger.change().to_string()));
+    }
+    Ok(())
+}
+
+/// A damaged ledger is an error here: nobody can tell what it still needs.
+fn open_ids(store: &Store) -> Result<BTreeSet<String>> {
+    store.list()?.into_iter().map(|ledger| Ok(ledger?.id.to_string())).collect()
+}

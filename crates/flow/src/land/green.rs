@@ -1,0 +1,187 @@
+//! Asks whether a change is green now, and keeps its marker in step with the answer.
+
+use git_gate_core::Result;
+use git_gate_core::ci::Ci;
+use git_gate_core::green::{self, Green, Live, Obstacle, Offer, command_digest};
+use git_gate_core::ledger::Next;
+use git_gate_core::machine::State;
+use git_gate_forge::PullState;
+use git_gate_repo::environment;
+use git_gate_repo::store::Store;
+
+use crate::change::{Access, Change, Found};
+use crate::land::commit_status;
+use crate::land::verify::{self, Trees};
+use crate::report::{Conclusion, Outcome, Report, Verified};
+use crate::{Request, naming};
+
+pub struct Judgement {
+    pub green: Result<Green, Vec<Obstacle>>,
+    /// `None` if the forge was not asked, since something else stands in the way.
+    pub ci: Option<Ci>,
+    pub(crate) trees: Result<Trees, Vec<String>>,
+}
+
+/// Runs nothing, and records nothing.
+pub fn judge(change: &Change<'_>) -> Result<Judgement> {
+    let (span, offer) = (&change.span, change.offer);
+    let is_asked =
+        change.ledger.state == State::GatesClear && matches!(offer, Offer::Open | Offer::Draft);
+    let ci = is_asked.then(|| ci(change)).transpose()?;
+    let trees = verify::trees(change)?;
+    let live = Live {
+        branch: change.branch(),
+        head: &span.head,
+        base: &span.identity.base,
+        base_tip: &span.base_tip,
+        moved: change.moved.as_ref(),
+        offer,
+        tree: trees.as_ref().ok().map(|trees| &trees.verified),
+        ci: &ci.clone().unwrap_or_else(unknown_ci),
+    };
+    let green = green::decide(&change.ledger, &change.project.policy, live, environment::now());
+    Ok(Judgement { green, ci, trees })
+}
+
+/// Never green.
+fn unknown_ci() -> Ci {
+    Ci::judge(&[], &[], false)
+}
+
+pub(crate) fn ci(change: &Change<'_>) -> Result<Ci> {
+    let (policy, span) = (&change.project.policy, &change.span);
+    if change.project.location.is_none() {
+        return Ok(Ci::not_required());
+    }
+    let required = policy.terms(&span.identity.base).ci_checks;
+    Ok(Ci::judge(&change.forge.checks(&span.head)?, &required, policy.ci_may_be_absent))
+}
+
+impl Judgement {
+    /// Green, and under a fresh marker.
+    pub fn marked(&self, change: &Change<'_>) -> Option<&Green> {
+        let marker = change.ledger.marker.as_ref()?;
+        self.green.as_ref().ok().filter(|green| green.is_marked_by(marker))
+    }
+
+    /// Records a marker where it is green, and clears one where it is not.
+    pub(crate) fn mark(&self, change: &mut Change<'_>) -> Result<()> {
+        match &self.green {
+            Ok(_) if self.marked(change).is_some() => {}
+            Ok(green) => change.update(|draft| draft.record_green(green))?,
+            Err(_) if change.ledger.marker.is_none() => {}
+            Err(_) => change.update(|draft| draft.clear_green())?,
+        }
+        self.publish(change)
+    }
+
+    pub(crate) fn publish(&self, change: &Change<'_>) -> Result<()> {
+        match self.marked(change) {
+            Some(green) => commit_status::succeed(&change.project, green),
+            None => commit_status::hold(change, &self.report_of_marker(change).conclusion),
+        }
+    }
+
+    pub fn report(&self, change: &Change<'_>) -> Report {
+        let (project, mut report) = (&change.project, Report::of(change));
+        if let (State::GatesClear, Ok(trees)) = (change.ledger.state, &self.trees) {
+            let verified = |command| {
+                let run = change
+                    .ledger
+                    .verification(&trees.verified, &command_digest(&command, &project.policy));
+                Verified::new(&project.repo, &command.name, run)
+            };
+            let commands = project.policy.terms(&change.span.identity.base).verifications;
+            report.verification = commands.into_iter().map(verified).collect();
+        }
+        let (ci, conflicts) =
+            (self.ci.clone().unwrap_or_else(unknown_ci), self.trees.as_ref().err());
+        report.conclusion = match &self.green {
+            Ok(_) => Conclusion::green(change),
+            Err(obstacles) => Conclusion::of_obstacles(
+                change,
+                obstacles,
+                &ci,
+                conflicts.map_or(&[], Vec::as_slice),
+            ),
+        };
+        report.queued = change.pull.as_ref().is_some_and(|pull| pull.state == PullState::Queued);
+        if report.queued && self.green.is_err() {
+            report.notes.push(
+                "it is in the merge queue, but is no longer green: take it out of the queue".into(),
+            );
+        }
+        Report { ci: self.ci.clone(), green: self.green.is_ok(), ..report }
+    }
+
+    /// As [`Self::report`], for those who need the marker too.
+    pub fn report_of_marker(&self, change: &Change<'_>) -> Report {
+        let report = self.report(change);
+        if self.green.is_err() || self.marked(change).is_some() {
+            return report;
+        }
+        let why = match change.ledger.marker {
+            Some(_) => "its green marker is stale",
+            None => "it has no green marker",
+        };
+        let next = Next::new("record one", change.ledger.change().run_command());
+        Report { conclusion: Conclusion::new(Outcome::Waiting, why, next), green: false, ..report }
+    }
+}
+
+/// Is it green now, or just: are its gates clear for the live head?
+pub fn check(request: &Request<'_>, review_only: bool) -> Result<Report> {
+    let change = match Change::load(request, Access::Look)? {
+        Found::Live(change) => change,
+        Found::Settled(report) => return Ok(*report),
+    };
+    if !review_only {
+        return Ok(judge(&change)?.report(&change));
+    }
+    let (span, report) = (&change.span, Report::of(&change));
+    let live = (&span.head, &span.identity.base);
+    Ok(
+        match green::review_obstacle(
+            &change.ledger,
+            &change.project.policy,
+            live,
+            change.moved.as_ref(),
+        ) {
+            Some(obstacle) => Report {
+                conclusion: Conclusion::of_obstacles(&change, &[obstacle], &unknown_ci(), &[]),
+                ..report
+            },
+            None => report,
+        },
+    )
+}
+
+/// Records the marker, or refuses with what stands in the way.
+pub fn record(request: &Request<'_>) -> Result<Report> {
+    let mut change = Change::load(request, Access::Work)?.live()?;
+    let judgement = judge(&change)?;
+    judgement.mark(&mut change)?;
+    only_if_green(judgement.report(&change))
+}
+
+/// Refuses unless the live change is green under a fresh marker. Records nothing.
+pub fn assert(request: &Request<'_>) -> Result<Report> {
+    assert_marked(&Change::load(request, Access::Look)?.live()?)
+}
+
+pub fn assert_marked(change: &Change<'_>) -> Result<Report> {
+    only_if_green(judge(change)?.report_of_marker(change))
+}
+
+fn only_if_green(report: Report) -> Result<Report> {
+    if report.green { Ok(report) } else { Err(report.refusal()) }
+}
+
+pub fn clear(request: &Request<'_>) -> Result<Report> {
+    let repo = request.repo()?;
+    let mut ledger = naming::ledger(&repo, request.change.as_deref())?;
+    let marker = ledger.marker.clone();
+    Store::new(&repo).update(&mut ledger, |draft| draft.clear_green())?;
+    marker.map(|void| commit_status::retract(&request.project()?, &void)).transpose()?;
+    Ok(Report::stored(ledger))
+}

@@ -1,0 +1,221 @@
+//! Merges a green change, pinned to its head.
+
+mod body;
+mod terms;
+
+use git_gate_core::green::Green;
+use git_gate_core::id::CommitId;
+use git_gate_core::ledger::{MergeAttempt, Next};
+use git_gate_core::machine::State;
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::{Landing, Outcome as Landed, PullState};
+use git_gate_repo::lock::Lock;
+
+pub(crate) use self::body::without_section;
+pub use self::terms::Terms;
+use crate::change::{Access, Change, Found, cleanup};
+use crate::land::green::{self, Judgement};
+use crate::land::{self};
+use crate::report::{Conclusion, Outcome, Report};
+use crate::{Request, sync};
+
+/// What to do where the change is still green under the lock, but its marker is stale.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Marker {
+    Renew,
+    Require,
+}
+
+pub(crate) enum Merged<'a> {
+    Ended(Box<Report>),
+    /// Only the base moved. The report is for a caller that does not go on.
+    BaseMoved(Box<Change<'a>>, Box<Report>),
+}
+
+/// Merges under a fresh marker only, and runs nothing.
+pub fn merge_marked(request: &Request<'_>, terms: &Terms) -> Result<Report> {
+    sync::after(request, assert_and_merge(request, terms))
+}
+
+fn assert_and_merge(request: &Request<'_>, terms: &Terms) -> Result<Report> {
+    let change = match Change::load(request, Access::Work)? {
+        Found::Live(change) => *change,
+        Found::Settled(report) => return Ok(*report),
+    };
+    let judgement = green::judge(&change)?;
+    judgement.publish(&change)?;
+    let Some(green) = judgement.marked(&change) else {
+        return Ok(judgement.report_of_marker(&change));
+    };
+    let (Merged::Ended(report) | Merged::BaseMoved(_, report)) =
+        merge(change, green, terms, Marker::Require)?;
+    Ok(*report)
+}
+
+pub(crate) fn merge<'a>(
+    change: Change<'a>,
+    asked: &Green,
+    terms: &Terms,
+    marker: Marker,
+) -> Result<Merged<'a>> {
+    terms.check_policy(&change)?;
+    body::publish(&change)?;
+
+    let (console, asked) = (change.request.console, asked.marker());
+    let holder = format!("the merge of {}", change.ledger.change());
+    let notice = |holder: &str| console.note(&format!("waiting for {holder}"));
+    let lock = Lock::acquire_with_notice(
+        &change.project.repo.gate_dir().join("locks/merge"),
+        &holder,
+        &notice,
+    )?;
+
+    let mut change = match change.reload()? {
+        Found::Live(change) => *change,
+        Found::Settled(report) => return Ok(Merged::Ended(report)),
+    };
+    if change.span.head != asked.head || change.span.identity.base != asked.base {
+        return land::moved_meanwhile(&change).map(|report| Merged::Ended(report.into()));
+    }
+    let judgement = green::judge(&change)?;
+    if marker == Marker::Renew {
+        judgement.mark(&mut change)?;
+    }
+    let mut report = Box::new(judgement.report_of_marker(&change));
+    let Some(green) = judgement.marked(&change) else {
+        let only_base =
+            change.ledger.state == State::GatesClear && change.span.base_tip != asked.base_tip;
+        return Ok(if only_base {
+            Merged::BaseMoved(change.into(), report)
+        } else {
+            Merged::Ended(report)
+        });
+    };
+    if let Some(waiting) = held(&change) {
+        report.conclusion = waiting;
+        return Ok(Merged::Ended(report));
+    }
+
+    let (attempt, landed) = land(&mut change, green, &judgement, terms)?;
+    match landed {
+        Ok(Landed::Merged { head, commit }) => {
+            change.update(|draft| draft.record_merged(&head, commit.clone()))?;
+            drop(lock);
+            let notes = commit
+                .and_then(|commit| base_slipped(&change, &attempt, &commit))
+                .into_iter()
+                .collect();
+            cleanup::tidy_after(&change.project.repo, &change.ledger, console);
+            let Report { verification, ci, .. } = *report;
+            *report = Report { verification, ci, notes, ..Report::stored(change.ledger.clone()) };
+            report.conclusion.next = after_merge(&change).unwrap_or(report.conclusion.next);
+        }
+        Ok(_) => (report.queued, report.conclusion) = (true, queued(&change)),
+        Err(held) if held.code == Code::MergeHeld => {
+            report.conclusion = held_by_rules(&change, &held.message);
+        }
+        // The forge refuses a head that has moved, and git a base that has.
+        Err(refusal) => {
+            let Ok(Found::Live(moved)) = change.reload() else { return Err(refusal) };
+            *report = land::moved_meanwhile(&moved)?;
+            return match &moved.span {
+                span if span.head != attempt.marker.head => Ok(Merged::Ended(report)),
+                span if span.base_tip != attempt.marker.base_tip => {
+                    Ok(Merged::BaseMoved(moved, report))
+                }
+                _ => Err(refusal),
+            };
+        }
+    }
+    Ok(Merged::Ended(report))
+}
+
+/// The inner error is a merge that did not happen.
+fn land(
+    change: &mut Change<'_>,
+    green: &Green,
+    judgement: &Judgement,
+    terms: &Terms,
+) -> Result<(MergeAttempt, Result<Landed>)> {
+    let tree = &judgement.trees.as_ref().expect("what is green merges cleanly").landing;
+    let (method, attested) = terms.check_policy(change)?;
+    terms.check_tree(change, tree)?;
+    let pull = change.pull.clone();
+    let landing = Landing { green, method, pull: pull.as_ref(), tree };
+    let commit = change.forge.prepare(&change.project.repo, landing)?;
+    change.update(|draft| draft.start_merge(green, method, commit.clone(), attested))?;
+    let attempt = change.ledger.merge_attempt.clone().expect("it has just been started");
+
+    let merged = change.forge.merge(&change.project.repo, landing, commit.as_ref());
+    let read_back = change
+        .forge
+        .outcome(&change.project.repo, change.ledger.change().pr(), &attempt)
+        .map_err(|failed| {
+            change.again(
+                Code::MergeUnknown,
+                format!("the merge may have happened, but its outcome cannot be read: {failed}"),
+            )
+        })?;
+    let landed = match read_back {
+        Landed::NotMerged => Err(merged.err().unwrap_or_else(|| not_merged(change))),
+        landed => Ok(landed),
+    };
+    Ok((attempt, landed))
+}
+
+fn not_merged(change: &Change<'_>) -> Refusal {
+    change.again(
+        Code::MergeFailed,
+        "the forge took the merge, but does not show it as merged or queued",
+    )
+}
+
+/// The forge's own rules are never bypassed, even for an administrator.
+pub fn held(change: &Change<'_>) -> Option<Conclusion> {
+    let pull = change.pull.as_ref()?;
+    if pull.state == PullState::Queued {
+        return Some(queued(change));
+    }
+    pull.held.map(|why| held_by_rules(change, why))
+}
+
+fn held_by_rules(change: &Change<'_>, why: &str) -> Conclusion {
+    let url = change.ledger.identity.url.as_deref().unwrap_or_default();
+    let again = format!("{} --merge", change.ledger.change().run_command());
+    let next = Next::new(format!("see to that at {url}, then run"), again);
+    Conclusion::new(Outcome::Waiting, format!("it is green, but {why}"), next)
+}
+
+fn queued(change: &Change<'_>) -> Conclusion {
+    let next = Next::new("see whether it has landed", change.ledger.change().run_command());
+    Conclusion::new(Outcome::Waiting, "it is in the merge queue", next)
+}
+
+/// No forge lets the base be pinned, so it is looked at afterwards.
+fn base_slipped(change: &Change<'_>, attempt: &MergeAttempt, commit: &CommitId) -> Option<String> {
+    let (repo, marker) = (&change.project.repo, &attempt.marker);
+    let remote = change.project.remote.as_ref().filter(|_| change.pull.is_some())?;
+    let fetched = remote.fetch(repo, &[], &[remote.tracking_refspec(&marker.base)]);
+    match fetched.and_then(|()| repo.first_parent(commit)) {
+        Ok(Some(parent)) if parent == marker.base_tip => None,
+        Ok(Some(parent)) => Some(format!(
+            "{} moved to {} in the instant of the merge, so what landed is not the tree that was verified",
+            marker.base,
+            parent.short()
+        )),
+        _ => Some(format!(
+            "could not check that {} was still at {}",
+            marker.base,
+            marker.base_tip.short()
+        )),
+    }
+}
+
+/// A local merge is not on the remote yet.
+fn after_merge(change: &Change<'_>) -> Option<Next> {
+    let remote = change.project.remote.as_ref().filter(|_| change.project.location.is_none())?;
+    Some(Next::new(
+        "publish it",
+        format!("git push {} {}", remote.word(), change.ledger.identity.base.word()),
+    ))
+}

@@ -1,0 +1,129 @@
+//! Runs verifications on the tree that would land.
+
+use git_gate_core::green::{command_digest, review_obstacle};
+use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::ledger::Verification;
+use git_gate_core::policy::{NamedCommand, VerifyOn};
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::history::MergedTree;
+use git_gate_repo::worktree::Slot;
+
+use crate::Request;
+use crate::change::{Access, Change};
+use crate::land::green;
+use crate::report::{Report, Verified};
+use crate::self_check::watched;
+use crate::workspace::Workspace;
+
+/// The trees of a change that merges cleanly.
+pub(crate) struct Trees {
+    pub landing: TreeId,
+    pub verified: TreeId,
+}
+
+/// The error lists the files that conflict.
+pub(crate) fn trees(change: &Change<'_>) -> Result<Result<Trees, Vec<String>>> {
+    let (repo, span) = (&change.project.repo, &change.span);
+    let landing = match repo.merge_tree(&span.base_tip, &span.head)? {
+        MergedTree::Clean(tree) => tree,
+        MergedTree::Conflicts(files) => return Ok(Err(files)),
+    };
+    let verified = match change.project.policy.verify_on {
+        VerifyOn::Merge => landing.clone(),
+        VerifyOn::Head => repo.tree_of(&span.head)?,
+    };
+    Ok(Ok(Trees { landing, verified }))
+}
+
+/// Runs the named verification, or all that apply, whether or not they have passed before.
+pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<Verified>)> {
+    let mut change = Change::load(request, Access::Work)?.live()?;
+    let (policy, span) = (&change.project.policy, &change.span);
+    let commands = match name {
+        None => policy.terms(&span.identity.base).verifications,
+        Some(name) => vec![policy.verification(name).cloned().ok_or_else(|| {
+            let hint = match policy.verification_names().as_slice() {
+                [] => "add one under `verification:` in the policy".to_owned(),
+                names => format!("name one of: {}", text::list(names)),
+            };
+            Refusal::new(
+                Code::UnknownVerification,
+                format!("the policy has no verification {name}"),
+                hint,
+            )
+        })?],
+    };
+    let is_clear = review_obstacle(
+        &change.ledger,
+        policy,
+        (&span.head, &span.identity.base),
+        change.moved.as_ref(),
+    )
+    .is_none();
+    let (true, Ok(trees)) = (is_clear, trees(&change)?) else {
+        return Err(green::judge(&change)?.report(&change).refusal());
+    };
+    let runs = run(&mut change, &commands, &trees.verified)?;
+    let verified =
+        runs.iter().map(|run| Verified::new(&change.project.repo, &run.name, Some(run))).collect();
+    Ok((Report::of(&change), verified))
+}
+
+/// Runs those that have not passed on this tree. Says whether there were any.
+pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<bool> {
+    let mut owed = change.project.policy.terms(&change.span.identity.base).verifications;
+    let (false, Ok(Trees { verified, .. })) = (owed.is_empty(), trees(change)?) else {
+        return Ok(false);
+    };
+    owed.retain(|command| {
+        let run =
+            change.ledger.verification(&verified, &command_digest(command, &change.project.policy));
+        !run.is_some_and(|run| run.passed)
+    });
+    run(change, &owed, &verified).map(|runs| !runs.is_empty())
+}
+
+/// One at a time, since tests tend to want the whole machine.
+fn run(
+    change: &mut Change<'_>,
+    commands: &[NamedCommand],
+    tree: &TreeId,
+) -> Result<Vec<Verification>> {
+    if commands.is_empty() {
+        return Ok(Vec::new());
+    }
+    change.trust("verification")?;
+    let commit = commit_of(change, tree)?;
+    let run_one = |command: &NamedCommand| {
+        let workspace = Workspace::of(change)?;
+        let attempt = workspace.attempt(&format!("verify-{}", command.name))?;
+        let ran = watched(workspace.console, command, || {
+            workspace.script(
+                command,
+                &workspace.set_up_worktree(Slot::Verify, &commit, &attempt)?,
+                &attempt,
+            )
+        })?;
+        let log = ran.log.strip_prefix(change.project.repo.gate_dir()).ok();
+        let verification = Verification {
+            name: command.name.clone(),
+            tree: tree.clone(),
+            command: command_digest(command, &change.project.policy),
+            passed: ran.ending.succeeded(),
+            log: log.map(|log| log.to_string_lossy().into_owned()),
+            duration_ms: ran.duration_ms,
+        };
+        change
+            .update(|draft| draft.record_verification(verification.clone()))
+            .map(|()| verification)
+    };
+    commands.iter().map(run_one).collect()
+}
+
+fn commit_of(change: &Change<'_>, tree: &TreeId) -> Result<CommitId> {
+    let (repo, span) = (&change.project.repo, &change.span);
+    if repo.tree_of(&span.head)? == *tree {
+        return Ok(span.head.clone());
+    }
+    repo.scratch_commit(tree, &[&span.base_tip, &span.head])
+}

@@ -1,0 +1,139 @@
+//! One round: the tools, and then, unless they block, the reviewers side by side.
+
+mod chain;
+mod outside;
+mod permits;
+
+use git_gate_core::Result;
+use git_gate_core::id::GateName;
+use git_gate_core::ledger::Kind;
+use git_gate_core::machine::State;
+use git_gate_core::policy::Route;
+use git_gate_review::brief;
+
+pub(crate) use self::chain::{Review, Reviewed};
+pub(crate) use self::outside::check_untouched;
+pub(crate) use self::permits::{hand_in, recover};
+use crate::change::Change;
+use crate::report::{Fault, Outside, Report};
+use crate::workspace::Workspace;
+
+/// What keeps a round from being complete.
+#[derive(Default)]
+pub(crate) struct Unfinished {
+    pub errors: Vec<Fault>,
+    pub outside: Vec<Outside>,
+}
+
+impl Unfinished {
+    pub fn is_empty(&self) -> bool {
+        self.errors.is_empty() && self.outside.is_empty()
+    }
+
+    pub fn add(&mut self, gate: &GateName, reviewed: Result<Reviewed>) {
+        match reviewed {
+            Ok(Reviewed::Recorded) => {}
+            Ok(Reviewed::Outside(outside)) => self.outside.push(*outside),
+            Err(refusal) => self.errors.push(Fault::new(gate, refusal)),
+        }
+    }
+
+    pub fn report(self, change: &Change<'_>) -> Report {
+        let mut report = Report::of(change);
+        if !self.outside.is_empty() {
+            report.conclusion = outside::conclusion(&change.ledger, &self.outside);
+        } else if change.ledger.state != State::Review && !self.errors.iter().any(Fault::is_design)
+        {
+            // Another tool has blocked, and that is what to fix first.
+            return Report { errors: self.errors, ..report };
+        }
+        Report { outside: self.outside, ..report }.failing(self.errors)
+    }
+}
+
+pub(crate) fn review(change: &mut Change<'_>) -> Result<Unfinished> {
+    change.project.policy.check_version()?;
+    change.keep_head()?;
+    let round = change.ledger.generation.number;
+    let is_on = |change: &Change<'_>| {
+        change.ledger.state == State::Review && change.ledger.generation.number == round
+    };
+    recover(change)?;
+    if is_on(change) {
+        decide_security(change)?;
+    }
+    for kind in [Kind::Tool, Kind::Reviewer] {
+        if !is_on(change) {
+            break;
+        }
+        let unfinished = run_gates(change, kind)?;
+        change.update(|draft| {
+            let by_tool = draft.blockers().any(|it| it.current && it.claim.kind == Kind::Tool);
+            if by_tool && draft.state == State::Review { draft.cut_short() } else { Ok(()) }
+        })?;
+        // A tool with no result may be the one that looks for leaked keys.
+        if !unfinished.is_empty() {
+            return Ok(unfinished);
+        }
+    }
+    Ok(Unfinished::default())
+}
+
+fn decide_security(change: &mut Change<'_>) -> Result<()> {
+    if !change.ledger.rules.has_security_review() || change.ledger.generation.security.is_some() {
+        return Ok(());
+    }
+    let reviewed = change.span.as_reviewed(&change.ledger);
+    let span = reviewed.as_ref().unwrap_or(&change.span);
+    let (target, decision) = (
+        span.target_in(&change.project.repo, &change.ledger)?,
+        span.security_decision(&change.project)?,
+    );
+    change.update(|draft| draft.decide_security(&target, decision))
+}
+
+fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {
+    let (ledger, policy) = (&change.ledger, &change.project.policy);
+    let gates: Vec<_> =
+        ledger.missing_gates().filter(|gate| ledger.rules.kind(gate) == kind).collect();
+    let mut unfinished = Unfinished::default();
+    if gates.is_empty() {
+        return Ok(unfinished);
+    }
+    let reviewed = change.span.as_reviewed(ledger);
+    let span = reviewed.as_ref().unwrap_or(&change.span);
+    let workspace = match kind {
+        Kind::Tool => Workspace::new(&change.project, ledger, span, change.request.console)?,
+        Kind::Reviewer => Workspace::briefed(change, span)?,
+    };
+    let target = span.target_in(&change.project.repo, ledger)?;
+    let review = |gate| Review {
+        workspace: &workspace,
+        gate,
+        target: &target,
+        brief: brief::round(ledger, Some(gate), policy.worker_trust_profile),
+        design: None,
+    };
+    let mut reviews: Vec<_> = gates.into_iter().map(review).collect();
+
+    reviews.retain(|review| {
+        let runs_code =
+            review.chain().iter().any(|it| it.route.is_tool() && it.route != Route::DiffCheck);
+        let trusted = if runs_code { change.trust(review.gate.as_str()) } else { Ok(()) };
+        let ready = trusted.and_then(|()| review.check_ready());
+        ready.map_err(|refusal| unfinished.add(review.gate, Err(refusal))).is_ok()
+    });
+    // Nobody is paid for a round that cannot be completed.
+    if kind == Kind::Reviewer && !unfinished.is_empty() {
+        return Ok(unfinished);
+    }
+    std::thread::scope(|scope| {
+        let running: Vec<_> =
+            reviews.iter().map(|it| (it.gate, scope.spawn(|| it.run()))).collect();
+        for (gate, thread) in running {
+            unfinished
+                .add(gate, thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+    });
+    Ok(unfinished)
+}

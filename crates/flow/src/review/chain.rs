@@ -1,0 +1,169 @@
+//! One gate's review: its first reviewer, and the next after each error.
+
+use git_gate_core::formats::{ReviewResult, Verdict};
+use git_gate_core::id::{GateName, Token};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::{Draft, Ledger, Runner, Target};
+use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::worktree::Slot;
+use git_gate_repo::{environment, files};
+use git_gate_review::{Answer, Failure, Reach, check_installed, check_trusted, describe};
+
+use super::{hand_in, outside};
+use crate::report::Outside;
+use crate::workspace::{Attempt, Workspace};
+
+pub(crate) struct Review<'a> {
+    pub workspace: &'a Workspace<'a>,
+    pub gate: &'a GateName,
+    pub target: &'a Target,
+    pub brief: String,
+    /// For a design review: the component, and the plan.
+    pub design: Option<(&'a Key, &'a str)>,
+}
+
+pub(crate) enum Reviewed {
+    Recorded,
+    Outside(Box<Outside>),
+}
+
+impl Review<'_> {
+    pub fn chain(&self) -> &[Reviewer] {
+        self.workspace.project.policy.reviewers.get(self.gate).map_or(&[], Vec::as_slice)
+    }
+
+    /// Refuses unless one of the gate's reviewers could start.
+    pub fn check_ready(&self) -> Result<()> {
+        let mut checked = self.chain().iter().map(|reviewer| self.check(reviewer));
+        let first = checked.next().unwrap_or(Ok(()));
+        if first.is_err() && checked.any(|it| it.is_ok()) { Ok(()) } else { first }
+    }
+
+    fn check(&self, reviewer: &Reviewer) -> Result<()> {
+        let repo = &self.workspace.project.repo;
+        check_trusted(reviewer, self.workspace.span.diff(repo)?)?;
+        check_installed(reviewer, repo.top())
+    }
+
+    pub fn run(&self) -> Result<Reviewed> {
+        let (console, gate) = (self.workspace.console, self.gate.as_str());
+        let mut ledger = self.workspace.ledger.clone();
+        let (mut last, mut acknowledged) = (None::<Refusal>, false);
+        for reviewer in self.chain() {
+            // Once a provider has taken the request up, the work is not handed to someone else.
+            if reviewer.route == Route::Desktop && acknowledged {
+                continue;
+            }
+            if let Some(failed) = &last {
+                console.note(&format!("{gate}: {failed}; trying {}", describe(reviewer)));
+            }
+            if reviewer.route == Route::Desktop {
+                return outside::prepare(self, &mut ledger).map(|it| Reviewed::Outside(it.into()));
+            }
+            console.started(gate, &describe(reviewer));
+            let tried = self.try_one(reviewer, &mut ledger);
+            let verdict = tried.as_ref().ok().and_then(|it| it.as_ref().ok());
+            let said = verdict.map_or("no result".to_owned(), Verdict::to_string);
+            console.finished(gate, &said, verdict == Some(&Verdict::Pass));
+            match tried? {
+                Ok(_) => return Ok(Reviewed::Recorded),
+                Err(Failure { refusal, reach }) => {
+                    acknowledged |=
+                        reach != Reach::Unsent && matches!(reviewer.route, Route::Api(_));
+                    last = Some(refusal);
+                }
+            }
+        }
+        Err(last.expect("every gate has a reviewer"))
+    }
+
+    pub(super) fn issue(&self, draft: &mut Draft) -> Result<Token> {
+        let fresh = environment::random_id(16)?;
+        let issued = match self.design {
+            Some((key, _)) => draft.issue_design_permit(Some(key), fresh),
+            None => draft.issue_permit(self.gate, self.target, fresh),
+        };
+        Ok(issued?.token)
+    }
+
+    /// The outer error ends the chain; after the inner one, the next reviewer may try.
+    fn try_one(
+        &self,
+        reviewer: &Reviewer,
+        ledger: &mut Ledger,
+    ) -> Result<Result<Verdict, Failure>> {
+        if let Err(refusal) = self.check(reviewer) {
+            return Ok(Err(Failure { refusal, reach: Reach::Unsent }));
+        }
+        let (workspace, store) = (self.workspace, &self.workspace.project.store);
+        let attempt = workspace.attempt(self.gate.as_str())?;
+        let runner =
+            if matches!(reviewer.route, Route::Api(_)) { Runner::Api } else { Runner::Local };
+        let token = store.update(ledger, |draft| {
+            let token = self.issue(draft)?;
+            draft.start_permit(&token, &attempt.run, runner).map(|()| token)
+        })?;
+
+        let evidence = workspace.material.ci_evidence.as_ref();
+        let answer = self.ask(reviewer, &attempt).and_then(|answer| {
+            // A FAIL is recorded whatever it claims of CI, so that its blockers are not lost.
+            let claims = answer.value.check_ci_claims(&self.target.head, evidence).err();
+            let refusal = claims.filter(|_| answer.value.verdict() == Verdict::Pass);
+            refusal.map_or(Ok(answer), |refusal| Err(Failure { refusal, reach: Reach::Answered }))
+        });
+        match answer {
+            Ok(Answer { value, cost_usd }) => store.update(ledger, |draft| {
+                draft.complete_permit(
+                    &token,
+                    Some(&attempt.run),
+                    value,
+                    attempt.usage(reviewer, cost_usd),
+                )?;
+                hand_in(draft, &token, evidence, self.design.map(|(_, plan)| plan)).map(Ok)
+            }),
+            Err(Failure { refusal, reach: Reach::Unknown }) => {
+                Err(refusal.with_hint(format!("git gate api reconcile --run-id {}", attempt.run)))
+            }
+            Err(failure) => {
+                // The code alone: the message holds local paths, and may quote the reviewer.
+                store.update(ledger, |draft| {
+                    draft.cancel_permit(&token, failure.refusal.code.as_str())
+                })?;
+                Ok(Err(failure))
+            }
+        }
+    }
+
+    fn ask(&self, reviewer: &Reviewer, attempt: &Attempt) -> Result<Answer<ReviewResult>, Failure> {
+        let (workspace, head) = (self.workspace, &self.target.head);
+        let unsent = |refusal| Failure { refusal, reach: Reach::Unsent };
+        let slot = Slot::Review(self.gate.clone());
+        let worktree = match &reviewer.route {
+            // These read the diff alone.
+            Route::DiffCheck | Route::Api(_) => Ok(None),
+            route if route.is_tool() => workspace.set_up_worktree(slot, head, attempt).map(Some),
+            _ => workspace.worktree(slot, head).map(Some),
+        };
+        let worktree = worktree.map_err(unsent)?;
+        let dir = worktree.as_ref().map_or(&attempt.dir, |worktree| &worktree.path);
+        let job = workspace.job(self.gate, attempt, dir, &self.brief).map_err(unsent)?;
+        let answer = git_gate_review::review(reviewer, job)?;
+        // One that git can no longer read has been changed too.
+        if worktree.is_none_or(|worktree| worktree.is_untouched(head) == Ok(true)) {
+            return Ok(answer);
+        }
+        let refusal = Refusal::new(
+            Code::WorktreeChanged,
+            format!(
+                "`{}` changed a tracked file or HEAD, so its result is discarded",
+                text::line(&describe(reviewer))
+            ),
+            format!(
+                "make it read-only, then run the command again; its output: ls {}",
+                files::word(&attempt.dir)
+            ),
+        );
+        Err(Failure { refusal, reach: Reach::Answered })
+    }
+}

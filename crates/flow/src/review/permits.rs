@@ -1,0 +1,54 @@
+//! Records completed permits, and frees those that a dead run left started.
+
+use git_gate_core::Result;
+use git_gate_core::formats::{CiEvidence, Verdict};
+use git_gate_core::id::Token;
+use git_gate_core::ledger::{Draft, Runner, Stage};
+
+use crate::change::Change;
+use crate::workspace::{Attempt, ci_evidence};
+
+/// Records a completed permit, and gives the effective verdict. A FAIL is recorded even if the
+/// evidence does not bear out what it claims of CI.
+pub(crate) fn hand_in(
+    draft: &mut Draft,
+    token: &Token,
+    evidence: Option<&CiEvidence>,
+    plan: Option<&str>,
+) -> Result<Verdict> {
+    let permit = draft.permit(token)?;
+    if permit.gate.is_design() {
+        return draft.record_design(token, plan.map(str::to_owned));
+    }
+    let has_failed = permit.result().is_some_and(|result| result.verdict() == Verdict::Fail);
+    match draft.record_gate(token, evidence) {
+        Err(_) if has_failed => draft.record_submitted_failures().map(|()| Verdict::Fail),
+        recorded => recorded.map(|record| record.effective_verdict),
+    }
+}
+
+pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
+    let permits: Vec<_> = change.ledger.unspent_permits().cloned().collect();
+    let cites_ci =
+        permits.iter().filter_map(|it| it.result()).any(|it| it.ci_claims().next().is_some());
+    let evidence = if cites_ci { ci_evidence(change) } else { None };
+    for permit in permits {
+        let token = &permit.token;
+        // Taking the run's lock is the proof that it is dead.
+        let dead = match &permit.stage {
+            Stage::Started { run, runner: Runner::Local } => {
+                Attempt::named(&change.project.repo, &change.ledger, run).ok()
+            }
+            _ => None,
+        };
+        change.update(|draft| match &draft.permit(token)?.stage {
+            Stage::Started { .. } if dead.is_some() => draft.cancel_permit(token, "its run died"),
+            Stage::Completed { .. } => match hand_in(draft, token, evidence.as_ref(), None) {
+                Err(unproven) if cites_ci => draft.cancel_permit(token, unproven.code.as_str()),
+                recorded => recorded.map(drop),
+            },
+            _ => Ok(()),
+        })?;
+    }
+    Ok(())
+}

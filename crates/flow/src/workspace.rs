@@ -1,0 +1,155 @@
+//! What the reviewers, implementers and tests of one head share: worktrees, material and logs.
+
+mod attempt;
+mod material;
+mod script;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::Ledger;
+use git_gate_core::policy::NamedCommand;
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::files;
+use git_gate_repo::process::Command;
+use git_gate_repo::worktree::{Slot, Spared, Worktree};
+use git_gate_review::{Job, Material, environment};
+
+pub(crate) use self::attempt::Attempt;
+pub(crate) use self::material::{ci_evidence, export_trusted, material};
+pub(crate) use self::script::Ran;
+use crate::change::{Change, Span, cleanup};
+use crate::{Console, Project};
+
+const SETUP_TIMEOUT: Duration = Duration::from_secs(60 * 60);
+
+pub(crate) struct Workspace<'a> {
+    pub project: &'a Project,
+    pub ledger: &'a Ledger,
+    pub span: &'a Span,
+    pub console: &'a dyn Console,
+    pub material: Material,
+    trusted: PathBuf,
+    exported: OnceLock<Result<()>>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(
+        project: &'a Project,
+        ledger: &'a Ledger,
+        span: &'a Span,
+        console: &'a dyn Console,
+    ) -> Result<Self> {
+        let trusted = cleanup::trusted_dir(&project.repo, &ledger.id)?;
+        Ok(Self {
+            project,
+            ledger,
+            span,
+            console,
+            material: Material::default(),
+            trusted,
+            exported: OnceLock::new(),
+        })
+    }
+
+    /// For the live head, with no material for a prompt.
+    pub fn of(change: &'a Change<'_>) -> Result<Self> {
+        Self::new(&change.project, &change.ledger, &change.span, change.request.console)
+    }
+
+    /// With all that a prompt holds.
+    pub fn briefed(change: &'a Change<'_>, span: &'a Span) -> Result<Self> {
+        let material =
+            material(&change.project, span, change.pull.as_ref(), change.request.console)?;
+        let material = Material { ci_evidence: ci_evidence(change), ..material };
+        Ok(Self { span, material, ..Self::of(change)? })
+    }
+
+    pub fn attempt(&self, task: &str) -> Result<Attempt> {
+        Attempt::start(&self.project.repo, self.ledger, task)
+    }
+
+    pub fn job<'job>(
+        &'job self,
+        gate: &'job GateName,
+        attempt: &'job Attempt,
+        worktree: &'job Path,
+        brief: &'job str,
+    ) -> Result<Job<'job>> {
+        Ok(Job {
+            change: self.ledger.change(),
+            gate,
+            round: self.ledger.generation.number,
+            head: &self.span.head,
+            merge_base: &self.span.merge_base,
+            run: &attempt.run,
+            worktree,
+            scratch: &attempt.dir,
+            trusted: &self.trusted,
+            diff: self.span.diff(&self.project.repo)?,
+            policy: &self.project.policy,
+            material: &self.material,
+            brief,
+        })
+    }
+
+    /// Clean at `commit`.
+    pub fn worktree(&self, slot: Slot, commit: &CommitId) -> Result<Worktree> {
+        self.exported.get_or_init(|| export_trusted(self.project, &self.trusted)).clone()?;
+        let (keep, setup) = (&self.project.policy.keep, self.project.policy.setup_digest());
+        self.project.repo.prepare_worktree(
+            self.ledger,
+            slot,
+            commit,
+            Spared { keep, setup: Some(&setup) },
+        )
+    }
+
+    /// Clean at `commit`, and with the policy's `setup` run.
+    pub fn set_up_worktree(
+        &self,
+        slot: Slot,
+        commit: &CommitId,
+        attempt: &Attempt,
+    ) -> Result<Worktree> {
+        let (worktree, setup) = (self.worktree(slot, commit)?, &self.project.policy.setup);
+        if setup.is_empty() || worktree.is_set_up(commit) {
+            return Ok(worktree);
+        }
+        for (index, run) in setup.iter().enumerate() {
+            let name = format!("setup-{}", index + 1);
+            let command = NamedCommand { name, run: run.clone(), timeout: SETUP_TIMEOUT };
+            let ran = self.script(&command, &worktree, attempt)?;
+            let fault = match ran.ending.succeeded() {
+                true if worktree.is_untouched(commit)? => continue,
+                true => "changed a tracked file".to_owned(),
+                false => ran.ending.to_string(),
+            };
+            return Err(Refusal::new(
+                Code::SetupFailed,
+                format!("the setup `{}` {fault}", text::clip(&text::line(run), 100)),
+                format!(
+                    "fix the cause, then run the command again; its output: cat {}",
+                    files::word(&ran.log)
+                ),
+            ));
+        }
+        worktree.remember_setup(commit, self.project.policy.setup_digest())?;
+        Ok(worktree)
+    }
+
+    /// Runs one of the policy's commands.
+    pub fn script(
+        &self,
+        command: &NamedCommand,
+        worktree: &Worktree,
+        attempt: &Attempt,
+    ) -> Result<Ran> {
+        let task = "script".parse()?;
+        let job = self.job(&task, attempt, &worktree.path, "")?;
+        let shell = environment(job, Command::shell(&command.run)).env_remove("GIT_GATE_GATE");
+        Ran::run(command, &shell.dir(&worktree.path), &attempt.dir)
+    }
+}

@@ -1,0 +1,55 @@
+//! Runs a `setup`, `self_check` or `verification` command into a log.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use git_gate_core::policy::NamedCommand;
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::files;
+use git_gate_repo::process::{Command, Ending, Supervision};
+
+const OUTPUT_LIMIT: u64 = 256 << 20;
+
+pub(crate) struct Ran {
+    pub ending: Ending,
+    pub log: PathBuf,
+    pub duration_ms: u64,
+}
+
+impl Ran {
+    pub fn run(command: &NamedCommand, shell: &Command, logs: &Path) -> Result<Self> {
+        let (log, started) =
+            (logs.join(format!("{}.log", file_name(&command.name))), Instant::now());
+        let ending = shell.supervise(Supervision {
+            stdout: &log,
+            stderr: None,
+            timeout: command.timeout,
+            output_limit: OUTPUT_LIMIT,
+            cancel: None,
+        })?;
+        Ok(Self {
+            ending,
+            log,
+            duration_ms: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
+        })
+    }
+
+    /// A command that was never found says nothing of the change, so it is neither red nor green.
+    pub fn passed(&self, command: &NamedCommand) -> Result<bool> {
+        if !self.ending.never_ran() {
+            return Ok(self.ending.succeeded());
+        }
+        Err(Refusal::new(
+            Code::ProgramMissing,
+            format!("`{}` {}", text::clip(&text::line(&command.run), 100), self.ending),
+            format!(
+                "install what it needs, or fix the policy; its output: cat {}",
+                files::word(&self.log)
+            ),
+        ))
+    }
+}
+
+pub(super) fn file_name(name: &str) -> String {
+    name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect()
+}

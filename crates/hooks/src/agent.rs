@@ -1,0 +1,181 @@
+//! Judges a shell command before a coding agent runs it.
+//!
+//! The agent runs the command unless it is told not to. So a fault, a panic or a wait with no end
+//! blocks what might be a merge, and allows the rest.
+
+mod merge;
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{panic, thread};
+
+use git_gate_core::{Code, Refusal, Result, policy, text};
+use git_gate_repo::{Repo, files};
+use serde::Deserialize;
+
+use super::intent::{self, Act, Intent};
+use git_gate_flow::Project;
+use git_gate_flow::project::Source;
+use git_gate_shell::{self as shell, Unreadable};
+
+/// The most bytes on standard input.
+const LIMIT: u64 = 64 << 20;
+
+/// Together they stay below the minute after which an agent gives up on a hook.
+const TIME_TO_PARSE: Duration = Duration::from_secs(10);
+const TIME_TO_JUDGE: Duration = Duration::from_secs(40);
+
+#[derive(Deserialize)]
+struct Payload {
+    tool_name: Option<String>,
+    tool_input: Input,
+    cwd: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Input {
+    command: Option<Command>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Command {
+    Script(String),
+    Words(Vec<String>),
+}
+
+impl Payload {
+    /// An editing tool may have a `command` too.
+    fn script(self) -> Option<String> {
+        let tool = self.tool_name.map_or("shell".to_owned(), |name| name.to_lowercase());
+        let shells = ["bash", "shell", "exec", "command", "terminal", "monitor"];
+        let is_shell = shells.iter().any(|name| tool.contains(name));
+        Some(match self.tool_input.command.filter(|_| is_shell)? {
+            Command::Script(script) => script,
+            Command::Words(words) => words.iter().map(|word| text::shell(word) + " ").collect(),
+        })
+    }
+}
+
+/// Refuses if the command that standard input describes must not run.
+pub fn judge(config: Option<&Path>) -> Result<()> {
+    if io::stdin().is_terminal() {
+        let message =
+            "a coding agent runs this, with a JSON description of a command on standard input";
+        return Err(Refusal::new(Code::BadHookInput, message, "git gate hooks install --agent"));
+    }
+    let (cwd, intents) = read_input();
+    if intents.as_ref().is_ok_and(Vec::is_empty) {
+        return Ok(());
+    }
+    let config = config.map(Path::to_owned);
+    let verdict = apart(8 << 20, TIME_TO_JUDGE, move || match intents {
+        Ok(intents) => intents.iter().try_for_each(|it| check(it, &cwd, config.as_deref())),
+        Err(Unreadable(cause)) => gated(&cwd, config.as_deref()).map_or(Ok(()), |_| {
+            Err(Refusal::new(
+                Code::UnreadableCommand,
+                format!("this might merge, or get round the gate, and cannot be read: {cause}"),
+                "run it as short, plain commands, and put long text in a file",
+            ))
+        }),
+    });
+    verdict.unwrap_or_else(|| {
+        let message = "the check of this command did not finish";
+        Err(Refusal::new(Code::UncheckedCommand, message, "see what is wrong: git gate doctor"))
+    })
+}
+
+/// The agent's folder, and what the command would do.
+fn read_input() -> (PathBuf, Result<Vec<Intent>, Unreadable>) {
+    let here = PathBuf::from(".");
+    let bytes = match files::read_limited(Path::new("-"), LIMIT) {
+        Ok(bytes) => bytes,
+        Err(refusal) => return (here, Err(Unreadable(refusal.message))),
+    };
+    let unread = |text: &str, cause: String| {
+        if intent::is_suspect(text) { Err(Unreadable(cause)) } else { Ok(Vec::new()) }
+    };
+    let input = String::from_utf8_lossy(&bytes);
+    let mut payload: Payload = match serde_json::from_str(text::without_bom(&input)) {
+        Ok(payload) => payload,
+        Err(error) => return (here, unread(&input, format!("the hook's input is wrong: {error}"))),
+    };
+    let cwd = payload.cwd.take().filter(|dir| dir.is_dir()).unwrap_or(here);
+    let script = payload.script().unwrap_or_default();
+    let read = {
+        let (script, cwd) = (script.clone(), cwd.clone());
+        move || intent::read(&script, &cwd)
+    };
+    // Most commands are like this, and a thread would cost more than reading them does.
+    let intents = if shell::is_small(&script) && !intent::is_suspect(&script) {
+        panic::catch_unwind(read).ok()
+    } else {
+        apart(shell::STACK, TIME_TO_PARSE, read)
+    };
+    (cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
+}
+
+/// Does the work on a thread of its own. `None` if it panics or runs out of time.
+fn apart<T: Send + 'static>(
+    stack: usize,
+    time: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().stack_size(stack).spawn(move || sender.send(work())).ok()?;
+    receiver.recv_timeout(time).ok()
+}
+
+/// `None` outside a repository, and in one with neither a policy nor a ledger.
+fn gated(dir: &Path, config: Option<&Path>) -> Option<Result<Project>> {
+    let repo = Repo::discover(&dir.canonicalize().ok()?).ok()?;
+    let is_gated = |project: &Project| {
+        project.source != Source::Builtin
+            || project.store.exists()
+            || project.repo.top().join(policy::PATH).exists()
+    };
+    Some(Project::guarding(repo, config)).filter(|project| project.as_ref().map_or(true, is_gated))
+}
+
+fn check(intent: &Intent, cwd: &Path, config: Option<&Path>) -> Result<()> {
+    // From a folder that is not gated, a merge can still name the agent's own repository.
+    let names_its_repository = matches!(&intent.act, Act::Merge(merge) if merge::repository(merge).is_some())
+        || matches!(intent.act, Act::BlindMerge(_));
+    let project = match &intent.dir {
+        Some(dir) if !names_its_repository => gated(dir, config),
+        dir => dir.as_ref().and_then(|dir| gated(dir, config)).or_else(|| gated(cwd, config)),
+    };
+    let Some(project) = project else { return Ok(()) };
+    let blind = |why: &str| {
+        Refusal::new(
+            Code::UncheckedMerge,
+            format!("this may be a merge, and no green marker can be checked for it: {why}"),
+            "write it out as a command of its own, or let the gate merge: git gate --merge",
+        )
+    };
+    Err(match &intent.act {
+        Act::Merge(_) if intent.dir.is_none() => blind("the folder that it runs in is not certain"),
+        Act::Merge(merge) => {
+            let checked = project.and_then(|project| merge::check(merge, project, config));
+            return checked.map_err(|refusal| refusal.during("this merge is blocked"));
+        }
+        Act::BlindMerge(why) => blind(why),
+        Act::UnhookedPush(cause) => Refusal::new(
+            Code::HookSkipped,
+            format!("this push is blocked: {cause} skips the pre-push hook"),
+            "push with the hook, and do what it says if it refuses: git push",
+        ),
+        Act::Decision(command) => Refusal::new(
+            Code::PersonOnly,
+            format!("`git gate {command}` is a person's decision, not an agent's"),
+            "ask the user to run it; to see what they need to know: git gate status",
+        ),
+        Act::PolicyOverride(how) => Refusal::new(
+            Code::PersonOnly,
+            format!("{how} overrides the policy, which is a person's decision, not an agent's"),
+            "go on without it, or ask the user; to try a draft: git gate policy validate --config FILE",
+        ),
+    })
+}

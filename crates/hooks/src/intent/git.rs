@@ -1,0 +1,115 @@
+//! Calls of `git` and `git gate`.
+
+use super::{Act, Reader};
+use git_gate_shell::options::Options;
+use git_gate_shell::{self as shell, Call, Scope};
+
+const HOOKS_PATH: &str = "core.hookspath";
+
+/// Each chooses the policy, or the remote that it is read from.
+const POLICY_KEYS: [&str; 2] = ["gate.policy", "gate.remote"];
+
+/// The commands that may try out another policy, as they record nothing under it.
+const READING: [&str; 7] = ["policy", "doctor", "status", "list", "log", "table", "schema"];
+
+impl Reader {
+    pub(super) fn git(&mut self, call: Call<'_>) {
+        let valued = "-C -c --config-env --git-dir --work-tree --namespace --attr-source";
+        let (options, rest) = Options::leading(call.args, valued);
+        let Some((command, args)) = rest.split_first() else { return };
+        let mut scope = call.scope.clone();
+        options.values("-C").for_each(|dir| scope.enter(dir));
+        let git_dir = options.value("--git-dir");
+        if let Some(dir) = git_dir.or(call.scope.variables.get("GIT_DIR").map(String::as_str)) {
+            scope.enter(dir);
+        }
+        // This is how git itself hands them on.
+        let settings = scope.variables.entry("GIT_CONFIG_PARAMETERS".into()).or_default();
+        settings.extend(options.values("-c --config-env"));
+
+        match command.as_str() {
+            "push" => self.push(args, &scope),
+            "send-pack" => self.found(&scope, Act::UnhookedPush("git send-pack".into())),
+            "checkout" | "switch" => self.switched_branch = true,
+            "config" => self.config(args, &scope),
+            "gate" => self.gate(args, &scope),
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, args: &[String], scope: &Scope) {
+        self.moved_a_pull = true;
+        let options = Options::anywhere(args, "-o --push-option --repo --receive-pack --exec");
+        // Git takes any prefix that fits one option alone.
+        let last =
+            options.names().rfind(|it| it.starts_with("--no-veri") || it.starts_with("--veri"));
+        let skipped = last.filter(|name| name.starts_with("--no")).map(|_| "--no-verify");
+        let redirected = self.set_hooks_path || overrides(scope, HOOKS_PATH);
+        let switch = scope.variables.iter().find(|(name, value)| match name.as_str() {
+            "HUSKY" | "LEFTHOOK" => matches!(value.as_str(), "0" | "false" | shell::UNKNOWN),
+            "SKIP" | "PREK_SKIP" | "LEFTHOOK_EXCLUDE" => {
+                value.contains("gate") || !shell::is_known(value)
+            }
+            _ => false,
+        });
+        let cause = skipped
+            .or(redirected.then_some("setting core.hooksPath"))
+            .map(str::to_owned)
+            .or(switch.map(|(name, value)| format!("{name}={value}")));
+        match cause {
+            Some(cause) => self.found(scope, Act::UnhookedPush(cause)),
+            None => self.policy_settings(scope),
+        }
+    }
+
+    fn config(&mut self, args: &[String], scope: &Scope) {
+        let options = Options::anywhere(args, "-f --file --blob -t --type --default --comment");
+        let operands = options.operands.as_slice();
+        let unsets = options.has("--unset --unset-all --remove-section --rename-section");
+        let key = match operands {
+            _ if options.names().any(|name| name.starts_with("--get")) => return,
+            ["get" | "list", ..] => return,
+            ["set" | "unset" | "remove-section" | "rename-section", key, ..] | [key, _, ..] => key,
+            [key] if unsets => key,
+            _ => return,
+        };
+        let key = key.to_lowercase();
+        self.set_hooks_path |= key == HOOKS_PATH;
+        if key == "gate" || POLICY_KEYS.contains(&key.as_str()) {
+            self.found(scope, Act::PolicyOverride(format!("git config {key}")));
+        }
+    }
+
+    pub(super) fn gate(&mut self, args: &[String], scope: &Scope) {
+        let options = Options::anywhere(args, "--config --reason --key --base");
+        match options.operands.as_slice() {
+            _ if options.has("-h --help") => {}
+            [command @ ("dismiss" | "resume" | "close"), ..] | ["pr", command @ "resume", ..] => {
+                self.found(scope, Act::Decision((*command).to_owned()));
+            }
+            ["hooks", "uninstall", ..] => {
+                self.found(scope, Act::Decision("hooks uninstall".into()))
+            }
+            [command, ..] if READING.contains(command) => {}
+            _ if options.has("--config") => {
+                self.found(scope, Act::PolicyOverride("--config".into()))
+            }
+            _ => self.policy_settings(scope),
+        }
+        self.moved_a_pull |= options.has("--repair --merge");
+    }
+
+    fn policy_settings(&mut self, scope: &Scope) {
+        if let Some(key) = POLICY_KEYS.iter().find(|key| overrides(scope, key)) {
+            self.found(scope, Act::PolicyOverride(format!("setting {key}")));
+        }
+    }
+}
+
+/// Whether the command line sets this config key for one call.
+fn overrides(scope: &Scope, key: &str) -> bool {
+    scope.variables.iter().any(|(name, value)| {
+        (name.starts_with("GIT_CONFIG_KEY_") || name == "GIT_CONFIG_PARAMETERS")
+            && value.to_lowercase().contains(key)
+    })
+}

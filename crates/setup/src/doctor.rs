@@ -1,0 +1,164 @@
+//! Checks the set-up, and names a fix for each fault. Changes nothing.
+
+use git_gate_core::id::GateName;
+use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::Repo;
+use git_gate_repo::git::Git;
+use git_gate_repo::store::Store;
+use git_gate_review::{check_installed, describe};
+use serde::Serialize;
+
+use git_gate_flow::gc;
+use git_gate_flow::project::Source;
+use git_gate_flow::{Project, Request};
+use git_gate_hooks::install;
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    pub name: String,
+    pub health: Health,
+    pub detail: String,
+    #[serde(rename = "mend")]
+    pub fix: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Health {
+    Ok,
+    /// The gate works, and could do more.
+    Advice,
+    Fault,
+}
+
+impl Diagnosis {
+    pub fn of(name: &str, found: Result<String>) -> Self {
+        match found {
+            Ok(detail) => Self { name: name.to_owned(), health: Health::Ok, detail, fix: None },
+            Err(Refusal { message, hint, .. }) => {
+                Self { health: Health::Fault, ..Self::advice(name, message, hint) }
+            }
+        }
+    }
+
+    pub(crate) fn advice(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            health: Health::Advice,
+            detail: detail.into(),
+            fix: Some(fix.into()),
+        }
+    }
+}
+
+pub fn doctor(request: &Request<'_>) -> Vec<Diagnosis> {
+    let mut found = vec![Diagnosis::of("git", git_version(request))];
+    let repo = match request.repo() {
+        Ok(repo) => repo,
+        Err(refusal) => return [found, vec![Diagnosis::of("repository", Err(refusal))]].concat(),
+    };
+    match request.project() {
+        Ok(project) => {
+            found.extend([policy(&project), Diagnosis::of("forge", forge(&project))]);
+            let implementer = project
+                .policy
+                .implementer
+                .iter()
+                .map(|it| ("implementer", std::slice::from_ref(it)));
+            let reviewers = project
+                .policy
+                .reviewers
+                .iter()
+                .map(|(gate, chain)| (GateName::as_str(gate), chain.as_slice()));
+            found.extend(
+                reviewers.chain(implementer).map(|(name, chain)| reviewer(&project, name, chain)),
+            );
+        }
+        Err(refusal) => found.push(Diagnosis::of("policy", Err(refusal))),
+    }
+    found.extend(hooks(&repo));
+    found.push(Diagnosis::of("ledgers", ledgers(&repo)));
+    found.extend(gc::stale_worktrees(&repo).ok().map(|stale| match stale.len() {
+        0 => Diagnosis::of("worktrees", Ok("none is left over".to_owned())),
+        n => Diagnosis::advice(
+            "worktrees",
+            format!("{} of ended changes", text::count(n, "worktree")),
+            "git gate gc",
+        ),
+    }));
+    found
+}
+
+fn git_version(request: &Request<'_>) -> Result<String> {
+    let said = Git::at(&request.dir).arg("--version").text()?;
+    let mut numbers = said.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+    if numbers.next().zip(numbers.next()).is_some_and(|version| version >= OLDEST_GIT) {
+        return Ok(said);
+    }
+    let (major, minor) = OLDEST_GIT;
+    Err(Refusal::new(
+        Code::GitTooOld,
+        format!("{said} is too old"),
+        format!("install git {major}.{minor} or later"),
+    ))
+}
+
+fn policy(project: &Project) -> Diagnosis {
+    if project.source == Source::Builtin {
+        return Diagnosis::advice(
+            "policy",
+            "there is none, so the only gate is diff-check",
+            "git gate init",
+        );
+    }
+    let read = format!("{} ({})", project.source, project.policy.digest.short());
+    Diagnosis::of("policy", project.policy.check_version().map(|()| read))
+}
+
+fn forge(project: &Project) -> Result<String> {
+    let Some(location) = &project.location else {
+        return Ok(format!("local: branches land on {}", project.integration()));
+    };
+    project.forge()?.open_pulls(Some(&project.default_branch))?;
+    Ok(format!("logged in to {} for {}", location.host, location.slug()))
+}
+
+fn reviewer(project: &Project, name: &str, chain: &[Reviewer]) -> Diagnosis {
+    let missing: Vec<_> =
+        chain.iter().filter_map(|it| check_installed(it, project.repo.top()).err()).collect();
+    let named = |it: &Reviewer| {
+        if it.route == Route::Desktop { "reviewed from outside".to_owned() } else { describe(it) }
+    };
+    match missing.first().cloned() {
+        None => {
+            Diagnosis::of(name, Ok(chain.iter().map(named).collect::<Vec<_>>().join(", then ")))
+        }
+        Some(refusal) if missing.len() < chain.len() => {
+            Diagnosis::advice(name, refusal.message, refusal.hint)
+        }
+        Some(refusal) => Diagnosis::of(name, Err(refusal)),
+    }
+}
+
+fn hooks(repo: &Repo) -> Vec<Diagnosis> {
+    let diagnose = |(name, check): (&str, install::Check)| Diagnosis {
+        name: name.to_owned(),
+        health: if check.fix.is_none() { Health::Ok } else { Health::Advice },
+        detail: check.detail,
+        fix: check.fix,
+    };
+    match install::status(repo) {
+        Ok(status) => {
+            [("pre-push hook", status.pre_push), ("agent hook", status.agent)].map(diagnose).into()
+        }
+        Err(refusal) => vec![Diagnosis::of("hooks", Err(refusal))],
+    }
+}
+
+fn ledgers(repo: &Repo) -> Result<String> {
+    let open = Store::new(repo).list()?.into_iter().collect::<Result<Vec<_>>>()?;
+    Ok(format!("{} open", open.len()))
+}
