@@ -15,6 +15,7 @@ mod layouts;
 mod manual;
 mod policy;
 mod presets;
+mod processes;
 mod recipes;
 mod release;
 mod run;

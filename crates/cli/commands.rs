@@ -77,6 +77,10 @@ pub struct Cli {
     /// Use this policy file instead of the default branch's
     #[arg(long, global = true, value_name = "FILE", help_heading = "Global options")]
     pub config: Option<PathBuf>,
+
+    /// Log each program that the gate starts, with its duration, on stderr
+    #[arg(short, long, global = true, help_heading = "Global options")]
+    verbose: bool,
 }
 
 #[derive(Debug, Subcommand)]
@@ -161,10 +165,13 @@ impl Cli {
             Ok(Frequent::Verb(args)) => Command::Verb(args),
             Err(_) => return Self::try_parse(),
         });
-        Ok(Self { command, bare: run::Bare::default(), json: false, config: None })
+        Ok(Self { command, bare: run::Bare::default(), json: false, config: None, verbose: false })
     }
 
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
+        if self.verbose {
+            git_gate_repo::process::log_commands(crate::progress::log_command);
+        }
         let Some(command) = self.command else { return run::bare(self.bare, ui) };
         self.bare.refuse_beside_a_command()?;
         match command {

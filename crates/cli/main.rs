@@ -5,6 +5,7 @@ mod formats;
 mod progress;
 mod reference;
 mod report;
+mod stdout;
 mod ui;
 
 use std::process::ExitCode;
@@ -27,8 +28,16 @@ fn main() -> ExitCode {
                 message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
             (Ui::new(true, None), Err(Refusal::new(Code::Usage, cause, "git gate -h")))
         }
-        Err(usage) => usage.exit(),
+        Err(usage) if usage.use_stderr() => usage.exit(),
+        Err(help) => {
+            stdout::check(help.print());
+            (Ui::new(false, None), Ok(Exit::OK))
+        }
     };
     let Exit(code) = outcome.unwrap_or_else(|refusal| ui.refuse(&refusal));
+    if let Err(refusal) = stdout::finish() {
+        ui.note_refusal(&refusal);
+        return ExitCode::from(Exit::REFUSED.0);
+    }
     ExitCode::from(code)
 }

@@ -25,6 +25,11 @@ fn live_lines() -> Option<MultiProgress> {
     io::stderr().is_terminal().then(MultiProgress::new).filter(|lines| !lines.is_hidden())
 }
 
+/// A line of `--verbose`. Secrets are hidden first, since a clipped one would not be recognised.
+pub fn log_command(line: &str) {
+    PROGRESS.line(&text::clip(&text::line(&git_gate_review::redact(line)), 1000));
+}
+
 impl Progress {
     fn running(&self) -> MutexGuard<'_, BTreeMap<String, (Instant, Option<ProgressBar>)>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)

@@ -12,6 +12,8 @@ use git_gate_repo::files::At;
 use git_gate_repo::{Repo, environment, process};
 use serde::Serialize;
 
+use crate::stdout;
+
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const WARN: Style = AnsiColor::Yellow.on_default().bold();
@@ -56,20 +58,19 @@ impl Ui {
     }
 
     /// A line of the answer. Other people's text must have been through [`text`].
-    /// A reader that has gone away, such as `head`, changes no exit code.
     pub fn say(&mut self, answer: impl Display) {
-        let _ = writeln!(self.out, "{}", logged(answer));
+        stdout::check(writeln!(self.out, "{}", logged(answer)));
     }
 
     /// Commands that are meant for the CI runner.
     pub fn say_to_ci(&mut self, commands: impl Display) {
-        let _ = writeln!(self.out, "{commands}");
+        stdout::check(writeln!(self.out, "{commands}"));
     }
 
     pub fn say_json(&mut self, answer: &impl Serialize) {
         let json = serde_json::to_string_pretty(answer).expect("our types have string keys");
         // The same JSON, but no command to a CI runner.
-        let _ = writeln!(io::stdout(), "{}", json.replace("##[", r"#\u0023["));
+        stdout::check(writeln!(io::stdout(), "{}", json.replace("##[", r"#\u0023[")));
     }
 
     /// The answer, as JSON or as text according to `--json`.

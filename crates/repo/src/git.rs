@@ -7,7 +7,11 @@ use std::str::FromStr;
 
 use git_gate_core::{Code, Refusal, Result};
 
-use crate::process::Command;
+use crate::process::{Command, TimeLimit};
+
+/// The subcommands that may run the user's hooks, or filters such as Git LFS on a whole checkout.
+const WITH_HOOKS: [&str; 7] =
+    ["checkout", "commit", "merge", "push", "read-tree", "rebase", "worktree"];
 
 /// One call of git.
 #[derive(Clone, Debug)]
@@ -36,7 +40,13 @@ impl Git {
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
-        self.subcommand.get_or_insert_with(|| arg.as_ref().to_string_lossy().into_owned());
+        if self.subcommand.is_none() {
+            let name = arg.as_ref().to_string_lossy().into_owned();
+            let has_hooks = WITH_HOOKS.contains(&name.as_str());
+            let limit = if has_hooks { TimeLimit::WithHooks } else { TimeLimit::Ordinary };
+            self.command = self.command.limited(limit, format!("git {name}"));
+            self.subcommand = Some(name);
+        }
         self.with(|command| command.arg(arg))
     }
 

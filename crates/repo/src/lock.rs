@@ -11,6 +11,8 @@ use git_gate_core::Result;
 
 use crate::files::{self, At};
 
+const QUIET_WAIT: Duration = Duration::from_secs(1);
+
 /// Held until dropped.
 #[derive(Debug)]
 pub struct Lock(File);
@@ -34,15 +36,39 @@ impl Lock {
 
     /// Waits, and after a second tells `notice` who holds the lock.
     pub fn acquire_with_notice(path: &Path, holder: &str, notice: &dyn Fn(&str)) -> Result<Self> {
-        let started = Instant::now();
-        while started.elapsed() < Duration::from_secs(1) {
-            if let Some(lock) = Self::try_acquire(path, holder)? {
-                return Ok(lock);
-            }
-            std::thread::sleep(Duration::from_millis(5));
+        if let Some(lock) = Self::poll(path, holder, QUIET_WAIT)? {
+            return Ok(lock);
         }
         notice(&Self::holder(path));
         Ok(Self::acquire(path)?.signed(holder))
+    }
+
+    /// As [`Self::acquire_with_notice`], but gives `None` if the lock is still taken at `deadline`.
+    pub fn acquire_until(
+        path: &Path,
+        holder: &str,
+        deadline: Instant,
+        notice: &dyn Fn(&str),
+    ) -> Result<Option<Self>> {
+        let left = || deadline.saturating_duration_since(Instant::now());
+        let lock = Self::poll(path, holder, QUIET_WAIT.min(left()))?;
+        if lock.is_some() || left().is_zero() {
+            return Ok(lock);
+        }
+        notice(&Self::holder(path));
+        Self::poll(path, holder, left())
+    }
+
+    /// `flock` has no time limit, so this tries again and again, and at least once.
+    fn poll(path: &Path, holder: &str, limit: Duration) -> Result<Option<Self>> {
+        let started = Instant::now();
+        loop {
+            let lock = Self::try_acquire(path, holder)?;
+            if lock.is_some() || started.elapsed() >= limit {
+                return Ok(lock);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 
     pub fn holder(path: &Path) -> String {
@@ -68,4 +94,20 @@ impl Drop for Lock {
 fn open(path: &Path) -> Result<File> {
     files::create_parent(path)?;
     OpenOptions::new().write(true).create(true).truncate(false).open(path).at("open", path)
+}
+
+#[test]
+fn a_wait_with_a_deadline_ends_without_the_lock_and_names_the_holder() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("lock");
+    let told = std::cell::RefCell::new(String::new());
+    let wait = |time| {
+        let notice = |holder: &str| told.borrow_mut().push_str(holder);
+        Lock::acquire_until(&path, "a run", Instant::now() + time, &notice).unwrap()
+    };
+    let first = wait(Duration::ZERO).expect("a free lock is taken even when no time is left");
+    assert!(wait(3 * QUIET_WAIT).is_none());
+    assert!(told.borrow().starts_with("a run (process "));
+    drop(first);
+    assert!(wait(Duration::ZERO).is_some());
 }

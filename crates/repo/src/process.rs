@@ -2,18 +2,23 @@
 
 mod capture;
 mod group;
+mod log;
+mod output;
 mod supervise;
+mod time_limit;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Output;
+use std::sync::RwLock;
 
 use git_gate_core::{Code, Refusal, Result};
 
 pub use capture::{Captured, cancel_on_signal};
 pub use group::stop_children_on_signal;
+pub use log::log_commands;
 pub use supervise::{Ending, Supervision};
+pub use time_limit::TimeLimit;
 
 /// Git hands these to hooks and aliases. A child that inherited them would act on the user's
 /// repository from whatever folder it runs in.
@@ -33,6 +38,14 @@ const REPOSITORY_VARIABLES: [&str; 13] = [
     "GIT_WORK_TREE",
 ];
 
+/// macOS makes a pipe in two steps, and a child that starts between them would hold it open.
+static STARTING: RwLock<()> = RwLock::new(());
+
+fn pipe() -> io::Result<(io::PipeReader, io::PipeWriter)> {
+    let _nothing_starts = STARTING.write();
+    io::pipe()
+}
+
 #[derive(Clone, Debug)]
 enum Input {
     Nothing,
@@ -50,6 +63,9 @@ pub struct Command {
     env: Vec<(OsString, Option<OsString>)>,
     input: Input,
     uninterrupted: bool,
+    /// What a refusal calls it.
+    name: String,
+    time_limit: TimeLimit,
 }
 
 impl Command {
@@ -62,6 +78,8 @@ impl Command {
             env,
             input: Input::Nothing,
             uninterrupted: false,
+            name: program.as_ref().to_string_lossy().into_owned(),
+            time_limit: TimeLimit::Ordinary,
         }
     }
 
@@ -105,24 +123,9 @@ impl Command {
         Self { uninterrupted: true, ..self }
     }
 
-    /// Runs a short, trusted program such as git or gh, and captures what it prints.
-    /// Any exit status is a success here.
-    pub fn output(&self) -> Result<Output> {
-        let handle = self.spawn(|child| child.stdout_capture().stderr_capture())?;
-        handle.into_output().map_err(|error| self.cannot_run(&error))
-    }
-
-    /// As [`Self::output`], but gives `None` as soon as more than `limit` bytes have been printed.
-    pub fn output_limited(&self, limit: u64) -> Result<Option<Output>> {
-        let (reader, writer) = io::pipe().map_err(|error| self.cannot_run(&error))?;
-        let handle = self.spawn(|child| child.stdout_file(writer).stderr_capture())?;
-        let read = || {
-            let mut stdout = Vec::new();
-            io::Read::read_to_end(&mut io::Read::take(reader, limit + 1), &mut stdout)?;
-            let output = Output { stdout, ..handle.into_output()? };
-            Ok(Some(output).filter(|output| output.stdout.len() as u64 <= limit))
-        };
-        read().map_err(|error| self.cannot_run(&error))
+    /// Chooses the limit of [`Self::output`], and what its refusal calls this command.
+    pub(crate) fn limited(self, time_limit: TimeLimit, name: String) -> Self {
+        Self { time_limit, name, ..self }
     }
 
     /// `wire` connects the output. In duct the setting made first wins, so it can set the input too.
@@ -142,13 +145,14 @@ impl Command {
             child = child.dir(dir);
         }
         if self.uninterrupted {
-            child = group::in_group(&child, 0);
+            child = group::in_new_session(&child);
         }
         let child = match &self.input {
             Input::Nothing => child.stdin_null(),
             Input::Bytes(bytes) => child.stdin_bytes(bytes.clone()),
             Input::File(path) => child.stdin_path(path),
         };
+        let _starting = STARTING.read();
         child.start().map_err(|error| self.cannot_run(&error))
     }
 

@@ -129,12 +129,15 @@ impl Remote {
     }
 
     fn ask(&self, git: Git) -> Result<String> {
-        git.text().map_err(|failed| {
-            let hint = format!(
-                "check the remote, then run the command again: git ls-remote {}",
-                self.word()
-            );
-            Refusal::new(Code::RemoteFailed, format!("remote {}: {failed}", self.0), hint)
-        })
+        let output = git.output().map_err(|failed| failed.during(format!("remote {}", self.0)))?;
+        git.succeeded(output).map(|said| String::from_utf8_lossy(&said).into_owned()).map_err(
+            |failed| {
+                let hint = format!(
+                    "check the remote, then run the command again: git ls-remote {}",
+                    self.word()
+                );
+                Refusal::new(Code::RemoteFailed, format!("remote {}: {failed}", self.0), hint)
+            },
+        )
     }
 }

@@ -10,6 +10,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 use crate::files::At;
 use crate::git::Git;
+use crate::process::TimeLimit;
 
 pub struct Repo {
     gix: gix::ThreadSafeRepository,
@@ -42,6 +43,7 @@ impl Repo {
         let local = gix.to_thread_local();
         let real = |path: &Path| path.canonicalize().at("find", path);
         let storage = local.config_snapshot().string("extensions.refStorage");
+        TimeLimit::configure(|key| Some(local.config_snapshot().string(key)?.to_string()))?;
         Ok(Self {
             git_dir: real(local.git_dir())?,
             common_dir: real(local.common_dir())?,

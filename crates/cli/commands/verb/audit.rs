@@ -16,7 +16,7 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     for record in &history.records {
         if ui.json {
             let line = serde_json::to_string(record).expect("our types have string keys");
-            let _ = writeln!(io::stdout(), "{line}");
+            crate::stdout::check(writeln!(io::stdout(), "{line}"));
         } else {
             ui.say(row(record));
         }

@@ -64,8 +64,11 @@ impl Tea {
         let slug = self.location.slug();
         let tea = Command::new("tea").args(["api", "--include", "--login", login, "--repo", &slug]);
         let output =
-            request(tea).arg(format!("repos/{slug}/{path}")).output().map_err(|missing| {
-                missing.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
+            request(tea).arg(format!("repos/{slug}/{path}")).output().map_err(|failed| {
+                if failed.code != Code::ProgramMissing {
+                    return failed;
+                }
+                failed.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
             })?;
 
         // tea exits 0 whatever the server answers. The status and headers are on standard error.

@@ -83,8 +83,11 @@ impl Gh {
         // These two colour JSON, even with NO_COLOR set.
         let gh = gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let gh = gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1");
-        let output = gh.stdin_bytes(input).output().map_err(|missing| {
-            missing.with_hint(format!(
+        let output = gh.stdin_bytes(input).output().map_err(|failed| {
+            if failed.code != Code::ProgramMissing {
+                return failed;
+            }
+            failed.with_hint(format!(
                 "install the GitHub CLI (https://cli.github.com), then: {}",
                 self.login()
             ))

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use git_gate_core::{Code, Refusal, Result};
 use rustix::process::{Signal, kill_process_group};
@@ -28,9 +29,9 @@ impl Command {
         let (mut stdout, to_stdout) = Stream::new(limit).map_err(failed)?;
         let (mut stderr, to_stderr) = Stream::new(limit).map_err(failed)?;
         let child = self.spawn(|child| {
-            group::in_group(&child.stdout_file(to_stdout).stderr_file(to_stderr), 0)
+            group::in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr))
         })?;
-        let id = group::pid(&child);
+        let (id, started) = (group::pid(&child), Instant::now());
 
         let mut watched = None;
         let mut follow = || loop {
@@ -44,15 +45,16 @@ impl Command {
                 child.wait_timeout(GRACE)?;
                 return Ok(Ending::Cancelled);
             } else if watched.is_none() {
-                // Joining can fail if the program has just ended.
-                watched = Group::watch(Some(id)).ok();
+                watched = Group::watch(id).ok();
             }
         };
         let ending: io::Result<_> = follow();
         let _ = kill_process_group(id, Signal::KILL);
         // It may have left the group.
         let _ = child.kill().and_then(|()| child.wait().map(drop));
-        Ok(Captured { ending: ending.map_err(failed)?, stdout: stdout.bytes, stderr: stderr.bytes })
+        let ending = ending.map_err(failed)?;
+        self.log(ending, started);
+        Ok(Captured { ending, stdout: stdout.bytes, stderr: stderr.bytes })
     }
 }
 
@@ -64,7 +66,7 @@ struct Stream {
 
 impl Stream {
     fn new(limit: u64) -> io::Result<(Self, PipeWriter)> {
-        let (reader, writer) = io::pipe()?;
+        let (reader, writer) = super::pipe()?;
         rustix::io::ioctl_fionbio(&reader, true)?;
         Ok((Self { pipe: reader.take(limit + 1), bytes: Vec::new() }, writer))
     }

@@ -1,11 +1,11 @@
 //! Process groups that never outlive the gate.
 
-use std::io::{self, PipeWriter};
-use std::os::unix::process::CommandExt;
+use std::io::{PipeWriter, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use git_gate_core::{Code, Refusal, Result};
+use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -13,9 +13,9 @@ use super::Command;
 
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
-/// The leader of each group waits on a pipe from us. If we are killed outright, the pipe closes
-/// and it takes the group down.
-const WATCHDOG: &str = "trap '' TERM INT HUP; read _; kill -s KILL 0";
+/// Reads a group's id from a pipe, and then waits on that pipe. If we are killed outright, the pipe
+/// closes and it takes the group down.
+const WATCHDOG: &str = "trap '' TERM INT HUP; read id || exit; read _; kill -s KILL -- -$id";
 
 pub(super) fn pid(child: &duct::Handle) -> Pid {
     let id = child.pids().first().and_then(|pid| Pid::from_raw(pid.cast_signed()));
@@ -29,30 +29,25 @@ fn groups() -> MutexGuard<'static, Vec<Pid>> {
 /// Everything in the group is killed when this is dropped.
 pub(super) struct Group {
     id: Pid,
-    watchdog: duct::Handle,
-    _lifeline: PipeWriter,
+    _watchdog: Watchdog,
 }
 
 impl Group {
-    pub(super) fn new() -> Result<Self> {
-        Self::watch(None)
+    /// `start` gives a child that leads a group: see [`in_new_session`].
+    pub(super) fn start(
+        start: impl FnOnce() -> Result<duct::Handle>,
+    ) -> Result<(Self, duct::Handle)> {
+        let (watchdog, mut groups) = (Watchdog::start()?, groups());
+        let child = start()?;
+        groups.push(pid(&child));
+        Ok((watchdog.guard(pid(&child)), child))
     }
 
-    /// Takes charge of an existing group, or makes one.
-    pub(super) fn watch(existing: Option<Pid>) -> Result<Self> {
-        let command = Command::shell(WATCHDOG);
-        let (reader, lifeline) = io::pipe().map_err(|error| command.cannot_run(&error))?;
-        let mut groups = groups();
-        let watchdog = command.spawn(|child| {
-            in_group(&child.stdin_file(reader).stdout_null().stderr_null(), Pid::as_raw(existing))
-        })?;
-        let id = existing.unwrap_or_else(|| pid(&watchdog));
-        groups.push(id);
-        Ok(Self { id, watchdog, _lifeline: lifeline })
-    }
-
-    pub(super) fn admit(&self, child: &duct::Expression) -> duct::Expression {
-        in_group(child, self.id.as_raw_pid())
+    /// Takes charge of a group that is already running.
+    pub(super) fn watch(id: Pid) -> Result<Self> {
+        let watchdog = Watchdog::start()?;
+        groups().push(id);
+        Ok(watchdog.guard(id))
     }
 
     pub(super) fn terminate(&self) {
@@ -68,15 +63,41 @@ impl Drop for Group {
     fn drop(&mut self) {
         groups().retain(|id| *id != self.id);
         self.kill();
-        let _ = self.watchdog.wait();
     }
 }
 
-/// Group 0 is a new one.
-pub(super) fn in_group(child: &duct::Expression, group: i32) -> duct::Expression {
-    child.before_spawn(move |command| {
-        command.process_group(group);
-        Ok(())
+struct Watchdog {
+    process: duct::Handle,
+    pipe: PipeWriter,
+}
+
+impl Watchdog {
+    fn start() -> Result<Self> {
+        let command = Command::shell(WATCHDOG).uninterrupted();
+        let (reader, pipe) = super::pipe().map_err(|error| command.cannot_run(&error))?;
+        let process =
+            command.spawn(|child| child.stdin_file(reader).stdout_null().stderr_null())?;
+        Ok(Self { process, pipe })
+    }
+
+    fn guard(mut self, id: Pid) -> Group {
+        let _ = self.pipe.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
+        Group { id, _watchdog: self }
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait().map(drop));
+    }
+}
+
+/// The child leads a new process group, and has no terminal, as in CI. In a background group of our
+/// own session, a child that touched the terminal would be suspended until its time ran out.
+pub(super) fn in_new_session(child: &duct::Expression) -> duct::Expression {
+    // The library makes the `setsid` call between fork and exec, which takes unsafe code.
+    child.before_spawn(|command| {
+        ProcessSession.pre_spawn(command, &CommandWrap::with_new("", |_| ()))
     })
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use git_gate_core::Result;
 
 use super::Command;
-use super::group::Group;
+use super::group::{Group, in_new_session};
 use crate::files::{self, At};
 
 pub(super) const POLL: Duration = Duration::from_millis(25);
@@ -68,7 +68,7 @@ impl fmt::Display for Ending {
 }
 
 impl Command {
-    /// Runs in a process group of its own, all of which is gone when this returns.
+    /// Runs with no terminal, in a process group of its own, all of which is gone when this returns.
     pub fn supervise(&self, limits: Supervision<'_>) -> Result<Ending> {
         let stdout = create(limits.stdout)?;
         let stderr = limits.stderr.map_or_else(|| share(&stdout, limits.stdout), create)?;
@@ -77,9 +77,9 @@ impl Command {
         let logs = [stdout, stderr];
         let too_long = |log: &File| log.metadata().is_ok_and(|log| log.len() > limits.output_limit);
 
-        let group = Group::new()?;
-        let child =
-            self.spawn(|child| group.admit(&child.stdout_file(to_stdout).stderr_file(to_stderr)))?;
+        let (group, child) = Group::start(|| {
+            self.spawn(|child| in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr)))
+        })?;
         let started = Instant::now();
         let ending = loop {
             let finished = child.wait_timeout(POLL).map_err(|error| self.cannot_run(&error))?;
@@ -102,6 +102,7 @@ impl Command {
         for log in logs.iter().filter(|log| too_long(log)) {
             let _ = log.set_len(limits.output_limit);
         }
+        self.log(ending, started);
         Ok(ending)
     }
 }
