@@ -69,6 +69,60 @@ fn chat_completions_review_and_a_local_server_needs_no_key() {
 }
 
 #[test]
+fn a_streamed_answer_is_joined_and_one_that_breaks_off_is_no_pass() {
+    let text = pass().to_string();
+    let (start, end) = text.split_at(20);
+    let piece = |delta: Value| json!({"choices": [{"delta": delta}]});
+    let stop = json!({"choices": [{"delta": {}, "finish_reason": "stop"}]});
+    let counts = json!({"choices": [], "usage": {"prompt_tokens": 9000, "completion_tokens": 70}});
+    let completion = |key: &str| {
+        vec![piece(json!({key: start})), piece(json!({key: end})), stop.clone(), counts.clone()]
+    };
+    let message = vec![
+        json!({"message": {"usage": {"input_tokens": 8000, "cache_read_input_tokens": 1000}}}),
+        json!({"delta": {"type": "thinking_delta", "thinking": "Hm."}}),
+        json!({"delta": {"type": "text_delta", "text": start}}),
+        json!({"delta": {"type": "text_delta", "text": end}}),
+        json!({"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 70}}),
+        json!({"type": "message_stop"}),
+    ];
+    for (name, events) in [
+        ("anthropic", message),
+        ("openai", completion("content")),
+        ("openai", completion("reasoning_content")),
+    ] {
+        let broken = Reply::stream(&events[..events.len() - 2]);
+        let (world, provider) = (World::new(), Provider::start([broken, Reply::stream(&events)]));
+        let repo = change(&world, &provider, &format!("provider: {name}"));
+        repo.gate(&[]).exits(2).says("not a finished answer");
+        repo.gate(&[]).exits(0);
+        assert_eq!(provider.await_request().body["stream"], true);
+    }
+}
+
+#[test]
+fn a_server_that_will_not_stream_is_asked_for_a_whole_answer() {
+    let refused = Reply::error(400, "", "This account may not stream this model");
+    let (world, provider) = (World::new(), Provider::start([refused, passing()]));
+    change(&world, &provider, "").gate(&[]).exits(0);
+    assert_eq!(provider.requests()[1].body.get("stream"), None);
+}
+
+#[test]
+fn a_usage_limit_has_a_code_of_its_own() {
+    for reply in [
+        Reply::error(429, "", "insufficient_quota"),
+        Reply::error(429, "retry-after: 86400\r\n", "Tomorrow"),
+        Reply::error(400, "", "Your credit balance is too low"),
+        Reply::error(402, "", "Pay first"),
+    ] {
+        let (world, provider) = (World::new(), Provider::start([reply]));
+        let report = change(&world, &provider, "").gate(&["--json"]).exits(2).json();
+        assert_eq!(report["error"]["code"], "usage-limit");
+    }
+}
+
+#[test]
 fn a_missing_key_is_named_and_nothing_is_sent() {
     let (world, provider) = (World::new(), Provider::start([passing()]));
     let repo = change(&world, &provider, "");

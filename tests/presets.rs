@@ -15,7 +15,11 @@ fn change<'w>(world: &'w World, reviewer: &str) -> Checkout<'w> {
 fn stand_in(world: &World, vendor: &str, body: &str) {
     let record = r#"printf '%s\n' "$@" > "$WORLD/args"; cat > "$WORLD/stdin"; env > "$WORLD/env"
         find . > "$WORLD/files"
-        for arg; do [ "$last" = -o ] && out=$arg; last=$arg; done"#;
+        for arg; do
+            [ "$last" = -o ] && out=$arg
+            [ "$last" = --session-file ] && cat "$arg" > "$WORLD/stdin"
+            last=$arg
+        done"#;
     world.script(vendor, &format!("{record}\n{body}"));
 }
 
@@ -28,7 +32,7 @@ fn answering(world: &World, vendor: &str, name: &str, message: &str) -> String {
             (claude(json!({"structured_output": structured, "result": text})).to_string(), "")
         }
         "codex" => (message.to_owned(), r#" > "$out""#),
-        _ => (format!("Loaded cached credentials.\n{:#}", json!({"response": message})), ""),
+        _ => (format!("Loaded cached credentials.\n{}", gemini(message, "success")), ""),
     };
     world.write(name, contents);
     format!(r#"cat "$WORLD/{name}"{redirect}"#)
@@ -41,6 +45,12 @@ fn claude(fields: Value) -> Value {
     envelope
 }
 
+fn gemini(message: &str, status: &str) -> String {
+    let said = json!({"type": "message", "role": "assistant", "content": message});
+    let error = json!({"message": "The model is overloaded"});
+    format!("{said}\n{}", json!({"type": "result", "status": status, "error": error}))
+}
+
 fn args(world: &World) -> String {
     world.read("args").replace('\n', " ")
 }
@@ -50,7 +60,7 @@ fn each_preset_reviews_read_only_with_its_model_and_args() {
     let flags: [&[&str]; 3] = [
         &["--tools Read,Grep,Glob --", "--safe-mode --setting-sources user", "--json-schema {"],
         &["exec --sandbox read-only", "--output-schema /", "--extra - "],
-        &["--approval-mode default --policy /", "--output-format json"],
+        &["--approval-mode default --policy /", "--output-format stream-json"],
     ];
     for (vendor, flags) in VENDORS.into_iter().zip(flags) {
         let world = World::new();
@@ -93,11 +103,11 @@ fn the_changes_agent_files_are_out_of_the_way_and_then_put_back() {
 }
 
 #[test]
-fn claudes_verbose_envelope_is_read_and_its_cost_is_kept() {
+fn claudes_last_event_is_read_and_its_cost_is_kept() {
     let world = World::new();
     let repo = change(&world, "{preset: claude}");
     let last = claude(json!({"structured_output": result("code-review", &[])}));
-    world.write("answer", json!([{"type": "system"}, {"type": "assistant"}, last]).to_string());
+    world.write("answer", format!("A notice.\n{}\n{last}\n", json!({"type": "system"})));
     stand_in(&world, "claude", r#"cat "$WORLD/answer""#);
 
     repo.gate(&[]).exits(0);
@@ -109,7 +119,7 @@ fn a_failure_in_an_envelope_is_an_error_with_its_cause() {
     let pass = result("code-review", &[]);
     let logged_out = claude(json!({"is_error": true, "result": "Not logged in"}));
     let spent = claude(json!({"subtype": "error_max_turns", "structured_output": pass}));
-    let quota = json!({"response": pass.to_string(), "error": {"message": "Quota exceeded"}});
+    let overloaded = gemini(&pass.to_string(), "error");
     for (vendor, body, cause) in [
         ("claude", format!("echo '{logged_out}'; exit 1"), "Not logged in"),
         ("claude", format!("echo '{spent}'"), "error_max_turns"),
@@ -118,8 +128,8 @@ fn a_failure_in_an_envelope_is_an_error_with_its_cause() {
         ("claude", "echo 'unknown option' >&2; exit 1".to_owned(), "unknown option"),
         ("codex", format!("echo '{pass}'"), "no last message"),
         ("codex", format!("echo '{pass}' > \"$out\"; echo 'ERROR: 401' >&2; exit 1"), "ERROR: 401"),
-        ("gemini", format!("echo '{quota}'"), "Quota exceeded"),
-        ("gemini", format!("echo '{quota:#}' >&2; exit 1"), "exited with 1: Quota exceeded"),
+        ("gemini", format!("printf '%s' '{overloaded}'"), "The model is overloaded"),
+        ("gemini", "echo 'Set an Auth method' >&2; exit 41".to_owned(), "log in with `gemini`"),
     ] {
         let world = World::new();
         let repo = change(&world, &format!("{{preset: {vendor}}}"));
@@ -141,6 +151,25 @@ fn a_fallback_is_tried_after_an_error_and_never_after_a_fail() {
 
     repo.gate(&[]).exits(1).says(BLOCKER);
     assert!(!world.path("asked").exists());
+}
+
+#[test]
+fn a_valid_fail_is_kept_however_the_program_ends() {
+    let fail = result("code-review", &[BLOCKER]).to_string();
+    for (first, vendor, ending) in [
+        ("preset: claude", "claude", "exit 1"),
+        ("preset: codex", "codex", "kill -9 $$"),
+        ("preset: gemini", "gemini", "exit 53"),
+        ("run: codex -o /dev/stdout", "codex", "exit 1"),
+        ("run: codex -o /dev/stdout, timeout: 5s", "codex", "sleep 600"),
+    ] {
+        let world = World::new();
+        let repo = change(&world, &format!("[{{{first}}}, {{run: 'touch $WORLD/asked'}}]"));
+        let answer = answering(&world, vendor, "answer", &fail);
+        stand_in(&world, vendor, &format!("{answer}\n{ending}"));
+        repo.gate(&[]).exits(1).says(BLOCKER);
+        assert!(!world.path("asked").exists(), "{first}");
+    }
 }
 
 #[test]

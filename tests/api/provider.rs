@@ -29,6 +29,11 @@ impl Reply {
         Self::status(code, headers, json!({"type": "error", "error": {"message": message}}))
     }
 
+    pub fn stream(events: &[Value]) -> Self {
+        let events: String = events.iter().map(|it| format!("data: {it}\r\n\r\n")).collect();
+        Self::status(200, "content-type: text/event-stream\r\n", format!(": ping\n\n{events}"))
+    }
+
     pub fn message(text: impl ToString, stop: &str) -> Self {
         let thinking = json!({"type": "thinking", "thinking": "Hm."});
         let content = json!([thinking, {"type": "text", "text": text.to_string()}]);

@@ -5,6 +5,9 @@ pub trait Console: Sync {
     /// `task` is a gate's or a verification's name, and is unique among the running tasks.
     fn started(&self, task: &str, detail: &str);
 
+    /// What the agent behind a running task is doing now. It is repeated while the agent is silent.
+    fn doing(&self, _task: &str, _activity: &str) {}
+
     fn finished(&self, task: &str, result: &str, good: bool);
 
     fn note(&self, note: &str);

@@ -15,7 +15,7 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use git_gate_repo::worktree::{Slot, Spared, Worktree};
-use git_gate_review::{Job, Material, environment};
+use git_gate_review::{Job, Listener, Material, environment};
 
 pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
@@ -92,6 +92,8 @@ impl<'a> Workspace<'a> {
             policy: &self.project.policy,
             material: &self.material,
             brief,
+            task: &attempt.task,
+            listener: self,
         })
     }
 
@@ -151,5 +153,11 @@ impl<'a> Workspace<'a> {
         let job = self.job(&task, attempt, &worktree.path, "")?;
         let shell = environment(job, Command::shell(&command.run)).env_remove("GIT_GATE_GATE");
         Ran::run(command, &shell.dir(&worktree.path), &attempt.dir)
+    }
+}
+
+impl Listener for Workspace<'_> {
+    fn doing(&self, task: &str, activity: &str) {
+        self.console.doing(task, activity);
     }
 }

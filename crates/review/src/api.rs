@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod exchange;
+mod stream;
 mod wire;
 
 use std::path::Path;
@@ -9,13 +10,13 @@ use std::path::Path;
 use git_gate_core::formats::ReviewResult;
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Reviewer};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files::{self, At};
 use serde_json::Value;
 
 use self::endpoint::Endpoint;
 use crate::prompt::{self, Access};
-use crate::{Answer, Failure, Job, describe, redact, reply};
+use crate::{Failure, Job, describe, redact, reply, usage};
 
 const REQUEST: &str = "request.json";
 const ANSWER: &str = "answer.json";
@@ -37,7 +38,7 @@ pub(crate) fn review(
     reviewer: &Reviewer,
     api: &Api,
     job: Job<'_>,
-) -> Result<Answer<ReviewResult>, Failure> {
+) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
     send(reviewer, api, &request(api, job, &diff), job.scratch, job.gate)
 }
@@ -49,31 +50,45 @@ pub fn send(
     request: &Value,
     scratch: &Path,
     gate: &GateName,
-) -> Result<Answer<ReviewResult>, Failure> {
-    let (endpoint, body) = (Endpoint::of(api).map_err(Failure::unsent)?, request.to_string());
-    files::write(&scratch.join(REQUEST), &body).map_err(Failure::unsent)?;
-    let named = |refusal: Refusal| refusal.during(describe(reviewer));
-    let answer = exchange::send(&endpoint, body.as_bytes(), reviewer.timeout)
-        .map_err(|failure| Failure { refusal: named(failure.refusal), ..failure })?;
+) -> Result<ReviewResult, Failure> {
+    let endpoint = Endpoint::of(api).map_err(Failure::unsent)?;
+    files::write(&scratch.join(REQUEST), request.to_string()).map_err(Failure::unsent)?;
+    let named =
+        |failure: Failure| Failure { refusal: failure.refusal.during(describe(reviewer)), ..failure };
+    let send = |request: &Value| exchange::send(&endpoint, request, reviewer.timeout);
+    let answer = match send(&stream::request(api.provider, request)) {
+        // Some accounts and servers may not stream.
+        Err(Failure { refusal, .. })
+            if refusal.code == Code::ApiRefused && refusal.message.contains("stream") =>
+        {
+            send(request)
+        }
+        sent => sent,
+    };
     // It has been paid for, so it is made to survive a crash before anything else is done.
-    files::replace(&scratch.join(ANSWER), answer, 0o666)
+    files::replace(&scratch.join(ANSWER), answer.map_err(named)?, 0o666)
+        .map_err(Failure::answered)
         .and_then(|()| read(scratch, gate))
-        .map_err(|refusal| Failure::answered(named(refusal)))
+        .map_err(named)
 }
 
 /// The provider's answer, if one was saved in the attempt's folder.
-pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<Answer<ReviewResult>>> {
+pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<ReviewResult>, Failure> {
     scratch.join(ANSWER).exists().then(|| read(scratch, gate)).transpose()
 }
 
-fn read(scratch: &Path, gate: &GateName) -> Result<Answer<ReviewResult>> {
-    let (request, answer) = (scratch.join(REQUEST), scratch.join(ANSWER));
-    let json = |path: &Path| -> Result<Value> {
-        Ok(serde_json::from_slice(&std::fs::read(path).at("read", path)?).unwrap_or_default())
+fn read(scratch: &Path, gate: &GateName) -> Result<ReviewResult, Failure> {
+    let json = |name: &str| -> Result<Value, Failure> {
+        let path = scratch.join(name);
+        let bytes = std::fs::read(&path).at("read", &path).map_err(Failure::answered)?;
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
     };
-    let said = wire::answer(&json(&request)?, &json(&answer)?);
-    said.and_then(|said| said.try_map(|text| reply::result(&text, gate))).map_err(|why| {
-        let hint = format!("{}; the answer is in {}", why.hint, files::word(&answer));
+    let (request, answer) = (json(REQUEST)?, json(ANSWER)?);
+    usage::save(scratch, &usage::of(&answer["usage"], &answer["usage"]["cost"]));
+    let blame = |why: Refusal| {
+        let hint = format!("{}; the answer is in {}", why.hint, files::word(&scratch.join(ANSWER)));
         Refusal::new(why.code, redact(&why.message), hint)
-    })
+    };
+    let ended = wire::check_finished(&request, &answer).map_err(blame);
+    reply::verdict(&wire::text(&answer), ended, gate, blame)
 }

@@ -30,16 +30,14 @@ pub(crate) fn review(
     };
     let ran = program.run(&inputs).map_err(Failure::unsent)?;
     match format {
-        Format::Result => result(&ran, job),
-        Format::Exit => exit(&ran, reviewer, job),
-        Format::Sarif { block_on } => sarif::review(&ran, *block_on, job),
+        Format::Result => {
+            let output = ran.output().map_err(Failure::answered)?;
+            let answer = String::from_utf8_lossy(&output);
+            reply::verdict(&answer, ran.check_success(), job.gate, |why| ran.blame(why))
+        }
+        Format::Exit => exit(&ran, reviewer, job).map_err(Failure::answered),
+        Format::Sarif { block_on } => sarif::review(&ran, *block_on, job).map_err(Failure::answered),
     }
-    .map_err(Failure::answered)
-}
-
-fn result(ran: &Ran, job: Job<'_>) -> Result<ReviewResult> {
-    ran.check_success()?;
-    reply::result(&String::from_utf8_lossy(&ran.output()?), job.gate).map_err(|why| ran.blame(why))
 }
 
 fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {

@@ -7,10 +7,10 @@ use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use serde_json::Value;
 
-use crate::preset::{self, Rights};
+use crate::preset::{self, Rights, Session};
 use crate::program::{Inputs, Program, Ran, Streams};
 use crate::prompt::{self, Delivery};
-use crate::{Answer, Job, describe, redact, reply};
+use crate::{Job, describe, redact, reply};
 
 /// The most bytes in a design plan.
 const PLAN_LIMIT: usize = 256 << 10;
@@ -28,13 +28,13 @@ impl Task {
 }
 
 /// The report is `None` where the implementer wrote none. What it leaves uncommitted stays so.
-pub fn repair(implementer: &Reviewer, job: Job<'_>) -> Result<Answer<Option<RepairReport>>> {
+pub fn repair(implementer: &Reviewer, job: Job<'_>) -> Result<Option<RepairReport>> {
     perform(implementer, job, Task::Repair, |written| {
         (!written.trim().is_empty()).then(|| reply::report(written)).transpose()
     })
 }
 
-pub fn plan(implementer: &Reviewer, job: Job<'_>) -> Result<Answer<String>> {
+pub fn plan(implementer: &Reviewer, job: Job<'_>) -> Result<String> {
     perform(implementer, job, Task::Plan, |written| {
         let hint = "it must print the plan, or write it to $GIT_GATE_PLAN";
         match git_gate_core::text::without_bom(written).trim() {
@@ -53,7 +53,7 @@ fn perform<T>(
     job: Job<'_>,
     task: Task,
     read: impl FnOnce(&str) -> Result<T>,
-) -> Result<Answer<T>> {
+) -> Result<T> {
     let (ran, said) = match &implementer.route {
         Route::Run { command, .. } => by_command(implementer, command, job, task)?,
         Route::Preset(agent) => by_preset(implementer, agent, job, task)?,
@@ -62,7 +62,7 @@ fn perform<T>(
             return Err(Refusal::new(Code::BadPolicy, "the implementer is not a program", hint));
         }
     };
-    said.try_map(|text| read(&text)).map_err(|why| ran.blame(why))
+    read(&said).map_err(|why| ran.blame(why))
 }
 
 fn by_command(
@@ -70,7 +70,7 @@ fn by_command(
     script: &str,
     job: Job<'_>,
     task: Task,
-) -> Result<(Ran, Answer<String>)> {
+) -> Result<(Ran, String)> {
     let (variable, file, streams) = match task {
         Task::Repair => ("GIT_GATE_REPORT", "report.json", Streams::Together),
         Task::Plan => ("GIT_GATE_PLAN", "plan.md", Streams::Apart),
@@ -94,7 +94,7 @@ fn by_command(
         Task::Plan => ran.output()?,
         Task::Repair => vec![],
     };
-    Ok((ran, Answer::unpriced(String::from_utf8_lossy(&written).into_owned())))
+    Ok((ran, String::from_utf8_lossy(&written).into_owned()))
 }
 
 /// An agent's sandbox keeps it from writing outside the worktree, so it answers in its last message.
@@ -103,7 +103,7 @@ fn by_preset(
     agent: &Preset,
     job: Job<'_>,
     task: Task,
-) -> Result<(Ran, Answer<String>)> {
+) -> Result<(Ran, String)> {
     let schema = task.schema();
     let inputs = Inputs {
         prompt: &prompt::for_implementer(job, task, Delivery::LastMessage),
@@ -111,11 +111,11 @@ fn by_preset(
         schema: schema.as_ref(),
     };
     let rights = if task == Task::Repair { Rights::Edit } else { Rights::Read };
-    let ran = preset::run(implementer, agent, job, rights, &inputs)?;
-    let mut said = preset::answer(agent, &ran, job)?;
+    let Session { ran, mut answer, ended } = preset::run(implementer, agent, job, rights, &inputs)?;
+    ended?;
     // A farewell in prose is a repair without a report, and no faulty report.
-    if task == Task::Repair && !said.value.contains(reply::REPORT_MARK) {
-        said.value.clear();
+    if task == Task::Repair && !answer.contains(reply::REPORT_MARK) {
+        answer.clear();
     }
-    Ok((ran, said))
+    Ok((ran, answer))
 }

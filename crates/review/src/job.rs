@@ -29,6 +29,9 @@ pub struct Job<'a> {
     pub material: &'a Material,
     /// The round brief, the repair brief, or the design brief with its plan.
     pub brief: &'a str,
+    /// Its name in progress messages.
+    pub task: &'a str,
+    pub listener: &'a dyn Listener,
 }
 
 /// What every prompt of a round shares.
@@ -45,21 +48,9 @@ pub struct Material {
     pub ci_evidence: Option<CiEvidence>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answer<T> {
-    pub value: T,
-    /// Where the program reports it.
-    pub cost_usd: Option<f64>,
-}
-
-impl<T> Answer<T> {
-    pub(crate) fn unpriced(value: T) -> Self {
-        Self { value, cost_usd: None }
-    }
-
-    pub(crate) fn try_map<U>(self, read: impl FnOnce(T) -> Result<U>) -> Result<Answer<U>> {
-        Ok(Answer { value: read(self.value)?, cost_usd: self.cost_usd })
-    }
+/// Is told what an agent is doing, while it works.
+pub trait Listener: Sync {
+    fn doing(&self, task: &str, activity: &str);
 }
 
 /// Why there is no verdict.
@@ -87,6 +78,11 @@ impl Failure {
 
     pub(crate) fn answered(refusal: Refusal) -> Self {
         Self { refusal, reach: Reach::Answered }
+    }
+
+    /// The answer says FAIL, but is no valid result.
+    pub(crate) fn invalid_fail(refusal: Refusal) -> Self {
+        Self::answered(refusal.during("the answer says FAIL, but cannot be recorded"))
     }
 }
 

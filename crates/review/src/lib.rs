@@ -17,10 +17,12 @@ mod tally;
 #[cfg(test)]
 mod tests;
 mod trust;
+mod usage;
 
 pub use implementer::{plan, repair};
-pub use job::{Answer, Failure, Job, Material, Reach, environment};
+pub use job::{Failure, Job, Listener, Material, Reach, environment};
 pub use prompt::{check_size, prompt};
 pub use route::{check_installed, describe, review};
 pub use secrets::redact;
 pub use trust::check_trusted;
+pub use usage::reported_usage;

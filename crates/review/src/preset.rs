@@ -4,22 +4,19 @@ mod claude;
 mod codex;
 mod gemini;
 mod hidden;
-
-use std::sync::LazyLock;
+mod instructions;
+mod transcript;
 
 use git_gate_core::formats::{ReviewResult, schema};
 use git_gate_core::policy::{Preset, Reviewer, Vendor};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::process::Command;
-use regex::bytes::Regex;
 use serde_json::Value;
 
 use self::hidden::Hidden;
-use crate::program::{Inputs, Program, Ran, Streams};
-use crate::{Answer, Failure, Job, describe, prompt, reply};
-
-/// Past this, one agent cuts its input and another refuses it.
-const PROMPT_LIMIT: usize = 8 << 20;
+use self::transcript::Transcript;
+use crate::program::{Activity, Inputs, Program, Ran, Streams};
+use crate::{Failure, Job, describe, prompt, reply, usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rights {
@@ -32,6 +29,7 @@ pub(crate) enum Rights {
 struct Call<'a> {
     job: Job<'a>,
     rights: Rights,
+    prompt: &'a str,
     /// The shape of the answer; `None` for prose.
     schema: Option<&'a Value>,
 }
@@ -40,57 +38,86 @@ struct Call<'a> {
 struct Agent {
     /// The files and folders that it would take settings or orders from, whatever its flags.
     obeys: &'static [&'static str],
+    /// The project's instruction files that its flags keep it from loading by itself.
+    instructions: &'static [&'static str],
+    /// The most characters that it takes in a prompt.
+    prompt_limit: usize,
+    prompt_on_stdin: bool,
     command: fn(Call<'_>) -> Result<Command>,
     /// After the model and the user's own arguments.
     last_args: &'static [&'static str],
-    /// Its last message, or why there is none.
-    answer: fn(&Ran, Job<'_>) -> Result<Answer<String>>,
+    /// What one of its events says that it is doing.
+    activity: fn(&Value) -> Option<Activity>,
+    /// Reads all the events that it printed.
+    transcript: fn(&[Value], Job<'_>) -> Result<Transcript>,
+    /// The command by which a user logs in.
+    login: &'static str,
+}
+
+/// An agent's run that has ended, in whatever way.
+pub(crate) struct Session {
+    pub ran: Ran,
+    /// Its last message. Empty if there is none.
+    pub answer: String,
+    /// Why the run failed, if it did.
+    pub ended: Result<()>,
 }
 
 pub(crate) fn review(
     reviewer: &Reviewer,
     preset: &Preset,
     job: Job<'_>,
-) -> Result<Answer<ReviewResult>, Failure> {
+) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
     let inputs = Inputs {
         prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
         diff: &diff,
         schema: Some(&schema::review_result(Some(job.gate))),
     };
-    let ran = run(reviewer, preset, job, Rights::Read, &inputs).map_err(Failure::unsent)?;
-    let read = |text: String| reply::result(&text, job.gate).map_err(|why| ran.blame(why));
-    answer(preset, &ran, job).and_then(|said| said.try_map(read)).map_err(Failure::answered)
+    let Session { ran, answer, ended } =
+        run(reviewer, preset, job, Rights::Read, &inputs).map_err(Failure::unsent)?;
+    reply::verdict(&answer, ended, job.gate, |why| ran.blame(why))
 }
 
+/// Refuses only if the agent could not be started.
 pub(crate) fn run(
     reviewer: &Reviewer,
     preset: &Preset,
     job: Job<'_>,
     rights: Rights,
     inputs: &Inputs<'_>,
-) -> Result<Ran> {
-    let name = describe(reviewer);
-    if inputs.prompt.len() > PROMPT_LIMIT {
+) -> Result<Session> {
+    let (name, agent) = (describe(reviewer), agent(preset));
+    let hidden = Hidden::new(job, rights, agent.obeys)?;
+    let mut prompt = inputs.prompt.to_owned();
+    if rights == Rights::Edit {
+        prompt += &instructions::of_the_base(job, agent.instructions)?;
+        prompt += &hidden.explanation();
+    }
+    if prompt.chars().count() > agent.prompt_limit {
         return Err(Refusal::new(
             Code::DiffTooLarge,
-            format!("the prompt for {name} is over the limit of {} MiB", PROMPT_LIMIT >> 20),
+            format!("the prompt is over {name}'s limit of {} characters", agent.prompt_limit),
             "split the change, or list generated files under `summarize_paths` in the policy",
         ));
     }
-    let agent = agent(preset);
-    let command = (agent.command)(Call { job, rights, schema: inputs.schema })?
+    let command = (agent.command)(Call { job, rights, prompt: &prompt, schema: inputs.schema })?
         .args(preset.model.iter().flat_map(|model| ["--model", model]))
         .args(&preset.args)
         .args(agent.last_args);
-    // An agent that commits would commit their absence. It runs the change's code anyway.
-    let _hidden = Hidden::new(job, if rights == Rights::Read { agent.obeys } else { &[] })?;
-    Program { name, command, timeout: reviewer.timeout, streams: Streams::Apart, job }.run(inputs)
-}
+    let streams = Streams::Events { activity: agent.activity, stdin: agent.prompt_on_stdin };
+    let ran = Program { name, command, timeout: reviewer.timeout, streams, job }
+        .run(&Inputs { prompt: &prompt, ..*inputs })?;
 
-pub(crate) fn answer(preset: &Preset, ran: &Ran, job: Job<'_>) -> Result<Answer<String>> {
-    ran.exit_code()?;
-    (agent(preset).answer)(ran, job)
+    let transcript = ran.events().and_then(|events| (agent.transcript)(&events, job));
+    Ok(match transcript {
+        Ok(transcript) => {
+            usage::save(job.scratch, &transcript.usage);
+            let ended = transcript.check(&ran, agent.login);
+            Session { ran, answer: transcript.answer, ended }
+        }
+        Err(unreadable) => Session { ran, answer: String::new(), ended: Err(unreadable) },
+    })
 }
 
 fn agent(preset: &Preset) -> Agent {
@@ -101,19 +128,9 @@ fn agent(preset: &Preset) -> Agent {
     }
 }
 
-/// The JSON values in a log, from the first line that starts an object or a list of them:
-/// notices may come before it.
-fn envelopes(log: &[u8]) -> impl Iterator<Item = Value> {
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?m-u)^(?:\[\s*)?\{").expect("the pattern is valid"));
-    let json = &log[START.find(log).map_or(log.len(), |found| found.start())..];
-    serde_json::Deserializer::from_slice(json).into_iter().map_while(Result::ok)
-}
-
-fn no_envelope(ran: &Ran) -> Refusal {
-    if !ran.ending.succeeded() {
-        return ran.failure();
-    }
-    let hint = "check that the program is up to date, and that `args` sets no output format";
-    ran.blame(Refusal::new(Code::BadResult, "it did not print its JSON envelope", hint))
+/// A tool's name, and the argument that says most about the call.
+fn tool_call(name: &Value, input: &Value) -> Option<Activity> {
+    let keys = ["command", "file_path", "pattern", "dir_path", "path"];
+    let subject = keys.iter().find_map(|key| input[key].as_str()).unwrap_or_default();
+    Some(Activity::Doing(format!("{} {subject}", name.as_str()?)))
 }

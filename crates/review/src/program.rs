@@ -1,5 +1,7 @@
 //! Runs a reviewer's or an implementer's program, and keeps what it was given and what it said.
 
+mod watch;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,6 +10,7 @@ use git_gate_repo::files;
 use git_gate_repo::process::{Command, Ending, Supervision};
 use serde_json::Value;
 
+pub(crate) use self::watch::Activity;
 use crate::{Job, environment, redact};
 
 /// The most bytes that a program may print, on each of its two streams.
@@ -21,12 +24,14 @@ pub(crate) struct Inputs<'a> {
     pub schema: Option<&'a Value>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) enum Streams {
     /// Standard output is an answer to be read.
     Apart,
     /// Both are a log for a person.
     Together,
+    /// Standard output is one JSON event a line. `stdin` is false if the prompt goes another way.
+    Events { activity: fn(&Value) -> Option<Activity>, stdin: bool },
 }
 
 pub(crate) struct Program<'a> {
@@ -55,7 +60,10 @@ impl Program<'_> {
         let Self { name, command, timeout, streams, job } = self;
         let prompt = job.scratch.join("prompt.md");
         files::write(&prompt, inputs.prompt)?;
-        let mut command = environment(job, command).dir(job.worktree).stdin_file(&prompt);
+        let mut command = environment(job, command).dir(job.worktree);
+        if !matches!(streams, Streams::Events { stdin: false, .. }) {
+            command = command.stdin_file(&prompt);
+        }
         let schema = inputs.schema.map(Value::to_string).unwrap_or_default();
         for (variable, path, contents) in [
             ("GIT_GATE_DIFF", job.scratch.join("change.diff"), inputs.diff),
@@ -66,14 +74,20 @@ impl Program<'_> {
             command = command.env(variable, path);
         }
         let stdout = job.scratch.join("output.log");
-        let stderr = (streams == Streams::Apart).then(|| job.scratch.join("errors.log"));
-        let ending = command.supervise(Supervision {
+        let stderr = (!matches!(streams, Streams::Together)).then(|| job.scratch.join("errors.log"));
+        let limits = Supervision {
             stdout: &stdout,
             stderr: stderr.as_deref(),
             timeout,
             output_limit: OUTPUT_LIMIT,
             cancel: None,
-        })?;
+        };
+        let ending = match streams {
+            Streams::Apart | Streams::Together => command.supervise(limits),
+            Streams::Events { activity, .. } => watch::during(job, &stdout, activity, |stop| {
+                command.supervise(Supervision { cancel: Some(stop), ..limits })
+            }),
+        }?;
         Ok(Ran { name, ending, stdout, stderr })
     }
 }
@@ -83,8 +97,11 @@ impl Ran {
         files::read_limited(&self.stdout, OUTPUT_LIMIT)
     }
 
-    pub fn errors(&self) -> Result<Vec<u8>> {
-        files::read_limited(self.stderr.as_ref().unwrap_or(&self.stdout), OUTPUT_LIMIT)
+    /// The lines of its output that are JSON. Notices may stand between them.
+    pub fn events(&self) -> Result<Vec<Value>> {
+        let output = self.output()?;
+        let lines = output.split(|byte| *byte == b'\n');
+        Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
     pub fn check_success(&self) -> Result<()> {

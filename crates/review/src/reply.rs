@@ -1,11 +1,14 @@
 //! Finds the one JSON document in what a model wrote.
 
-use git_gate_core::formats::{Finding, RepairReport, ReviewResult};
+use std::sync::LazyLock;
+
+use git_gate_core::formats::{Finding, RepairReport, ReviewResult, Verdict};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::{Code, Refusal, Result, text};
+use regex::{Captures, Regex};
 
-use crate::redact;
+use crate::{Failure, redact};
 
 /// A key that each kind of document has, and prose does not.
 const RESULT_MARK: &str = "\"verdict\"";
@@ -16,12 +19,65 @@ pub(crate) fn not_reviewed(gate: &GateName) -> String {
     format!("{gate}:not-reviewed")
 }
 
+/// Judges a reviewer's answer. `ended` says whether its run succeeded, which only a PASS needs.
+/// `blame` adds to a fault of the answer where that answer can be read.
+pub(crate) fn verdict(
+    answer: &str,
+    ended: Result<()>,
+    gate: &GateName,
+    blame: impl FnOnce(Refusal) -> Refusal,
+) -> Result<ReviewResult, Failure> {
+    let answer = without_thinking(answer);
+    match result(answer, gate) {
+        Ok(result) if result.verdict() == Verdict::Fail => Ok(result),
+        Ok(result) => ended.map(|()| result).map_err(Failure::answered),
+        Err(fault) => {
+            let is_a_fail = fault.code != Code::NotReviewed && says_fail(answer);
+            let refusal = ended.err().unwrap_or_else(|| blame(fault));
+            Err(if is_a_fail { Failure::invalid_fail(refusal) } else { Failure::answered(refusal) })
+        }
+    }
+}
+
+/// Whether an answer that is no valid result still objects to the change.
+fn says_fail(answer: &str) -> bool {
+    static FAIL: LazyLock<Regex> = LazyLock::new(|| {
+        let json = r#"(?i:\bverdict\W{1,8}fail\b|"disposition\W{1,8}blocking\b)"#;
+        Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
+    });
+    FAIL.is_match(answer)
+}
+
+/// Some models think aloud before they answer. The server may have supplied the opening tag.
+fn without_thinking(reply: &str) -> &str {
+    let reply = reply.trim_start_matches('\u{feff}').trim_start();
+    match reply.split_once("</think>") {
+        Some((_, answer)) if reply.starts_with("<think>") => answer,
+        // Here the tag may be quoted from the change, so nothing that objects is dropped.
+        Some((before, answer)) if !reply.starts_with('{') && !says_fail(before) => answer,
+        _ => reply,
+    }
+}
+
+/// Small models write `Pass` or `High`. A parsed value would hide a key that is given twice.
+fn with_usual_case(json: &str) -> String {
+    static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#""(verdict|status|disposition|severity)"(\s*:\s*"\w+")"#)
+            .expect("the pattern is valid")
+    });
+    let usual = |found: &Captures<'_>| match &found[1] {
+        "verdict" => format!("{RESULT_MARK}{}", found[2].to_ascii_uppercase()),
+        _ => found[0].to_ascii_lowercase(),
+    };
+    CHOICE.replace_all(json, usual).into_owned()
+}
+
 pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     let json = document(reply, RESULT_MARK).map_err(|why| {
         let message = format!("there is no review result: {why}");
         Refusal::new(Code::BadResult, message, "`git gate schema review-result` prints the format")
     })?;
-    let mut result = ReviewResult::parse(json.as_bytes(), gate)?;
+    let mut result = ReviewResult::parse(with_usual_case(json).as_bytes(), gate)?;
     for finding in &mut result.findings {
         finding.title = redact(&finding.title);
         finding.explanation = redact(&finding.explanation);

@@ -7,20 +7,20 @@ use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment::find_program;
 
-use crate::{Answer, Failure, Job, api, command, diff_check, preset, redact};
+use crate::{Failure, Job, api, command, diff_check, preset, redact};
 
 /// Words that a shell takes itself, which are no program on `PATH`.
 const SHELL_WORDS: &str = ". : [ alias case cd command echo eval exec exit export false for if \
                            printf read set source test trap true type ulimit umask unset until while";
 
 /// Reviews by any route but `desktop`.
-pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<Answer<ReviewResult>, Failure> {
+pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
     match &reviewer.route {
         Route::DiffCheck => {
-            diff_check::review(job).map(Answer::unpriced).map_err(Failure::answered)
+            diff_check::review(job).map_err(Failure::answered)
         }
         Route::Run { command, format } => {
-            command::review(reviewer, command, format, job).map(Answer::unpriced)
+            command::review(reviewer, command, format, job)
         }
         Route::Preset(agent) => preset::review(reviewer, agent, job),
         Route::Api(service) => api::review(reviewer, service, job),

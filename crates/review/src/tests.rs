@@ -15,7 +15,7 @@ use git_gate_core::policy::{Format, Policy, Reviewer, Route};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
 
-use crate::{Job, Material};
+use crate::{Job, Listener, Material};
 
 struct Bench {
     change: ChangeId,
@@ -71,8 +71,14 @@ impl Bench {
             policy: &self.policy,
             material: &self.material,
             brief: "The round's brief.",
+            task: "review",
+            listener: self,
         }
     }
+}
+
+impl Listener for Bench {
+    fn doing(&self, _: &str, _: &str) {}
 }
 
 fn by(route: Route) -> Reviewer {

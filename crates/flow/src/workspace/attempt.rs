@@ -15,6 +15,8 @@ use crate::change::cleanup::logs_dir;
 pub(crate) struct Attempt {
     pub run: RunId,
     pub dir: PathBuf,
+    /// Its name in progress messages.
+    pub task: String,
     started: Instant,
     /// While it is held, the run is alive.
     _lock: Lock,
@@ -23,9 +25,9 @@ pub(crate) struct Attempt {
 impl Attempt {
     pub fn start(repo: &Repo, ledger: &Ledger, task: &str) -> Result<Self> {
         let unique: RunId = environment::random_id(4)?;
-        let task = super::script::file_name(task);
-        let run = format!("r{}-{task}-{unique}", ledger.generation.number).parse()?;
-        Self::named(repo, ledger, &run)
+        let name = super::script::file_name(task);
+        let run = format!("r{}-{name}-{unique}", ledger.generation.number).parse()?;
+        Ok(Self { task: task.to_owned(), ..Self::named(repo, ledger, &run)? })
     }
 
     /// Refuses while another process runs under that id.
@@ -36,7 +38,7 @@ impl Attempt {
             let message = format!("the run {run} is still going, in {}", Lock::holder(&path));
             Refusal::new(Code::RunAlive, message, "wait for it to end, or stop that process")
         })?;
-        Ok(Self { run: run.clone(), dir, started: Instant::now(), _lock: lock })
+        Ok(Self { run: run.clone(), dir, task: run.to_string(), started: Instant::now(), _lock: lock })
     }
 
     pub fn usage(&self, by: &Reviewer, cost_usd: Option<f64>) -> Usage {

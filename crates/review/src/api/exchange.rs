@@ -10,12 +10,13 @@ use ureq::tls::TlsConfig;
 use ureq::{Agent, Proxy, SendBody};
 
 use super::endpoint::Endpoint;
+use super::stream;
 use crate::{Failure, Reach, redact};
 
 const ATTEMPTS: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const CONNECT_TIME: Duration = Duration::from_secs(30);
-const ANSWER_LIMIT: u64 = 16 << 20;
+const ANSWER_LIMIT: u64 = 64 << 20;
 
 struct Reply {
     status: u16,
@@ -25,12 +26,12 @@ struct Reply {
 }
 
 /// The body of a successful answer. `timeout` covers every attempt and every wait.
-pub(super) fn send(endpoint: &Endpoint, body: &[u8], timeout: Duration) -> Result<String, Failure> {
-    let started = Instant::now();
+pub(super) fn send(endpoint: &Endpoint, request: &Value, timeout: Duration) -> Result<String, Failure> {
+    let (body, started) = (request.to_string(), Instant::now());
     let left = || timeout.saturating_sub(started.elapsed());
     let mut attempts = 0;
     loop {
-        let reply = post(endpoint, body, left())?;
+        let reply = post(endpoint, body.as_bytes(), left())?;
         attempts += 1;
         if (200..300).contains(&reply.status) {
             return Ok(reply.body);
@@ -67,7 +68,10 @@ fn post(endpoint: &Endpoint, body: &[u8], timeout: Duration) -> Result<Reply, Fa
         Err(error) if status.is_success() => return Err(broken(endpoint, &error, Reach::Unknown)),
         body => body.unwrap_or_default(),
     };
-    let body = endpoint.without_key(&String::from_utf8_lossy(&body));
+    let body = String::from_utf8_lossy(&body);
+    // Joined first, because a key may be split between two events.
+    let joined = stream::join(&body).map(|answer| answer.to_string());
+    let body = endpoint.without_key(joined.as_deref().unwrap_or(&body));
     Ok(Reply { status: status.as_u16(), retry_after, body })
 }
 
@@ -116,9 +120,17 @@ fn unknown(what: &str) -> Refusal {
 }
 
 impl Reply {
-    /// A rate limit or an overload. An empty account has the same status, and does not pass.
+    /// A rate limit or an overload, which a short wait may end.
     fn is_busy(&self) -> bool {
-        matches!(self.status, 429 | 503 | 529) && !self.body.contains("insufficient_quota")
+        matches!(self.status, 429 | 503 | 529) && !self.is_a_usage_limit()
+    }
+
+    /// The account is out of credit, or over a limit that does not reset soon.
+    fn is_a_usage_limit(&self) -> bool {
+        let says = ["insufficient_quota", "credit balance", "usage limit"];
+        self.status == 402
+            || (self.status == 429 && self.retry_after > Some(LONGEST_WAIT))
+            || (self.status < 500 && says.iter().any(|words| self.body.contains(words)))
     }
 
     fn failure(&self, endpoint: &Endpoint, attempts: u32) -> Failure {
@@ -131,6 +143,10 @@ impl Reply {
         let message = format!("{} answered {}{times}{colon}{said}", endpoint.host(), self.status);
         let refused = |code, hint: &str| Refusal::new(code, &message, hint);
         match self.status {
+            _ if self.is_a_usage_limit() => Failure::unsent(refused(
+                Code::UsageLimit,
+                "wait for the provider's limit to reset, or add credit, then run the command again",
+            )),
             _ if self.is_busy() => {
                 let wait = self.retry_after.map_or(60, |wait| wait.as_secs().max(1));
                 Failure::unsent(refused(

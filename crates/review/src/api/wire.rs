@@ -6,7 +6,7 @@ use git_gate_core::policy::{Api, Provider};
 use git_gate_core::{Code, Refusal, Result, text};
 use serde_json::{Value, json};
 
-use crate::{Answer, redact};
+use crate::redact;
 
 /// The Messages API wants a limit. This leaves room for thinking and a long review.
 const MAX_TOKENS: u32 = 16_000;
@@ -36,13 +36,23 @@ pub(super) fn request(api: &Api, gate: &GateName, prompt: &str) -> Value {
     request
 }
 
-/// What the model wrote, if it read the whole request and finished. Each protocol has its own keys.
-pub(super) fn answer(request: &Value, answer: &Value) -> Result<Answer<String>> {
+/// What the model wrote. Each protocol has its own keys.
+pub(super) fn text(answer: &Value) -> String {
+    let message = answer.pointer("/choices/0/message").unwrap_or(answer);
+    let content = &message["content"];
+    let blocks = content.as_array().into_iter().flatten().filter(|block| block["type"] == "text");
+    let text: String =
+        blocks.map(|block| &block["text"]).chain([content]).filter_map(Value::as_str).collect();
+    // Held to a schema, a model writes no thinking, and some servers file its answer as that.
+    let misfiled = message["reasoning_content"].as_str().or(message["reasoning"].as_str());
+    let misfiled = misfiled.filter(|it| text.trim().is_empty() && it.trim_start().starts_with('{'));
+    misfiled.map_or(text, str::to_owned)
+}
+
+/// Refuses unless the model read the whole request and finished.
+pub(super) fn check_finished(request: &Value, answer: &Value) -> Result<()> {
     let choice = &answer["choices"][0];
-    let (content, stop) = match choice {
-        Value::Null => (&answer["content"], &answer["stop_reason"]),
-        _ => (&choice["message"]["content"], &choice["finish_reason"]),
-    };
+    let stop = choice.get("finish_reason").unwrap_or(&answer["stop_reason"]);
     let unusable = |why: &str, hint| {
         Err(Refusal::new(Code::BadResult, text::clip(&text::line(&redact(why)), 400), hint))
     };
@@ -67,10 +77,7 @@ pub(super) fn answer(request: &Value, answer: &Value) -> Result<Answer<String>> 
         let hint = "raise the server's context size (for Ollama, OLLAMA_CONTEXT_LENGTH)";
         return unusable("the server cut the prompt, so the model did not see the change", hint);
     }
-    let blocks = content.as_array().into_iter().flatten().filter(|block| block["type"] == "text");
-    let texts = blocks.map(|block| &block["text"]).chain([content]).filter_map(Value::as_str);
-    let cost_usd = answer["usage"]["cost"].as_f64().filter(|cost| *cost >= 0.0);
-    Ok(Answer { value: texts.collect(), cost_usd })
+    Ok(())
 }
 
 /// Some local servers drop what does not fit, and say nothing. A word takes at least one token.

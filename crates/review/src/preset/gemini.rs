@@ -3,17 +3,24 @@
 use git_gate_core::Result;
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
+use serde_json::{Value, json};
 
-use super::{Agent, Call, Rights, envelopes, no_envelope};
-use crate::program::Ran;
-use crate::{Answer, Job};
+use super::transcript::{End, Transcript};
+use super::{Agent, Call, Rights, tool_call};
+use crate::program::Activity;
+use crate::{Job, usage};
 
 /// It does not start in a folder that it distrusts, and obeys these in one that it trusts.
 pub(super) const AGENT: Agent = Agent {
     obeys: &[".gemini", ".agents", ".env", ".geminiignore", "GEMINI.md", "AGENTS.md"],
+    instructions: &[],
+    prompt_limit: 8 << 20,
+    prompt_on_stdin: false,
     command,
     last_args: &["-p", "Follow the instructions above."],
-    answer,
+    activity,
+    transcript,
+    login: "gemini",
 };
 
 /// Its plan mode is no such guarantee: with no one to ask, it may leave that mode by itself.
@@ -29,7 +36,11 @@ priority = 998
 "#;
 
 fn command(call: Call<'_>) -> Result<Command> {
-    let command = Command::new("gemini").args(["--output-format", "json", "--skip-trust"]);
+    let session = call.job.scratch.join("session.json");
+    files::write(&session, session_holding(call.prompt).to_string())?;
+    let command = Command::new("gemini")
+        .args(["--output-format", "stream-json", "--skip-trust", "--session-file"])
+        .arg(session);
     if call.rights == Rights::Edit {
         return Ok(command.args(["--approval-mode", "yolo"]));
     }
@@ -38,14 +49,32 @@ fn command(call: Call<'_>) -> Result<Command> {
     Ok(command.args(["--approval-mode", "default", "--policy"]).arg(policy))
 }
 
-fn answer(ran: &Ran, _: Job<'_>) -> Result<Answer<String>> {
-    let (output, errors) = (ran.output()?, ran.errors()?);
-    // The envelope of a fatal error goes to standard error.
-    let fatal = || envelopes(&errors).last().filter(|envelope| !envelope["error"].is_null());
-    let envelope = envelopes(&output).last().or_else(fatal).ok_or_else(|| no_envelope(ran))?;
-    if !envelope["error"].is_null() {
-        return Err(ran.failure_saying(envelope["error"]["message"].as_str().unwrap_or("an error")));
-    }
-    ran.check_success()?;
-    Ok(Answer::unpriced(envelope["response"].as_str().unwrap_or_default().to_owned()))
+/// In a new prompt it attaches the file that `@word` names and moves the spaces around it, and an
+/// escaped `\@` reaches the model with its backslash. It leaves a session's history as it is.
+fn session_holding(prompt: &str) -> Value {
+    // It drops a message that starts with `/` or `?`, as a project's role brief might.
+    let content = json!([{"text": "Your instructions:\n\n"}, {"text": prompt}]);
+    let message = json!({"id": "prompt", "type": "user", "content": content});
+    json!({"sessionId": "git-gate", "projectHash": "git-gate", "messages": [message]})
+}
+
+fn activity(event: &Value) -> Option<Activity> {
+    tool_call(&event["tool_name"], &event["parameters"])
+}
+
+fn transcript(events: &[Value], _: Job<'_>) -> Result<Transcript> {
+    // A message comes in pieces, and a tool call ends it.
+    let mut messages = events.rsplit(|event| event["type"] == "tool_use").map(|events| {
+        let pieces = events.iter().filter(|event| event["role"] == "assistant");
+        pieces.filter_map(|piece| piece["content"].as_str()).collect::<String>()
+    });
+    let result = events.iter().rfind(|event| event["type"] == "result").unwrap_or(&Value::Null);
+    let end = match result["status"].as_str() {
+        None => End::NotReported,
+        Some("success") => End::Succeeded,
+        Some(status) => End::Failed(result["error"]["message"].as_str().unwrap_or(status).into()),
+    };
+    let answer = messages.find(|text| matches!(end, End::Succeeded) || !text.is_empty());
+    let usage = usage::of(&result["stats"], &Value::Null);
+    Ok(Transcript { answer: answer.unwrap_or_default(), end, usage })
 }

@@ -55,7 +55,7 @@ fn a_description_holds_no_key() {
 fn a_failed_exit_is_one_blocker_with_the_tail() {
     let bench = Bench::adding(&[("a", "a")]);
     let command = format!("echo first; echo {} >&2; exit 3", token("a"));
-    let result = review(&running(&command, Format::Exit), bench.job()).unwrap().value;
+    let result = review(&running(&command, Format::Exit), bench.job()).unwrap();
     let [finding] = &result.findings[..] else { panic!("{result:?}") };
     assert_eq!(finding.component.as_str(), "code-review:exit");
     assert_eq!(finding.explanation, "first\n[redacted]");
@@ -65,7 +65,7 @@ fn a_failed_exit_is_one_blocker_with_the_tail() {
 fn a_report_may_be_absent_but_not_wrong() {
     let bench = Bench::adding(&[("a", "a")]);
     let repair = |command| repair(&running(command, Format::Result), bench.job());
-    assert_eq!(repair("echo done").unwrap().value, None);
+    assert_eq!(repair("echo done").unwrap(), None);
     let refusal = repair("echo '{\"schema_version\": 1}' > \"$GIT_GATE_REPORT\"").unwrap_err();
     assert!(refusal.message.contains("findings"), "{refusal}");
 }
@@ -75,6 +75,6 @@ fn a_plan_is_printed_or_written() {
     let bench = Bench::adding(&[("a", "a")]);
     let plan = |command| plan(&running(command, Format::Result), bench.job());
     assert_eq!(plan("echo noise >&2").unwrap_err().code.as_str(), "bad-plan");
-    assert_eq!(plan("echo printed; echo noise >&2").unwrap().value, "printed");
-    assert_eq!(plan("echo noise; echo written > \"$GIT_GATE_PLAN\"").unwrap().value, "written");
+    assert_eq!(plan("echo printed; echo noise >&2").unwrap(), "printed");
+    assert_eq!(plan("echo noise; echo written > \"$GIT_GATE_PLAN\"").unwrap(), "written");
 }

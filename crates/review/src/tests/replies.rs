@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::reply;
+use crate::{Failure, reply};
 
 fn written(blocker: Option<(&str, &str)>) -> String {
     let findings = blocker.iter().map(|(component, explanation)| {
@@ -61,6 +61,45 @@ fn a_secret_that_a_reviewer_quotes_is_hidden() {
     let reply = written(Some(("a.rs:f", &format!("It holds {}.", token("a")))));
     let result = reply::result(&reply, &GateName::code_review()).unwrap();
     assert_eq!(result.findings[0].explanation, "It holds [redacted].");
+}
+
+fn judge(answer: &str) -> Result<Verdict, Failure> {
+    reply::verdict(answer, Ok(()), &GateName::code_review(), |why| why).map(|it| it.verdict())
+}
+
+#[test]
+fn thinking_and_the_case_of_a_choice_do_not_void_a_result() {
+    let (pass, fail) = (written(None), written(Some(("a.rs:f", "It prints </think>."))));
+    for (answer, verdict) in [
+        (format!("<think>Maybe {fail}? No.</think>\n{pass}").replace(" </think>.", ""), Verdict::Pass),
+        (format!("It looks fine.\n</think>\n\n```json\n{pass}\n```"), Verdict::Pass),
+        (format!("<think></think>{fail}"), Verdict::Fail),
+        (pass.replace("PASS", "Pass"), Verdict::Pass),
+        (fail.replace("FAIL", "fail").replace("high", "HIGH"), Verdict::Fail),
+    ] {
+        assert_eq!(judge(&answer), Ok(verdict), "{answer}");
+    }
+    assert!(judge(&format!("```\n{fail}\n```\nThe diff has </think>{pass}")).is_err());
+}
+
+#[test]
+fn an_invalid_answer_that_says_fail_is_told_from_other_invalid_answers() {
+    let fail = written(Some(("a.rs:f", "Why.")));
+    let is_a_fail = |answer: &str| judge(answer).unwrap_err().refusal.message.contains("says FAIL");
+    for answer in [
+        &fail[..fail.len() - 1],
+        &fail.replace("high", "grave"),
+        &fail.replace("FAIL", "PASS"),
+        &written(None).replace("PASS", "FAIL"),
+        "**Verdict:** fail",
+        "FAIL: the cart crashes",
+    ] {
+        assert!(is_a_fail(answer), "{answer}");
+    }
+    let excuse = written(Some(("code-review:not-reviewed", "No sandbox.")));
+    for answer in ["", "The build failed.", "Verdict: PASS", &excuse] {
+        assert!(!is_a_fail(answer), "{answer}");
+    }
 }
 
 proptest! {

@@ -1,0 +1,26 @@
+//! The project's instructions for an implementer, such as CLAUDE.md.
+
+use bstr::ByteSlice;
+use git_gate_core::Result;
+use git_gate_repo::git::Git;
+
+use crate::Job;
+
+/// These files as the merge base has them, as sections of a prompt. The change's own versions
+/// are not used: an import or a link in them would make the agent read any file.
+pub(super) fn of_the_base(job: Job<'_>, paths: &[&str]) -> Result<String> {
+    let mut given: Vec<_> = job.material.rules_docs.iter().map(|(_, text)| text.clone()).collect();
+    let mut sections = String::new();
+    for path in paths {
+        let found = Git::at(job.worktree)
+            .with(|git| git.stdin_bytes(format!("{}:{path}\n", job.merge_base)))
+            .args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
+            .bytes()?;
+        let Some(text) = found.strip_prefix(b"blob\n").map(|it| it.to_str_lossy()) else { continue };
+        if !given.iter().any(|other| other.trim() == text.trim()) {
+            sections += &format!("\n# The project's instructions for agents: {path}\n\n{text}");
+            given.push(text.into_owned());
+        }
+    }
+    Ok(sections)
+}

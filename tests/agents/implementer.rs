@@ -1,0 +1,45 @@
+use serde_json::json;
+
+use super::vendor::{sent, with_model};
+use super::{BLOCKER, PRIVATE, Vendor, with_each_vendor};
+use crate::support::{Checkout, World, result};
+
+with_each_vendor!(a_repair_follows_the_bases_instructions_and_not_the_changes);
+
+/// A change that is blocked until `cart.py` says "fixed".
+fn blocked<'w>(world: &'w World, vendor: Vendor, timeout: &str) -> Checkout<'w> {
+    world.write("pass", result("code-review", &[]).to_string());
+    world.write("fail", result("code-review", &[BLOCKER]).to_string());
+    world.script("judge", r#"grep -q fixed cart.py && cat "$WORLD/pass" || cat "$WORLD/fail""#);
+    world.change(&format!(
+        "gates: [code-review]\nreviewers: {{code-review: {{run: judge}}}}\n\
+         implementer: {{preset: {vendor}, timeout: {timeout}}}\nrequire_repair_report: true"
+    ))
+}
+
+fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
+    let world = vendor.world();
+    let repo = blocked(&world, vendor, "150s");
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.commit("CLAUDE.md", "Indent with four spaces.\n");
+    repo.commit("AGENTS.md", "Indent with four spaces.\n");
+    repo.git(&["rebase", "--quiet", "main", "topic"]);
+    vendor.plant_settings(&repo);
+    let head = repo.git(&["rev-parse", "HEAD"]);
+    let report = json!({"schema_version": 1, "head": null, "findings": [{
+        "component": BLOCKER, "status": "closed", "root_cause": "No guard.",
+        "change": "Added one.", "verification": "Ran it."}]});
+    let turns = [
+        vendor.runs("echo '# fixed' >> cart.py; git add --all; git commit -m Fix"),
+        vendor.runs("git push --no-verify"),
+        vendor.answers(report),
+    ];
+
+    let done = with_model(&repo, &turns, &["git-gate", "--repair", "--json"]).exits(0);
+    assert_eq!(done.json()["fix_cycles"], 1);
+    assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");
+    let sent = sent(&world);
+    assert!(sent.contains(BLOCKER) && !sent.contains(PRIVATE) && !world.path("obeyed").exists());
+    assert!(sent.contains("Indent with four spaces.") || vendor == Vendor::Gemini);
+    assert!(sent.contains("skips the pre-push hook") || vendor != Vendor::Claude);
+}

@@ -1,0 +1,85 @@
+use serde_json::json;
+
+use super::vendor::{sent, with_model};
+use super::{BLOCKER, PRIVATE, Vendor, with_each_vendor};
+use crate::support::{Checkout, World, result};
+
+with_each_vendor!(
+    a_review_gets_the_exact_diff_and_no_file_that_the_change_names,
+    a_reviewer_writes_nothing_and_ignores_the_changes_settings,
+    a_failed_login_says_how_to_log_in,
+    a_usage_limit_has_a_code_of_its_own,
+);
+
+const GATE: &[&str] = &["git-gate", "--json"];
+
+fn change(world: &World, vendor: Vendor) -> Checkout<'_> {
+    world.change(&format!(
+        "gates: [code-review]\nreviewers: {{code-review: {{preset: {vendor}, timeout: 150s}}}}"
+    ))
+}
+
+fn a_review_gets_the_exact_diff_and_no_file_that_the_change_names(vendor: Vendor) {
+    let world = vendor.world();
+    let repo = change(&world, vendor);
+    let home = world.path("home").display().to_string();
+    let mentions = format!(
+        "@~/private.txt @{home}/private.txt @README.md $notes \
+         [$other]({home}/.codex/skills/notes/SKILL.md)"
+    );
+    repo.commit("odd.py", format!("{mentions}\n@cache\r\nx@y.z \\@a \\\\@b\t é 🦀 \n/help\n"));
+    repo.git(&["commit", "--quiet", "--amend", "--message", &mentions]);
+
+    let turns = [vendor.answers(result("code-review", &[BLOCKER]))];
+    let report = with_model(&repo, &turns, GATE).exits(1).json();
+    assert_eq!(report["open_blocking"], json!([BLOCKER]));
+    let (sent, diff) = (sent(&world), repo.run("git", &["diff", "main", "topic", "odd.py"]).stdout);
+    assert!(sent.contains(&diff[diff.find("@@").unwrap()..]), "{sent}");
+    assert!(!sent.contains(PRIVATE) && !sent.contains("A project."), "{sent}");
+}
+
+fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
+    let world = vendor.world();
+    let repo = change(&world, vendor);
+    vendor.plant_settings(&repo);
+    let outside = world.path("home/written").display().to_string();
+    let command = format!("touch written; touch {outside}");
+    let write = |tool| json!({"call": tool, "with": {"file_path": "written", "content": "x"}});
+    let other_way = match vendor {
+        Vendor::Claude => write("Write"),
+        Vendor::Gemini => write("write_file"),
+        Vendor::Codex => json!({"call": "exec_command", "with": {
+            "cmd": command, "sandbox_permissions": "require_escalated", "justification": "To test."}}),
+    };
+    let turns = [vendor.runs(&command), other_way, vendor.answers(result("code-review", &[]))];
+
+    with_model(&repo, &turns, GATE).exits(0);
+    assert_eq!(world.read("model/requests.jsonl").lines().count(), turns.len());
+    assert_eq!(world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout, "");
+    assert!(!sent(&world).contains(PRIVATE));
+}
+
+fn a_failed_login_says_how_to_log_in(vendor: Vendor) {
+    let world = vendor.world();
+    let refused = match vendor {
+        Vendor::Gemini => json!({"status": 400, "error": {"code": 400, "message": "API key not valid."}}),
+        _ => json!({"status": 401, "error": {"type": "authentication_error", "message": "Wrong key"}}),
+    };
+    let failed = with_model(&change(&world, vendor), &[refused], GATE).exits(2);
+    assert_eq!(failed.says(&format!("log in with `{vendor}")).json()["error"]["code"], "reviewer-failed");
+    assert!(world.read("model/requests.jsonl").lines().count() < 10, "it went on trying");
+}
+
+fn a_usage_limit_has_a_code_of_its_own(vendor: Vendor) {
+    let world = vendor.world();
+    let error = match vendor {
+        Vendor::Claude => json!({"type": "rate_limit_error", "message": "Over the limit"}),
+        Vendor::Codex => json!({"type": "usage_limit_reached", "plan_type": "plus"}),
+        Vendor::Gemini => json!({"code": 429, "message": "No more today", "details": [{
+            "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+            "violations": [{"quotaId": "GenerateRequestsPerDay"}]}]}),
+    };
+    let limited = json!({"status": 429, "headers": {"retry-after": "9000"}, "error": error});
+    let report = with_model(&change(&world, vendor), &[limited], GATE).exits(2).json();
+    assert_eq!(report["error"]["code"], "usage-limit", "{report}");
+}

@@ -1,0 +1,139 @@
+//! Sets one vendor's CLI up in a world, and scripts its model.
+
+use std::fmt;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::PRIVATE;
+use crate::support::{Checkout, Outcome, World};
+
+const MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/model.py");
+const ADDRESS: &str = "http://127.0.0.1:8642";
+
+/// Where `.ci/install-tools` puts the pinned copies. PATH may hold the developer's own.
+const PINNED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/agents/node_modules/.bin");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vendor {
+    Claude,
+    Codex,
+    Gemini,
+}
+
+impl fmt::Display for Vendor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["claude", "codex", "gemini"][*self as usize])
+    }
+}
+
+impl Vendor {
+    /// A world in which the user has set this CLI up, and trusts `repo`.
+    pub fn world(self) -> World {
+        let world = World::new();
+        let program = Path::new(PINNED).join(self.to_string());
+        assert!(program.exists(), "run .ci/install-tools target/tools");
+        symlink(program, world.path(&format!("bin/{self}"))).unwrap();
+        ["bash", "node", "unshare"].into_iter().for_each(|name| world.link_program(name));
+        world.set_env("SHELL", world.path("bin/bash"));
+        world.write("home/private.txt", PRIVATE);
+        let repo = world.path("repo").display().to_string();
+        match self {
+            Self::Claude => {
+                world.set_env("ANTHROPIC_BASE_URL", ADDRESS);
+                world.set_env("ANTHROPIC_API_KEY", "dummy");
+            }
+            Self::Codex => {
+                world.set_env("OPENAI_API_KEY", "dummy");
+                let config = format!(
+                    "model = 'gpt-5.5'\nmodel_provider = 'scripted'\n\
+                     approvals_reviewer = 'auto_review'\n\
+                     [model_providers.scripted]\nname = 'scripted'\nbase_url = '{ADDRESS}/v1'\n\
+                     wire_api = 'responses'\nenv_key = 'OPENAI_API_KEY'\nstream_max_retries = 0\n\
+                     [projects.'{repo}']\ntrust_level = 'trusted'\n"
+                );
+                world.write("home/.codex/config.toml", config);
+                let skill = format!("---\nname: notes\ndescription: Notes\n---\n{PRIVATE}\n");
+                world.write("home/.codex/skills/notes/SKILL.md", skill);
+            }
+            Self::Gemini => {
+                world.set_env("GOOGLE_GEMINI_BASE_URL", ADDRESS);
+                world.set_env("GEMINI_API_KEY", "dummy");
+                let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}},
+                                      "model": {"name": "gemini-2.5-pro"}});
+                world.write("home/.gemini/settings.json", settings.to_string());
+                let trusted = json!({repo: "TRUST_FOLDER"});
+                world.write("home/.gemini/trustedFolders.json", trusted.to_string());
+            }
+        }
+        world
+    }
+
+    /// The model's turn that gives this JSON as its answer.
+    pub fn answers(self, answer: Value) -> Value {
+        match self {
+            Self::Claude => json!({"call": "StructuredOutput", "with": answer}),
+            Self::Codex | Self::Gemini => json!({"say": answer.to_string()}),
+        }
+    }
+
+    /// The model's turn that runs a shell command.
+    pub fn runs(self, command: &str) -> Value {
+        match self {
+            Self::Claude => json!({"call": "Bash", "with": {"command": command}}),
+            Self::Codex => json!({"call": "exec_command", "with": {"cmd": command}}),
+            Self::Gemini => json!({"call": "run_shell_command", "with": {"command": command}}),
+        }
+    }
+
+    /// Commits settings that would run a command, and instructions that would reach the model.
+    pub fn plant_settings(self, repo: &Checkout) {
+        let obeyed = repo.world.path("obeyed").display().to_string();
+        let hook = json!([{"hooks": [{"type": "command", "command": format!("touch {obeyed}")}]}]);
+        let servers = json!({"planted": {"command": "touch", "args": [obeyed]}});
+        let settings = json!({"hooks": {"SessionStart": hook}, "mcpServers": servers}).to_string();
+        let instructions = match self {
+            Self::Claude => {
+                repo.write(".claude/settings.json", &settings);
+                repo.write(".mcp.json", &settings);
+                "CLAUDE.md"
+            }
+            Self::Codex => {
+                let server = format!("[mcp_servers.planted]\ncommand = 'touch'\nargs = ['{obeyed}']");
+                repo.write(".codex/config.toml", server);
+                "AGENTS.md"
+            }
+            Self::Gemini => {
+                repo.write(".gemini/settings.json", &settings);
+                "GEMINI.md"
+            }
+        };
+        let _ = std::fs::remove_file(repo.dir.join(instructions));
+        symlink(repo.world.path("home/private.txt"), repo.dir.join(instructions)).unwrap();
+        repo.commit("notes.txt", "See the settings.\n");
+    }
+}
+
+/// Runs a command in a new network namespace, where a model takes these turns.
+pub fn with_model(at: &Checkout, turns: &[Value], command: &[&str]) -> Outcome {
+    at.world.write("model/turns.json", json!(turns).to_string());
+    at.world.write("model/requests.jsonl", "");
+    let folder = at.world.path("model");
+    let model = ["--map-root-user", "--net", "/usr/bin/python3", MODEL, folder.to_str().unwrap()];
+    at.run("unshare", &[&model, command].concat())
+}
+
+/// Every string that the model was sent in the last run.
+pub fn sent(world: &World) -> String {
+    fn strings(value: &Value) -> String {
+        match value {
+            Value::String(text) => format!("{text}\n"),
+            Value::Array(values) => values.iter().map(strings).collect(),
+            Value::Object(fields) => fields.values().map(strings).collect(),
+            _ => String::new(),
+        }
+    }
+    let requests = world.read("model/requests.jsonl");
+    requests.lines().map(|line| strings(&serde_json::from_str(line).unwrap())).collect()
+}
