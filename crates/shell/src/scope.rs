@@ -33,7 +33,11 @@ impl Scope {
     /// Whether the word was `NAME=value`.
     pub(super) fn assign(&mut self, word: &str) -> bool {
         let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let pair = word.split_once('=').filter(|(name, _)| is_name(name));
+        let pair = word.split_once('=').map(|(name, value)| match name.split_once(['+', '[']) {
+            Some((name, _)) => (name, UNKNOWN),
+            None => (name, value),
+        });
+        let pair = pair.filter(|(name, _)| is_name(name));
         pair.map(|(name, value)| self.variables.insert(name.into(), value.into())).is_some()
     }
 
