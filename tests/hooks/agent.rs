@@ -22,6 +22,8 @@ fn each_kind_of_block_says_why_and_what_to_do() {
         ("gh pr merge -R other/one 12", "another repository", "a clone of other/one"),
         ("git push --no-verify", "skips the pre-push hook", "git push"),
         ("git gate dismiss 12 --yes", "a person's decision", "ask the user"),
+        ("git gate 12 --trust-fork", "`git gate --trust-fork` is a person's", "ask the user"),
+        ("gh stack merge --yes", "every pull request below", "git gate land"),
         ("git gate --config mine.yaml", "overrides the policy", "ask the user"),
     ] {
         let blocked = ask(&repo, command).exits(2).says(why).says(hint);
@@ -73,6 +75,27 @@ fn other_shapes_of_input_are_read() {
 }
 
 #[test]
+fn each_agents_payload_names_the_folder_and_gets_its_own_kind_of_answer() {
+    let world = World::new();
+    let (repo, home) = (pushed(&world, POLICY), world.at("home"));
+    let ask = |payload: serde_json::Value| hook(&home, "agent", payload.to_string());
+    let merge = "gh pr merge 12";
+
+    let input = json!({"command": merge, "dir_path": "../repo"});
+    ask(json!({"tool_name": "run_shell_command", "tool_input": input, "cwd": home.dir})).exits(2);
+
+    let cursor = |command| ask(json!({"command": command, "cwd": "", "workspace_roots": [repo.dir]}));
+    assert_eq!(cursor(merge).exits(2).json()["permission"], "deny");
+    assert_eq!(cursor("make").exits(0).json(), json!({}));
+
+    let args = json!({"command": merge});
+    for args in [json!(args.to_string()), args] {
+        let blocked = ask(json!({"toolName": "bash", "toolArgs": args, "cwd": repo.dir}));
+        assert_eq!(blocked.exits(2).json()["permissionDecision"], "deny");
+    }
+}
+
+#[test]
 fn bad_input_is_blocked_only_if_it_might_be_a_merge() {
     let world = World::new();
     let repo = pushed(&world, POLICY);
@@ -102,6 +125,7 @@ fn deep_nesting_and_huge_commands_end_in_a_verdict() {
         assert_eq!(ended.code, Some(2), "{}\n{ended}", &start[..20]);
     }
     assert_silent(ask(&repo, &"$(".repeat(8190)));
+    assert_silent(ask(&repo, &format!("{}a{}", "echo $(".repeat(250), ")".repeat(250))));
     assert_silent(ask(&repo, &format!("a='$('; {} eval $a", "a=$a$a; ".repeat(12))));
     for nested in ["! ", "if ", "eval ", "a|"] {
         assert_silent(ask(&repo, &format!("((((((({}", nested.repeat(500 / nested.len()))));

@@ -23,7 +23,13 @@ enum Hook {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     match args.hook {
-        Hook::Agent => agent::judge(ui.config.as_deref())?,
+        Hook::Agent => {
+            let (protocol, verdict) = agent::judge(ui.config.as_deref());
+            if let Some(answer) = protocol.answer(&verdict).filter(|_| !ui.json) {
+                ui.say_json(&answer);
+            }
+            verdict?;
+        }
         Hook::PrePush { .. } => {
             let mut verdict = push::judge(ui.repo()?, ui.config.as_deref())?;
             for warning in &verdict.warnings {

@@ -4,6 +4,7 @@
 //! blocks what might be a merge, and allows the rest.
 
 mod merge;
+mod payload;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -11,14 +12,15 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{panic, thread};
 
-use git_gate_core::{Code, Refusal, Result, policy, text};
-use git_gate_repo::{Repo, files};
-use serde::Deserialize;
-
-use super::intent::{self, Act, Intent};
+use git_gate_core::{Code, Refusal, Result, policy};
 use git_gate_flow::Project;
 use git_gate_flow::project::Source;
-use git_gate_shell::{self as shell, Unreadable};
+use git_gate_repo::{Repo, files};
+use git_gate_shell::Unreadable;
+
+use self::payload::Proposal;
+pub use self::payload::Protocol;
+use crate::intent::{self, Act, Intent};
 
 /// The most bytes on standard input.
 const LIMIT: u64 = 64 << 20;
@@ -27,51 +29,29 @@ const LIMIT: u64 = 64 << 20;
 const TIME_TO_PARSE: Duration = Duration::from_secs(10);
 const TIME_TO_JUDGE: Duration = Duration::from_secs(40);
 
-#[derive(Deserialize)]
-struct Payload {
-    tool_name: Option<String>,
-    tool_input: Input,
-    cwd: Option<PathBuf>,
-}
-
-#[derive(Deserialize)]
-struct Input {
-    command: Option<Command>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Command {
-    Script(String),
-    Words(Vec<String>),
-}
-
-impl Payload {
-    /// An editing tool may have a `command` too.
-    fn script(self) -> Option<String> {
-        let tool = self.tool_name.map_or("shell".to_owned(), |name| name.to_lowercase());
-        let shells = ["bash", "shell", "exec", "command", "terminal", "monitor"];
-        let is_shell = shells.iter().any(|name| tool.contains(name));
-        Some(match self.tool_input.command.filter(|_| is_shell)? {
-            Command::Script(script) => script,
-            Command::Words(words) => words.iter().map(|word| text::shell(word) + " ").collect(),
-        })
-    }
-}
+/// A command up to this many bytes is read in less time than a thread takes to start.
+const SHORT: usize = 4096;
 
 /// Refuses if the command that standard input describes must not run.
-pub fn judge(config: Option<&Path>) -> Result<()> {
+pub fn judge(config: Option<&Path>) -> (Protocol, Result<()>) {
     if io::stdin().is_terminal() {
         let message =
             "a coding agent runs this, with a JSON description of a command on standard input";
-        return Err(Refusal::new(Code::BadHookInput, message, "git gate hooks install --agent"));
+        let hint = "git gate hooks install --agent";
+        return (Protocol::default(), Err(Refusal::new(Code::BadHookInput, message, hint)));
     }
-    let (cwd, intents) = read_input();
+    let (protocol, cwd, intents) = read_input();
+    (protocol, check_all(intents, cwd, config))
+}
+
+type Intents = Result<Vec<Intent>, Unreadable>;
+
+fn check_all(intents: Intents, cwd: PathBuf, config: Option<&Path>) -> Result<()> {
     if intents.as_ref().is_ok_and(Vec::is_empty) {
         return Ok(());
     }
     let config = config.map(Path::to_owned);
-    let verdict = apart(8 << 20, TIME_TO_JUDGE, move || match intents {
+    let verdict = apart(TIME_TO_JUDGE, move || match intents {
         Ok(intents) => intents.iter().try_for_each(|it| check(it, &cwd, config.as_deref())),
         Err(Unreadable(cause)) => gated(&cwd, config.as_deref()).map_or(Ok(()), |_| {
             Err(Refusal::new(
@@ -87,44 +67,36 @@ pub fn judge(config: Option<&Path>) -> Result<()> {
     })
 }
 
-/// The agent's folder, and what the command would do.
-fn read_input() -> (PathBuf, Result<Vec<Intent>, Unreadable>) {
-    let here = PathBuf::from(".");
-    let bytes = match files::read_limited(Path::new("-"), LIMIT) {
-        Ok(bytes) => bytes,
-        Err(refusal) => return (here, Err(Unreadable(refusal.message))),
-    };
+/// How to answer, the agent's folder, and what the command would do.
+fn read_input() -> (Protocol, PathBuf, Intents) {
     let unread = |text: &str, cause: String| {
         if intent::is_suspect(text) { Err(Unreadable(cause)) } else { Ok(Vec::new()) }
     };
-    let input = String::from_utf8_lossy(&bytes);
-    let mut payload: Payload = match serde_json::from_str(text::without_bom(&input)) {
-        Ok(payload) => payload,
-        Err(error) => return (here, unread(&input, format!("the hook's input is wrong: {error}"))),
+    let input = match files::read_limited(Path::new("-"), LIMIT) {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Err(refusal) => return (Protocol::default(), ".".into(), Err(Unreadable(refusal.message))),
     };
-    let cwd = payload.cwd.take().filter(|dir| dir.is_dir()).unwrap_or(here);
-    let script = payload.script().unwrap_or_default();
-    let read = {
-        let (script, cwd) = (script.clone(), cwd.clone());
-        move || intent::read(&script, &cwd)
+    let Proposal { script, cwd, dir, protocol } = match Proposal::read(&input) {
+        Ok(proposal) => proposal,
+        Err(error) => {
+            let intents = unread(&input, format!("the hook's input is wrong: {error}"));
+            return (Protocol::default(), ".".into(), intents);
+        }
     };
-    // Most commands are like this, and a thread would cost more than reading them does.
-    let intents = if shell::is_small(&script) && !intent::is_suspect(&script) {
-        panic::catch_unwind(read).ok()
-    } else {
-        apart(shell::STACK, TIME_TO_PARSE, read)
-    };
-    (cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
+    let copy = script.clone();
+    let read = move || intent::read(&copy, &dir);
+    let intents =
+        if script.len() <= SHORT { panic::catch_unwind(read).ok() } else { apart(TIME_TO_PARSE, read) };
+    (protocol, cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
 }
 
 /// Does the work on a thread of its own. `None` if it panics or runs out of time.
 fn apart<T: Send + 'static>(
-    stack: usize,
     time: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().stack_size(stack).spawn(move || sender.send(work())).ok()?;
+    thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(work())).ok()?;
     receiver.recv_timeout(time).ok()
 }
 
@@ -142,7 +114,7 @@ fn gated(dir: &Path, config: Option<&Path>) -> Option<Result<Project>> {
 fn check(intent: &Intent, cwd: &Path, config: Option<&Path>) -> Result<()> {
     // From a folder that is not gated, a merge can still name the agent's own repository.
     let names_its_repository = matches!(&intent.act, Act::Merge(merge) if merge::repository(merge).is_some())
-        || matches!(intent.act, Act::BlindMerge(_));
+        || matches!(intent.act, Act::BlindMerge(_) | Act::StackMerge);
     let project = match &intent.dir {
         Some(dir) if !names_its_repository => gated(dir, config),
         dir => dir.as_ref().and_then(|dir| gated(dir, config)).or_else(|| gated(cwd, config)),
@@ -162,6 +134,8 @@ fn check(intent: &Intent, cwd: &Path, config: Option<&Path>) -> Result<()> {
             return checked.map_err(|refusal| refusal.during("this merge is blocked"));
         }
         Act::BlindMerge(why) => blind(why),
+        Act::StackMerge => blind("it merges every pull request below the one that it names")
+            .with_hint("let the gate merge the stack: git gate land"),
         Act::UnhookedPush(cause) => Refusal::new(
             Code::HookSkipped,
             format!("this push is blocked: {cause} skips the pre-push hook"),
@@ -169,7 +143,7 @@ fn check(intent: &Intent, cwd: &Path, config: Option<&Path>) -> Result<()> {
         ),
         Act::Decision(command) => Refusal::new(
             Code::PersonOnly,
-            format!("`git gate {command}` is a person's decision, not an agent's"),
+            format!("`{command}` is a person's decision, not an agent's"),
             "ask the user to run it; to see what they need to know: git gate status",
         ),
         Act::PolicyOverride(how) => Refusal::new(

@@ -21,9 +21,10 @@ pub enum Act {
     Merge(Merge),
     /// What may be a merge, of something that no marker can be found for.
     BlindMerge(&'static str),
+    StackMerge,
     /// A push, and what keeps the pre-push hook from seeing it.
     UnhookedPush(String),
-    /// A `git gate` command that is for a person.
+    /// A command or a flag that is for a person.
     Decision(String),
     PolicyOverride(String),
 }
@@ -69,8 +70,9 @@ pub fn is_suspect(text: &str) -> bool {
     (part(&["merge", "enqueuepullrequest", "pr m ", "pulls m "]) && word(&["gh", "tea"]))
         || (part(&["--no-veri", "hookspath", "husky=", "lefthook", "skip="]) && word(&["push"]))
         || (part(&["git gate", "git-gate"])
-            && word(&["dismiss", "resume", "close", "config", "uninstall"]))
-        || part(&["gate.policy", "gate.remote", "send-pack"])
+            && (word(&["dismiss", "resume", "close", "skip", "redesign", "config", "uninstall"])
+                || part(&["--trust-fork", "--approval"])))
+        || part(&["gate.policy", "gate.remote", "gate.notify", "send-pack"])
 }
 
 impl Reader {
@@ -79,6 +81,7 @@ impl Reader {
             "git" => self.git(call),
             "git-gate" => self.gate(call.args, call.scope),
             "gh" => self.gh(call),
+            "gh-stack" => self.stack(call.args, call.scope),
             "tea" => self.tea(call),
             program if !shell::is_known(program) => {
                 self.gh(call);

@@ -4,7 +4,7 @@ use git_gate_repo::{environment, files};
 
 use super::{Act, Merge, Reader};
 use git_gate_shell::options::Options;
-use git_gate_shell::{self as shell, Call, UNKNOWN};
+use git_gate_shell::{self as shell, Call, Scope, UNKNOWN};
 
 const GH_VALUED: &str = "-R --repo -A --author-email -b --body -F --body-file -t --subject \
     --match-head-commit";
@@ -28,6 +28,10 @@ impl Reader {
         match options.operands.as_slice() {
             _ if options.has("-h --help") => {}
             ["api", ..] => self.api(call, named),
+            ["stack", ..] | ["extension" | "extensions" | "ext", "exec", "stack", ..] => {
+                let args = call.args.splitn(2, |arg| arg == "stack").nth(1);
+                self.stack(args.unwrap_or_default(), call.scope);
+            }
             ["pr", "merge", ..] if options.has("--disable-auto") => {}
             ["pr", "merge", pull @ ..] => {
                 let merge = Merge {
@@ -47,6 +51,20 @@ impl Reader {
             ["pr", "update-branch", ..] => self.moved_a_pull = true,
             ["pr", "edit", ..] => self.moved_a_pull |= options.has("-B --base"),
             _ => {}
+        }
+    }
+
+    /// GitHub's extension for stacked pull requests.
+    pub(super) fn stack(&mut self, args: &[String], scope: &Scope) {
+        let options = Options::anywhere(args, GH_VALUED);
+        match options.operands.first().copied() {
+            _ if options.has("-h --help") => {}
+            None | Some("view") => {}
+            Some(verb) if verb == "merge" || !shell::is_known(verb) => {
+                self.found(scope, Act::StackMerge);
+            }
+            Some("push" | "submit" | "sync" | "link" | "unstack") => self.moved_a_pull = true,
+            Some(_) => self.switched_branch = true,
         }
     }
 

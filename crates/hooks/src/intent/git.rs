@@ -10,7 +10,14 @@ const HOOKS_PATH: &str = "core.hookspath";
 const POLICY_KEYS: [&str; 2] = ["gate.policy", "gate.remote"];
 
 /// The commands that may try out another policy, as they record nothing under it.
-const READING: [&str; 7] = ["policy", "doctor", "status", "list", "log", "table", "schema"];
+const READING: [&str; 8] = ["policy", "doctor", "status", "list", "show", "log", "table", "schema"];
+
+/// The command that tells a person what needs them.
+const NOTIFY_KEY: &str = "gate.notify";
+
+/// The options of `git gate` whose value is free text, which may look like a command or a flag.
+const GATE_VALUED: &str = "--config --reason --key --base --gate --intent --intent-file --plan \
+    --evidence --format";
 
 impl Reader {
     pub(super) fn git(&mut self, call: Call<'_>) {
@@ -38,8 +45,17 @@ impl Reader {
     }
 
     fn push(&mut self, args: &[String], scope: &Scope) {
-        self.moved_a_pull = true;
         let options = Options::anywhere(args, "-o --push-option --repo --receive-pack --exec");
+        let is_about_a_dry_run =
+            |name: &&str| *name == "-n" || name.starts_with("--dr") || name.starts_with("--no-dr");
+        let dry_run = options.names().rfind(is_about_a_dry_run);
+        // A word that is not known may be `--no-dry-run`.
+        if dry_run.is_some_and(|name| !name.starts_with("--no"))
+            && args.iter().all(|arg| shell::is_known(arg))
+        {
+            return;
+        }
+        self.moved_a_pull = true;
         // Git takes any prefix that fits one option alone.
         let last =
             options.names().rfind(|it| it.starts_with("--no-veri") || it.starts_with("--veri"));
@@ -77,26 +93,27 @@ impl Reader {
         self.set_hooks_path |= key == HOOKS_PATH;
         if key == "gate" || POLICY_KEYS.contains(&key.as_str()) {
             self.found(scope, Act::PolicyOverride(format!("git config {key}")));
+        } else if key == NOTIFY_KEY {
+            self.found(scope, Act::Decision(format!("git config {key}")));
         }
     }
 
     pub(super) fn gate(&mut self, args: &[String], scope: &Scope) {
-        let options = Options::anywhere(args, "--config --reason --key --base");
+        let options = Options::anywhere(args, GATE_VALUED);
+        if options.has("-h --help") {
+            return;
+        }
+        if let Some(decision) = decision(&options, scope) {
+            return self.found(scope, Act::Decision(decision));
+        }
         match options.operands.as_slice() {
-            _ if options.has("-h --help") => {}
-            [command @ ("dismiss" | "resume" | "close"), ..] | ["pr", command @ "resume", ..] => {
-                self.found(scope, Act::Decision((*command).to_owned()));
-            }
-            ["hooks", "uninstall", ..] => {
-                self.found(scope, Act::Decision("hooks uninstall".into()))
-            }
             [command, ..] if READING.contains(command) => {}
             _ if options.has("--config") => {
                 self.found(scope, Act::PolicyOverride("--config".into()))
             }
             _ => self.policy_settings(scope),
         }
-        self.moved_a_pull |= options.has("--repair --merge");
+        self.moved_a_pull |= options.has("--repair --merge --open-pr") || options.operands.first() == Some(&"land");
     }
 
     fn policy_settings(&mut self, scope: &Scope) {
@@ -104,6 +121,19 @@ impl Reader {
             self.found(scope, Act::PolicyOverride(format!("setting {key}")));
         }
     }
+}
+
+/// The part of a call of `git gate` that only a person may give.
+fn decision(options: &Options<'_>, scope: &Scope) -> Option<String> {
+    let command = match options.operands.as_slice() {
+        [command @ ("dismiss" | "resume" | "close" | "skip"), ..] => command,
+        ["pr", "resume", ..] => "resume",
+        ["hooks", "uninstall", ..] => "hooks uninstall",
+        ["ledger", "redesign", ..] if options.has("-y --yes") => "ledger redesign --yes",
+        _ if overrides(scope, NOTIFY_KEY) => return Some(format!("git -c {NOTIFY_KEY}")),
+        _ => options.names().find(|name| ["--trust-fork", "--approval"].contains(name))?,
+    };
+    Some(format!("git gate {command}"))
 }
 
 /// Whether the command line sets this config key for one call.

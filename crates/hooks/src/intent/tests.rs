@@ -51,6 +51,7 @@ fn a_merge_is_seen_wherever_it_stands() {
         "diff <(gh pr merge 12) log",
         "true > \"$(gh pr merge 12)\"",
         "[[ -n $(gh pr merge 12) ]]",
+        "[[ $b =~ ^(a|b)$ ]] && gh pr merge 12",
         "if make; then :; elif gh pr merge 12; then :; fi",
         "until gh pr merge 12; do sleep 1; done",
         "case $x in a) gh pr merge 12 ;; esac",
@@ -110,6 +111,9 @@ fn a_merge_that_cannot_be_checked_is_told_apart() {
         "ls | xargs -I{} sh -c 'gh pr merge {}'",
         "find . -exec gh pr merge {} \\;",
         "git push && gh pr merge 12",
+        "git gate --open-pr && gh pr merge 12",
+        "git gate land a && gh pr merge 12",
+        "gh stack sync && gh pr merge 12",
         "git switch other && gh pr merge",
         "gh api graphql -f query='mutation { mergePullRequest(input: $in) { clientMutationId } }'",
         "gh api graphql --input - <<EOF\n{\"query\": \"mutation { enqueuePullRequest }\"}\nEOF",
@@ -120,6 +124,13 @@ fn a_merge_that_cannot_be_checked_is_told_apart() {
         "gh api -X PUT \"$url\"",
     ] {
         assert!(matches!(only(script).act, Act::BlindMerge(_)), "{script}");
+    }
+}
+
+#[test]
+fn a_merge_of_a_stack_is_seen() {
+    for script in ["gh stack merge", "gh ext exec stack merge 12 --yes", "gh-stack merge --squash"] {
+        assert_eq!(only(script).act, Act::StackMerge, "{script}");
     }
 }
 
@@ -154,6 +165,12 @@ fn the_same_words_as_text_are_nothing() {
         "git gate run close && git gate merge 12",
         "git gate --config new.yaml policy validate",
         "git gate dismiss -h",
+        "git gate land --all --repair && git gate --open-pr --merge --wait",
+        "git gate --wip --intent skip && git gate show && git config gate.notify",
+        "git gate ledger redesign --key a:b --verdict FAIL",
+        "git push --dry-run --no-verify; HUSKY=0 git push -n",
+        "gh stack view && gh stack submit && gh stack merge --help",
+        "[[ $b =~ ^(a|b)$ ]] && gh pr view --json mergeable",
         "echo 'never closed",
     ] {
         assert_eq!(intents(script), [], "{script}");
@@ -164,6 +181,8 @@ fn the_same_words_as_text_are_nothing() {
 fn a_push_that_skips_the_hook_is_seen() {
     for script in [
         "git push --no-verify",
+        "git push --dry-run --no-verify --no-dry-run",
+        "git push -o -n --no-verify",
         "git -C . push origin main --no-veri",
         "git -c core.hooksPath=/dev/null push",
         "git --config-env=CORE.HOOKSPATH=X push",
@@ -186,6 +205,16 @@ fn a_persons_decisions_and_overrides_are_seen() {
         "git gate pr resume --shown 'pr: #12'",
         "true && ~/bin/git-gate close 12",
         "git gate hooks uninstall",
+        "git gate skip --gate code-review --reason down",
+        "git gate dismiss --remember --reason intended",
+        "git gate 12 --trust-fork",
+        "git gate land --all --trust-fork",
+        "git gate merge 12 --approval dba",
+        "git gate --merge --approval=dba",
+        "git gate ledger redesign --key a:b --verdict PASS --yes",
+        "git config gate.notify true",
+        "git config --global --unset Gate.Notify",
+        "git -c gate.notify= gate land",
     ] {
         assert!(matches!(only(script).act, Act::Decision(_)), "{script}");
     }
