@@ -5,6 +5,7 @@
 
 mod support;
 
+mod agents;
 mod api;
 mod faults;
 mod gitea;

@@ -18,8 +18,18 @@ pub static PROGRESS: Progress =
 pub struct Progress {
     /// `None` where stderr cannot be redrawn.
     lines: LazyLock<Option<MultiProgress>>,
-    running: Mutex<BTreeMap<String, (Instant, Option<ProgressBar>)>>,
+    running: Mutex<BTreeMap<String, Task>>,
 }
+
+struct Task {
+    started: Instant,
+    bar: Option<ProgressBar>,
+    /// When a plain line last said what it is doing.
+    reported: Option<Instant>,
+}
+
+/// In a pipe, the least time between two lines about what one agent is doing.
+const QUIET: Duration = Duration::from_secs(25);
 
 fn live_lines() -> Option<MultiProgress> {
     io::stderr().is_terminal().then(MultiProgress::new).filter(|lines| !lines.is_hidden())
@@ -31,7 +41,7 @@ pub fn log_command(line: &str) {
 }
 
 impl Progress {
-    fn running(&self) -> MutexGuard<'_, BTreeMap<String, (Instant, Option<ProgressBar>)>> {
+    fn running(&self) -> MutexGuard<'_, BTreeMap<String, Task>> {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -63,11 +73,23 @@ impl Console for Progress {
         if bar.is_none() {
             self.line(&format!("{name}: started ({detail})"));
         }
-        self.running().insert(task.to_owned(), (Instant::now(), bar));
+        self.running().insert(task.to_owned(), Task { started: Instant::now(), bar, reported: None });
+    }
+
+    fn doing(&self, task: &str, activity: &str) {
+        let mut running = self.running();
+        let Some(Task { started, bar, reported }) = running.get_mut(task) else { return };
+        if let Some(bar) = bar {
+            bar.set_message(text::line(activity));
+        } else if reported.is_none_or(|then| then.elapsed() >= QUIET) {
+            *reported = Some(Instant::now());
+            let (task, activity) = (text::line(task), text::line(activity));
+            self.line(&format!("{task}: working ({}): {activity}", duration(started.elapsed())));
+        }
     }
 
     fn finished(&self, task: &str, result: &str, good: bool) {
-        let Some((started, bar)) = self.running().remove(task) else { return };
+        let Some(Task { started, bar, .. }) = self.running().remove(task) else { return };
         bar.iter().for_each(ProgressBar::finish_and_clear);
         let (style, took) = (if good { GOOD } else { BAD }, duration(started.elapsed()));
         self.line(&format!(

@@ -4,7 +4,10 @@ use super::vendor::{sent, with_model};
 use super::{BLOCKER, PRIVATE, Vendor, with_each_vendor};
 use crate::support::{Checkout, World, result};
 
-with_each_vendor!(a_repair_follows_the_bases_instructions_and_not_the_changes);
+with_each_vendor!(
+    a_repair_follows_the_bases_instructions_and_not_the_changes,
+    the_time_limit_stops_the_agent_and_its_commands,
+);
 
 /// A change that is blocked until `cart.py` says "fixed".
 fn blocked<'w>(world: &'w World, vendor: Vendor, timeout: &str) -> Checkout<'w> {
@@ -36,10 +39,26 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     ];
 
     let done = with_model(&repo, &turns, &["git-gate", "--repair", "--json"]).exits(0);
-    assert_eq!(done.json()["fix_cycles"], 1);
+    assert_eq!(done.says("implementer: working (").says("# fixed").json()["fix_cycles"], 1);
     assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");
     let sent = sent(&world);
     assert!(sent.contains(BLOCKER) && !sent.contains(PRIVATE) && !world.path("obeyed").exists());
     assert!(sent.contains("Indent with four spaces.") || vendor == Vendor::Gemini);
     assert!(sent.contains("skips the pre-push hook") || vendor != Vendor::Claude);
+}
+
+fn the_time_limit_stops_the_agent_and_its_commands(vendor: Vendor) {
+    let world = vendor.world();
+    world.link_program("flock");
+    let repo = blocked(&world, vendor, if vendor == Vendor::Gemini { "25s" } else { "10s" });
+    // The command holds the lock for as long as it lives. It can open only what is there.
+    let lock = world.write("lock", "").display().to_string();
+    let command = format!("echo '# fixed' >> cart.py; flock {lock} sleep 600");
+    // The second attempt ends at once.
+    let refused = json!({"status": 400, "error": {"code": 400, "message": "No."}});
+    let turns = [vendor.runs(&command), json!({"hang": true})];
+    let _ = refused;
+
+    with_model(&repo, &turns, &["git-gate", "--repair"]).says("timed out").says("is kept as");
+    repo.run("flock", &["--wait", "20", &lock, "true"]).exits(0);
 }

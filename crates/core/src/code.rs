@@ -160,6 +160,7 @@ codes! {
     UnrelatedHistories "unrelated-histories" "The change and its base share no commit",
     UntrustedReviewer "untrusted-reviewer" "A gate's command names a file that the change edits",
     Usage "usage" "The command line is not valid",
+    UsageLimit "usage-limit" "The model's provider has no credit or allowance left for now",
     VerbNotAllowed "verb-not-allowed" "The verb is not on the allowlist",
     VersionTooOld "version-too-old" "The policy needs a later version of git-gate",
     WorktreeChanged "worktree-changed" "A reviewer changed its worktree",

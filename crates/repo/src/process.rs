@@ -1,6 +1,7 @@
 //! Starts child processes. Nothing else in the program does.
 
 mod capture;
+mod descendants;
 mod group;
 mod log;
 mod output;

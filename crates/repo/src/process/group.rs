@@ -9,7 +9,7 @@ use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::Command;
+use super::{Command, descendants};
 
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
@@ -29,6 +29,8 @@ fn groups() -> MutexGuard<'static, Vec<Pid>> {
 /// Everything in the group is killed when this is dropped.
 pub(super) struct Group {
     id: Pid,
+    /// The groups that signals go to.
+    members: Vec<Pid>,
     _watchdog: Watchdog,
 }
 
@@ -50,12 +52,17 @@ impl Group {
         Ok(watchdog.guard(id))
     }
 
+    /// Adds the groups that its processes have started. They can be found only while it runs.
+    pub(super) fn include_descendants(&mut self) {
+        self.members = descendants::groups_from(&[self.id]);
+    }
+
     pub(super) fn terminate(&self) {
-        let _ = kill_process_group(self.id, Signal::TERM);
+        self.members.iter().for_each(|id| _ = kill_process_group(*id, Signal::TERM));
     }
 
     pub(super) fn kill(&self) {
-        let _ = kill_process_group(self.id, Signal::KILL);
+        self.members.iter().for_each(|id| _ = kill_process_group(*id, Signal::KILL));
     }
 }
 
@@ -82,7 +89,7 @@ impl Watchdog {
 
     fn guard(mut self, id: Pid) -> Group {
         let _ = self.pipe.write_all(format!("{}\n", id.as_raw_pid()).as_bytes());
-        Group { id, _watchdog: self }
+        Group { id, members: vec![id], _watchdog: self }
     }
 }
 
@@ -111,7 +118,8 @@ pub fn stop_children_on_signal(farewell: impl FnOnce() + Send + 'static) -> Resu
     std::thread::spawn(move || {
         let Some(signal) = signals.forever().next() else { return };
         // Held until the exit, so that no thread starts a child or takes a death for a result.
-        let groups = groups();
+        let leaders = groups();
+        let groups = descendants::groups_from(&leaders);
         for (signal, grace) in [(Signal::TERM, 300), (Signal::KILL, 20)] {
             if groups.iter().filter(|id| kill_process_group(**id, signal).is_ok()).count() > 0 {
                 std::thread::sleep(Duration::from_millis(grace));

@@ -77,7 +77,7 @@ impl Command {
         let logs = [stdout, stderr];
         let too_long = |log: &File| log.metadata().is_ok_and(|log| log.len() > limits.output_limit);
 
-        let (group, child) = Group::start(|| {
+        let (mut group, child) = Group::start(|| {
             self.spawn(|child| in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr)))
         })?;
         let started = Instant::now();
@@ -94,6 +94,9 @@ impl Command {
                 break Ending::Cancelled;
             }
         };
+        if matches!(ending, Ending::TimedOut(_) | Ending::Cancelled) {
+            group.include_descendants();
+        }
         group.terminate();
         let _ = child.wait_timeout(GRACE);
         drop(group);
