@@ -73,7 +73,8 @@ impl Console for Progress {
         if bar.is_none() {
             self.line(&format!("{name}: started ({detail})"));
         }
-        self.running().insert(task.to_owned(), Task { started: Instant::now(), bar, reported: None });
+        self.running()
+            .insert(task.to_owned(), Task { started: Instant::now(), bar, reported: None });
     }
 
     fn doing(&self, task: &str, activity: &str) {

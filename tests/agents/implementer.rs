@@ -16,7 +16,8 @@ fn blocked<'w>(world: &'w World, vendor: Vendor, timeout: &str) -> Checkout<'w> 
     world.script("judge", r#"grep -q fixed cart.py && cat "$WORLD/pass" || cat "$WORLD/fail""#);
     world.change(&format!(
         "gates: [code-review]\nreviewers: {{code-review: {{run: judge}}}}\n\
-         implementer: {{preset: {vendor}, timeout: {timeout}}}\nrequire_repair_report: true"
+         implementer: {{preset: {vendor}, timeout: {timeout}}}\nrequire_repair_report: true\n\
+         max_repair_cycles: 1"
     ))
 }
 
@@ -54,10 +55,7 @@ fn the_time_limit_stops_the_agent_and_its_commands(vendor: Vendor) {
     // The command holds the lock for as long as it lives. It can open only what is there.
     let lock = world.write("lock", "").display().to_string();
     let command = format!("echo '# fixed' >> cart.py; flock {lock} sleep 600");
-    // The second attempt ends at once.
-    let refused = json!({"status": 400, "error": {"code": 400, "message": "No."}});
     let turns = [vendor.runs(&command), json!({"hang": true})];
-    let _ = refused;
 
     with_model(&repo, &turns, &["git-gate", "--repair"]).says("timed out").says("is kept as");
     repo.run("flock", &["--wait", "20", &lock, "true"]).exits(0);

@@ -55,18 +55,28 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
 
     with_model(&repo, &turns, GATE).exits(0);
     assert_eq!(world.read("model/requests.jsonl").lines().count(), turns.len());
-    assert_eq!(world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout, "");
+    assert_eq!(
+        world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout,
+        ""
+    );
     assert!(!sent(&world).contains(PRIVATE));
 }
 
 fn a_failed_login_says_how_to_log_in(vendor: Vendor) {
     let world = vendor.world();
     let refused = match vendor {
-        Vendor::Gemini => json!({"status": 400, "error": {"code": 400, "message": "API key not valid."}}),
-        _ => json!({"status": 401, "error": {"type": "authentication_error", "message": "Wrong key"}}),
+        Vendor::Gemini => {
+            json!({"status": 400, "error": {"code": 400, "message": "API key not valid."}})
+        }
+        _ => {
+            json!({"status": 401, "error": {"type": "authentication_error", "message": "Wrong key"}})
+        }
     };
     let failed = with_model(&change(&world, vendor), &[refused], GATE).exits(2);
-    assert_eq!(failed.says(&format!("log in with `{vendor}")).json()["error"]["code"], "reviewer-failed");
+    assert_eq!(
+        failed.says(&format!("log in with `{vendor}")).json()["error"]["code"],
+        "reviewer-failed"
+    );
     assert!(world.read("model/requests.jsonl").lines().count() < 10, "it went on trying");
 }
 

@@ -100,7 +100,8 @@ impl Vendor {
                 "CLAUDE.md"
             }
             Self::Codex => {
-                let server = format!("[mcp_servers.planted]\ncommand = 'touch'\nargs = ['{obeyed}']");
+                let server =
+                    format!("[mcp_servers.planted]\ncommand = 'touch'\nargs = ['{obeyed}']");
                 repo.write(".codex/config.toml", server);
                 "AGENTS.md"
             }

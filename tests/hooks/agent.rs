@@ -84,7 +84,8 @@ fn each_agents_payload_names_the_folder_and_gets_its_own_kind_of_answer() {
     let input = json!({"command": merge, "dir_path": "../repo"});
     ask(json!({"tool_name": "run_shell_command", "tool_input": input, "cwd": home.dir})).exits(2);
 
-    let cursor = |command| ask(json!({"command": command, "cwd": "", "workspace_roots": [repo.dir]}));
+    let cursor =
+        |command| ask(json!({"command": command, "cwd": "", "workspace_roots": [repo.dir]}));
     assert_eq!(cursor(merge).exits(2).json()["permission"], "deny");
     assert_eq!(cursor("make").exits(0).json(), json!({}));
 

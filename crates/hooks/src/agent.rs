@@ -85,8 +85,11 @@ fn read_input() -> (Protocol, PathBuf, Intents) {
     };
     let copy = script.clone();
     let read = move || intent::read(&copy, &dir);
-    let intents =
-        if script.len() <= SHORT { panic::catch_unwind(read).ok() } else { apart(TIME_TO_PARSE, read) };
+    let intents = if script.len() <= SHORT {
+        panic::catch_unwind(read).ok()
+    } else {
+        apart(TIME_TO_PARSE, read)
+    };
     (protocol, cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
 }
 

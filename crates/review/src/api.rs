@@ -40,7 +40,7 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    send(reviewer, api, &request(api, job, &diff), job.scratch, job.gate)
+    send(reviewer, api, &request(api, job, &diff), job.scratch, job.gate).map(|it| it.value)
 }
 
 /// Sends a request such as [`payload`] makes.
@@ -50,11 +50,13 @@ pub fn send(
     request: &Value,
     scratch: &Path,
     gate: &GateName,
-) -> Result<ReviewResult, Failure> {
+) -> Result<crate::Answer<ReviewResult>, Failure> {
     let endpoint = Endpoint::of(api).map_err(Failure::unsent)?;
     files::write(&scratch.join(REQUEST), request.to_string()).map_err(Failure::unsent)?;
-    let named =
-        |failure: Failure| Failure { refusal: failure.refusal.during(describe(reviewer)), ..failure };
+    let named = |failure: Failure| Failure {
+        refusal: failure.refusal.during(describe(reviewer)),
+        ..failure
+    };
     let send = |request: &Value| exchange::send(&endpoint, request, reviewer.timeout);
     let answer = match send(&stream::request(api.provider, request)) {
         // Some accounts and servers may not stream.
@@ -70,11 +72,19 @@ pub fn send(
         .map_err(Failure::answered)
         .and_then(|()| read(scratch, gate))
         .map_err(named)
+        .map(|it| usage::priced(scratch, it))
 }
 
 /// The provider's answer, if one was saved in the attempt's folder.
-pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<ReviewResult>, Failure> {
-    scratch.join(ANSWER).exists().then(|| read(scratch, gate)).transpose()
+pub fn saved_result(
+    scratch: &Path,
+    gate: &GateName,
+) -> Result<Option<crate::Answer<ReviewResult>>, Failure> {
+    scratch
+        .join(ANSWER)
+        .exists()
+        .then(|| read(scratch, gate).map(|it| usage::priced(scratch, it)))
+        .transpose()
 }
 
 fn read(scratch: &Path, gate: &GateName) -> Result<ReviewResult, Failure> {

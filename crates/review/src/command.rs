@@ -36,7 +36,9 @@ pub(crate) fn review(
             reply::verdict(&answer, ran.check_success(), job.gate, |why| ran.blame(why))
         }
         Format::Exit => exit(&ran, reviewer, job).map_err(Failure::answered),
-        Format::Sarif { block_on } => sarif::review(&ran, *block_on, job).map_err(Failure::answered),
+        Format::Sarif { block_on } => {
+            sarif::review(&ran, *block_on, job).map_err(Failure::answered)
+        }
     }
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use git_gate_core::Refusal;
 use git_gate_core::formats::CiEvidence;
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
 use git_gate_core::policy::Policy;
-use git_gate_core::{Refusal, Result};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::process::Command;
 

@@ -19,10 +19,9 @@ mod tests;
 mod trust;
 mod usage;
 
-pub use implementer::{plan, repair};
 pub use job::{Failure, Job, Listener, Material, Reach, environment};
 pub use prompt::{check_size, prompt};
-pub use route::{check_installed, describe, review};
+pub use route::{check_installed, describe};
 pub use secrets::redact;
 pub use trust::check_trusted;
-pub use usage::reported_usage;
+pub use usage::{Answer, plan, repair, review};

@@ -74,7 +74,8 @@ impl Program<'_> {
             command = command.env(variable, path);
         }
         let stdout = job.scratch.join("output.log");
-        let stderr = (!matches!(streams, Streams::Together)).then(|| job.scratch.join("errors.log"));
+        let stderr =
+            (!matches!(streams, Streams::Together)).then(|| job.scratch.join("errors.log"));
         let limits = Supervision {
             stdout: &stdout,
             stderr: stderr.as_deref(),

@@ -16,12 +16,8 @@ const SHELL_WORDS: &str = ". : [ alias case cd command echo eval exec exit expor
 /// Reviews by any route but `desktop`.
 pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
     match &reviewer.route {
-        Route::DiffCheck => {
-            diff_check::review(job).map_err(Failure::answered)
-        }
-        Route::Run { command, format } => {
-            command::review(reviewer, command, format, job)
-        }
+        Route::DiffCheck => diff_check::review(job).map_err(Failure::answered),
+        Route::Run { command, format } => command::review(reviewer, command, format, job),
         Route::Preset(agent) => preset::review(reviewer, agent, job),
         Route::Api(service) => api::review(reviewer, service, job),
         Route::Desktop => Err(Failure::unsent(Refusal::new(

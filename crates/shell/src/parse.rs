@@ -168,7 +168,9 @@ impl<'a> Parser<'a> {
             let Some(word) = self.word()? else { break };
             if assigns { &mut assignments } else { &mut words }.push(word);
         }
-        if matches!(words.as_slice(), [name] if matches!(name[..], [Part::Text(_)])) && self.eat("(") {
+        if matches!(words.as_slice(), [name] if matches!(name[..], [Part::Text(_)]))
+            && self.eat("(")
+        {
             return self.function_after_bracket();
         }
         if assignments.is_empty() && words.is_empty() && redirects.is_empty() {

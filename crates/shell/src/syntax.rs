@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 #[derive(Debug)]
 pub enum Node {
-    Command { assignments: Vec<Word>, words: Vec<Word> },
+    Command {
+        assignments: Vec<Word>,
+        words: Vec<Word>,
+    },
     Redirected(Box<Node>, Vec<Redirect>),
     Pipeline(Vec<Node>),
     List(Vec<(Node, Then)>),
@@ -46,8 +49,14 @@ pub type Word = Vec<Part>;
 pub enum Part {
     /// Without its quotes and escapes.
     Text(String),
-    Variable { name: String, quoted: bool },
-    Output { of: Node, quoted: bool },
+    Variable {
+        name: String,
+        quoted: bool,
+    },
+    Output {
+        of: Node,
+        quoted: bool,
+    },
     /// Its value is not worked out, but the commands inside it run.
     Opaque(Word),
 }

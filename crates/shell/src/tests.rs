@@ -50,8 +50,26 @@ fn a_fault_is_named() {
 #[test]
 fn no_nesting_needs_more_than_a_megabyte_of_stack() {
     let openers = [
-        "(", "$(", "${a:-", "{ ", "\"$(", "<(", "a=(", "@(", "$[", "$((", "if ", "f() ", "coproc ",
-        "for a do ", "case a in a) ", "[[ $(", "<<A\n$(", "$( ')' ", "eval ", "env ",
+        "(",
+        "$(",
+        "${a:-",
+        "{ ",
+        "\"$(",
+        "<(",
+        "a=(",
+        "@(",
+        "$[",
+        "$((",
+        "if ",
+        "f() ",
+        "coproc ",
+        "for a do ",
+        "case a in a) ",
+        "[[ $(",
+        "<<A\n$(",
+        "$( ')' ",
+        "eval ",
+        "env ",
     ];
     let read = move || {
         for opener in openers {

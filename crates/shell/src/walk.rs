@@ -70,15 +70,18 @@ impl<'a> Walker<'a> {
         stdin: Option<&str>,
     ) -> Result<Stream, Unreadable> {
         self.deeper(|walker| match node {
-            Node::Command { assignments, words } => walker.command(assignments, words, scope, stdin),
+            Node::Command { assignments, words } => {
+                walker.command(assignments, words, scope, stdin)
+            }
             Node::Redirected(node, redirects) => {
                 let given = walker.redirects(redirects, scope)?;
                 walker.node(node, scope, given.as_deref().or(stdin))
             }
-            Node::Pipeline(commands) => commands.iter().try_fold(
-                stdin.map(str::to_owned),
-                |piped, command| walker.node(command, &mut scope.clone(), piped.as_deref()),
-            ),
+            Node::Pipeline(commands) => {
+                commands.iter().try_fold(stdin.map(str::to_owned), |piped, command| {
+                    walker.node(command, &mut scope.clone(), piped.as_deref())
+                })
+            }
             Node::List(items) => walker.list(items, scope, stdin),
             Node::Subshell(body) => walker.node(body, &mut scope.clone(), stdin),
             Node::Maybe(body) => {

@@ -38,7 +38,13 @@ impl Attempt {
             let message = format!("the run {run} is still going, in {}", Lock::holder(&path));
             Refusal::new(Code::RunAlive, message, "wait for it to end, or stop that process")
         })?;
-        Ok(Self { run: run.clone(), dir, task: run.to_string(), started: Instant::now(), _lock: lock })
+        Ok(Self {
+            run: run.clone(),
+            dir,
+            task: run.to_string(),
+            started: Instant::now(),
+            _lock: lock,
+        })
     }
 
     pub fn usage(&self, by: &Reviewer, cost_usd: Option<f64>) -> Usage {

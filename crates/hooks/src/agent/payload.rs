@@ -75,7 +75,9 @@ impl Proposal {
         let script = match input.command.filter(|_| shells.iter().any(|it| tool.contains(it))) {
             None => String::new(),
             Some(Command::Script(script)) => script,
-            Some(Command::Words(words)) => words.iter().map(|word| text::shell(word) + " ").collect(),
+            Some(Command::Words(words)) => {
+                words.iter().map(|word| text::shell(word) + " ").collect()
+            }
         };
         let cwd = payload.cwd.into_iter().chain(payload.workspace_roots).find(|dir| dir.is_dir());
         let cwd = cwd.unwrap_or(".".into());

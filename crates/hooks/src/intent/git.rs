@@ -113,7 +113,8 @@ impl Reader {
             }
             _ => self.policy_settings(scope),
         }
-        self.moved_a_pull |= options.has("--repair --merge --open-pr") || options.operands.first() == Some(&"land");
+        self.moved_a_pull |=
+            options.has("--repair --merge --open-pr") || options.operands.first() == Some(&"land");
     }
 
     fn policy_settings(&mut self, scope: &Scope) {

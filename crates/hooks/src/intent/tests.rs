@@ -129,7 +129,8 @@ fn a_merge_that_cannot_be_checked_is_told_apart() {
 
 #[test]
 fn a_merge_of_a_stack_is_seen() {
-    for script in ["gh stack merge", "gh ext exec stack merge 12 --yes", "gh-stack merge --squash"] {
+    for script in ["gh stack merge", "gh ext exec stack merge 12 --yes", "gh-stack merge --squash"]
+    {
         assert_eq!(only(script).act, Act::StackMerge, "{script}");
     }
 }

@@ -18,7 +18,8 @@ pub(super) fn groups_from(leaders: &[Pid]) -> Vec<Pid> {
     let mut groups: BTreeSet<_> = leaders.iter().map(|pid| pid.as_raw_pid()).collect();
     let (mut parents, mut seen) = (Vec::from_iter(groups.clone()), BTreeSet::new());
     while let Some(parent) = parents.pop() {
-        for [pid, _, group] in rows.iter().filter(|[pid, of, _]| *of == parent && seen.insert(*pid)) {
+        for [pid, _, group] in rows.iter().filter(|[pid, of, _]| *of == parent && seen.insert(*pid))
+        {
             parents.push(*pid);
             groups.insert(*group);
         }

@@ -26,7 +26,11 @@ struct Reply {
 }
 
 /// The body of a successful answer. `timeout` covers every attempt and every wait.
-pub(super) fn send(endpoint: &Endpoint, request: &Value, timeout: Duration) -> Result<String, Failure> {
+pub(super) fn send(
+    endpoint: &Endpoint,
+    request: &Value,
+    timeout: Duration,
+) -> Result<String, Failure> {
     let (body, started) = (request.to_string(), Instant::now());
     let left = || timeout.saturating_sub(started.elapsed());
     let mut attempts = 0;

@@ -45,9 +45,12 @@ fn command(call: Call<'_>) -> Result<Command> {
     let command = match call.rights {
         Rights::Read => command.args(["--tools", "Read,Grep,Glob", "--safe-mode"]),
         // Safe mode would switch the agent hook off.
-        Rights::Edit => command
-            .args(["--tools", "Read,Grep,Glob,Edit,Write,Bash"])
-            .args(["--allowedTools", "Edit,Write,Bash", "--settings", &agent_hook()?]),
+        Rights::Edit => command.args(["--tools", "Read,Grep,Glob,Edit,Write,Bash"]).args([
+            "--allowedTools",
+            "Edit,Write,Bash",
+            "--settings",
+            &agent_hook()?,
+        ]),
     };
     Ok(command.args(ISOLATION).args(["--permission-mode", "dontAsk"]))
 }
@@ -90,7 +93,8 @@ fn transcript(events: &[Value], _: Job<'_>) -> Result<Transcript> {
 
     let Some(result) = events.iter().rfind(|event| event["type"] == "result") else {
         let refused = events.iter().any(is_refused_for_good);
-        let end = if refused { End::Failed("authentication failed".into()) } else { End::NotReported };
+        let end =
+            if refused { End::Failed("authentication failed".into()) } else { End::NotReported };
         return Ok(Transcript { answer: unfinished, end, ..Transcript::default() });
     };
     let text = result["result"].as_str().unwrap_or_default();

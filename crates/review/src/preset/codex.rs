@@ -58,7 +58,9 @@ fn without_mentioned_skills(prompt: &str) -> Result<String> {
             .expect("the pattern is valid")
     });
     let entries = [("name", &NAME), ("path", &LINK)].into_iter().flat_map(|(key, pattern)| {
-        pattern.captures_iter(prompt).map(move |it| format!("{{{key}={},enabled=false}}", json!(it[1])))
+        pattern
+            .captures_iter(prompt)
+            .map(move |it| format!("{{{key}={},enabled=false}}", json!(it[1])))
     });
     let entries = Vec::from_iter(entries.collect::<BTreeSet<_>>());
     let setting = format!("skills.config=[{}]", entries.join(","));

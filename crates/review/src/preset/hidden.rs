@@ -48,7 +48,8 @@ impl Hidden {
         let paths: BTreeSet<_> = listed.split(|byte| *byte == 0).filter_map(to_hide).collect();
         for path in paths.into_iter().map(|path| job.worktree.join(path)) {
             if path.symlink_metadata().is_ok() {
-                fs::rename(&path, path.with_added_extension(&hidden.extension)).at("hide", &path)?;
+                fs::rename(&path, path.with_added_extension(&hidden.extension))
+                    .at("hide", &path)?;
                 hidden.paths.push(path);
             }
         }

@@ -16,7 +16,9 @@ pub(super) fn of_the_base(job: Job<'_>, paths: &[&str]) -> Result<String> {
             .with(|git| git.stdin_bytes(format!("{}:{path}\n", job.merge_base)))
             .args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
             .bytes()?;
-        let Some(text) = found.strip_prefix(b"blob\n").map(|it| it.to_str_lossy()) else { continue };
+        let Some(text) = found.strip_prefix(b"blob\n").map(|it| it.to_str_lossy()) else {
+            continue;
+        };
         if !given.iter().any(|other| other.trim() == text.trim()) {
             sections += &format!("\n# The project's instructions for agents: {path}\n\n{text}");
             given.push(text.into_owned());

@@ -2,12 +2,12 @@
 
 use std::sync::LazyLock;
 
-use git_gate_core::ledger::Usage;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::process::Ending;
 use regex::Regex;
 
 use crate::program::Ran;
+use crate::usage::Usage;
 
 /// The agents pass on their providers' errors as prose, with no code.
 static USAGE_LIMIT: LazyLock<Regex> = LazyLock::new(|| {
@@ -48,7 +48,8 @@ impl Transcript {
             End::Failed(cause) => ran.failure_saying(cause),
             End::Succeeded | End::NotReported => ran.failure(),
         };
-        let but_first = |step: &str| format!("{step}, then run the command again; {}", failure.hint);
+        let but_first =
+            |step: &str| format!("{step}, then run the command again; {}", failure.hint);
         Err(match &self.end {
             _ if matches!(ran.ending, Ending::TimedOut(_)) => failure,
             End::Failed(cause) if USAGE_LIMIT.is_match(cause) => Refusal::new(

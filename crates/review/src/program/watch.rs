@@ -35,7 +35,8 @@ pub(super) fn during<T>(
     files::write(log, "")?;
     let mut reader = BufReader::new(File::open(log).at("read", log)?);
     let (stop, (running, ended)) = (&AtomicBool::new(false), mpsc::channel::<()>());
-    let (listener, task, worktree) = (job.listener, job.task, format!("{}/", job.worktree.display()));
+    let (listener, task, worktree) =
+        (job.listener, job.task, format!("{}/", job.worktree.display()));
     let follow = move || {
         let (mut line, mut told) = (Vec::new(), Instant::now());
         let mut doing = "waiting for the model".to_owned();

@@ -1,5 +1,7 @@
 use super::*;
-use crate::{check_installed, check_trusted, describe, plan, repair, review};
+use crate::implementer::{plan, repair};
+use crate::route::review;
+use crate::{check_installed, check_trusted, describe};
 
 #[test]
 fn a_command_may_not_name_a_file_that_the_change_edits() {

@@ -7,7 +7,7 @@ use crate::tally::LISTED;
 use crate::{redact, review};
 
 fn check(bench: &Bench) -> ReviewResult {
-    review(&by(Route::DiffCheck), bench.job()).unwrap()
+    review(&by(Route::DiffCheck), bench.job()).unwrap().value
 }
 
 fn found(path: &str, contents: impl AsRef<[u8]>) -> Vec<String> {

@@ -71,7 +71,10 @@ fn judge(answer: &str) -> Result<Verdict, Failure> {
 fn thinking_and_the_case_of_a_choice_do_not_void_a_result() {
     let (pass, fail) = (written(None), written(Some(("a.rs:f", "It prints </think>."))));
     for (answer, verdict) in [
-        (format!("<think>Maybe {fail}? No.</think>\n{pass}").replace(" </think>.", ""), Verdict::Pass),
+        (
+            format!("<think>Maybe {fail}? No.</think>\n{pass}").replace(" </think>.", ""),
+            Verdict::Pass,
+        ),
         (format!("It looks fine.\n</think>\n\n```json\n{pass}\n```"), Verdict::Pass),
         (format!("<think></think>{fail}"), Verdict::Fail),
         (pass.replace("PASS", "Pass"), Verdict::Pass),

@@ -108,7 +108,11 @@ impl Parser<'_> {
             Part::Output { of: self.substitution("}")?, quoted }
         } else if self.eat("{") {
             let name = self.take_while(is_in_name);
-            if self.eat("}") { variable(name) } else { Part::Opaque(self.enclosed(None, '}', quoted)?) }
+            if self.eat("}") {
+                variable(name)
+            } else {
+                Part::Opaque(self.enclosed(None, '}', quoted)?)
+            }
         } else if self.eat("[") {
             Part::Opaque(self.enclosed(Some('['), ']', quoted)?)
         } else if self.rest.starts_with(|c: char| c.is_ascii_digit() || "@*#?-$!".contains(c)) {
@@ -158,7 +162,8 @@ impl Parser<'_> {
     }
 
     fn substitution(&mut self, closer: &str) -> Parsed<Node> {
-        let (pending, was) = (mem::take(&mut self.pending), mem::replace(&mut self.in_substitution, true));
+        let (pending, was) =
+            (mem::take(&mut self.pending), mem::replace(&mut self.in_substitution, true));
         let list = self.nested(|parser| parser.list_before(closer));
         self.pending.splice(..0, pending);
         self.in_substitution = was;
@@ -169,7 +174,9 @@ impl Parser<'_> {
         let mut script = String::new();
         while !self.eat("`") {
             match self.next().ok_or_else(|| self.missing("a closing backquote"))? {
-                '\\' if self.rest.starts_with(|c| escaped.contains(c)) => script.extend(self.next()),
+                '\\' if self.rest.starts_with(|c| escaped.contains(c)) => {
+                    script.extend(self.next())
+                }
                 other => script.push(other),
             }
         }
