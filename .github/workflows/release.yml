@@ -32,6 +32,8 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes musl-tools
           echo TARGET_CC=musl-gcc >> "$GITHUB_ENV"
+          # For a quick start, as crates/cli/build.rs does for a dynamic binary.
+          echo RUSTFLAGS=-Crelocation-model=static >> "$GITHUB_ENV"
       - name: Install Rust
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
       - name: Build the archive

@@ -46,6 +46,8 @@ impl Git {
             let limit = if has_hooks { TimeLimit::WithHooks } else { TimeLimit::Ordinary };
             self.command = self.command.limited(limit, format!("git {name}"));
             self.subcommand = Some(name);
+        } else if self.subcommand.as_deref() == Some("push") && arg.as_ref() == "--no-verify" {
+            self.command = self.command.limited(TimeLimit::Ordinary, "git push".to_owned());
         }
         self.with(|command| command.arg(arg))
     }

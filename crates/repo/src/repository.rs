@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
 use git_gate_core::id::{BranchName, CommitId};
@@ -13,7 +14,8 @@ use crate::git::Git;
 use crate::process::TimeLimit;
 
 pub struct Repo {
-    gix: gix::ThreadSafeRepository,
+    /// One handle for all threads: making one costs more than most reads do.
+    gix: Mutex<gix::Repository>,
     git_dir: PathBuf,
     common_dir: PathBuf,
     work_dir: Option<PathBuf>,
@@ -40,7 +42,8 @@ impl Repo {
                 "run this inside a checkout, or try `git gate demo`",
             )
         })?;
-        let local = gix.to_thread_local();
+        let mut local = gix.to_thread_local();
+        local.objects.ignore_replacements = true;
         let real = |path: &Path| path.canonicalize().at("find", path);
         let storage = local.config_snapshot().string("extensions.refStorage");
         TimeLimit::configure(|key| Some(local.config_snapshot().string(key)?.to_string()))?;
@@ -49,8 +52,13 @@ impl Repo {
             common_dir: real(local.common_dir())?,
             work_dir: local.workdir().map(real).transpose()?,
             reftable: storage.is_some_and(|storage| storage.as_bytes() != b"files"),
-            gix,
+            gix: Mutex::new(local),
         })
+    }
+
+    /// Drop it before calling another method that reads the repository.
+    fn gix(&self) -> MutexGuard<'_, gix::Repository> {
+        self.gix.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// This worktree's own git dir.
@@ -86,16 +94,16 @@ impl Repo {
     }
 
     pub fn config(&self, key: &str) -> Option<String> {
-        let value = self.gix.to_thread_local().config_snapshot().string(key)?.to_string();
+        let value = self.gix().config_snapshot().string(key)?.to_string();
         Some(value).filter(|value| !value.is_empty())
     }
 
     pub fn remote_names(&self) -> Vec<String> {
-        self.gix.to_thread_local().remote_names().iter().map(ToString::to_string).collect()
+        self.gix().remote_names().iter().map(ToString::to_string).collect()
     }
 
     pub(crate) fn rewritten_url(&self, remote: &str) -> Option<String> {
-        let local = self.gix.to_thread_local();
+        let local = self.gix();
         let remote = local.find_remote(remote).ok()?;
         Some(remote.url(gix::remote::Direction::Fetch)?.to_bstring().to_string())
     }
@@ -109,7 +117,7 @@ impl Repo {
         if self.reftable {
             return self.find_commit(name);
         }
-        let local = self.gix.to_thread_local();
+        let local = self.gix();
         let mut name = name.to_owned();
         for _ in 0..5 {
             match self.read_ref(&local, &name)? {
@@ -126,7 +134,7 @@ impl Repo {
         if self.reftable {
             return self.git().args(["symbolic-ref", "--quiet", name]).answer();
         }
-        let target = self.read_ref(&self.gix.to_thread_local(), name)?;
+        let target = self.read_ref(&self.gix(), name)?;
         Ok(target.and_then(|target| target.try_name().map(ToString::to_string)))
     }
 
@@ -177,7 +185,7 @@ impl Repo {
             let Some(tree) = self.object_at(commit, folder, |mode| mode.is_tree())? else {
                 return Ok(Vec::new());
             };
-            let local = self.gix.to_thread_local();
+            let local = self.gix();
             let tree = tree.attach(&local).into_tree();
             let entries = tree.decode()?.entries;
             Ok(entries.iter().map(|it| (it.filename.to_string(), it.oid.to_string())).collect())
@@ -197,8 +205,7 @@ impl Repo {
         path: &str,
         is_wanted: fn(gix::objs::tree::EntryMode) -> bool,
     ) -> Result<Option<gix::ObjectDetached>, Box<dyn Error>> {
-        let mut local = self.gix.to_thread_local();
-        local.objects.ignore_replacements = true;
+        let local = self.gix();
         let tree =
             local.find_commit(gix::ObjectId::from_hex(commit.as_str().as_bytes())?)?.tree()?;
         let entry = tree.lookup_entry(path.split('/'))?.filter(|entry| is_wanted(entry.mode()));
