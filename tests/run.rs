@@ -2,13 +2,16 @@
 
 mod bad_input;
 mod decisions;
+mod later_versions;
 mod merging;
 mod moves;
 mod names;
+mod related;
 mod repair;
 mod rounds;
 mod setup;
 mod submodules;
+mod verdicts;
 mod verification;
 mod worktrees;
 

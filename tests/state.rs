@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Code;
 use git_gate_core::ledger::Event;
 use git_gate_core::machine::State;
-use git_gate_repo::store::{self, FORMAT, Line};
+use git_gate_repo::store::{self, Line};
 
 use crate::support::World;
 
@@ -121,7 +121,10 @@ fn ledgers_of_format_1_open_whole() {
 #[test]
 fn the_frozen_ledgers_hold_every_kind_of_event_and_every_field() {
     let mut held = BTreeSet::new();
-    for text in (frozen(FORMAT, "merged") + &frozen(FORMAT, "closed")).lines() {
+    let files = fs::read_dir(in_project("state/ledgers")).unwrap();
+    let ledgers: Vec<_> = files.map(|it| fs::read_to_string(it.unwrap().path()).unwrap()).collect();
+    ledgers.iter().for_each(|ledger| drop(store::replay(ledger.as_bytes()).unwrap()));
+    for text in ledgers.concat().lines() {
         let written: serde_json::Value = serde_json::from_str(text).unwrap();
         let line: Line = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::json!(line.events), written["events"], "the format has changed");

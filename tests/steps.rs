@@ -100,12 +100,12 @@ fn fail_repair_and_clear() {
     assert_eq!(repaired["security_gate_decision"], "missing");
     assert_eq!(agent.decide_security()["security_gate_decision"], "required");
 
-    let passed = agent.review("code-review", &["cart.py:style"]);
+    let passed = agent.review("code-review", &["readme.md:style"]);
     assert_eq!(
         (&passed["claimed_verdict"], &passed["effective_verdict"]),
         (&json!("FAIL"), &json!("PASS"))
     );
-    assert_eq!(passed["demoted_to_advisory"], json!(["cart.py:style"]));
+    assert_eq!(passed["demoted_to_advisory"], json!(["readme.md:style"]));
     assert_eq!(passed["resolved_this_round"], json!([TOTAL]));
     assert!(agent.refused("complete-repair-review", "").contains("security-review"));
     agent.review("security-review", &[]);

@@ -60,7 +60,7 @@ fn what_was_squashed_by_hand_is_not_squashed_again() {
     let repo = world.criticised(CODE, "merge_to_integration: squash");
     let base = repo.git(&["commit-tree", "topic^{tree}", "-p", "main", "-m", "Squashed by hand"]);
     repo.git(&["branch", "--force", "main", &base]);
-    repo.gate(&["--merge"]).exits(2).says("changes nothing against main");
+    repo.gate(&["--merge"]).exits(0).says("merged");
     assert_eq!(repo.git(&["rev-parse", "main"]), base);
 }
 

@@ -54,28 +54,11 @@ fn a_ledger_opened_step_by_step_carries_on_too() {
 }
 
 #[test]
-fn a_blocker_that_a_stacked_change_has_mended_does_not_come_back() {
-    let world = World::new();
-    let repo = world.criticised(CODE, "");
-    repo.commit("cart.txt", FLAWED);
-    repo.gate(&[]).exits(1);
-    repo.git(&["switch", "--quiet", "--create", "stacked"]);
-    repo.commit("cart.txt", "mended\n");
-    repo.gate(&[]).exits(0);
-    repo.git(&["branch", "--delete", "topic"]);
-    repo.commit("more.txt", "more\n");
-    repo.gate(&["--merge"]).exits(0);
-}
-
-#[test]
-fn work_on_top_of_another_change_starts_afresh() {
+fn work_on_top_of_a_change_that_was_merged_by_hand_starts_afresh() {
     let world = World::new();
     let repo = escalated(&world);
     repo.git(&["switch", "--quiet", "--create", "stacked"]);
-    repo.commit("more.txt", "more\n");
-    repo.gate(&[]).exits(0);
 
-    // The first was then merged by hand, and its branch deleted.
     repo.git(&["branch", "--force", "main", "topic"]);
     repo.git(&["branch", "--delete", "topic"]);
     repo.git(&["switch", "--quiet", "--create", "later", "main"]);

@@ -91,20 +91,28 @@ fn a_tool_that_blocks_pays_no_reviewer_and_its_repair_is_free() {
 }
 
 #[test]
-fn frozen_scope_demotes_only_what_is_new_and_minor_in_old_lines() {
+fn frozen_scope_demotes_only_what_is_new_and_minor_in_a_file_that_the_repair_left_alone() {
     let world = World::new();
     let repo = world.criticised(CODE, "");
+    repo.write(
+        "old.txt",
+        "unseen code-review style\nunseen code-review crash critical\n\
+                           unseen code-review broke low true\n",
+    );
     repo.commit("cart.txt", FLAWED);
     repo.gate(&[]).exits(1);
 
-    let found = "blocking code-review style\nblocking code-review crash critical\n\
-                 blocking code-review broke low true\n";
+    world.write(
+        "before-code-review",
+        "git() { command git grep seen.code | sed s/unseen/blocking/; command git \"$@\"; }",
+    );
     repo.write("extra.txt", "blocking code-review unreviewed\n");
-    repo.commit("cart.txt", found);
+    repo.commit("cart.txt", "blocking code-review renamed\n");
     let second = repo.gate_json("", 1);
-    let open = json!(["cart.txt:broke", "cart.txt:crash", "extra.txt:unreviewed"]);
+    let open =
+        json!(["cart.txt:renamed", "extra.txt:unreviewed", "old.txt:broke", "old.txt:crash"]);
     assert_eq!(second["open_blocking"], open);
-    assert_eq!(second["advisories"][0]["component"], "cart.txt:style");
+    assert_eq!(second["advisories"][0]["component"], "old.txt:style");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::ui::{Exit, Ui};
 
 /// Drive the review loop step by step, with your own reviewers
 ///
-/// After `open`, each gate takes `permit-review`, `complete-review` and `record`. All but the briefs
+/// After `open`, `run-tools` runs the gates that are tools. Each other gate takes `permit-review`, `complete-review` and `record`. All but the briefs
 /// and the handoff print JSON, in which `next_command` says how to go on.
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -66,8 +66,12 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Command::RebindGeneration { change, head, reason } => {
             (steps(change)?.rebind_generation(&head, &reason)?, None)
         }
-        Command::Redesign { change, key, verdict } => {
-            (steps(change)?.redesign(&key, verdict)?, None)
+        Command::RunTools(change) => {
+            (steps::overview(&StepByStep::run_tools(&change.request(ui)?)?), None)
+        }
+        Command::Redesign { change, key, verdict, yes } => {
+            let request = change.request(ui)?;
+            (StepByStep::load(&request)?.redesign(&request, &key, verdict, yes)?, None)
         }
     };
     match text {

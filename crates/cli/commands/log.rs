@@ -125,6 +125,6 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
             if merge.by_gate { "by the gate" } else { "outside the gate" },
             if merge.covered { "under" } else { "without" },
         ),
-        Event::Closed { reason } => format!("{actor} closed it: {reason}"),
+        Event::Closed { reason, .. } => format!("{actor} closed it: {reason}"),
     })
 }

@@ -53,7 +53,7 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
             Event::Escalated { escalation } => {
                 ("escalated".to_owned(), &escalation.reason, &stamp.actor)
             }
-            Event::Closed { reason } => ("closed".to_owned(), reason, &stamp.actor),
+            Event::Closed { reason, .. } => ("closed".to_owned(), reason, &stamp.actor),
             _ => return None,
         };
         Some(format!("  {}", text::line(&format!("{by} {what}: {}", text::clip(reason, 200)))))

@@ -1,10 +1,10 @@
 //! A change's own lines, file by file, small enough to keep in the ledger.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::Digest;
+use crate::id::{CommitId, Digest};
 use crate::key::{Key, normalise_path};
 
 /// For each file that a change touches, a digest of the lines that it adds and removes there.
@@ -16,6 +16,26 @@ impl Footprint {
     pub fn insert(&mut self, path: &str, own_lines: &Digest) {
         // Files whose names differ only in case share a key, so they share an entry.
         self.0.entry(normalise_path(path)).or_default().push_str(own_lines.short());
+    }
+
+    /// The footprint of a new head. Moving a line changes no digest, so the caller names the files
+    /// that are `edited` since the `old` head, and those get a new entry.
+    #[must_use]
+    pub fn after(mut self, old: &Self, edited: &[String], head: &CommitId) -> Self {
+        let edited: BTreeSet<_> = edited.iter().map(|path| normalise_path(path)).collect();
+        for (file, lines) in &mut self.0 {
+            let has_same_lines = |it: &&str| it.split('~').next() == Some(lines.as_str());
+            match old.lines_in(file).filter(has_same_lines) {
+                Some(_) if edited.contains(file) => *lines = format!("{lines}~{}", head.short()),
+                Some(before) => before.clone_into(lines),
+                None => {}
+            }
+        }
+        self
+    }
+
+    pub fn shares_a_file_with(&self, other: &Self) -> bool {
+        self.0.keys().any(|file| other.0.contains_key(file))
     }
 
     /// The changed file that the key names, if it names one.

@@ -1,5 +1,6 @@
 //! The green decision.
 
+use semver::Version;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::VERSION;
 use crate::ci::Ci;
 use crate::id::{BranchName, CommitId, Digest, LedgerId, TreeId};
-use crate::ledger::{Ledger, Move};
+use crate::ledger::{Held, Ledger, Move};
 use crate::machine::State;
 use crate::policy::{NamedCommand, Policy};
 
@@ -25,6 +26,7 @@ pub struct Live<'a> {
     /// The tree that verification must have passed on; `None` if the merge conflicts.
     pub tree: Option<&'a TreeId>,
     pub ci: &'a Ci,
+    pub held: &'a [Held],
 }
 
 /// Whether this head is on offer for merging.
@@ -45,6 +47,7 @@ pub enum Obstacle {
     PolicyChanged,
     GateTooOld,
     Moved,
+    Held(Held),
     Conflict,
     VerificationFailed(String),
     VerificationOwed(String),
@@ -65,16 +68,26 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// Whether this version made it, under this policy, not too long ago.
+    /// Whether it says that `head` may land on `base` now. With no `base_tip`, any tip will do.
+    pub fn covers(
+        &self,
+        head: &CommitId,
+        (base, base_tip): (&BranchName, Option<&CommitId>),
+    ) -> bool {
+        (&self.head, &self.base) == (head, base) && base_tip.is_none_or(|tip| *tip == self.base_tip)
+    }
+
+    /// Whether it was made under this policy, not too long ago, and by no later version than this.
     pub fn is_fresh(&self, policy: &Policy, now: Timestamp) -> bool {
-        self.version == VERSION
-            && self.policy == policy.digest
-            && self.is_younger(policy.green_max_age, now)
+        self.is_fresh_under(&policy.digest, policy.green_max_age, now)
     }
 
     /// A marker from the future is as doubtful as one from the past.
-    fn is_younger(&self, max_age: Duration, now: Timestamp) -> bool {
-        now.duration_since(self.time).unsigned_abs() <= max_age
+    fn is_fresh_under(&self, policy: &Digest, max_age: Duration, now: Timestamp) -> bool {
+        let versions = Version::parse(&self.version).ok().zip(Version::parse(VERSION).ok());
+        versions.is_some_and(|(its, ours)| its <= ours)
+            && self.policy == *policy
+            && now.duration_since(self.time).unsigned_abs() <= max_age
     }
 }
 
@@ -96,8 +109,10 @@ impl Green {
 
     /// Whether a recorded marker says the same, and is fresh.
     pub fn is_marked_by(&self, marker: &Marker) -> bool {
-        Marker { time: self.marker.time, ..marker.clone() } == self.marker
-            && marker.is_younger(self.max_age, self.marker.time)
+        let Marker { policy, branch, head, base, base_tip, time, .. } = &self.marker;
+        marker.branch == *branch
+            && marker.covers(head, (base, Some(base_tip)))
+            && marker.is_fresh_under(policy, self.max_age, *time)
     }
 
     pub(crate) fn still_holds(&self, ledger: &Ledger) -> bool {
@@ -148,6 +163,7 @@ pub fn decide(
 ) -> Result<Green, Vec<Obstacle>> {
     let mut obstacles =
         Vec::from_iter(review_obstacle(ledger, policy, (live.head, live.base), live.moved));
+    obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     let mut verified = Vec::new();
     match live.tree {
         None => obstacles.push(Obstacle::Conflict),

@@ -6,9 +6,11 @@ mod components;
 mod draft;
 mod event;
 mod exchange;
+mod fallback;
 mod generation;
 mod permit;
 mod plan;
+mod related;
 mod replay;
 mod rules;
 #[cfg(test)]
@@ -23,9 +25,11 @@ pub use event::{
     Verification,
 };
 pub use exchange::{Clearance, Standing};
+pub use fallback::{Reach, next_reviewer};
 pub use generation::{Cause, Generation, Scope, Target};
 pub use permit::{Permit, Runner, Stage};
 pub use plan::{Next, Plan, SecurityStatus};
+pub use related::{Held, Overlap};
 pub use rules::{Gate, Kind, Rules};
 
 use crate::formats::Finding;
@@ -61,6 +65,11 @@ pub struct Ledger {
     /// The newest merge that was started.
     pub merge_attempt: Option<MergeAttempt>,
     pub merge: Option<Merge>,
+    /// Whether the gates were clear for the head that was merged.
+    pub merged_clear: bool,
+    /// It was closed because its branch name went to other work.
+    pub replaced: bool,
+    pub opened: jiff::Timestamp,
     pub updated: jiff::Timestamp,
     granted_cycles: u32,
     design_failures: u32,
@@ -72,7 +81,8 @@ pub struct Ledger {
     standing: BTreeMap<Key, Vec<usize>>,
     /// Each gate's, by key and lower-cased title.
     advisories: BTreeMap<GateName, BTreeMap<(Key, String), Finding>>,
-    reviewed: BTreeMap<GateName, generation::Reviewed>,
+    /// What each gate last reviewed.
+    reviewed: BTreeMap<GateName, std::sync::Arc<crate::footprint::Footprint>>,
     verifications: BTreeMap<(TreeId, Digest), Verification>,
     /// The origins of all blockers, escalations and generations seen, so that none is imported twice.
     seen: BTreeSet<Digest>,
@@ -87,6 +97,11 @@ impl Ledger {
     /// The head of this generation; `None` until the first permit or security decision.
     pub fn head(&self) -> Option<&CommitId> {
         self.generation.target.as_ref().map(|target| &target.head)
+    }
+
+    /// The newest head that the ledger has been told of, reviewed or not.
+    pub fn newest(&self) -> Option<&Target> {
+        self.generation.moved_to.as_ref().or(self.generation.target.as_ref())
     }
 
     /// The policy's gates, less a waived `security-review`.

@@ -12,7 +12,7 @@ use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
 pub use render::{table_json, table_mermaid, table_text};
 pub use table::{Facts, Trigger};
-use table::{SETTLE, TABLE, To};
+use table::{Row, SETTLE, TABLE, To};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,7 +48,8 @@ pub struct Step {
     pub new_generation: bool,
 }
 
-/// The first row that matches; `None` if the table has none.
+/// The first of the state's rows that matches, or else of those for any open state;
+/// `None` if the table has none.
 pub fn step(from: Option<State>, trigger: Trigger, facts: &Facts) -> Option<Step> {
     let mut machine = Machine.uninitialized_state_machine();
     *machine.state_mut() = Position(from);
@@ -62,14 +63,18 @@ pub fn step(from: Option<State>, trigger: Trigger, facts: &Facts) -> Option<Step
 /// Has no entry or exit actions: they would repeat on replay.
 struct Machine;
 
+/// `None` before there is a ledger.
 struct Position(Option<State>);
+
+/// The superstate of every open state. It takes the events that a state has no row of its own for.
+struct AnyOpen;
 
 impl IntoStateMachine for Machine {
     type Event<'event> = (Trigger, Facts);
     /// Set once a row has matched: whether it starts a generation.
     type Context<'context> = Option<bool>;
     type State = Position;
-    type Superstate<'state> = ();
+    type Superstate<'state> = AnyOpen;
 
     fn initial() -> Position {
         Position(None)
@@ -80,19 +85,46 @@ impl blocking::State<Machine> for Position {
     fn call_handler(
         &mut self,
         _: &mut Machine,
-        (trigger, facts): &(Trigger, Facts),
+        event: &(Trigger, Facts),
         answer: &mut Option<bool>,
     ) -> statig::Outcome<Self> {
-        let Some(row) = TABLE.iter().find(|row| row.matches(self.0, *trigger, facts)) else {
-            return statig::Outcome::Super;
+        let is_own = |row: &Row| {
+            self.0
+                .map_or(row.from.is_empty(), |it| row.from != State::OPEN && row.from.contains(&it))
         };
-        let settled = SETTLE.iter().find(|(guard, _)| (guard.holds)(facts)).map(|(_, to)| *to);
-        let to = if row.to == To::Settle { settled } else { Some(row.to) };
-        *answer = to.map(|to| to == To::NewGeneration);
-        match to {
-            Some(To::State(state)) => statig::Outcome::Transition(Self(Some(state))),
-            Some(To::NewGeneration) => statig::Outcome::Transition(Self(Some(State::Review))),
-            Some(To::Unchanged | To::Settle) | None => statig::Outcome::Handled,
-        }
+        take_row(is_own, event, answer)
+    }
+
+    fn superstate(&mut self) -> Option<AnyOpen> {
+        self.0.is_some_and(State::is_open).then_some(AnyOpen)
+    }
+}
+
+impl blocking::Superstate<Machine> for AnyOpen {
+    fn call_handler(
+        &mut self,
+        _: &mut Machine,
+        event: &(Trigger, Facts),
+        answer: &mut Option<bool>,
+    ) -> statig::Outcome<Position> {
+        take_row(|row| row.from == State::OPEN, event, answer)
+    }
+}
+
+fn take_row(
+    applies: impl Fn(&Row) -> bool,
+    (trigger, facts): &(Trigger, Facts),
+    answer: &mut Option<bool>,
+) -> statig::Outcome<Position> {
+    let Some(row) = TABLE.iter().find(|row| applies(row) && row.matches(*trigger, facts)) else {
+        return statig::Outcome::Super;
+    };
+    let settled = SETTLE.iter().find(|(guard, _)| (guard.holds)(facts)).map(|(_, to)| *to);
+    let to = if row.to == To::Settle { settled } else { Some(row.to) };
+    *answer = to.map(|to| to == To::NewGeneration);
+    match to {
+        Some(To::State(state)) => statig::Outcome::Transition(Position(Some(state))),
+        Some(To::NewGeneration) => statig::Outcome::Transition(Position(Some(State::Review))),
+        Some(To::Unchanged | To::Settle) | None => statig::Outcome::Handled,
     }
 }

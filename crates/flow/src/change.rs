@@ -4,26 +4,33 @@ pub(crate) mod cleanup;
 mod ending;
 mod head;
 mod load;
-pub(crate) mod previous;
+mod open;
+pub(crate) mod receive;
+mod related;
 mod span;
+mod stack;
 mod subject;
+mod writer;
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use git_gate_core::green::Offer;
 use git_gate_core::id::BranchName;
-use git_gate_core::ledger::{Draft, Ledger, Move, MoveOutcome, NoNewRound};
+use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull};
 use git_gate_repo::lock::Lock;
 
 pub(crate) use self::ending::settle_if_merged;
-pub(crate) use self::head::{check_head, find_head, pull_ref, push_remote};
+pub(crate) use self::head::{find_head, pull_ref, push_remote};
+pub(crate) use self::open::open;
 pub use self::span::Span;
+pub use self::stack::Parent;
 pub(crate) use self::subject::{Subject, adoptable_ledger};
-use crate::land::commit_status;
-use crate::report::Report;
+pub(crate) use self::writer::Writer;
+pub(crate) use crate::request::check_head;
 use crate::{Project, Request};
 
 pub struct Change<'a> {
@@ -34,6 +41,8 @@ pub struct Change<'a> {
     pub offer: Offer,
     pub span: Span,
     pub ledger: Ledger,
+    /// The other changes that keep it from landing.
+    pub held: Vec<Held>,
     /// How the change differs from its generation, where that has left the state unchanged.
     pub moved: Option<Move>,
     pub no_new_round: Option<NoNewRound>,
@@ -48,24 +57,20 @@ pub enum Access {
     Look,
     /// Gives way if another run has the change.
     Work,
-    /// Waits for that run.
-    Queue,
+    /// Waits for that run, for at most this long.
+    Queue(Option<Duration>),
 }
 
 pub enum Found<'a> {
     Live(Box<Change<'a>>),
-    /// It has been merged, or another run has it.
-    Settled(Box<Report>),
+    Settled(Box<Settled>),
 }
 
-impl<'a> Found<'a> {
-    /// For commands that have nothing to say of a settled change.
-    pub fn live(self) -> Result<Change<'a>> {
-        match self {
-            Self::Live(change) => Ok(*change),
-            Self::Settled(report) => Err(report.refusal()),
-        }
-    }
+/// A change that has been merged, or that another run has.
+pub struct Settled {
+    pub ledger: Ledger,
+    /// The run that has it.
+    pub busy: Option<String>,
 }
 
 impl Change<'_> {
@@ -75,16 +80,8 @@ impl Change<'_> {
 
     /// Decides under the ledger's lock; only in memory under [`Access::Look`].
     pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        if !self.records() {
-            return self.project.store.preview(&mut self.ledger, decide);
-        }
-        let marker = self.ledger.marker.clone();
-        let answer = self.project.store.update(&mut self.ledger, decide)?;
-        let void = marker.filter(|_| self.ledger.marker.is_none() && self.ledger.merge.is_none());
-        if let Some(Err(failed)) = void.map(|void| commit_status::retract(&self.project, &void)) {
-            self.request.console.note(&format!("the forge still shows success: {failed}"));
-        }
-        Ok(answer)
+        let writer = Writer::new(&self.project, self.request.console).recording(self.records());
+        writer.write(&mut self.ledger, decide)
     }
 
     pub(crate) fn records(&self) -> bool {
@@ -93,7 +90,7 @@ impl Change<'_> {
 
     /// Reads what other threads and processes have recorded.
     pub(crate) fn refresh(&mut self) -> Result<()> {
-        self.update(|_| Ok(()))
+        self.update(|draft| draft.check_policy())
     }
 
     /// Takes up a move, as far as the state allows. `repaired` is the user's word that it is one.
@@ -104,7 +101,7 @@ impl Change<'_> {
         };
         match self.update(|draft| draft.take_move(&moved, repaired))? {
             MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
-            MoveOutcome::Kept => self.keep_head()?,
+            MoveOutcome::Kept => {}
             MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),
         }
         self.moved = Some(moved);
@@ -129,14 +126,6 @@ impl Change<'_> {
             State::GatesClear => draft.rebind(&same, "its branch requires a security review"),
             _ => Ok(()),
         })
-    }
-
-    /// Keeps the live head reachable for as long as the ledger is open.
-    pub(crate) fn keep_head(&self) -> Result<()> {
-        match self.lock {
-            Some(_) => cleanup::keep(&self.project.repo, &self.ledger, &self.span.head),
-            None => Ok(()),
-        }
     }
 
     /// Refuses to run a fork's code for `what`, unless the operator allows it. Asks once.

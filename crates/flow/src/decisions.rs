@@ -5,11 +5,10 @@ use git_gate_core::ledger::Draft;
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, formats};
 use git_gate_repo::environment;
-use git_gate_repo::store::Store;
 
-use crate::change::cleanup;
+use crate::change::Writer;
 use crate::report::Report;
-use crate::{Project, Request, naming, status};
+use crate::{Request, naming, status};
 
 #[derive(Clone, Debug)]
 pub enum Decision {
@@ -31,8 +30,9 @@ pub fn decide(
 ) -> Result<Report> {
     let reason = check_reason(reason)?;
     let repo = request.repo()?;
-    let (store, mut ledger) =
-        (Store::new(&repo), naming::ledger(&repo, request.change.as_deref())?);
+    let mut ledger = naming::ledger(&repo, request.change.as_deref())?;
+    let project = request.project().ok();
+    let writer = Writer::for_person(&repo, project.as_ref(), request.console);
     let apply = |draft: &mut Draft| match decision {
         Decision::Dismiss(key) => draft.dismiss(key, reason),
         Decision::Resume { cycles } => draft.resume(reason, *cycles),
@@ -47,55 +47,40 @@ pub fn decide(
         }
         Decision::Escalate => None,
     };
-    let (seen, was_marked) = (ledger.generation.number, ledger.marker.is_some());
+    let seen = ledger.generation.number;
     if let Some(question) = &question {
         refuse_inside_a_gate(&ledger)?;
-        store.preview(&mut ledger.clone(), apply)?;
-        match confirmed.then_some(true).or_else(|| request.console.ask(question)) {
-            Some(true) => {}
-            Some(false) => {
-                return Err(Refusal::new(
-                    Code::Declined,
-                    "nothing was changed",
-                    "answer y to go ahead",
-                ));
-            }
-            None => {
-                return Err(Refusal::new(
-                    Code::ConfirmationNeeded,
-                    "this is a person's decision, and there is no terminal to ask on",
-                    "run it in a terminal, or add --yes",
-                ));
-            }
-        }
+        writer.recording(false).write(&mut ledger.clone(), apply)?;
+        confirm(request, question, confirmed)?;
     }
-    store.update(&mut ledger, |draft| {
+    writer.write(&mut ledger, |draft| {
         if question.is_some() && draft.generation.number != seen {
             let message = "a new round began while this was being asked";
             return Err(Refusal::new(Code::LedgerChanged, message, "look again: git gate status"));
         }
         apply(draft)
     })?;
-    if !ledger.state.is_open() {
-        cleanup::tidy_after(&repo, &ledger, request.console);
-    }
     let mut report = status::stored(&repo, ledger)?;
-    if let Ok(Project { policy, location, .. }) = request.project() {
-        let change = report.ledger.change();
-        if policy.sync == Sync::Auto {
-            let sync = format!("git gate sync {}", change.word());
-            report.notes.push(format!("other clones learn of this at the next run, or by: {sync}"));
-        }
-        if policy.publish_status
-            && location.is_some()
-            && was_marked
-            && report.ledger.marker.is_none()
-        {
-            let run = change.run_command();
-            report.notes.push(format!("the forge shows success until the next run: {run}"));
-        }
+    if project.is_some_and(|project| project.policy.sync == Sync::Auto) {
+        let sync = format!("git gate sync {}", report.ledger.change().word());
+        report.notes.push(format!("other clones learn of this at the next run, or by: {sync}"));
     }
     Ok(report)
+}
+
+/// Asks a person, unless they have `confirmed` it with `--yes`.
+pub(crate) fn confirm(request: &Request<'_>, question: &str, confirmed: bool) -> Result<()> {
+    match confirmed.then_some(true).or_else(|| request.console.ask(question)) {
+        Some(true) => Ok(()),
+        Some(false) => {
+            Err(Refusal::new(Code::Declined, "nothing was changed", "answer y to go ahead"))
+        }
+        None => Err(Refusal::new(
+            Code::ConfirmationNeeded,
+            "this is a person's decision, and there is no terminal to ask on",
+            "run it in a terminal, or add --yes",
+        )),
+    }
 }
 
 pub(crate) fn check_reason(reason: &str) -> Result<&str> {

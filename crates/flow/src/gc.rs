@@ -11,7 +11,7 @@ use git_gate_repo::{Repo, files};
 
 pub use crate::change::cleanup::Removed;
 use crate::change::cleanup::{KEEP, remove_worktrees, trusted_dir};
-use crate::change::{pull_ref, settle_if_merged};
+use crate::change::{Writer, pull_ref, settle_if_merged};
 use crate::{Project, Request};
 
 /// The gate's worktrees whose change has ended.
@@ -36,7 +36,8 @@ pub fn gc(request: &Request<'_>) -> Result<Removed> {
     removed.refs = repo.refs_under(KEEP)?;
     let pulls = repo.refs_under("refs/gate/pull")?;
     removed.logs = files::entries(&repo.gate_dir().join("logs"))?;
-    remove_worktrees(&repo, stale_worktrees(&repo)?, &mut removed)?;
+    let kept_folders = request.project().map(|it| it.policy.keep).unwrap_or_default();
+    remove_worktrees(&repo, stale_worktrees(&repo)?, &kept_folders, request.console, &mut removed)?;
 
     let open = open_ids(&store)?;
     let in_use: BTreeSet<_> = store
@@ -69,13 +70,18 @@ fn find_merged(request: &Request<'_>, removed: &mut Removed) -> Result<()> {
     let forge = project.forge()?;
     for mut ledger in open.into_iter().flatten() {
         let pull = ledger.change().pr().map(|number| forge.pull(number)).transpose()?;
-        settle_if_merged(&project, &*forge, &mut ledger, pull.as_ref(), true, request.console)?;
+        settle_if_merged(
+            &project,
+            &*forge,
+            &mut ledger,
+            pull.as_ref(),
+            Writer::new(&project, request.console),
+        )?;
         removed.merged.extend(ledger.merge.is_some().then(|| ledger.change().to_string()));
     }
     Ok(())
 }
 
-/// A damaged ledger is an error here: nobody can tell what it still needs.
 fn open_ids(store: &Store) -> Result<BTreeSet<String>> {
-    store.list()?.into_iter().map(|ledger| Ok(ledger?.id.to_string())).collect()
+    Ok(store.open_ids()?.iter().map(ToString::to_string).collect())
 }

@@ -48,7 +48,7 @@ pub(crate) fn land(
             if std::mem::take(&mut is_stale) {
                 change = match change.reload()? {
                     Found::Live(change) => *change,
-                    Found::Settled(report) => return Ok(*report),
+                    Found::Settled(settled) => return Ok(Report::settled(*settled)),
                 };
             }
             if change.span.head != head {

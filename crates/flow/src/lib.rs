@@ -10,6 +10,8 @@ pub mod naming;
 
 mod request;
 
+mod exchange;
+
 pub mod change;
 
 pub mod report;

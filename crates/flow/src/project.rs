@@ -1,6 +1,7 @@
 //! A repository, with its policy, its remote and its forge.
 
 mod branches;
+mod commit_status;
 pub mod policy;
 mod scripts;
 mod source;

@@ -103,7 +103,7 @@ pub(crate) fn repair(change: &mut Change<'_>, earlier: Option<&Refusal>) -> Resu
     let pushed = deliver::deliver(change, &tip).map_err(naming_it)?;
     change
         .update(|draft| draft.record_repair(&moved, report.map(|report| report.findings), usage))?;
-    crate::change::cleanup::keep(&change.project.repo, &change.ledger, &tip)?;
+
     change.project.repo.delete_refs(kept.as_slice())?;
     pushed?;
     Ok(Repaired::Recorded {

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 pub use self::conclusion::Conclusion;
 pub use self::placed::Placed;
-use crate::change::Change;
+use crate::change::{Change, Found, Settled};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -121,7 +121,8 @@ impl Report {
         }
     }
 
-    pub(crate) fn busy(ledger: Ledger, holder: &str) -> Self {
+    pub(crate) fn settled(Settled { ledger, busy }: Settled) -> Self {
+        let Some(holder) = busy else { return Self::stored(ledger) };
         let next = Next::new(
             "wait for it, then go on",
             format!("{} --wait", ledger.change().run_command()),
@@ -151,6 +152,16 @@ impl Report {
         let Conclusion { why, next, .. } = &self.conclusion;
         let code = if self.ledger.state.is_open() { Code::NotGreen } else { Code::WrongState };
         Refusal::new(code, format!("{}: {why}", self.ledger.change()), next.to_string())
+    }
+}
+
+impl<'a> Found<'a> {
+    /// For commands that have nothing to say of a settled change.
+    pub fn live(self) -> git_gate_core::Result<Change<'a>> {
+        match self {
+            Self::Live(change) => Ok(*change),
+            Self::Settled(settled) => Err(Report::settled(*settled).refusal()),
+        }
     }
 }
 

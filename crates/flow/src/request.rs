@@ -1,12 +1,13 @@
 //! What every use case is asked with.
 
+use git_gate_core::Refusal;
 use std::path::PathBuf;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::{Code, Result};
 use git_gate_repo::Repo;
 
-use crate::{Console, Project, change};
+use crate::{Console, Project};
 
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -49,7 +50,7 @@ impl<'a> Request<'a> {
     }
 
     pub(crate) fn check_head(&self, change: &ChangeId, live: &CommitId) -> Result<()> {
-        self.head.iter().try_for_each(|asked| change::check_head(change, asked, live))
+        self.head.iter().try_for_each(|asked| check_head(change, asked, live))
     }
 
     /// Refuses to run a fork's code, unless the operator allows it.
@@ -59,10 +60,22 @@ impl<'a> Request<'a> {
         if self.trust_fork || self.console.ask(&question) == Some(true) {
             return Ok(());
         }
-        Err(git_gate_core::Refusal::new(
+        Err(Refusal::new(
             Code::ForkUntrusted,
             format!("{what} would run code from the fork {fork}"),
             format!("read the change, and if you trust it: {again} --trust-fork"),
         ))
     }
+}
+
+/// Refuses any head but the one that was asked for.
+pub(crate) fn check_head(change: &ChangeId, asked: &CommitId, live: &CommitId) -> Result<()> {
+    if asked == live {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        Code::WrongHead,
+        format!("{change} is at {live}, not {asked}"),
+        format!("push any new work, then look again: git gate pr info {}", change.word()),
+    ))
 }

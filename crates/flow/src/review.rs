@@ -52,22 +52,29 @@ impl Unfinished {
 }
 
 pub(crate) fn review(change: &mut Change<'_>) -> Result<Unfinished> {
+    run(change, &[Kind::Tool, Kind::Reviewer])
+}
+
+/// Runs the missing gates of these kinds, one kind after the other.
+pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished> {
     change.project.policy.check_version()?;
-    change.keep_head()?;
+
     let round = change.ledger.generation.number;
     let is_on = |change: &Change<'_>| {
         change.ledger.state == State::Review && change.ledger.generation.number == round
     };
     recover(change)?;
+    change.refresh()?;
     if is_on(change) {
         decide_security(change)?;
     }
-    for kind in [Kind::Tool, Kind::Reviewer] {
+    for &kind in kinds {
         if !is_on(change) {
             break;
         }
         let unfinished = run_gates(change, kind)?;
         change.update(|draft| {
+            draft.check_policy()?;
             let by_tool = draft.blockers().any(|it| it.current && it.claim.kind == Kind::Tool);
             if by_tool && draft.state == State::Review { draft.cut_short() } else { Ok(()) }
         })?;

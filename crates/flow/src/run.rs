@@ -54,7 +54,7 @@ pub fn run(request: &Request<'_>, options: &Options) -> Result<Report> {
 
 fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     let plan = options.plan.as_deref().map(redesign::read_plan).transpose()?;
-    let access = if options.wait.is_some() { Access::Queue } else { Access::Work };
+    let access = options.wait.map_or(Access::Work, |wait| Access::Queue(Some(wait)));
     let mut found = Change::gather(request, access, None)?.take_move(options.repaired)?;
     let mut run = Run {
         options,
@@ -67,7 +67,7 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     loop {
         let mut change = match found {
             Found::Live(change) => change,
-            Found::Settled(report) => return Ok(*report),
+            Found::Settled(settled) => return Ok(Report::settled(*settled)),
         };
         found = match run.turn(&mut change)? {
             Turn::GoOn => Found::Live(change),

@@ -8,7 +8,7 @@ mod reviews;
 pub mod worktrees;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::{Draft, Identity, Ledger, Target};
+use git_gate_core::ledger::{Draft, Identity, Kind, Ledger, Target};
 use git_gate_core::{Code, Refusal, Result};
 use serde_json::{Value, json};
 
@@ -16,11 +16,13 @@ pub use self::overview::{overview, repair_brief};
 pub use self::reviews::Submission;
 pub use git_gate_review::brief::handoff;
 
-use crate::change::{Span, cleanup, previous};
-use crate::{Project, Request, naming};
+use crate::change::{self, Access, Change, Span, Writer};
+use crate::review;
+use crate::{Console, Project, Request, naming};
 
 /// A ledger under today's policy.
-pub struct StepByStep {
+pub struct StepByStep<'a> {
+    console: &'a dyn Console,
     pub project: Project,
     pub ledger: Ledger,
 }
@@ -34,9 +36,9 @@ pub fn with_plan(ledger: &Ledger, fields: Value) -> Value {
     answer
 }
 
-impl StepByStep {
+impl<'a> StepByStep<'a> {
     /// Opens the change's ledger, or finds the one that is open. `branch` is a pull request's.
-    pub fn open(request: &Request<'_>, branch: Option<BranchName>) -> Result<Self> {
+    pub fn open(request: &Request<'a>, branch: Option<BranchName>) -> Result<Self> {
         let project = request.project()?;
         let change = naming::resolve(&project.repo, request.change.as_deref())?;
         let branch = match &change {
@@ -52,42 +54,56 @@ impl StepByStep {
             ChangeId::Pr(_) => branch,
         };
         let base = request.base.clone().unwrap_or_else(|| project.integration());
-        let identity = Identity { change, branch, base, url: None, fork: false };
+        let identity = Identity { change, branch, base, url: None, fork: false, parent: None };
         let project = project.for_change(&identity)?;
         project.policy.check_version()?;
         project.base_tip(&identity)?;
-        let earlier = earlier_ledger(&project, &identity)?;
-        let mut steps = Self { ledger: project.store.open(&identity, &project.rules)?, project };
-        // A new base is a move, which the next round or rebind takes up.
-        let base = request.base.clone().filter(|_| steps.ledger.head().is_none());
-        if request
-            .base
-            .as_ref()
-            .is_some_and(|asked| base.is_none() && *asked != steps.ledger.identity.base)
-        {
-            let (change, base) = (steps.ledger.change(), &steps.ledger.identity.base);
-            let hint = format!("{} --base {}", change.run_command(), identity.base.word());
-            return Err(Refusal::new(
-                Code::WrongBase,
-                format!("{change} is being reviewed against {base}"),
-                hint,
-            ));
+        let known = project.store.find(&identity.change)?;
+        let mut identity = known.as_ref().map_or(identity, |known| known.identity.clone());
+        if let Some(asked) = request.base.as_ref().filter(|asked| **asked != identity.base) {
+            // Once there is a head, a new base is a move, which a run takes up.
+            if known.as_ref().and_then(Ledger::head).is_some() {
+                let Identity { change, base, .. } = identity;
+                let hint = format!("{} --base {}", change.run_command(), asked.word());
+                return Err(Refusal::new(
+                    Code::WrongBase,
+                    format!("{change} is being reviewed against {base}"),
+                    hint,
+                ));
+            }
+            identity.base = asked.clone();
         }
-        steps.update(|draft| {
-            let known = draft.identity.clone();
-            draft.link(Identity { base: base.unwrap_or(known.base), ..known })?;
-            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
-        })?;
-        if let Some(earlier) = earlier {
-            previous::retire(&steps.project, &steps.ledger, earlier, request.console)?;
-        }
-        Ok(steps)
+        let (console, tip) =
+            (request.console, identity.own_branch().map(|it| project.repo.resolve(&it.to_ref())));
+        let writer = Writer::new(&project, console);
+        let is_known_pull = identity.change.pr().is_some() && known.is_some();
+        let tip = tip.transpose()?.flatten().filter(|_| !is_known_pull);
+        let ledger =
+            match tip.map(|tip| change::open(&project, writer, identity.clone(), tip, None)) {
+                Some(Ok(opened)) => opened.ledger,
+                Some(Err(refusal)) if refusal.code != Code::EmptyDiff => return Err(refusal),
+                _ => writer.open(&project, &identity, None, |draft| {
+                    draft.link(identity.clone()).and_then(|()| draft.follow())
+                })?,
+            };
+        Ok(Self { console, project, ledger })
     }
 
-    pub fn load(request: &Request<'_>) -> Result<Self> {
+    /// Runs the gates that are tools, on the change's live head.
+    pub fn run_tools(request: &Request<'_>) -> Result<Ledger> {
+        let mut change = Change::load(request, Access::Work)?.live()?;
+        let fault = review::run(&mut change, &[Kind::Tool])?.errors.into_iter().next();
+        fault.map_or(Ok(change.ledger), |fault| Err(fault.refusal.during(fault.task)))
+    }
+
+    pub fn load(request: &Request<'a>) -> Result<Self> {
         let project = request.project()?;
         let ledger = naming::ledger(&project.repo, request.change.as_deref())?;
-        Ok(Self { project: project.for_change(&ledger.identity)?, ledger })
+        Ok(Self {
+            console: request.console,
+            project: project.for_change(&ledger.identity)?,
+            ledger,
+        })
     }
 
     pub fn answer(&self, fields: Value) -> Value {
@@ -96,7 +112,9 @@ impl StepByStep {
 
     pub fn brief(&mut self, gate: Option<&git_gate_core::id::GateName>) -> Result<String> {
         let rules = &self.project.rules;
-        self.project.store.preview(&mut self.ledger, |draft| draft.follow(rules))?;
+        Writer::new(&self.project, self.console)
+            .recording(false)
+            .write(&mut self.ledger, Draft::follow)?;
         if let Some(gate) = gate.filter(|gate| !rules.gates.contains_key(*gate)) {
             let hint = format!("name one of: {}", git_gate_core::text::list(rules.gates.keys()));
             return Err(Refusal::new(
@@ -112,22 +130,24 @@ impl StepByStep {
         ))
     }
 
+    /// Under today's policy. That is taken up in a write of its own, which stands if `decide` refuses.
     fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         self.follow()?;
-        let answer = self.project.store.update(&mut self.ledger, decide)?;
-        self.ledger
-            .head()
-            .map(|head| cleanup::keep(&self.project.repo, &self.ledger, head))
-            .transpose()?;
-        Ok(answer)
+        self.write(decide)
     }
 
     fn follow(&mut self) -> Result<()> {
-        let rules = &self.project.rules;
-        if self.ledger.rules.digest == rules.digest {
-            return Ok(());
-        }
-        self.project.store.update(&mut self.ledger, |draft| draft.follow(rules))
+        self.write(Draft::follow)
+    }
+
+    fn write<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        Writer::new(&self.project, self.console).write(&mut self.ledger, decide)
+    }
+
+    fn preview<T>(&self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        Writer::new(&self.project, self.console)
+            .recording(false)
+            .write(&mut self.ledger.clone(), decide)
     }
 
     fn span(&self, head: &CommitId) -> Result<Span> {
@@ -146,16 +166,4 @@ impl StepByStep {
             None => self.span(head)?.target(&self.project.repo),
         }
     }
-}
-
-/// For a branch whose ledger has no head yet. A pull request's is found when the forge is first asked.
-fn earlier_ledger(project: &Project, identity: &Identity) -> Result<Option<Ledger>> {
-    let known = project.store.find(&identity.change)?;
-    let (ChangeId::Branch(branch), None) =
-        (&identity.change, known.as_ref().and_then(Ledger::head))
-    else {
-        return Ok(None);
-    };
-    let Some(head) = project.repo.resolve(&branch.to_ref())? else { return Ok(None) };
-    previous::find(project, &Span::new(project, identity, head)?, None)
 }

@@ -1,11 +1,8 @@
 //! Exchanges ledgers through a git remote. Each clone writes only its own ref.
 
 mod ended;
-mod receive;
-mod refs;
+
 mod send;
-mod signature;
-mod snapshot;
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::Ledger;
@@ -15,11 +12,11 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::remote::Remote;
 use serde::Serialize;
 
-pub use self::receive::Received;
-use self::refs::SyncRefs;
 pub use self::send::Sent;
-pub use self::signature::SIGNERS;
-use crate::change::{Access, Change, Found};
+pub use crate::change::receive::Received;
+use crate::change::{Access, Change, Found, receive};
+use crate::exchange::refs::SyncRefs;
+pub use crate::exchange::signature::SIGNERS;
 use crate::report::{Fault, Report};
 use crate::{Project, Request, naming};
 
@@ -50,7 +47,7 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
         Refusal::new(Code::NoRemote, "this repository has no remote to sync with", hint)
     })?;
     let request = Request { receives: Some(false), ..request.clone() };
-    let found = match Change::gather(&request, Access::Queue, None) {
+    let found = match Change::gather(&request, Access::Queue(None), None) {
         // Back on the base branch, or after a close, there may still be refs to remove.
         Err(none) if none.code == Code::EmptyDiff && request.change.is_none() => None,
         Err(none) if none.code == Code::PrClosed => None,
@@ -62,7 +59,7 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
         Some(Found::Live(mut change)) => {
             (receive::receive(&mut change, &mut refs), Some(change.ledger))
         }
-        Some(Found::Settled(report)) => (Ok(Received::default()), Some(report.ledger)),
+        Some(Found::Settled(settled)) => (Ok(Received::default()), Some(settled.ledger)),
         None => (Ok(Received::default()), None),
     };
     let exchange = |ledger: &Ledger| {
@@ -75,18 +72,6 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
     let removed = ended::remove_own(&project, ledger.as_ref(), &mut refs)?
         + ended::remove_merged_pulls(&project, ledger.as_ref(), &mut refs)?;
     Ok(Synced { remote: remote.0.clone(), exchanged, removed })
-}
-
-/// Takes in the other clones' ledgers, where the policy or the request asks for that.
-pub(crate) fn before(change: &mut Change<'_>) -> Result<()> {
-    let receives = change.request.receives.unwrap_or(change.project.policy.sync == Sync::Auto);
-    let Some(remote) = change.project.remote.clone().filter(|_| receives) else { return Ok(()) };
-    let repo = change.request.repo()?;
-    let received = receive::receive(change, &mut SyncRefs::open(&repo, &remote)?)?;
-    if change.ledger.clearance().is_none() {
-        received.passed_over.iter().for_each(|why| change.request.console.note(why));
-    }
-    Ok(())
 }
 
 /// Under `sync: auto`, sends what a run recorded, whether or not the run then failed.

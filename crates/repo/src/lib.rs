@@ -8,6 +8,7 @@ pub mod history;
 pub mod lock;
 pub mod process;
 mod refs;
+mod related;
 pub mod remote;
 mod repository;
 pub mod store;

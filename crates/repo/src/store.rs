@@ -5,10 +5,11 @@ mod index;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use git_gate_core::id::{ChangeId, CommitId, Digest};
+use git_gate_core::id::{ChangeId, CommitId, Digest, LedgerId};
 use git_gate_core::ledger::{Draft, Entry, Identity, Ledger, Rules, Stamp};
 use git_gate_core::{Code, Refusal, Result};
 
@@ -74,13 +75,50 @@ impl Store {
         Ok(ledgers)
     }
 
-    /// The change's open ledger. A pull request adopts its branch's; otherwise one is started.
-    pub fn open(&self, identity: &Identity, rules: &Rules) -> Result<Ledger> {
-        let is_this_changes =
-            |ledger: &Ledger| identity.change.pr().is_none() || *ledger.change() == identity.change;
-        if let Some(ledger) = self.find(&identity.change)?.filter(is_this_changes) {
-            return Ok(ledger);
+    /// The open ledger with this id. An error if it may be one that cannot be read.
+    pub fn find_by_id(&self, id: &LedgerId) -> Result<Option<Ledger>> {
+        for path in ledger_files(&self.ledgers_dir())? {
+            if file::id_in(&path).is_none_or(|its| its == *id) {
+                let found =
+                    LedgerFile::read(&path)?.map(|file| file.ledger).filter(|it| it.id == *id);
+                if found.is_some() {
+                    return Ok(found.filter(|ledger| ledger.state.is_open()));
+                }
+            }
         }
+        Ok(None)
+    }
+
+    /// The ids of the open ledgers, and of those that cannot be read, which may be open.
+    pub fn open_ids(&self) -> Result<BTreeSet<LedgerId>> {
+        let id = |path: PathBuf| match LedgerFile::read(&path) {
+            Ok(file) => {
+                Ok(file.map(|it| it.ledger).filter(|it| it.state.is_open()).map(|it| it.id))
+            }
+            Err(unreadable) => file::id_in(&path).map(Some).ok_or(unreadable),
+        };
+        ledger_files(&self.ledgers_dir())?
+            .into_iter()
+            .filter_map(|path| id(path).transpose())
+            .collect()
+    }
+
+    /// The ledgers of this name that have ended, newest first.
+    pub fn ended(&self, change: &ChangeId) -> Result<impl Iterator<Item = Result<Ledger>> + use<>> {
+        let mut paths = ledger_files(&self.archive_dir(change))?;
+        paths.sort_by(|a, b| b.cmp(a));
+        let files = paths.into_iter().filter_map(|path| LedgerFile::read(&path).transpose());
+        Ok(files.map(|file| file.map(|file| file.ledger)))
+    }
+
+    /// As [`Self::update`], on the change's open ledger. A pull request adopts its branch's;
+    /// otherwise one is started, in the same write.
+    pub fn open(
+        &self,
+        identity: &Identity,
+        rules: &Rules,
+        decide: impl FnOnce(&mut Draft) -> Result<()>,
+    ) -> Result<Ledger> {
         let _lock = self.lock()?;
         let branch = identity.own_branch().map(|branch| ChangeId::Branch(branch.clone()));
         for change in branch.iter().chain([&identity.change]) {
@@ -89,19 +127,20 @@ impl Store {
                 .map(|file| self.file_away(&file.path, &file.ledger))
                 .transpose()?;
         }
-        if let Some(ledger) = self.find(&identity.change)? {
-            return Ok(ledger);
+        if let Some(file) = self.locate(&identity.change)?.filter(|it| it.ledger.state.is_open()) {
+            return self.write(file, decide).map(|(ledger, ())| ledger);
         }
         if let Some(file) =
             branch.map(|branch| LedgerFile::read(&self.path(&branch))).transpose()?.flatten()
         {
-            return self
-                .write(file, |draft| draft.link(identity.clone()))
-                .map(|(ledger, ())| ledger);
+            let adopt =
+                |draft: &mut Draft| draft.link(identity.clone()).and_then(|()| decide(draft));
+            return self.write(file, adopt).map(|(ledger, ())| ledger);
         }
         let stamp = self.stamp();
-        let draft =
+        let mut draft =
             Draft::open(environment::random_id(8)?, identity.clone(), rules.clone(), stamp.clone());
+        decide(&mut draft)?;
         let (ledger, entries) = draft.finish();
         self.index(&ledger)?;
         LedgerFile::create(&self.path(&identity.change), stamp, entries)?;
@@ -151,7 +190,8 @@ impl Store {
         file: LedgerFile,
         decide: impl FnOnce(&mut Draft) -> Result<T>,
     ) -> Result<(Ledger, T)> {
-        let LedgerFile { path, ledger, end } = file;
+        file.remember();
+        let LedgerFile { path, ledger, end, .. } = file;
         let stamp = self.stamp();
         let mut draft = Draft::new(ledger, stamp.clone());
         let answer = decide(&mut draft)?;

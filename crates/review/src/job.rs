@@ -6,6 +6,7 @@ use std::path::Path;
 use git_gate_core::Refusal;
 use git_gate_core::formats::CiEvidence;
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
+pub use git_gate_core::ledger::Reach;
 use git_gate_core::policy::Policy;
 use git_gate_repo::diff::Diff;
 use git_gate_repo::process::Command;
@@ -60,17 +61,6 @@ pub struct Failure {
     pub reach: Reach,
 }
 
-/// How far a failed review got, which decides whether another may be tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    /// Nothing was acknowledged.
-    Unsent,
-    /// It ran, and gave no usable result.
-    Answered,
-    /// An API request was sent, and its outcome is unknown.
-    Unknown,
-}
-
 impl Failure {
     pub(crate) fn unsent(refusal: Refusal) -> Self {
         Self { refusal, reach: Reach::Unsent }
@@ -82,7 +72,8 @@ impl Failure {
 
     /// The answer says FAIL, but is no valid result.
     pub(crate) fn invalid_fail(refusal: Refusal) -> Self {
-        Self::answered(refusal.during("the answer says FAIL, but cannot be recorded"))
+        let refusal = refusal.during("the answer says FAIL, but cannot be recorded");
+        Self { refusal, reach: Reach::InvalidFail }
     }
 }
 

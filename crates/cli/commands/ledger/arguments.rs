@@ -152,7 +152,13 @@ pub(super) enum Command {
         /// The verdict. A FAIL counts toward the policy's `max_design_rounds`
         #[arg(long, value_parser = PossibleValuesParser::new(["PASS", "FAIL"]).map(|it| Verdict::failing_if(it == "FAIL")))]
         verdict: Verdict,
+
+        /// Go ahead without asking. Where the policy names a design reviewer, a PASS is a person's decision
+        #[arg(long, short)]
+        yes: bool,
     },
+    /// Run the gates that are tools, such as diff-check, and record their verdicts
+    RunTools(Change),
     /// Print what a person needs in order to decide, as Markdown
     Handoff(Change),
     /// Print each gate's counts, time and cost

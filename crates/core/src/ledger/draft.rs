@@ -5,6 +5,7 @@ mod imports;
 mod landing;
 mod moves;
 mod permits;
+mod policy;
 mod verdicts;
 
 use std::ops::Deref;
@@ -23,6 +24,8 @@ pub struct Draft {
     ledger: Ledger,
     entries: Vec<Entry>,
     stamp: Stamp,
+    /// The policy that the asker has read. A person can decide without one.
+    policy: Option<policy::Read>,
 }
 
 impl Deref for Draft {
@@ -45,7 +48,7 @@ struct Asked {
 
 impl Draft {
     pub fn new(ledger: Ledger, stamp: Stamp) -> Self {
-        Self { ledger, entries: Vec::new(), stamp }
+        Self { ledger, entries: Vec::new(), stamp, policy: None }
     }
 
     pub fn open(id: LedgerId, identity: Identity, rules: Rules, stamp: Stamp) -> Self {
@@ -53,7 +56,7 @@ impl Draft {
         let to = step.expect("the table opens a ledger").to;
         let event = Event::Opened { id, identity, rules };
         let ledger = Ledger::opened(event.clone(), &stamp).expect("this is the opening event");
-        Self { ledger, entries: vec![Entry { event, to }], stamp }
+        Self { ledger, entries: vec![Entry { event, to }], stamp, policy: None }
     }
 
     pub fn finish(self) -> (Ledger, Vec<Entry>) {
@@ -65,18 +68,6 @@ impl Draft {
             return Ok(());
         }
         self.fire(Trigger::Linked, Event::Linked { identity })
-    }
-
-    /// Puts the ledger under today's policy.
-    pub fn follow(&mut self, rules: &Rules) -> Result<()> {
-        if rules.digest == self.rules.digest {
-            return Ok(());
-        }
-        self.record_submitted_failures()?;
-        let changed =
-            rules.gates.iter().filter(|(name, it)| self.rules.gates.get(*name) != Some(it));
-        let voided = changed.map(|(name, _)| name.clone()).collect();
-        self.fire(Trigger::PolicyChanged, Event::PolicyChanged { rules: rules.clone(), voided })
     }
 
     /// Binds generation 1 to its head, or checks that `target` is this generation's.

@@ -1,6 +1,7 @@
 //! What a ledger stores. An event holds what was decided as well as what was asked, so replay
 //! needs neither git, the clock nor today's policy. These types are the file format.
 
+use crate::is_unset;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -126,6 +127,9 @@ pub enum Event {
     },
     Closed {
         reason: String,
+        /// Its branch name went to other work. No person closed it, so it counts again if its work comes back.
+        #[serde(default, skip_serializing_if = "is_unset")]
+        replaced: bool,
     },
 }
 
@@ -138,6 +142,9 @@ pub struct Identity {
     pub url: Option<String>,
     /// A fork's branch has nothing to do with our branch of that name.
     pub fork: bool,
+    /// The change that this one is stacked on.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub parent: Option<ChangeId>,
 }
 
 impl Identity {
@@ -153,6 +160,9 @@ pub struct Usage {
     pub by: Option<String>,
     pub duration_ms: Option<u64>,
     pub cost_usd: Option<f64>,
+    /// The result was handed in from outside, for a gate whose policy names a program.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub typed_in: bool,
 }
 
 /// One gate's verdict in one round. The findings' text is in the permit's result.
@@ -192,6 +202,9 @@ pub struct Design {
     pub plan: Option<String>,
     pub findings: Vec<Finding>,
     pub usage: Usage,
+    /// A person passed it in place of the design reviewer that the policy names.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub by_person: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,8 @@
 //! What passes between two ledgers of one change. A standing only makes the gate stricter; a
 //! clearance is the one thing that loosens it.
 
+use super::Identity;
+use crate::id::CommitId;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +56,31 @@ pub struct Clearance {
 }
 
 impl Clearance {
+    /// Why it does not count for the change as it is now, if it does not.
+    pub fn mismatch(
+        &self,
+        identity: &Identity,
+        head: &CommitId,
+        merge_base: &CommitId,
+        policy: &Digest,
+    ) -> Option<String> {
+        let Self { change, target, .. } = self;
+        let branch = identity.own_branch().cloned().map(ChangeId::Branch);
+        if *change != identity.change && Some(change) != branch.as_ref() {
+            Some(format!("is for {change}"))
+        } else if target.head != *head {
+            Some(format!("is for {}, and the head is {}", target.head.short(), head.short()))
+        } else if (&target.base, &target.merge_base) != (&identity.base, merge_base) {
+            Some(format!(
+                "is against another base: {} at {}",
+                target.base,
+                target.merge_base.short()
+            ))
+        } else {
+            (self.policy != *policy).then(|| "was made under another policy".to_owned())
+        }
+    }
+
     /// Whether every blocker in its verdicts is dismissed.
     pub(super) fn is_clear(&self) -> bool {
         self.verdicts.iter().all(|Record { gate, accepted_blocking, .. }| {

@@ -111,15 +111,6 @@ impl std::fmt::Display for Scope {
     }
 }
 
-/// What a gate last reviewed.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Reviewed {
-    pub footprint: Arc<Footprint>,
-    /// The blockers that were open when that round ended. Those of a later round, which this gate
-    /// sat out, must not narrow its view of a file that it has never seen.
-    pub blockers: Arc<BTreeSet<Key>>,
-}
-
 impl Ledger {
     /// The scope of this gate's next review.
     pub fn scope(&self, gate: &GateName) -> Scope {
@@ -136,14 +127,9 @@ impl Ledger {
         // Only earlier rounds count, so that the order in which gates record changes nothing.
         let known =
             self.components.get(key).is_some_and(|it| it.first_raised < self.generation.number);
-        let file = target.footprint.file_of(key).or_else(|| reviewed.footprint.file_of(key));
-        let in_new_work = file.is_some_and(|file| {
-            target.footprint.lines_in(file) != reviewed.footprint.lines_in(file)
-                && !reviewed
-                    .blockers
-                    .iter()
-                    .any(|held| reviewed.footprint.file_of(held) == Some(file))
-        });
+        let file = target.footprint.file_of(key).or_else(|| reviewed.file_of(key));
+        let in_new_work =
+            file.is_some_and(|file| target.footprint.lines_in(file) != reviewed.lines_in(file));
         !(known
             || in_new_work
             || finding.regression

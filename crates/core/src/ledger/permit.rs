@@ -65,6 +65,13 @@ impl Permit {
         }
     }
 
+    pub(super) fn usage(&self) -> Option<&Usage> {
+        match &self.stage {
+            Stage::Completed { usage, .. } => Some(usage),
+            _ => None,
+        }
+    }
+
     /// Binds this permit to the result's canonical JSON.
     pub fn receipt_for(&self, result: &ReviewResult) -> Digest {
         Digest::of_json(&(&self.token, &self.head, result))

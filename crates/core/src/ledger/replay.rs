@@ -3,9 +3,8 @@
 mod claims;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use super::{Cause, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
+use super::{Cause, Design, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
 use crate::formats::Finding;
 use crate::id::{GateName, Token};
 use crate::machine::State;
@@ -48,6 +47,9 @@ impl Ledger {
             marker: None,
             merge_attempt: None,
             merge: None,
+            merged_clear: false,
+            replaced: false,
+            opened: stamp.time,
             updated: stamp.time,
             granted_cycles: 0,
             design_failures: 0,
@@ -150,8 +152,12 @@ impl Ledger {
                 self.design_failures = 0;
                 self.granted_cycles = self.granted_cycles.saturating_add(granted);
             }
-            Event::Merged { merge } => self.merge = Some(merge),
-            Event::RebindAsked { .. } | Event::Closed { .. } => {}
+            Event::Merged { merge } => {
+                self.merged_clear = self.holds_clear(&merge.head, &self.identity.base);
+                self.merge = Some(merge);
+            }
+            Event::Closed { replaced, .. } => self.replaced = replaced,
+            Event::RebindAsked { .. } => {}
         }
         Ok(())
     }
@@ -177,7 +183,7 @@ impl Ledger {
         cause: Cause,
         stamp: &Stamp,
     ) {
-        let open = Arc::new(self.open_keys());
+        let open = self.open_keys();
         self.live.retain(|key| {
             let component = self.components.get_mut(key).expect("a live key has a component");
             let is_claimed = component.claims.values().any(|claim| claim.open);
@@ -186,13 +192,7 @@ impl Ledger {
             component.design_passed &= is_claimed && cause != Cause::Repair;
             is_claimed
         });
-        if matches!(cause, Cause::Repair | Cause::BaseOnlyMove) {
-            for (gate, reviewed) in &mut self.reviewed {
-                if self.generation.verdicts.contains_key(gate) {
-                    reviewed.blockers = Arc::clone(&open);
-                }
-            }
-        } else {
+        if !matches!(cause, Cause::Repair | Cause::BaseOnlyMove) {
             self.reviewed.clear();
         }
         self.supersede_permits(|_| true);
@@ -236,7 +236,8 @@ impl Event {
             Self::BlockerDismissed { .. }
                 | Self::Resumed { .. }
                 | Self::Escalated { .. }
-                | Self::Closed { .. }
+                | Self::Closed { replaced: false, .. }
+                | Self::DesignRecorded { design: Design { by_person: true, .. } }
         )
     }
 }

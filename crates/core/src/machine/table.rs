@@ -79,10 +79,8 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub(super) fn matches(&self, from: Option<State>, trigger: Trigger, facts: &Facts) -> bool {
-        from.map_or(self.from.is_empty(), |state| self.from.contains(&state))
-            && self.triggers.contains(&trigger)
-            && (self.guard.holds)(facts)
+    pub(super) fn matches(&self, trigger: Trigger, facts: &Facts) -> bool {
+        self.triggers.contains(&trigger) && (self.guard.holds)(facts)
     }
 }
 
@@ -109,9 +107,10 @@ const REPAIRED: Guard =
     when("it covers exactly the open blockers; the move is not base-only", |f| {
         f.covers_blockers && !f.base_only
     });
-const KEPT: Guard = when("base-only, on_rebase: keep, and the same security decision", |f| {
-    f.base_only && f.keeps_review
-});
+const KEPT: Guard =
+    when("base-only; on_rebase: keep, or its parent has landed; the same security decision", |f| {
+        f.base_only && f.keeps_review
+    });
 
 #[rustfmt::skip]
 pub(super) const TABLE: &[Row] = {

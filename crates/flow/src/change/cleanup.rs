@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::Ledger;
-use git_gate_repo::worktree::Worktree;
+use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
 use serde::Serialize;
 
@@ -26,7 +26,10 @@ pub struct Removed {
 }
 
 pub(crate) fn keep(repo: &Repo, ledger: &Ledger, head: &CommitId) -> Result<()> {
-    repo.set_ref(&format!("{KEEP}/{}/{head}", ledger.id), head)
+    let name = format!("{KEEP}/{}/{head}", ledger.id);
+    // A head that another clone reviewed may not have come with its ledger.
+    repo.set_ref(&name, head)
+        .or_else(|failed| if repo.has_commit(head)? { Err(failed) } else { Ok(()) })
 }
 
 pub(crate) fn logs_dir(repo: &Repo, ledger: &Ledger) -> PathBuf {
@@ -39,33 +42,72 @@ pub(crate) fn trusted_dir(repo: &Repo, id: &LedgerId) -> Result<PathBuf> {
 }
 
 /// Logs stay until `gc`, since the last report names them. A failure is only worth a note.
-pub(crate) fn tidy_after(repo: &Repo, ledger: &Ledger, console: &dyn Console) {
+pub(super) fn after_ending(
+    repo: &Repo,
+    ledger: &Ledger,
+    kept_folders: &[String],
+    console: &dyn Console,
+) {
     let tidy = || {
         let worktrees =
             repo.gate_worktrees()?.into_iter().filter(|it| it.label.ledger == ledger.id);
-        remove_worktrees(repo, worktrees, &mut Removed::default())?;
+        remove_worktrees(repo, worktrees, kept_folders, console, &mut Removed::default())?;
         files::remove_dir(&trusted_dir(repo, &ledger.id)?)?;
         let mut refs = repo.refs_under(&format!("{KEEP}/{}", ledger.id))?;
         refs.extend(ledger.change().pr().map(pull_ref));
         repo.delete_refs(&refs)
     };
     if let Err(failed) = tidy() {
-        console.note(&format!("some leftovers remain ({failed}); `git gate gc` removes them"));
+        console
+            .note(&format!("some worktrees or refs remain ({failed}); `git gate gc` removes them"));
     }
 }
 
 pub(crate) fn remove_worktrees(
     repo: &Repo,
     worktrees: impl IntoIterator<Item = Worktree>,
+    kept_folders: &[String],
+    console: &dyn Console,
     removed: &mut Removed,
 ) -> Result<()> {
     for worktree in worktrees {
-        if repo.work_dir() == Some(&worktree.path) || worktree.holds_work()? {
+        if repo.work_dir() == Some(&worktree.path)
+            || worktree.holds_work()?
+            || save_edits(repo, &worktree, kept_folders, console).is_err()
+        {
             removed.spared.push(worktree.path);
         } else {
             repo.remove_worktree(&worktree)?;
             removed.worktrees.push(worktree.path);
         }
     }
+    Ok(())
+}
+
+/// An implementer that was interrupted may have left edits that are nowhere else.
+fn save_edits(
+    repo: &Repo,
+    worktree: &Worktree,
+    kept_folders: &[String],
+    console: &dyn Console,
+) -> Result<()> {
+    if worktree.label.slot != Slot::Implementer || !worktree.path.join(".git").exists() {
+        return Ok(());
+    }
+    let (head, tree) = (worktree.head()?, worktree.stage_all(kept_folders)?);
+    let own = format!("{KEEP}/{}", worktree.label.ledger);
+    let known =
+        repo.git().args(["for-each-ref", "--format=%(tree)", &own, "refs/gate/repairs"]).text()?;
+    if known.lines().any(|it| it == tree.as_str()) {
+        return Ok(());
+    }
+    let tip = if repo.tree_of(&head)? == tree {
+        head
+    } else {
+        repo.commit_tree(&tree, &[&head], "Keep the edits of an interrupted repair")?
+    };
+    let name = format!("refs/gate/repairs/{}", tip.short());
+    repo.set_ref(&name, &tip)?;
+    console.note(&format!("the edits of an interrupted implementer are kept as {name}"));
     Ok(())
 }

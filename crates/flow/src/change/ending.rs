@@ -2,12 +2,11 @@
 
 use git_gate_core::Result;
 use git_gate_core::id::ChangeId;
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Ledger, Target};
 use git_gate_forge::{Forge, Outcome, Pull, PullState};
 
-use super::Access;
-use crate::change::{Subject, cleanup};
-use crate::{Console, Project};
+use super::{Subject, Writer};
+use crate::Project;
 
 /// The merged ledger, if nothing is left of the change. A branch that has gone on since its merge
 /// is a new change, and `subject` becomes that.
@@ -15,8 +14,7 @@ pub(super) fn already_merged(
     project: &Project,
     forge: &dyn Forge,
     subject: &mut Subject,
-    access: Access,
-    console: &dyn Console,
+    writer: Writer<'_>,
 ) -> Result<Option<Ledger>> {
     let (identity, pull) = (&subject.identity, subject.pull.as_ref());
     let is_merged = pull.is_some_and(|pull| matches!(pull.state, PullState::Merged(_)));
@@ -29,14 +27,12 @@ pub(super) fn already_merged(
         stored = project.store.find(branch)?.filter(is_same);
     }
     let (mut ledger, records) = match stored {
-        Some(ledger) if ledger.state.is_open() || ledger.merge.is_some() => {
-            (ledger, access != Access::Look)
-        }
+        Some(ledger) if ledger.state.is_open() || ledger.merge.is_some() => (ledger, true),
         _ if is_merged => (project.store.preview_opened(identity, &project.rules)?, false),
         _ => return Ok(None),
     };
     if ledger.state.is_open() {
-        settle_if_merged(project, forge, &mut ledger, pull, records, console)?;
+        settle_if_merged(project, forge, &mut ledger, pull, writer.recording(records))?;
     }
     let Some(merge) = ledger.merge.as_ref().filter(|_| is_merged || pull.is_none()) else {
         return Ok(None);
@@ -62,24 +58,18 @@ pub(super) fn already_merged(
     Ok(is_over.then_some(ledger))
 }
 
-/// Ends an open ledger if its change has been merged; only in memory unless it `records`.
+/// Ends an open ledger if its change has been merged.
 pub(crate) fn settle_if_merged(
     project: &Project,
     forge: &dyn Forge,
     ledger: &mut Ledger,
     pull: Option<&Pull>,
-    records: bool,
-    console: &dyn Console,
+    writer: Writer<'_>,
 ) -> Result<()> {
     let outcome =
         pull.map_or_else(|| branch_outcome(project, forge, ledger), |pull| Ok(pull.outcome()))?;
     let Outcome::Merged { head, commit } = outcome else { return Ok(()) };
-    if !records {
-        return project.store.preview(ledger, |draft| draft.record_merged(&head, commit));
-    }
-    project.store.update(ledger, |draft| draft.record_merged(&head, commit))?;
-    cleanup::tidy_after(&project.repo, ledger, console);
-    Ok(())
+    writer.write(ledger, |draft| draft.record_merged(&head, commit))
 }
 
 /// Only the reviewed head counts: a branch that was reset to its base keeps its ledger.
@@ -94,6 +84,17 @@ fn branch_outcome(project: &Project, forge: &dyn Forge, ledger: &Ledger) -> Resu
         if project.repo.contains(&base_tip, &target.head)? {
             return Ok(Outcome::Merged { head: target.head.clone(), commit: None });
         }
+    }
+    // After a squash or a cherry-pick by hand, the base has the content without the commits.
+    let repo = &project.repo;
+    if let Some(Target { head, merge_base, .. }) = ledger.newest()
+        && *merge_base != base_tip
+        && repo.has_commit(head)?
+        && repo.merge_tree(&base_tip, head)?.clean() == Some(&repo.tree_of(&base_tip)?)
+    {
+        let diff = repo.diff(merge_base, head)?;
+        let commit = repo.last_to_change(&base_tip, &diff.paths().collect::<Vec<_>>())?;
+        return Ok(Outcome::Merged { head: head.clone(), commit });
     }
     Ok(Outcome::NotMerged)
 }

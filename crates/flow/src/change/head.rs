@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use git_gate_core::green::Offer;
-use git_gate_core::id::{ChangeId, CommitId, PrNumber};
+use git_gate_core::id::{CommitId, PrNumber};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull};
@@ -56,8 +56,7 @@ pub(crate) fn find_head(
             && !tracking.as_ref().map_or(Ok(false), was_pushed)?)
     };
     // Once the ledger follows unpushed work, the forge's older head is no move.
-    let generation = ledger.map(|ledger| &ledger.generation);
-    let known = generation.and_then(|it| it.moved_to.as_ref().or(it.target.as_ref()));
+    let known = ledger.and_then(Ledger::newest);
     let follows_local = || known.map_or(Ok(false), |known| is_unpushed(&known.head));
     Ok(match local {
         Some(local) if is_unpushed(&local)? && (subject.as_branch || follows_local()?) => {
@@ -66,18 +65,6 @@ pub(crate) fn find_head(
         _ if !pull.is_open() => (pull.head.clone(), Offer::Closed),
         _ => (pull.head.clone(), if pull.draft { Offer::Draft } else { Offer::Open }),
     })
-}
-
-/// Refuses any head but the one that was asked for.
-pub(crate) fn check_head(change: &ChangeId, asked: &CommitId, live: &CommitId) -> Result<()> {
-    if asked == live {
-        return Ok(());
-    }
-    Err(Refusal::new(
-        Code::WrongHead,
-        format!("{change} is at {live}, not {asked}"),
-        format!("push any new work, then look again: git gate pr info {}", change.word()),
-    ))
 }
 
 /// Stops unless the forge, its pull ref and the branch itself agree on the head.

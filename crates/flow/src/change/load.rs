@@ -1,6 +1,7 @@
 //! Gathers a change's facts, and opens its ledger.
 
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::{Identity, Ledger};
@@ -9,10 +10,12 @@ use git_gate_forge::PullState;
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{environment, store};
 
-use super::{Access, Change, Found, ending};
-use crate::change::{Span, Subject, adoptable_ledger, find_head, previous};
-use crate::report::Report;
-use crate::{Project, Request, naming, sync};
+use super::open::{Opened, open};
+use super::{
+    Access, Change, Found, Settled, Subject, Writer, adoptable_ledger, ending, find_head, receive,
+    stack,
+};
+use crate::{Project, Request, naming};
 
 impl<'a> Change<'a> {
     pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
@@ -55,27 +58,35 @@ impl<'a> Change<'a> {
                 project.repo.gate_dir().join("locks").join(store::name(&owner(&subject.identity)));
             let holder = subject.identity.change.run_command();
             lock = Lock::try_acquire(&path, &holder)?;
-            if lock.is_none() && access == Access::Queue && !environment::inside_a_gate() {
+            if let (None, Access::Queue(wait), false) =
+                (&lock, access, environment::inside_a_gate())
+            {
                 let notice = |holder: &str| request.console.note(&format!("waiting for {holder}"));
-                let lock = Lock::acquire_with_notice(&path, &holder, &notice)?;
-                let named = named.unwrap_or(subject.identity.change);
-                return Self::gather(request, access, Some((named, Some(lock))));
-            } else if lock.is_none() {
-                let ledger = previewed_ledger(&project, &subject.identity)?;
-                return Ok(Found::Settled(Report::busy(ledger, &Lock::holder(&path)).into()));
+                let waited = match wait.and_then(|wait| Instant::now().checked_add(wait)) {
+                    Some(deadline) => Lock::acquire_until(&path, &holder, deadline, &notice)?,
+                    None => Some(Lock::acquire_with_notice(&path, &holder, &notice)?),
+                };
+                if waited.is_some() {
+                    let named = named.unwrap_or(subject.identity.change);
+                    return Self::gather(request, access, Some((named, waited)));
+                }
+            }
+            if lock.is_none() {
+                let (ledger, busy) =
+                    (previewed_ledger(&project, &subject.identity)?, Some(Lock::holder(&path)));
+                return Ok(Found::Settled(Box::new(Settled { ledger, busy })));
             }
         }
-
+        let writer = Writer::new(&project, request.console).recording(access != Access::Look);
+        pass_over_landed_base(&project, &mut subject, writer)?;
         project.fetch_base(&subject.identity.base).or_else(|failed| {
             // A merged pull request's base may be gone.
             subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
         })?;
-        if let Some(merged) =
-            ending::already_merged(&project, &*forge, &mut subject, access, request.console)?
-        {
+        if let Some(merged) = ending::already_merged(&project, &*forge, &mut subject, writer)? {
             // That another head was merged is not what was asked for.
             merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
-            return Ok(Found::Settled(Report::stored(merged).into()));
+            return Ok(Found::Settled(Box::new(Settled { ledger: merged, busy: None })));
         }
         refuse_closed(&subject)?;
         let known = project.store.find(&subject.identity.change)?;
@@ -89,20 +100,8 @@ impl<'a> Change<'a> {
             remote.fetch(&project.repo, &["--unshallow"], &refspecs)?;
         }
         let Subject { identity, pull, .. } = subject;
-        let span = Span::new(&project, &identity, head)?;
-        if known.as_ref().and_then(Ledger::head) != Some(&span.head) {
-            span.diff(&project.repo)?;
-        }
-
-        // A run may have stopped between opening the ledger and importing into it.
-        let is_new = known.is_none_or(|it| it.identity.branch.is_none() || it.head().is_none());
         let its_forge = pull.is_some().then_some(&*forge);
-        let earlier = if is_new { previous::find(&project, &span, its_forge)? } else { None };
-        let ledger = match access {
-            Access::Look => previewed_ledger(&project, &identity)?,
-            Access::Work | Access::Queue => project.store.open(&identity, &project.rules)?,
-        };
-        let rules = project.rules.clone();
+        let Opened { ledger, span, held } = open(&project, writer, identity, head, its_forge)?;
         let mut change = Self {
             request: request.clone(),
             pull,
@@ -111,21 +110,13 @@ impl<'a> Change<'a> {
             project,
             forge,
             ledger,
+            held,
             moved: None,
             no_new_round: None,
             lock,
             trusted: OnceLock::new(),
         };
-        let earlier = earlier.filter(|earlier| earlier.id != change.ledger.id);
-        change.update(|draft| {
-            draft.link(identity)?;
-            draft.follow(&rules)?;
-            earlier.iter().try_for_each(|earlier| draft.import(&[earlier.legacy()]).map(drop))
-        })?;
-        if let Some(earlier) = earlier.filter(|_| change.records()) {
-            previous::retire(&change.project, &change.ledger, earlier, request.console)?;
-        }
-        sync::before(&mut change)?;
+        receive::if_asked(&mut change)?;
         Ok(Found::Live(Box::new(change)))
     }
 }
@@ -137,6 +128,33 @@ impl Found<'_> {
         }
         Ok(self)
     }
+}
+
+/// A change whose base is a change that has landed goes where that one went.
+fn pass_over_landed_base(
+    project: &Project,
+    subject: &mut Subject,
+    writer: Writer<'_>,
+) -> Result<()> {
+    let Identity { change, base, parent, .. } = &mut subject.identity;
+    let is_open = subject.pull.as_ref().is_none_or(|pull| pull.is_open());
+    let Some((landed, onto)) = stack::landed_base(project, base)?.filter(|_| is_open) else {
+        return Ok(());
+    };
+    if let Some(pull) = &subject.pull {
+        return Err(Refusal::new(
+            Code::WrongBase,
+            format!("{change} is against {base}, which has landed on {onto}"),
+            format!(
+                "change its base to {onto} at {}, then run: {}",
+                pull.url,
+                change.run_command()
+            ),
+        ));
+    }
+    writer.console.note(&format!("{base} has landed, so {change} is now against {onto}"));
+    (*base, *parent) = (onto, Some(landed));
+    Ok(())
 }
 
 /// A pull request and its branch are one change, and share a lock.

@@ -1,5 +1,7 @@
 //! A head against a base, as git shows them now.
 
+use super::stack::Parent;
+use git_gate_repo::history::MergedTree;
 use std::sync::{Arc, OnceLock};
 
 use git_gate_core::id::CommitId;
@@ -16,7 +18,9 @@ pub struct Span {
     pub identity: Identity,
     pub head: CommitId,
     pub base_tip: CommitId,
+    /// Where its own commits start. In a stack, that is a commit of the parent.
     pub merge_base: CommitId,
+    pub parent: Option<Parent>,
     diff: OnceLock<Diff>,
 }
 
@@ -36,7 +40,29 @@ impl Span {
                 hint,
             )
         })?;
-        Ok(Self { identity: identity.clone(), head, base_tip, merge_base, diff: OnceLock::new() })
+        let parent = Parent::of(project, identity, (&head, &base_tip, &merge_base))?;
+        let merge_base = parent.as_ref().and_then(|it| it.fork.clone()).unwrap_or(merge_base);
+        Ok(Self {
+            identity: identity.clone(),
+            head,
+            base_tip,
+            merge_base,
+            parent,
+            diff: OnceLock::new(),
+        })
+    }
+
+    /// What the change would make of `onto`. A parent that was squashed is not merged again.
+    pub fn merged_into(&self, repo: &Repo, onto: &CommitId) -> Result<MergedTree> {
+        match self.parent.as_ref().and_then(|parent| parent.fork.as_ref()) {
+            Some(fork)
+                if !repo.contains(onto, fork)?
+                    && self.parent.as_ref().is_some_and(|it| it.landed) =>
+            {
+                repo.apply_onto(onto, fork, &self.head)
+            }
+            _ => repo.merge_tree(onto, &self.head),
+        }
     }
 
     /// From the merge base. An empty one is refused: it is never a pass.
@@ -79,6 +105,7 @@ impl Span {
             head: head.clone(),
             base_tip: self.base_tip.clone(),
             merge_base: merge_base.clone(),
+            parent: self.parent.clone(),
             diff: OnceLock::new(),
         })
     }
@@ -98,11 +125,23 @@ impl Span {
         if same_base && old.head == self.head {
             return Ok(None);
         }
-        let base_only = same_base
-            && repo.has_commit(&old.head)?
-            && repo.merge_tree(&self.merge_base, &old.head)?.clean()
-                == Some(&repo.tree_of(&self.head)?);
-        self.as_move(project, ledger, base_only).map(Some)
+        // It counts as the same change if the old head, rebased, is the new one.
+        let new = (&self.merge_base, &self.head);
+        let edited = repo
+            .has_commit(&old.head)?
+            .then(|| repo.edited_since((&old.merge_base, &old.head), new))
+            .transpose()?;
+        let is_same = edited.as_ref().is_some_and(Vec::is_empty);
+        let landed = self.parent.as_ref().filter(|parent| parent.landed && is_same);
+        let restacked = landed.map_or(Ok(false), |it| repo.contains(&it.head, &old.merge_base))?;
+        let mut moved = self.as_move(project, ledger, is_same && (same_base || restacked))?;
+        let footprint = Arc::unwrap_or_clone(moved.target.footprint).after(
+            &old.footprint,
+            &edited.unwrap_or_default(),
+            &self.head,
+        );
+        moved.target.footprint = Arc::new(footprint);
+        Ok(Some(Move { restacked, ..moved }))
     }
 
     pub(crate) fn as_move(
@@ -115,6 +154,7 @@ impl Span {
             from: ledger.generation.number,
             target: self.target(&project.repo)?,
             base_only,
+            restacked: false,
             security_required: ledger.rules.has_security_review()
                 && self.security_decision(project)?.required,
         })

@@ -43,7 +43,8 @@ impl Subject {
 
     pub fn branch(branch: BranchName, base: BranchName) -> Self {
         let change = ChangeId::Branch(branch.clone());
-        let identity = Identity { change, branch: Some(branch), base, url: None, fork: false };
+        let identity =
+            Identity { change, branch: Some(branch), base, url: None, fork: false, parent: None };
         Self { identity, pull: None, as_branch: true }
     }
 
@@ -70,6 +71,7 @@ impl Subject {
             base: pull.base.clone(),
             url: Some(pull.url.clone()),
             fork: !is_ours(&project.repo, &pull),
+            parent: None,
         };
         Ok(Self { identity, pull: Some(pull), as_branch })
     }

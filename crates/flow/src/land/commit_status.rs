@@ -1,9 +1,7 @@
 //! Posts the gate's own commit status, under `publish_status`, for branch protection to require.
 
 use git_gate_core::Result;
-use git_gate_core::ci::OWN_STATUS;
 use git_gate_core::green::{Green, Marker, Offer};
-use git_gate_core::id::CommitId;
 use git_gate_forge::CommitStatus;
 
 use crate::Project;
@@ -13,7 +11,11 @@ use crate::report::{Conclusion, Fault, Outcome, Report};
 /// `green` is under its marker.
 pub(crate) fn succeed(project: &Project, green: &Green) -> Result<()> {
     let Marker { head, base, base_tip, .. } = green.marker();
-    post(project, head, CommitStatus::Success, &format!("green on {base} at {}", base_tip.short()))
+    project.post_status(
+        head,
+        CommitStatus::Success,
+        &format!("green on {base} at {}", base_tip.short()),
+    )
 }
 
 /// Says why the pull request's head is not green.
@@ -25,7 +27,7 @@ pub(crate) fn hold(change: &Change<'_>, conclusion: &Conclusion) -> Result<()> {
         Outcome::Blocked | Outcome::Redesign | Outcome::Escalated => CommitStatus::Failure,
         _ => CommitStatus::Pending,
     };
-    post(&change.project, &change.span.head, status, &conclusion.why)
+    change.project.post_status(&change.span.head, status, &conclusion.why)
 }
 
 /// As [`hold`], for a run that ends with this report, which a failure to post must not hide.
@@ -34,17 +36,4 @@ pub(crate) fn held(change: &Change<'_>, report: Report) -> Report {
         Ok(()) => report,
         Err(failed) => report.failing(vec![Fault::new("publish_status", failed)]),
     }
-}
-
-/// Takes back the success that was posted under a marker which is now void.
-pub(crate) fn retract(project: &Project, void: &Marker) -> Result<()> {
-    post(project, &void.head, CommitStatus::Pending, "its green marker is void")
-}
-
-fn post(project: &Project, head: &CommitId, status: CommitStatus, description: &str) -> Result<()> {
-    if !project.policy.publish_status || project.location.is_none() {
-        return Ok(());
-    }
-    let posted = project.forge()?.publish_status(head, status, description);
-    posted.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))
 }

@@ -7,9 +7,8 @@ use git_gate_core::ledger::Next;
 use git_gate_core::machine::State;
 use git_gate_forge::PullState;
 use git_gate_repo::environment;
-use git_gate_repo::store::Store;
 
-use crate::change::{Access, Change, Found};
+use crate::change::{Access, Change, Found, Writer};
 use crate::land::commit_status;
 use crate::land::verify::{self, Trees};
 use crate::report::{Conclusion, Outcome, Report, Verified};
@@ -30,6 +29,7 @@ pub fn judge(change: &Change<'_>) -> Result<Judgement> {
     let ci = is_asked.then(|| ci(change)).transpose()?;
     let trees = verify::trees(change)?;
     let live = Live {
+        held: &change.held,
         branch: change.branch(),
         head: &span.head,
         base: &span.identity.base,
@@ -133,7 +133,9 @@ impl Judgement {
 pub fn check(request: &Request<'_>, review_only: bool) -> Result<Report> {
     let change = match Change::load(request, Access::Look)? {
         Found::Live(change) => change,
-        Found::Settled(report) => return Ok(*report),
+        Found::Settled(settled) => {
+            return Ok(check_settled(Report::settled(*settled), review_only));
+        }
     };
     if !review_only {
         return Ok(judge(&change)?.report(&change));
@@ -154,6 +156,22 @@ pub fn check(request: &Request<'_>, review_only: bool) -> Result<Report> {
             None => report,
         },
     )
+}
+
+/// That it was merged does not make it green.
+fn check_settled(mut report: Report, review_only: bool) -> Report {
+    let (ledger, conclusion) = (&report.ledger, &mut report.conclusion);
+    if ledger.merge.is_some() && !(report.green || (review_only && ledger.merged_clear)) {
+        conclusion.outcome = Outcome::Blocked;
+        if !ledger.merged_clear {
+            conclusion.why = "it was merged without being cleared".to_owned();
+        }
+        conclusion.next = Next::new(
+            "see what its review found",
+            format!("git gate status {}", ledger.change().word()),
+        );
+    }
+    report
 }
 
 /// Records the marker, or refuses with what stands in the way.
@@ -181,7 +199,9 @@ pub fn clear(request: &Request<'_>) -> Result<Report> {
     let repo = request.repo()?;
     let mut ledger = naming::ledger(&repo, request.change.as_deref())?;
     let marker = ledger.marker.clone();
-    Store::new(&repo).update(&mut ledger, |draft| draft.clear_green())?;
-    marker.map(|void| commit_status::retract(&request.project()?, &void)).transpose()?;
+    // Here a status that cannot be taken back is an error, and not only a note.
+    Writer::for_person(&repo, None, request.console)
+        .write(&mut ledger, |draft| draft.clear_green())?;
+    marker.map(|void| request.project()?.retract_status(&void)).transpose()?;
     Ok(Report::stored(ledger))
 }

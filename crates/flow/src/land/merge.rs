@@ -13,7 +13,7 @@ use git_gate_repo::lock::Lock;
 
 pub(crate) use self::body::without_section;
 pub use self::terms::Terms;
-use crate::change::{Access, Change, Found, cleanup};
+use crate::change::{Access, Change, Found};
 use crate::land::green::{self, Judgement};
 use crate::land::{self};
 use crate::report::{Conclusion, Outcome, Report};
@@ -40,7 +40,7 @@ pub fn merge_marked(request: &Request<'_>, terms: &Terms) -> Result<Report> {
 fn assert_and_merge(request: &Request<'_>, terms: &Terms) -> Result<Report> {
     let change = match Change::load(request, Access::Work)? {
         Found::Live(change) => *change,
-        Found::Settled(report) => return Ok(*report),
+        Found::Settled(settled) => return Ok(Report::settled(*settled)),
     };
     let judgement = green::judge(&change)?;
     judgement.publish(&change)?;
@@ -72,7 +72,7 @@ pub(crate) fn merge<'a>(
 
     let mut change = match change.reload()? {
         Found::Live(change) => *change,
-        Found::Settled(report) => return Ok(Merged::Ended(report)),
+        Found::Settled(settled) => return Ok(Merged::Ended(Report::settled(*settled).into())),
     };
     if change.span.head != asked.head || change.span.identity.base != asked.base {
         return land::moved_meanwhile(&change).map(|report| Merged::Ended(report.into()));
@@ -105,7 +105,7 @@ pub(crate) fn merge<'a>(
                 .and_then(|commit| base_slipped(&change, &attempt, &commit))
                 .into_iter()
                 .collect();
-            cleanup::tidy_after(&change.project.repo, &change.ledger, console);
+
             let Report { verification, ci, .. } = *report;
             *report = Report { verification, ci, notes, ..Report::stored(change.ledger.clone()) };
             report.conclusion.next = after_merge(&change).unwrap_or(report.conclusion.next);

@@ -24,7 +24,7 @@ pub(crate) struct Trees {
 /// The error lists the files that conflict.
 pub(crate) fn trees(change: &Change<'_>) -> Result<Result<Trees, Vec<String>>> {
     let (repo, span) = (&change.project.repo, &change.span);
-    let landing = match repo.merge_tree(&span.base_tip, &span.head)? {
+    let landing = match span.merged_into(repo, &span.base_tip)? {
         MergedTree::Clean(tree) => tree,
         MergedTree::Conflicts(files) => return Ok(Err(files)),
     };

@@ -1,5 +1,6 @@
 //! A digest of the files that a policy's commands find under `GIT_GATE_TRUSTED`.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use git_gate_core::Result;
@@ -21,12 +22,15 @@ pub(super) fn on_disk(root: &Path) -> Result<Digest> {
     let folder = root.join(FOLDER);
     let mut paths = files::entries(&folder)?;
     paths.retain(|path| SETTINGS.iter().all(|name| *path != folder.join(name)));
-    let mut digests = Vec::new();
+    let (mut digests, mut linked) = (Vec::new(), BTreeSet::new());
     while let Some(path) = paths.pop() {
         if path.is_file() {
             let name = path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().into_owned();
             digests.push((name, Digest::of(std::fs::read(&path).at("read", &path)?)));
-        } else if !path.is_symlink() {
+        } else if !path.is_symlink()
+            || (path.is_dir() && linked.insert(path.canonicalize().at("find", &path)?))
+        {
+            // Each link is followed once, so that a loop ends.
             paths.extend(files::entries(&path)?);
         }
     }

@@ -4,6 +4,7 @@ use git_gate_core::ci::{Ci, Status};
 use git_gate_core::formats::Verdict;
 use git_gate_core::green::{Obstacle, Offer};
 use git_gate_core::id::GateName;
+use git_gate_core::ledger::Held;
 use git_gate_core::ledger::{Ledger, Next, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::text;
@@ -109,6 +110,18 @@ impl Conclusion {
         let (outcome, why, advice, command) = match obstacle {
             Obstacle::NotClear(_) => return Self::of_state(&change.ledger, change.no_new_round),
             Obstacle::Offer(offer) => return Self::of_offer(change, *offer),
+            Obstacle::Held(Held::Parent(parent)) => (
+                Waiting,
+                format!("it is stacked on {parent}, which has not landed"),
+                "land that first".into(),
+                format!("{} --merge", parent.run_command()),
+            ),
+            Obstacle::Held(Held::Contains(other)) => (
+                Waiting,
+                format!("it contains commits of {other}, which is blocked or escalated"),
+                "settle that change first, or close it".into(),
+                format!("git gate status {}", other.word()),
+            ),
             Obstacle::PolicyChanged => {
                 (Waiting, "the policy has changed".into(), "go on under it".into(), run)
             }

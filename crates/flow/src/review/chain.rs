@@ -1,14 +1,15 @@
 //! One gate's review: its first reviewer, and the next after each error.
 
+use crate::change::Writer;
 use git_gate_core::formats::{ReviewResult, Verdict};
 use git_gate_core::id::{GateName, Token};
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Draft, Ledger, Runner, Target};
+use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Target, next_reviewer};
 use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::worktree::Slot;
 use git_gate_repo::{environment, files};
-use git_gate_review::{Answer, Failure, Reach, check_installed, check_trusted, describe};
+use git_gate_review::{Answer, Failure, check_installed, check_trusted, describe};
 
 use super::{hand_in, outside};
 use crate::report::Outside;
@@ -49,12 +50,9 @@ impl Review<'_> {
     pub fn run(&self) -> Result<Reviewed> {
         let (console, gate) = (self.workspace.console, self.gate.as_str());
         let mut ledger = self.workspace.ledger.clone();
-        let (mut last, mut acknowledged) = (None::<Refusal>, false);
-        for reviewer in self.chain() {
-            // Once a provider has taken the request up, the work is not handed to someone else.
-            if reviewer.route == Route::Desktop && acknowledged {
-                continue;
-            }
+        let (chain, mut failed, mut last) = (self.chain(), Vec::new(), None::<Refusal>);
+        while let Some(at) = next_reviewer(chain, &failed) {
+            let reviewer = &chain[at];
             if let Some(failed) = &last {
                 console.note(&format!("{gate}: {failed}; trying {}", describe(reviewer)));
             }
@@ -69,13 +67,16 @@ impl Review<'_> {
             match tried? {
                 Ok(_) => return Ok(Reviewed::Recorded),
                 Err(Failure { refusal, reach }) => {
-                    acknowledged |=
-                        reach != Reach::Unsent && matches!(reviewer.route, Route::Api(_));
+                    failed.push((at, reach));
                     last = Some(refusal);
                 }
             }
         }
         Err(last.expect("every gate has a reviewer"))
+    }
+
+    pub(super) fn writer(&self) -> Writer<'_> {
+        Writer::new(self.workspace.project, self.workspace.console)
     }
 
     pub(super) fn issue(&self, draft: &mut Draft) -> Result<Token> {
@@ -96,11 +97,11 @@ impl Review<'_> {
         if let Err(refusal) = self.check(reviewer) {
             return Ok(Err(Failure { refusal, reach: Reach::Unsent }));
         }
-        let (workspace, store) = (self.workspace, &self.workspace.project.store);
+        let (workspace, writer) = (self.workspace, self.writer());
         let attempt = workspace.attempt(self.gate.as_str())?;
         let runner =
             if matches!(reviewer.route, Route::Api(_)) { Runner::Api } else { Runner::Local };
-        let token = store.update(ledger, |draft| {
+        let token = writer.write(ledger, |draft| {
             let token = self.issue(draft)?;
             draft.start_permit(&token, &attempt.run, runner).map(|()| token)
         })?;
@@ -113,7 +114,7 @@ impl Review<'_> {
             refusal.map_or(Ok(answer), |refusal| Err(Failure { refusal, reach: Reach::Answered }))
         });
         match answer {
-            Ok(Answer { value, cost_usd }) => store.update(ledger, |draft| {
+            Ok(Answer { value, cost_usd }) => writer.write(ledger, |draft| {
                 draft.complete_permit(
                     &token,
                     Some(&attempt.run),
@@ -127,7 +128,7 @@ impl Review<'_> {
             }
             Err(failure) => {
                 // The code alone: the message holds local paths, and may quote the reviewer.
-                store.update(ledger, |draft| {
+                writer.write(ledger, |draft| {
                     draft.cancel_permit(&token, failure.refusal.code.as_str())
                 })?;
                 Ok(Err(failure))
@@ -149,8 +150,11 @@ impl Review<'_> {
         let dir = worktree.as_ref().map_or(&attempt.dir, |worktree| &worktree.path);
         let job = workspace.job(self.gate, attempt, dir, &self.brief).map_err(unsent)?;
         let answer = git_gate_review::review(reviewer, job)?;
-        // One that git can no longer read has been changed too.
-        if worktree.is_none_or(|worktree| worktree.is_untouched(head) == Ok(true)) {
+        // One that git can no longer read has been changed too. A FAIL stands in any case, so that no
+        // other reviewer is asked in its place.
+        if answer.value.verdict() == Verdict::Fail
+            || worktree.is_none_or(|worktree| worktree.is_untouched(head) == Ok(true))
+        {
             return Ok(answer);
         }
         let refusal = Refusal::new(

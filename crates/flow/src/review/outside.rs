@@ -21,7 +21,7 @@ fn prompt_file(repo: &Repo, ledger: &Ledger, token: &Token) -> PathBuf {
 pub(super) fn prepare(review: &Review<'_>, ledger: &mut Ledger) -> Result<Outside> {
     let (workspace, gate, head) = (review.workspace, review.gate, &review.target.head);
     let repo = &workspace.project.repo;
-    let permit = workspace.project.store.update(ledger, |draft| review.issue(draft))?;
+    let permit = review.writer().write(ledger, |draft| review.issue(draft))?;
     let slot = Slot::Review(gate.clone());
     let ready = repo.ready_worktree(ledger, slot.clone(), head)?;
     let prompt = prompt_file(repo, ledger, &permit);

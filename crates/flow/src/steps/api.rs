@@ -1,5 +1,6 @@
 //! The API route, step by step. A request whose outcome is unknown is never sent twice.
 
+use crate::change::Writer;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::formats::{CiEvidence, ReviewResult};
@@ -52,7 +53,7 @@ fn route<'project>(
     })
 }
 
-impl StepByStep {
+impl StepByStep<'_> {
     pub fn api_payload(
         &mut self,
         request: &Request<'_>,
@@ -114,9 +115,8 @@ impl StepByStep {
             ));
         }
 
-        project
-            .store
-            .update(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
+        Writer::new(project, self.console)
+            .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         match api::send(reviewer, route, &body, &attempt.dir, &permit.gate) {
             Ok(Answer { value, cost_usd }) => {
                 let usage = attempt.usage(reviewer, cost_usd);
@@ -126,7 +126,7 @@ impl StepByStep {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
             }
             Err(Failure { refusal, .. }) => {
-                project.store.update(&mut self.ledger, |draft| {
+                Writer::new(project, self.console).write(&mut self.ledger, |draft| {
                     draft.cancel_permit(token, refusal.code.as_str())
                 })?;
                 Err(refusal.during("the permit is cancelled, so ask for a new one"))
@@ -144,7 +144,7 @@ impl StepByStep {
     ) -> Result<Value> {
         let (written, file) = (result.written(), attempt.dir.join("result.json"));
         files::write(&file, format!("{written:#}\n"))?;
-        let completed = self.project.store.update(&mut self.ledger, |draft| {
+        let completed = self.write(|draft| {
             draft.complete_permit(&permit.token, Some(&attempt.run), result, usage)
         })?;
         copy.map(|copy| files::write(copy, format!("{written:#}\n"))).transpose()?;
@@ -169,7 +169,7 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
         let hint = "`git gate ledger status CHANGE` lists the permits that are started";
         Refusal::new(Code::UnknownRun, format!("no permit is waiting for the run {run}"), hint)
     })?;
-    let mut steps = StepByStep { project: request.project()?, ledger };
+    let mut steps = StepByStep { console: request.console, project: request.project()?, ledger };
     let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
     let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
     if let Some(Answer { value, cost_usd }) = saved {
@@ -180,10 +180,7 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
         }
     }
     let reason = "reconciled with no usable answer";
-    steps
-        .project
-        .store
-        .update(&mut steps.ledger, |draft| draft.cancel_permit(&permit.token, reason))?;
+    steps.write(|draft| draft.cancel_permit(&permit.token, reason))?;
     Ok(steps
         .answer(json!({ "status": "cancelled", "run_id": run, "cancelled_permit": permit.token })))
 }

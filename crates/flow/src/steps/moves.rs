@@ -15,7 +15,7 @@ use crate::change::Span;
 use crate::decisions::check_reason;
 use crate::steps::worktrees;
 
-impl StepByStep {
+impl StepByStep<'_> {
     pub fn record_repair(&mut self, file: &Path) -> Result<Value> {
         let report = RepairReport::parse(&files::read_limited(file, formats::LIMIT)?)
             .map_err(|refusal| refusal.during(file.display()))?;

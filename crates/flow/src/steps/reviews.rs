@@ -1,5 +1,7 @@
 //! Permits, results and decisions that come from outside.
 
+use crate::Request;
+use git_gate_core::ledger::Kind;
 use std::path::Path;
 
 use git_gate_core::formats::{self, CiEvidence, ReviewResult, Verdict};
@@ -12,7 +14,7 @@ use git_gate_repo::{environment, files};
 use serde_json::{Value, json};
 
 use super::StepByStep;
-use crate::decisions::{check_reason, refuse_inside_a_gate};
+use crate::decisions::{check_reason, confirm, refuse_inside_a_gate};
 use crate::review;
 use crate::workspace::Attempt;
 
@@ -47,7 +49,7 @@ pub(super) fn read_ci_evidence(path: &Path) -> Result<CiEvidence> {
         .map_err(|it| it.during(path.display()))
 }
 
-impl StepByStep {
+impl StepByStep<'_> {
     /// `key` chooses among the components that need a design review.
     pub fn permit_review(
         &mut self,
@@ -62,7 +64,12 @@ impl StepByStep {
             true => draft.issue_design_permit(key, fresh.clone()),
             false => draft.issue_permit(gate, &target, fresh.clone()),
         };
-        self.project.store.preview(&mut self.ledger.clone(), issue)?;
+        self.preview(|draft| {
+            issue(draft)?;
+            // A permit for an API route can still be completed by `api run`.
+            let is_tool = draft.rules.kind(gate) == Kind::Tool;
+            is_tool.then(|| draft.check_from_outside(gate)).transpose()
+        })?;
         self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
         let issued = self.update(issue)?;
         let component = &self.ledger.permit(&issued.token)?.subject;
@@ -101,9 +108,8 @@ impl StepByStep {
         }
         let usage = Usage { by: Some("desktop".to_owned()), ..Usage::default() };
         // Before today's policy is taken up, so that a FAIL is not superseded unseen.
-        let completed = (self.project.store).update(&mut self.ledger, |draft| {
-            draft.complete_permit(&permit.token, None, result, usage)
-        })?;
+        let completed =
+            self.write(|draft| draft.complete_permit(&permit.token, None, result, usage))?;
         Ok(self.answer(json!({ "completion_receipt": completed.receipt, "already_completed": completed.already })))
     }
 
@@ -115,7 +121,7 @@ impl StepByStep {
             }
             _ => None,
         };
-        self.project.store.update(&mut self.ledger, |draft| draft.cancel_permit(token, reason))?;
+        self.write(|draft| draft.cancel_permit(token, reason))?;
         Ok(self.answer(json!({ "cancelled_permit": token })))
     }
 
@@ -135,7 +141,7 @@ impl StepByStep {
                 format!("record it with --head {}", permit.head),
             ));
         }
-        let recorded = self.project.store.update(&mut self.ledger, |draft| {
+        let recorded = self.write(|draft| {
             let held = draft.permit(&permit.token)?;
             if held.result().is_some_and(|held| *held != result) {
                 let message =
@@ -173,9 +179,24 @@ impl StepByStep {
         Ok(self.answer(json!({ "security_gate": self.ledger.generation.security })))
     }
 
-    pub fn redesign(&mut self, key: &Key, verdict: Verdict) -> Result<Value> {
+    /// `confirmed` stands for a yes on the terminal.
+    pub fn redesign(
+        &mut self,
+        request: &Request<'_>,
+        key: &Key,
+        verdict: Verdict,
+        confirmed: bool,
+    ) -> Result<Value> {
         refuse_inside_a_gate(&self.ledger)?;
-        self.update(|draft| draft.record_design_word(key, verdict))?;
+        match self.update(|draft| draft.record_design_word(key, verdict, false)) {
+            Err(needed) if needed.code == Code::ConfirmationNeeded => {
+                let question = format!("Pass the design of {key} without its reviewer?");
+                confirm(request, &question, confirmed)
+                    .map_err(|it| if it.code == needed.code { needed } else { it })?;
+                self.update(|draft| draft.record_design_word(key, verdict, true))?;
+            }
+            recorded => recorded?,
+        }
         Ok(self.answer(json!({ "key": key, "verdict": verdict })))
     }
 }

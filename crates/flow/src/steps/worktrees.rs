@@ -8,7 +8,7 @@ use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Slot, Spared, Worktree};
 use git_gate_repo::{Repo, files};
 
-use crate::change::{Access, Change};
+use crate::change::{Access, Change, Writer, open};
 use crate::{Request, naming};
 
 /// At `head`, or else at the live head.
@@ -21,7 +21,9 @@ pub fn add(request: &Request<'_>, head: Option<&str>) -> Result<Worktree> {
         _ => {
             let change = Change::load(request, Access::Look)?.live()?;
             let head = head.map_or(Ok(change.span.head.clone()), |head| commit(&repo, head))?;
-            (change.project.store.open(&change.span.identity, &change.project.rules)?, head)
+            let Change { project, span, .. } = change;
+            let writer = Writer::new(&project, request.console);
+            (open(&project, writer, span.identity, span.head, None)?.ledger, head)
         }
     };
     let slot = Slot::Manual(head.clone());

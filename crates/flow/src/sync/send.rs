@@ -6,10 +6,10 @@ use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
 use serde::Serialize;
 
-use super::refs::{Memory, Place, SyncRefs};
-use super::signature;
-use super::snapshot::Snapshot;
 use crate::Project;
+use crate::exchange::refs::{Memory, Place, SyncRefs};
+use crate::exchange::signature;
+use crate::exchange::snapshot::Snapshot;
 
 /// What the remote now holds of this clone's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

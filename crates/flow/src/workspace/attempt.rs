@@ -49,6 +49,6 @@ impl Attempt {
 
     pub fn usage(&self, by: &Reviewer, cost_usd: Option<f64>) -> Usage {
         let duration_ms = u64::try_from(self.started.elapsed().as_millis()).ok();
-        Usage { by: Some(git_gate_review::describe(by)), duration_ms, cost_usd }
+        Usage { by: Some(git_gate_review::describe(by)), duration_ms, cost_usd, ..Usage::default() }
     }
 }

@@ -1,10 +1,14 @@
 //! One ledger on disk: JSON lines, each sealed with its own digest and chained to the one before.
 
+use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-use git_gate_core::id::Digest;
+use bstr::ByteSlice;
+use git_gate_core::id::{Digest, LedgerId};
 use git_gate_core::ledger::{Entry, Ledger, Stamp};
 use git_gate_core::{Code, Refusal, Result};
 use jiff::Timestamp;
@@ -30,14 +34,21 @@ pub struct Line {
     pub events: Vec<Entry>,
 }
 
+#[derive(Clone)]
 pub(super) struct LedgerFile {
     pub path: PathBuf,
     pub ledger: Ledger,
     pub end: End,
+    /// What was replayed.
+    bytes: Arc<Vec<u8>>,
 }
 
+/// The ledgers that this process writes to. While a file starts with the same bytes, only its new
+/// lines are replayed.
+static REPLAYED: Mutex<BTreeMap<PathBuf, Arc<LedgerFile>>> = Mutex::new(BTreeMap::new());
+
 /// Where the last whole line ends, before its newline.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct End {
     offset: u64,
     seq: u64,
@@ -49,8 +60,19 @@ impl LedgerFile {
         let Some(bytes) = files::optional(fs::read(path)).at("read", path)? else {
             return Ok(None);
         };
-        let (ledger, end) = replay_to_end(&bytes).map_err(|fault| in_file(path, fault))?;
-        Ok(Some(Self { path: path.to_owned(), ledger, end }))
+        let known = REPLAYED.lock().ok().and_then(|all| all.get(path).cloned());
+        let known = known.filter(|it| {
+            bytes.starts_with(&it.bytes) && it.bytes.len() as u64 == it.end.offset + 1
+        });
+        let so_far = known.map(|it| (Some(it.ledger.clone()), it.end.clone())).unwrap_or_default();
+        let (ledger, end) = replay_to_end(&bytes, so_far).map_err(|fault| in_file(path, fault))?;
+        Ok(Some(Self { path: path.to_owned(), ledger, end, bytes: Arc::new(bytes) }))
+    }
+
+    pub fn remember(&self) {
+        if let Ok(mut all) = REPLAYED.lock() {
+            all.insert(self.path.clone(), Arc::new(self.clone()));
+        }
     }
 
     pub fn lines(&self) -> Result<Vec<Line>> {
@@ -59,7 +81,7 @@ impl LedgerFile {
             lines.push(line);
             Ok(())
         };
-        scan(&fs::read(&self.path).at("read", &self.path)?, collect)
+        scan(&fs::read(&self.path).at("read", &self.path)?, End::default(), collect)
             .map_err(|fault| in_file(&self.path, fault))?;
         Ok(lines)
     }
@@ -97,22 +119,25 @@ impl End {
 
 /// Replays the bytes of a ledger file.
 pub fn replay(bytes: &[u8]) -> Result<Ledger> {
-    replay_to_end(bytes).map(|(ledger, _)| ledger)
+    replay_to_end(bytes, Default::default()).map(|(ledger, _)| ledger)
 }
 
-fn replay_to_end(bytes: &[u8]) -> Result<(Ledger, End)> {
-    let mut ledger = None;
-    let end = scan(bytes, |line| {
+fn replay_to_end(bytes: &[u8], (mut ledger, from): (Option<Ledger>, End)) -> Result<(Ledger, End)> {
+    let end = scan(bytes, from, |line| {
         let stamp = Stamp { time: line.time, actor: line.actor };
         line.events.into_iter().try_for_each(|entry| Ledger::replay(&mut ledger, entry, &stamp))
     })?;
     Ok((ledger.ok_or_else(|| damaged(1, "it holds no event"))?, end))
 }
 
-fn scan(bytes: &[u8], mut take: impl FnMut(Line) -> Result<(), &'static str>) -> Result<End> {
-    check_format(bytes)?;
-    let (mut end, mut offset) = (End::default(), 0);
-    for written in bstr::ByteSlice::lines_with_terminator(bytes) {
+/// Reads the lines that come after `end`.
+fn scan(
+    bytes: &[u8],
+    mut end: End,
+    mut take: impl FnMut(Line) -> Result<(), &'static str>,
+) -> Result<End> {
+    let mut offset = if end.seq == 0 { check_format(bytes).map(|()| 0)? } else { end.offset + 1 };
+    for written in bytes[offset as usize..].lines_with_terminator() {
         let seq = end.seq + 1;
         let text = written.strip_suffix(b"\n").unwrap_or(written);
         let Some((body, sealed)) = unseal(text) else {
@@ -126,6 +151,7 @@ fn scan(bytes: &[u8], mut take: impl FnMut(Line) -> Result<(), &'static str>) ->
             return Err(damaged(seq, "it does not match its digest"));
         }
         let line: Line = serde_json::from_slice(text)
+            .or_else(|_| without_unknown_options(text))
             .map_err(|error| unknown(format!("line {seq}: {error}")))?;
         if line.seq != seq || line.prev != end.digest {
             return Err(damaged(seq, "it does not follow the line before"));
@@ -135,6 +161,23 @@ fn scan(bytes: &[u8], mut take: impl FnMut(Line) -> Result<(), &'static str>) ->
         offset += written.len() as u64;
     }
     Ok(end)
+}
+
+/// A later version marks an entry `"optional": true` if it changes no state and no verdict.
+fn without_unknown_options(text: &[u8]) -> serde_json::Result<Line> {
+    let mut line: serde_json::Value = serde_json::from_slice(text)?;
+    if let Some(entries) = line.get_mut("events").and_then(|it| it.as_array_mut()) {
+        entries.retain(|entry| entry["optional"] != true || Entry::deserialize(entry).is_ok());
+    }
+    Line::deserialize(line)
+}
+
+/// The ledger's id, from the start of its first line, which is the same in every version.
+pub(super) fn id_in(path: &Path) -> Option<LedgerId> {
+    let mut start = Vec::new();
+    fs::File::open(path).ok()?.take(1024).read_to_end(&mut start).ok()?;
+    let (_, rest) = start.split_once_str(r#""type":"opened","id":""#)?;
+    rest.split_once_str("\"")?.0.to_str().ok()?.parse().ok()
 }
 
 fn unseal(line: &[u8]) -> Option<(&[u8], &[u8])> {

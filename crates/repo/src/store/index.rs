@@ -19,7 +19,8 @@ pub(super) fn commits(ledger: &Ledger) -> BTreeSet<CommitId> {
     let clear = targets.filter(|_| ledger.state == State::GatesClear).map(|target| &target.head);
     let attempted = ledger.merge_attempt.iter().flat_map(|attempt| &attempt.commit);
     let merged = ledger.merge.iter().flat_map(|merge| merge.commit.iter().chain([&merge.head]));
-    clear.chain(attempted).chain(merged).cloned().collect()
+    let replaced = ledger.newest().filter(|_| ledger.replaced).map(|target| &target.head);
+    clear.chain(attempted).chain(merged).chain(replaced).cloned().collect()
 }
 
 impl Store {

@@ -1,3 +1,5 @@
+#![expect(clippy::disallowed_methods, reason = "these test the store itself")]
+
 use git_gate_core::id::PrNumber;
 use git_gate_core::policy::Policy;
 use proptest::prelude::*;
@@ -15,8 +17,10 @@ fn branch(name: &str) -> ChangeId {
 
 fn open(store: &Store, change: ChangeId) -> Ledger {
     let (branch, base) = (Some("topic".parse().unwrap()), "main".parse().unwrap());
-    let identity = Identity { change, branch, base, url: None, fork: false };
-    store.open(&identity, &Rules::new(&Policy::builtin(), "built in".to_owned())).unwrap()
+    let identity = Identity { change, branch, base, url: None, fork: false, parent: None };
+    store
+        .open(&identity, &Rules::new(&Policy::builtin(), "built in".to_owned()), |_| Ok(()))
+        .unwrap()
 }
 
 /// Three lines: opened, escalated, resumed.

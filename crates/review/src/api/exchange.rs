@@ -109,7 +109,7 @@ fn broken(endpoint: &Endpoint, error: &ureq::Error, reach: Reach) -> Failure {
     let (host, error) = (endpoint.host(), endpoint.without_key(&error.to_string()));
     let refusal = match reach {
         Reach::Unknown => unknown(&format!("{host} was sent the request, and then: {error}")),
-        Reach::Unsent | Reach::Answered => Refusal::new(
+        Reach::Unsent | Reach::Answered | Reach::InvalidFail => Refusal::new(
             Code::ApiUnreachable,
             format!("cannot reach {host}: {error}"),
             "check the network, `base_url` and that the server is up, then run the command again",

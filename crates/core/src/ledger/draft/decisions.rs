@@ -54,6 +54,12 @@ impl Draft {
     }
 
     pub fn close(&mut self, reason: &str) -> Result<()> {
-        self.fire(Trigger::Closed, Event::Closed { reason: reason.to_owned() })
+        self.fire(Trigger::Closed, Event::Closed { reason: reason.to_owned(), replaced: false })
+    }
+
+    /// Ends the ledger of a branch whose name has gone to other work.
+    pub fn close_as_replaced(&mut self) -> Result<()> {
+        let reason = "its branch now holds other work".to_owned();
+        self.fire(Trigger::Closed, Event::Closed { reason, replaced: true })
     }
 }

@@ -6,7 +6,7 @@ use super::Draft;
 use crate::Result;
 use crate::id::Digest;
 use crate::ledger::exchange::{Import, Travelling};
-use crate::ledger::{Cause, Clearance, Escalation, Event, Standing};
+use crate::ledger::{Cause, Clearance, Escalation, Event, Ledger, Overlap, Standing};
 use crate::machine::Trigger;
 
 /// No real change comes near this, and past it a counter could overflow.
@@ -66,12 +66,28 @@ impl Draft {
         Ok(is_new)
     }
 
+    /// Takes over from an earlier ledger of the same work in this clone. Where that one's branch is
+    /// gone, what people dismissed in it stays dismissed, for as long as the lines stay the same.
+    pub fn carry_on(&mut self, previous: &Ledger, overlap: &Overlap) -> Result<()> {
+        self.import(&[previous.legacy()])?;
+        let is_same_round = self.generation.target == previous.generation.target;
+        for dismissal in
+            previous.standing_dismissals().filter(|_| is_same_round && !overlap.goes_on_beside)
+        {
+            if !self.dismissals.contains(dismissal) {
+                let event = Event::BlockerDismissed { dismissal: dismissal.clone() };
+                self.fire(Trigger::BlockerDismissed, event)?;
+            }
+        }
+        Ok(())
+    }
+
     fn is_current(&self, Travelling { key, gate, .. }: &Travelling) -> bool {
         let claim = self.components.get(key).and_then(|component| component.claims.get(gate));
         claim.is_some_and(|claim| claim.generation == self.generation.number)
     }
 
-    /// The caller has checked the signature, and that the clearance names the live change.
+    /// The caller has checked the signature, and [`Clearance::mismatch`].
     /// Returns whether it was taken.
     pub fn import_clearance(&mut self, clearance: &Clearance, signer: &str) -> Result<bool> {
         let Clearance { target, verifications, .. } = clearance;

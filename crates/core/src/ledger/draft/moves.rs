@@ -18,6 +18,8 @@ pub struct Move {
     pub target: Target,
     /// A clean rebase, a base merge or a reworded commit.
     pub base_only: bool,
+    /// The change that it was stacked on has landed, and its own diff is the one that was reviewed.
+    pub restacked: bool,
     /// The policy's security decision for the new head; false where it has no such gate.
     pub security_required: bool,
 }
@@ -47,10 +49,11 @@ impl Ledger {
         let was_required = self.generation.security.as_ref().map(|decision| decision.required);
         // With no decision, the gate could only have cleared by the review itself.
         let same = was_required.is_none_or(|required| required == moved.security_required);
+        let has_same_base =
+            self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base);
         moved.from == self.generation.number
-            && self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base)
             && moved.base_only
-            && self.rules.on_rebase == OnRebase::Keep
+            && (moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep))
             && same
     }
 
@@ -67,6 +70,7 @@ impl Ledger {
 impl Draft {
     /// `repaired` is the user's word that the move is a repair, whichever files it touches.
     pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
+        self.check_policy()?;
         let moved = &self.end_round(moved)?;
         let is_repair = !moved.base_only && (repaired || self.touches_a_blocker(&moved.target));
         if self.state == State::Repair && is_repair && !self.rules.require_repair_report {
@@ -156,6 +160,7 @@ impl Draft {
 
     /// Starts a round at a new head, even where the review would be kept.
     pub fn rebind(&mut self, moved: &Move, reason: &str) -> Result<()> {
+        self.check_policy()?;
         self.check_comparison(moved)?;
         self.record_submitted_failures()?;
         self.fire_asking(

@@ -30,6 +30,7 @@ impl Draft {
         target: &Target,
         fresh: Token,
     ) -> Result<Issued> {
+        self.check_policy()?;
         self.allow(Trigger::PermitIssued)?;
         if self.head().is_some() {
             self.bind(target)?;
@@ -52,6 +53,7 @@ impl Draft {
 
     /// For `key`, or for the first component that needs a design.
     pub fn issue_design_permit(&mut self, key: Option<&Key>, fresh: Token) -> Result<Issued> {
+        self.check_policy()?;
         self.allow(Trigger::DesignPermitIssued)?;
         let subject = self.design_subject(key)?;
         self.issue(Trigger::DesignPermitIssued, GateName::design_review(), Some(subject), fresh)
@@ -78,6 +80,7 @@ impl Draft {
     }
 
     pub fn start_permit(&mut self, token: &Token, run: &RunId, runner: Runner) -> Result<()> {
+        self.check_policy()?;
         let permit = self.permit(token)?;
         if permit.stage != Stage::Issued {
             return Err(self.permit_refusal(permit));
@@ -96,7 +99,7 @@ impl Draft {
         token: &Token,
         by: Option<&RunId>,
         result: ReviewResult,
-        usage: Usage,
+        mut usage: Usage,
     ) -> Result<Completed> {
         let permit = self.permit(token)?;
         if permit.gate != result.gate {
@@ -121,7 +124,9 @@ impl Draft {
         }
         let receipt = permit.receipt_for(&result);
         match &permit.stage {
-            Stage::Issued if by.is_none() => {}
+            Stage::Issued if by.is_none() => {
+                usage.typed_in = self.check_from_outside(&permit.gate)?
+            }
             Stage::Started { run, .. } if by == Some(run) => {}
             Stage::Completed { receipt: held, .. } | Stage::Consumed { receipt: held } => {
                 if *held == receipt {

@@ -13,6 +13,7 @@ use crate::{Code, Refusal, Result, text};
 
 impl Draft {
     pub fn decide_security(&mut self, target: &Target, decision: SecurityDecision) -> Result<()> {
+        self.check_policy()?;
         let is_known =
             self.generation.security.as_ref().is_some_and(|it| it.required || *it == decision);
         if is_known {
@@ -124,13 +125,21 @@ impl Draft {
             plan,
             findings: result.findings.clone(),
             usage: usage.clone(),
+            by_person: false,
         };
         self.fire(Trigger::DesignRecorded, Event::DesignRecorded { design })?;
         Ok(verdict)
     }
 
-    /// The caller's word on a design review. It cannot overrule a result that was handed in.
-    pub fn record_design_word(&mut self, key: &Key, verdict: Verdict) -> Result<()> {
+    /// The caller's word on a design review. It cannot overrule a result that was handed in, and
+    /// where the policy names a design reviewer, only a person can pass a design without it.
+    pub fn record_design_word(
+        &mut self,
+        key: &Key,
+        verdict: Verdict,
+        by_person: bool,
+    ) -> Result<()> {
+        self.check_policy()?;
         self.allow(Trigger::DesignRecorded)?;
         let key = self.design_subject(Some(key))?;
         let handed_in =
@@ -143,11 +152,29 @@ impl Draft {
                 format!("the design reviewer's result for {key} is {found}"),
                 self.redesign_command(&key, found),
             )),
+            None if verdict == Verdict::Pass && self.has_design_reviewer() && !by_person => {
+                Err(Refusal::new(
+                    Code::ConfirmationNeeded,
+                    "the policy names a design reviewer, so passing a design without it is a person's decision",
+                    format!(
+                        "have the plan reviewed: {} --plan FILE\nor decide in a terminal, or add --yes",
+                        self.change().run_command()
+                    ),
+                ))
+            }
             None => {
                 let (round, findings, usage) =
                     (self.generation.number, Vec::new(), Usage::default());
-                let design =
-                    Design { round, key, verdict, token: None, plan: None, findings, usage };
+                let design = Design {
+                    round,
+                    key,
+                    verdict,
+                    token: None,
+                    plan: None,
+                    findings,
+                    usage,
+                    by_person,
+                };
                 self.fire(Trigger::DesignRecorded, Event::DesignRecorded { design })
             }
         }

@@ -7,7 +7,7 @@ use super::Misfit;
 use crate::formats::{Finding, Verdict};
 use crate::id::{CommitId, Digest, GateName, Token};
 use crate::key::Key;
-use crate::ledger::generation::Reviewed;
+
 use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, Record};
 
 impl Ledger {
@@ -70,9 +70,7 @@ impl Ledger {
             closed.ok_or("a verdict closes a claim that was never made")?;
         }
         let target = self.generation.target.as_ref().ok_or("a verdict has no head")?;
-        let reviewed =
-            Reviewed { footprint: Arc::clone(&target.footprint), blockers: Arc::default() };
-        self.reviewed.insert(record.gate.clone(), reviewed);
+        self.reviewed.insert(record.gate.clone(), Arc::clone(&target.footprint));
         self.generation.verdicts.insert(record.gate.clone(), record.clone());
         self.records.push(record);
         Ok(())

@@ -1,6 +1,7 @@
 //! A change in one clone, driven as the store drives it: a refusal writes nothing, and all that is
 //! written is read back through JSON.
 
+use crate::ledger::{Kind, Permit, Runner, Stage};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub struct Change {
     ledger: Ledger,
     replayed: Option<Ledger>,
     pub policy: Policy,
+    /// The rules that the last request was asked under.
+    pub asked_under: Rules,
     /// The change as git shows it.
     pub live: Target,
     /// What the last request wrote.
@@ -94,11 +97,19 @@ impl Change {
         FILES.iter().for_each(|file| footprint.insert(file, &Digest::of("first")));
         live.footprint = Arc::new(footprint);
         let (change, branch) = (ChangeId::Pr(PrNumber(12)), "topic".parse().ok());
-        let identity = Identity { change, branch, base, url: None, fork: false };
+        let identity = Identity { change, branch, base, url: None, fork: false, parent: None };
         let rules = Rules::new(&policy, "a test".to_owned());
         let (ledger, entries) =
-            Draft::open(id.parse().unwrap(), identity, rules, stamp(1)).finish();
-        let mut change = Self { ledger, replayed: None, policy, live, written: vec![], clock: 1 };
+            Draft::open(id.parse().unwrap(), identity, rules.clone(), stamp(1)).finish();
+        let mut change = Self {
+            ledger,
+            replayed: None,
+            policy,
+            asked_under: rules,
+            live,
+            written: vec![],
+            clock: 1,
+        };
         change.write(entries);
         change
     }
@@ -113,6 +124,8 @@ impl Change {
         self.clock += 1;
         self.written.clear();
         let mut draft = Draft::new(self.ledger.clone(), stamp(self.clock));
+        self.asked_under = Rules::new(&self.policy, "a test".to_owned());
+        draft.asked_under(&self.policy, &self.asked_under);
         let answer = request(&mut draft)?;
         let entries;
         (self.ledger, entries) = draft.finish();
@@ -139,7 +152,14 @@ impl Change {
     }
 
     pub fn complete(&mut self, token: &Token, result: ReviewResult) -> Result<Completed> {
-        self.ask(|draft| draft.complete_permit(token, None, result, Usage::default()))
+        let is_tool = |it: &Permit| self.rules.kind(&it.gate) == Kind::Tool;
+        let run = self.permit(token).is_ok_and(is_tool).then(|| "run".parse().unwrap());
+        self.ask(|draft| {
+            if let (Some(run), Stage::Issued) = (&run, &draft.permit(token)?.stage) {
+                draft.start_permit(token, run, Runner::Local)?;
+            }
+            draft.complete_permit(token, run.as_ref(), result, Usage::default())
+        })
     }
 
     /// Hands a result in, and leaves it unrecorded.
@@ -190,6 +210,7 @@ impl Change {
             from: self.generation.number,
             target: self.live.clone(),
             base_only: reviewed.base == self.live.base && reviewed.footprint == self.live.footprint,
+            restacked: false,
             security_required: false,
         })
     }
@@ -210,13 +231,12 @@ impl Change {
     }
 
     pub fn design(&mut self, written: &str, verdict: Verdict) -> Result<()> {
-        self.ask(|draft| draft.record_design_word(&key(written), verdict))
+        self.ask(|draft| draft.record_design_word(&key(written), verdict, true))
     }
 
     pub fn follow(&mut self, policy: Policy) {
-        let rules = Rules::new(&policy, "a test".to_owned());
         self.policy = policy;
-        self.ask(|draft| draft.follow(&rules)).unwrap();
+        self.ask(Draft::follow).unwrap();
     }
 
     pub fn change_policy(&mut self, yaml: &str) {

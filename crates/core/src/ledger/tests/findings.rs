@@ -42,7 +42,7 @@ fn any_other_move_restores_full_authority_until_the_gate_records() {
 fn frozen_scope_demotes_a_new_finding_with_these_exceptions() {
     for (by, finding, verdict) in [
         (CODE, "c.rs:untouched", Pass),
-        (CODE, "a.rs:beside-the-blocker", Pass),
+        (CODE, "a.rs:beside-the-blocker", Fail),
         (CODE, "no-file", Pass),
         (CODE, "a.rs:f", Fail),
         ("second", "a.rs:f", Fail),

@@ -29,6 +29,7 @@ fn fine() -> Around {
 fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
     let (moved, branch) = (change.moved(), "topic".parse().unwrap());
     let live = Live {
+        held: &[],
         branch: &branch,
         head: &change.live.head,
         base: &change.live.base,
@@ -150,7 +151,7 @@ fn a_marker_is_bound_to_all_that_it_names() {
     assert!(green.is_marked_by(&marker));
     let other: BranchName = "other".parse().unwrap();
     for stale in [
-        Marker { version: "0.0.1".to_owned(), ..marker.clone() },
+        Marker { version: "99.0.0".to_owned(), ..marker.clone() },
         Marker { policy: Digest::of("other"), ..marker.clone() },
         Marker { branch: other.clone(), ..marker.clone() },
         Marker { head: object(99), ..marker.clone() },

@@ -13,6 +13,7 @@ pub struct Oracle {
     round: u32,
     /// The definition that each was issued under.
     permits: BTreeMap<Token, Option<Gate>>,
+    started: BTreeSet<Token>,
     /// Handed in, and not recorded.
     submitted: BTreeMap<Token, ReviewResult>,
     /// The definition under which each gate has passed judgement on `target`.
@@ -30,7 +31,7 @@ pub struct Oracle {
 
 impl Oracle {
     pub fn check(&mut self, change: &Change) {
-        change.written.iter().for_each(|entry| self.note(&entry.event));
+        change.written.iter().for_each(|entry| self.note(&entry.event, &change.asked_under));
         if !self.heads.contains(&change.live) {
             self.heads.push(change.live.clone());
         }
@@ -80,7 +81,7 @@ impl Oracle {
         findings.iter().any(|it| it.blocks() && self.counts(&(gate.clone(), it.component.clone())))
     }
 
-    fn note(&mut self, event: &Event) {
+    fn note(&mut self, event: &Event, asked_under: &Rules) {
         match event.clone() {
             Event::Opened { rules, .. } | Event::PolicyChanged { rules, .. } => {
                 (self.rules, self.waived) = (Some(rules), false);
@@ -92,10 +93,13 @@ impl Oracle {
             }
             Event::PermitIssued { token, gate, .. } => {
                 self.never_waived |= gate.is_security();
-                let definition = self.rules().gates.get(&gate).cloned();
+                let definition = asked_under.gates.get(&gate).cloned();
                 self.permits.insert(token, definition);
             }
+            Event::PermitStarted { token, .. } => drop(self.started.insert(token)),
             Event::PermitCompleted { token, result, .. } => {
+                let is_tool = self.rules().kind(&result.gate) == crate::ledger::Kind::Tool;
+                assert!(!is_tool || self.started.contains(&token), "a tool's verdict was typed in");
                 self.submitted.insert(token, (*result).clone());
             }
             Event::GateRecorded { token, record } => self.record(&token, &record),

@@ -1,6 +1,8 @@
 //! What holds after any sequence of requests. [`Change`] compares replay with the live ledger after
 //! each of them. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` search further.
 
+use crate::ledger::{Overlap, Reach, next_reviewer};
+use crate::machine::State::EscalateHuman;
 use std::cell::RefCell;
 
 use proptest::collection::vec;
@@ -151,6 +153,52 @@ fn an_import_clears_nothing_and_nothing_is_taken_twice() {
             }
             _ => {}
         });
+    });
+}
+
+#[test]
+fn what_stops_a_change_stops_every_change_that_carries_it_on_or_contains_it() {
+    for_all((scripts(), any::<[bool; 2]>()), |(script, [goes_on_beside, is_merged])| {
+        let mut old = play(script, |_, _, _| {});
+        old.ask(Draft::record_submitted_failures).unwrap();
+        let (stops, head) =
+            (!old.open_keys().is_empty() || old.state == EscalateHuman, old.live.head.clone());
+        let shared = Some((*old.live.footprint).clone());
+        let overlap = Overlap {
+            same_head: true,
+            contains_a_head: true,
+            shared,
+            goes_on_beside,
+            ..Overlap::default()
+        };
+        let mut new = old.cloned("new");
+        assert_eq!(old.holds_back(&new, &overlap), stops);
+        if is_merged {
+            old.ask(|draft| draft.record_merged(&head, None)).unwrap();
+            assert!(!old.is_carried_on_by(&Overlap { landed: true, ..overlap.clone() }));
+        }
+        assert!(old.is_carried_on_by(&overlap) && !old.is_replaced_by(&overlap));
+        new.ask(|draft| draft.carry_on(&old, &overlap)).unwrap();
+        assert_eq!((new.open_keys(), new.spent_cycles), (old.open_keys(), old.spent_cycles));
+        assert!(new.state != GatesClear && !old.holds_back(&new, &overlap));
+        assert!(old.escalations.is_empty() || new.state == EscalateHuman);
+    });
+}
+
+#[test]
+fn no_reviewer_is_tried_twice_or_after_a_fail() {
+    let policy = "gates: [code-review]\nreviewers: {code-review: [{run: a}, {api: {provider: openai, model: m}}, {run: b}, {desktop: true}]}";
+    let chain = &Change::new(policy).policy.reviewers.into_values().next().unwrap();
+    let reaches = vec![Reach::Unsent, Reach::Answered, Reach::InvalidFail, Reach::Unknown];
+    for_all(vec(prop::sample::select(reaches), 4), |reaches| {
+        let mut failed = Vec::new();
+        while let Some(at) = next_reviewer(chain, &failed) {
+            assert_eq!(at, failed.len());
+            failed.push((at, reaches[at]));
+        }
+        let last = reaches.iter().position(|it| matches!(it, Reach::InvalidFail | Reach::Unknown));
+        let reaches_desktop = reaches[1] == Reach::Unsent;
+        assert_eq!(failed.len(), last.map_or(4, |at| at + 1).min(3 + usize::from(reaches_desktop)));
     });
 }
 

@@ -45,6 +45,10 @@ type Findings = Vec<&'static str>;
 #[derive(Clone, Debug)]
 pub enum Request {
     Issue(&'static str),
+    /// By a run that read this policy some time ago.
+    IssueUnder(usize, &'static str),
+    /// A PASS from outside.
+    TypeIn,
     Start,
     Cancel,
     Complete {
@@ -138,20 +142,27 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
         TakeMove { repaired: false },
     ];
     prop_oneof![
-        12 => select(plain).prop_map(|request| vec![request]),
-        6 => round.clone(),
-        3 => (round, any::<bool>()).prop_map(|(round, passes)| {
-            let repair = [Commit(Some("a.rs")), Report];
-            [&round[..], &repair, &round, &[Design(passes)]].concat()
-        }),
-        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
-        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
-        1 => complete().prop_map(|done| vec![done]),
-        1 => commit().prop_map(|commit| vec![commit]),
-        6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
-        3 => prop::option::of(0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
-        2 => Just(vec![Pull, Import, Clearance]),
-    ]
+            12 => select(plain).prop_map(|request| vec![request]),
+            6 => round.clone(),
+    // The policy or the head moves between two steps of a round.
+    3 => (round.clone(), 0..13usize, 0..POLICIES.len(), prop::option::of(commit())).prop_map(|(mut round, at, policy, commit)| {
+    let moves = commit.map_or(vec![Policy(Some(policy))], |it| vec![it, TakeMove { repaired: false }]);
+    round.splice(at..at, moves);
+    round
+    }),
+    2 => (0..POLICIES.len(), select(&GATES[..])).prop_map(|(n, gate)| vec![IssueUnder(n, gate), TypeIn, Record]),
+            3 => (round, any::<bool>()).prop_map(|(round, passes)| {
+                let repair = [Commit(Some("a.rs")), Report];
+                [&round[..], &repair, &round, &[Design(passes)]].concat()
+            }),
+            2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
+            2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
+            1 => complete().prop_map(|done| vec![done]),
+            1 => commit().prop_map(|commit| vec![commit]),
+            6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
+            3 => prop::option::of(0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
+            2 => Just(vec![Pull, Import, Clearance]),
+        ]
 }
 
 impl Request {
@@ -168,6 +179,17 @@ impl Request {
         change.written.clear();
         Some(match self {
             Self::Issue(gate) => change.issue(gate).map(drop),
+            Self::IssueUnder(n, gate) => {
+                let own = std::mem::replace(&mut change.policy, POLICIES[*n].clone());
+                let issued = change.issue(gate).map(drop);
+                change.policy = own;
+                issued
+            }
+            Self::TypeIn => {
+                let Permit { token, gate, .. } = unfinished?;
+                let pass = result(gate.as_str(), &[]);
+                change.ask(|it| it.complete_permit(&token, None, pass, Usage::default()).map(drop))
+            }
             Self::Start => {
                 let token = unfinished?.token;
                 change.ask(|draft| draft.start_permit(&token, &run, Runner::Local))
@@ -180,8 +202,12 @@ impl Request {
                 let Permit { token, gate, head, stage, .. } = unfinished?;
                 let said = result(gate.as_str(), findings);
                 let said = if *cites_ci { citing_ci(said, &head) } else { said };
-                let by = (stage != Stage::Issued).then_some(&run);
-                change.ask(|it| it.complete_permit(&token, by, said, Usage::default()).map(drop))
+                match stage {
+                    Stage::Issued => change.complete(&token, said).map(drop),
+                    _ => change.ask(|it| {
+                        it.complete_permit(&token, Some(&run), said, Usage::default()).map(drop)
+                    }),
+                }
             }
             Self::Record => record(change, &finished?),
             Self::Security(required) => change.decide_security(*required),

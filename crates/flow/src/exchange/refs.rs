@@ -13,19 +13,19 @@ const ROOT: &str = "refs/gate/sync";
 
 /// One ledger's place: `<change>/<ledger id>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub folder: String,
     pub ledger: LedgerId,
 }
 
 /// Which local refs hold the last tip of a place.
 #[derive(Clone, Copy)]
-pub(super) enum Memory {
+pub(crate) enum Memory {
     Received,
     Sent,
 }
 
-pub(super) struct SyncRefs<'a> {
+pub(crate) struct SyncRefs<'a> {
     pub repo: &'a Repo,
     pub remote: &'a Remote,
     pub tips: BTreeMap<Place, CommitId>,

@@ -18,7 +18,7 @@ const FORMAT: u32 = 1;
 const LIMIT: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Snapshot {
+pub(crate) struct Snapshot {
     pub standing: Standing,
     /// The commit that holds a signed clearance.
     pub clearance: Option<CommitId>,
@@ -77,7 +77,7 @@ fn relabel(text: &str, folder: &Path, label: &str) -> String {
 }
 
 /// A tree whose only file is `contents`, as JSON.
-pub(super) fn tree_of(repo: &Repo, file: &str, contents: &impl Serialize) -> Result<TreeId> {
+pub(crate) fn tree_of(repo: &Repo, file: &str, contents: &impl Serialize) -> Result<TreeId> {
     let json = serde_json::to_vec(&Versioned { format: FORMAT, contents });
     let json = json.expect("our types have string keys");
     if json.len() as u64 > LIMIT {
@@ -89,7 +89,7 @@ pub(super) fn tree_of(repo: &Repo, file: &str, contents: &impl Serialize) -> Res
 }
 
 /// Needs no identity of the user's, which a CI job lacks.
-pub(super) fn commit_tree(repo: &Repo, tree: &TreeId, message: &str) -> Git {
+pub(crate) fn commit_tree(repo: &Repo, tree: &TreeId, message: &str) -> Git {
     let identity = [("user.name", "git-gate"), ("user.email", "git-gate@localhost")];
     let lacking = identity.iter().filter(|(key, _)| repo.config(key).is_none());
     let settings: Vec<_> = lacking.map(|(key, value)| format!("{key}={value}")).collect();
@@ -97,7 +97,7 @@ pub(super) fn commit_tree(repo: &Repo, tree: &TreeId, message: &str) -> Git {
     git.args(["commit-tree", tree.as_str(), "-m", message])
 }
 
-pub(super) fn read_file<T: DeserializeOwned>(
+pub(crate) fn read_file<T: DeserializeOwned>(
     repo: &Repo,
     commit: &CommitId,
     file: &str,
@@ -116,7 +116,7 @@ pub(super) fn read_file<T: DeserializeOwned>(
 }
 
 /// The hint is added where the ref is known.
-pub(super) fn damaged(cause: String) -> Refusal {
+pub(crate) fn damaged(cause: String) -> Refusal {
     Refusal::new(Code::SyncDamaged, format!("it is damaged: {cause}"), "")
 }
 

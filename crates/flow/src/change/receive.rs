@@ -1,14 +1,15 @@
 //! Takes from other clones what makes the gate stricter, and the clearances that count.
 
-use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Clearance, Standing};
+use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, text};
 use serde::Serialize;
 
-use super::refs::{Memory, Place, SyncRefs};
-use super::signature::{self, SIGNERS, Signer};
-use super::snapshot::Snapshot;
-use crate::change::{Change, cleanup};
+use super::Change;
+use crate::exchange::refs::{Memory, Place, SyncRefs};
+use crate::exchange::signature::{self, SIGNERS, Signer};
+use crate::exchange::snapshot::Snapshot;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Received {
@@ -22,9 +23,21 @@ pub struct Received {
     pub passed_over: Vec<String>,
 }
 
+/// Takes in the other clones' ledgers, where the policy or the request asks for that.
+pub(super) fn if_asked(change: &mut Change<'_>) -> Result<()> {
+    let receives = change.request.receives.unwrap_or(change.project.policy.sync == Sync::Auto);
+    let Some(remote) = change.project.remote.clone().filter(|_| receives) else { return Ok(()) };
+    let repo = change.request.repo()?;
+    let received = receive(change, &mut SyncRefs::open(&repo, &remote)?)?;
+    if change.ledger.clearance().is_none() {
+        received.passed_over.iter().for_each(|why| change.request.console.note(why));
+    }
+    Ok(())
+}
+
 /// After a fault in any ledger, the sound ones still make the gate stricter, but no clearance is
 /// taken: the faulty one may have held a blocker.
-pub(super) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Result<Received> {
+pub(crate) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Result<Received> {
     let identity = change.ledger.identity.clone();
     refs.fetch(&identity)?;
     let (mut received, mut fault) = (Received::default(), None);
@@ -48,9 +61,6 @@ pub(super) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Resul
     received.ledgers = standings.len();
     if !standings.is_empty() {
         received.imported = change.update(|draft| draft.import(&standings))?;
-    }
-    if let Some(head) = change.ledger.head().filter(|_| received.imported && change.records()) {
-        cleanup::keep(refs.repo, &change.ledger, head)?;
     }
     fault.map_or(Ok(()), Err)?;
     for (clearance, signer) in clearances {
@@ -84,19 +94,8 @@ fn with_known_round(refs: &SyncRefs<'_>, mut standing: Standing) -> Result<Stand
 fn judge(change: &Change<'_>, commit: &CommitId) -> Result<Result<(Clearance, String), String>> {
     let (project, span) = (&change.project, &change.span);
     let clearance = signature::clearance_in(&project.repo, commit)?;
-    let Clearance { change, target, policy, .. } = &clearance;
-    let branch = span.identity.own_branch().cloned().map(ChangeId::Branch);
-    let mismatch = if *change != span.identity.change && Some(change) != branch.as_ref() {
-        Some(format!("is for {change}"))
-    } else if target.head != span.head {
-        Some(format!("is for {}, and the head is {}", target.head.short(), span.head.short()))
-    } else if (&target.base, &target.merge_base) != (&span.identity.base, &span.merge_base) {
-        Some(format!("is against another base: {} at {}", target.base, target.merge_base.short()))
-    } else if *policy != project.rules.digest {
-        Some("was made under another policy".to_owned())
-    } else {
-        None
-    };
+    let mismatch =
+        clearance.mismatch(&span.identity, &span.head, &span.merge_base, &project.rules.digest);
     if let Some(mismatch) = mismatch {
         return Ok(Err(format!("a clearance {mismatch}")));
     }

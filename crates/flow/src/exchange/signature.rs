@@ -23,7 +23,7 @@ struct Signed {
     setting: Digest,
 }
 
-pub(super) enum Signer {
+pub(crate) enum Signer {
     Allowed(String),
     /// The key's fingerprint.
     Unknown(String),
@@ -31,7 +31,7 @@ pub(super) enum Signer {
 
 /// `None` where no SSH signing key is set. `earlier` is given back if it says the same, since
 /// signing may ask for a passphrase or a touch.
-pub(super) fn sign(
+pub(crate) fn sign(
     repo: &Repo,
     clearance: Clearance,
     earlier: Option<&CommitId>,
@@ -58,12 +58,12 @@ pub(super) fn sign(
     )
 }
 
-pub(super) fn clearance_in(repo: &Repo, commit: &CommitId) -> Result<Clearance> {
+pub(crate) fn clearance_in(repo: &Repo, commit: &CommitId) -> Result<Clearance> {
     read_file(repo, commit, FILE).map(|signed: Signed| signed.clearance)
 }
 
 /// `allowed` is the text of [`SIGNERS`].
-pub(super) fn signer(repo: &Repo, commit: &CommitId, allowed: &[u8]) -> Result<Signer> {
+pub(crate) fn signer(repo: &Repo, commit: &CommitId, allowed: &[u8]) -> Result<Signer> {
     // People sign ordinary commits with the same key, and others may have written their files.
     let raw = repo.git().args(["cat-file", "commit"]).arg(commit).text()?;
     let has_parent = raw.lines().nth(1).is_some_and(|line| line.starts_with("parent "));

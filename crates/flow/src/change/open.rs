@@ -1,0 +1,98 @@
+//! Finds or starts the ledger of a change, with what it takes over from an earlier one.
+
+use git_gate_core::Result;
+use git_gate_core::id::CommitId;
+use git_gate_core::ledger::{Held, Identity, Ledger};
+use git_gate_forge::Forge;
+
+use super::related::Finder;
+use super::{Span, Writer, adoptable_ledger, cleanup, stack};
+use crate::Project;
+
+pub(crate) struct Opened {
+    pub ledger: Ledger,
+    pub span: Span,
+    pub held: Vec<Held>,
+}
+
+/// Puts the ledger under today's policy. `forge` is that of the change's pull request.
+pub(crate) fn open(
+    project: &Project,
+    writer: Writer<'_>,
+    mut identity: Identity,
+    head: CommitId,
+    forge: Option<&dyn Forge>,
+) -> Result<Opened> {
+    let found = project.store.find(&identity.change)?;
+    let mut own = found.map_or_else(|| adoptable_ledger(project, &identity), |it| Ok(Some(it)))?;
+    let whole = Span::new(project, &Identity { parent: None, ..identity.clone() }, head.clone())?;
+    let has_moved = own.as_ref().and_then(Ledger::newest).is_none_or(|it| it.head != head);
+    if has_moved {
+        whole.diff(&project.repo)?;
+    }
+    let finder = Finder::new(project, &whole, forge)?;
+    if let Some(ledger) = own.as_mut().filter(|_| has_moved)
+        && ledger.is_replaced_by(&finder.overlap(ledger)?)
+    {
+        writer.write(ledger, |draft| draft.close_as_replaced())?;
+        writer.console.note(&format!(
+            "{} now shares no commit and no file with what was reviewed, so it is a new change",
+            ledger.change()
+        ));
+        own = None;
+    }
+    let related = finder.open(own.as_ref())?;
+    let is_new = own.as_ref().is_none_or(|it| it.identity.branch.is_none() || it.head().is_none());
+    let previous = if is_new { finder.previous(&related, own.as_ref())? } else { None };
+    let remembered = previous.as_ref().map(|(it, _)| it).or(own.as_ref());
+    let found =
+        if previous.is_none() { stack::find_parent(project, &identity, &related)? } else { None };
+    identity.parent =
+        found.or(identity.parent).or(remembered.and_then(|it| it.identity.parent.clone()));
+    let mut span =
+        if identity.parent.is_some() { Span::new(project, &identity, head)? } else { whole };
+    identity.parent.take_if(|_| span.parent.is_none());
+    span.identity = identity.clone();
+
+    let ledger = writer.open(project, &identity, own, |draft| {
+        draft.link(identity.clone())?;
+        draft.follow()?;
+        previous.iter().try_for_each(|(previous, overlap)| draft.carry_on(previous, overlap))
+    })?;
+    if writer.records {
+        cleanup::keep(&project.repo, &ledger, &span.head)?;
+        previous.map(|(previous, _)| retire(project, writer, &ledger, previous)).transpose()?;
+    }
+    let blocked = related.iter().filter(|it| it.ledger.holds_back(&ledger, &it.overlap));
+    let mut held: Vec<_> = blocked.map(|it| Held::Contains(it.ledger.change().clone())).collect();
+    held.extend(
+        span.parent.iter().filter(|it| !it.landed).map(|it| Held::Parent(it.change.clone())),
+    );
+    Ok(Opened { ledger, span, held })
+}
+
+/// Closes the previous ledger of a branch that is gone, or that is this one. It would stay open for
+/// ever, or hide this ledger from `status` and the hooks.
+fn retire(
+    project: &Project,
+    writer: Writer<'_>,
+    ledger: &Ledger,
+    mut previous: Ledger,
+) -> Result<()> {
+    writer.console.note(&format!(
+        "this carries on {}: its blockers, used repairs and escalations count here, but not its passes",
+        previous.change()
+    ));
+    let is_open_branch = previous.change().pr().is_none() && previous.state.is_open();
+    let Some(branch) = previous.identity.own_branch().filter(|_| is_open_branch) else {
+        return Ok(());
+    };
+    let tracking = project.remote.iter().map(|remote| remote.tracking_ref(branch));
+    for name in tracking.chain([branch.to_ref()]) {
+        if Some(branch) != ledger.identity.own_branch() && project.repo.resolve(&name)?.is_some() {
+            return Ok(());
+        }
+    }
+    let reason = format!("carried on in {}", ledger.change());
+    writer.write(&mut previous, |draft| draft.close(&reason))
+}

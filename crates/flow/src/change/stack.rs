@@ -1,0 +1,117 @@
+//! A change that is built on another one: its parent.
+
+use git_gate_core::Result;
+use git_gate_core::id::{BranchName, ChangeId, CommitId};
+use git_gate_core::ledger::{Identity, Ledger};
+
+use super::related::Related;
+use crate::Project;
+
+#[derive(Clone, Debug)]
+pub struct Parent {
+    pub change: ChangeId,
+    /// Its newest head, or the one that was merged.
+    pub head: CommitId,
+    /// Its last commit that the child has, unless the base contains that commit.
+    pub fork: Option<CommitId>,
+    pub landed: bool,
+}
+
+impl Parent {
+    /// The parent that `identity` names, for as long as that one answers for the commits they share.
+    /// Otherwise those commits are the child's own, and are reviewed with it.
+    pub(super) fn of(
+        project: &Project,
+        identity: &Identity,
+        (head, base_tip, merge_base): (&CommitId, &CommitId, &CommitId),
+    ) -> Result<Option<Self>> {
+        let repo = &project.repo;
+        let ledger = identity.parent.as_ref().map(|it| project.store.latest(it)).transpose()?;
+        let Some(ledger) = ledger.flatten() else { return Ok(None) };
+        let landed = has_landed(project, &ledger, base_tip)?;
+        let its_head =
+            ledger.merge.as_ref().map(|it| &it.head).or(ledger.newest().map(|it| &it.head));
+        let counts = landed || (ledger.state.is_open() && ledger.identity.base == identity.base);
+        let Some(its_head) = its_head.filter(|it| counts && repo.has_commit(it) == Ok(true)) else {
+            return Ok(None);
+        };
+        let mut fork = repo.merge_base(its_head, head)?.filter(|it| it != head && it != merge_base);
+        if let Some(commit) = &fork {
+            // A forge merges from git's own merge base, so there both ways must give one tree.
+            let differs =
+                || Ok(repo.apply_onto(base_tip, commit, head)? != repo.merge_tree(base_tip, head)?);
+            if !repo.contains(commit, merge_base)?
+                || (landed && project.location.is_some() && differs()?)
+            {
+                fork = None;
+            }
+        }
+        let (change, head) = (ledger.change().clone(), its_head.clone());
+        Ok((landed || fork.is_some()).then_some(Self { change, head, fork, landed }))
+    }
+}
+
+/// Whether it was merged, and `base_tip` still contains that merge.
+pub(super) fn has_landed(project: &Project, ledger: &Ledger, base_tip: &CommitId) -> Result<bool> {
+    let merged = ledger.merge.as_ref().map(|it| it.commit.as_ref().unwrap_or(&it.head));
+    merged.map_or(Ok(false), |commit| project.repo.contains(base_tip, commit))
+}
+
+/// The nearest of the open changes that this one is built on.
+pub(super) fn find_parent(
+    project: &Project,
+    identity: &Identity,
+    related: &[Related],
+) -> Result<Option<ChangeId>> {
+    let mut nearest: Option<(&Related, &CommitId)> = None;
+    for other in related.iter().filter(|it| it.ledger.identity.base == identity.base) {
+        let Some(fork) = other.built_on.as_ref() else { continue };
+        let is_nearer = nearest.map_or(Ok(true), |(_, near)| project.repo.contains(fork, near))?;
+        if is_nearer && !is_stacked_on(project, &other.ledger, identity)? {
+            nearest = Some((other, fork));
+        }
+    }
+    Ok(nearest.map(|(other, _)| other.ledger.change().clone()))
+}
+
+/// Two branches that have merged each other must not wait for each other.
+fn is_stacked_on(project: &Project, ledger: &Ledger, identity: &Identity) -> Result<bool> {
+    let branch = identity.own_branch().cloned().map(ChangeId::Branch);
+    let (mut seen, mut next) = (Vec::new(), ledger.identity.parent.clone());
+    while let Some(parent) = next.filter(|it| !seen.contains(it)) {
+        if parent == identity.change || Some(&parent) == branch.as_ref() {
+            return Ok(true);
+        }
+        next = project.store.find(&parent)?.and_then(|it| it.identity.parent);
+        seen.push(parent);
+    }
+    Ok(false)
+}
+
+/// Where the base is a change that has landed, nothing that lands on it would go any further.
+/// Gives that change, and the branch that it landed on.
+pub(super) fn landed_base(
+    project: &Project,
+    base: &BranchName,
+) -> Result<Option<(ChangeId, BranchName)>> {
+    let (mut found, mut seen) = (None::<(ChangeId, BranchName)>, vec![base.clone()]);
+    while let Some(base) = seen.last().filter(|it| !project.is_protected(it)) {
+        let Some(ledger) = project.store.latest(&ChangeId::Branch(base.clone()))? else { break };
+        let next = &ledger.identity.base;
+        let is_over = match (&ledger.merge, project.tip(base)?, project.tip(next)?) {
+            (Some(merge), Some(tip), _) => project.repo.contains(&merge.head, &tip)?,
+            (Some(_), None, _) => true,
+            // It was merged by hand, and no run has noticed yet.
+            (None, Some(tip), Some(its_base)) => {
+                ledger.head().is_some() && project.repo.contains(&its_base, &tip)?
+            }
+            (None, ..) => false,
+        };
+        if !is_over || seen.contains(next) {
+            break;
+        }
+        found = Some((found.map_or(ledger.change().clone(), |(first, _)| first), next.clone()));
+        seen.push(next.clone());
+    }
+    Ok(found)
+}

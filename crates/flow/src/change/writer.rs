@@ -1,0 +1,107 @@
+//! The one way to change a ledger.
+
+use git_gate_core::Result;
+use git_gate_core::green::Marker;
+use git_gate_core::ledger::{Draft, Identity, Ledger};
+use git_gate_repo::Repo;
+use git_gate_repo::store::Store;
+
+use super::cleanup;
+use crate::{Console, Project};
+
+/// Locks, replays, lets core decide, and appends. Then it does what every write calls for: it keeps
+/// the heads reachable, takes back a void status, and cleans up after a change that has ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Writer<'a> {
+    repo: &'a Repo,
+    /// A person can decide where the policy cannot be read.
+    project: Option<&'a Project>,
+    pub console: &'a dyn Console,
+    /// If not, it decides in memory only.
+    pub records: bool,
+}
+
+#[expect(clippy::disallowed_methods, reason = "this is the one place that writes")]
+impl<'a> Writer<'a> {
+    pub fn new(project: &'a Project, console: &'a dyn Console) -> Self {
+        Self::for_person(&project.repo, Some(project), console)
+    }
+
+    pub fn for_person(
+        repo: &'a Repo,
+        project: Option<&'a Project>,
+        console: &'a dyn Console,
+    ) -> Self {
+        Self { repo, project, console, records: true }
+    }
+
+    pub fn recording(self, records: bool) -> Self {
+        Self { records: self.records && records, ..self }
+    }
+
+    /// Brings `ledger` up to date. Nothing is written if `decide` refuses.
+    pub fn write<T>(
+        self,
+        ledger: &mut Ledger,
+        decide: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
+        let (store, mut marker) = (Store::new(self.repo), None);
+        let decide = |draft: &mut Draft| self.prepared(draft, &mut marker, decide);
+        if !self.records {
+            return store.preview(ledger, decide);
+        }
+        let answer = store.update(ledger, decide)?;
+        self.after(ledger, marker).map(|()| answer)
+    }
+
+    /// As [`Self::write`], on the ledger that is open, or adopted, or else started. A preview takes
+    /// the one that is `found`.
+    pub fn open(
+        self,
+        project: &Project,
+        identity: &Identity,
+        found: Option<Ledger>,
+        decide: impl FnOnce(&mut Draft) -> Result<()>,
+    ) -> Result<Ledger> {
+        if !self.records {
+            let fresh = || project.store.preview_opened(identity, &project.rules);
+            let mut ledger = found.map_or_else(fresh, Ok)?;
+            return self.write(&mut ledger, decide).map(|()| ledger);
+        }
+        let mut marker = None;
+        let decide = |draft: &mut Draft| self.prepared(draft, &mut marker, decide);
+        let ledger = project.store.open(identity, &project.rules, decide)?;
+        self.after(&ledger, marker).map(|()| ledger)
+    }
+
+    fn prepared<T>(
+        self,
+        draft: &mut Draft,
+        marker: &mut Option<Marker>,
+        decide: impl FnOnce(&mut Draft) -> Result<T>,
+    ) -> Result<T> {
+        marker.clone_from(&draft.marker);
+        if let Some(project) = self.project {
+            draft.asked_under(&project.policy, &project.rules);
+        }
+        decide(draft)
+    }
+
+    /// `marker` is the one that the ledger had before the write.
+    fn after(self, ledger: &Ledger, marker: Option<Marker>) -> Result<()> {
+        let is_void =
+            ledger.merge.is_none() && (ledger.marker.is_none() || !ledger.state.is_open());
+        if let (Some(void), Some(project), true) = (marker, self.project, is_void)
+            && let Err(failed) = project.retract_status(&void)
+        {
+            self.console.note(&format!("the forge still shows success: {failed}"));
+        }
+        if !ledger.state.is_open() {
+            let kept_folders = self.project.map_or(&[][..], |project| &project.policy.keep);
+            cleanup::after_ending(self.repo, ledger, kept_folders, self.console);
+            return Ok(());
+        }
+        let mut targets = ledger.generation.target.iter().chain(&ledger.generation.moved_to);
+        targets.try_for_each(|target| cleanup::keep(self.repo, ledger, &target.head))
+    }
+}

@@ -1,0 +1,29 @@
+//! Posts the gate's own commit status, where the policy has `publish_status`.
+
+use git_gate_core::Result;
+use git_gate_core::ci::OWN_STATUS;
+use git_gate_core::green::Marker;
+use git_gate_core::id::CommitId;
+use git_gate_forge::CommitStatus;
+
+use super::Project;
+
+impl Project {
+    /// Takes back the success that was posted under a marker which is now void.
+    pub(crate) fn retract_status(&self, void: &Marker) -> Result<()> {
+        self.post_status(&void.head, CommitStatus::Pending, "its green marker is void")
+    }
+
+    pub(crate) fn post_status(
+        &self,
+        head: &CommitId,
+        status: CommitStatus,
+        description: &str,
+    ) -> Result<()> {
+        if !self.policy.publish_status || self.location.is_none() {
+            return Ok(());
+        }
+        let posted = self.forge()?.publish_status(head, status, description);
+        posted.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))
+    }
+}

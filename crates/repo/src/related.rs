@@ -1,0 +1,92 @@
+//! Compares changes with each other, and with their own earlier heads.
+
+use std::collections::BTreeSet;
+
+use git_gate_core::Result;
+use git_gate_core::id::{BranchName, CommitId};
+
+use crate::Repo;
+use crate::git::Git;
+use crate::history::{MergedTree, fields};
+
+impl Repo {
+    /// What `head` adds to `base`, newest first, and the refs under `prefix` that contain any of it.
+    pub fn commits_and_refs(
+        &self,
+        base: &CommitId,
+        head: &CommitId,
+        prefix: &str,
+    ) -> Result<(Vec<CommitId>, Vec<String>)> {
+        let listed =
+            self.git().args(["rev-list", "--parents", &format!("{base}..{head}")]).text()?;
+        let lines: Vec<Vec<&str>> = listed.lines().map(|it| it.split(' ').collect()).collect();
+        let own: BTreeSet<_> = lines.iter().map(|line| line[0]).collect();
+        let oldest = lines.iter().filter(|line| line[1..].iter().all(|it| !own.contains(it)));
+        let filters: Vec<_> = oldest.map(|line| format!("--contains={}", line[0])).collect();
+        if filters.is_empty() {
+            return Ok(Default::default());
+        }
+        let refs = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname)"])
+            .args(filters)
+            .arg(prefix)
+            .text()?;
+        let commits = lines.iter().map(|line| line[0].parse()).collect::<Result<_>>()?;
+        Ok((commits, refs.lines().map(str::to_owned).collect()))
+    }
+
+    /// The names that the branch had before, as far as its reflog remembers.
+    pub fn former_names(&self, branch: &BranchName) -> Result<Vec<BranchName>> {
+        let log =
+            ["log", "--walk-reflogs", "--ignore-missing", "--no-show-signature", "--format=%gs"];
+        let log = self.git().args(log).args([&branch.to_ref(), "--"]).text()?;
+        let renames = log.lines().filter_map(|it| it.strip_prefix("Branch: renamed refs/heads/"));
+        renames.filter_map(|it| it.split(' ').next()).map(str::parse).collect()
+    }
+
+    /// Applies to `onto` what `head` changes since `from`, whatever history they share.
+    pub fn apply_onto(
+        &self,
+        onto: &CommitId,
+        from: &CommitId,
+        head: &CommitId,
+    ) -> Result<MergedTree> {
+        self.merge_tree(&self.as_child_of(from, onto)?, head)
+    }
+
+    /// The files in which the new head differs from the old one, once that is rebased onto the new
+    /// one's merge base. Each is given as its merge base and its head.
+    pub fn edited_since(
+        &self,
+        (old_base, old): (&CommitId, &CommitId),
+        (base, head): (&CommitId, &CommitId),
+    ) -> Result<Vec<String>> {
+        let mut rebased = old.to_string();
+        if old_base != base {
+            let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
+            let git = git
+                .args(["merge-tree", "--write-tree", "-z"])
+                .args([&self.as_child_of(old_base, base)?, old]);
+            // With conflicts it exits 1, and the tree holds their markers.
+            let output = git.output()?;
+            let printed =
+                if output.stdout.is_empty() { git.succeeded(output)? } else { output.stdout };
+            rebased = fields(&printed).next().unwrap_or_default();
+        }
+        let options = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none"];
+        Ok(fields(&self.git().args(options).args([&rebased, head.as_str()]).bytes()?).collect())
+    }
+
+    /// The newest of `tip`'s first parents that changes any of these paths.
+    pub fn last_to_change(&self, tip: &CommitId, paths: &[&str]) -> Result<Option<CommitId>> {
+        let git = self.git().args(["rev-list", "-1", "--first-parent", tip.as_str(), "--"]);
+        let paths = paths.iter().take(100).map(|path| format!(":(top,literal){path}"));
+        Ok(git.args(paths).text()?.parse().ok())
+    }
+
+    /// git 2.39 cannot be told a merge's base, so one side is given that parent.
+    fn as_child_of(&self, parent: &CommitId, commit: &CommitId) -> Result<CommitId> {
+        self.scratch_commit(&self.tree_of(commit)?, &[parent])
+    }
+}
