@@ -1,6 +1,7 @@
 //! The vendors' own CLIs, against a scripted model. Each runs with dummy keys and a HOME of its
 //! own, in a network namespace that has only loopback.
 
+mod hook;
 mod implementer;
 mod reviewer;
 mod vendor;

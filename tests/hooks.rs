@@ -1,6 +1,7 @@
 //! The pre-push hook, the agent hook, and their installation.
 
 mod agent;
+mod every_agent;
 mod gated_push;
 mod github;
 mod install;

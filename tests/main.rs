@@ -7,6 +7,7 @@ mod support;
 
 mod agents;
 mod api;
+mod completions;
 mod faults;
 mod gitea;
 mod github;

@@ -97,10 +97,17 @@ fn under_pre_commit(program: &str) {
     let repo = pushed(&world, POLICY);
     start_topic(&repo);
     repo.commit(".pre-commit-config.yaml", "repos: []\n");
+    // Its config alone owns no hook, and it keeps the shim when it is installed later.
+    repo.gate(&["hooks", "install"]).exits(0).says("pre-push: active");
+    push(&repo, &["topic:main"]).exits(1).says("is protected");
+    repo.run(program, &["install", "--hook-type", "pre-push"]).exits(0);
+    repo.gate(&["hooks", "status"]).says("pre-push: active").says("pre-push.legacy");
+    push(&repo, &["topic:main"]).exits(1).says("is protected");
+    repo.gate(&["hooks", "uninstall"]).exits(0);
+
     let lines = include_str!("../../hooks/pre-commit.yaml");
     assert_printed(&repo, lines);
     repo.commit(".pre-commit-config.yaml", format!("repos:\n{lines}"));
-    repo.run(program, &["install", "--hook-type", "pre-push"]).exits(0);
     repo.gate(&["hooks", "status"]).says("pre-push: active").says("one ref of a push");
     assert_guarded(&repo);
     repo.run(program, &["run", "--hook-stage", "pre-push"]).exits(1).says("did not say what");

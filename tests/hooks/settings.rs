@@ -14,7 +14,8 @@ fn ours() -> Value {
 fn the_file_is_made_and_removed() {
     let world = World::new();
     let repo = world.repo();
-    world.at("repo/src").gate(&["hooks", "install", "--agent"]).exits(0).says("agent: active");
+    world.at("repo/src").gate(&["hooks", "install", "--agent"]).exits(0);
+    repo.gate(&["hooks", "status"]).says("agent: active");
     let settings: Value = serde_json::from_str(&world.read(SETTINGS)).unwrap();
     assert_eq!(settings, json!({ "hooks": { "PreToolUse": [ours()] } }));
     repo.gate(&["hooks", "uninstall", "--agent"]).exits(0).says("agent: not active");

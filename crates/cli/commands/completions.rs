@@ -15,10 +15,21 @@ _git_gate() {
     __gitcomp "${COMPREPLY[*]}"
 }"#;
 
+/// Not every fish passes `git gate` on to `git-gate` by itself.
+const FOR_GIT_IN_FISH: &str = r#"
+function __fish_git_gate_words
+    set -l words (commandline -opc)
+    argparse --stop-nonopt --ignore-unknown C=+ c=+ git-dir= work-tree= -- $words[2..] 2>/dev/null
+    and test "$argv[1]" = gate
+    and string escape -- git-gate $argv[2..]
+end
+complete -c git -f -n '__fish_git_gate_words >/dev/null' -a '(complete -C (string join " " -- (__fish_git_gate_words) (commandline -ct)))'
+"#;
+
 /// Print a shell's completion script
 ///
 /// For bash, save it as ~/.local/share/bash-completion/completions/git-gate; for zsh, as
-/// `_git-gate` in a folder on `fpath`; for fish, as ~/.config/fish/completions/git-gate.fish.
+/// `_git-gate` in a folder on `fpath`; for fish, as ~/.config/fish/conf.d/git-gate.fish.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The shell to complete for
@@ -32,6 +43,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     if args.shell == Shell::Bash {
         // clap_complete takes the hyphen in our name for a subcommand, in half of its labels.
         script = script.replace("git__subcmd__gate", "git__gate") + FOR_GIT_IN_BASH;
+    } else if args.shell == Shell::Fish {
+        // A pull request in a command's place takes the options of `run`.
+        let command = r"string replace -r '^(#?\d+|https?://.*)$' run -- $argv[1]";
+        script = script.replace("echo $argv[1]", command) + FOR_GIT_IN_FISH;
     }
     ui.answer(&json!({ "script": script }), script.trim_end());
     Ok(Exit::OK)

@@ -1,5 +1,6 @@
 use git_gate_core::text::{self, list, wire_name};
 use git_gate_core::{Code, Result, policy};
+use git_gate_hooks::install::Agent;
 use git_gate_setup::ci_files::{self, CiFiles};
 use git_gate_setup::init::{self, Written};
 use serde::Serialize;
@@ -21,6 +22,9 @@ struct Done {
     #[serde(flatten)]
     policy: Option<Written>,
     ci: Option<CiFiles>,
+    /// What gives the agent hook and the skill to the coding agents on PATH.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent_command: Option<String>,
 }
 
 pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
@@ -28,7 +32,9 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
         Err(kept) if ci && kept.code == Code::PolicyExists => None,
         written => Some(written?),
     };
-    let done = Done { policy, ci: ci.then(|| ci_files::write(&ui.repo()?)).transpose()? };
+    let ci = ci.then(|| ci_files::write(&ui.repo()?)).transpose()?;
+    let agent_command = Agent::offer(&ui.cwd()?).filter(|_| policy.is_some());
+    let done = Done { policy, ci, agent_command };
     let mut lines: Vec<_> = done.policy.iter().map(summary).collect();
     for CiFiles { written, kept, .. } in done.ci.iter() {
         lines.extend(written.iter().map(|file| format!("Wrote {}", file.display())));
@@ -43,6 +49,12 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
         for command in next_commands {
             ui.note(format_args!("       {}", text::line(command)));
         }
+    }
+    if let Some(command) = &done.agent_command {
+        ui.note(format_args!(
+            "{HINT}next:{HINT:#}  teach your agents the gate, and guard their merges"
+        ));
+        ui.note(format_args!("       {command}"));
     }
     for step in done.ci.iter().flat_map(|ci| &ci.steps) {
         ui.note(format_args!("{HINT}next:{HINT:#}  {}", text::line(step)));

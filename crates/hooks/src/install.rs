@@ -1,9 +1,10 @@
 //! Puts the hooks in place, takes them out, and says whether they run.
 
+mod agent;
 mod manager;
-mod settings;
 mod shim;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use git_gate_core::{Code, Refusal, Result, text};
@@ -11,6 +12,7 @@ use git_gate_repo::git::Git;
 use git_gate_repo::{Repo, environment, files};
 use serde::Serialize;
 
+pub use self::agent::Agent;
 use self::manager::Manager;
 use self::shim::Shim;
 
@@ -39,31 +41,67 @@ impl Check {
 pub struct Status {
     /// Active only if it runs in every worktree.
     pub pre_push: Check,
+    /// Claude Code's.
     pub agent: Check,
+    /// Each agent that has the hook, as it would run if it were started in the current folder.
+    pub agents: BTreeMap<Agent, Check>,
+    /// Where `--skill` put the skill, or found one.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub skills: BTreeSet<String>,
 }
 
-/// Which hooks a command is about, besides pre-push.
-#[derive(Clone, Copy, Debug)]
+/// What to install besides pre-push.
+#[derive(Clone, Debug, Default)]
 pub struct Choice {
-    pub agent: bool,
+    /// An empty list means Claude Code's `.claude/settings.json` alone.
+    pub agents: Option<Vec<Agent>>,
+    pub skill: bool,
     /// Put the shim where pre-commit runs it first, with all of git's input.
     pub ahead: bool,
 }
 
+fn or_claude(agents: Option<&[Agent]>) -> &[Agent] {
+    agents.map_or(&[], |named| if named.is_empty() { &[Agent::Claude] } else { named })
+}
+
 pub fn status(repo: &Repo) -> Result<Status> {
-    let mut status = Status { pre_push: pre_push(repo)?, agent: settings::check(repo) };
+    let installed = |agent| Some((agent, agent::check(repo, agent)?));
+    let mut agents: BTreeMap<_, _> = Agent::ALL.into_iter().filter_map(installed).collect();
+    let mut pre_push = pre_push(repo)?;
     if environment::find_program("git-gate", repo.top()).is_none() {
-        for check in [&mut status.pre_push, &mut status.agent].into_iter().filter(|it| it.active) {
+        for check in agents.values_mut().chain([&mut pre_push]).filter(|it| it.active) {
             *check = Check::inactive("git-gate is not on PATH", "add its folder to PATH");
         }
     }
-    Ok(status)
+    let agent = agents.get(&Agent::Claude).cloned();
+    let agent = agent.unwrap_or(Check::inactive("not installed", format!("{INSTALL} --agent")));
+    // In a bare repository, each would only say that.
+    agents.retain(|_, _| repo.work_dir().is_some());
+    Ok(Status { pre_push, agent, agents, skills: BTreeSet::new() })
+}
+
+impl Status {
+    /// The agent hooks worth showing, each with its name.
+    pub fn agent_checks(&self) -> Vec<(String, &Check)> {
+        let name = |agent: &Agent| match agent {
+            Agent::Claude => "agent".to_owned(),
+            other => format!("{other} agent"),
+        };
+        let checks: Vec<_> =
+            self.agents.iter().map(|(agent, check)| (name(agent), check)).collect();
+        if checks.is_empty() { vec![(name(&Agent::Claude), &self.agent)] } else { checks }
+    }
 }
 
 /// Edits nothing that a hook manager owns: the status then holds the lines to add.
-pub fn install(repo: &Repo, choice: Choice) -> Result<Status> {
-    if choice.agent {
-        settings::add(repo)?;
+pub fn install(repo: &Repo, choice: &Choice) -> Result<Status> {
+    let mut skills = BTreeSet::new();
+    let are_named = choice.agents.as_ref().is_some_and(|named| !named.is_empty());
+    for agent in or_claude(choice.agents.as_deref()) {
+        agent::add(repo, *agent, are_named)?;
+        if choice.skill {
+            skills.insert(agent::add_skill(repo, *agent)?.display().to_string());
+        }
     }
     let place = Place::here(repo)?;
     match place.manager() {
@@ -71,14 +109,12 @@ pub fn install(repo: &Repo, choice: Choice) -> Result<Status> {
         Some(Manager::PreCommit) if choice.ahead => place.shim().install()?,
         Some(_) => {}
     }
-    status(repo)
+    Ok(Status { skills, ..status(repo)? })
 }
 
-/// Leaves a hook manager's files, and a shared hooks folder, as they are.
-pub fn uninstall(repo: &Repo, agent: bool) -> Result<Status> {
-    if agent {
-        settings::remove(repo)?;
-    }
+/// Leaves a hook manager's files, a shared hooks folder and the skill as they are.
+pub fn uninstall(repo: &Repo, agents: Option<&[Agent]>) -> Result<Status> {
+    or_claude(agents).iter().try_for_each(|agent| agent::remove(repo, *agent))?;
     let place = Place::here(repo)?;
     if !place.shared {
         place.shim().uninstall()?;

@@ -72,7 +72,8 @@ pub fn is_suspect(text: &str) -> bool {
         || (part(&["git gate", "git-gate"])
             && (word(&["dismiss", "resume", "close", "skip", "redesign", "config", "uninstall"])
                 || part(&["--trust-fork", "--approval"])))
-        || part(&["gate.policy", "gate.remote", "gate.notify", "send-pack"])
+        || part(&git::POLICY_KEYS)
+        || part(&["gate.notify", "send-pack"])
 }
 
 impl Reader {

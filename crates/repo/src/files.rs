@@ -7,6 +7,11 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::{Code, Refusal, Result, text};
 
+use crate::environment;
+
+const IN_A_SANDBOX: &str = "an agent's sandbox, such as Codex's, may keep .git read-only: \
+    run the command outside the sandbox, or else make that disk writable";
+
 pub trait At<T> {
     /// Turns a failure into "cannot `verb` `path`".
     fn at(self, verb: &str, path: &Path) -> Result<T>;
@@ -20,6 +25,13 @@ impl<T> At<T> for io::Result<T> {
                     "free some disk space, then run the command again".to_owned()
                 }
                 ErrorKind::NotFound => "check the path, then run the command again".to_owned(),
+                ErrorKind::ReadOnlyFilesystem => IN_A_SANDBOX.to_owned(),
+                // On macOS, Codex's sandbox refuses a write in this way, and names itself.
+                ErrorKind::PermissionDenied
+                    if environment::os_variable("CODEX_SANDBOX").is_some() =>
+                {
+                    IN_A_SANDBOX.to_owned()
+                }
                 _ => format!("check its permissions and its disk: ls -ld {}", word(path)),
             };
             Refusal::new(Code::Io, format!("cannot {verb} {}: {error}", path.display()), hint)

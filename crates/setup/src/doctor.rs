@@ -144,15 +144,16 @@ fn reviewer(project: &Project, name: &str, chain: &[Reviewer]) -> Diagnosis {
 }
 
 fn hooks(repo: &Repo) -> Vec<Diagnosis> {
-    let diagnose = |(name, check): (&str, install::Check)| Diagnosis {
-        name: name.to_owned(),
+    let diagnose = |(name, check): (String, &install::Check)| Diagnosis {
+        name: format!("{name} hook"),
         health: if check.fix.is_none() { Health::Ok } else { Health::Advice },
-        detail: check.detail,
-        fix: check.fix,
+        detail: check.detail.clone(),
+        fix: check.fix.clone(),
     };
     match install::status(repo) {
         Ok(status) => {
-            [("pre-push hook", status.pre_push), ("agent hook", status.agent)].map(diagnose).into()
+            let pre_push = ("pre-push".to_owned(), &status.pre_push);
+            [pre_push].into_iter().chain(status.agent_checks()).map(diagnose).collect()
         }
         Err(refusal) => vec![Diagnosis::of("hooks", Err(refusal))],
     }

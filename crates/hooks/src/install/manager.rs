@@ -32,10 +32,10 @@ fn code(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Manager {
-    /// By whose hook git runs, or else by whose config the checkout has.
+    /// By whose hook git runs, or else by whose config the checkout has. pre-commit's config alone
+    /// does not count: when pre-commit is installed later, it keeps the shim and runs it first.
     pub fn of(place: &Place) -> Option<Self> {
         let hook = text_of(&place.hooks.join("pre-push"));
-        let has_config = |manager: &Self| manager.configs(place).iter().any(|file| file.exists());
         if place.hooks.ends_with(".husky/_") || place.hooks.ends_with(".husky") {
             Some(Self::Husky)
         } else if hook.contains("call_lefthook") {
@@ -47,7 +47,7 @@ impl Manager {
         } else if place.top.join(".husky").is_dir() {
             Some(Self::Husky)
         } else {
-            [Self::Lefthook, Self::PreCommit].into_iter().find(has_config)
+            Self::Lefthook.configs(place).iter().any(|file| file.exists()).then_some(Self::Lefthook)
         }
     }
 

@@ -6,18 +6,19 @@ use git_gate_shell::{self as shell, Call, Scope};
 
 const HOOKS_PATH: &str = "core.hookspath";
 
-/// Each chooses the policy, or the remote that it is read from.
-const POLICY_KEYS: [&str; 2] = ["gate.policy", "gate.remote"];
+/// Each chooses the policy, or the branch or the remote that it is read from.
+pub(super) const POLICY_KEYS: [&str; 3] = ["gate.policy", "gate.defaultbranch", "gate.remote"];
 
 /// The commands that may try out another policy, as they record nothing under it.
-const READING: [&str; 8] = ["policy", "doctor", "status", "list", "show", "log", "table", "schema"];
+const READING: [&str; 9] =
+    ["policy", "doctor", "status", "list", "show", "log", "stats", "table", "schema"];
 
 /// The command that tells a person what needs them.
 const NOTIFY_KEY: &str = "gate.notify";
 
 /// The options of `git gate` whose value is free text, which may look like a command or a flag.
 const GATE_VALUED: &str = "--config --reason --key --base --gate --intent --intent-file --plan \
-    --evidence --format";
+    --evidence --format -m --message";
 
 impl Reader {
     pub(super) fn git(&mut self, call: Call<'_>) {

@@ -167,6 +167,7 @@ fn the_same_words_as_text_are_nothing() {
         "git gate --config new.yaml policy validate",
         "git gate dismiss -h",
         "git gate land --all --repair && git gate --open-pr --merge --wait",
+        "git gate --merge -m skip && git gate land -m '--approval of the owner'",
         "git gate --wip --intent skip && git gate show && git config gate.notify",
         "git gate ledger redesign --key a:b --verdict FAIL",
         "git push --dry-run --no-verify; HUSKY=0 git push -n",
@@ -226,6 +227,7 @@ fn a_persons_decisions_and_overrides_are_seen() {
         "git -c gate.policy=mine.yaml push",
         "git config --global gate.policy mine.yaml",
         "git config set gate.remote mine",
+        "git config gate.defaultBranch topic",
         "git config --unset gate.policy",
     ] {
         assert!(matches!(only(script).act, Act::PolicyOverride(_)), "{script}");
