@@ -28,7 +28,7 @@ pub use paths::PathSet;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
-pub use terms::Terms;
+pub use terms::{Offered, Terms, Unmet};
 
 use crate::id::{BranchName, Digest, GateName};
 use crate::{Code, Refusal, Result, VERSION, is_unset};

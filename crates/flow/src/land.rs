@@ -17,18 +17,18 @@ use self::green::Judgement;
 use self::merge::Merged;
 use crate::change::{Change, Found};
 use crate::report::{Conclusion, Fault, Outcome, Report};
-use crate::run::Options;
 
 /// How often the base may move under one run.
 const MOST_BASES: usize = 5;
 
-/// `is_stale` if time has passed since the case was read: what is green must be the live head.
+/// `is_stale` if time has passed since the change was read: what is green must be the live head.
 pub(crate) fn land(
     mut change: Change<'_>,
-    options: &Options,
+    terms: Option<&merge::Terms>,
+    wait: Option<Duration>,
     mut is_stale: bool,
 ) -> Result<Report> {
-    let deadline = options.wait.and_then(|wait| Instant::now().checked_add(wait));
+    let deadline = wait.and_then(|wait| Instant::now().checked_add(wait));
     let head = change.span.head.clone();
     let mut bases = 0;
     loop {
@@ -65,7 +65,7 @@ pub(crate) fn land(
         bases += 1;
         let may_go_on = bases < MOST_BASES;
         let is_owed = |obstacle: &Obstacle| matches!(obstacle, Obstacle::VerificationOwed(_));
-        match (&judgement.green, &options.merge) {
+        match (&judgement.green, terms) {
             (Err(obstacles), _)
                 if may_go_on
                     && change.span.base_tip != base_tip

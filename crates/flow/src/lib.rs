@@ -4,6 +4,8 @@
 
 mod console;
 
+mod pull_body;
+
 pub mod project;
 
 pub mod naming;

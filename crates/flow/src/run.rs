@@ -72,7 +72,9 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
         found = match run.turn(&mut change)? {
             Turn::GoOn => Found::Live(change),
             Turn::Reload => change.reload()?,
-            Turn::Land => return land::land(*change, options, run.has_worked),
+            Turn::Land => {
+                return land::land(*change, options.merge.as_ref(), options.wait, run.has_worked);
+            }
             Turn::Stop(report) => return Ok(commit_status::held(&change, *report)),
         };
     }

@@ -95,8 +95,8 @@ impl Push<'_> {
                 Some(what) => lack = Some((ledger, what)),
                 None => {
                     return check_marker_is_enough(
-                        self.project,
-                        &self.update.branch,
+                        &self.project.policy.terms(&self.update.branch),
+                        false,
                         &ledger.change().word(),
                     );
                 }
@@ -125,7 +125,7 @@ impl Push<'_> {
         let Some(marker) = ledger.marker.as_ref().filter(|marker| marker.head == *head) else {
             return Ok(Some("this head has no green marker".into()));
         };
-        if marker.base != self.update.branch || marker.base_tip != *tip {
+        if !marker.covers(head, (&self.update.branch, Some(tip))) {
             let (base, marked) = (&marker.base, marker.base_tip.short());
             return Ok(Some(format!(
                 "its marker is for {base} at {marked}, and the remote's {} is at {}",

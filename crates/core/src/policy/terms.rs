@@ -22,6 +22,41 @@ pub struct Terms {
     pub squash_forbidden: bool,
 }
 
+/// What comes with a merge, beside its green marker.
+#[derive(Clone, Debug, Default)]
+pub struct Offered<'a> {
+    pub squash: bool,
+    pub evidence: Vec<&'a String>,
+    pub approvals: &'a [String],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unmet {
+    /// Why `merge_guard` forbids it.
+    Forbidden(String),
+    Missing {
+        evidence: Vec<String>,
+        approvals: Vec<String>,
+    },
+}
+
+impl Terms {
+    /// What keeps a green change from being merged, whoever merges it.
+    pub fn unmet(&self, offered: &Offered<'_>) -> Option<Unmet> {
+        if let Some(why) = &self.forbidden {
+            return Some(Unmet::Forbidden(why.clone()));
+        } else if self.squash_forbidden && offered.squash {
+            return Some(Unmet::Forbidden(
+                "this merge is a squash, which merge_guard.block_squash forbids".into(),
+            ));
+        }
+        let (mut evidence, mut approvals) = (self.evidence.clone(), self.approvals.clone());
+        evidence.retain(|name| !offered.evidence.contains(&name));
+        approvals.retain(|name| !offered.approvals.contains(name));
+        (evidence.len() + approvals.len() > 0).then_some(Unmet::Missing { evidence, approvals })
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Target {
     pub method: MergeMethod,

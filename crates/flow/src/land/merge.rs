@@ -11,7 +11,6 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Landing, Outcome as Landed, PullState};
 use git_gate_repo::lock::Lock;
 
-pub(crate) use self::body::without_section;
 pub use self::terms::Terms;
 use crate::change::{Access, Change, Found};
 use crate::land::green::{self, Judgement};

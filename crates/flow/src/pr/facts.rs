@@ -104,8 +104,7 @@ pub(super) fn standing(project: &Project, subject: &Subject) -> Result<String> {
     let (state, head, base) = (ledger.state, &subject.head, &subject.identity.base);
     let blockers = text::count(ledger.open_keys().len(), "open blocker");
     let is_marked = ledger.marker.as_ref().is_some_and(|marker| {
-        (&marker.head, &marker.base) == (head, base)
-            && marker.is_fresh(&project.policy, environment::now())
+        marker.covers(head, (base, None)) && marker.is_fresh(&project.policy, environment::now())
     });
     let is_current = ledger.holds_clear(head, base) && ledger.rules.digest == project.policy.digest;
     let mut said = match state {

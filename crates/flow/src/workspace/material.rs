@@ -37,7 +37,7 @@ pub(crate) fn material(
     }
     material.repository_map = project.repo.paths_in(&span.head, "", true)?;
     (material.title, material.body) = match pull {
-        Some(pull) => (pull.title.clone(), crate::land::merge::without_section(&pull.body)),
+        Some(pull) => (pull.title.clone(), crate::pull_body::without_section(&pull.body)),
         None => (
             span.identity.change.to_string(),
             project.repo.messages(&span.merge_base, &span.head)?.join("\n\n"),

@@ -57,11 +57,7 @@ pub fn check(merge: &Merge, project: Project, config: Option<&Path>) -> Result<(
     }
     green::assert_marked(&live)?;
     let base = &live.span.identity.base;
-    check_marker_is_enough(&live.project, base, &change.word())?;
-    if merge.squash && live.project.policy.terms(base).squash_forbidden {
-        let message = "the policy's merge_guard has block_squash";
-        return Err(Refusal::new(Code::MergeForbidden, message, by_the_gate));
-    }
+    check_marker_is_enough(&live.project.policy.terms(base), merge.squash, &change.word())?;
     // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
     held(&live).map_or(Ok(()), |it| Err(Refusal::new(Code::MergeHeld, it.why, it.next.to_string())))
 }

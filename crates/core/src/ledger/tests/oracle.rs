@@ -27,6 +27,8 @@ pub struct Oracle {
     granted: u32,
     /// Every head that the change has had.
     heads: Vec<Target>,
+    /// Those that it got when its parent landed.
+    pub restacked: Vec<Target>,
 }
 
 impl Oracle {
@@ -58,8 +60,10 @@ impl Oracle {
         }
         let cleared = self.heads.iter().filter(|it| change.holds_clear(&it.head, &it.base));
         for target in cleared.chain([&change.clearance().unwrap().target]) {
-            let is_kept = rules.on_rebase == crate::policy::OnRebase::Keep
-                && (&target.base, &target.footprint) == (&reviewed.base, &reviewed.footprint);
+            let is_rebase =
+                rules.on_rebase == crate::policy::OnRebase::Keep && target.base == reviewed.base;
+            let is_kept = (is_rebase || self.restacked.contains(target))
+                && target.footprint == reviewed.footprint;
             assert!(target == reviewed || is_kept, "{} was never reviewed", target.head);
         }
     }

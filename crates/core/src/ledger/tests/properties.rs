@@ -64,8 +64,12 @@ fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
             let opened = Change::in_clone(id, POLICIES[script.0].clone());
             oracles.entry(opened.id.clone()).or_insert_with(Oracle::default).check(&opened);
         }
-        play(script, |_, change, _| {
-            oracles.get_mut(&change.id).unwrap().check(change);
+        play(script, |request, change, _| {
+            let oracle = oracles.get_mut(&change.id).unwrap();
+            oracle
+                .restacked
+                .extend(matches!(request, Request::Restack).then(|| change.live.clone()));
+            oracle.check(change);
             let written = change.written.iter().map(|entry| serde_json::json!(entry));
             seen.borrow_mut()
                 .extend(written.map(|it| format!("{} {}", it["event"]["type"], it["to"])));

@@ -61,6 +61,8 @@ pub enum Request {
     /// `None` is a rebase.
     Commit(Option<&'static str>),
     Retarget,
+    /// Its parent lands, and it moves to the parent's base with the same diff.
+    Restack,
     /// Checks out the other clone's head, and follows its policy.
     Pull,
     TakeMove {
@@ -122,6 +124,7 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
         Record,
         CutShort,
         Retarget,
+        Restack,
         Pull,
         Report,
         Rebind,
@@ -222,6 +225,13 @@ impl Request {
             Self::Retarget => {
                 let base = if change.live.base.as_str() == "main" { "next" } else { "main" };
                 base.parse().map(|base| change.live.base = base)
+            }
+            Self::Restack => {
+                Self::Retarget.make(change, other);
+                let moved = change.moved()?;
+                let same = change.generation.target.as_ref()?.footprint == moved.target.footprint;
+                let moved = Move { base_only: same, restacked: same, ..moved };
+                change.ask(|draft| draft.take_move(&moved, false).map(drop))
             }
             Self::Pull => {
                 change.live = other.live.clone();

@@ -151,3 +151,22 @@ fn duplicates_and_undeclared_names_are_refused() {
         assert_refused(&[(&VERSION_2.replace(right, wrong), fault)]);
     }
 }
+
+proptest::proptest! {
+    #[test]
+    fn a_merge_meets_the_terms_only_with_all_that_they_ask(
+        [evidence, approvals, given_evidence, given_approvals]
+            in proptest::array::uniform4(proptest::collection::vec("[ab]", 0..3)),
+        [forbidden, squash_forbidden, squash]: [bool; 3],
+    ) {
+        let meets = evidence.iter().all(|it| given_evidence.contains(it))
+            && approvals.iter().all(|it| given_approvals.contains(it))
+            && !(forbidden || (squash && squash_forbidden));
+        let forbidden = forbidden.then(String::new);
+        let plain = Policy::builtin().terms(&"main".parse().unwrap());
+        let terms = Terms { evidence, approvals, forbidden, squash_forbidden, ..plain };
+        let evidence = given_evidence.iter().collect();
+        let offered = Offered { squash, evidence, approvals: &given_approvals };
+        assert_eq!(terms.unmet(&offered).is_none(), meets);
+    }
+}

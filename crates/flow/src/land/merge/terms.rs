@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::id::{Digest, TreeId};
-use git_gate_core::policy::MergeMethod;
+use git_gate_core::policy::{MergeMethod, Offered, Unmet};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 
@@ -35,13 +35,6 @@ impl Terms {
     pub(super) fn check_policy(&self, change: &Change<'_>) -> Result<(MergeMethod, Vec<String>)> {
         let identity = &change.span.identity;
         let (base, asked) = (&identity.base, change.project.policy.terms(&identity.base));
-        let forbidden = |why: String| {
-            Refusal::new(
-                Code::MergeForbidden,
-                why,
-                "merge into another base, or change merge_guard in the policy",
-            )
-        };
         if change.pull.is_none() && identity.own_branch() == Some(base) {
             let hint = format!("it is green, so push it: git push REMOTE {}", base.word());
             return Err(Refusal::new(
@@ -49,33 +42,33 @@ impl Terms {
                 format!("this work is on {base} already"),
                 hint,
             ));
-        } else if let Some(why) = asked.forbidden {
-            return Err(forbidden(why));
-        } else if asked.squash_forbidden && asked.method == MergeMethod::Squash {
-            return Err(forbidden(format!(
-                "a merge into {base} is a squash, which merge_guard.block_squash forbids"
-            )));
         }
-
-        let evidence = asked
-            .evidence
-            .iter()
-            .filter(|name| !self.evidence.iter().any(|(given, _)| given == *name));
-        let approvals = asked.approvals.iter().filter(|name| !self.approvals.contains(name));
-        let missing: Vec<_> = (evidence
-            .map(|name| format!("--evidence {}=FILE", text::shell(name))))
-        .chain(approvals.map(|name| format!("--approval {}", text::shell(name))))
-        .collect();
-        if !missing.is_empty() {
-            return Err(Refusal::new(
-                Code::AttestationMissing,
-                format!("the policy asks for evidence or approvals before a merge into {base}"),
-                format!(
-                    "give what is missing too: git gate merge {} {}",
-                    identity.change.word(),
-                    missing.join(" ")
-                ),
-            ));
+        let offered = Offered {
+            squash: asked.method == MergeMethod::Squash,
+            evidence: self.evidence.iter().map(|(name, _)| name).collect(),
+            approvals: &self.approvals,
+        };
+        match asked.unmet(&offered) {
+            None => {}
+            Some(Unmet::Forbidden(why)) => {
+                let hint = "merge into another base, or change merge_guard in the policy";
+                return Err(Refusal::new(Code::MergeForbidden, why, hint));
+            }
+            Some(Unmet::Missing { evidence, approvals }) => {
+                let evidence =
+                    evidence.iter().map(|name| format!(" --evidence {}=FILE", text::shell(name)));
+                let approvals =
+                    approvals.iter().map(|name| format!(" --approval {}", text::shell(name)));
+                let missing: String = evidence.chain(approvals).collect();
+                return Err(Refusal::new(
+                    Code::AttestationMissing,
+                    format!("the policy asks for evidence or approvals before a merge into {base}"),
+                    format!(
+                        "give what is missing too: git gate merge {}{missing}",
+                        identity.change.word()
+                    ),
+                ));
+            }
         }
         let mut attested: Vec<_> =
             self.approvals.iter().map(|name| format!("approval {name}")).collect();
