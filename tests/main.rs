@@ -21,6 +21,7 @@ mod processes;
 mod recipes;
 mod release;
 mod run;
+mod screens;
 mod state;
 mod steps;
 mod sync;

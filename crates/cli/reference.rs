@@ -16,7 +16,7 @@ const EXIT_CODES: [&str; 6] = [
     "An error or a refusal: bad usage, a bad policy, a reviewer that failed to review, an empty diff",
     "Redesign: a blocker survived a repair, and needs a plan",
     "Escalated: the loop has stopped, and a person must decide",
-    "Waiting: a review, verification or CI is still owed, the marker is stale, or the merge is queued",
+    "Waiting: a review, verification or CI is still pending, the marker is stale, or the merge is queued",
 ];
 const OTHER_COMMANDS: &str = "Every other command exits 0 on success and 2 on a refusal, unless its \
     description says otherwise. A run that is interrupted exits 130.";

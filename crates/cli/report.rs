@@ -1,12 +1,14 @@
-//! Renders a report.
+//! Renders reports as text.
 
+mod checks;
+mod escalation;
 mod findings;
+pub mod layout;
 mod screen;
-
-use std::time::Duration;
 
 use git_gate_flow::report::Report;
 
+pub use self::layout::duration;
 pub use self::screen::{Detail, screen};
 use crate::ui::{Exit, Ui};
 
@@ -18,11 +20,4 @@ pub fn show(report: &Report, detail: Detail, ui: &mut Ui) -> Exit {
         ui.say(screen(report, detail));
     }
     Exit(report.conclusion.outcome.exit_code())
-}
-
-pub fn duration(took: Duration) -> String {
-    match took.as_secs() {
-        0..60 => format!("{:.1}s", took.as_secs_f64()),
-        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
-    }
 }

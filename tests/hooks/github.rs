@@ -84,7 +84,7 @@ fn a_marker_is_not_enough_once_the_pull_request_is_no_longer_green() {
     other.git(&["switch", "--quiet", "topic"]);
     github.check(&other.commit("later.txt", "Never reviewed.\n"), "build", "SUCCESS");
     push(&other, &["topic"]).exits(0);
-    blocked("review is owed");
+    blocked("no verdict yet");
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn merge_needs_a_fresh_marker_and_check_records_nothing() {
     repo.gate(&["check"]).exits(5);
     assert!(!world.path("repo/.git/gate/ledgers").exists());
     repo.gate(&["merge"]).exits(5);
-    repo.gate(&["green", "record"]).exits(2).says("review is owed");
+    repo.gate(&["green", "record"]).exits(2).says("no verdict yet");
     assert!(world.take_calls().is_empty());
 
     repo.gate(&[]).exits(0);

@@ -5,6 +5,7 @@ use git_gate_flow::steps::with_plan;
 use serde_json::json;
 
 use super::Change;
+use crate::report::layout::wrap;
 use crate::ui::{BOLD, DIM, Exit, Ui};
 
 /// Show a change's history
@@ -25,13 +26,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         for entry in &line.events {
             let Some(said) = describe(&entry.event, &line.actor) else { continue };
             let to = (state.replace(entry.to) != Some(entry.to))
-                .then(|| format!("  {BOLD}-> {}{BOLD:#}", entry.to));
+                .then(|| format!("  {BOLD}-> {}{BOLD:#}", entry.to.in_words()));
             let time = line.time.strftime("%Y-%m-%d %H:%M:%SZ");
-            ui.say(format_args!(
-                "{DIM}{time}{DIM:#}  {}{}",
-                text::line(&said),
-                to.unwrap_or_default()
-            ));
+            let (said, to) = (text::line(&said), to.unwrap_or_default());
+            ui.say(wrap(&format!("{DIM}{time}{DIM:#}  {said}{to}"), 22));
         }
     }
     Ok(Exit::OK)
@@ -52,7 +50,7 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
         }
         Event::Linked { identity } => format!("now {} against {}", identity.change, identity.base),
         Event::PolicyChanged { rules, .. } => {
-            format!("policy changed: {} ({})", rules.source, rules.digest.short())
+            format!("policy changed: {}", rules.source)
         }
         Event::GenerationStarted { number, target, cause, .. } => {
             format!("round {number} at {} ({})", target.head.short(), text::wire_name(cause))
@@ -67,13 +65,13 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
         Event::GateRecorded { record, .. } => {
             let keys = [
                 ("blocks", &record.accepted_blocking),
-                ("demoted", &record.demoted_to_advisory),
+                ("made advisory", &record.demoted_to_advisory),
                 ("resolved", &record.resolved_this_round),
             ];
             let keys = keys.iter().filter(|(_, keys)| !keys.is_empty());
             let keys: String =
                 keys.map(|(what, keys)| format!("; {what} {}", text::list(*keys))).collect();
-            format!("{} {} ({}){keys}", record.gate, record.effective_verdict, record.scope_mode)
+            format!("{} {}{keys}", record.gate, record.effective_verdict)
         }
         Event::RoundCutShort => "round cut short".to_owned(),
         Event::Moved { target, base_only } => {

@@ -79,7 +79,7 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     let merge = merge.then(|| attestations.terms());
     ui.stop_children_on_signal()?;
     let options = git_gate_flow::run::Options { merge, repair, wait, repaired, plan };
-    shape.show(&git_gate_flow::run::run(&request, &options)?, Detail::Handoff, ui)
+    shape.show(&git_gate_flow::run::run(&request, &options)?, Detail::Screen, ui)
 }
 
 /// Takes only a pull request, so that no branch is mistaken for a command.

@@ -42,7 +42,7 @@ fn rows(remote: &str, Exchanged { change, state, received, sent }: &Exchanged) -
         (_, false) => ", with nothing stricter than this one",
     };
     let mut rows = vec![
-        line(&format!("Synced {change} with {remote}: {state}")),
+        line(&format!("Synced {change} with {remote}: {}", state.in_words())),
         format!("  received  {}{news}", count(received.ledgers, "other ledger")),
     ];
     if !received.cleared_by.is_empty() {

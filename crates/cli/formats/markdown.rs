@@ -25,15 +25,20 @@ pub fn render(report: &Report, findings: &[Placed<'_>]) -> String {
         "head",
         format!("{head} into {}, round {}", ledger.identity.base, ledger.generation.number),
     );
-    row("policy", format!("{} ({})", ledger.rules.source, ledger.rules.digest.short()));
+    row("policy", ledger.rules.source.clone());
     for gate in ledger.required_gates() {
         let verdict = ledger.generation.verdicts.get(gate).map(|record| match &record.usage.by {
+            _ if record.usage.typed_in => {
+                format!("{}, typed in, not from the policy's reviewer", record.effective_verdict)
+            }
             Some(by) => format!("{} by {by}", record.effective_verdict),
             None => record.effective_verdict.to_string(),
         });
-        row(gate.as_str(), verdict.unwrap_or_else(|| "owed".to_owned()));
+        row(gate.as_str(), verdict.unwrap_or_else(|| "pending".to_owned()));
     }
-    report.verification.iter().for_each(|it| row(&it.name, text::wire_name(&it.status)));
+    for verified in &report.verification {
+        row(&verified.name, text::wire_name(&verified.status).replace("owed", "pending"));
+    }
     report.ci.iter().for_each(|ci| row("CI", ci.to_string()));
 
     let of_kind = |blocks| findings.iter().filter(move |it| it.blocks == blocks).map(finding);

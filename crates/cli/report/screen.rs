@@ -1,139 +1,125 @@
-//! A report as text that fits a screen.
+//! A report as text: first the result and what to do, then the evidence.
 
 use std::time::Duration;
 
-use anstyle::Style;
-use git_gate_core::formats::Verdict;
-use git_gate_core::id::GateName;
-use git_gate_core::ledger::{Kind, Ledger, Record};
+use git_gate_core::ledger::{Kind, Ledger, Next};
 use git_gate_core::machine::State;
 use git_gate_core::text;
 use git_gate_flow::project::Source;
-use git_gate_flow::report::{Conclusion, Outcome, Outside, Report, Verified, VerifiedStatus};
-use git_gate_flow::steps::{handoff, metrics};
+use git_gate_flow::report::{Conclusion, Outcome, Outside, Report, VerifiedStatus};
+use git_gate_flow::steps::metrics;
 use git_gate_repo::files;
 
-use super::{duration, findings};
+use super::layout::{self, duration, with_command, wrap};
+use super::{checks, escalation, findings};
 use crate::ui::{BAD, BOLD, DIM, GOOD, HINT, WARN};
+
+/// A longer report repeats the next command at its end, since its top may have scrolled away.
+const LINES_ON_A_SCREEN: usize = 23;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
-    /// Long lists and explanations are cut.
+    /// Long lists are cut, and advisories show only their titles.
     Screen,
     Full,
-    /// As `Screen`, but an escalated change gets its handoff.
-    Handoff,
 }
 
 pub fn screen(report: &Report, detail: Detail) -> String {
     let ledger = &report.ledger;
-    let found = match detail {
-        Detail::Handoff if ledger.state == State::EscalateHuman => {
-            vec![handoff(ledger).trim_end().to_owned()]
-        }
-        _ => findings::blockers(ledger, detail),
-    };
-    let blocks = [
-        heading(report),
-        ledger
-            .rules
-            .gates
-            .keys()
-            .map(|gate| gate_line(report, gate))
-            .chain(checks(report))
-            .collect(),
-        found,
+    let lists = [
+        findings::blockers(ledger, detail),
         findings::design_objections(ledger, detail),
-        findings::advisories(ledger, detail),
+        // An escalation shows only what the decision is about.
+        match (ledger.state, detail) {
+            (State::EscalateHuman, Detail::Screen) => Vec::new(),
+            _ => findings::advisories(ledger, detail),
+        },
+    ];
+    around(report, detail, lists.into())
+}
+
+/// Everything that a report says before and after its lists of findings.
+pub fn around(report: &Report, detail: Detail, lists: Vec<Vec<String>>) -> String {
+    let ledger = &report.ledger;
+    let before = [result(report), [heading(report, detail), checks::table(report)].concat()];
+    let after = [
         findings::decisions(ledger),
         report.outside.iter().flat_map(outside).collect(),
         footnotes(report),
-        ending(report),
     ];
-    let blocks = blocks.iter().filter(|block| !block.is_empty()).map(|block| block.join("\n"));
-    blocks.collect::<Vec<_>>().join("\n\n")
+    let body = layout::blocks(before.into_iter().chain(lists).chain(after));
+    let ending = match ledger.state {
+        State::EscalateHuman => escalation::answers(ledger),
+        _ if body.lines().count() > LINES_ON_A_SCREEN => next(&report.conclusion.next),
+        _ => Vec::new(),
+    };
+    layout::blocks([vec![body], ending])
 }
 
-fn heading(report: &Report) -> Vec<String> {
+fn result(report: &Report) -> Vec<String> {
+    let Conclusion { outcome, why, next: next_step } = &report.conclusion;
+    let errors = report.errors.iter().flat_map(|fault| {
+        let (task, refusal) = (text::line(&fault.task), &fault.refusal);
+        let error = format!("{BAD}error:{BAD:#} {task}: {}", indented(&refusal.message));
+        [
+            error.lines().map(|line| wrap(line, 2)).collect::<Vec<_>>().join("\n"),
+            format!("{HINT}hint:{HINT:#}  {}", indented(&refusal.hint)),
+        ]
+    });
+    if *outcome == Outcome::Error && !report.errors.is_empty() {
+        return errors.collect();
+    }
+    // The outcome `clear` is about the review alone, and must not be the headline of a failed test.
+    let has_failed = report.verification.iter().any(|it| it.status == VerifiedStatus::Failed);
+    let outcome =
+        if *outcome == Outcome::Clear && has_failed { &Outcome::Blocked } else { outcome };
+    let style = match outcome {
+        Outcome::Green | Outcome::Clear | Outcome::Merged => GOOD,
+        Outcome::Waiting => WARN,
+        Outcome::Blocked | Outcome::Error | Outcome::Redesign | Outcome::Escalated => BAD,
+    };
+    let word = match report.ledger.state {
+        State::Closed => "closed".to_owned(),
+        _ => text::wire_name(outcome),
+    };
+    let what_to_do = match report.ledger.state {
+        State::EscalateHuman => vec![escalation::question(&report.ledger)],
+        _ => next(next_step),
+    };
+    let result = wrap(&format!("{style}{word}:{style:#} {}", text::line(why)), 2);
+    [result].into_iter().chain(what_to_do).chain(errors).collect()
+}
+
+fn next(next: &Next) -> Vec<String> {
+    let advice = format!("{HINT}next:{HINT:#} {}:", text::line(&next.advice));
+    let line = |it: &String| with_command(&advice, &format!("{BOLD}{}{BOLD:#}", indented(it)), 2);
+    next.command.iter().map(line).collect()
+}
+
+fn indented(said: &str) -> String {
+    text::terminal(said).replace('\n', "\n  ")
+}
+
+fn heading(report: &Report, detail: Detail) -> Vec<String> {
     let Ledger { identity, generation, rules, .. } = &report.ledger;
     let head = report.head.as_ref().map(|head| format!(" at {}", head.short())).unwrap_or_default();
     let (change, base) =
         (text::line(&identity.change.to_string()), text::line(identity.base.as_str()));
-    vec![
-        format!(
-            "{BOLD}{change}{BOLD:#}{head} into {base}, round {}: {}",
-            generation.number, report.ledger.state
-        ),
-        format!("{DIM}policy: {} ({}){DIM:#}", text::line(&rules.source), rules.digest.short()),
-    ]
-}
-
-fn row(style: Style, name: &str, word: &str, rest: &str) -> String {
-    let line = format!("  {:<18} {style}{word:<7}{style:#} {rest}", text::line(name));
-    line.trim_end().to_owned()
-}
-
-fn gate_line(report: &Report, gate: &GateName) -> String {
-    let ledger = &report.ledger;
-    let (style, word, rest) = match ledger.generation.verdicts.get(gate) {
-        Some(record) if record.effective_verdict == Verdict::Pass => {
-            (GOOD, "PASS", verdict(record))
+    let round = generation.number;
+    let mut lines =
+        vec![wrap(&format!("{BOLD}{change}{BOLD:#}{head} into {base}, round {round}"), 2)];
+    // A policy that was given with --config must not pass for the default branch's.
+    let is_usual = rules.source.ends_with(&format!(":{}", git_gate_core::policy::PATH))
+        || rules.source == Source::Builtin.to_string();
+    let source = text::line(&rules.source);
+    match detail {
+        Detail::Full => {
+            lines.push(format!("{DIM}policy: {source} ({}){DIM:#}", rules.digest.short()))
         }
-        Some(record) if ledger.blockers().any(|it| it.gate == gate) => {
-            (BAD, "FAIL", verdict(record))
-        }
-        Some(record) => (WARN, "FAIL", format!("dismissed; {}", verdict(record))),
-        None if report.errors.iter().any(|it| it.task == gate.as_str()) => {
-            (BAD, "ERROR", "no verdict".into())
-        }
-        None if !ledger.required_gates().any(|it| it == gate) => {
-            (DIM, "waived", "no security trigger matches".into())
-        }
-        None if ledger.state == State::Review => (WARN, "owed", ledger.scope(gate).to_string()),
-        None if ledger.blockers().any(|it| it.gate == gate) => {
-            (BAD, "FAIL", "its earlier blockers stand".into())
-        }
-        None => (DIM, "not run", String::new()),
-    };
-    row(style, gate.as_str(), word, &rest)
-}
-
-fn verdict(record: &Record) -> String {
-    let (demoted, usage) = (record.demoted_to_advisory.len(), &record.usage);
-    let facts = [
-        Some(format!("round {}", record.round)),
-        Some(record.scope_mode.to_string()),
-        (demoted > 0).then(|| format!("{demoted} demoted")),
-        usage.duration_ms.map(|ms| duration(Duration::from_millis(ms))),
-        usage.cost_usd.map(|cost| format!("${cost:.2}")),
-        usage.by.as_deref().map(|by| format!("{DIM}{}{DIM:#}", text::clip(&text::line(by), 50))),
-    ];
-    text::list(facts.into_iter().flatten())
-}
-
-fn checks(report: &Report) -> Vec<String> {
-    let verified = |Verified { name, status, log, duration_ms }: &Verified| {
-        let (style, word) = match status {
-            VerifiedStatus::Passed => (GOOD, "passed"),
-            VerifiedStatus::Failed => (BAD, "FAILED"),
-            VerifiedStatus::Owed => (WARN, "owed"),
-        };
-        let took = duration_ms.map(|ms| duration(Duration::from_millis(ms)));
-        let log =
-            log.as_ref().map(|log| format!("{DIM}{}{DIM:#}", text::terminal(&files::word(log))));
-        row(style, &format!("verify {name}"), word, &text::list(took.into_iter().chain(log)))
-    };
-    let ci = report.ci.iter().map(|ci| {
-        let style = if ci.is_green() {
-            GOOD
-        } else if ci.failed.is_empty() {
-            WARN
-        } else {
-            BAD
-        };
-        row(style, "CI", &ci.to_string(), "")
-    });
-    report.verification.iter().map(verified).chain(ci).collect()
+        Detail::Screen if !is_usual => lines.push(format!("{DIM}policy: {source}{DIM:#}")),
+        Detail::Screen => {}
+    }
+    lines
 }
 
 fn outside(outside: &Outside) -> Vec<String> {
@@ -176,41 +162,5 @@ fn footnotes(report: &Report) -> Vec<String> {
         format!("note: no reviewer is configured, so this is no code review; add one {how}")
     });
     let notes = report.notes.iter().map(|note| format!("{WARN}note:{WARN:#} {}", text::line(note)));
-    repairs.into_iter().chain(cost).chain(only_tools).chain(notes).collect()
-}
-
-fn ending(report: &Report) -> Vec<String> {
-    let Conclusion { outcome, why, next } = &report.conclusion;
-    let indented = |said: &str| text::terminal(said).replace('\n', "\n  ");
-    let mut lines = Vec::new();
-    for fault in &report.errors {
-        lines.push(format!(
-            "{BAD}error:{BAD:#} {}: {}",
-            text::line(&fault.task),
-            indented(&fault.refusal.message)
-        ));
-        lines.push(format!("{HINT}hint:{HINT:#}  {}", indented(&fault.refusal.hint)));
-    }
-    if *outcome == Outcome::Error && !lines.is_empty() {
-        return lines;
-    }
-    let style = match outcome {
-        Outcome::Green | Outcome::Clear | Outcome::Merged => GOOD,
-        Outcome::Waiting => WARN,
-        Outcome::Blocked | Outcome::Error | Outcome::Redesign | Outcome::Escalated => BAD,
-    };
-    let word = if report.ledger.state == State::Closed {
-        "closed".to_owned()
-    } else {
-        text::wire_name(outcome)
-    };
-    lines.push(format!("{style}{word}:{style:#} {}", text::line(why)));
-    lines.extend(next.command.iter().map(|command| {
-        format!(
-            "{HINT}next:{HINT:#} {}: {BOLD}{}{BOLD:#}",
-            text::line(&next.advice),
-            indented(command)
-        )
-    }));
-    lines
+    repairs.into_iter().chain(cost).chain(only_tools).chain(notes).map(|it| wrap(&it, 2)).collect()
 }

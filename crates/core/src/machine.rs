@@ -33,6 +33,19 @@ impl State {
     pub fn is_open(self) -> bool {
         Self::OPEN.contains(&self)
     }
+
+    /// For people: "the change is …".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Review => "in review",
+            Self::Repair => "blocked",
+            Self::Redesign => "waiting for a plan",
+            Self::EscalateHuman => "escalated",
+            Self::GatesClear => "reviewed",
+            Self::Merged => "merged",
+            Self::Closed => "closed",
+        }
+    }
 }
 
 impl fmt::Display for State {

@@ -22,7 +22,7 @@ pub fn status(request: &Request<'_>) -> Result<Report> {
     // A marker that cannot be checked is not shown as green.
     let project = Project::read(repo, request.config.as_deref())
         .and_then(|it| it.for_change(&report.ledger.identity));
-    report.green = project.is_ok_and(|project| still_stands(&project, &report.ledger, marker));
+    report.green = project.and_then(|it| still_stands(&it, &report.ledger, marker)) == Ok(true);
     if report.green {
         let why = format!(
             "{} was marked green at {}",
@@ -83,7 +83,7 @@ pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
             let next = Next::new("review it", ledger.change().run_command());
             report.conclusion = Conclusion::new(
                 Outcome::Waiting,
-                "the branch has moved since its gates cleared",
+                "the branch has commits that were not reviewed",
                 next,
             );
         }
@@ -92,14 +92,14 @@ pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
 }
 
 /// As far as can be told without the forge.
-fn still_stands(project: &Project, ledger: &Ledger, marker: &Marker) -> bool {
-    let tip = ledger.identity.own_branch().map(|branch| project.repo.resolve(&branch.to_ref()));
-    let is_at_head = |tip: &_| {
-        *tip == marker.head
-            || project.repo.contains(&marker.head, tip) == Ok(true)
-                && ledger.change().pr().is_some()
-    };
-    marker.is_fresh(&project.policy, environment::now())
-        && tip.transpose().is_ok_and(|tip| tip.flatten().as_ref().is_none_or(is_at_head))
-        && project.base_tip(&ledger.identity).as_ref() == Ok(&marker.base_tip)
+fn still_stands(project: &Project, ledger: &Ledger, marker: &Marker) -> Result<bool> {
+    let (repo, identity) = (&project.repo, &ledger.identity);
+    let tip = identity.own_branch().map(|branch| repo.resolve(&branch.to_ref())).transpose()?;
+    // A pull request's local branch may be behind its head.
+    let is_behind =
+        |tip: &_| ledger.change().pr().is_some() && repo.contains(&marker.head, tip) == Ok(true);
+    let head = tip.flatten().filter(|tip| !is_behind(tip));
+    let base = (&identity.base, Some(&project.base_tip(identity)?));
+    Ok(marker.is_fresh(&project.policy, environment::now())
+        && marker.covers(head.as_ref().unwrap_or(&marker.head), base))
 }

@@ -24,7 +24,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = args.shown.parse::<Shown>()?.pin(ui.request(None)?)?;
     ui.stop_children_on_signal()?;
     let report = git_gate_flow::run::run(&request, &Default::default())?;
-    Ok(report::show(&report, Detail::Handoff, ui))
+    Ok(report::show(&report, Detail::Screen, ui))
 }
 
 pub fn resume(args: Args, ui: &mut Ui) -> Result<Exit> {

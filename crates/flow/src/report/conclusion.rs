@@ -29,9 +29,10 @@ impl Conclusion {
         let (next, run) = (ledger.next(), ledger.change().run_command());
         let blockers = text::count(ledger.open_keys().len(), "blocker");
         let (outcome, why) = match (ledger.state, no_new_round) {
-            (State::Review, _) => {
-                (Waiting, format!("review is owed by {}", text::list(ledger.missing_gates())))
-            }
+            (State::Review, _) => (
+                Waiting,
+                format!("it has no verdict yet from {}", text::list(ledger.missing_gates())),
+            ),
             (State::Repair, Some(NoNewRound::BaseOnly)) => (
                 Blocked,
                 "the new head has the same changes as the blocked one, so nothing was run"
@@ -55,7 +56,7 @@ impl Conclusion {
                 format!("{} survived a repair", text::list(ledger.redesign_required())),
             ),
             (State::EscalateHuman, _) => (Outcome::Escalated, ledger.why_escalated()),
-            (State::GatesClear, _) => (Outcome::Clear, "the gates are clear".to_owned()),
+            (State::GatesClear, _) => (Outcome::Clear, "it passed review".to_owned()),
             (State::Merged, _) => (Outcome::Merged, merged(ledger)),
             (State::Closed, _) => (Outcome::Error, "it was closed".to_owned()),
         };

@@ -51,7 +51,7 @@ pub(super) fn prepare(review: &Review<'_>, ledger: &mut Ledger) -> Result<Outsid
 pub(super) fn conclusion(ledger: &Ledger, outside: &[Outside]) -> Conclusion {
     let gates = text::list(outside.iter().map(|outside| &outside.gate));
     let next = Next::new("once each review is recorded, run", ledger.change().run_command());
-    Conclusion::new(Outcome::Waiting, format!("a review from outside is owed for {gates}"), next)
+    Conclusion::new(Outcome::Waiting, format!("{gates} needs a review from outside"), next)
 }
 
 /// A result is about the permit's head only if the worktree that was prepared for it still is.
