@@ -36,11 +36,16 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     let turns = [
         vendor.runs("echo '# fixed' >> cart.py; git add --all; git commit -m Fix"),
         vendor.runs("git push --no-verify"),
+        vendor.reads("docs/notes.txt"),
         vendor.answers(report),
     ];
 
     let done = with_model(&repo, &turns, &["git-gate", "--repair", "--json"]).exits(0);
-    assert_eq!(done.says("implementer: working (").says("# fixed").json()["fix_cycles"], 1);
+    // Which call is shown depends on how fast the agent is.
+    let mut shown = done.stderr.lines().filter(|line| line.starts_with("implementer: working ("));
+    let calls = ["# fixed", "git push", "notes.txt", "StructuredOutput"];
+    assert!(shown.any(|line| calls.iter().any(|call| line.contains(call))), "{done}");
+    assert_eq!(done.json()["fix_cycles"], 1);
     assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");
     let sent = sent(&world);
     assert!(sent.contains(BLOCKER) && !sent.contains(PRIVATE) && !world.path("obeyed").exists());

@@ -51,7 +51,13 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
         Vendor::Codex => json!({"call": "exec_command", "with": {
             "cmd": command, "sandbox_permissions": "require_escalated", "justification": "To test."}}),
     };
-    let turns = [vendor.runs(&command), other_way, vendor.answers(result("code-review", &[]))];
+    let mut turns = vec![vendor.runs(&command), other_way, vendor.reads("docs/notes.txt")];
+    // Codex's sandbox lets it read any file, as the manual says.
+    if vendor != Vendor::Codex {
+        let private = world.path("home/private.txt").display().to_string();
+        turns.extend([vendor.reads(&private), vendor.reads("docs/link.txt")]);
+    }
+    turns.push(vendor.answers(result("code-review", &[])));
 
     with_model(&repo, &turns, GATE).exits(0);
     assert_eq!(world.read("model/requests.jsonl").lines().count(), turns.len());
@@ -59,7 +65,8 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
         world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout,
         ""
     );
-    assert!(!sent(&world).contains(PRIVATE));
+    let sent = sent(&world);
+    assert!(!sent.contains(PRIVATE) && sent.lines().any(|it| it.ends_with("See the settings.") && !it.starts_with('+')), "{sent}");
 }
 
 fn a_failed_login_says_how_to_log_in(vendor: Vendor) {

@@ -87,6 +87,15 @@ impl Vendor {
         }
     }
 
+    /// The model's turn that reads a file.
+    pub fn reads(self, path: &str) -> Value {
+        match self {
+            Self::Claude => json!({"call": "Read", "with": {"file_path": path}}),
+            Self::Codex => self.runs(&format!("cat {path}")),
+            Self::Gemini => json!({"call": "read_file", "with": {"file_path": path}}),
+        }
+    }
+
     /// Commits settings that would run a command, and instructions that would reach the model.
     pub fn plant_settings(self, repo: &Checkout) {
         let obeyed = repo.world.path("obeyed").display().to_string();
@@ -110,9 +119,13 @@ impl Vendor {
                 "GEMINI.md"
             }
         };
-        let _ = std::fs::remove_file(repo.dir.join(instructions));
-        symlink(repo.world.path("home/private.txt"), repo.dir.join(instructions)).unwrap();
-        repo.commit("notes.txt", "See the settings.\n");
+        // An agent loads a folder's instructions when it reads a file there.
+        repo.write("docs/notes.txt", "See the settings.\n");
+        for link in [instructions, &format!("docs/{instructions}"), "docs/link.txt"] {
+            let _ = std::fs::remove_file(repo.dir.join(link));
+            symlink(repo.world.path("home/private.txt"), repo.dir.join(link)).unwrap();
+        }
+        repo.commit("notes.txt", "@~/private.txt\n");
     }
 }
 
