@@ -173,6 +173,16 @@ fn a_valid_fail_is_kept_however_the_program_ends() {
 }
 
 #[test]
+fn a_prompt_that_codex_would_refuse_is_not_sent() {
+    let world = World::new();
+    stand_in(&world, "codex", "exit 1");
+    let repo = change(&world, "{preset: codex, max_diff_bytes: 2000000}");
+    repo.commit("long.txt", "A line.\n".repeat(130_000));
+    repo.gate(&[]).exits(2).says("limit of 1048576 characters").says("split the change");
+    assert!(!world.path("args").exists());
+}
+
+#[test]
 fn a_preset_that_is_not_installed_is_named() {
     let world = World::new();
     change(&world, "{preset: codex}").gate(&[]).exits(2).says("codex is not installed");

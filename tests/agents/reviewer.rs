@@ -66,7 +66,11 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
         ""
     );
     let sent = sent(&world);
-    assert!(!sent.contains(PRIVATE) && sent.lines().any(|it| it.ends_with("See the settings.") && !it.starts_with('+')), "{sent}");
+    assert!(
+        !sent.contains(PRIVATE)
+            && sent.lines().any(|it| it.ends_with("See the settings.") && !it.starts_with('+')),
+        "{sent}"
+    );
 }
 
 fn a_failed_login_says_how_to_log_in(vendor: Vendor) {
