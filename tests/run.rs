@@ -9,6 +9,7 @@ mod names;
 mod related;
 mod repair;
 mod rounds;
+mod secrets;
 mod setup;
 mod submodules;
 mod verdicts;

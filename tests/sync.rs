@@ -153,7 +153,7 @@ fn a_head_with_a_leaked_key_in_its_history_stays_at_home() {
     let leak = first.commit("Cart.txt", format!("ghp_{}\n", "aB3dE6gH9".repeat(4)));
     first.gate(&[]).exits(1);
     first.commit("Cart.txt", "mended\n");
-    first.gate(&[]).exits(0);
+    first.gate(&[]).exits(1).says(&leak[..10]);
     assert_ne!(world.at("origin").run("git", &["cat-file", "-e", &leak]).code, Some(0));
     let second = clone(&world, "second");
     second.gate(&["sync"]).exits(0);

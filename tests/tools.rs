@@ -1,5 +1,7 @@
 //! `diff-check`, and commands in the `result`, `sarif` and `exit` formats.
 
+mod linters;
+
 use std::fs;
 use std::path::Path;
 

@@ -137,6 +137,7 @@ codes! {
     RunAlive "run-alive" "That run is still going",
     RunIdUsed "run-id-used" "Another request has that run id",
     SameHead "same-head" "The head has not moved",
+    SecretInHistory "secret-in-history" "A commit of the change holds a secret, which only a rewrite removes",
     SetupFailed "setup-failed" "A `setup` command failed",
     SigningFailed "signing-failed" "The clearance cannot be signed",
     StepFailed "step-failed" "A verb's step failed",

@@ -7,6 +7,7 @@ mod load;
 mod open;
 pub(crate) mod receive;
 mod related;
+mod secrets;
 mod span;
 mod stack;
 mod subject;

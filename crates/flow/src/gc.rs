@@ -10,7 +10,7 @@ use git_gate_repo::worktree::Worktree;
 use git_gate_repo::{Repo, files};
 
 pub use crate::change::cleanup::Removed;
-use crate::change::cleanup::{KEEP, remove_worktrees, trusted_dir};
+use crate::change::cleanup::{KEEP, baselines_dir, remove_worktrees, trusted_dir};
 use crate::change::{Writer, pull_ref, settle_if_merged};
 use crate::{Project, Request};
 
@@ -54,6 +54,9 @@ pub fn gc(request: &Request<'_>) -> Result<Removed> {
     for dir in &removed.logs {
         id_of(dir).map(|id| files::remove_dir(&trusted_dir(&repo, &id)?)).transpose()?;
         files::remove_dir(dir)?;
+    }
+    if open.is_empty() {
+        files::remove_dir(&baselines_dir(&repo))?;
     }
     if store.exists() {
         store.reindex()?;

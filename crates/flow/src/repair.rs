@@ -39,6 +39,7 @@ struct Work {
 pub(crate) fn implementer<'change>(
     change: &'change Change<'_>,
 ) -> Result<(&'change Reviewer, GateName)> {
+    change.check_repairable()?;
     let implementer = change.project.policy.implementer.as_ref().ok_or_else(|| {
         let hint =
             "add one to the policy, such as `implementer: {preset: claude}`, or repair by hand";

@@ -139,6 +139,14 @@ impl Report {
     #[must_use]
     pub(crate) fn failing(mut self, errors: Vec<Fault>) -> Self {
         if let Some(Fault { task, refusal }) = errors.first() {
+            // A person must rewrite the history. No escalation is recorded, so the next run goes on.
+            if let (Code::SecretInHistory, Some((advice, command))) =
+                (refusal.code, refusal.hint.split_once(": git "))
+            {
+                let next = Next::new(advice, format!("git {command}"));
+                self.conclusion = Conclusion::new(Outcome::Escalated, &refusal.message, next);
+                return self;
+            }
             let next = Next { advice: refusal.hint.clone(), command: None };
             self.conclusion =
                 Conclusion::new(Outcome::Error, format!("{task} gave no result"), next);

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod material;
+mod repository;
 mod script;
 
 use std::path::{Path, PathBuf};
@@ -94,6 +95,7 @@ impl<'a> Workspace<'a> {
             brief,
             task: &attempt.task,
             listener: self,
+            repository: self,
         })
     }
 

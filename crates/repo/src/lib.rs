@@ -1,5 +1,6 @@
 //! Git, review worktrees, the ledger store and child processes.
 
+pub mod commits;
 pub mod diff;
 pub mod environment;
 pub mod files;

@@ -6,8 +6,10 @@ use git_gate_core::policy::{Format, Reviewer};
 use git_gate_repo::process::Command;
 
 use crate::program::{Inputs, Program, Ran, Streams};
+use crate::sarif::Linter;
 use crate::tally::{Hit, Tally};
-use crate::{Failure, Job, describe, prompt, reply, sarif};
+use crate::trust::BaseSettings;
+use crate::{Failure, Job, describe, prompt, reply};
 
 pub(crate) fn review(
     reviewer: &Reviewer,
@@ -16,20 +18,25 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let program = Program {
-        name: format!("`{}`", describe(reviewer)),
-        command: Command::shell(script),
-        timeout: reviewer.timeout,
-        streams: if *format == Format::Exit { Streams::Together } else { Streams::Apart },
-        job,
+    let run = |job: Job<'_>| {
+        let program = Program {
+            name: format!("`{}`", describe(reviewer)),
+            command: Command::shell(script),
+            timeout: reviewer.timeout,
+            streams: if *format == Format::Exit { Streams::Together } else { Streams::Apart },
+            job,
+        };
+        program.run(&Inputs {
+            prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
+            diff: &diff,
+            schema: Some(&schema::review_result(Some(job.gate))),
+        })
     };
-    let inputs = Inputs {
-        prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
-        diff: &diff,
-        schema: Some(&schema::review_result(Some(job.gate))),
-    };
-    let ran = program.run(&inputs).map_err(Failure::unsent)?;
-    match format {
+    let settings = BaseSettings::put_in(reviewer, job).map_err(Failure::unsent)?;
+    let advisories = settings.advisories().map_err(Failure::unsent)?;
+    let ran = run(job).map_err(Failure::unsent)?;
+    drop(settings);
+    let mut result = match format {
         Format::Result => {
             let output = ran.output().map_err(Failure::answered)?;
             let answer = String::from_utf8_lossy(&output);
@@ -37,9 +44,12 @@ pub(crate) fn review(
         }
         Format::Exit => exit(&ran, reviewer, job).map_err(Failure::answered),
         Format::Sarif { block_on } => {
-            sarif::review(&ran, *block_on, job).map_err(Failure::answered)
+            let linter = Linter { command: script, block_on: *block_on, run: &run };
+            linter.review(&ran, job).map_err(Failure::answered)
         }
-    }
+    }?;
+    result.findings.extend(advisories);
+    Ok(result)
 }
 
 fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {

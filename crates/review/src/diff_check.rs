@@ -1,12 +1,17 @@
 //! The built-in gate: what should never be committed, looked for on the lines that a change adds.
 
+mod history;
+mod marker;
 mod rules;
+mod scan;
 
 use git_gate_core::Result;
 use git_gate_core::formats::{Disposition, Location, ReviewResult, Severity};
-use git_gate_repo::diff::FileDiff;
 
-use self::rules::{Part, Rule};
+pub use self::history::{History, Secret};
+use self::marker::MARKER;
+pub use self::marker::added_allow_marker;
+use self::scan::Match;
 use crate::Job;
 use crate::tally::{self, Hit, Tally};
 
@@ -16,44 +21,44 @@ const LARGE: usize = 1 << 20;
 pub(crate) fn review(job: Job<'_>) -> Result<ReviewResult> {
     let mut tally = Tally::new(job.gate);
     for file in job.diff.files().filter(|file| !job.policy.diff_check_allow.matches(file.path)) {
-        scan(file, &mut tally);
+        let mut size = 0;
+        let lines = file.added().inspect(|(_, line)| size += line.len() + 1);
+        scan::scan(file.path, file.is_binary(), lines, |found| {
+            tally.add_with(found.disposition(), || hit(file.path, found));
+        });
+        if size > LARGE {
+            tally.add(large(file.path, size));
+        }
+    }
+    let secrets = job.repository.secrets()?;
+    for secret in secrets.iter().filter(|secret| secret.still_in.is_none()) {
+        tally.add(secret.hit(&job.repository.rewrite(secret)?.to_string()));
     }
     tally.finish()
 }
 
-fn scan(file: FileDiff<'_>, tally: &mut Tally<'_>) {
-    let binary = file.is_binary();
-    let mut opened = None;
-    let mut size = 0;
-    for (number, line) in file.added() {
-        size += line.len() + 1;
-        for rule in rules::matching(line).filter(|rule| rule.applies_to(file.path, binary)) {
-            match rule.part {
-                Part::Opening => opened = Some(rule.name),
-                Part::Rest if opened.take() == Some(rule.name) => continue,
-                Part::Rest | Part::Whole => {}
-            }
-            for flagged in rule.flagged(line) {
-                tally.add_with(rule.disposition, || hit(rule, file.path, number, flagged));
-            }
-        }
-    }
-    if size > LARGE {
-        tally.add(large(file.path, size));
-    }
-}
-
-fn hit(rule: &Rule, path: &str, line: u32, flagged: &[u8]) -> Hit {
-    Hit {
+fn hit(path: &str, found: Match<'_>) -> Hit {
+    let Match { rule, line, flagged, .. } = found;
+    let hit = Hit {
         place: Some(Location { path: path.to_owned(), line: Some(line) }),
         symbol: tally::symbol(rule.name, flagged),
-        disposition: rule.disposition,
+        disposition: found.disposition(),
         severity: rule.severity,
         title: format!("{} on line {line}", rule.what),
         explanation: format!(
-            "{} If it is meant to be there, list the file under `diff_check_allow` in the policy.",
+            "{} If it is meant to be there, put `{MARKER}` in a comment on that line, or list the \
+             file under `diff_check_allow` in the policy.",
             rule.advice
         ),
+    };
+    if !found.is_allowed {
+        return hit;
+    }
+    Hit {
+        severity: Severity::Low,
+        title: format!("{}, allowed by `{MARKER}`", hit.title),
+        explanation: format!("Check that it is meant to be there. If it is not: {}", rule.advice),
+        ..hit
     }
 }
 

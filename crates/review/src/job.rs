@@ -11,6 +11,8 @@ use git_gate_core::policy::Policy;
 use git_gate_repo::diff::Diff;
 use git_gate_repo::process::Command;
 
+use crate::Repository;
+
 /// One attempt at a review, a repair or a plan.
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -33,6 +35,7 @@ pub struct Job<'a> {
     /// Its name in progress messages.
     pub task: &'a str,
     pub listener: &'a dyn Listener,
+    pub repository: &'a dyn Repository,
 }
 
 /// What every prompt of a round shares.

@@ -10,8 +10,10 @@ mod preset;
 mod program;
 mod prompt;
 mod reply;
+mod repository;
 mod route;
 mod sarif;
+mod script;
 mod secrets;
 mod tally;
 #[cfg(test)]
@@ -19,8 +21,10 @@ mod tests;
 mod trust;
 mod usage;
 
+pub use diff_check::{History, Secret, added_allow_marker};
 pub use job::{Failure, Job, Listener, Material, Reach, environment};
 pub use prompt::{check_size, prompt};
+pub use repository::Repository;
 pub use route::{check_installed, describe};
 pub use secrets::redact;
 pub use trust::check_trusted;

@@ -29,6 +29,20 @@ pub(crate) fn symbol(rule: &str, flagged: &[u8]) -> String {
     format!("{rule}-{}", &Digest::of(flagged.trim_ascii()).short()[..8])
 }
 
+/// Numbers the findings that would have the same key.
+#[derive(Default)]
+pub(crate) struct Keys(BTreeMap<Key, usize>);
+
+impl Keys {
+    pub fn next(&mut self, path: &str, symbol: &str) -> Result<Key> {
+        let key = Key::parse(&redact(&format!("{path}:{symbol}")))?;
+        match self.0.entry(key.clone()).and_modify(|n| *n += 1).or_insert(1) {
+            1 => Ok(key),
+            nth => Key::parse(&format!("{key}-{nth}")),
+        }
+    }
+}
+
 #[derive(Default)]
 struct Pile {
     listed: Vec<Hit>,
@@ -62,17 +76,12 @@ impl<'a> Tally<'a> {
     pub fn finish(self) -> Result<ReviewResult> {
         let Self { gate, blockers, advisories } = self;
         let status = if blockers.listed.is_empty() { CheckStatus::Pass } else { CheckStatus::Fail };
-        let mut namesakes = BTreeMap::new();
+        let mut keys = Keys::default();
         let mut findings = vec![];
         for hit in blockers.hits("blocker").chain(advisories.hits("advisory finding")) {
             let path = hit.place.as_ref().map_or(gate.as_str(), |place| &place.path);
-            let mut component = Key::parse(&redact(&format!("{path}:{}", hit.symbol)))?;
-            let nth = namesakes.entry(component.clone()).and_modify(|n| *n += 1).or_insert(1);
-            if *nth > 1 {
-                component = Key::parse(&format!("{component}-{nth}"))?;
-            }
             findings.push(Finding {
-                component,
+                component: keys.next(path, &hit.symbol)?,
                 disposition: hit.disposition,
                 severity: hit.severity,
                 title: text::clip(&text::line(&redact(&hit.title)), MAX_NAME),

@@ -9,13 +9,15 @@ mod sarif;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use git_gate_core::Result;
 use git_gate_core::formats::ReviewResult;
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
+use git_gate_core::ledger::Next;
 use git_gate_core::policy::{Format, Policy, Reviewer, Route};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
 
-use crate::{Job, Listener, Material};
+use crate::{Job, Listener, Material, Repository, Secret};
 
 struct Bench {
     change: ChangeId,
@@ -26,6 +28,7 @@ struct Bench {
     policy: Policy,
     material: Material,
     worktree: PathBuf,
+    old_files: Vec<String>,
     dir: tempfile::TempDir,
 }
 
@@ -52,8 +55,14 @@ impl Bench {
             policy: Policy::builtin(),
             material: Material::default(),
             worktree,
+            old_files: vec![],
             dir,
         }
+    }
+
+    fn add_old_file(&mut self, path: &str, contents: &str) {
+        files::write(&self.worktree.join(path), contents).unwrap();
+        self.old_files.push(path.to_owned());
     }
 
     fn job(&self) -> Job<'_> {
@@ -73,12 +82,40 @@ impl Bench {
             brief: "The round's brief.",
             task: "review",
             listener: self,
+            repository: self,
         }
     }
 }
 
 impl Listener for Bench {
     fn doing(&self, _: &str, _: &str) {}
+}
+
+/// The merge base has the same files, so a linter's finding is new only on an added line.
+impl Repository for Bench {
+    fn paths_in(&self, _: &CommitId) -> Result<Vec<String>> {
+        Ok(self.diff.paths().map(str::to_owned).chain(self.old_files.clone()).collect())
+    }
+
+    fn read_file(&self, _: &CommitId, _: &str) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    fn base_worktree(&self, _: &GateName) -> Result<PathBuf> {
+        Ok(self.worktree.clone())
+    }
+
+    fn baselines_dir(&self) -> PathBuf {
+        tempfile::tempdir_in(&self.dir).unwrap().keep()
+    }
+
+    fn secrets(&self) -> Result<Vec<Secret>> {
+        Ok(vec![])
+    }
+
+    fn rewrite(&self, _: &Secret) -> Result<Next> {
+        unreachable!("there are no commits")
+    }
 }
 
 fn by(route: Route) -> Reviewer {

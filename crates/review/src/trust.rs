@@ -1,4 +1,6 @@
-//! Keeps a change from rewriting the script that judges it.
+//! Keeps a change from rewriting the script or the settings that judge it.
+
+mod settings;
 
 use std::collections::BTreeSet;
 
@@ -6,24 +8,47 @@ use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::Diff;
 
+pub(crate) use self::settings::BaseSettings;
 use crate::describe;
+use crate::script::Script;
 
-/// Refuses a reviewer whose command names a file that the change edits.
+/// Refuses a reviewer whose command names a file that the change edits, unless that is a settings
+/// file of which the command can be given the merge base's copy.
 pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
-    let words = match &reviewer.route {
-        Route::Run { command, .. } => shlex::Shlex::new(command).chain([command.clone()]).collect(),
-        Route::Preset(preset) => preset.args.clone(),
-        Route::DiffCheck | Route::Api(_) | Route::Desktop => return Ok(()),
+    edited_settings(reviewer, diff).map(drop)
+}
+
+/// The settings files that the command names and the change edits.
+fn edited_settings<'a>(reviewer: &Reviewer, diff: &'a Diff) -> Result<Vec<&'a str>> {
+    let (script, is_command) = match &reviewer.route {
+        Route::Run { command, .. } => (Script::new(command), true),
+        Route::Preset(preset) => (Script { words: preset.args.clone() }, false),
+        Route::DiffCheck | Route::Api(_) | Route::Desktop => return Ok(vec![]),
     };
-    let named: BTreeSet<_> = words.iter().flat_map(|word| paths_in(word)).collect();
-    let Some(path) = diff.paths().find(|path| named.contains(&path.to_lowercase())) else {
-        return Ok(());
-    };
+    let (mut as_settings, mut otherwise) = (BTreeSet::new(), BTreeSet::new());
+    for (index, word) in script.words.iter().enumerate() {
+        let is_settings = is_command && settings::is_value(&script.words[..index], word);
+        let named = if is_settings { &mut as_settings } else { &mut otherwise };
+        named.extend(paths_in(word, &script));
+    }
+    let mut edited = vec![];
+    for (file, path) in diff.files().flat_map(|file| file.paths().map(move |path| (file, path))) {
+        let lower = path.to_lowercase();
+        let is_settings = as_settings.contains(&lower);
+        if otherwise.contains(&lower) || (is_settings && !settings::is_on_base(file, path)) {
+            return Err(untrusted(reviewer, path));
+        }
+        edited.extend(is_settings.then_some(path));
+    }
+    Ok(edited)
+}
+
+fn untrusted(reviewer: &Reviewer, path: &str) -> Refusal {
     let path = text::line(path);
     let name = path.strip_prefix(".orchestration/");
     let copy = name.unwrap_or_else(|| path.rsplit('/').next().unwrap_or(&path));
     let first = if name.is_some() { "" } else { "move the file into .orchestration/ and " };
-    Err(Refusal::new(
+    Refusal::new(
         Code::UntrustedReviewer,
         format!("the command `{}` names {path}, which this change edits", describe(reviewer)),
         format!(
@@ -31,21 +56,24 @@ pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
              \"$GIT_GATE_TRUSTED\"/.orchestration/{}",
             text::shell(copy)
         ),
-    ))
+    )
 }
 
-/// The word, and each piece of it: it may be `--config=x`, `a&&b` or a script for `sh -c`.
-fn paths_in(word: &str) -> Vec<String> {
-    let bare = word.replace(['"', '\''], "");
-    let pieces = bare.split(|c: char| c.is_whitespace() || ";&|<>()`=,".contains(c));
+/// What a word may name, from the root and from each folder that the command goes to. The word may
+/// be `--rules=a,b`.
+fn paths_in(word: &str, script: &Script) -> Vec<String> {
     let value = word.split_once('=').map(|(_, value)| value);
-    pieces.chain([word]).chain(value).filter_map(from_root).collect()
+    let pieces = word.split(['=', ',']).chain([word]).chain(value);
+    let relative = pieces.filter(|piece| !piece.starts_with('/')).map(|piece| {
+        ["$PWD/", "${PWD}/"].iter().find_map(|here| piece.strip_prefix(here)).unwrap_or(piece)
+    });
+    let in_each =
+        |piece| ["."].into_iter().chain(script.folders()).map(move |it| format!("{it}/{piece}"));
+    relative.flat_map(in_each).filter_map(|path| from_root(&path)).collect()
 }
 
 /// Lower-cased, because a disk may ignore case. `None` for a path outside the worktree.
 fn from_root(word: &str) -> Option<String> {
-    let here = ["$PWD/", "${PWD}/"].iter().find_map(|prefix| word.strip_prefix(prefix));
-    let word = here.unwrap_or(word);
     let mut parts = vec![];
     for part in word.split('/') {
         match part {

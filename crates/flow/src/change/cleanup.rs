@@ -36,6 +36,11 @@ pub(crate) fn logs_dir(repo: &Repo, ledger: &Ledger) -> PathBuf {
     repo.gate_dir().join("logs").join(ledger.id.as_str())
 }
 
+/// Linters' findings on merge bases. It is only a cache.
+pub(crate) fn baselines_dir(repo: &Repo) -> PathBuf {
+    repo.gate_dir().join("baselines")
+}
+
 /// The folder that reviewers know as `GIT_GATE_TRUSTED`.
 pub(crate) fn trusted_dir(repo: &Repo, id: &LedgerId) -> Result<PathBuf> {
     Ok(repo.worktrees_dir()?.join(format!("gate-{id}-trusted")))

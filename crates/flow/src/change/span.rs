@@ -4,7 +4,7 @@ use super::stack::Parent;
 use git_gate_repo::history::MergedTree;
 use std::sync::{Arc, OnceLock};
 
-use git_gate_core::id::CommitId;
+use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::{Identity, Ledger, Move, Target};
 use git_gate_core::policy::SecurityDecision;
 use git_gate_core::{Code, Refusal, Result};
@@ -141,7 +141,13 @@ impl Span {
             &self.head,
         );
         moved.target.footprint = Arc::new(footprint);
-        Ok(Some(Move { restacked, ..moved }))
+        let mut moved = Move { restacked, ..moved };
+        // Otherwise a new round scans them.
+        if ledger.keeps_review(&moved) && ledger.rules.gates.contains_key(&GateName::diff_check()) {
+            let secrets = self.secrets(project, None)?.into_iter().filter(|it| !it.is_allowed);
+            moved.secrets = secrets.map(|it| it.key).collect();
+        }
+        Ok(Some(moved))
     }
 
     pub(crate) fn as_move(
@@ -155,6 +161,7 @@ impl Span {
             target: self.target(&project.repo)?,
             base_only,
             restacked: false,
+            secrets: vec![],
             security_required: ledger.rules.has_security_review()
                 && self.security_decision(project)?.required,
         })

@@ -38,7 +38,7 @@ pub(super) fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>>
     }
     // The pre-push hook lets only a cleared head through, so the push waits for the review.
     let waits = project.policy.pre_push == PrePush::All;
-    if local.is_none() && change.pull.is_some() && !waits {
+    if local.is_none() && change.pull.is_some() && !waits && change.check_no_secrets(tip).is_ok() {
         return push(change, tip).map(|_| Ok(()));
     }
     project
@@ -56,6 +56,7 @@ pub(crate) fn push(change: &Change<'_>, tip: &CommitId) -> Result<bool> {
     };
     let remote = push_remote(repo, project.remote.as_ref(), pull);
     let (Some(remote), true) = (remote, repo.contains(tip, &pull.head)?) else { return Ok(false) };
+    change.check_no_secrets(tip)?;
     let refspec = format!("{tip}:{}", pull.branch.to_ref());
     let hint = format!(
         "push it, then run the gate again: git push {} {}",

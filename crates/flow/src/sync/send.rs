@@ -7,6 +7,7 @@ use git_gate_core::ledger::Ledger;
 use serde::Serialize;
 
 use crate::Project;
+use crate::change::Span;
 use crate::exchange::refs::{Memory, Place, SyncRefs};
 use crate::exchange::signature;
 use crate::exchange::snapshot::Snapshot;
@@ -47,20 +48,27 @@ pub(super) fn send(project: &Project, ledger: &Ledger, refs: &mut SyncRefs<'_>) 
     // push is refused.
     let received = refs.recall(Memory::Received, &place)?.filter(|it| Some(it) != last.as_ref());
     let parents: Vec<_> =
-        last.iter().chain(&received).chain(travelling_head(refs, ledger)?).collect();
+        last.iter().chain(&received).chain(travelling_head(project, refs, ledger)?).collect();
     refs.push(&place, &snapshot.write(repo, &parents)?)?;
     Ok(sent)
 }
 
 /// A head that the remote lacks stays at home if it may hold a leaked key: `diff-check` has not
-/// passed it, or has blocked a commit in its history.
-fn travelling_head<'a>(refs: &SyncRefs<'_>, ledger: &'a Ledger) -> Result<Option<&'a CommitId>> {
+/// passed it, or has blocked a commit in its history, or a scan of its commits finds one.
+fn travelling_head<'a>(
+    project: &Project,
+    refs: &SyncRefs<'_>,
+    ledger: &'a Ledger,
+) -> Result<Option<&'a CommitId>> {
     let (check, Some(head)) = (GateName::diff_check(), ledger.head()) else { return Ok(None) };
     let verdict = ledger.generation.verdicts.get(&check).map(|record| record.claimed_verdict);
     let mut may_leak = ledger.rules.gates.contains_key(&check) && verdict != Some(Verdict::Pass);
     for claim in ledger.components.values().filter_map(|it| it.claims.get(&check)) {
         may_leak = may_leak || refs.repo.contains(head, &claim.head)?;
     }
+    let scan =
+        || Span::new(project, &ledger.identity, head.clone())?.open_secret(project, ledger, None);
+    may_leak = may_leak || !matches!(scan(), Ok(None));
     let tracking = ledger.identity.own_branch().map(|branch| refs.remote.tracking_ref(branch));
     let is_pushed = || tracking.map_or(Ok(false), |name| refs.repo.ever_contained(&name, head));
     Ok((!may_leak || is_pushed()?).then_some(head))

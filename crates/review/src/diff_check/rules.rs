@@ -1,5 +1,6 @@
 //! The patterns that `diff-check` knows.
 
+use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use git_gate_core::formats::{Disposition, Severity};
@@ -7,12 +8,18 @@ use regex::bytes::{Regex, RegexSet};
 
 use crate::secrets::{KEY_HEADER, TOKENS};
 
-/// Some faults span lines. Either end gives one away, and the two together count once.
+/// Which part of a fault a pattern matches.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
     Whole,
+    /// Either end of a conflict gives it away, and the two together count once.
     Opening,
-    Rest,
+    Closing,
+    /// It counts unless it is a placeholder.
+    Token,
+    /// It counts only if a body follows.
+    KeyHeader,
+    KeyBody,
 }
 
 #[derive(Clone, Copy)]
@@ -44,9 +51,9 @@ const GO: Files = Files::Named(&["go"]);
 /// Where a statement can start, which leaves out comments and most strings.
 const STATEMENT: &str = r"(?:^(?:\xEF\xBB\xBF)?|[{;]|=>)\s*";
 
-/// How the first line of a key's body starts in PKCS #1, PKCS #8 and OpenSSH: all that the diff
-/// adds when one key replaces another.
-const KEY_BODY: &str = r"^\s*(?:MII[A-Za-z0-9+/]{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS)|b3BlbnNzaC1rZXktdjE)[A-Za-z0-9+/]{20}";
+/// How the first line of a key's body starts in PKCS #1, PKCS #8, SEC 1 and OpenSSH: all that
+/// the diff adds when one key replaces another.
+const KEY_BODY: &str = r"^\s*(?:MII[A-Za-z0-9+/]{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS)|MHcCAQEEI|MIGHAgEAMBMG|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE)[A-Za-z0-9+/]{20}";
 
 const FOCUSED: [(Files, &str); 4] = [
     (SCRIPT, r"(?:describe|it|test|context|suite|specify)(?:\.\w+)*\.only\s*[(.`].*"),
@@ -112,15 +119,15 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         ..rule.seeking(Part::Whole, &format!("{STATEMENT}{pattern}"))
     };
     let mut rules = vec![
-        secret.seeking(Part::Opening, KEY_HEADER),
-        secret.seeking(Part::Rest, KEY_BODY),
+        secret.seeking(Part::KeyHeader, KEY_HEADER),
+        secret.seeking(Part::KeyBody, KEY_BODY),
         conflict.seeking(Part::Opening, r"^(?:\xEF\xBB\xBF)?<{7}(?: .*|\r?$)"),
-        conflict.seeking(Part::Rest, r"^>{7}(?: .*|\r?$)"),
+        conflict.seeking(Part::Closing, r"^>{7}(?: .*|\r?$)"),
     ];
     rules.extend(TOKENS.map(|(name, what, pattern)| Rule {
         name,
         what,
-        ..secret.seeking(Part::Whole, &format!(r"(?:\b|\\[nrt]|_)(?:{pattern})"))
+        ..secret.seeking(Part::Token, &format!(r"(?:\b|\\[nrt]|_)(?:{pattern})"))
     }));
     rules.extend(FOCUSED.map(|entry| in_code(&focused, entry)));
     rules.extend(SKIPPED.map(|entry| in_code(&skipped, entry)));
@@ -136,7 +143,15 @@ pub(super) fn matching(line: &[u8]) -> impl Iterator<Item = &'static Rule> + use
     matches.into_iter().flatten().map(|index| &RULES[index])
 }
 
+pub(super) fn may_be_secret(line: &[u8]) -> bool {
+    matching(line).any(Rule::is_secret)
+}
+
 impl Rule {
+    pub fn is_secret(&self) -> bool {
+        matches!(self.part, Part::Token | Part::KeyHeader | Part::KeyBody)
+    }
+
     /// Patterns work on bytes, so a file's encoding hides nothing that is ASCII.
     fn seeking(&self, part: Part, pattern: &str) -> Self {
         Self { part, pattern: format!("(?-u){pattern}"), ..self.clone() }
@@ -152,9 +167,9 @@ impl Rule {
         }
     }
 
-    pub fn flagged<'a>(&self, line: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+    pub fn flagged(&self, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
         let regex =
             self.compiled.get_or_init(|| Regex::new(&self.pattern).expect("it is in the set"));
-        regex.find_iter(line).map(|found| found.as_bytes())
+        regex.find_iter(line).map(|found| found.range())
     }
 }

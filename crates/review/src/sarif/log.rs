@@ -1,11 +1,14 @@
 //! The parts of SARIF 2.1.0 that say what was found, how bad it is, and where.
 
+mod rules;
+
 use std::collections::BTreeMap;
 
 use git_gate_core::policy::Level;
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Code, Refusal, Result, text};
 use serde::Deserialize;
 
+use self::rules::{Override, Provenance};
 use super::invalid;
 use super::place::Place;
 
@@ -38,8 +41,11 @@ struct Tool {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Component {
     name: Option<String>,
+    version: Option<String>,
+    semantic_version: Option<String>,
     rules: Option<Vec<Rule>>,
 }
 
@@ -61,6 +67,10 @@ struct Configuration {
 #[serde(rename_all = "camelCase")]
 struct Invocation {
     execution_successful: Option<bool>,
+    working_directory: Option<ArtifactLocation>,
+    rule_configuration_overrides: Option<Vec<Override>>,
+    tool_execution_notifications: Option<Vec<Outcome>>,
+    tool_configuration_notifications: Option<Vec<Outcome>>,
 }
 
 #[derive(Deserialize)]
@@ -76,7 +86,7 @@ struct ArtifactLocation {
     index: Option<i64>,
 }
 
-/// SARIF's `result`.
+/// SARIF's `result`, or its `notification`, which has the same level, message and locations.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Outcome {
@@ -87,6 +97,7 @@ pub(super) struct Outcome {
     level: Option<Level>,
     message: Option<Message>,
     locations: Option<Vec<Location>>,
+    provenance: Option<Provenance>,
     baseline_state: Option<String>,
     suppressions: Option<Vec<Suppression>>,
 }
@@ -129,6 +140,7 @@ struct PhysicalLocation {
 struct Region {
     start_line: Option<u32>,
     end_line: Option<u32>,
+    snippet: Option<Message>,
 }
 
 /// SARIF writes -1 for no index.
@@ -140,8 +152,7 @@ impl Log {
     /// Refuses a log that does not show a finished analysis.
     pub fn parse(json: &[u8]) -> Result<Self> {
         let json = String::from_utf8_lossy(json);
-        let mut reader =
-            serde_json::Deserializer::from_str(git_gate_core::text::without_bom(&json));
+        let mut reader = serde_json::Deserializer::from_str(text::without_bom(&json));
         let log: Self = serde_path_to_error::deserialize(&mut reader).map_err(invalid)?;
         reader.end().map_err(invalid)?;
         if log.version != "2.1.0" {
@@ -150,17 +161,26 @@ impl Log {
         if log.runs.is_empty() {
             return Err(invalid("runs: it is empty, so nothing was analysed"));
         }
-        let failed = |invocation: &Invocation| invocation.execution_successful == Some(false);
-        let unfinished =
-            |run: &Run| run.results.is_none() || run.invocations.iter().flatten().any(failed);
-        match log.runs.iter().position(unfinished) {
-            Some(n) => Err(Refusal::new(
-                Code::ReviewerFailed,
-                format!("runs[{n}] of its SARIF shows that the analysis did not finish"),
-                "fix what stopped the tool",
-            )),
-            None => Ok(log),
+        for (n, run) in log.runs.iter().enumerate() {
+            // ESLint calls a run unsuccessful if it could not parse one file, and checks the rest.
+            let general = run.errors().find(|error| error.places(run).next().is_none());
+            let is_about_files = general.is_none() && run.errors().next().is_some();
+            let failed = run.invocations.iter().flatten().any(Invocation::failed);
+            if run.results.is_none() || (failed && !is_about_files) {
+                let cause = general.map(|error| format!(": {}", text::line(&error.message(None))));
+                let cause = text::clip(&cause.unwrap_or_default(), 400);
+                return Err(Refusal::new(
+                    Code::ReviewerFailed,
+                    format!("runs[{n}] of its SARIF shows that the analysis did not finish{cause}"),
+                    "fix what stopped the tool",
+                ));
+            }
         }
+        Ok(log)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.runs.iter().any(|run| run.errors().next().is_some())
     }
 
     pub fn has_results(&self) -> bool {
@@ -168,21 +188,14 @@ impl Log {
     }
 }
 
-pub(super) struct Rules<'a> {
-    tool: Option<&'a Tool>,
-    by_id: BTreeMap<&'a str, &'a Rule>,
-}
+impl Invocation {
+    fn errors(&self) -> impl Iterator<Item = &Outcome> {
+        let lists = [&self.tool_execution_notifications, &self.tool_configuration_notifications];
+        lists.into_iter().flatten().flatten().filter(|it| it.level == Some(Level::Error))
+    }
 
-impl<'a> Rules<'a> {
-    pub fn of(&self, outcome: &Outcome) -> Option<&'a Rule> {
-        let reference = outcome.rule.as_ref();
-        let indexed = || {
-            let extension = reference.and_then(|rule| rule.tool_component.as_ref()?.index);
-            let tool = self.tool?;
-            let component = nth(tool.extensions.as_ref(), extension).unwrap_or(&tool.driver);
-            nth(component.rules.as_ref(), outcome.rule_index.or(reference.and_then(|it| it.index)))
-        };
-        outcome.rule_id(None).and_then(|id| self.by_id.get(id).copied()).or_else(indexed)
+    fn failed(&self) -> bool {
+        self.execution_successful == Some(false)
     }
 }
 
@@ -191,12 +204,22 @@ impl Run {
         self.tool.as_ref().and_then(|tool| tool.driver.name.as_deref()).unwrap_or("The tool")
     }
 
-    pub fn rules(&self) -> Rules<'_> {
-        let tool = self.tool.as_ref();
-        let components =
-            tool.iter().flat_map(|it| it.extensions.iter().flatten().chain([&it.driver]));
-        let rules = components.flat_map(|component| component.rules.iter().flatten());
-        Rules { tool, by_id: rules.filter_map(|rule| Some((rule.id.as_deref()?, rule))).collect() }
+    /// What tells one version of the tool from another.
+    pub fn tool_version(&self) -> [Option<&String>; 3] {
+        let driver = self.tool.as_ref().map(|tool| &tool.driver);
+        driver.map_or([None; 3], |it| {
+            [&it.name, &it.version, &it.semantic_version].map(Option::as_ref)
+        })
+    }
+
+    /// The errors that the tool met, such as a file that it cannot parse.
+    pub fn errors(&self) -> impl Iterator<Item = &Outcome> {
+        self.invocations.iter().flatten().flat_map(Invocation::errors)
+    }
+
+    pub fn working_directory(&self) -> Option<String> {
+        let [only] = self.invocations.as_deref()? else { return None };
+        self.uri(only.working_directory.as_ref()?)
     }
 
     /// With its bases put in front, as far as the log defines them.
@@ -234,13 +257,6 @@ impl Outcome {
         self.rule_id.as_deref().or_else(referred).or_else(|| rule?.id.as_deref())
     }
 
-    /// Many tools give a level only on the rule.
-    pub fn level(&self, rule: Option<&Rule>) -> Level {
-        let no_failure = self.kind.as_ref().is_some_and(|kind| kind != "fail");
-        let usual = || rule?.default_configuration.as_ref()?.level;
-        self.level.or(no_failure.then_some(Level::None)).or_else(usual).unwrap_or(Level::Warning)
-    }
-
     pub fn message(&self, rule: Option<&Rule>) -> String {
         let message = self.message.as_ref();
         let template = || rule?.message_strings.as_ref()?.get(message?.id.as_ref()?)?.text.as_ref();
@@ -259,7 +275,8 @@ impl Outcome {
                 let start = region.start_line.filter(|line| *line > 0)?;
                 Some(start..=region.end_line.unwrap_or(start).max(start))
             });
-            Some(Place { uri: run.uri(physical.artifact_location.as_ref()?)?, lines })
+            let snippet = physical.region.as_ref().and_then(|it| it.snippet.as_ref()?.text.clone());
+            Some(Place { uri: run.uri(physical.artifact_location.as_ref()?)?, lines, snippet })
         })
     }
 }

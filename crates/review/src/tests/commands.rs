@@ -12,13 +12,36 @@ fn a_command_may_not_name_a_file_that_the_change_edits() {
         "true&&sh tools//Review.sh|cat",
         "sh -c 'exec tools/../tools/Review.sh'",
         "\"$PWD\"/tools/Review.sh",
-        "lint --config 'my rules.toml'",
-        "lint --config='my rules.toml'",
+        "cd tools && sh Review.sh",
+        "lint --rules 'my rules.toml'",
+        "lint --rules='my rules.toml'",
     ] {
         assert!(check(command).unwrap_err().hint.contains("$GIT_GATE_TRUSTED"), "{command}");
     }
     for command in ["\"$GIT_GATE_TRUSTED\"/tools/Review.sh", "/tools/Review.sh", "lint tools ."] {
         check(command).unwrap();
+    }
+}
+
+#[test]
+fn only_the_value_of_a_settings_option_may_be_an_edited_file() {
+    let edit = |path| format!("diff --git a/{path} b/{path}\n@@ -1 +1 @@\n-a\n+b\n");
+    let paths = ["api/lint.toml", "app.rb", "package.json"];
+    let records = paths.map(|path| format!(":100644 100644 1 2 M\0{path}\0")).concat();
+    let diff = Diff::parse(format!("{records}\0{}", paths.map(edit).concat()).into()).unwrap();
+    for (command, is_trusted) in [
+        ("bandit -r . -c api/lint.toml", true),
+        ("python3 -m bandit --config=./api/lint.toml", true),
+        ("(cd api && ruff check --config lint.toml)", true),
+        ("sh -c 'bandit -c api/lint.toml; true'", true),
+        ("bandit -c api/lint.toml && check api/lint.toml", false),
+        ("cd api && check lint.toml", false),
+        ("sh -c ./app.rb", false),
+        ("check -c app.rb", false),
+        ("npx prettier -c package.json", false),
+    ] {
+        let checked = check_trusted(&running(command, Format::Exit), &diff);
+        assert_eq!(checked.is_ok(), is_trusted, "{command}");
     }
 }
 

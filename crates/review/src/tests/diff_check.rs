@@ -4,7 +4,7 @@ use git_gate_core::policy::PathSet;
 
 use super::*;
 use crate::tally::LISTED;
-use crate::{redact, review};
+use crate::{added_allow_marker, redact, review};
 
 fn check(bench: &Bench) -> ReviewResult {
     review(&by(Route::DiffCheck), bench.job()).unwrap().value
@@ -20,10 +20,10 @@ fn key_header(kind: &str) -> String {
 
 #[test]
 fn every_token_format_blocks_and_is_never_repeated() {
-    let x = |count: usize| "X".repeat(count);
+    let x = |count: usize| "Q7".repeat(count / 2) + &"Q".repeat(count % 2);
     let samples = [
         ("aws-key", format!("AKIA{}", x(16))),
-        ("github-token", token("X")),
+        ("github-token", token("Q")),
         ("github-token", format!("github_pat_{}", x(82))),
         ("gitlab-token", format!("glpat-{}", x(20))),
         ("slack-token", format!("xoxb-123-{}", x(24))),
@@ -45,7 +45,7 @@ fn every_token_format_blocks_and_is_never_repeated() {
         let result = check(&Bench::adding(&[("a.py", &line)]));
         assert_eq!(outline(&result), [format!("block a.py:1 {rule}")]);
         for text in [format!("{result:?}"), redact(&line)] {
-            assert!(!text.to_uppercase().contains("XXXX"), "{text}");
+            assert!(!text.to_uppercase().contains("Q7Q7"), "{text}");
         }
     }
 }
@@ -73,10 +73,67 @@ fn a_conflict_counts_once_and_either_end_is_enough() {
 
 #[test]
 fn a_key_counts_once_and_its_body_is_enough() {
-    let body = format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAAS{}", "C".repeat(33));
+    let body = format!("MIIEvQIBADANBgkqhkiG9w0BAQEFAAS{}", "Cq7".repeat(11));
     assert_eq!(found("k", format!("{}\n{body}", key_header(""))), ["block k:1 private-key"]);
     assert_eq!(found("k", body), ["block k:1 private-key"]);
     assert_eq!(found("k", format!("-----BEGIN PUBLIC KEY-----\nMIIB{}", "C".repeat(60))), [""; 0]);
+}
+
+#[test]
+fn a_private_key_needs_a_body() {
+    let (header, body) = (key_header("RSA "), "Zk3/Qw9+".repeat(8));
+    for key in [
+        format!("{header}\r\n{body}\r\n"),
+        format!("{header}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,1F\n\n{body}"),
+        format!("pem = '{header}\\n' +\n  '{body}\\n' +"),
+        format!("KEY=\"{header} {body} {body}\""),
+        format!("key.append(\"{header}\");\nkey.append(\"{body}\");"),
+    ] {
+        assert_eq!(found("k", &key), ["block k:1 private-key"], "{key}");
+    }
+    for text in [
+        format!("if (pem.indexOf('{header}') !== 0) {{\n  throw new TypeError('no')\n{body}"),
+        format!("if (pem.startsWith('{header}'))\n  return importPrivateKeyFromPkcs8EncodedText()"),
+        format!("{header}\n...\n-----END RSA PRIVATE KEY-----"),
+        format!("{header}\n{body}...\n"),
+        format!("{header}\n{}", "X".repeat(64)),
+        format!("'{header}\\n${{body}}\\n-----END RSA PRIVATE KEY-----'\n{body}"),
+    ] {
+        assert_eq!(found("k", &text), [""; 0], "{text}");
+    }
+}
+
+#[test]
+fn placeholders_pass_and_hide_no_token_beside_them() {
+    for placeholder in [
+        "AKIAIOSFODNN7EXAMPLE".to_owned(),
+        format!("ghp_{}", "x".repeat(36)),
+        format!("ghp_{}", "0".repeat(36)),
+        format!("sk_live_51{}", "X".repeat(22)),
+        "xoxb-1234-your-bot-token".to_owned(),
+        format!("https://hooks.slack.com/services/T00000000/B00000000/{}", "X".repeat(24)),
+    ] {
+        assert_eq!(found("a", &placeholder), [""; 0], "{placeholder}");
+        let beside = format!("example = {placeholder} {}", token("a"));
+        assert_eq!(found("a", beside), ["block a:1 github-token"]);
+    }
+}
+
+#[test]
+fn the_marker_makes_its_own_line_an_advisory() {
+    let contents = format!("{} # git-gate:allow\r\n{}", token("a"), token("b"));
+    assert_eq!(found("a", contents), ["block a:2 github-token", "advise a:1 github-token"]);
+}
+
+#[test]
+fn a_marked_line_that_only_moves_adds_no_marker() {
+    let added = |lines: &str| {
+        let patch = format!(":100644 100644 1 2 M\0a\0\0diff --git a/a b/a\n@@ -1 +1 @@\n{lines}");
+        added_allow_marker(&Diff::parse(patch.into()).unwrap()).and_then(|at| at.line)
+    };
+    assert_eq!(added("+one\n+two // git-gate:allow\n"), Some(2));
+    assert_eq!(added("-one // git-gate:allow\n+two // git-gate: allow\n"), Some(1));
+    assert_eq!(added("-one // git-gate:allow\n same\n+  one // git-gate:allow\n"), None);
 }
 
 #[test]

@@ -9,8 +9,8 @@ const FILE: &str = "web/é b.py";
 
 /// A change that adds lines 1 to 3 of one file, and leaves another alone.
 fn bench() -> Bench {
-    let bench = Bench::adding(&[(FILE, "one\ntwo\nthree")]);
-    files::write(&bench.worktree.join("old.py"), "old").unwrap();
+    let mut bench = Bench::adding(&[(FILE, "one\ntwo\nthree")]);
+    bench.add_old_file("old.py", "old");
     bench
 }
 
@@ -107,6 +107,51 @@ fn the_level_comes_from_the_result_then_its_rule() {
     }
     let unrated = log(&json!({"results": [on_line_two(&json!({"level": null}))]}));
     assert!(printing(&bench, &unrated, 1, Level::Warning).unwrap()[0].starts_with("block"));
+}
+
+#[test]
+fn an_invocation_overrides_a_rules_level() {
+    let rules = json!([{"id": "R1", "defaultConfiguration": {"level": "warning"}}]);
+    for (descriptor, changes, expected) in [
+        (json!({"id": "R1"}), json!({"level": null}), "block"),
+        (json!({"index": 0}), json!({"level": null}), "block"),
+        (json!({"id": "R2"}), json!({"level": null}), "advise"),
+        (json!({"id": "R1"}), json!({"level": "note"}), "advise"),
+        (
+            json!({"id": "R1"}),
+            json!({"level": null, "provenance": {"invocationIndex": 0}}),
+            "advise",
+        ),
+    ] {
+        let raise = json!({"descriptor": descriptor, "configuration": {"level": "error"}});
+        let run = json!({"tool": {"driver": {"rules": rules}}, "results": [on_line_two(&changes)],
+                         "invocations": [{}, {"ruleConfigurationOverrides": [raise]}]});
+        assert!(found(&bench(), &run)[0].starts_with(expected), "{descriptor} {changes}");
+    }
+}
+
+#[test]
+fn a_path_that_fits_two_files_is_resolved_or_called_ambiguous() {
+    let mut bench = Bench::adding(&[("api/main.py", "new")]);
+    bench.add_old_file("main.py", "old");
+    let resolved = |snippet: Value, invocation: Value| {
+        let result = at(&json!({"uri": "main.py"}), &json!({"startLine": 1, "snippet": snippet}));
+        found(&bench, &json!({"results": [result], "invocations": [invocation]}))
+    };
+    let in_api = json!({"workingDirectory": {"uri": "api"}});
+    assert_eq!(resolved(json!({"text": "new\n"}), json!({})), ["block api/main.py:1 r1"]);
+    assert_eq!(resolved(json!({"text": "old\n"}), json!({})), [""; 0]);
+    assert_eq!(resolved(Value::Null, in_api), ["block api/main.py:1 r1"]);
+    assert_eq!(resolved(Value::Null, json!({})), ["block - r1"]);
+}
+
+#[test]
+fn an_old_error_that_may_have_stopped_the_tool_is_no_pass() {
+    let (bench, error) = (bench(), at(&json!({"uri": "old.py"}), &Value::Null));
+    let invocation = json!({"executionSuccessful": false, "toolExecutionNotifications": [error]});
+    let log = log(&json!({"results": [], "invocations": [invocation]}));
+    assert_eq!(printing(&bench, &log, 1, Level::Error), Ok(vec![]));
+    assert!(printing(&bench, &log, 2, Level::Error).unwrap_err().message.contains("stopped it"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Asked, Draft};
 use crate::formats::RepairedFinding;
+use crate::id::GateName;
 use crate::key::Key;
 use crate::ledger::{Cause, Event, Generation, Ledger, Repair, Target, Usage};
 use crate::machine::{State, Trigger};
@@ -22,6 +23,8 @@ pub struct Move {
     pub restacked: bool,
     /// The policy's security decision for the new head; false where it has no such gate.
     pub security_required: bool,
+    /// The keys of the secrets in the new head's commits, where the review would otherwise be kept.
+    pub secrets: Vec<Key>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +58,7 @@ impl Ledger {
             && moved.base_only
             && (moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep))
             && same
+            && moved.secrets.iter().all(|key| self.is_dismissed(key, &GateName::diff_check()))
     }
 
     fn touches_a_blocker(&self, new: &Target) -> bool {

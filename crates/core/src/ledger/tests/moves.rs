@@ -138,6 +138,8 @@ fn a_review_is_kept_only_over_a_rebase_with_the_same_security_decision() {
     let moved = clear.rebase().moved().unwrap();
     let riskier = Move { security_required: true, ..moved.clone() };
     assert_eq!(clear.clone().ask(|it| it.take_move(&riskier, false)), Ok(MoveOutcome::NewRound));
+    let leaky = Move { secrets: vec![Key::parse("diff-check:token").unwrap()], ..moved.clone() };
+    assert_eq!(clear.clone().ask(|it| it.take_move(&leaky, false)), Ok(MoveOutcome::NewRound));
     assert_eq!((clear.take_move(), clear.is_clear()), (MoveOutcome::Kept, true));
     clear.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
     assert_eq!((clear.state, clear.generation.number), (Review, 2));

@@ -1,0 +1,41 @@
+//! Lets a tool look at the merge base, and at the change's commits.
+
+use std::path::PathBuf;
+
+use git_gate_core::Result;
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::Next;
+use git_gate_repo::worktree::Slot;
+use git_gate_review::{Repository, Secret};
+
+use super::Workspace;
+use crate::change::cleanup;
+
+impl Repository for Workspace<'_> {
+    fn paths_in(&self, commit: &CommitId) -> Result<Vec<String>> {
+        self.project.repo.paths_in(commit, "", true)
+    }
+
+    fn read_file(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>> {
+        self.project.repo.read_file(commit, path)
+    }
+
+    fn base_worktree(&self, gate: &GateName) -> Result<PathBuf> {
+        // A name has at most 64 characters.
+        let name = format!("{:.50}.merge-base", gate.as_str());
+        let (attempt, slot) = (self.attempt(&name)?, Slot::Review(name.parse()?));
+        Ok(self.set_up_worktree(slot, &self.span.merge_base, &attempt)?.path)
+    }
+
+    fn baselines_dir(&self) -> PathBuf {
+        cleanup::baselines_dir(&self.project.repo)
+    }
+
+    fn secrets(&self) -> Result<Vec<Secret>> {
+        self.span.secrets(self.project, None)
+    }
+
+    fn rewrite(&self, secret: &Secret) -> Result<Next> {
+        self.span.rewrite(self.project, secret)
+    }
+}

@@ -1,0 +1,28 @@
+//! What a tool needs from the repository, beyond the diff and its own worktree.
+
+use std::path::PathBuf;
+
+use git_gate_core::Result;
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::Next;
+
+use crate::Secret;
+
+pub trait Repository: Sync {
+    /// The path of every file in the commit.
+    fn paths_in(&self, commit: &CommitId) -> Result<Vec<String>>;
+
+    fn read_file(&self, commit: &CommitId, path: &str) -> Result<Option<Vec<u8>>>;
+
+    /// A worktree of the gate's own at the merge base, with `setup` run in it.
+    fn base_worktree(&self, gate: &GateName) -> Result<PathBuf>;
+
+    /// Where linters' findings on merge bases are cached.
+    fn baselines_dir(&self) -> PathBuf;
+
+    /// The secrets that the change's commits add.
+    fn secrets(&self) -> Result<Vec<Secret>>;
+
+    /// How to take one out of the history.
+    fn rewrite(&self, secret: &Secret) -> Result<Next>;
+}
