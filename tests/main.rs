@@ -14,6 +14,7 @@ mod github;
 mod hooks;
 mod init;
 mod layouts;
+mod macos;
 mod manual;
 mod policy;
 mod presets;

@@ -120,11 +120,13 @@ pub fn remove_dir(path: &Path) -> Result<()> {
     optional(fs::remove_dir_all(path)).map(drop).at("remove", path)
 }
 
-/// A folder's entries, sorted; none if it does not exist.
+/// A folder's entries, sorted, without those that macOS adds; none if it does not exist.
 pub fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
     let listing = optional(fs::read_dir(dir)).at("list", dir)?.into_iter().flatten();
     let mut paths: Vec<_> =
         listing.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>().at("list", dir)?;
+    let is_from_macos = |name: &[u8]| name == b".DS_Store" || name.starts_with(b"._");
+    paths.retain(|path| !is_from_macos(path.file_name().unwrap_or_default().as_encoded_bytes()));
     paths.sort();
     Ok(paths)
 }

@@ -6,10 +6,10 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use git_gate_core::Result;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
 use super::supervise::GRACE;
-use super::{Command, Ending, group};
+use super::{Command, Ending, descendants, group};
 
 impl Command {
     /// Captures what the program prints. Any exit status is a success here.
@@ -52,26 +52,11 @@ fn read_all(child: &duct::Handle, pipe: io::PipeReader, limit: u64) -> io::Resul
 /// it started, such as ssh or a hook, therefore has to be looked up.
 fn stop_with_descendants(child: &duct::Handle) {
     let has_ended = matches!(child.try_wait(), Ok(Some(_)));
-    let family = if has_ended { Vec::new() } else { with_descendants(group::pid(child)) };
+    let family =
+        if has_ended { Vec::new() } else { descendants::processes_from(group::pid(child)) };
     // SIGTERM comes first, because git then removes its lock files.
     for signal in [Signal::TERM, Signal::KILL] {
         family.iter().for_each(|process| _ = kill_process(*process, signal));
         let _ = child.wait_timeout(GRACE);
     }
-}
-
-/// Only `root` where `ps` is not installed.
-fn with_descendants(root: Pid) -> Vec<Pid> {
-    let ps = Command::new("ps").args(["-A", "-o", "pid=", "-o", "ppid="]);
-    let listed = ps.spawn(|child| child.stdout_capture().stderr_null()).ok();
-    let listed = listed.and_then(|ps| ps.into_output().ok()).map(|output| output.stdout);
-    let listed = String::from_utf8_lossy(&listed.unwrap_or_default()).into_owned();
-    let ids: Vec<i32> = listed.split_whitespace().flat_map(str::parse).collect();
-    let (mut family, mut next) = (vec![root], 0);
-    while let Some(parent) = family.get(next).map(|parent| parent.as_raw_pid()) {
-        let children = ids.chunks_exact(2).filter(|pair| pair[1] == parent);
-        family.extend(children.filter_map(|pair| Pid::from_raw(pair[0])));
-        next += 1;
-    }
-    family
 }
