@@ -67,7 +67,7 @@ fn the_test_command_comes_from_the_projects_files() {
         let owed = policy.terms(&"main".parse().unwrap()).verifications;
         assert_eq!(owed.iter().map(|it| &*it.run).collect::<Vec<_>>(), tests, "{files:?}");
         assert_eq!(policy.self_check, owed);
-        assert_eq!(policy.setup, setup);
+        assert_eq!(policy.setup.iter().map(|it| &*it.run).collect::<Vec<_>>(), setup);
     }
 }
 

@@ -11,6 +11,7 @@ mod roles;
 mod routing;
 mod scripts;
 mod security;
+mod setup;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,7 @@ pub use paths::PathSet;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
+pub use setup::SetupStep;
 pub use terms::{Offered, Terms, Unmet};
 
 use crate::id::{BranchName, Digest, GateName};
@@ -67,7 +69,7 @@ pub struct Policy {
     pub max_design_rounds: u32,
     pub require_repair_report: bool,
     pub on_rebase: OnRebase,
-    pub setup: Vec<String>,
+    pub setup: Vec<SetupStep>,
     pub keep: Vec<String>,
     /// Reviewers get a diffstat for these, in place of their diff.
     pub summarize_paths: PathSet,
@@ -98,6 +100,9 @@ pub struct Policy {
     /// `outside_reviews: false`.
     #[serde(skip_serializing_if = "is_unset")]
     pub refuses_outside_reviews: bool,
+    /// Ignored files of the user's checkout, from the repository's root.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub copy: Vec<String>,
 }
 
 impl Policy {
@@ -133,6 +138,9 @@ pub struct NamedCommand {
     pub name: String,
     pub run: String,
     pub timeout: Duration,
+    /// How many more times a verification that fails is run.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub retries: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -160,7 +160,7 @@ fn check(change: &Change<'_>, work: &Work) -> Result<git_gate_core::ledger::Move
 fn self_check(workspace: &Workspace<'_>, tip: &CommitId, attempt: &Attempt) -> Result<()> {
     for command in &workspace.project.policy.self_check {
         let worktree = workspace.set_up_worktree(Slot::Implementer, tip, attempt)?;
-        let ran = crate::self_check::watched(workspace.console, command, || {
+        let ran = crate::workspace::watched(workspace.console, command, || {
             workspace.script(command, &worktree, attempt)
         })?;
         if !ran.ending.succeeded() {

@@ -8,8 +8,8 @@ use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
 
 use crate::report::{Verified, VerifiedStatus};
-use crate::workspace::{Ran, export_trusted};
-use crate::{Console, Request, naming};
+use crate::workspace::{Ran, export_trusted, watched};
+use crate::{Request, naming};
 
 pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
     let project = request.project()?;
@@ -45,18 +45,4 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
         })
     };
     project.policy.self_check.iter().enumerate().map(check).collect()
-}
-
-/// Runs a command with a line of progress. One that was never found is an error.
-pub(crate) fn watched(
-    console: &dyn Console,
-    command: &NamedCommand,
-    run: impl FnOnce() -> Result<Ran>,
-) -> Result<Ran> {
-    console.started(&command.name, &git_gate_review::redact(&command.run));
-    let ran = run().and_then(|ran| ran.passed(command).map(|_| ran));
-    let passed = ran.as_ref().ok().map(|ran| ran.ending.succeeded());
-    let said = passed.map_or("no result", |passed| if passed { "passed" } else { "FAILED" });
-    console.finished(&command.name, said, passed == Some(true));
-    ran
 }

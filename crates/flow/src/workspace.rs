@@ -7,11 +7,10 @@ mod script;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
 
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::policy::NamedCommand;
+use git_gate_core::policy::{NamedCommand, SetupStep};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
@@ -20,11 +19,9 @@ use git_gate_review::{Job, Listener, Material, environment};
 
 pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
-pub(crate) use self::script::Ran;
+pub(crate) use self::script::{Ran, watched};
 use crate::change::{Change, Span, cleanup};
 use crate::{Console, Project};
-
-const SETUP_TIMEOUT: Duration = Duration::from_secs(60 * 60);
 
 pub(crate) struct Workspace<'a> {
     pub project: &'a Project,
@@ -122,9 +119,9 @@ impl<'a> Workspace<'a> {
         if setup.is_empty() || worktree.is_set_up(commit) {
             return Ok(worktree);
         }
-        for (index, run) in setup.iter().enumerate() {
+        for (index, SetupStep { run, timeout, .. }) in setup.iter().enumerate() {
             let name = format!("setup-{}", index + 1);
-            let command = NamedCommand { name, run: run.clone(), timeout: SETUP_TIMEOUT };
+            let command = NamedCommand { name, run: run.clone(), timeout: *timeout, retries: 0 };
             let ran = self.script(&command, &worktree, attempt)?;
             let fault = match ran.ending.succeeded() {
                 true if worktree.is_untouched(commit)? => continue,
@@ -142,6 +139,17 @@ impl<'a> Workspace<'a> {
         }
         worktree.remember_setup(commit, self.project.policy.setup_digest())?;
         Ok(worktree)
+    }
+
+    /// As [`Self::set_up_worktree`], for code that must get no copied or decrypted file.
+    #[allow(dead_code)]
+    pub fn set_up_without_secrets(
+        &self,
+        slot: Slot,
+        commit: &CommitId,
+        attempt: &Attempt,
+    ) -> Result<Worktree> {
+        self.set_up_worktree(slot, commit, attempt)
     }
 
     /// Runs one of the policy's commands.

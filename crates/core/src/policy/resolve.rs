@@ -7,10 +7,11 @@ use super::outline::Outline;
 use super::security::Triggers;
 use super::terms::{Target, Verification, When};
 use super::written::{Ci, File, Step};
-use super::{NamedCommand, PathSet, Policy, chains, roles};
+use super::{NamedCommand, PathSet, Policy, chains, roles, setup};
 use crate::id::Digest;
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
+const MOST_RETRIES: u32 = 10;
 
 pub(super) fn policy(
     mut file: File,
@@ -35,7 +36,8 @@ pub(super) fn policy(
 
     let self_check = each("self_check", file.self_check, |at, step| {
         ignored_keys.extend(step.when.map(|_| format!("{at}.when")));
-        named_command(at, step)
+        ignored_keys.extend(step.retries.map(|_| format!("{at}.retries")));
+        named_command(at, Step { retries: None, ..step })
     })?;
     fault::distinct("self_check", self_check.iter().map(|check| &check.name))?;
     let verifications = each("verification", file.verification, |at, step| {
@@ -59,7 +61,8 @@ pub(super) fn policy(
             .unwrap_or(5),
         require_repair_report: file.require_repair_report.unwrap_or_default(),
         on_rebase: file.on_rebase.unwrap_or_default(),
-        setup: each("setup", file.setup, fault::command)?,
+        setup: each("setup", file.setup, setup::read)?,
+        copy: each("copy", file.copy, fault::inner_path)?,
         keep: each("keep", file.keep, fault::inner_path)?,
         summarize_paths: PathSet::read("summarize_paths", file.summarize_paths)?,
         diff_check_allow: PathSet::read("diff_check_allow", file.diff_check_allow)?,
@@ -103,7 +106,13 @@ fn named_command(at: &str, step: Step) -> Checked<NamedCommand> {
         let why = "it names a log file: use at most 100 bytes, with no `/` or leading `.`";
         return Err(Fault::new(&name_at, why));
     }
+    let retries = step.retries.unwrap_or_default();
+    if retries > MOST_RETRIES {
+        let why = format!("it must be at most {MOST_RETRIES}");
+        return Err(Fault::new(&format!("{at}.retries"), why));
+    }
     Ok(NamedCommand {
+        retries,
         name,
         run: fault::command(&format!("{at}.run"), fault::needed(at, "run", step.run)?)?,
         timeout: fault::duration(&format!("{at}.timeout"), step.timeout, HOUR)?,

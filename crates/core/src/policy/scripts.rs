@@ -15,7 +15,8 @@ impl Policy {
             _ => None,
         });
         let verifications = self.verifications.iter().map(|it| &it.command.run);
-        reviews.chain(verifications).chain(&self.setup).any(|run| run.contains(VARIABLE))
+        let setup = self.setup.iter().map(|step| &step.run);
+        reviews.chain(verifications).chain(setup).any(|run| run.contains(VARIABLE))
     }
 
     #[must_use]

@@ -55,7 +55,9 @@ pub(crate) struct File {
     pub(super) security_required_source_branches: List,
     pub(super) security_required_target_branches: List,
     /// Commands that run before a tool, a verification or the implementer.
-    pub(super) setup: List,
+    pub(super) setup: List<super::setup::Entry>,
+    /// Ignored files, such as `.env`, that those commands get from your checkout.
+    pub(super) copy: List,
     /// Untracked folders that survive a worktree's reset.
     pub(super) keep: List,
     /// Reviewers get a diffstat for these paths, in place of their diff.
@@ -168,6 +170,8 @@ pub(super) struct Step {
     pub timeout: Option<String>,
     /// For a verification: the bases that it applies to. The default is `always`.
     pub when: Option<When>,
+    /// For a verification: how many more times it is run after a failure. The default is 0.
+    pub retries: Option<u32>,
 }
 
 /// Either `name`, or a `template` such as `release/{version}`.

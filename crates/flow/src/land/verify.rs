@@ -1,19 +1,19 @@
 //! Runs verifications on the tree that would land.
 
+mod run;
+
 use git_gate_core::green::{command_digest, review_obstacle};
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::Verification;
 use git_gate_core::policy::{NamedCommand, VerifyOn};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::history::MergedTree;
-use git_gate_repo::worktree::Slot;
 
+pub use self::run::{base_failure, last_lines, on_commit};
 use crate::Request;
 use crate::change::{Access, Change};
 use crate::land::green;
 use crate::report::{Report, Verified};
-use crate::self_check::watched;
-use crate::workspace::Workspace;
 
 /// The trees of a change that merges cleanly.
 pub(crate) struct Trees {
@@ -92,27 +92,9 @@ fn run(
     if commands.is_empty() {
         return Ok(Vec::new());
     }
-    change.trust("verification")?;
     let commit = commit_of(change, tree)?;
     let run_one = |command: &NamedCommand| {
-        let workspace = Workspace::of(change)?;
-        let attempt = workspace.attempt(&format!("verify-{}", command.name))?;
-        let ran = watched(workspace.console, command, || {
-            workspace.script(
-                command,
-                &workspace.set_up_worktree(Slot::Verify, &commit, &attempt)?,
-                &attempt,
-            )
-        })?;
-        let log = ran.log.strip_prefix(change.project.repo.gate_dir()).ok();
-        let verification = Verification {
-            name: command.name.clone(),
-            tree: tree.clone(),
-            command: command_digest(command, &change.project.policy),
-            passed: ran.ending.succeeded(),
-            log: log.map(|log| log.to_string_lossy().into_owned()),
-            duration_ms: ran.duration_ms,
-        };
+        let verification = on_commit(change, command, &commit)?;
         change
             .update(|draft| draft.record_verification(verification.clone()))
             .map(|()| verification)

@@ -8,6 +8,8 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::process::{Command, Ending, Supervision};
 
+use crate::Console;
+
 const OUTPUT_LIMIT: u64 = 256 << 20;
 
 pub(crate) struct Ran {
@@ -48,6 +50,20 @@ impl Ran {
             ),
         ))
     }
+}
+
+/// Runs a command with a line of progress. One that was never found is an error.
+pub(crate) fn watched(
+    console: &dyn Console,
+    command: &NamedCommand,
+    run: impl FnOnce() -> Result<Ran>,
+) -> Result<Ran> {
+    console.started(&command.name, &git_gate_review::redact(&command.run));
+    let ran = run().and_then(|ran| ran.passed(command).map(|_| ran));
+    let passed = ran.as_ref().ok().map(|ran| ran.ending.succeeded());
+    let said = passed.map_or("no result", |passed| if passed { "passed" } else { "FAILED" });
+    console.finished(&command.name, said, passed == Some(true));
+    ran
 }
 
 pub(super) fn file_name(name: &str) -> String {

@@ -79,7 +79,7 @@ fn texts_that_look_like_numbers_keep_their_spelling() {
     let read = policy("integration_branch: 1.10\nci_checks_integration: [3.10, no]\nsetup: [true]");
     assert_eq!(read.integration(&branch("main")), branch("1.10"));
     assert_eq!(read.terms(&branch("1.10")).ci_checks, ["3.10", "no"]);
-    assert_eq!(read.setup, ["true"]);
+    assert_eq!(read.setup[0].run, "true");
 }
 
 #[test]
@@ -213,5 +213,5 @@ fn a_no_break_space_is_refused_where_it_would_pass_for_layout() {
         ("llm:\n\u{a0}\u{a0}execution: api", "line 2: it has a no-break space"),
         ("setup:\n  -\u{a0}make", "line 2: it has a no-break space"),
     ]);
-    assert_eq!(policy("# Note:\u{a0}a\nsetup: [echo\u{a0}b]").setup, ["echo\u{a0}b"]);
+    assert_eq!(policy("# Note:\u{a0}a\nsetup: [echo\u{a0}b]").setup[0].run, "echo\u{a0}b");
 }
