@@ -15,6 +15,7 @@ mod replay;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod verification;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,6 @@ pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, Merge, MergeAttempt, Record, Repair, Stamp, Usage,
-    Verification,
 };
 pub use exchange::{Clearance, Standing};
 pub use fallback::{Reach, next_reviewer};
@@ -31,6 +31,7 @@ pub use permit::{Permit, Runner, Stage};
 pub use plan::{Next, Plan, SecurityStatus};
 pub use related::{Held, Overlap};
 pub use rules::{Gate, Kind, Rules};
+pub use verification::{StepFailure, Verification};
 
 use crate::formats::Finding;
 use crate::green::Marker;

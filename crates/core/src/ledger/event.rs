@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Clearance, Import};
-use super::{Cause, Dismissal, Kind, Rules, Runner, Scope, Target};
+use super::{Cause, Dismissal, Kind, Rules, Runner, Scope, Target, Verification};
 use crate::formats::{Finding, RepairedFinding, ReviewResult, Verdict};
 use crate::green::Marker;
-use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token, TreeId};
+use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token};
 use crate::key::Key;
 use crate::machine::State;
 use crate::policy::{MergeMethod, SecurityDecision};
@@ -205,17 +205,6 @@ pub struct Design {
     /// A person passed it in place of the design reviewer that the policy names.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub by_person: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Verification {
-    pub name: String,
-    pub tree: TreeId,
-    pub command: Digest,
-    pub passed: bool,
-    /// From the gate's folder in the common dir. `None` if it ran in another clone.
-    pub log: Option<String>,
-    pub duration_ms: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -131,6 +131,7 @@ impl Ledger {
             Event::VerificationRecorded { verification } => {
                 self.marker.take_if(|_| !verification.passed);
                 let key = (verification.tree.clone(), verification.command.clone());
+                let verification = verification.after(self.verifications.get(&key));
                 self.generation.verified.insert(verification.name.clone(), verification.clone());
                 self.verifications.insert(key, verification);
             }

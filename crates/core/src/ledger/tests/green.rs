@@ -63,7 +63,16 @@ fn marked(policy: &str) -> (Change, Green) {
 fn verify(change: &mut Change, passed: bool) {
     let command = command_digest(change.policy.verification("unit").unwrap(), &change.policy);
     let (name, tree, log) = ("unit".to_owned(), object(TREE), Some("logs/unit".to_owned()));
-    let run = Verification { name, tree, command, passed, log, duration_ms: 1 };
+    let run = Verification {
+        name,
+        tree,
+        command,
+        passed,
+        log,
+        duration_ms: 1,
+        failure: None,
+        flaky: false,
+    };
     change.ask(|draft| draft.record_verification(run)).unwrap();
 }
 

@@ -50,6 +50,8 @@ pub fn on_commit(
         passed: ran.ending.succeeded(),
         log: log.map(|log| log.to_string_lossy().into_owned()),
         duration_ms: ran.duration_ms,
+        failure: None,
+        flaky: false,
     };
     results().insert(key, verification.clone());
     Ok(verification)
