@@ -3,6 +3,7 @@
 mod concurrent;
 mod disk;
 mod halfway;
+mod jobs;
 mod killed;
 mod reviewers;
 

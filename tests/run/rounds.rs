@@ -84,6 +84,7 @@ fn a_tool_that_blocks_pays_no_reviewer_and_its_repair_is_free() {
     assert!(!blocked.to_string().contains(&token));
     assert!(world.take_calls().is_empty());
 
+    repo.git(&["reset", "--quiet", "HEAD~"]);
     repo.commit("deploy.sh", "TOKEN=$1\n");
     let clear = repo.gate_json("", 0);
     assert_eq!(clear["fix_cycles"], 0);

@@ -13,7 +13,7 @@ use git_gate_core::ledger::Ledger;
 use git_gate_core::policy::{NamedCommand, SetupStep};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
-use git_gate_repo::process::Command;
+use git_gate_repo::process::{Command, JobLock, Jobs};
 use git_gate_repo::worktree::{Slot, Spared, Worktree};
 use git_gate_review::{Job, Listener, Material, environment};
 
@@ -63,6 +63,11 @@ impl<'a> Workspace<'a> {
             material(&change.project, span, change.pull.as_ref(), change.request.console)?;
         let material = Material { ci_evidence: ci_evidence(change), ..material };
         Ok(Self { span, material, ..Self::of(change)? })
+    }
+
+    /// Waits until `gate.jobs` or `gate.testJobs` lets the task start.
+    pub fn take_job(&self, jobs: Jobs, task: &str) -> JobLock {
+        jobs.take(&format!("{task} of {}", self.ledger.change()), &|note| self.console.note(note))
     }
 
     pub fn attempt(&self, task: &str) -> Result<Attempt> {
@@ -162,6 +167,7 @@ impl<'a> Workspace<'a> {
         let task = "script".parse()?;
         let job = self.job(&task, attempt, &worktree.path, "")?;
         let shell = environment(job, Command::shell(&command.run)).env_remove("GIT_GATE_GATE");
+        let _job = self.take_job(Jobs::Tests, &command.name);
         Ran::run(command, &shell.dir(&worktree.path), &attempt.dir)
     }
 }

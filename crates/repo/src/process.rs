@@ -3,6 +3,7 @@
 mod capture;
 mod descendants;
 mod group;
+mod jobs;
 mod log;
 mod output;
 mod supervise;
@@ -17,6 +18,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 pub use capture::{Captured, cancel_on_signal};
 pub use group::stop_children_on_signal;
+pub use jobs::{JobLock, Jobs};
 pub use log::log_commands;
 pub use supervise::{Ending, Supervision};
 pub use time_limit::TimeLimit;

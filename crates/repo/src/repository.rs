@@ -11,7 +11,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 use crate::files::At;
 use crate::git::Git;
-use crate::process::TimeLimit;
+use crate::process::{Jobs, TimeLimit};
 
 pub struct Repo {
     /// One handle for all threads: making one costs more than most reads do.
@@ -46,7 +46,8 @@ impl Repo {
         local.objects.ignore_replacements = true;
         let real = |path: &Path| path.canonicalize().at("find", path);
         let storage = local.config_snapshot().string("extensions.refStorage");
-        TimeLimit::configure(|key| Some(local.config_snapshot().string(key)?.to_string()))?;
+        let config = |key: &str| Some(local.config_snapshot().string(key)?.to_string());
+        TimeLimit::configure(config).and(Jobs::configure(config))?;
         Ok(Self {
             git_dir: real(local.git_dir())?,
             common_dir: real(local.common_dir())?,

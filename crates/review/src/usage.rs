@@ -8,6 +8,7 @@ use git_gate_core::Result;
 use git_gate_core::formats::{RepairReport, ReviewResult};
 use git_gate_core::policy::Reviewer;
 use git_gate_repo::files;
+use git_gate_repo::process::{JobLock, Jobs};
 use serde_json::Value;
 
 use crate::{Failure, Job, implementer, route};
@@ -35,11 +36,18 @@ pub fn review(by: &Reviewer, job: Job<'_>) -> Result<Answer<ReviewResult>, Failu
 }
 
 pub fn repair(by: &Reviewer, job: Job<'_>) -> Result<Answer<Option<RepairReport>>> {
+    let _job = take_job(job);
     implementer::repair(by, job).map(|it| priced(job.scratch, it))
 }
 
 pub fn plan(by: &Reviewer, job: Job<'_>) -> Result<Answer<String>> {
+    let _job = take_job(job);
     implementer::plan(by, job).map(|it| priced(job.scratch, it))
+}
+
+fn take_job(job: Job<'_>) -> JobLock {
+    let task = format!("{} of {}", job.task, job.change);
+    Jobs::Agents.take(&task, &|note| job.listener.doing(job.task, note))
 }
 
 const FILE: &str = "usage.json";

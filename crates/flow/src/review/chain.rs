@@ -7,6 +7,7 @@ use git_gate_core::key::Key;
 use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Target, next_reviewer};
 use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::Slot;
 use git_gate_repo::{environment, files};
 use git_gate_review::{Answer, Failure, check_installed, check_trusted, describe};
@@ -59,6 +60,10 @@ impl Review<'_> {
             if reviewer.route == Route::Desktop {
                 return outside::prepare(self, &mut ledger).map(|it| Reviewed::Outside(it.into()));
             }
+            // Before the permit starts: a run that is killed while it waits has sent nothing.
+            let jobs = if reviewer.route.is_tool() { Jobs::Tests } else { Jobs::Agents };
+            let _job =
+                (reviewer.route != Route::DiffCheck).then(|| self.workspace.take_job(jobs, gate));
             console.started(gate, &describe(reviewer));
             let tried = self.try_one(reviewer, &mut ledger);
             let verdict = tried.as_ref().ok().and_then(|it| it.as_ref().ok());

@@ -9,6 +9,7 @@ use git_gate_core::ledger::{Permit, Runner, Stage, Usage};
 use git_gate_core::policy::{Api, Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
+use git_gate_repo::process::Jobs;
 use git_gate_repo::store::Store;
 use git_gate_review::{Answer, Failure, Material, Reach, api, brief, check_installed};
 use serde_json::{Value, json};
@@ -115,6 +116,7 @@ impl StepByStep<'_> {
             ));
         }
 
+        let _job = Jobs::Agents.take(run.as_str(), &|note| self.console.note(note));
         Writer::new(project, self.console)
             .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         match api::send(reviewer, route, &body, &attempt.dir, &permit.gate) {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
-use git_gate_repo::process::{Command, Ending, Supervision};
+use git_gate_repo::process::{Command, Ending, Jobs, Supervision};
 
 use crate::Console;
 
@@ -58,6 +58,7 @@ pub(crate) fn watched(
     command: &NamedCommand,
     run: impl FnOnce() -> Result<Ran>,
 ) -> Result<Ran> {
+    let _job = Jobs::Tests.take(&command.name, &|note| console.note(note));
     console.started(&command.name, &git_gate_review::redact(&command.run));
     let ran = run().and_then(|ran| ran.passed(command).map(|_| ran));
     let passed = ran.as_ref().ok().map(|ran| ran.ending.succeeded());
