@@ -1,5 +1,7 @@
 //! Pull requests on a real Gitea, through the real tea.
 
+mod calls;
+
 use serde_json::json;
 
 use crate::support::{Gitea, World};

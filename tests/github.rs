@@ -1,5 +1,6 @@
 //! Pull requests on GitHub, through the real gh.
 
+mod calls;
 mod checks;
 mod in_ci;
 mod merging;

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod decisions;
+mod history;
 mod later_versions;
 mod merging;
 mod moves;

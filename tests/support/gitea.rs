@@ -94,16 +94,81 @@ impl<'world> Gitea<'world> {
         self.api(method, &format!("repos/op/widgets/{path}"), body)
     }
 
+    /// Makes a user with this access to the repository, `read` or `write`, and gives their token.
+    pub fn add_user(&self, name: &str, permission: &str) -> String {
+        let token = add_user(self.world, name);
+        let access = json!({ "permission": permission });
+        assert_eq!(self.request("PUT", &format!("collaborators/{name}"), access).0, 204);
+        token
+    }
+
+    /// Submits a review of PR 1 as the user with this token, and gives its id.
+    pub fn review(&self, token: &str, review: Value) -> u64 {
+        let path = "v1/repos/op/widgets/pulls/1/reviews";
+        let (_, answer) = self
+            .call("POST", path, &[("Authorization", &format!("token {token}"))], review)
+            .unwrap();
+        answer["id"].as_u64().unwrap_or_else(|| panic!("{answer}"))
+    }
+
+    /// From now on tea is logged in with this token.
+    pub fn log_in(&self, token: &str) {
+        let logins = self.world.read("home/.config/tea/config.yml");
+        self.world.write("home/.config/tea/config.yml", logins.replace(&self.token, token));
+    }
+
+    /// Plays a runner of Gitea Actions: takes the next job, prints `log`, and fails.
+    pub fn fail_job(&self, log: &str) {
+        let rpc = |name: &str, headers: &[(&str, &str)], body| {
+            let path = format!("actions/runner.v1.RunnerService/{name}");
+            let (status, answer) = self.call("POST", &path, headers, body).unwrap();
+            assert_eq!(status, 200, "{name}: {answer}");
+            answer
+        };
+        let token =
+            &self.request("POST", "actions/runners/registration-token", json!({})).1["token"];
+        let registered =
+            rpc("Register", &[], json!({ "name": "runner", "token": token, "labels": ["linux"] }));
+        let field = |name| registered["runner"][name].as_str().unwrap();
+        let runner = [("x-runner-uuid", field("uuid")), ("x-runner-token", field("token"))];
+        let mut id = Value::Null;
+        self.wait_until("a job is queued", || {
+            id = rpc("FetchTask", &runner, json!({}))["task"]["id"].clone();
+            !id.is_null()
+        });
+        let time = "2026-01-01T00:00:00Z";
+        let rows = [json!({ "time": time, "content": log })];
+        rpc("UpdateLog", &runner, json!({ "taskId": id, "rows": rows, "noMore": true }));
+        let state = json!({ "id": id, "result": "RESULT_FAILURE", "stoppedAt": time });
+        rpc("UpdateTask", &runner, json!({ "state": state }));
+    }
+
     fn api(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
         self.try_api(method, path, body).expect("Gitea is running")
     }
 
     fn try_api(&self, method: &str, path: &str, body: Value) -> Option<(u16, Value)> {
+        self.call(
+            method,
+            &format!("v1/{path}"),
+            &[("Authorization", &format!("token {}", self.token))],
+            body,
+        )
+    }
+
+    fn call(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: Value,
+    ) -> Option<(u16, Value)> {
         let request = ureq::http::Request::builder()
             .method(method)
-            .uri(format!("{}/api/v1/{path}", self.url))
-            .header("Authorization", format!("token {}", self.token))
+            .uri(format!("{}/api/{path}", self.url))
             .header("Content-Type", "application/json");
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let config = ureq::Agent::config_builder().proxy(None).http_status_as_error(false);
         let agent = config.build().new_agent();
         let mut response = agent.run(request.body(body.to_string()).unwrap()).ok()?;
@@ -129,7 +194,7 @@ fn install(world: &World, port: u16) {
         "[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = http://127.0.0.1:{port}/\n\
          DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\nSQLITE_TIMEOUT = 60000\n\
          [security]\nINSTALL_LOCK = true\n[cron.update_checker]\nENABLED = false\n\
-         [actions]\nENABLED = false\n"
+         [actions]\nENABLED = true\n"
     );
     let settings = world.write("gitea/app.ini", settings);
     let (installed, copy) =

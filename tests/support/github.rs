@@ -122,6 +122,14 @@ impl<'world> Github<'world> {
         });
     }
 
+    /// Adds an entry to one of a PR's lists: `reviews`, `threads` or `comments`.
+    pub fn add(&self, number: u32, list: &str, entry: Value) {
+        self.edit(|state| {
+            let pr = state["prs"][number.to_string()].as_object_mut().unwrap();
+            pr.entry(list).or_insert(json!([])).as_array_mut().unwrap().push(entry);
+        });
+    }
+
     /// The states of the commit statuses posted on a commit, oldest first.
     pub fn statuses(&self, head: &str) -> Vec<String> {
         self.edit(|state| strings(&state["statuses"][head], "state"))

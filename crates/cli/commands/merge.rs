@@ -42,12 +42,21 @@ pub struct Attestations {
     /// An approval that the policy asks for before a merge. Repeat it for each
     #[arg(long, value_name = "NAME")]
     approval: Vec<String>,
+
+    /// The message of the merge or squash commit
+    #[arg(short, long, value_name = "MESSAGE", value_parser = not_blank)]
+    message: Option<String>,
 }
 
 impl Attestations {
     pub fn terms(self) -> Terms {
-        Terms { evidence: self.evidence, approvals: self.approval, ..Terms::default() }
+        let Self { evidence, approval: approvals, message } = self;
+        Terms { evidence, approvals, message, ..Terms::default() }
     }
+}
+
+fn not_blank(given: &str) -> Result<String, &'static str> {
+    if given.trim().is_empty() { Err("it is blank") } else { Ok(given.to_owned()) }
 }
 
 fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {

@@ -9,6 +9,7 @@ pub mod id;
 pub mod key;
 pub mod ledger;
 pub mod machine;
+pub mod people;
 pub mod policy;
 mod refusal;
 pub mod text;

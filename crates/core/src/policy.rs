@@ -159,6 +159,7 @@ pub enum MergeMethod {
     #[default]
     Merge,
     Squash,
+    Rebase,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod commit_status;
 pub mod green;
+pub(crate) mod history;
 pub mod merge;
 pub mod verify;
 

@@ -56,6 +56,9 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     let plan = options.plan.as_deref().map(redesign::read_plan).transpose()?;
     let access = options.wait.map_or(Access::Work, |wait| Access::Queue(Some(wait)));
     let mut found = Change::gather(request, access, None)?.take_move(options.repaired)?;
+    if let (Found::Live(change), Some(terms)) = (&found, &options.merge) {
+        land::history::check_method(change, terms.message.as_deref())?;
+    }
     let mut run = Run {
         options,
         plan,

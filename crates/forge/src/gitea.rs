@@ -1,23 +1,28 @@
 //! Gitea.
 
 pub(crate) mod logins;
+mod logs;
 mod pulls;
+mod reviews;
 mod tea;
 
 use std::time::{Duration, Instant};
 
-use git_gate_core::ci::{Attempt, OWN_STATUS};
+use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::people::{ChangeRequest, ReviewComment};
+use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
+use serde_json::Value;
 
 use self::tea::Tea;
 use crate::own_job::OwnJob;
-use crate::{CommitStatus, Forge, Landing, Location, Pull};
-
-/// How long Gitea is given to work out whether a pull request can be merged.
-const PATIENCE: Duration = Duration::from_secs(30);
+use crate::pull::User;
+use crate::{
+    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PATIENCE, Pull, commit_text,
+};
 
 pub(crate) struct Gitea(Tea);
 
@@ -45,6 +50,7 @@ impl Forge for Gitea {
             id: u64,
             context: String,
             status: String,
+            target_url: String,
         }
         // This order is oldest first, so a status that arrives between two pages shifts nothing.
         let statuses: Vec<Status> = self.0.pages(&format!("statuses/{head}?sort=highestindex"))?;
@@ -56,34 +62,75 @@ impl Forge for Gitea {
         };
         let attempts = statuses.into_iter().filter(counts).map(|status| Attempt {
             name: status.context,
-            source: String::new(),
             order: status.id,
             conclusion: Some(status.status).filter(|state| state != "pending"),
+            url: Some(status.target_url).filter(|url| !url.is_empty()),
+            ..Attempt::default()
         });
         Ok(attempts.collect())
     }
 
-    fn comments(&self, number: PrNumber) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Comment {
-            body: String,
-        }
-        // This list has no pages.
-        let comments: Vec<Comment> = self.0.get(&format!("issues/{number}/comments"))?;
-        Ok(comments.into_iter().map(|comment| comment.body).collect())
+    fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
+        let log = |attempt: &Attempt| {
+            let text = logs::read(&self.0, attempt.url.as_deref().unwrap_or_default());
+            JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text }
+        };
+        Ok(ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect())
     }
 
-    fn comment(&self, number: PrNumber, body: &str) -> Result<()> {
-        self.0.send("POST", &format!("issues/{number}/comments"), &[], Some(("body", body)))
+    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
+        reviews::change_requests(&self.0, number)
+    }
+
+    fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>> {
+        reviews::unresolved_comments(&self.0, number)
+    }
+
+    fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
+        pulls::create(&self.0, pull)
+    }
+
+    fn update_branch(&self, pull: &Pull) -> Result<()> {
+        self.0.send("POST", &format!("pulls/{}/update?style=merge", pull.number), &[])
+    }
+
+    fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()> {
+        self.0.send("PATCH", &format!("pulls/{number}"), &[("base", base.as_str())])
+    }
+
+    fn allows(&self, method: MergeMethod, _: &BranchName) -> Result<bool> {
+        let setting = match method {
+            MergeMethod::Merge => "allow_merge_commits",
+            MergeMethod::Squash => "allow_squash_merge",
+            MergeMethod::Rebase => "allow_rebase",
+        };
+        Ok(self.0.get::<Value>("")?[setting] == true)
+    }
+
+    fn comments(&self, number: PrNumber) -> Result<Vec<Comment>> {
+        // This list has no pages.
+        self.0.get(&format!("issues/{number}/comments"))
+    }
+
+    fn comment(&self, number: PrNumber, body: &str) -> Result<Comment> {
+        self.0.create(&format!("issues/{number}/comments"), &[("body", body)])
+    }
+
+    fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
+        self.0.send("PATCH", &format!("issues/comments/{}", comment.id), &[("body", body)])
+    }
+
+    fn user(&self) -> Result<String> {
+        Ok(self.0.get::<User>("/user")?.login)
     }
 
     fn set_body(&self, number: PrNumber, body: &str) -> Result<()> {
-        self.0.send("PATCH", &format!("pulls/{number}"), &[], Some(("body", body)))
+        self.0.send("PATCH", &format!("pulls/{number}"), &[("body", body)])
     }
 
     fn approve(&self, number: PrNumber, head: &CommitId, body: &str) -> Result<()> {
-        let words = [("event", "APPROVED"), ("commit_id", head.as_str())];
-        self.0.send("POST", &format!("pulls/{number}/reviews"), &words, Some(("body", body)))
+        let fields = [("event", "APPROVED"), ("commit_id", head.as_str()), ("body", body)];
+        self.0.send("POST", &format!("pulls/{number}/reviews"), &fields)
     }
 
     fn publish_status(
@@ -91,22 +138,36 @@ impl Forge for Gitea {
         head: &CommitId,
         status: CommitStatus,
         description: &str,
+        link: Option<&str>,
     ) -> Result<()> {
-        let words = [("context", OWN_STATUS), ("state", &text::wire_name(&status))];
-        self.0.send("POST", &format!("statuses/{head}"), &words, Some(("description", description)))
+        let fields = [
+            ("context", OWN_STATUS),
+            ("state", &text::wire_name(&status)),
+            ("description", description),
+            ("target_url", link.unwrap_or_default()),
+        ];
+        self.0.send("POST", &format!("statuses/{head}"), &fields)
     }
 
-    fn merge(&self, _: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
+    fn merge(&self, repo: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
         let number = landing.pull.expect("with a forge, only a pull request is green").number;
-        let (marker, method) = (landing.green.marker(), text::wire_name(&landing.method));
-        let words = [("Do", method.as_str()), ("head_commit_id", marker.head.as_str())];
+        let (marker, (title, body)) = (landing.green.marker(), commit_text(repo, landing)?);
+        let fields = [
+            ("Do", &*text::wire_name(&landing.commits.method)),
+            ("head_commit_id", marker.head.as_str()),
+            ("MergeTitleField", &title.unwrap_or_default()),
+            ("MergeMessageField", &body),
+        ];
         let started = Instant::now();
         loop {
-            match self.0.send("POST", &format!("pulls/{number}/merge"), &words, None) {
+            match self.0.send("POST", &format!("pulls/{number}/merge"), &fields) {
                 Err(busy)
                     if busy.message.contains("try again later") && started.elapsed() < PATIENCE =>
                 {
                     std::thread::sleep(Duration::from_millis(300));
+                }
+                Err(behind) if is_held(&behind.message) && behind.message.contains("is behind") => {
+                    return Err(Refusal { code: Code::BranchBehind, ..behind });
                 }
                 Err(held) if is_held(&held.message) => {
                     return Err(Refusal { code: Code::MergeHeld, ..held });

@@ -3,16 +3,20 @@
 mod checks;
 mod gh;
 mod pulls;
+mod reviews;
 
-use git_gate_core::ci::{Attempt, OWN_STATUS};
+use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::{Result, text};
+use git_gate_core::people::{ChangeRequest, ReviewComment};
+use git_gate_core::policy::MergeMethod;
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::gh::Gh;
-use crate::{CommitStatus, Forge, Landing, Location, Pull};
+use crate::pull::User;
+use crate::{Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, Pull, commit_text};
 
 pub(crate) struct Github(Gh);
 
@@ -35,24 +39,76 @@ impl Forge for Github {
         checks::of(&self.0, head)
     }
 
-    fn comments(&self, number: PrNumber) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Comment {
-            body: Option<String>,
-        }
-        let pages = self.0.pages(&format!("issues/{number}/comments"))?;
-        let mut bodies = Vec::new();
-        // An old gh prints one array for each page; a new one joins them.
-        for page in serde_json::Deserializer::from_slice(&pages).into_iter::<Vec<Comment>>() {
-            bodies.extend(
-                page.map_err(gh::unreadable)?.into_iter().filter_map(|comment| comment.body),
-            );
-        }
-        Ok(bodies)
+    fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
+        let log = |attempt: &Attempt| {
+            let text = match attempt.job {
+                Some(job) => {
+                    self.0.text(&format!("actions/jobs/{job}/logs")).map_err(|it| it.message)
+                }
+                None => Err(JobLog::ELSEWHERE.to_owned()),
+            };
+            JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text }
+        };
+        Ok(ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect())
     }
 
-    fn comment(&self, number: PrNumber, body: &str) -> Result<()> {
-        self.0.send("POST", &format!("issues/{number}/comments"), &json!({ "body": body }))
+    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
+        reviews::change_requests(&self.0, number)
+    }
+
+    fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>> {
+        reviews::unresolved_comments(&self.0, number)
+    }
+
+    fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
+        #[derive(Deserialize)]
+        struct Opened {
+            number: PrNumber,
+        }
+        let fields = json!({ "head": pull.head(), "base": pull.base, "title": pull.title, "body": pull.body });
+        self.pull(self.0.create::<Opened>("pulls", &fields)?.number)
+    }
+
+    fn update_branch(&self, pull: &Pull) -> Result<()> {
+        let pinned = json!({ "expected_head_sha": pull.head });
+        self.0.send("PUT", &format!("pulls/{}/update-branch", pull.number), &pinned)
+    }
+
+    fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()> {
+        self.0.send("PATCH", &format!("pulls/{number}"), &json!({ "base": base }))
+    }
+
+    fn allows(&self, method: MergeMethod, base: &BranchName) -> Result<bool> {
+        let query = include_str!("github/methods.graphql");
+        let settings: Value = self.0.query(query, json!({ "base": base }), "")?;
+        let of_queue = settings.pointer("/mergeQueue/configuration/mergeMethod");
+        Ok(match (method, of_queue) {
+            // A queue uses its own method. Only a rebase promises something that another would break.
+            (MergeMethod::Rebase, Some(of_queue)) => of_queue == "REBASE",
+            (_, Some(_)) => true,
+            (MergeMethod::Merge, None) => settings["mergeCommitAllowed"] == true,
+            (MergeMethod::Squash, None) => settings["squashMergeAllowed"] == true,
+            (MergeMethod::Rebase, None) => settings["rebaseMergeAllowed"] == true,
+        })
+    }
+
+    fn comments(&self, number: PrNumber) -> Result<Vec<Comment>> {
+        let pages: Vec<Vec<Comment>> = self.0.pages(&format!("issues/{number}/comments"))?;
+        Ok(pages.concat())
+    }
+
+    fn comment(&self, number: PrNumber, body: &str) -> Result<Comment> {
+        self.0.create(&format!("issues/{number}/comments"), &json!({ "body": body }))
+    }
+
+    fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
+        self.0.send("PATCH", &format!("issues/comments/{}", comment.id), &json!({ "body": body }))
+    }
+
+    fn user(&self) -> Result<String> {
+        let mut data = self.0.graphql(include_str!("github/viewer.graphql"), json!({}))?;
+        let user: User = serde_json::from_value(data["viewer"].take()).map_err(gh::unreadable)?;
+        Ok(user.login)
     }
 
     fn set_body(&self, number: PrNumber, body: &str) -> Result<()> {
@@ -69,20 +125,33 @@ impl Forge for Github {
         head: &CommitId,
         status: CommitStatus,
         description: &str,
+        link: Option<&str>,
     ) -> Result<()> {
-        let status = json!({ "context": OWN_STATUS, "state": status, "description": text::clip(description, 140) });
+        // GitHub refuses a description with a character of four bytes, such as an emoji.
+        let description =
+            text::clip(&description.replace(|c: char| c.len_utf8() == 4, "\u{fffd}"), 140);
+        let status = json!({ "context": OWN_STATUS, "state": status, "description": description, "target_url": link });
         self.0.send("POST", &format!("statuses/{head}"), &status)
     }
 
     /// Not `gh pr merge`, which turns on auto-merge where there is a queue.
-    fn merge(&self, _: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
+    fn merge(&self, repo: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
         let pull = landing.pull.expect("with a forge, only a pull request is green");
         let head = &landing.green.marker().head;
         if pull.has_merge_queue {
             let entry = json!({ "id": pull.id, "head": head });
             return self.0.graphql(include_str!("github/enqueue.graphql"), entry).map(drop);
         }
-        let merge = json!({ "sha": head, "merge_method": landing.method });
+        if pull.is_behind {
+            let hint = format!("merge {} into it at {}", pull.base, pull.url);
+            return Err(Refusal::new(Code::BranchBehind, pulls::BEHIND, hint));
+        }
+        let (title, body) = commit_text(repo, landing)?;
+        let mut merge =
+            json!({ "sha": head, "merge_method": landing.commits.method, "commit_message": body });
+        if let Some(title) = title {
+            merge["commit_title"] = title.into();
+        }
         self.0.send("PUT", &format!("pulls/{}/merge", pull.number), &merge)
     }
 }

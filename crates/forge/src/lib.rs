@@ -7,25 +7,28 @@ mod local;
 mod own_job;
 mod pull;
 
-use git_gate_core::Result;
+use std::time::{Duration, Instant};
+
 use git_gate_core::ci::Attempt;
 use git_gate_core::green::Green;
-use git_gate_core::id::{BranchName, CommitId, PrNumber, TreeId};
+use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::ledger::MergeAttempt;
+use git_gate_core::people::{ChangeRequest, ReviewComment};
 use git_gate_core::policy::MergeMethod;
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
+use git_gate_repo::landing::NewCommits;
 
 pub use crate::detect::{Kind, Location, choose_remote, locate};
-pub use crate::pull::{CommitStatus, Pull, PullState};
+pub use crate::pull::{Comment, CommitStatus, JobLog, NewPull, Pull, PullState};
 
 /// A merge that may go ahead.
 #[derive(Clone, Copy, Debug)]
 pub struct Landing<'a> {
     pub green: &'a Green,
-    pub method: MergeMethod,
     /// `None` where there is no forge.
     pub pull: Option<&'a Pull>,
-    pub tree: &'a TreeId,
+    pub commits: &'a NewCommits,
 }
 
 /// What became of a merge, as read back afterwards.
@@ -46,10 +49,35 @@ pub trait Forge: Send + Sync {
     /// Every attempt of every check on exactly this commit.
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>>;
 
-    /// The bodies, oldest first.
-    fn comments(&self, number: PrNumber) -> Result<Vec<String>>;
+    /// The logs of the checks on `head` that [`git_gate_core::ci::Ci::failed`] names.
+    fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>>;
 
-    fn comment(&self, number: PrNumber, body: &str) -> Result<()>;
+    /// The requests for changes that stand, from people with write access. Oldest first.
+    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>>;
+
+    /// The comments on the diff in unresolved threads, from people with write access.
+    fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>>;
+
+    /// The branch must have been pushed.
+    fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
+
+    /// Merges the base into the pull request's branch. Use [`merge_base_into`], which waits for it.
+    fn update_branch(&self, pull: &Pull) -> Result<()>;
+
+    fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()>;
+
+    /// Whether the repository's settings let a pull request land on `base` in this way.
+    fn allows(&self, method: MergeMethod, base: &BranchName) -> Result<bool>;
+
+    /// Oldest first.
+    fn comments(&self, number: PrNumber) -> Result<Vec<Comment>>;
+
+    fn comment(&self, number: PrNumber, body: &str) -> Result<Comment>;
+
+    fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()>;
+
+    /// The login that the forge's client uses.
+    fn user(&self) -> Result<String>;
 
     fn set_body(&self, number: PrNumber, body: &str) -> Result<()>;
 
@@ -62,6 +90,7 @@ pub trait Forge: Send + Sync {
         head: &CommitId,
         status: CommitStatus,
         description: &str,
+        link: Option<&str>,
     ) -> Result<()>;
 
     /// Writes the commit that will land, where that is the gate's to do. Moves no ref.
@@ -70,6 +99,7 @@ pub trait Forge: Send + Sync {
     }
 
     /// Merges, pinned to the green head. Only [`Self::outcome`] says whether it happened.
+    /// [`Code::BranchBehind`] means that the forge first wants [`merge_base_into`].
     fn merge(&self, repo: &Repo, landing: Landing<'_>, prepared: Option<&CommitId>) -> Result<()>;
 
     fn outcome(
@@ -80,6 +110,49 @@ pub trait Forge: Send + Sync {
     ) -> Result<Outcome> {
         pull.map_or(Ok(Outcome::NotMerged), |number| Ok(self.pull(number)?.outcome()))
     }
+}
+
+/// How long a forge is given for work that it does in the background.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Has the forge merge the base into a pull request, and gives the pull request with its new head.
+/// That head may be someone else's push, so it must be judged like any other.
+pub fn merge_base_into(forge: &dyn Forge, pull: &Pull) -> Result<Pull> {
+    forge.update_branch(pull)?;
+    let started = Instant::now();
+    while started.elapsed() < PATIENCE {
+        let updated = forge.pull(pull.number)?;
+        if updated.head != pull.head {
+            return Ok(updated);
+        }
+        std::thread::sleep(Duration::from_millis(500));
+    }
+    Err(Refusal::new(
+        Code::ForgeFailed,
+        format!(
+            "the forge was asked to merge {} into {}, and has not done so yet",
+            pull.base, pull.branch
+        ),
+        format!("look at {}, then run the command again", pull.url),
+    ))
+}
+
+/// A commit message's first line, and the rest.
+fn title_and_body(message: &str) -> (&str, &str) {
+    let (title, body) = message.split_once('\n').unwrap_or((message, ""));
+    (title, body.trim())
+}
+
+/// The title, if it is not left to the forge, and the body of the commit that a forge will write.
+fn commit_text(repo: &Repo, landing: Landing<'_>) -> Result<(Option<String>, String)> {
+    let message = landing.commits.full_message(repo)?;
+    let (title, body) = title_and_body(&message);
+    let is_in_pull_title = landing.pull.is_some_and(|pull| pull.title == title);
+    Ok(match (&landing.commits.message, landing.commits.method) {
+        (Some(_), _) => (Some(title.to_owned()), body.to_owned()),
+        (None, MergeMethod::Squash) if !is_in_pull_title => (None, message.trim().to_owned()),
+        (None, _) => (None, body.to_owned()),
+    })
 }
 
 /// `None` is the local forge.

@@ -3,11 +3,12 @@
 use git_gate_core::ci::Attempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::ledger::MergeAttempt;
+use git_gate_core::people::{ChangeRequest, ReviewComment};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 
-use crate::{CommitStatus, Forge, Landing, Outcome, Pull};
+use crate::{Comment, CommitStatus, Forge, JobLog, Landing, NewPull, Outcome, Pull};
 
 pub(crate) struct Local;
 
@@ -32,11 +33,47 @@ impl Forge for Local {
         Ok(Vec::new())
     }
 
-    fn comments(&self, _: PrNumber) -> Result<Vec<String>> {
+    fn failed_logs(&self, _: &CommitId, _: &[String]) -> Result<Vec<JobLog>> {
+        Ok(Vec::new())
+    }
+
+    fn change_requests(&self, _: PrNumber) -> Result<Vec<ChangeRequest>> {
         no_pull_requests()
     }
 
-    fn comment(&self, _: PrNumber, _: &str) -> Result<()> {
+    fn unresolved_comments(&self, _: PrNumber) -> Result<Vec<ReviewComment>> {
+        no_pull_requests()
+    }
+
+    fn open_pull(&self, _: &NewPull<'_>) -> Result<Pull> {
+        no_pull_requests()
+    }
+
+    fn update_branch(&self, _: &Pull) -> Result<()> {
+        no_pull_requests()
+    }
+
+    fn set_base(&self, _: PrNumber, _: &BranchName) -> Result<()> {
+        no_pull_requests()
+    }
+
+    fn allows(&self, _: MergeMethod, _: &BranchName) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn comments(&self, _: PrNumber) -> Result<Vec<Comment>> {
+        no_pull_requests()
+    }
+
+    fn comment(&self, _: PrNumber, _: &str) -> Result<Comment> {
+        no_pull_requests()
+    }
+
+    fn edit_comment(&self, _: &Comment, _: &str) -> Result<()> {
+        no_pull_requests()
+    }
+
+    fn user(&self) -> Result<String> {
         no_pull_requests()
     }
 
@@ -48,48 +85,24 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn publish_status(&self, _: &CommitId, _: CommitStatus, _: &str) -> Result<()> {
+    fn publish_status(
+        &self,
+        _: &CommitId,
+        _: CommitStatus,
+        _: &str,
+        _: Option<&str>,
+    ) -> Result<()> {
         no_pull_requests()
     }
 
     fn prepare(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<CommitId>> {
-        let marker = landing.green.marker();
-        let (base, head) = (&marker.base_tip, &marker.head);
-        let commit = match landing.method {
-            MergeMethod::Merge => {
-                let message = format!("Merge branch '{}' into {}\n", marker.branch, marker.base);
-                repo.commit_tree(landing.tree, &[base, head], &message)
-            }
-            MergeMethod::Squash if repo.tree_of(base)? == *landing.tree => Err(Refusal::new(
-                Code::EmptyDiff,
-                format!("{} changes nothing against {}", marker.branch, marker.base),
-                format!(
-                    "if it has landed: git gate close {} --reason REASON",
-                    marker.branch.word()
-                ),
-            )),
-            MergeMethod::Squash => repo.commit_tree(
-                landing.tree,
-                &[base],
-                &(repo.messages(base, head)?.join("\n\n") + "\n"),
-            ),
-        };
-        commit.map(Some)
+        landing.commits.write(repo).map(Some)
     }
 
     fn merge(&self, repo: &Repo, landing: Landing<'_>, prepared: Option<&CommitId>) -> Result<()> {
         let marker = landing.green.marker();
         let commit = prepared.expect("a local merge is prepared first");
-        // The local branch may be absent, or behind the remote-tracking one that gave the tip.
-        let local = repo.resolve(&marker.base.to_ref())?;
-        if local.as_ref().map_or(Ok(true), |local| repo.contains(&marker.base_tip, local))? {
-            return repo.advance_branch(&marker.base, local.as_ref(), commit);
-        }
-        Err(Refusal::new(
-            Code::BranchMoved,
-            format!("{} has moved", marker.base),
-            "run the command again",
-        ))
+        repo.move_base(&marker.base, &marker.base_tip, commit)
     }
 
     fn outcome(&self, repo: &Repo, _: Option<PrNumber>, attempt: &MergeAttempt) -> Result<Outcome> {

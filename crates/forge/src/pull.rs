@@ -1,7 +1,7 @@
 //! A pull request, as any forge describes it.
 
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
 
@@ -27,7 +27,60 @@ pub struct Pull {
     pub base: BranchName,
     /// Why the forge's own rules hold the merge back. An administrator's merge would ignore them.
     pub held: Option<&'static str>,
+    /// The forge wants the base merged into it first. Gitea tells that only when asked to merge.
+    pub is_behind: bool,
     pub has_merge_queue: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct NewPull<'a> {
+    /// The owner of the fork that holds the branch, if it is not in the repository itself.
+    pub fork_owner: Option<&'a str>,
+    pub branch: &'a BranchName,
+    pub base: &'a BranchName,
+    pub title: &'a str,
+    pub body: &'a str,
+}
+
+/// A comment in a pull request's conversation.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub struct Comment {
+    pub(crate) id: u64,
+    #[serde(rename = "html_url")]
+    pub url: String,
+    #[serde(default)]
+    pub body: String,
+    user: Option<User>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+pub(crate) struct User {
+    pub login: String,
+}
+
+/// What a failed CI job printed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct JobLog {
+    pub name: String,
+    pub url: Option<String>,
+    /// The whole log, with any secrets in it, or why the forge gave none.
+    pub text: Result<String, String>,
+}
+
+impl NewPull<'_> {
+    pub(crate) fn head(&self) -> String {
+        self.fork_owner.map_or(self.branch.to_string(), |owner| format!("{owner}:{}", self.branch))
+    }
+}
+
+impl Comment {
+    pub fn is_by(&self, login: &str) -> bool {
+        self.user.as_ref().is_some_and(|user| user.login == login)
+    }
+}
+
+impl JobLog {
+    pub(crate) const ELSEWHERE: &str = "the check did not run on the forge, which has no log of it";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

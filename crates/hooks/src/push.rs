@@ -5,9 +5,9 @@ mod input;
 use std::path::Path;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Ledger, MergeAttempt};
 use git_gate_core::machine::State;
-use git_gate_core::policy::PrePush;
+use git_gate_core::policy::{MergeMethod, PrePush};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::{Repo, environment};
 
@@ -79,10 +79,18 @@ impl Push<'_> {
             ));
         }
         // A merge's second parent is the head that was reviewed for it.
-        for commit in self.project.repo.first_parents(from, to)? {
+        let (repo, mut rebased) = (&self.project.repo, Vec::new());
+        for commit in repo.first_parents(from, to)? {
             let ledgers = self.project.store.about_commit(&commit)?;
-            if !ledgers.iter().any(|ledger| made_merge(ledger, &commit, branch)) {
-                return self.check_green(&commit, from, &ledgers);
+            match ledgers.iter().find_map(|ledger| attempt_that_made(ledger, &commit, branch)) {
+                // The ledger names only the last commit of a rebase.
+                Some(MergeAttempt { method: MergeMethod::Rebase, marker, .. }) => {
+                    rebased.extend(repo.first_parents(&marker.base_tip, &commit)?);
+                }
+                None if !rebased.contains(&commit) => {
+                    return self.check_green(&commit, from, &ledgers);
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -209,10 +217,14 @@ impl Push<'_> {
 }
 
 /// An attempt counts too: it was green, and a crash may have kept its outcome from the ledger.
-fn made_merge(ledger: &Ledger, commit: &CommitId, branch: &BranchName) -> bool {
+fn attempt_that_made<'a>(
+    ledger: &'a Ledger,
+    commit: &CommitId,
+    branch: &BranchName,
+) -> Option<&'a MergeAttempt> {
     let landed =
         ledger.merge.as_ref().filter(|merge| merge.by_gate).and_then(|it| it.commit.as_ref());
-    ledger.merge_attempt.as_ref().is_some_and(|attempt| {
+    ledger.merge_attempt.as_ref().filter(|attempt| {
         attempt.marker.base == *branch && attempt.commit.as_ref().or(landed) == Some(commit)
     })
 }

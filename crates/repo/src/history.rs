@@ -1,7 +1,7 @@
 //! Questions about commits, and merges that touch no checkout.
 
 use bstr::ByteSlice;
-use git_gate_core::id::{BranchName, CommitId, TreeId};
+use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::{Refusal, Result};
 
 use crate::Repo;
@@ -50,15 +50,6 @@ impl Repo {
         Ok(fork_point.as_deref() == Some(commit.as_str()))
     }
 
-    /// Whether the branch's reflog remembers that it was renamed from `old`.
-    pub fn was_named(&self, branch: &BranchName, old: &BranchName) -> Result<bool> {
-        let log =
-            ["log", "--walk-reflogs", "--ignore-missing", "--no-show-signature", "--format=%gs"];
-        let renamed = format!("Branch: renamed {} to ", old.to_ref());
-        let log = self.git().args(log).args([&branch.to_ref(), "--"]).text()?;
-        Ok(log.lines().any(|line| line.starts_with(&renamed)))
-    }
-
     pub fn has_tracked_changes(&self) -> Result<bool> {
         Ok(!self.git().status(["--untracked-files=no", "--ignore-submodules=dirty"])?.is_empty())
     }
@@ -95,10 +86,6 @@ impl Repo {
         self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).parse()
     }
 
-    pub fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        self.find_commit(&format!("{commit}^"))
-    }
-
     /// What `tip` adds to `base` along first parents, newest first.
     pub fn first_parents(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<CommitId>> {
         let listed = self.git().args(["rev-list", "--first-parent", &format!("{base}..{tip}")]);
@@ -129,8 +116,18 @@ impl Repo {
         parents: &[&CommitId],
         message: &str,
     ) -> Result<CommitId> {
+        self.commit_tree_with(self.git(), tree, parents, message)
+    }
+
+    pub(crate) fn commit_tree_with(
+        &self,
+        git: Git,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let signs = self.git().args(["config", "--type=bool", "commit.gpgSign"]).answer()?;
-        let git = commit_tree(self.git(), tree, parents, message);
+        let git = commit_tree(git, tree, parents, message);
         git.args((signs.as_deref() == Some("true")).then_some("-S")).parse().map_err(
             |refusal: Refusal| {
                 refusal.with_hint(

@@ -6,6 +6,8 @@ pub mod environment;
 pub mod files;
 pub mod git;
 pub mod history;
+mod hook;
+pub mod landing;
 pub mod lock;
 pub mod process;
 mod refs;

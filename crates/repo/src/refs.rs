@@ -9,6 +9,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 use self::forward::Forward;
 use crate::history::fields;
+use crate::hook::run_script;
 use crate::lock::Lock;
 use crate::process::Command;
 use crate::{Repo, files};
@@ -45,6 +46,16 @@ impl Repo {
             .run()
     }
 
+    /// Moves a base from `from`, its tip when the new commits were written, to `to`, in one update.
+    /// The local branch may be absent or behind, if `from` came from the remote-tracking branch.
+    pub fn move_base(&self, base: &BranchName, from: &CommitId, to: &CommitId) -> Result<()> {
+        let local = self.resolve(&base.to_ref())?;
+        if !local.as_ref().map_or(Ok(true), |local| self.contains(from, local))? {
+            return Err(has_moved(base));
+        }
+        self.advance_branch(base, local.as_ref(), to)
+    }
+
     /// Fast-forwards a local branch that is still at `from` (`None`: that does not exist), and its
     /// checkout if it has one.
     pub fn advance_branch(
@@ -56,11 +67,7 @@ impl Repo {
         let name = branch.to_ref();
         let forward = from.map_or(Ok(true), |from| self.contains(to, from))?;
         if !forward || self.resolve(&name)?.as_ref() != from {
-            return Err(Refusal::new(
-                Code::BranchMoved,
-                format!("{branch} has moved"),
-                "run the command again",
-            ));
+            return Err(has_moved(branch));
         }
         if self.is_being_rebased(&name)? {
             return Err(Refusal::new(
@@ -70,24 +77,40 @@ impl Repo {
                  shows its checkout as detached",
             ));
         }
-        let Some(checkout) = self.checkout_of(branch)? else {
-            let old = from.map_or("", CommitId::as_str);
-            let update = ["update-ref", "-m", "git gate", &name, to.as_str(), old];
-            return self.git().with(Command::uninterrupted).args(update).run();
-        };
-        Forward { checkout: &checkout, from, to }.run().map_err(|failed| {
-            Refusal::new(
+        let moved = match self.checkouts_of(branch)?.as_slice() {
+            [] => {
+                let script = r#"git --git-dir . update-ref -m 'git gate' "$1" "$2" "$3""#;
+                let args = [name.as_str(), to.as_str(), from.map_or("", CommitId::as_str)];
+                run_script("git update-ref", self.git_dir(), script, args)?.map_err(|said| {
+                    let message = format!("{branch} cannot be updated: {said}");
+                    Refusal::new(Code::GitFailed, message, forward::FIX_THE_CAUSE)
+                })
+            }
+            [checkout] if checkout.exists() => Forward::new(checkout, branch, from, to)?.run(),
+            [checkout] => Err(Refusal::new(
                 Code::CheckoutInTheWay,
                 format!(
-                    "{branch} is checked out in {}, which cannot be updated: {failed}",
+                    "{branch} is checked out in {}, which has been moved or deleted",
                     checkout.display()
                 ),
+                "if it was moved, run `git worktree repair` in its new place; if it was deleted, run \
+                 `git worktree prune`; then run the command again",
+            )),
+            [_, second, ..] => Err(Refusal::new(
+                Code::CheckoutInTheWay,
+                format!("{branch} is checked out in more than one worktree"),
                 format!(
-                    "commit, stash or move what is in the way, then try again: git -C {} status",
-                    files::word(&checkout)
+                    "keep it in one, then try again: git -C {} switch --detach",
+                    files::word(second)
                 ),
-            )
-        })
+            )),
+        };
+        match moved {
+            Err(_) if ![from, Some(to)].contains(&self.resolve(&name)?.as_ref()) => {
+                Err(has_moved(branch))
+            }
+            moved => moved,
+        }
     }
 
     /// Git lists such a checkout as detached.
@@ -103,22 +126,33 @@ impl Repo {
     }
 
     pub fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {
-        // Git lists the git dir for a submodule or a separate git dir, so this one is asked first.
-        if self.current_branch()?.as_ref() == Some(branch) && self.work_dir().is_some() {
-            return Ok(self.work_dir().map(PathBuf::from));
-        }
+        Ok(self.checkouts_of(branch)?.into_iter().find(|dir| dir.exists()))
+    }
+
+    /// Git goes on listing a folder that has been moved or deleted, and so does this.
+    fn checkouts_of(&self, branch: &BranchName) -> Result<Vec<PathBuf>> {
         let listed = {
             let _lock = self.lock_git()?;
             self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?
         };
-        let (wanted, mut dir) = (format!("branch {}", branch.to_ref()), None);
+        let (wanted, mut dir, mut found) = (format!("branch {}", branch.to_ref()), None, vec![]);
         for field in fields(&listed) {
             if let Some(path) = field.strip_prefix("worktree ") {
                 dir = Some(PathBuf::from(path));
             } else if field == wanted {
-                return Ok(dir.filter(|dir| dir.exists()));
+                found.extend(dir.take());
             }
         }
-        Ok(None)
+        // Git lists the wrong folder for a submodule, a separate git dir or a moved worktree.
+        match self.work_dir() {
+            Some(here) if found.len() == 1 && self.current_branch()?.as_ref() == Some(branch) => {
+                Ok(vec![here.to_owned()])
+            }
+            _ => Ok(found),
+        }
     }
+}
+
+fn has_moved(branch: &BranchName) -> Refusal {
+    Refusal::new(Code::BranchMoved, format!("{branch} has moved"), "run the command again")
 }

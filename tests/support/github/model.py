@@ -1,7 +1,10 @@
 """One repository as GitHub would describe it. Commits live in a bare repository, the rest in `state`:
 
-  prs       {number: {GraphQL fields that override the defaults, "fork": owner, "comments", "reviews"}}
-  checks    {commit: [{"name", "conclusion" (null while it runs), "workflow", "run", "id"}]}
+  prs       {number: {GraphQL fields that override the defaults, "fork": owner, "comments",
+             "reviews": [{"event", "body", "by", "write" (false: no write access)}],
+             "threads": [{"path", "line", "resolved", "comments": [{"body", "by", "write"}]}]}}
+  settings  {GraphQL fields of the repository that override the defaults}
+  checks    {commit: [{"name", "conclusion" (null while it runs), "workflow", "run", "id", "log"}]}
   suites    {commit: [{"workflow", "run", "status", "conclusion"}]}, beside those that the checks imply
   statuses  {commit: [{"context", "state", "description"}]}, oldest first
 """
@@ -35,6 +38,23 @@ def suite(of):
             "workflowRun": {"databaseId": run, "event": "pull_request", "workflow": workflow}}
 
 
+def reviews(stored, number):
+    states = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+    return [{"id": f"PRR_{i}", "state": states.get(it["event"], it["event"]), "body": it.get("body", ""),
+             "url": f"https://github.com/{REPO}/pull/{number}#pullrequestreview-{i}",
+             "submittedAt": f"2026-01-01T00:{i // 60:02}:{i % 60:02}Z", "author": {"login": it.get("by", VIEWER)},
+             "authorCanPushToRepository": it.get("write", True)} for i, it in enumerate(stored.get("reviews", []))]
+
+
+def threads(stored):
+    def comment(name, it):
+        return {"id": name, "state": "SUBMITTED", "body": it["body"], "author": {"login": it["by"]},
+                "pullRequestReview": {"authorCanPushToRepository": it.get("write", True)}}
+    return [{"isResolved": thread.get("resolved", False), "path": thread["path"], "line": thread.get("line"),
+             "comments": connection([comment(f"PRRC_{i}_{j}", it) for j, it in enumerate(thread["comments"])])}
+            for i, thread in enumerate(stored.get("threads", []))]
+
+
 class Model:
     def __init__(self, origin, state):
         self.origin, self.state = origin, state
@@ -54,9 +74,11 @@ class Model:
         checks = self.state["checks"].get(oid, [])
         contexts = [{"__typename": "CheckRun", "databaseId": check.get("id", i + 1), "name": check["name"],
                      "status": suite(check)["status"], "conclusion": check.get("conclusion"),
+                     "detailsUrl": f"https://github.com/{REPO}/runs/{check.get('id', i + 1)}",
                      "checkSuite": suite(check)} for i, check in enumerate(checks)]
         latest = {status["context"]: status for status in self.state["statuses"].get(oid, [])}
-        contexts += [{"__typename": "StatusContext", "context": name, "state": status["state"].upper()}
+        contexts += [{"__typename": "StatusContext", "context": name, "state": status["state"].upper(),
+                      "targetUrl": status.get("target_url")}
                      for name, status in latest.items()]
         # A workflow run is unfinished while any of its jobs is.
         jobs = sorted(checks, key=lambda check: not check.get("conclusion"))
@@ -80,7 +102,10 @@ class Model:
                 "author": {"login": "bot"}, "headRefOid": head, "headRef": tip and {"target": {"oid": tip}},
                 "isCrossRepository": "fork" in stored, "headRepository": {"nameWithOwner": source},
                 "mergeStateStatus": "CLEAN", "isInMergeQueue": False, "isMergeQueueEnabled": False,
-                "mergeCommit": None, **stored}
+                "mergeCommit": None, **stored,
+                "reviews": lambda states, **paging: connection(
+                    [it for it in reviews(stored, number) if it["state"] in states])(**paging),
+                "reviewThreads": connection(threads(stored))}
 
     def repository(self, owner, name):
         if f"{owner}/{name}" != REPO:
@@ -90,7 +115,9 @@ class Model:
             found = map(self.pull, sorted(self.state["prs"], key=int, reverse=True))
             return connection([pull for pull in found if pull["state"] in states
                                and headRefName in (None, pull["headRefName"])])(**paging)
-        return {"pullRequest": self.pull, "pullRequests": pulls, "object": self.commit}
+        return {"pullRequest": self.pull, "pullRequests": pulls, "object": self.commit,
+                "mergeCommitAllowed": True, "squashMergeAllowed": True, "rebaseMergeAllowed": True,
+                "mergeQueue": None, **self.state.get("settings", {})}
 
     def enqueue(self, input):
         number = input["pullRequestId"].removeprefix("PR_")
@@ -100,7 +127,7 @@ class Model:
         self.stored(number)["isInMergeQueue"] = True
         return {"clientMutationId": None}
 
-    def merge(self, number, expected=None, method="merge"):
+    def merge(self, number, expected=None, method="merge", title=None, body=""):
         pull = self.pull(number)
         head, base_ref = pull["headRefOid"], "refs/heads/" + pull["baseRefName"]
         if expected and expected != head:
@@ -110,12 +137,49 @@ class Model:
         if pull["state"] != "OPEN" or pull["isDraft"] or not tree:
             raise Refused("Pull Request is not mergeable", 405)
         parents = ["-p", base] + (["-p", head] if method == "merge" else [])
-        merged = self.git("commit-tree", tree, *parents, "-m", f"{pull['title']} (#{number})")
+        title = title or f"{pull['title']} (#{number})"
+        merged = self.git("commit-tree", tree, *parents, "-m", f"{title}\n\n{body}")
+        if method == "rebase":
+            merged = self.rebase(base, head)
         self.git("update-ref", base_ref, merged, base)
         # From now on the pull request no longer follows its branch.
         self.git("update-ref", "--no-deref", f"refs/pull/{number}/head", head)
         self.stored(number).update(state="MERGED", isInMergeQueue=False, mergeCommit={"oid": merged})
         return {"sha": merged, "merged": True}
+
+    def rebase(self, tip, head):
+        for commit in self.git("rev-list", "--reverse", f"{tip}..{head}").split():
+            so_far = self.git("commit-tree", tip + "^{tree}", "-p", commit + "^", "-m", "so far")
+            tree = self.git("merge-tree", "--write-tree", so_far, commit)
+            if not tree or self.rev(commit + "^2"):
+                raise Refused("This branch can't be rebased", 405)
+            tip = self.git("commit-tree", tree, "-p", tip, "-m", self.git("log", "-1", "--format=%B", commit))
+        return tip
+
+    def update_branch(self, number, expected):
+        pull = self.pull(number)
+        head, base = pull["headRefOid"], self.rev("refs/heads/" + pull["baseRefName"])
+        tree = self.git("merge-tree", "--write-tree", head, base)
+        if expected != head or not tree:
+            raise Refused("expected head sha didn't match current head ref, or there is a merge conflict")
+        merged = self.git("commit-tree", tree, "-p", head, "-p", base, "-m", "Merge the base")
+        self.git("update-ref", f"refs/pull/{number}/head", merged, head)
+        self.stored(number).pop("mergeStateStatus", None)
+
+    def open(self, fields):
+        if not self.rev("refs/heads/" + fields["head"]):
+            raise Refused("Validation Failed")
+        number = len(self.state["prs"]) + 1
+        self.state["prs"][str(number)] = {"headRefName": fields["head"], "baseRefName": fields["base"],
+                                          "title": fields["title"], "body": sized(fields["body"])}
+        self.git("symbolic-ref", f"refs/pull/{number}/head", "refs/heads/" + fields["head"])
+        return {"number": number}
+
+    def comments(self, number):
+        """Each comment's id is its pull request's number times 1000, plus its place."""
+        ids = enumerate(self.stored(number).get("comments", []), int(number) * 1000)
+        return [{"id": i, "html_url": f"https://github.com/{REPO}/pull/{number}#issuecomment-{i}",
+                 "user": {"login": it.get("by", VIEWER)}, **it} for i, it in ids]
 
     def review(self, number, review):
         if review["event"] == "APPROVE" and self.pull(number)["author"]["login"] == VIEWER:
@@ -132,25 +196,42 @@ class Model:
         if at("GET /user"):
             return 200, {"login": VIEWER}, {}
         if m := at(r"GET issues/(\d+)/comments"):
-            comments = self.stored(m[1]).get("comments", [])
+            comments = self.comments(m[1])
             page = int(parse_qs(url.query).get("page", [1])[0])
             link = {"Link": f'<https://api.github.com{url.path}?page={page + 1}>; rel="next"'}
             return 200, comments[(page - 1) * 30:page * 30], link if page * 30 < len(comments) else {}
         if m := at(r"POST issues/(\d+)/comments"):
             self.stored(m[1]).setdefault("comments", []).append({"body": sized(body["body"])})
-            return 201, body, {}
-        if m := at(r"PATCH pulls/(\d+)"):
-            self.stored(m[1])["body"] = sized(body["body"])
+            return 201, self.comments(m[1])[-1], {}
+        if m := at(r"PATCH issues/comments/(\d+)(\d{3})"):
+            self.stored(m[1])["comments"][int(m[2])]["body"] = sized(body["body"])
             return 200, body, {}
+        if at("POST pulls"):
+            return 201, self.open(body), {}
+        if m := at(r"PATCH pulls/(\d+)"):
+            fields = {"body": "body", "base": "baseRefName"}
+            self.stored(m[1]).update({fields[name]: sized(value) for name, value in body.items()})
+            return 200, body, {}
+        if m := at(r"PUT pulls/(\d+)/update-branch"):
+            self.update_branch(m[1], body["expected_head_sha"])
+            return 202, {"message": "Updating pull request branch."}, {}
+        if m := at(r"GET actions/jobs/(\d+)/logs"):
+            for checks in self.state["checks"].values():
+                for i, check in enumerate(checks):
+                    if check.get("id", i + 1) == int(m[1]) and "log" in check:
+                        return 200, check["log"], {"Content-Type": "text/plain"}
         if m := at(r"POST pulls/(\d+)/reviews"):
             return 200, self.review(m[1], body), {}
         if m := at(r"POST statuses/(\w+)"):
             if not self.rev(m[1]):
                 raise Refused(f"No commit found for SHA: {m[1]}")
+            if any(ord(c) > 0xFFFF for c in body["description"]):
+                raise Refused("Validation failed: Description doesn't accept 4-byte Unicode")
             self.state["statuses"].setdefault(m[1], []).append(body)
             return 201, body, {}
         if m := at(r"PUT pulls/(\d+)/merge"):
             if self.pull(m[1])["isMergeQueueEnabled"]:
                 raise Refused("Changes must be made through the merge queue", 405)
-            return 200, self.merge(m[1], body.get("sha"), body.get("merge_method", "merge")), {}
+            return 200, self.merge(m[1], body.get("sha"), body.get("merge_method", "merge"),
+                                   body.get("commit_title"), body.get("commit_message", "")), {}
         raise Refused("Not Found", 404)

@@ -95,7 +95,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         body = json.loads(self.read_body() or "{}")
         with opened() as model:
             status, answer, headers = respond(model, self.command, urlsplit(self.path), body)
-        data = json.dumps(answer).encode()
+        data = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
         self.send_response(status)
         headers = {"Content-Type": "application/json; charset=utf-8", "Content-Length": len(data), **headers}
         for name, value in headers.items():

@@ -103,6 +103,7 @@ impl CheckRun {
             source: self.app["id"].to_string(),
             order: self.id,
             conclusion: self.conclusion.filter(|_| finished),
+            ..Attempt::default()
         };
         (self.head_sha, attempt)
     }

@@ -4,7 +4,7 @@ mod body;
 mod terms;
 
 use git_gate_core::green::Green;
-use git_gate_core::id::CommitId;
+use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::{MergeAttempt, Next};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
@@ -13,8 +13,8 @@ use git_gate_repo::lock::Lock;
 
 pub use self::terms::Terms;
 use crate::change::{Access, Change, Found};
-use crate::land::green::{self, Judgement};
-use crate::land::{self};
+use crate::land::green;
+use crate::land::{self, history};
 use crate::report::{Conclusion, Outcome, Report};
 use crate::{Request, sync};
 
@@ -95,22 +95,21 @@ pub(crate) fn merge<'a>(
         return Ok(Merged::Ended(report));
     }
 
-    let (attempt, landed) = land(&mut change, green, &judgement, terms)?;
+    let tree = &judgement.trees.as_ref().expect("what is green merges cleanly").landing;
+    let (attempt, landed) = land(&mut change, green, tree, terms)?;
     match landed {
         Ok(Landed::Merged { head, commit }) => {
             change.update(|draft| draft.record_merged(&head, commit.clone()))?;
             drop(lock);
-            let notes = commit
-                .and_then(|commit| base_slipped(&change, &attempt, &commit))
-                .into_iter()
-                .collect();
+            let slipped = commit.and_then(|commit| other_tree_landed(&change, tree, &commit));
+            let notes = slipped.into_iter().chain(history::note(&change)).collect();
 
             let Report { verification, ci, .. } = *report;
             *report = Report { verification, ci, notes, ..Report::stored(change.ledger.clone()) };
             report.conclusion.next = after_merge(&change).unwrap_or(report.conclusion.next);
         }
         Ok(_) => (report.queued, report.conclusion) = (true, queued(&change)),
-        Err(held) if held.code == Code::MergeHeld => {
+        Err(held) if matches!(held.code, Code::MergeHeld | Code::BranchBehind) => {
             report.conclusion = held_by_rules(&change, &held.message);
         }
         // The forge refuses a head that has moved, and git a base that has.
@@ -133,14 +132,14 @@ pub(crate) fn merge<'a>(
 fn land(
     change: &mut Change<'_>,
     green: &Green,
-    judgement: &Judgement,
+    tree: &TreeId,
     terms: &Terms,
 ) -> Result<(MergeAttempt, Result<Landed>)> {
-    let tree = &judgement.trees.as_ref().expect("what is green merges cleanly").landing;
-    let (method, attested) = terms.check_policy(change)?;
+    let attested = terms.check_policy(change)?;
     terms.check_tree(change, tree)?;
-    let pull = change.pull.clone();
-    let landing = Landing { green, method, pull: pull.as_ref(), tree };
+    let commits = history::plan(change, &green.marker().base_tip, tree, terms.message.as_deref())?;
+    let (method, pull) = (commits.method, change.pull.clone());
+    let landing = Landing { green, pull: pull.as_ref(), commits: &commits };
     let commit = change.forge.prepare(&change.project.repo, landing)?;
     change.update(|draft| draft.start_merge(green, method, commit.clone(), attested))?;
     let attempt = change.ledger.merge_attempt.clone().expect("it has just been started");
@@ -191,22 +190,16 @@ fn queued(change: &Change<'_>) -> Conclusion {
 }
 
 /// No forge lets the base be pinned, so it is looked at afterwards.
-fn base_slipped(change: &Change<'_>, attempt: &MergeAttempt, commit: &CommitId) -> Option<String> {
-    let (repo, marker) = (&change.project.repo, &attempt.marker);
+fn other_tree_landed(change: &Change<'_>, planned: &TreeId, commit: &CommitId) -> Option<String> {
+    let (repo, base) = (&change.project.repo, &change.span.identity.base);
     let remote = change.project.remote.as_ref().filter(|_| change.pull.is_some())?;
-    let fetched = remote.fetch(repo, &[], &[remote.tracking_refspec(&marker.base)]);
-    match fetched.and_then(|()| repo.first_parent(commit)) {
-        Ok(Some(parent)) if parent == marker.base_tip => None,
-        Ok(Some(parent)) => Some(format!(
-            "{} moved to {} in the instant of the merge, so what landed is not the tree that was verified",
-            marker.base,
-            parent.short()
+    let fetched = remote.fetch(repo, &[], &[remote.tracking_refspec(base)]);
+    match fetched.and_then(|()| repo.tree_of(commit)) {
+        Ok(landed) if landed == *planned => None,
+        Ok(_) => Some(format!(
+            "{base} moved in the instant of the merge, so what landed is not the tree that was verified"
         )),
-        _ => Some(format!(
-            "could not check that {} was still at {}",
-            marker.base,
-            marker.base_tip.short()
-        )),
+        Err(_) => Some(format!("could not check that {base} has the tree that was verified")),
     }
 }
 

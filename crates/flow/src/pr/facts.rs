@@ -45,7 +45,7 @@ impl Facts {
             Some(pull) => (forge.checks(head)?, forge.comments(pull.number)?),
             None => Default::default(),
         };
-        let review = comments.iter().rfind(|body| body.contains(REVIEW_FOOTER));
+        let review = comments.iter().map(|it| &it.body).rfind(|body| body.contains(REVIEW_FOOTER));
         let first_line = review.and_then(|body| body.trim().lines().next());
         let local = subject.local.as_ref().filter(|local| *local != head);
         Ok(Self {

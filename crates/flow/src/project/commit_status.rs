@@ -23,7 +23,7 @@ impl Project {
         if !self.policy.publish_status || self.location.is_none() {
             return Ok(());
         }
-        let posted = self.forge()?.publish_status(head, status, description);
+        let posted = self.forge()?.publish_status(head, status, description, None);
         posted.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))
     }
 }

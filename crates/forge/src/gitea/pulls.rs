@@ -1,11 +1,14 @@
 //! Reads pull requests.
 
+use std::time::{Duration, Instant};
+
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::{Code, Refusal, Result};
 use serde::Deserialize;
 
 use super::tea::Tea;
-use crate::{Pull, PullState};
+use crate::pull::User;
+use crate::{NewPull, PATIENCE, Pull, PullState};
 
 #[derive(Deserialize)]
 struct Node {
@@ -20,11 +23,6 @@ struct Node {
     merge_commit_sha: Option<CommitId>,
     head: Side,
     base: Side,
-}
-
-#[derive(Deserialize)]
-struct User {
-    login: String,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +49,27 @@ pub(super) fn open(tea: &Tea) -> Result<Vec<Pull>> {
     nodes.sort_by_key(|node| std::cmp::Reverse(node.number));
     nodes.dedup_by_key(|node| node.number);
     nodes.into_iter().map(|node| node.into_pull(tea)).collect()
+}
+
+pub(super) fn create(tea: &Tea, pull: &NewPull<'_>) -> Result<Pull> {
+    let fields = [
+        ("head", &*pull.head()),
+        ("base", pull.base.as_str()),
+        ("title", pull.title),
+        ("body", pull.body),
+    ];
+    let started = Instant::now();
+    loop {
+        match tea.create::<Node>("pulls", &fields) {
+            // Gitea learns of a new branch a moment after the push has ended.
+            Err(unknown)
+                if unknown.message.ends_with("(HTTP 404)") && started.elapsed() < PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(300));
+            }
+            opened => return opened?.into_pull(tea),
+        }
+    }
 }
 
 /// The base branch, and its tip now.
@@ -115,6 +134,7 @@ impl Node {
             base: self.base.label.parse()?,
             // Gitea holds an administrator to its rules too, unless asked to force the merge.
             held: None,
+            is_behind: false,
             has_merge_queue: false,
         })
     }

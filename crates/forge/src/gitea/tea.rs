@@ -1,6 +1,7 @@
 //! Calls `tea api`, always naming the login and the repository.
 
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -37,39 +38,42 @@ impl Tea {
         Ok(items)
     }
 
-    /// tea splits a field's value at commas, so `words` have none, and `prose` goes by standard
-    /// input, from which tea drops one last newline.
-    pub fn send(
-        &self,
-        method: &str,
-        path: &str,
-        words: &[(&str, &str)],
-        prose: Option<(&str, &str)>,
-    ) -> Result<()> {
-        let fields = words.iter().map(|(name, word)| format!("--field={name}={word}"));
-        let request = |tea: Command| {
-            let tea = tea.args(["--method", method]).args(fields);
-            match prose {
-                Some((name, prose)) => {
-                    tea.arg(format!("--Field={name}=@-")).stdin_bytes(format!("{prose}\n"))
-                }
-                None => tea,
-            }
-        };
-        self.api(path, request).map(drop)
+    pub fn text(&self, path: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.api(path, |tea| tea)?.body).into_owned())
     }
 
+    pub fn send(&self, method: &str, path: &str, fields: &[(&str, &str)]) -> Result<()> {
+        self.request(method, path, fields).map(drop)
+    }
+
+    /// Posts the fields, and reads what was created.
+    pub fn create<T: DeserializeOwned>(&self, path: &str, fields: &[(&str, &str)]) -> Result<T> {
+        self.read(&self.request("POST", path, fields)?)
+    }
+
+    /// tea splits an argument at commas, so each value goes in a file, of which tea drops one last
+    /// newline.
+    fn request(&self, method: &str, path: &str, fields: &[(&str, &str)]) -> Result<Answer> {
+        let folder = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
+        for (name, value) in fields {
+            files::write(&folder.path().join(name), format!("{value}\n"))?;
+        }
+        let fields = fields.iter().map(|(name, _)| format!("--Field={name}=@{name}"));
+        self.api(path, |tea| tea.dir(folder.path()).args(["--method", method]).args(fields))
+    }
+
+    /// `path` is under the repository, unless it starts with a slash.
     fn api(&self, path: &str, request: impl FnOnce(Command) -> Command) -> Result<Answer> {
         let login = self.location.login.as_ref().ok_or_else(|| self.logged_out())?;
         let slug = self.location.slug();
         let tea = Command::new("tea").args(["api", "--include", "--login", login, "--repo", &slug]);
-        let output =
-            request(tea).arg(format!("repos/{slug}/{path}")).output().map_err(|failed| {
-                if failed.code != Code::ProgramMissing {
-                    return failed;
-                }
-                failed.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
-            })?;
+        let path = path.strip_prefix('/').map_or(format!("repos/{slug}/{path}"), str::to_owned);
+        let output = request(tea).arg(path.trim_end_matches('/')).output().map_err(|failed| {
+            if failed.code != Code::ProgramMissing {
+                return failed;
+            }
+            failed.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
+        })?;
 
         // tea exits 0 whatever the server answers. The status and headers are on standard error.
         let said = String::from_utf8_lossy(&output.stderr);

@@ -30,12 +30,13 @@ struct Rollup {
 #[serde(tag = "__typename", rename_all_fields = "camelCase")]
 enum Context {
     #[serde(rename = "StatusContext")]
-    Status { context: String, state: String },
+    Status { context: String, state: String, target_url: Option<String> },
     CheckRun {
         database_id: u64,
         name: String,
         status: String,
         conclusion: Option<String>,
+        details_url: Option<String>,
         check_suite: Suite,
     },
 }
@@ -112,18 +113,29 @@ impl Context {
 
     fn attempt(self) -> Attempt {
         match self {
-            Self::Status { context, state } => {
+            Self::Status { context, state, target_url } => {
                 let conclusion =
                     Some(state).filter(|state| !matches!(state.as_str(), "PENDING" | "EXPECTED"));
-                Attempt { name: context, source: "status".to_owned(), order: 0, conclusion }
+                Attempt {
+                    name: context,
+                    source: "status".to_owned(),
+                    conclusion,
+                    url: target_url,
+                    ..Attempt::default()
+                }
             }
             // A queued re-run has no start time, so only the id tells its age.
-            Self::CheckRun { database_id, name, status, conclusion, check_suite } => Attempt {
-                name,
-                source: check_suite.source(),
-                order: database_id,
-                conclusion: (status == "COMPLETED").then(|| conclusion.unwrap_or_default()),
-            },
+            Self::CheckRun { database_id, name, status, conclusion, details_url, check_suite } => {
+                Attempt {
+                    name,
+                    source: check_suite.source(),
+                    order: database_id,
+                    run: check_suite.workflow_run.as_ref().map(|run| run.database_id),
+                    job: check_suite.workflow_run.as_ref().map(|_| database_id),
+                    url: details_url,
+                    conclusion: (status == "COMPLETED").then(|| conclusion.unwrap_or_default()),
+                }
+            }
         }
     }
 }
@@ -154,6 +166,6 @@ fn unreported(mut suites: Vec<Suite>, own: &OwnJob) -> impl Iterator<Item = Atte
         };
         let run = suite.workflow_run.as_ref().filter(|run| !is_ours(run))?;
         let name = format!("workflow {}", run.workflow.name);
-        Some(Attempt { name, source: suite.source(), order: 0, conclusion })
+        Some(Attempt { name, source: suite.source(), conclusion, ..Attempt::default() })
     })
 }

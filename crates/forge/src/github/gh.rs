@@ -64,14 +64,46 @@ impl Gh {
         }
     }
 
+    /// Runs a query that takes `$after`, and gives the nodes of every page at `pointer`.
+    pub fn all<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        mut variables: Value,
+        pointer: &str,
+    ) -> Result<Vec<T>> {
+        let mut nodes = Vec::new();
+        loop {
+            let page: Page<T> = self.query(query, variables.clone(), pointer)?;
+            let next = page.next()?;
+            nodes.extend(page.nodes);
+            let Some(next) = next else { return Ok(nodes) };
+            variables["after"] = next.into();
+        }
+    }
+
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<()> {
-        self.api(&["--method", method, &self.path(path), "--input", "-"], body.to_string())
-            .map(drop)
+        self.request(method, path, body).map(drop)
+    }
+
+    /// Posts `body`, and reads what was created.
+    pub fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
+        serde_json::from_slice(&self.request("POST", path, body)?).map_err(unreadable)
+    }
+
+    pub fn text(&self, path: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.api(&[&self.path(path)], String::new())?).into_owned())
     }
 
     /// Every page, or an error: a failed page is never passed over.
-    pub fn pages(&self, path: &str) -> Result<Vec<u8>> {
-        self.api(&["--paginate", &self.path(path)], String::new())
+    pub fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        let printed = self.api(&["--paginate", &self.path(path)], String::new())?;
+        // gh prints one value for each page, though a new gh joins arrays.
+        let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
+        pages.map(|page| page.map_err(unreadable)).collect()
+    }
+
+    fn request(&self, method: &str, path: &str, body: &Value) -> Result<Vec<u8>> {
+        self.api(&["--method", method, &self.path(path), "--input", "-"], body.to_string())
     }
 
     fn path(&self, path: &str) -> String {

@@ -5,11 +5,14 @@ use git_gate_core::{Code, Refusal, Result, text};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::gh::{Gh, Page};
+use super::gh::Gh;
+use crate::pull::User;
 use crate::{Pull, PullState};
 
 const ONE: &str = concat!(include_str!("pull.graphql"), include_str!("pull_fields.graphql"));
 const OPEN: &str = concat!(include_str!("open_pulls.graphql"), include_str!("pull_fields.graphql"));
+
+pub(super) const BEHIND: &str = "the base branch's rules need the branch to be up to date";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,7 +24,7 @@ struct Node {
     body: Option<String>,
     state: String,
     is_draft: bool,
-    author: Option<Author>,
+    author: Option<User>,
     head_ref_name: BranchName,
     head_ref_oid: CommitId,
     head_ref: Option<Ref>,
@@ -32,11 +35,6 @@ struct Node {
     is_merge_queue_enabled: bool,
     is_in_merge_queue: bool,
     merge_commit: Option<Object>,
-}
-
-#[derive(Deserialize)]
-struct Author {
-    login: String,
 }
 
 #[derive(Deserialize)]
@@ -69,16 +67,8 @@ pub(super) fn one(gh: &Gh, number: PrNumber) -> Result<Pull> {
 }
 
 pub(super) fn open(gh: &Gh, branch: Option<&BranchName>) -> Result<Vec<Pull>> {
-    let (mut pulls, mut after) = (Vec::new(), None);
-    loop {
-        let page: Page<Node> =
-            gh.query(OPEN, json!({ "branch": branch, "after": after }), "/pullRequests")?;
-        after = page.next()?;
-        pulls.extend(page.nodes.into_iter().map(Pull::from));
-        if after.is_none() {
-            return Ok(pulls);
-        }
-    }
+    let nodes: Vec<Node> = gh.all(OPEN, json!({ "branch": branch }), "/pullRequests")?;
+    Ok(nodes.into_iter().map(Pull::from).collect())
 }
 
 impl From<Node> for Pull {
@@ -115,9 +105,10 @@ impl From<Node> for Pull {
                 "BLOCKED" => Some(
                     "the base branch's rules are not met: a review or a required check is owed",
                 ),
-                "BEHIND" => Some("the base branch's rules need the branch to be up to date"),
+                "BEHIND" => Some(BEHIND),
                 _ => None,
             },
+            is_behind: !node.is_merge_queue_enabled && node.merge_state_status == "BEHIND",
             has_merge_queue: node.is_merge_queue_enabled,
         }
     }

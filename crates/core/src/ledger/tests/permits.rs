@@ -23,7 +23,7 @@ fn submit_citing_ci(change: &mut Change, findings: &[&str]) -> Token {
 
 fn record_with_ci(change: &mut Change, token: &Token, conclusion: &str) -> crate::Result<Record> {
     let (name, conclusion) = ("build".to_owned(), Some(conclusion.to_owned()));
-    let attempt = Attempt { name, source: String::new(), order: 1, conclusion };
+    let attempt = Attempt { name, order: 1, conclusion, ..Attempt::default() };
     let evidence = CiEvidence::of(&change.live.head, &[attempt]);
     change.ask(|draft| draft.record_gate(token, Some(&evidence)))
 }

@@ -20,8 +20,9 @@ pub(super) fn publish(change: &Change<'_>) -> Result<()> {
         return change.forge.set_body(pull.number, &body);
     }
     let posted = change.forge.comments(pull.number)?;
-    let mut unposted = comments(&lines).into_iter().filter(|comment| !posted.contains(comment));
-    unposted.try_for_each(|comment| change.forge.comment(pull.number, &comment))?;
+    let mut unposted =
+        comments(&lines).into_iter().filter(|comment| posted.iter().all(|it| it.body != *comment));
+    unposted.try_for_each(|comment| change.forge.comment(pull.number, &comment).map(drop))?;
     let rest = without_section(&pull.body);
     if pull.body_is_exact && rest != pull.body {
         change.forge.set_body(pull.number, &rest)

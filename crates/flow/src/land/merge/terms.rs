@@ -17,6 +17,8 @@ pub struct Terms {
     pub verify_path: Option<String>,
     pub evidence: Vec<(String, PathBuf)>,
     pub approvals: Vec<String>,
+    /// The message of the merge or squash commit.
+    pub message: Option<String>,
 }
 
 impl Terms {
@@ -31,8 +33,8 @@ impl Terms {
         }
     }
 
-    /// The method, and what the ledger keeps of the evidence and approvals.
-    pub(super) fn check_policy(&self, change: &Change<'_>) -> Result<(MergeMethod, Vec<String>)> {
+    /// What the ledger keeps of the evidence and approvals.
+    pub(super) fn check_policy(&self, change: &Change<'_>) -> Result<Vec<String>> {
         let identity = &change.span.identity;
         let (base, asked) = (&identity.base, change.project.policy.terms(&identity.base));
         if change.pull.is_none() && identity.own_branch() == Some(base) {
@@ -84,6 +86,6 @@ impl Terms {
             }
             attested.push(format!("evidence {name} sha256:{}", Digest::of(bytes)));
         }
-        Ok((asked.method, attested))
+        Ok(attested)
     }
 }
