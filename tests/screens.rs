@@ -1,6 +1,8 @@
 //! What people read, as a snapshot of each screen at 80 and at 120 columns.
 
+mod help;
 mod reports;
+mod show;
 
 use serde_json::json;
 

@@ -25,6 +25,7 @@ mod resume;
 mod run;
 mod schema;
 mod self_check;
+mod show;
 mod status;
 mod sync;
 mod table;
@@ -34,7 +35,7 @@ mod worktree;
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use git_gate_core::Result;
 use git_gate_core::id::BranchName;
 use git_gate_flow::Request;
@@ -42,7 +43,7 @@ use git_gate_flow::Request;
 use crate::ui::{Exit, Ui};
 
 const FOOTER: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
-  0 green or merged   1 blocked   2 error   3 redesign   4 escalate-human   5 waiting
+  0 green or merged   1 blocked   2 error   3 redesign   4 escalated   5 waiting
 
 With no command, it is `git gate run`. To see it at work: git gate demo
 For one command's options: git gate COMMAND -h
@@ -88,6 +89,7 @@ enum Command {
     Run(run::Args),
     Status(status::Args),
     List(list::Args),
+    Show(show::Args),
     Log(log::Args),
     Check(check::Args),
     Merge(merge::Args),
@@ -163,7 +165,11 @@ impl Cli {
             Ok(Frequent::Hook(args)) => Command::Hook(args),
             Ok(Frequent::Status(args)) => Command::Status(args),
             Ok(Frequent::Verb(args)) => Command::Verb(args),
-            Err(_) => return Self::try_parse(),
+            Err(_) => {
+                return Self::from_arg_matches(
+                    &crate::help::grouped(Self::command()).try_get_matches()?,
+                );
+            }
         });
         Ok(Self { command, bare: run::Bare::default(), json: false, config: None, verbose: false })
     }
@@ -178,6 +184,7 @@ impl Cli {
             Command::Run(args) => run::run(args, ui),
             Command::Status(args) => status::run(args, ui),
             Command::List(args) => list::run(args, ui),
+            Command::Show(args) => show::run(args, ui),
             Command::Log(args) => log::run(args, ui),
             Command::Check(args) => check::run(args, ui),
             Command::Merge(args) => merge::run(args, ui),

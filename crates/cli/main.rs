@@ -2,6 +2,7 @@
 
 mod commands;
 mod formats;
+mod help;
 mod progress;
 mod reference;
 mod report;
@@ -30,8 +31,9 @@ fn main() -> ExitCode {
         }
         Err(usage) if usage.use_stderr() => usage.exit(),
         Err(help) => {
-            stdout::check(help.print());
-            (Ui::new(false, None), Ok(Exit::OK))
+            let mut ui = Ui::new(false, None);
+            ui.say(help::fitted(&help));
+            (ui, Ok(Exit::OK))
         }
     };
     let Exit(code) = outcome.unwrap_or_else(|refusal| ui.refuse(&refusal));

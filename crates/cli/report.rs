@@ -5,11 +5,13 @@ mod escalation;
 mod findings;
 pub mod layout;
 mod screen;
+mod show;
 
 use git_gate_flow::report::Report;
 
 pub use self::layout::duration;
 pub use self::screen::{Detail, screen};
+pub use self::show::whole;
 use crate::ui::{Exit, Ui};
 
 /// Prints the report, and gives the exit code of its outcome.

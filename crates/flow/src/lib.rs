@@ -32,7 +32,11 @@ pub mod land;
 
 pub mod run;
 
+mod heads;
+
 pub mod status;
+
+pub mod show;
 
 pub mod decisions;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use git_gate_core::Result;
-use git_gate_core::id::{BranchName, CommitId};
+use git_gate_core::id::{BranchName, CommitId, TreeId};
 
 use crate::Repo;
 use crate::git::Git;
@@ -59,23 +59,31 @@ impl Repo {
     /// one's merge base. Each is given as its merge base and its head.
     pub fn edited_since(
         &self,
-        (old_base, old): (&CommitId, &CommitId),
+        old: (&CommitId, &CommitId),
         (base, head): (&CommitId, &CommitId),
     ) -> Result<Vec<String>> {
-        let mut rebased = old.to_string();
-        if old_base != base {
-            let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
-            let git = git
-                .args(["merge-tree", "--write-tree", "-z"])
-                .args([&self.as_child_of(old_base, base)?, old]);
-            // With conflicts it exits 1, and the tree holds their markers.
-            let output = git.output()?;
-            let printed =
-                if output.stdout.is_empty() { git.succeeded(output)? } else { output.stdout };
-            rebased = fields(&printed).next().unwrap_or_default();
-        }
+        let rebased = self.rebased_tree(old, base)?;
         let options = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none"];
-        Ok(fields(&self.git().args(options).args([&rebased, head.as_str()]).bytes()?).collect())
+        Ok(fields(&self.git().args(options).arg(rebased).arg(head).bytes()?).collect())
+    }
+
+    /// The tree of `old`, moved from its merge base onto `base`. It holds the markers of any conflict.
+    pub fn rebased_tree(
+        &self,
+        (old_base, old): (&CommitId, &CommitId),
+        base: &CommitId,
+    ) -> Result<TreeId> {
+        if old_base == base {
+            return self.tree_of(old);
+        }
+        let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
+        let git = git
+            .args(["merge-tree", "--write-tree", "-z"])
+            .args([&self.as_child_of(old_base, base)?, old]);
+        // With conflicts it exits 1.
+        let output = git.output()?;
+        let printed = if output.stdout.is_empty() { git.succeeded(output)? } else { output.stdout };
+        fields(&printed).next().unwrap_or_default().parse()
     }
 
     /// The newest of `tip`'s first parents that changes any of these paths.

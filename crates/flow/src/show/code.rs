@@ -1,0 +1,99 @@
+//! The few lines of a file that a finding is about.
+
+use git_gate_core::formats::{Location, Severity};
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::text;
+use git_gate_repo::Repo;
+use serde::Serialize;
+
+use crate::report::Placed;
+
+#[derive(Debug, Serialize)]
+pub struct Excerpt {
+    pub path: String,
+    /// The line that the finding names, or else the one that defines its symbol.
+    pub line: usize,
+    /// The number of the first of `lines`.
+    pub start: usize,
+    pub lines: Vec<String>,
+}
+
+impl Excerpt {
+    /// `None` if there is no such text to show.
+    pub(super) fn of(repo: &Repo, head: &CommitId, placed: &Placed<'_>) -> Option<Self> {
+        let Placed { gate, finding, location, .. } = placed;
+        // That is a secret, which must not be printed.
+        if **gate == GateName::diff_check() && finding.severity == Severity::Critical {
+            return None;
+        }
+        let Location { path, line } = location.as_ref()?;
+        let bytes = repo.read_file(head, path).ok()?.filter(|it| !it.contains(&0))?;
+        let file = String::from_utf8_lossy(&bytes);
+        let lines: Vec<_> = text::without_bom(&file).lines().collect();
+        let (at, before, most) = match line {
+            Some(line) => ((*line as usize).checked_sub(1).filter(|it| *it < lines.len())?, 3, 7),
+            None => {
+                let symbol = finding.component.as_str().split_once(':')?.1;
+                let at = definition(&lines, symbol.rsplit([':', '.', '#']).next()?)?;
+                (at, 0, block_length(&lines[at..]).min(12))
+            }
+        };
+        let start = at.saturating_sub(before);
+        let shown = lines[start..]
+            .iter()
+            .take(most)
+            .map(|it| text::clip(&git_gate_review::redact(it), 300));
+        Some(Self { path: path.clone(), line: at + 1, start: start + 1, lines: shown.collect() })
+    }
+}
+
+/// The line where a keyword introduces the name, or else the first that holds it. A key is in
+/// lower case.
+fn definition(lines: &[&str], name: &str) -> Option<usize> {
+    const KEYWORDS: [&str; 13] = [
+        "class",
+        "const",
+        "def",
+        "enum",
+        "fn",
+        "fun",
+        "func",
+        "function",
+        "impl",
+        "interface",
+        "struct",
+        "trait",
+        "type",
+    ];
+    let find = |is_wanted: &dyn Fn(&[&str]) -> bool| {
+        lines.iter().position(|line| {
+            let line = line.to_lowercase();
+            let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+            is_wanted(&words.filter(|it| !it.is_empty()).collect::<Vec<_>>())
+        })
+    };
+    find(&|words| words.windows(2).any(|it| KEYWORDS.contains(&it[0]) && it[1] == name))
+        .or_else(|| find(&|words| words.contains(&name)))
+}
+
+/// The first line, those that are indented under it, and a closing bracket.
+fn block_length(lines: &[&str]) -> usize {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let is_inside = |line: &&&str| {
+        line.trim().is_empty()
+            || indent(line) > indent(lines[0])
+            || (indent(line) == indent(lines[0]) && line.trim_start().starts_with(['}', ')', ']']))
+    };
+    let inside: Vec<_> = lines[1..].iter().take_while(is_inside).collect();
+    inside.iter().rposition(|line| !line.trim().is_empty()).map_or(1, |last| last + 2)
+}
+
+#[test]
+fn a_symbol_is_shown_from_its_definition_to_the_end_of_its_block() {
+    let file =
+        "use a::Total;\n\npub fn Total(\n    a: u8,\n) {\n\n    a\n}\n\nfn subtotal() {}\nx = rate";
+    let lines: Vec<_> = file.lines().collect();
+    assert_eq!((definition(&lines, "total"), block_length(&lines[2..])), (Some(2), 6));
+    assert_eq!((definition(&lines, "rate"), block_length(&lines[10..])), (Some(10), 1));
+    assert_eq!(definition(&lines, "tot"), None);
+}
