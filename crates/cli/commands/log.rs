@@ -1,4 +1,4 @@
-use git_gate_core::ledger::Event;
+use git_gate_core::ledger::{Ending, Event};
 use git_gate_core::{Result, text};
 use git_gate_flow::status::log;
 use git_gate_flow::steps::with_plan;
@@ -87,6 +87,15 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
             if repair.report.is_some() { "reported" } else { "inferred from the commits" },
             if repair.spent_cycle { "one cycle spent" } else { "free" },
         ),
+        Event::AttemptStarted { problem, .. } => {
+            format!("repair of {} started", problem.describe())
+        }
+        Event::AttemptEnded { ending, .. } => match ending {
+            Ending::Accepted(work) => format!("the implementer made {}", work.head.short()),
+            Ending::Failed(why) => format!("the repair failed: {why}"),
+            Ending::UsageLimit => "a usage limit stopped the repair".to_owned(),
+        },
+        Event::UsageRecorded { .. } => return None,
         Event::DesignRecorded { design } => {
             let word = design.token.is_none().then(|| format!(", on the word of {actor}"));
             format!("design for {}: {}{}", design.key, design.verdict, word.unwrap_or_default())

@@ -34,6 +34,12 @@ impl Footprint {
         self
     }
 
+    /// The files in which the two change different lines. One may be given twice.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        let files = self.0.keys().chain(other.0.keys()).map(String::as_str);
+        files.filter(|file| self.lines_in(file) != other.lines_in(file))
+    }
+
     pub fn shares_a_file_with(&self, other: &Self) -> bool {
         self.0.keys().any(|file| other.0.contains_key(file))
     }

@@ -25,6 +25,8 @@ pub struct Live<'a> {
     pub offer: Offer,
     /// The tree that verification must have passed on; `None` if the merge conflicts.
     pub tree: Option<&'a TreeId>,
+    /// That tree with [`Ledger::guarded_tests`] as they were. `None` if it cannot be made.
+    pub old_tests: Option<&'a TreeId>,
     pub ci: &'a Ci,
     pub held: &'a [Held],
 }
@@ -97,8 +99,8 @@ pub struct Green {
     marker: Marker,
     max_age: Duration,
     generation: (LedgerId, u32),
-    tree: TreeId,
-    verified: Vec<Digest>,
+    verified: Vec<(TreeId, Digest)>,
+    guarded_tests: usize,
 }
 
 impl Green {
@@ -117,13 +119,17 @@ impl Green {
 
     pub(crate) fn still_holds(&self, ledger: &Ledger) -> bool {
         let passed =
-            |command| ledger.verification(&self.tree, command).is_some_and(|run| run.passed);
+            |(tree, command): &_| ledger.verification(tree, command).is_some_and(|run| run.passed);
         ledger.state == State::GatesClear
             && (ledger.id.clone(), ledger.generation.number) == self.generation
             && ledger.rules.digest == self.marker.policy
             && self.verified.iter().all(passed)
+            && ledger.guarded_tests().len() <= self.guarded_tests
     }
 }
+
+/// Ends the name of a verification that ran with the tests as they were before a repair.
+pub const WITH_OLD_TESTS: &str = " with the old tests";
 
 /// What a verification's pass is kept under, beside its tree.
 pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
@@ -164,24 +170,27 @@ pub fn decide(
     let mut obstacles =
         Vec::from_iter(review_obstacle(ledger, policy, (live.head, live.base), live.moved));
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
-    let mut verified = Vec::new();
-    match live.tree {
-        None => obstacles.push(Obstacle::Conflict),
-        Some(tree) => {
-            for owed in policy.terms(live.base).verifications {
-                let command = command_digest(&owed, policy);
-                match ledger.verification(tree, &command) {
-                    Some(run) if run.passed => verified.push(command),
-                    Some(_) => obstacles.push(Obstacle::VerificationFailed(owed.name)),
-                    None => obstacles.push(Obstacle::VerificationOwed(owed.name)),
-                }
+    obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
+    let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());
+    let old_tests = (guarded_tests > 0).then_some((live.old_tests, WITH_OLD_TESTS));
+    for (tree, suffix) in
+        live.tree.iter().flat_map(|it| [Some((Some(*it), "")), old_tests]).flatten()
+    {
+        for owed in policy.terms(live.base).verifications {
+            let (command, name) = (command_digest(&owed, policy), owed.name + suffix);
+            match tree.and_then(|tree| ledger.verification(tree, &command)) {
+                Some(run) if run.passed => verified.push((run.tree.clone(), command)),
+                Some(_) => obstacles.push(Obstacle::VerificationFailed(name)),
+                None => obstacles.push(Obstacle::VerificationOwed(name)),
             }
         }
     }
     obstacles.extend((live.offer != Offer::Open).then_some(Obstacle::Offer(live.offer)));
     obstacles.extend((!live.ci.is_green()).then_some(Obstacle::Ci));
 
-    let (Some(tree), true) = (live.tree, obstacles.is_empty()) else { return Err(obstacles) };
+    if !obstacles.is_empty() {
+        return Err(obstacles);
+    }
     let marker = Marker {
         version: VERSION.to_owned(),
         policy: policy.digest.clone(),
@@ -193,5 +202,5 @@ pub fn decide(
     };
     let (max_age, generation) =
         (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
-    Ok(Green { marker, max_age, generation, tree: tree.clone(), verified })
+    Ok(Green { marker, max_age, generation, verified, guarded_tests })
 }

@@ -2,6 +2,7 @@
 //!
 //! A [`Ledger`] only answers questions. A [`Draft`] decides requests, through the table.
 
+mod attempts;
 mod components;
 mod draft;
 mod event;
@@ -19,6 +20,7 @@ mod verification;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use attempts::{Attempt, Attempts, EditedTest, Ending, Problem, Used, Work};
 pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
@@ -58,6 +60,7 @@ pub struct Ledger {
     pub repairs: Vec<Repair>,
     pub designs: Vec<Design>,
     pub spent_cycles: u32,
+    pub attempts: Attempts,
     /// Not yet resumed.
     pub escalations: Vec<Escalation>,
     /// What people decided, oldest first.
@@ -84,6 +87,8 @@ pub struct Ledger {
     advisories: BTreeMap<GateName, BTreeMap<(Key, String), Finding>>,
     /// What each gate last reviewed.
     reviewed: BTreeMap<GateName, std::sync::Arc<crate::footprint::Footprint>>,
+    /// What each reviewer last reviewed, by its gate and its name.
+    last_seen: BTreeMap<(GateName, String), Target>,
     verifications: BTreeMap<(TreeId, Digest), Verification>,
     /// The origins of all blockers, escalations and generations seen, so that none is imported twice.
     seen: BTreeSet<Digest>,
@@ -135,6 +140,11 @@ impl Ledger {
 
     pub fn design_cap_reached(&self) -> bool {
         self.design_failures >= self.rules.max_design_rounds.max(1)
+    }
+
+    /// What this reviewer last gave a verdict on, under the gate's present definition.
+    pub fn last_seen(&self, gate: &GateName, reviewer: &str) -> Option<&Target> {
+        self.last_seen.get(&(gate.clone(), reviewer.to_owned()))
     }
 
     /// The newest run of this command on this tree.

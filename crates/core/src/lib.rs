@@ -2,6 +2,7 @@
 
 pub mod ci;
 mod code;
+mod cost;
 pub mod footprint;
 pub mod formats;
 pub mod green;
@@ -12,9 +13,11 @@ pub mod machine;
 pub mod people;
 pub mod policy;
 mod refusal;
+pub mod repair;
 pub mod text;
 
 pub use code::Code;
+pub use cost::Cost;
 pub use refusal::{Refusal, Result};
 
 /// The version that policies and green markers are checked against.

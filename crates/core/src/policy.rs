@@ -100,6 +100,15 @@ pub struct Policy {
     /// `outside_reviews: false`.
     #[serde(skip_serializing_if = "is_unset")]
     pub refuses_outside_reviews: bool,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub max_repair_attempts: Option<u32>,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub max_cost: Option<crate::Cost>,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub repair_may_edit_tests: bool,
+    /// Tests that the usual conventions do not find.
+    #[serde(skip_serializing_if = "PathSet::is_empty")]
+    pub test_paths: PathSet,
     /// Ignored files of the user's checkout, from the repository's root.
     #[serde(skip_serializing_if = "is_unset")]
     pub copy: Vec<String>,

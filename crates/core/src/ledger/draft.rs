@@ -1,5 +1,6 @@
 //! Decides requests. Each that is granted becomes entries for the store to append.
 
+mod attempts;
 mod decisions;
 mod imports;
 mod landing;

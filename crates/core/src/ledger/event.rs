@@ -8,7 +8,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Clearance, Import};
-use super::{Cause, Dismissal, Kind, Rules, Runner, Scope, Target, Verification};
+use super::{
+    Cause, Dismissal, EditedTest, Ending, Kind, Problem, Rules, Runner, Scope, Target, Verification,
+};
 use crate::formats::{Finding, RepairedFinding, ReviewResult, Verdict};
 use crate::green::Marker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token};
@@ -89,6 +91,20 @@ pub enum Event {
     RepairRecorded {
         repair: Repair,
     },
+    AttemptStarted {
+        run: RunId,
+        problem: Problem,
+    },
+    AttemptEnded {
+        run: RunId,
+        ending: Ending,
+        usage: Usage,
+    },
+    /// An agent's run that gave neither a verdict nor a repair.
+    UsageRecorded {
+        task: String,
+        usage: Usage,
+    },
     DesignRecorded {
         design: Design,
     },
@@ -160,6 +176,10 @@ pub struct Usage {
     pub by: Option<String>,
     pub duration_ms: Option<u64>,
     pub cost_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub input_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub output_tokens: Option<u64>,
     /// The result was handed in from outside, for a gate whose policy names a program.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub typed_in: bool,
@@ -213,6 +233,19 @@ pub struct Escalation {
     /// The same in every ledger that it travels to.
     pub origin: Digest,
     pub imported: bool,
+    /// The edits of tests that resuming it accepts.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub tests: Vec<EditedTest>,
+    /// Those edits, for the person who decides.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub diff: String,
+}
+
+impl Escalation {
+    pub(super) fn new(reason: &str, origin: Digest) -> Self {
+        let (tests, diff) = Default::default();
+        Self { reason: reason.to_owned(), origin, imported: false, tests, diff }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,8 @@ pub struct Standing {
     pub blockers: Vec<Travelling>,
     pub escalations: Vec<Escalation>,
     pub round: Option<Round>,
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub used: super::Used,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,6 +113,7 @@ impl Ledger {
         let generation = &self.generation;
         Standing {
             spent_cycles: self.spent_cycles,
+            used: self.used(),
             blockers: blockers.collect(),
             escalations: own.chain(self.design_cap()).collect(),
             round: (generation.target.clone()).map(|target| Round {
@@ -124,16 +127,14 @@ impl Ledger {
     /// For the ledger that takes this one's place, in this clone: imported escalations go too.
     pub fn legacy(&self) -> Standing {
         let escalations = self.escalations.iter().cloned().chain(self.design_cap()).collect();
-        Standing { escalations, ..self.standing() }
+        Standing { escalations, used: self.used_since_resume(), ..self.standing() }
     }
 
     /// A design cap that is reached travels as an escalation.
     pub(super) fn design_cap(&self) -> Option<Escalation> {
-        self.design_cap_reached().then(|| Escalation {
-            reason: "the design reviews reached their cap".to_owned(),
-            origin: Digest::of_json(&(&self.id, "design cap", self.designs.len())),
-            imported: false,
-        })
+        let origin = || Digest::of_json(&(&self.id, "design cap", self.designs.len()));
+        let escalation = || Escalation::new("the design reviews reached their cap", origin());
+        self.design_cap_reached().then(escalation)
     }
 
     /// `None` unless the gates are clear. It names the newest head that the review stands for.
@@ -164,6 +165,7 @@ impl Ledger {
     pub fn holds_own_work(&self) -> bool {
         !self.permits.is_empty()
             || !self.repairs.is_empty()
+            || !self.attempts.all.is_empty()
             || self.escalations.iter().any(|escalation| !escalation.imported)
     }
 

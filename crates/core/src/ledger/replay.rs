@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Cause, Design, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
 use crate::formats::Finding;
+use crate::green::WITH_OLD_TESTS;
 use crate::id::{GateName, Token};
 use crate::machine::State;
 
@@ -42,6 +43,7 @@ impl Ledger {
             repairs: Vec::new(),
             designs: Vec::new(),
             spent_cycles: 0,
+            attempts: super::Attempts::default(),
             escalations: Vec::new(),
             decisions: Vec::new(),
             marker: None,
@@ -58,6 +60,7 @@ impl Ledger {
             standing: BTreeMap::new(),
             advisories: BTreeMap::new(),
             reviewed: BTreeMap::new(),
+            last_seen: BTreeMap::new(),
             verifications: BTreeMap::new(),
             seen: BTreeSet::new(),
             resumed: BTreeSet::new(),
@@ -81,6 +84,7 @@ impl Ledger {
         if event.is_a_persons_decision() {
             self.decisions.push((stamp.clone(), event.clone()));
         }
+        self.attempts.apply(&event, self.generation.number);
         match event {
             Event::Opened { .. } => return Err("the ledger is opened twice"),
             Event::Linked { identity } => self.identity = identity,
@@ -148,6 +152,9 @@ impl Ledger {
                 self.escalations.push(escalation);
             }
             Event::Resumed { granted, .. } => {
+                let tests = self.escalations.iter().flat_map(|escalation| &escalation.tests);
+                self.resumed.extend(tests.map(super::EditedTest::origin));
+                self.generation.verified.retain(|name, _| !name.ends_with(WITH_OLD_TESTS));
                 self.resumed.extend(self.escalations.drain(..).map(|escalation| escalation.origin));
                 self.resumed.extend(self.design_cap().map(|escalation| escalation.origin));
                 self.design_failures = 0;
@@ -158,7 +165,10 @@ impl Ledger {
                 self.merge = Some(merge);
             }
             Event::Closed { replaced, .. } => self.replaced = replaced,
-            Event::RebindAsked { .. } => {}
+            Event::RebindAsked { .. }
+            | Event::AttemptStarted { .. }
+            | Event::AttemptEnded { .. }
+            | Event::UsageRecorded { .. } => {}
         }
         Ok(())
     }
@@ -172,6 +182,7 @@ impl Ledger {
         self.supersede_permits(|permit| voided.contains(&permit.gate));
         self.generation.verdicts.retain(|gate, _| !voided.contains(gate));
         self.reviewed.retain(|gate, _| !voided.contains(gate));
+        self.last_seen.retain(|(gate, _), _| !voided.contains(gate));
         // Its blocker stands whatever it would say now, so it is asked again only once that is gone.
         let is_blocking = self.blockers().any(|it| it.current && voided.contains(it.gate));
         self.generation.cut_short |= is_blocking && self.state != State::Review;

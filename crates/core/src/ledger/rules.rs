@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::{Digest, GateName};
 use crate::policy::{OnRebase, Policy, Route};
+use crate::{Cost, is_unset};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rules {
@@ -17,6 +18,12 @@ pub struct Rules {
     pub max_design_rounds: u32,
     pub require_repair_report: bool,
     pub on_rebase: OnRebase,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub max_repair_attempts: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub max_cost: Option<Cost>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub repair_may_edit_tests: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +62,9 @@ impl Rules {
             max_design_rounds: policy.max_design_rounds,
             require_repair_report: policy.require_repair_report,
             on_rebase: policy.on_rebase,
+            max_repair_attempts: policy.max_repair_attempts,
+            max_cost: policy.max_cost,
+            repair_may_edit_tests: policy.repair_may_edit_tests,
         }
     }
 

@@ -1,3 +1,4 @@
+mod attempts;
 mod change;
 mod exchange;
 mod findings;

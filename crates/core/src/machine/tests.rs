@@ -54,9 +54,10 @@ fn expected(from: Option<State>, trigger: T, f: &Facts) -> Option<Step> {
         T::Opened => None,
         T::PermitIssued | T::PermitStarted => stay_in(Review),
         T::DesignPermitIssued | T::DesignPermitStarted => stay_in(Redesign),
-        T::VerificationRecorded | T::GreenRecorded | T::GreenCleared | T::MergeStarted => {
-            stay_in(GatesClear)
-        }
+        T::VerificationRecorded => stay_in(Review).or(stay_in(GatesClear)),
+        T::AttemptStarted => stay_in(Review).or(stay_in(Repair)).or(stay_in(GatesClear)),
+        T::AttemptEnded | T::UsageRecorded => to(state),
+        T::GreenRecorded | T::GreenCleared | T::MergeStarted => stay_in(GatesClear),
         T::PermitCompleted | T::PermitCancelled | T::Linked => to(state),
         T::SecurityDecided => stay_in(Review).and(settle(f)),
         T::RoundCutShort => stay_in(Review).filter(|_| f.current_blocker).and(settle(f)),

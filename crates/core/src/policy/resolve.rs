@@ -93,10 +93,19 @@ pub(super) fn policy(
         )?,
         workflow,
         scripts: None,
+        max_repair_attempts: file.max_repair_attempts,
+        max_cost: file.max_cost.map(max_cost).transpose()?,
+        repair_may_edit_tests: file.repair_may_edit_tests.unwrap_or_default(),
+        test_paths: PathSet::read("test_paths", file.test_paths)?,
         refuses_outside_reviews: file.outside_reviews == Some(false),
     };
     policy.digest = Digest::of_json(&policy);
     Ok(policy)
+}
+
+fn max_cost(dollars: f64) -> Checked<crate::Cost> {
+    let why = "it must be an amount of dollars above zero, such as 5 or 2.50";
+    crate::Cost::limit(dollars).ok_or_else(|| Fault::new("max_cost", why))
 }
 
 fn named_command(at: &str, step: Step) -> Checked<NamedCommand> {

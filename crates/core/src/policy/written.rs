@@ -46,6 +46,14 @@ pub(crate) struct File {
     /// Who repairs a change under `--repair`.
     pub(super) implementer: Option<Entry>,
     pub(super) max_repair_cycles: Option<u32>,
+    /// The most repairs of one change that spend no review cycle. The default is 5.
+    pub(super) max_repair_attempts: Option<u32>,
+    /// The most dollars that agents may use on one change.
+    pub(super) max_cost: Option<f64>,
+    /// With `true`, a repair's edits of tests, their runner and CI need no person.
+    pub(super) repair_may_edit_tests: Option<bool>,
+    /// Test files that the usual conventions do not find.
+    pub(super) test_paths: List,
     pub(super) max_design_rounds: Option<u32>,
     pub(super) require_repair_report: Option<bool>,
     /// With `keep`, a clean rebase keeps its review.

@@ -161,6 +161,7 @@ impl Span {
             target: self.target(&project.repo)?,
             base_only,
             restacked: false,
+            resolved: Vec::new(),
             secrets: vec![],
             security_required: ledger.rules.has_security_review()
                 && self.security_decision(project)?.required,

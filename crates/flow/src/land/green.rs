@@ -37,6 +37,7 @@ pub fn judge(change: &Change<'_>) -> Result<Judgement> {
         moved: change.moved.as_ref(),
         offer,
         tree: trees.as_ref().ok().map(|trees| &trees.verified),
+        old_tests: None,
         ci: &ci.clone().unwrap_or_else(unknown_ci),
     };
     let green = green::decide(&change.ledger, &change.project.policy, live, environment::now());

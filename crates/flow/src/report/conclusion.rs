@@ -38,8 +38,16 @@ impl Conclusion {
                 "the new head has the same changes as the blocked one, so nothing was run"
                     .to_owned(),
             ),
-            (State::Repair, Some(NoNewRound::BlockersUntouched)) => {
-                let why = "the new commits change no blocker's file, so nothing was run";
+            (
+                State::Repair,
+                Some(why @ (NoNewRound::BlockersUntouched | NoNewRound::OnlyResolved)),
+            ) => {
+                let why = match why {
+                    NoNewRound::OnlyResolved => {
+                        "the new commits resolve a conflict and repair no blocker, so nothing was run"
+                    }
+                    _ => "the new commits change no blocker's file, so nothing was run",
+                };
                 return Self::new(
                     Blocked,
                     why,

@@ -41,7 +41,7 @@ impl Draft {
 
     pub fn escalate(&mut self, reason: &str) -> Result<()> {
         let origin = Digest::of_json(&(&self.id, "escalation", self.decisions.len()));
-        let escalation = Escalation { reason: reason.to_owned(), origin, imported: false };
+        let escalation = Escalation::new(reason, origin);
         self.fire(Trigger::Escalated, Event::Escalated { escalation })
     }
 

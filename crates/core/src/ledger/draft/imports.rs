@@ -54,10 +54,14 @@ impl Draft {
             .collect();
         let spent = standings.iter().map(|standing| standing.spent_cycles.min(MOST_ROUNDS));
         let spent_cycles = spent.fold(self.spent_cycles, u32::max);
-        let import = Import { spent_cycles, blockers, escalations, round: round.cloned() };
+        let mut used = self.attempts.used.clone();
+        standings.iter().for_each(|standing| used.take(&standing.used));
+        let used = Some(used).filter(|used| *used != self.attempts.used).unwrap_or_default();
+        let import = Import { spent_cycles, blockers, escalations, round: round.cloned(), used };
 
         let is_new = spent_cycles > self.spent_cycles
             || import.round.is_some()
+            || !crate::is_unset(&import.used)
             || !import.blockers.is_empty()
             || !import.escalations.is_empty();
         if is_new {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::{Asked, Draft};
 use crate::formats::RepairedFinding;
 use crate::id::GateName;
-use crate::key::Key;
-use crate::ledger::{Cause, Event, Generation, Ledger, Repair, Target, Usage};
+use crate::key::{Key, normalise_path};
+use crate::ledger::{Cause, Event, Generation, Ledger, Problem, Repair, Target, Usage};
 use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
 use crate::{Code, Refusal, Result, text};
@@ -21,6 +21,8 @@ pub struct Move {
     pub base_only: bool,
     /// The change that it was stacked on has landed, and its own diff is the one that was reviewed.
     pub restacked: bool,
+    /// The files that differ only because a merge of the base resolved a conflict in them.
+    pub resolved: Vec<String>,
     /// The policy's security decision for the new head; false where it has no such gate.
     pub security_required: bool,
     /// The keys of the secrets in the new head's commits, where the review would otherwise be kept.
@@ -41,6 +43,8 @@ pub enum MoveOutcome {
 pub enum NoNewRound {
     BaseOnly,
     BlockersUntouched,
+    /// A merge of the base resolved a conflict, and nothing else changed a blocker's file.
+    OnlyResolved,
     ReportRequired,
     /// A design review or a person comes first.
     NotNow,
@@ -61,13 +65,22 @@ impl Ledger {
             && moved.secrets.iter().all(|key| self.is_dismissed(key, &GateName::diff_check()))
     }
 
-    fn touches_a_blocker(&self, new: &Target) -> bool {
+    fn touches_a_blocker(&self, moved: &Move) -> bool {
         let Some(old) = &self.generation.target else { return false };
-        let (old, new) = (&old.footprint, &new.footprint);
-        self.blockers().any(|blocker| match old.file_of(blocker.key) {
-            Some(file) => old.lines_in(file) != new.lines_in(file),
-            None => old != new,
+        let edited = self.edited_files(moved);
+        self.blockers().any(|blocker| match old.footprint.file_of(blocker.key) {
+            Some(file) => edited.contains(file),
+            None => !edited.is_empty(),
         })
+    }
+
+    /// The files whose lines differ since this round's head, other than by a resolved conflict.
+    fn edited_files<'a>(&'a self, moved: &'a Move) -> BTreeSet<&'a str> {
+        let olds = self.generation.target.iter();
+        let differing = olds.flat_map(|old| old.footprint.differences(&moved.target.footprint));
+        differing
+            .filter(|file| moved.resolved.iter().all(|it| normalise_path(it) != *file))
+            .collect()
     }
 }
 
@@ -76,12 +89,31 @@ impl Draft {
     pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
         self.check_policy()?;
         let moved = &self.end_round(moved)?;
-        let is_repair = !moved.base_only && (repaired || self.touches_a_blocker(&moved.target));
-        if self.state == State::Repair && is_repair && !self.rules.require_repair_report {
-            return self.record_repair(moved, None, Usage::default()).map(|()| MoveOutcome::Repair);
+        // The implementer's work was recorded before its branch moved, so a kill loses no report.
+        let attempt = self
+            .attempts
+            .that_made(&moved.target.head)
+            .filter(|it| it.problem == Problem::Blockers && it.round == self.generation.number);
+        let report = attempt.and_then(|it| it.work()?.report.clone()).filter(|report| {
+            report.iter().map(|it| it.component.clone()).collect::<BTreeSet<_>>()
+                == self.open_keys()
+        });
+        // Tools cost nothing, so they look at a resolved conflict too.
+        let is_for_tools =
+            !moved.resolved.is_empty() && !self.blockers().any(|it| it.costs_a_cycle());
+        let is_repair = !moved.base_only
+            && (repaired || attempt.is_some() || is_for_tools || self.touches_a_blocker(moved));
+        let is_reported = report.is_some() || !self.rules.require_repair_report;
+        if self.state == State::Repair && is_repair && is_reported {
+            let usage = attempt.map(|it| it.usage.clone()).unwrap_or_default();
+            return self.record_repair(moved, report, usage).map(|()| MoveOutcome::Repair);
         }
 
-        let asked = Asked { keeps_review: self.keeps_review(moved), ..moved.asked() };
+        let mut asked = Asked { keeps_review: self.keeps_review(moved), ..moved.asked() };
+        // Reviewers have seen all but the resolution, so their scope stays frozen.
+        if !moved.resolved.is_empty() && self.edited_files(moved).is_empty() {
+            asked.next = Some((moved.target.clone(), Cause::BaseOnlyMove));
+        }
         let new_round = self.step(Trigger::Moved, &asked)?.new_generation;
         let Generation { kept, moved_to, .. } = &self.generation;
         let known = if self.state == State::GatesClear { kept } else { moved_to };
@@ -94,6 +126,9 @@ impl Draft {
             State::GatesClear => MoveOutcome::Kept,
             State::Repair if moved.base_only => MoveOutcome::NoNewRound(NoNewRound::BaseOnly),
             State::Repair if is_repair => MoveOutcome::NoNewRound(NoNewRound::ReportRequired),
+            State::Repair if !moved.resolved.is_empty() => {
+                MoveOutcome::NoNewRound(NoNewRound::OnlyResolved)
+            }
             State::Repair => MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched),
             _ => MoveOutcome::NoNewRound(NoNewRound::NotNow),
         })

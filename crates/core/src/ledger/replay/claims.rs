@@ -71,6 +71,8 @@ impl Ledger {
         }
         let target = self.generation.target.as_ref().ok_or("a verdict has no head")?;
         self.reviewed.insert(record.gate.clone(), Arc::clone(&target.footprint));
+        let reviewer = record.usage.by.clone().filter(|_| !record.usage.typed_in);
+        self.last_seen.extend(reviewer.map(|by| ((record.gate.clone(), by), target.clone())));
         self.generation.verdicts.insert(record.gate.clone(), record.clone());
         self.records.push(record);
         Ok(())

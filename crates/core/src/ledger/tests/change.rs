@@ -211,6 +211,7 @@ impl Change {
             target: self.live.clone(),
             base_only: reviewed.base == self.live.base && reviewed.footprint == self.live.footprint,
             restacked: false,
+            resolved: vec![],
             secrets: vec![],
             security_required: false,
         })

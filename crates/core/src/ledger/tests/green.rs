@@ -8,12 +8,13 @@ use crate::ci::Ci;
 use crate::green::{Green, Live, Obstacle, Offer, command_digest, decide};
 use crate::policy::{MergeMethod, Policy};
 
-const VERIFIED: &str = "gates: [code-review]\nproduction_branch: release\nverification:\n\
+pub const VERIFIED: &str = "gates: [code-review]\nproduction_branch: release\nverification:\n\
     - {name: unit, run: unit}\n- {name: e2e, run: e2e, when: production}\n";
 const TREE: i64 = 100;
 
 /// What is live but the change itself.
-struct Around {
+pub struct Around {
+    pub old_tests: Option<TreeId>,
     tree: Option<TreeId>,
     base_tip: CommitId,
     offer: Offer,
@@ -21,15 +22,16 @@ struct Around {
     now: i64,
 }
 
-fn fine() -> Around {
+pub fn fine() -> Around {
     let (tree, base_tip) = (Some(object(TREE)), object(0));
-    Around { tree, base_tip, offer: Offer::Open, ci: Ci::not_required(), now: 0 }
+    Around { tree, old_tests: None, base_tip, offer: Offer::Open, ci: Ci::not_required(), now: 0 }
 }
 
-fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
+pub fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
     let (moved, branch) = (change.moved(), "topic".parse().unwrap());
     let live = Live {
         held: &[],
+        old_tests: around.old_tests.as_ref(),
         branch: &branch,
         head: &change.live.head,
         base: &change.live.base,
@@ -61,8 +63,12 @@ fn marked(policy: &str) -> (Change, Green) {
 }
 
 fn verify(change: &mut Change, passed: bool) {
+    verify_tree(change, TREE, passed);
+}
+
+pub fn verify_tree(change: &mut Change, tree: i64, passed: bool) {
     let command = command_digest(change.policy.verification("unit").unwrap(), &change.policy);
-    let (name, tree, log) = ("unit".to_owned(), object(TREE), Some("logs/unit".to_owned()));
+    let (name, tree, log) = ("unit".to_owned(), object(tree), Some("logs/unit".to_owned()));
     let run = Verification {
         name,
         tree,

@@ -26,7 +26,7 @@ fn scripts() -> impl Strategy<Value = Script> {
     (0..POLICIES.len(), vec(scene, 0..25).prop_map(|scenes| scenes.concat()))
 }
 
-fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl Fn(T)) {
+pub fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl Fn(T)) {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if config.rng_seed == RngSeed::Random {
         config.rng_seed = RngSeed::Fixed(1);

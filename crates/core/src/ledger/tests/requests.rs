@@ -69,6 +69,8 @@ pub enum Request {
         repaired: bool,
     },
     Report,
+    /// The implementer starts. It fails, or it edits this file.
+    Attempt(Option<&'static str>),
     Rebind,
     Dismiss,
     DesignPermit,
@@ -127,6 +129,8 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
         Restack,
         Pull,
         Report,
+        Attempt(None),
+        Attempt(Some("c.rs")),
         Rebind,
         Dismiss,
         Dismiss,
@@ -247,6 +251,25 @@ impl Request {
             Self::Report => {
                 let (moved, report) = (moved?, report(change.open_keys()));
                 change.ask(|draft| draft.record_repair(&moved, report, Usage::default()))
+            }
+            Self::Attempt(file) => {
+                let problem =
+                    if change.state == Repair { Problem::Blockers } else { Problem::Conflict };
+                let target = change.live.clone();
+                let work = file.map(|file| Work {
+                    head: change.edit(file).live.head.clone(),
+                    report: report(change.open_keys()),
+                    edited_tests: vec![EditedTest {
+                        path: file.to_owned(),
+                        before: target.head.clone(),
+                    }],
+                    for_reviewers: vec![],
+                });
+                let ending = work.map_or(Ending::Failed("it crashed".to_owned()), Ending::Accepted);
+                change.ask(|draft| {
+                    draft.start_attempt(&run, problem, &target)?;
+                    draft.end_attempt(&run, ending, Usage::default())
+                })
             }
             Self::Rebind => {
                 let moved = moved?;

@@ -1,0 +1,255 @@
+//! The implementer's attempts: how many there were, what agents have cost, which tests were edited.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Event, Ledger, Usage};
+use crate::formats::RepairedFinding;
+use crate::id::{CommitId, Digest, GateName, RunId};
+use crate::{Cost, is_unset};
+
+const MOST_ATTEMPTS: u32 = 5;
+
+/// What an attempt is to fix.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Problem {
+    Blockers,
+    Verification,
+    Conflict,
+    Ci,
+    /// The forge's ids of the reviews that ask for changes.
+    ChangesRequested(Vec<String>),
+}
+
+impl Problem {
+    pub fn describe(&self) -> &'static str {
+        match self {
+            Self::Blockers => "a blocker",
+            Self::Verification => "a failed verification",
+            Self::Conflict => "a conflict with the base",
+            Self::Ci => "red CI",
+            Self::ChangesRequested(_) => "a request for changes",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attempt {
+    pub run: RunId,
+    /// The round in which it started.
+    pub round: u32,
+    pub problem: Problem,
+    /// `None` while it runs, and after its run was killed.
+    pub ending: Option<Ending>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Recorded before the branch moves, so that no kill leaves a repair without its record.
+    Accepted(Work),
+    Failed(String),
+    /// The provider's usage limit stopped it. It does not count.
+    UsageLimit,
+}
+
+/// What an accepted attempt made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
+    pub head: CommitId,
+    pub report: Option<Vec<RepairedFinding>>,
+    pub edited_tests: Vec<EditedTest>,
+    /// What reviewers should check, such as an assertion that it removed.
+    pub for_reviewers: Vec<String>,
+}
+
+/// An existing test file that an unattended repair changed or deleted.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EditedTest {
+    pub path: String,
+    /// The head that the repair started from.
+    pub before: CommitId,
+}
+
+impl EditedTest {
+    /// The same in every ledger that it travels to.
+    pub(super) fn origin(&self) -> Digest {
+        Digest::of_json(self)
+    }
+}
+
+/// What agents have used and done over a change's life. It follows the change to a new name and to
+/// other clones.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Used {
+    /// Those that spent no review cycle.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub attempts: u32,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub cost: Cost,
+    /// Oldest first.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub edited_tests: Vec<EditedTest>,
+}
+
+impl Used {
+    /// The stricter of the two, in each respect.
+    pub(super) fn take(&mut self, other: &Self) {
+        self.attempts = self.attempts.max(other.attempts);
+        self.cost = self.cost.max(other.cost);
+        self.add_tests(&other.edited_tests);
+    }
+
+    fn add_tests(&mut self, tests: &[EditedTest]) {
+        let known: BTreeSet<_> = self.edited_tests.iter().map(EditedTest::origin).collect();
+        self.edited_tests.extend(tests.iter().filter(|it| !known.contains(&it.origin())).cloned());
+    }
+}
+
+impl Attempt {
+    /// `None` unless it was accepted.
+    pub fn work(&self) -> Option<&Work> {
+        if let Some(Ending::Accepted(work)) = &self.ending { Some(work) } else { None }
+    }
+
+    pub fn failure(&self) -> Option<&str> {
+        if let Some(Ending::Failed(why)) = &self.ending { Some(why) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attempts {
+    /// Oldest first.
+    pub all: Vec<Attempt>,
+    /// The agents that reported tokens, but no cost.
+    pub unpriced: BTreeSet<String>,
+    /// Of the agents' runs that gave neither a verdict nor a repair.
+    pub other_runs: Vec<Usage>,
+    pub(super) used: Used,
+    /// The attempts and the cost that had been used at the last `resume`.
+    renewed: (u32, Cost),
+}
+
+impl Attempts {
+    /// The accepted attempt that made this commit.
+    pub fn that_made(&self, head: &CommitId) -> Option<&Attempt> {
+        self.all.iter().rfind(|it| it.work().is_some_and(|work| work.head == *head))
+    }
+
+    /// Whether a repair has been made for this request for changes.
+    pub fn has_answered(&self, request: &String) -> bool {
+        self.all.iter().filter(|it| it.work().is_some()).any(
+            |it| matches!(&it.problem, Problem::ChangesRequested(ids) if ids.contains(request)),
+        )
+    }
+
+    /// Since the last `resume`.
+    pub fn spent(&self) -> u32 {
+        self.used.attempts.saturating_sub(self.renewed.0)
+    }
+
+    /// Of every agent's run since the last `resume`, with or without a result.
+    pub fn cost(&self) -> Cost {
+        self.used.cost.minus(self.renewed.1)
+    }
+
+    /// Takes from any event what concerns attempts and cost.
+    pub(super) fn apply(&mut self, event: &Event, round: u32) {
+        match event {
+            Event::AttemptStarted { run, problem } => {
+                let (run, problem) = (run.clone(), problem.clone());
+                let usage = Usage::default();
+                self.all.push(Attempt { run, round, problem, ending: None, usage });
+                self.used.attempts = self.used.attempts.saturating_add(1);
+            }
+            Event::AttemptEnded { run, ending, usage } => {
+                self.charge(usage);
+                match ending {
+                    Ending::Accepted(work) => self.used.add_tests(&work.edited_tests),
+                    Ending::UsageLimit => self.refund(),
+                    Ending::Failed(_) => {}
+                }
+                if let Some(attempt) = self.all.iter_mut().rfind(|it| it.run == *run) {
+                    (attempt.ending, attempt.usage) = (Some(ending.clone()), usage.clone());
+                }
+            }
+            // A repair that spends a review cycle is capped by `max_repair_cycles`.
+            Event::RepairRecorded { repair } => match self.that_made(&repair.head) {
+                Some(_) if repair.spent_cycle => self.refund(),
+                Some(_) => {}
+                None => self.charge(&repair.usage),
+            },
+            Event::PermitCompleted { usage, .. } => self.charge(usage),
+            Event::UsageRecorded { usage, .. } => {
+                self.charge(usage);
+                self.other_runs.push(usage.clone());
+            }
+            Event::Imported { import } => self.used.take(&import.used),
+            Event::Resumed { .. } => self.renewed = (self.used.attempts, self.used.cost),
+            _ => {}
+        }
+    }
+
+    fn refund(&mut self) {
+        self.used.attempts = self.used.attempts.saturating_sub(1).max(self.renewed.0);
+    }
+
+    fn charge(&mut self, usage: &Usage) {
+        self.used.cost = self.used.cost.plus(Cost::reported(usage.cost_usd));
+        let is_unpriced = usage.cost_usd.is_none() && usage.output_tokens.is_some();
+        self.unpriced.extend(usage.by.clone().filter(|_| is_unpriced));
+    }
+}
+
+impl Ledger {
+    pub fn max_attempts(&self) -> u32 {
+        self.rules.max_repair_attempts.unwrap_or(MOST_ATTEMPTS)
+    }
+
+    /// The edits of tests that no person has accepted.
+    pub(super) fn unaccepted_tests(&self) -> impl Iterator<Item = &EditedTest> {
+        self.attempts.used.edited_tests.iter().filter(|it| !self.resumed.contains(&it.origin()))
+    }
+
+    /// The test files that must also pass as they were, each with the head that has that version.
+    pub fn guarded_tests(&self) -> BTreeMap<&str, &CommitId> {
+        let mut guarded = BTreeMap::new();
+        for test in self.unaccepted_tests().filter(|_| !self.rules.repair_may_edit_tests) {
+            guarded.entry(test.path.as_str()).or_insert(&test.before);
+        }
+        guarded
+    }
+
+    /// What a gate should check in the repairs that were made since its last review.
+    pub fn notes_for(&self, gate: Option<&GateName>) -> impl Iterator<Item = &String> {
+        let last = self.records.iter().rfind(|it| Some(&it.gate) == gate).map_or(0, |it| it.round);
+        let unseen = self.attempts.all.iter().filter(move |it| it.round >= last);
+        unseen.filter_map(Attempt::work).flat_map(|work| &work.for_reviewers)
+    }
+
+    /// Of every agent's run that the ledger knows of, with or without a result.
+    pub fn usages(&self) -> impl Iterator<Item = &Usage> {
+        let by_hand = self.repairs.iter().filter(|it| self.attempts.that_made(&it.head).is_none());
+        (self.records.iter().map(|it| &it.usage))
+            .chain(self.designs.iter().map(|it| &it.usage))
+            .chain(by_hand.map(|it| &it.usage))
+            .chain(self.attempts.all.iter().map(|it| &it.usage))
+            .chain(&self.attempts.other_runs)
+    }
+
+    /// What the ledger that takes this one's place in this clone starts with. Another clone gets
+    /// the totals, since it cannot check that a person has resumed.
+    pub(super) fn used_since_resume(&self) -> Used {
+        Used { attempts: self.attempts.spent(), cost: self.attempts.cost(), ..self.used() }
+    }
+
+    /// What another ledger of this change takes over. The cost matters only under a cap.
+    pub(super) fn used(&self) -> Used {
+        let Used { attempts, cost, .. } = self.attempts.used;
+        let cost = self.rules.max_cost.map_or(Cost::default(), |_| cost);
+        Used { attempts, cost, edited_tests: self.unaccepted_tests().cloned().collect() }
+    }
+}

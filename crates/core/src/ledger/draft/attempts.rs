@@ -1,0 +1,74 @@
+//! Decides whether an agent may run, and records what it used.
+
+use super::Draft;
+use crate::Result;
+use crate::id::{Digest, RunId};
+use crate::ledger::{Ending, Escalation, Event, Problem, Target, Usage};
+use crate::machine::Trigger;
+
+impl Draft {
+    /// Counts the attempt before it runs, so that a killed one counts too. Returns false, and
+    /// escalates, if a cap forbids it.
+    pub fn start_attempt(
+        &mut self,
+        run: &RunId,
+        problem: Problem,
+        target: &Target,
+    ) -> Result<bool> {
+        self.check_policy()?;
+        self.allow(Trigger::AttemptStarted)?;
+        if self.head().is_none() {
+            self.bind(target)?;
+        }
+        let (spent, most) = (self.attempts.spent(), self.max_attempts());
+        // A repair of a reviewer's blockers spends a cycle instead. It counts only if it fails, so
+        // its first try is allowed even where other repairs have used up the attempts.
+        let is_first_try = problem == Problem::Blockers
+            && self.blockers().any(|it| it.costs_a_cycle())
+            && self.attempts.all.last().is_none_or(|it| it.round < self.generation.number);
+        if spent >= most && !is_first_try {
+            let left = problem.describe();
+            self.escalate(&format!(
+                "{left} is left to fix, and {} of {most} repair attempts are spent \
+                 (max_repair_attempts)",
+                spent.min(most)
+            ))?;
+            return Ok(false);
+        }
+        if !self.may_spend()? {
+            return Ok(false);
+        }
+        self.fire(Trigger::AttemptStarted, Event::AttemptStarted { run: run.clone(), problem })?;
+        Ok(true)
+    }
+
+    /// Returns false, and escalates, if the change has cost as much as `max_cost` allows.
+    pub fn may_spend(&mut self) -> Result<bool> {
+        let cost = self.attempts.cost();
+        let Some(most) = self.rules.max_cost.filter(|most| cost >= *most) else { return Ok(true) };
+        self.escalate(&format!("its agents have cost {cost}, and max_cost is {most}"))?;
+        Ok(false)
+    }
+
+    /// An attempt ends once. Ending it again changes nothing.
+    pub fn end_attempt(&mut self, run: &RunId, ending: Ending, usage: Usage) -> Result<()> {
+        if !self.attempts.all.iter().any(|it| it.run == *run && it.ending.is_none()) {
+            return Ok(());
+        }
+        self.fire(Trigger::AttemptEnded, Event::AttemptEnded { run: run.clone(), ending, usage })
+    }
+
+    /// For an agent's run that leaves no other record: a plan, or a review with no result.
+    pub fn record_usage(&mut self, task: &str, usage: Usage) -> Result<()> {
+        self.fire(Trigger::UsageRecorded, Event::UsageRecorded { task: task.to_owned(), usage })
+    }
+
+    /// Asks a person about the tests that repairs have edited. Only resuming this escalation
+    /// accepts those edits.
+    pub fn escalate_edited_tests(&mut self, reason: &str, diff: &str) -> Result<()> {
+        let origin = Digest::of_json(&(&self.id, "edited tests", self.decisions.len()));
+        let (tests, diff) = (self.unaccepted_tests().cloned().collect(), diff.to_owned());
+        let escalation = Escalation { tests, diff, ..Escalation::new(reason, origin) };
+        self.fire(Trigger::Escalated, Event::Escalated { escalation })
+    }
+}

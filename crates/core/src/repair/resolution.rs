@@ -1,0 +1,66 @@
+//! Checks how one file of a merge was resolved.
+
+use std::collections::BTreeSet;
+
+/// A side of a merge of the base into a branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Branch,
+    Base,
+}
+
+/// One file in the four commits of a merge. `None` where it does not exist.
+#[derive(Clone, Copy)]
+pub struct Versions<'a> {
+    pub ancestor: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub base: Option<&'a str>,
+    pub resolved: Option<&'a str>,
+}
+
+impl Versions<'_> {
+    /// Whether it has a conflict marker that neither side had.
+    pub fn has_markers(self) -> bool {
+        ['<', '|', '=', '>'].into_iter().any(|mark| {
+            let is_marker = |word: &&str| word.len() >= 7 && word.chars().all(|c| c == mark);
+            let count = |text: Option<&str>| {
+                let lines = text.unwrap_or_default().lines();
+                lines.filter_map(|line| line.split(' ').next()).filter(is_marker).count()
+            };
+            let (branch, base) = (count(self.branch), count(self.base));
+            let of_both = (branch + base).saturating_sub(count(self.ancestor));
+            count(self.resolved) > of_both.max(branch).max(base)
+        })
+    }
+
+    /// A side whose change to this file was lost.
+    pub fn dropped(self) -> Option<Side> {
+        let sides = [(Side::Branch, self.branch, self.base), (Side::Base, self.base, self.branch)];
+        sides.into_iter().find(|(_, own, other)| self.loses(*own, *other)).map(|(side, ..)| side)
+    }
+
+    fn loses(self, own: Option<&str>, other: Option<&str>) -> bool {
+        if own == self.ancestor || own == other || own == self.resolved {
+            return false;
+        }
+        let added = &lines(own) - &lines(self.ancestor);
+        if added.is_empty() {
+            return self.resolved == other;
+        }
+        let missing = &added - &lines(self.resolved);
+        // A line that both sides changed is written anew. It keeps a side if it has a word of it.
+        let is_rewritten = !lines(self.resolved).is_subset(&(&lines(own) | &lines(other)));
+        let own_words = &(&words(missing.clone()) - &words(other)) - &words(self.ancestor);
+        let has_a_word = own_words.is_empty() || !own_words.is_disjoint(&words(self.resolved));
+        !(missing.is_empty() || (is_rewritten && has_a_word))
+    }
+}
+
+fn lines(text: Option<&str>) -> BTreeSet<&str> {
+    text.unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+}
+
+fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    let words = texts.into_iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
+    words.filter(|word| !word.is_empty()).collect()
+}
