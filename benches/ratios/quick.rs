@@ -44,17 +44,24 @@ pub fn hooks_and_status(world: &World, table: &mut Table) {
         format!("refs/heads/topic {head} refs/heads/topic {:040}\n", 0)
     };
     let lines = [line(&few), line(&many)];
-    for (work, program, args) in [
-        ("pre-push on a feature branch", "git-gate", &["hook", "pre-push", "origin", "url"][..]),
-        ("The same through the shim", "sh", &[".git/hooks/pre-push", "origin", "url"]),
-        ("`status`", "git-gate", &["status"]),
+    // The shell and the dynamic loader each take about half of the baseline's time.
+    let with_shell = if cfg!(target_feature = "crt-static") { 2.0 } else { 2.5 };
+    for (work, program, args, bar) in [
+        (
+            "pre-push on a feature branch",
+            "git-gate",
+            &["hook", "pre-push", "origin", "url"][..],
+            2.0,
+        ),
+        ("The same through the shim", "sh", &[".git/hooks/pre-push", "origin", "url"], with_shell),
+        ("`status`", "git-gate", &["status"], 2.0),
     ] {
         let with_few = || time_with_input(&few, program, args, &lines[0]);
         let with_many = || time_with_input(&many, program, args, &lines[1]);
         let [small, large, git] = medians(TURNS, [&with_few, &with_many, &baseline]);
-        table.ratio((&format!("{work}, 10 ledgers"), small), (REV_PARSE, git), Bar::Within(2.5));
+        table.ratio((&format!("{work}, 10 ledgers"), small), (REV_PARSE, git), Bar::Within(bar));
         let large = (&*format!("{work}, 10,000 ledgers"), large);
-        table.ratio(large, (REV_PARSE, git), Bar::Within(2.5));
+        table.ratio(large, (REV_PARSE, git), Bar::Within(bar));
         table.ratio(large, ("with 10", small), Bar::Within(1.1));
     }
 }
