@@ -39,7 +39,7 @@ fn the_workflow_passes_actionlint_and_holds_no_secret() {
     repo.gate(&["init", "--ci"]).exits(0).says("GATE_SOURCE");
     repo.run("actionlint", &[".github/workflows/git-gate.yml"]).exits(0);
     let workflow = world.read("repo/.github/workflows/git-gate.yml");
-    assert!(workflow.contains("\non: pull_request\n"));
+    assert!(workflow.contains("\non: [pull_request, merge_group]\n"));
     assert!(!workflow.contains("secrets.") && !workflow.contains(": write"));
 }
 

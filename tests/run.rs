@@ -13,6 +13,7 @@ mod rounds;
 mod secrets;
 mod setup;
 mod submodules;
+mod upstream;
 mod verdicts;
 mod verification;
 mod worktrees;

@@ -23,7 +23,7 @@ jobs:
       TARGET: ${{ matrix.target }}
       RUSTUP_TOOLCHAIN: "1.95"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Install the C compiler for static Linux binaries

@@ -116,3 +116,31 @@ fn a_status_that_cannot_be_posted_is_an_error_that_hides_no_blocker() {
     repo.gate(&["1"]).exits(1);
     assert_eq!((github.statuses(&head), world.cart_reviews()), (vec!["failure".into()], 1));
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_later_run_replaces_a_cancelled_matrix_job_but_its_skip_replaces_no_failure() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let runs = |first: [&str; 2], second: [&str; 2]| {
+        let job = |[name, conclusion]: [&str; 2], run| json!({ "name": name, "conclusion": conclusion, "run": run });
+        github.edit(|state| state["checks"][&head] = json!([job(first, 1), job(second, 2)]));
+    };
+    runs(["test", "FAILURE"], ["test", "SKIPPED"]);
+    repo.gate(&["1", "--merge"]).exits(1).says("FAILURE (test)");
+    runs(["test (${{ matrix.os }})", "CANCELLED"], ["test (linux)", "SUCCESS"]);
+    repo.gate(&["1", "--merge"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_token_that_cannot_read_checks_is_named() {
+    let world = World::new();
+    let (github, repo, _) = pull_request(&world, "", "fine\n");
+    let message = "Resource not accessible by personal access token";
+    for skip in 0..2 {
+        github
+            .trigger(json!({ "on": "GateChecks", "skip": skip, "fail": 403, "message": message }));
+    }
+    repo.gate(&["1"]).exits(2).says("fine-grained").says("gh auth login");
+}

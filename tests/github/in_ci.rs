@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::pull_request;
-use crate::support::{Checkout, Github, World};
+use crate::support::{Checkout, Github, Outcome, World};
 
 /// As `actions/checkout` leaves it: one commit, the trial merge, detached, with no identity.
 fn job<'w>(world: &'w World, github: &Github) -> Checkout<'w> {
@@ -29,6 +29,47 @@ fn job<'w>(world: &'w World, github: &Github) -> Checkout<'w> {
         world.set_env(name, value);
     }
     job
+}
+
+/// The script of a step in the example workflow.
+fn script(step: &str) -> &'static str {
+    let (_, rest) = include_str!("../../hooks/github-workflow.yml").split_once(step).unwrap();
+    rest.split_once("run: |\n").unwrap().1.split("\n\n").next().unwrap()
+}
+
+#[test]
+#[ignore = "needs gh and ssh-keygen"]
+fn a_merge_group_passes_when_each_of_its_pull_requests_has_a_clearance() {
+    let world = World::new();
+    let (github, repo) = Github::start(&world);
+    repo.write(".orchestration/allowed_signers", repo.sign_as("dev"));
+    repo.start_feature("");
+    for (branch, position) in [("feature", 2), ("ahead", 1), ("behind", 3)] {
+        repo.git(&["switch", "--quiet", "-C", branch, "main"]);
+        repo.commit(&format!("{branch}.txt"), "fine\n");
+        let number = github.open_pr(&repo);
+        repo.gate(&[]).exits(5);
+        github.set(number, "isMergeQueueEnabled", true);
+        github.set(number, "isInMergeQueue", true);
+        github.set(number, "position", position);
+    }
+    let job = job(&world, &github);
+    let group = format!("gh-readonly-queue/main/pr-1-{}", repo.head());
+    job.git(&["switch", "--quiet", "--create", &group]);
+    world.set_env("GITHUB_STEP_SUMMARY", world.path("summary.md"));
+    let check = || {
+        job.command("sh", &["-ec", script("Check the review")])
+            .env("GITHUB_REF", format!("refs/heads/{group}"))
+            .output()
+    };
+    let check = || Outcome::from(check().unwrap());
+
+    repo.gate(&["sync", "1"]).exits(0);
+    check().exits(5).says("PR #2");
+    repo.gate(&["sync", "2"]).exits(0);
+    check().exits(0);
+    github.set(1, "isInMergeQueue", false);
+    check().exits(2).says("no longer in the merge queue");
 }
 
 #[test]
@@ -65,7 +106,7 @@ fn the_example_workflows_script_passes_only_with_a_clearance() {
     repo.gate(&["1"]).exits(5);
     let job = job(&world, &github);
     world.set_env("GITHUB_STEP_SUMMARY", world.path("summary.md"));
-    let script = include_str!("../../hooks/github-workflow.yml").rsplit("run: |\n").next().unwrap();
+    let script = script("Check the review");
 
     job.run("sh", &["-ec", script]).exits(5).says("::error title=git gate%3A waiting::");
     repo.gate(&["sync"]).exits(0);

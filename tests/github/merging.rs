@@ -116,3 +116,36 @@ fn a_body_that_cannot_be_kept_whole_is_left_alone() {
         assert!(pr.to_string().contains("rename"));
     }
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_method_that_the_forge_forbids_is_refused_before_any_review() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "merge_to_integration: rebase", "fine\n");
+    github.edit(|state| state["settings"] = json!({ "rebaseMergeAllowed": false }));
+    repo.gate(&["1", "--merge"]).exits(2).says("does not allow a rebase");
+    assert_eq!(world.cart_reviews(), 0);
+    github.edit(|state| state["settings"] = json!({}));
+    assert_eq!(repo.gate(&["1", "--merge", "--json"]).exits(0).json()["notes"], json!([]));
+    let log = |tip| github.origin.git(&["log", "--format=%s %T", tip]);
+    assert_eq!(log("main"), log(&head));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_stacked_pull_request_follows_its_landed_base_and_keeps_its_review() {
+    for method in ["merge", "squash"] {
+        let world = World::new();
+        let settings = format!("ci: none\nmerge_to_integration: {method}");
+        let (github, repo, _) = pull_request(&world, &settings, "fine\n");
+        repo.git(&["switch", "--quiet", "--create", "child"]);
+        repo.commit("Child.txt", "fine\n");
+        github.set(github.open_pr(&repo), "baseRefName", "feature");
+        repo.gate(&["2"]).exits(0);
+        repo.gate(&["1", "--merge"]).exits(0);
+        repo.gate(&["check", "2"]).exits(2).says("git gate 2");
+        repo.gate(&["2", "--merge"]).exits(0).says("now against main");
+        assert_eq!(github.origin.git(&["diff", "--name-only", "main^", "main"]), "Child.txt");
+        assert_eq!(world.cart_reviews(), 2);
+    }
+}

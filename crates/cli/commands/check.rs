@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_flow::Request;
-use git_gate_flow::land::green;
+use git_gate_flow::land::merge_group;
 
 use super::LiveChange;
 use crate::formats::Shape;
@@ -8,6 +8,8 @@ use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Say whether a change is green now. Runs no reviewer or test, and records nothing
+///
+/// In a GitHub Actions job for a merge group, it checks each pull request in the group.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -27,5 +29,5 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = Request { receives: args.sync.then_some(true), ..args.change.request(ui)? };
-    args.shape.show(&green::check(&request, args.review_only)?, Detail::Screen, ui)
+    args.shape.show(&merge_group::check(&request, args.review_only)?, Detail::Screen, ui)
 }

@@ -4,6 +4,7 @@ pub(crate) mod commit_status;
 pub mod green;
 pub(crate) mod history;
 pub mod merge;
+pub mod merge_group;
 pub mod verify;
 
 use std::time::{Duration, Instant};

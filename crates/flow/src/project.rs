@@ -5,6 +5,7 @@ mod commit_status;
 pub mod policy;
 mod scripts;
 mod source;
+mod upstream;
 
 use std::path::Path;
 

@@ -20,6 +20,11 @@ use crate::{Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, Pu
 
 pub(crate) struct Github(Gh);
 
+#[derive(Deserialize)]
+struct Numbered {
+    number: PrNumber,
+}
+
 impl Github {
     pub(crate) fn new(location: &Location) -> Self {
         Self(Gh::new(location))
@@ -61,12 +66,8 @@ impl Forge for Github {
     }
 
     fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull> {
-        #[derive(Deserialize)]
-        struct Opened {
-            number: PrNumber,
-        }
         let fields = json!({ "head": pull.head(), "base": pull.base, "title": pull.title, "body": pull.body });
-        self.pull(self.0.create::<Opened>("pulls", &fields)?.number)
+        self.pull(self.0.create::<Numbered>("pulls", &fields)?.number)
     }
 
     fn update_branch(&self, pull: &Pull) -> Result<()> {
@@ -90,6 +91,20 @@ impl Forge for Github {
             (MergeMethod::Squash, None) => settings["squashMergeAllowed"] == true,
             (MergeMethod::Rebase, None) => settings["rebaseMergeAllowed"] == true,
         })
+    }
+
+    fn merge_queue(&self, base: &BranchName) -> Result<Vec<PrNumber>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Entry {
+            position: u32,
+            pull_request: Numbered,
+        }
+        let query = include_str!("github/queue.graphql");
+        let mut entries: Vec<Entry> =
+            self.0.all(query, json!({ "base": base }), "/mergeQueue/entries")?;
+        entries.sort_by_key(|entry| entry.position);
+        Ok(entries.into_iter().map(|entry| entry.pull_request.number).collect())
     }
 
     fn comments(&self, number: PrNumber) -> Result<Vec<Comment>> {

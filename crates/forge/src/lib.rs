@@ -69,6 +69,11 @@ pub trait Forge: Send + Sync {
     /// Whether the repository's settings let a pull request land on `base` in this way.
     fn allows(&self, method: MergeMethod, base: &BranchName) -> Result<bool>;
 
+    /// The pull requests that are queued to land on `base`, in their order.
+    fn merge_queue(&self, _base: &BranchName) -> Result<Vec<PrNumber>> {
+        Ok(Vec::new())
+    }
+
     /// Oldest first.
     fn comments(&self, number: PrNumber) -> Result<Vec<Comment>>;
 

@@ -117,14 +117,22 @@ class Model:
                                and headRefName in (None, pull["headRefName"])])(**paging)
         return {"pullRequest": self.pull, "pullRequests": pulls, "object": self.commit,
                 "mergeCommitAllowed": True, "squashMergeAllowed": True, "rebaseMergeAllowed": True,
-                "mergeQueue": None, **self.state.get("settings", {})}
+                "mergeQueue": self.queue, **self.state.get("settings", {})}
+
+    def queue(self, branch):
+        pulls = [it for it in map(self.pull, self.state["prs"]) if it["baseRefName"] == branch]
+        entries = [{"position": it.get("position", it["number"]), "pullRequest": it}
+                   for it in pulls if it["isInMergeQueue"]]
+        queue = {"configuration": {"mergeMethod": "MERGE"}, "entries": connection(entries)}
+        return queue if any(it["isMergeQueueEnabled"] for it in pulls) else None
 
     def enqueue(self, input):
         number = input["pullRequestId"].removeprefix("PR_")
         head = self.pull(number)["headRefOid"]
         if input.get("expectedHeadOid", head) != head:
             raise Refused(MOVED)
-        self.stored(number)["isInMergeQueue"] = True
+        last = max(it.get("position", 0) for it in self.state["prs"].values())
+        self.stored(number).update(isInMergeQueue=True, position=last + 1)
         return {"clientMutationId": None}
 
     def merge(self, number, expected=None, method="merge", title=None, body=""):

@@ -6,8 +6,8 @@
 It shows what gh sends and prints. Its answers are a model of GitHub, not evidence about it.
 FOLDER/state.json is read anew, under a lock, for each request. Beside what model.py lists, it holds
 `calls`, the requests so far, and `triggers`. A trigger fires once, on the request after `skip` others
-whose name contains `on`. It may `run` a shell script, `set` parts of the state, and `fail` with a status,
-before the request takes effect or `after`.
+whose name contains `on`. It may `run` a shell script, `set` parts of the state, and `fail` with a status
+and a `message`, before the request takes effect or `after`.
 """
 import contextlib
 import fcntl
@@ -65,7 +65,7 @@ def respond(model, method, url, body):
         name = method + " " + url.path.removeprefix(f"/repos/{REPO}/")
     model.state["calls"].append({"name": name, "body": body.get("variables", body)})
     failing = fire(model.state, name)
-    failure = failing and (failing["fail"], {"message": http.HTTPStatus(failing["fail"]).phrase}, {})
+    failure = failing and (failing["fail"], {"message": failing.get("message", http.HTTPStatus(failing["fail"]).phrase)}, {})
     if failing and not failing.get("after"):
         return failure
     try:

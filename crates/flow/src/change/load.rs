@@ -3,10 +3,10 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use git_gate_core::id::ChangeId;
+use git_gate_core::id::{BranchName, ChangeId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::PullState;
+use git_gate_forge::{Forge, PullState};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{environment, store};
 
@@ -51,6 +51,10 @@ impl<'a> Change<'a> {
         let project = Project::fetch(repo, request.config.as_deref())?;
         let forge = project.forge()?;
         let mut subject = Subject::find(&project, &*forge, named.clone(), request.base.as_ref())?;
+        let project = match access {
+            Access::Look => project,
+            _ => with_fresh_base(project, &subject.identity.base, request, lock.is_none())?,
+        };
         let project = project.for_change(&subject.identity)?;
 
         if access != Access::Look && lock.is_none() {
@@ -78,7 +82,7 @@ impl<'a> Change<'a> {
             }
         }
         let writer = Writer::new(&project, request.console).recording(access != Access::Look);
-        pass_over_landed_base(&project, &mut subject, writer)?;
+        pass_over_landed_base(&project, &*forge, &mut subject, writer)?;
         project.fetch_base(&subject.identity.base).or_else(|failed| {
             // A merged pull request's base may be gone.
             subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
@@ -130,9 +134,32 @@ impl Found<'_> {
     }
 }
 
+/// With no forge, the base's upstream may have moved, and the policy with it.
+fn with_fresh_base(
+    mut project: Project,
+    base: &BranchName,
+    request: &Request<'_>,
+    is_first: bool,
+) -> Result<Project> {
+    if project.fetch_upstream(base, request.console) {
+        project = request.project()?;
+    }
+    if is_first
+        && project.location.is_none()
+        && let Some(remote) = project.diverged_from(base)?
+    {
+        request.console.note(&format!(
+            "{base} and {}/{base} have diverged, so a push will be refused; on {base}, run: git pull --no-rebase {} {}",
+            remote.0, remote.word(), base.word()
+        ));
+    }
+    Ok(project)
+}
+
 /// A change whose base is a change that has landed goes where that one went.
 fn pass_over_landed_base(
     project: &Project,
+    forge: &dyn Forge,
     subject: &mut Subject,
     writer: Writer<'_>,
 ) -> Result<()> {
@@ -141,16 +168,24 @@ fn pass_over_landed_base(
     let Some((landed, onto)) = stack::landed_base(project, base)?.filter(|_| is_open) else {
         return Ok(());
     };
-    if let Some(pull) = &subject.pull {
-        return Err(Refusal::new(
-            Code::WrongBase,
-            format!("{change} is against {base}, which has landed on {onto}"),
-            format!(
+    if let Some(pull) = &mut subject.pull {
+        if !writer.records {
+            let message = format!("{change} is against {base}, which has landed on {onto}");
+            let hint = format!("let the gate change its base: {}", change.run_command());
+            return Err(Refusal::new(Code::WrongBase, message, hint));
+        }
+        forge.set_base(pull.number, &onto).map_err(|failed| {
+            let hint = format!(
                 "change its base to {onto} at {}, then run: {}",
                 pull.url,
                 change.run_command()
-            ),
-        ));
+            );
+            failed
+                .during(format_args!("moving {change} from {base}, which has landed"))
+                .with_hint(hint)
+        })?;
+        // The new base has rules of its own, and perhaps a merge queue.
+        *pull = forge.pull(pull.number)?;
     }
     writer.console.note(&format!("{base} has landed, so {change} is now against {onto}"));
     (*base, *parent) = (onto, Some(landed));

@@ -71,8 +71,12 @@ impl Branches<'_> {
     /// The remote-tracking branch of the same name. A branch cut from `origin/main` may track
     /// that, which says nothing of its own tip.
     fn upstream(self, branch: &BranchName) -> Option<String> {
+        self.upstream_remote(branch).map(|remote| remote.tracking_ref(branch))
+    }
+
+    pub fn upstream_remote(self, branch: &BranchName) -> Option<Remote> {
         let own = self.repo.config(&format!("branch.{branch}.remote")).filter(|name| name != ".");
-        own.map(Remote).as_ref().or(self.remote).map(|remote| remote.tracking_ref(branch))
+        own.map(Remote).or(self.remote.cloned())
     }
 
     pub fn fetch_default(self, remote: &Remote) -> Result<()> {

@@ -143,6 +143,18 @@ impl Gh {
     }
 
     fn refused(&self, said: &str) -> Refusal {
+        // No permission of a fine-grained token covers check runs, and leaving them out could hide a failure.
+        if said.contains("not accessible by personal access token") {
+            let message = format!(
+                "{} refused gh's token: it lacks a permission, and a fine-grained token cannot read check runs at all",
+                self.location.host
+            );
+            let hint = format!(
+                "use a classic token with the repo scope, or unset GH_TOKEN and GITHUB_TOKEN and run: {}",
+                self.login()
+            );
+            return Refusal::new(Code::ForgeLogin, message, hint);
+        }
         Refusal::new(
             Code::ForgeFailed,
             format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
