@@ -37,6 +37,8 @@ fn the_table_and_the_schemas_are_current() {
     for name in ["policy", "repair-report", "review-result"] {
         assert_current(&format!("state/schemas/{name}.json"), &printed(&["schema", name]));
     }
+    let second = printed(&["schema", "review-result", "--result-version", "2"]);
+    assert_current("state/schemas/review-result-2.json", &second);
 }
 
 #[test]

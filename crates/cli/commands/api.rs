@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::Result;
+use git_gate_core::formats::ResultVersion;
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
 use git_gate_flow::steps::StepByStep;
 use git_gate_flow::steps::api::{Payload, Sending, reconcile};
@@ -40,6 +41,10 @@ enum Command {
         /// The plan that a design review judges
         #[arg(long, value_name = "FILE")]
         plan: Option<PathBuf>,
+
+        /// The version of the review result to ask for
+        #[arg(long, value_name = "N", default_value = "1")]
+        result_version: ResultVersion,
     },
     /// Send a request under a permit, and complete that permit with the answer
     Run {
@@ -97,12 +102,13 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             ci_evidence,
             fetch_ci_evidence,
             plan,
+            result_version,
         } => {
             let request = ui.request(change.change.or(change.review_pr))?;
             StepByStep::load(&request)?.api_payload(
                 &request,
                 &role,
-                &Payload { head, ci_evidence, fetch_ci_evidence, plan },
+                &Payload { head, ci_evidence, fetch_ci_evidence, plan, result_version },
             )?
         }
         Command::Run {

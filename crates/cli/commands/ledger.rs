@@ -33,7 +33,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Command::Metrics(change) => (steps::metrics::metrics(&ledger(change)?), None),
         Command::Brief { change, gate } => {
             let mut steps = steps(change)?;
-            let brief = steps.brief(gate.as_ref())?;
+            let brief = steps.brief_with_tests(gate.as_ref())?;
             prose(&steps.ledger, "brief", brief)
         }
         Command::RepairBrief(change) => {
@@ -54,9 +54,19 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Command::CancelPermit { change, phase_permit, reason } => {
             (steps(change)?.cancel_permit(&phase_permit, &reason)?, None)
         }
-        Command::Record { change, gate, result, head, phase_permit, ci_evidence } => {
+        Command::Record { change, gate, result, head, phase_permit, ci_evidence, trust_fork } => {
+            ui.stop_children_on_signal()?;
+            let request = git_gate_flow::Request { trust_fork, ..change.request(ui)? };
             let submission = Submission { gate: &gate, token: &phase_permit, result: &result };
-            (steps(change)?.record(submission, &head, ci_evidence.as_deref())?, None)
+            (
+                StepByStep::load(&request)?.record(
+                    &request,
+                    submission,
+                    &head,
+                    ci_evidence.as_deref(),
+                )?,
+                None,
+            )
         }
         Command::RecordSecurityGate { change, head, decision } => {
             (steps(change)?.record_security_gate(&head, &decision)?, None)

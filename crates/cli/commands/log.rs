@@ -73,6 +73,20 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
                 keys.map(|(what, keys)| format!("; {what} {}", text::list(*keys))).collect();
             format!("{} {}{keys}", record.gate, record.effective_verdict)
         }
+        Event::TestRan { run } => {
+            let (test, outcome) = (run.test.short(), text::wire_name(&run.outcome));
+            format!("a reviewer's test ({test}) on {}: {outcome}", run.commit.short())
+        }
+        Event::TestsFailed { claims, .. } => {
+            format!("the test of {} fails", text::list(claims.iter().map(|(key, _)| key)))
+        }
+        Event::TestRetired { test } => {
+            format!("the base has gained the path of a reviewer's test ({})", test.short())
+        }
+        Event::TestsInherited { tests } => {
+            format!("took over {}", text::count(tests.len(), "proven test"))
+        }
+        Event::ReviewAsked => format!("{actor} asked for a review despite a failing test"),
         Event::RoundCutShort => "round cut short".to_owned(),
         Event::Moved { target, base_only } => {
             format!(

@@ -1,4 +1,4 @@
-use git_gate_core::formats::schema;
+use git_gate_core::formats::{ResultVersion, schema};
 use git_gate_core::id::GateName;
 use git_gate_core::{Code, Refusal, Result};
 
@@ -13,6 +13,10 @@ pub struct Args {
     /// Fit only the review results of this gate or role
     #[arg(long, value_parser = GateName::from_role)]
     gate: Option<GateName>,
+
+    /// The version of the review result: 2 adds a summary, answers and tests
+    #[arg(long, value_name = "N", default_value = "1")]
+    result_version: ResultVersion,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -28,7 +32,7 @@ enum Name {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     ui.say_json(&match (args.name, args.gate) {
-        (Name::ReviewResult, gate) => schema::review_result(gate.as_ref()),
+        (Name::ReviewResult, gate) => schema::review_result(gate.as_ref(), args.result_version),
         (Name::RepairReport, None) => schema::repair_report(),
         (Name::Policy, None) => schema::policy(),
         (_, Some(gate)) => {

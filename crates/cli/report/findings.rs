@@ -1,6 +1,6 @@
 //! The lists in a report: blockers, advisories and people's decisions.
 
-use git_gate_core::formats::Finding;
+use git_gate_core::formats::{Finding, Proof};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Blocker, Event, Ledger};
@@ -83,6 +83,13 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
 
 fn title(finding: &Finding, tags: &str) -> String {
     let (key, title) = (text::line(finding.component.as_str()), text::line(&finding.title));
+    let proof = finding.proof.map(|proof| match proof {
+        Proof::Regression => "proven: its test fails here and passes on the merge base",
+        Proof::Reproduced => "proven: its test fails",
+        Proof::NotReproduced => "its test passes",
+        Proof::NotRun => "its test was not run",
+    });
+    let tags = text::list([tags].into_iter().chain(proof));
     let severity = text::wire_name(&finding.severity);
     wrap(&format!("  {BOLD}{key}{BOLD:#}  {title} {DIM}({severity}, {tags}){DIM:#}"), 4)
 }

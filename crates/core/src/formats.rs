@@ -2,6 +2,7 @@
 
 mod ci_evidence;
 mod repair_report;
+mod reproduction;
 mod review_result;
 pub mod schema;
 mod strict;
@@ -11,8 +12,10 @@ mod wire;
 
 pub use ci_evidence::CiEvidence;
 pub use repair_report::{Closure, RepairReport, RepairedFinding};
+pub use reproduction::{Proof, Reproduction};
 pub use review_result::{
-    Check, CheckStatus, Disposition, Evidence, Finding, Location, ReviewResult, Severity, Verdict,
+    AnswerStatus, BlockerAnswer, Check, CheckStatus, Disposition, Evidence, Finding, Location,
+    ResultVersion, ReviewResult, Severity, Verdict,
 };
 
 /// The most bytes in a review result or a repair report.

@@ -120,10 +120,12 @@ impl Green {
     pub(crate) fn still_holds(&self, ledger: &Ledger) -> bool {
         let passed =
             |(tree, command): &_| ledger.verification(tree, command).is_some_and(|run| run.passed);
+        let is_verified = |test: Digest| self.verified.iter().any(|(_, command)| *command == test);
         ledger.state == State::GatesClear
             && (ledger.id.clone(), ledger.generation.number) == self.generation
             && ledger.rules.digest == self.marker.policy
             && self.verified.iter().all(passed)
+            && ledger.proven_tests().all(|test| is_verified(ledger.test_digest(test)))
             && ledger.guarded_tests().len() <= self.guarded_tests
     }
 }
@@ -134,6 +136,18 @@ pub const WITH_OLD_TESTS: &str = " with the old tests";
 /// What a verification's pass is kept under, beside its tree.
 pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
     policy.digest_of(&(&policy.setup, &verification.run))
+}
+
+/// The name and digest of all that must pass on the tree that lands: the policy's verifications,
+/// and the tests that have proven the change's blockers.
+pub fn owed_on_the_tree(
+    ledger: &Ledger,
+    policy: &Policy,
+    base: &BranchName,
+) -> Vec<(String, Digest)> {
+    let commands = policy.terms(base).verifications;
+    let commands = commands.iter().map(|it| (it.name.clone(), command_digest(it, policy)));
+    commands.chain(ledger.proven_tests().map(|it| (it.name(), ledger.test_digest(it)))).collect()
 }
 
 /// What, if anything, keeps the review from standing for this head.
@@ -172,17 +186,18 @@ pub fn decide(
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
     let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());
-    let old_tests = (guarded_tests > 0).then_some((live.old_tests, WITH_OLD_TESTS));
-    for (tree, suffix) in
-        live.tree.iter().flat_map(|it| [Some((Some(*it), "")), old_tests]).flatten()
+    let on_the_tree =
+        owed_on_the_tree(ledger, policy, live.base).into_iter().map(|it| (live.tree, it));
+    let repeated = policy.terms(live.base).verifications.into_iter().filter(|_| guarded_tests > 0);
+    let with_old_tests = repeated.map(|it| {
+        (live.old_tests, (format!("{}{WITH_OLD_TESTS}", it.name), command_digest(&it, policy)))
+    });
+    for (tree, (name, command)) in on_the_tree.chain(with_old_tests).filter(|_| live.tree.is_some())
     {
-        for owed in policy.terms(live.base).verifications {
-            let (command, name) = (command_digest(&owed, policy), owed.name + suffix);
-            match tree.and_then(|tree| ledger.verification(tree, &command)) {
-                Some(run) if run.passed => verified.push((run.tree.clone(), command)),
-                Some(_) => obstacles.push(Obstacle::VerificationFailed(name)),
-                None => obstacles.push(Obstacle::VerificationOwed(name)),
-            }
+        match tree.and_then(|tree| ledger.verification(tree, &command)) {
+            Some(run) if run.passed => verified.push((run.tree.clone(), command)),
+            Some(_) => obstacles.push(Obstacle::VerificationFailed(name)),
+            None => obstacles.push(Obstacle::VerificationOwed(name)),
         }
     }
     obstacles.extend((live.offer != Offer::Open).then_some(Obstacle::Offer(live.offer)));

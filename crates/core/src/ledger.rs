@@ -2,6 +2,7 @@
 //!
 //! A [`Ledger`] only answers questions. A [`Draft`] decides requests, through the table.
 
+mod answers;
 mod attempts;
 mod components;
 mod draft;
@@ -11,6 +12,7 @@ mod fallback;
 mod generation;
 mod permit;
 mod plan;
+mod proofs;
 mod related;
 mod replay;
 mod rules;
@@ -31,6 +33,7 @@ pub use fallback::{Reach, next_reviewer};
 pub use generation::{Cause, Generation, Scope, Target};
 pub use permit::{Permit, Runner, Stage};
 pub use plan::{Next, Plan, SecurityStatus};
+pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
 pub use related::{Held, Overlap};
 pub use rules::{Gate, Kind, Rules};
 pub use verification::{StepFailure, Verification};
@@ -59,6 +62,8 @@ pub struct Ledger {
     pub records: Vec<Record>,
     pub repairs: Vec<Repair>,
     pub designs: Vec<Design>,
+    /// What the change does, as the latest review to say so put it.
+    pub summary: Option<String>,
     pub spent_cycles: u32,
     pub attempts: Attempts,
     /// Not yet resumed.
@@ -75,6 +80,7 @@ pub struct Ledger {
     pub replaced: bool,
     pub opened: jiff::Timestamp,
     pub updated: jiff::Timestamp,
+    tests: proofs::Tests,
     granted_cycles: u32,
     design_failures: u32,
     repair_pending_review: bool,

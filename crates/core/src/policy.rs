@@ -5,6 +5,7 @@ mod fault;
 mod outline;
 mod paths;
 mod read;
+mod reproduce;
 mod resolve;
 mod reviewer;
 mod roles;
@@ -26,6 +27,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use paths::PathSet;
+pub use reproduce::Reproduce;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
@@ -100,6 +102,9 @@ pub struct Policy {
     /// `outside_reviews: false`.
     #[serde(skip_serializing_if = "is_unset")]
     pub refuses_outside_reviews: bool,
+    /// How reviewers' tests are run. With none, no test is.
+    #[serde(skip_serializing_if = "is_unset")]
+    pub reproduce: Option<Reproduce>,
     #[serde(skip_serializing_if = "is_unset")]
     pub max_repair_attempts: Option<u32>,
     #[serde(skip_serializing_if = "is_unset")]

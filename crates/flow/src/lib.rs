@@ -22,6 +22,8 @@ pub mod workspace;
 
 pub mod sync;
 
+pub mod reproduce;
+
 mod review;
 
 mod repair;

@@ -47,6 +47,7 @@ pub(crate) fn review(change: &mut Change<'_>, key: &Key, plan: Option<&str>) -> 
         target: &target,
         brief: String::new(),
         design: None,
+        trust_tests: &|| Ok(()),
     };
 
     let reviewed = review.check_ready().and_then(|()| {

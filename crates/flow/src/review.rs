@@ -13,9 +13,10 @@ use git_gate_review::brief;
 
 pub(crate) use self::chain::{Review, Reviewed};
 pub(crate) use self::outside::check_untouched;
-pub(crate) use self::permits::{hand_in, recover};
+pub(crate) use self::permits::{hand_in, recover, with_all_answers};
 use crate::change::Change;
 use crate::report::{Fault, Outside, Report};
+use crate::reproduce;
 use crate::workspace::Workspace;
 
 /// What keeps a round from being complete.
@@ -82,6 +83,9 @@ pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished>
         if !unfinished.is_empty() {
             return Ok(unfinished);
         }
+        if kind == Kind::Tool && is_on(change) {
+            reproduce::before_review(change)?;
+        }
     }
     Ok(Unfinished::default())
 }
@@ -114,12 +118,14 @@ fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {
         Kind::Reviewer => Workspace::briefed(change, span)?,
     };
     let target = span.target_in(&change.project.repo, ledger)?;
+    let trust_tests = || change.trust(reproduce::TRUST);
     let review = |gate| Review {
         workspace: &workspace,
         gate,
         target: &target,
         brief: brief::round(ledger, Some(gate), policy.worker_trust_profile),
         design: None,
+        trust_tests: &trust_tests,
     };
     let mut reviews: Vec<_> = gates.into_iter().map(review).collect();
 

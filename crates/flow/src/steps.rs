@@ -130,6 +130,20 @@ impl<'a> StepByStep<'a> {
         ))
     }
 
+    /// The brief, with what a prompt would say of tests.
+    pub fn brief_with_tests(
+        &mut self,
+        gate: Option<&git_gate_core::id::GateName>,
+    ) -> Result<String> {
+        let (brief, project) = (self.brief(gate)?, &self.project);
+        if project.policy.reproduce.is_none() {
+            return Ok(brief);
+        }
+        let paths = project.repo.paths_in(&project.base_tip(&self.ledger.identity)?, "", true)?;
+        let how = git_gate_review::how_tests_are_run(&project.policy, &paths);
+        Ok(format!("{brief}## Tests that prove a finding\n\n{how}\n"))
+    }
+
     /// Under today's policy. That is taken up in a write of its own, which stands if `decide` refuses.
     fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         self.follow()?;

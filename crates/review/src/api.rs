@@ -7,7 +7,7 @@ mod wire;
 
 use std::path::Path;
 
-use git_gate_core::formats::ReviewResult;
+use git_gate_core::formats::{ResultVersion, ReviewResult, schema};
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Reviewer};
 use git_gate_core::{Code, Refusal, Result};
@@ -22,12 +22,13 @@ const REQUEST: &str = "request.json";
 const ANSWER: &str = "answer.json";
 
 /// The body of the request, which holds no key.
-pub fn payload(api: &Api, job: Job<'_>) -> Result<Value> {
-    Ok(request(api, job, &prompt::diff_for_api(api, job)?))
+pub fn payload(api: &Api, job: Job<'_>, version: ResultVersion) -> Result<Value> {
+    Ok(request(api, job, &prompt::diff_for_api(api, job)?, version))
 }
 
-fn request(api: &Api, job: Job<'_>, diff: &[u8]) -> Value {
-    wire::request(api, job.gate, &prompt::for_reviewer(job, diff, Access::PromptOnly))
+fn request(api: &Api, job: Job<'_>, diff: &[u8], version: ResultVersion) -> Value {
+    let prompt = prompt::for_reviewer(job, diff, Access::PromptOnly, version);
+    wire::request(api, &schema::review_result(Some(job.gate), version), &prompt)
 }
 
 pub(crate) fn check_key(api: &Api) -> Result<()> {
@@ -40,7 +41,8 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    send(reviewer, api, &request(api, job, &diff), job.scratch, job.gate).map(|it| it.value)
+    let request = request(api, job, &diff, job.policy.result_version(job.gate, reviewer));
+    send(reviewer, api, &request, job.scratch, job.gate).map(|it| it.value)
 }
 
 /// Sends a request such as [`payload`] makes.

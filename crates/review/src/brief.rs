@@ -2,6 +2,7 @@
 
 mod design;
 mod handoff;
+mod proofs;
 mod repair;
 mod round;
 

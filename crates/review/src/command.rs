@@ -18,6 +18,7 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
+    let version = job.policy.result_version(job.gate, reviewer);
     let run = |job: Job<'_>| {
         let program = Program {
             name: format!("`{}`", describe(reviewer)),
@@ -27,9 +28,9 @@ pub(crate) fn review(
             job,
         };
         program.run(&Inputs {
-            prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
+            prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
             diff: &diff,
-            schema: Some(&schema::review_result(Some(job.gate))),
+            schema: Some(&schema::review_result(Some(job.gate), version)),
         })
     };
     let settings = BaseSettings::put_in(reviewer, job).map_err(Failure::unsent)?;

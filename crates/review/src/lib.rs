@@ -23,7 +23,7 @@ mod usage;
 
 pub use diff_check::{History, Secret, added_allow_marker};
 pub use job::{Failure, Job, Listener, Material, Reach, environment};
-pub use prompt::{check_size, prompt};
+pub use prompt::{check_size, how_tests_are_run, prompt};
 pub use repository::Repository;
 pub use route::{check_installed, describe};
 pub use secrets::redact;

@@ -69,10 +69,11 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
+    let version = job.policy.result_version(job.gate, reviewer);
     let inputs = Inputs {
-        prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout),
+        prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
         diff: &diff,
-        schema: Some(&schema::review_result(Some(job.gate))),
+        schema: Some(&schema::review_result(Some(job.gate), version)),
     };
     let Session { ran, answer, ended } =
         run(reviewer, preset, job, Rights::Read, &inputs).map_err(Failure::unsent)?;

@@ -2,15 +2,17 @@
 
 mod diff;
 mod map;
+mod reproduce;
 
 use std::path::Path;
 
-use git_gate_core::formats::schema;
+use git_gate_core::formats::{ResultVersion, schema};
 use git_gate_core::id::{Digest, GateName};
 use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
 pub(crate) use self::diff::{diff_for, diff_for_api};
+pub use self::reproduce::how_tests_are_run;
 use crate::implementer::Task;
 use crate::{Job, reply};
 
@@ -21,6 +23,7 @@ const OTHER_GATE: &str = include_str!("../roles/other-gate.md");
 const IMPLEMENTER: &str = include_str!("../roles/implementer.md");
 const PLANNER: &str = include_str!("../roles/planner.md");
 const RESULT: &str = include_str!("../roles/result.md");
+const RESULT_2: &str = include_str!("../roles/result-2.md");
 const REPORT: &str = include_str!("../roles/report.md");
 
 /// The most characters of a ticket's body that are shown.
@@ -40,12 +43,19 @@ pub(crate) enum Delivery<'a> {
     LastMessage,
 }
 
-/// The whole prompt of a reviewer that works in a checkout.
+/// The whole prompt of a reviewer from outside, who works in a checkout.
 pub fn prompt(job: Job<'_>) -> Result<String> {
-    Ok(for_reviewer(job, &diff::within(job, diff::PROGRAM_LIMIT)?, Access::Checkout))
+    let last = job.policy.reviewers.get(job.gate).and_then(|chain| chain.last());
+    let version = last.map_or(ResultVersion::V1, |it| job.policy.result_version(job.gate, it));
+    Ok(for_reviewer(job, &diff::within(job, diff::PROGRAM_LIMIT)?, Access::Checkout, version))
 }
 
-pub(crate) fn for_reviewer(job: Job<'_>, diff: &[u8], access: Access) -> String {
+pub(crate) fn for_reviewer(
+    job: Job<'_>,
+    diff: &[u8],
+    access: Access,
+    version: ResultVersion,
+) -> String {
     let built_in = match job.gate.as_str() {
         GateName::SECURITY_REVIEW => SECURITY,
         GateName::DESIGN_REVIEW => DESIGN,
@@ -69,17 +79,27 @@ pub(crate) fn for_reviewer(job: Job<'_>, diff: &[u8], access: Access) -> String 
         || "There is no CI evidence, so no check can be `ci_verified`.".to_owned(),
         |evidence| quoted("CI checks", &evidence.summary(job.head)),
     );
+    let (number, more) = match version {
+        ResultVersion::V1 => ("1", ""),
+        ResultVersion::V2 => ("2", RESULT_2),
+    };
     let result = RESULT
+        .replace("{version}", number)
+        .replace("{version_2}", more)
         .replace("{gate}", job.gate.as_str())
         .replace("{head}", job.head.as_str())
         .replace("{not_reviewed}", &reply::not_reviewed(job.gate));
     let mut parts = vec![role(job, job.gate.as_str(), built_in)];
     parts.extend(background(job, access));
+    if version == ResultVersion::V2 {
+        let how = how_tests_are_run(job.policy, &job.material.repository_map);
+        parts.push(section("Tests that prove a finding", &how));
+    }
     parts.extend([
         section("CI on this head", &ci),
         section("The brief for this round", job.brief),
         section("The diff from the merge base", &quoted("diff", &String::from_utf8_lossy(diff))),
-        format!("{result}\n{}\n", schema::review_result(Some(job.gate))),
+        format!("{result}\n{}\n", schema::review_result(Some(job.gate), version)),
     ]);
     parts.join("\n")
 }

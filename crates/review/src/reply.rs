@@ -81,7 +81,11 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     for finding in &mut result.findings {
         finding.title = redact(&finding.title);
         finding.explanation = redact(&finding.explanation);
+        // With the secret hidden it would be another test, so the finding does without.
+        finding.reproduction.take_if(|test| redact(&test.content) != test.content);
     }
+    let reasons = result.answers.iter_mut().flatten().map(|answer| &mut answer.reason);
+    reasons.chain(&mut result.summary).for_each(|text| *text = redact(text));
     result.checks.iter_mut().for_each(|check| check.name = redact(&check.name));
 
     // No repair can fix this, so it must not cost a cycle.
@@ -89,6 +93,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     let blockers: Vec<&Finding> = result.findings.iter().filter(|it| it.blocks()).collect();
     if let [only] = blockers[..]
         && only.component == excuse
+        && result.open_answers().next().is_none()
     {
         let why = text::clip(&text::line(&only.explanation), 400);
         let message = format!("the reviewer could not do the review: {why}");

@@ -88,10 +88,13 @@ impl<'a> Tally<'a> {
                 explanation: text::clip(&redact(&hit.explanation), MAX_TEXT),
                 regression: false,
                 location: hit.place,
+                line: None,
+                reproduction: None,
+                proof: None,
             });
         }
         let checks = vec![Check { name: gate.to_string(), status, evidence: None }];
-        Ok(ReviewResult { gate: gate.clone(), checks, findings })
+        Ok(ReviewResult::new(gate.clone(), checks, findings))
     }
 }
 

@@ -119,7 +119,12 @@ impl Repository for Bench {
 }
 
 fn by(route: Route) -> Reviewer {
-    Reviewer { route, timeout: Duration::from_secs(120), max_diff_bytes: None }
+    Reviewer {
+        route,
+        timeout: Duration::from_secs(120),
+        max_diff_bytes: None,
+        result_version: None,
+    }
 }
 
 fn running(command: &str, format: Format) -> Reviewer {

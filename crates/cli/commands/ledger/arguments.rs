@@ -100,6 +100,10 @@ pub(super) enum Command {
         /// GitHub's check-runs response, for a result with a ci_verified check
         #[arg(long, value_name = "FILE")]
         ci_evidence: Option<PathBuf>,
+
+        /// Run the result's tests on a pull request that is, or may be, a fork's
+        #[arg(long)]
+        trust_fork: bool,
     },
     /// Record whether this round needs a security review
     RecordSecurityGate {

@@ -3,22 +3,81 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Proof, Reproduction};
 use crate::id::{CommitId, GateName};
+use crate::is_unset;
 use crate::key::Key;
 
-/// A result that has been checked. Its serde form is the one that ledgers store.
+/// A result that has been checked. Its serde form is the one that ledgers store, and receipts
+/// are made from it, so a result of version 1 stores none of the fields of version 2.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ReviewResult {
     pub gate: GateName,
     pub checks: Vec<Check>,
     pub findings: Vec<Finding>,
+    /// What the change does.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub summary: Option<String>,
+    /// `None` exactly in version 1, where leaving a blocker out closes it.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub answers: Option<Vec<BlockerAnswer>>,
 }
 
 impl ReviewResult {
+    /// A result of version 1.
+    pub fn new(gate: GateName, checks: Vec<Check>, findings: Vec<Finding>) -> Self {
+        Self { gate, checks, findings, summary: None, answers: None }
+    }
+
+    pub fn answer_for(&self, key: &Key) -> Option<&BlockerAnswer> {
+        self.answers.iter().flatten().find(|answer| answer.component == *key)
+    }
+
+    /// The answers which say that a blocker is still there.
+    pub fn open_answers(&self) -> impl Iterator<Item = &BlockerAnswer> {
+        self.answers.iter().flatten().filter(|answer| answer.status == AnswerStatus::Open)
+    }
+
     /// The verdict that the reviewer claims.
     pub fn verdict(&self) -> Verdict {
-        Verdict::failing_if(self.findings.iter().any(Finding::blocks))
+        let is_open = self.open_answers().next().is_some();
+        Verdict::failing_if(is_open || self.findings.iter().any(Finding::blocks))
     }
+}
+
+/// The `schema_version` of a review result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ResultVersion {
+    V1,
+    V2,
+}
+
+impl std::str::FromStr for ResultVersion {
+    type Err = &'static str;
+
+    fn from_str(number: &str) -> Result<Self, Self::Err> {
+        match number {
+            "1" => Ok(Self::V1),
+            "2" => Ok(Self::V2),
+            _ => Err("it must be 1 or 2"),
+        }
+    }
+}
+
+/// What a reviewer says of a blocker that an earlier round left open.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BlockerAnswer {
+    pub component: Key,
+    pub status: AnswerStatus,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AnswerStatus {
+    Fixed,
+    Open,
+    Withdrawn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +137,14 @@ pub struct Finding {
     /// Where a tool saw it. Reviewers name a component only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
+    /// Where a reviewer saw it, in the component's file.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub line: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub reproduction: Option<Reproduction>,
+    /// The gate sets this when it records the finding. No reviewer can.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub proof: Option<Proof>,
 }
 
 impl Finding {

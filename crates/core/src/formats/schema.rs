@@ -5,12 +5,16 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use super::wire::{WrittenReport, WrittenResult};
+use super::ResultVersion;
+use super::wire::{WrittenReport, WrittenResult, WrittenResult2};
 use crate::id::GateName;
 
 /// With a `gate`, no other gate's result fits.
-pub fn review_result(gate: Option<&GateName>) -> Value {
-    let mut schema = for_structured_output::<WrittenResult>();
+pub fn review_result(gate: Option<&GateName>, version: ResultVersion) -> Value {
+    let mut schema = match version {
+        ResultVersion::V1 => for_structured_output::<WrittenResult>(),
+        ResultVersion::V2 => for_structured_output::<WrittenResult2>(),
+    };
     if let Some(gate) = gate {
         schema["properties"]["gate"]["enum"] = json!([gate]);
     }

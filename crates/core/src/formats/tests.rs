@@ -1,3 +1,5 @@
+mod version_2;
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -41,7 +43,7 @@ fn a_bad_result_is_refused_with_its_field() {
         ("\"FAIL\"", "\"FAIL\", \"verdict\": \"PASS\"", "verdict: duplicate field"),
         ("\"FAIL\"", "\"PASS\"", "verdict: it is PASS, but findings[0] is blocking"),
         ("\"blocking\"", "\"advisory\"", "verdict: it is FAIL, but no finding is blocking"),
-        (": 1,", ": 2,", "schema_version: it is 2"),
+        (": 1,", ": 3,", "schema_version: it is 3, and must be 1 or 2"),
         ("code-review", "lint", "gate: it is \"lint\", but this review is for code-review"),
         ("Empty cart panics", " ", "findings[0].title: it is blank"),
         ("It indexes 0", "", "findings[0].explanation: it is blank"),
@@ -147,7 +149,8 @@ fn the_schemas_fit_strict_structured_output() {
         assert_eq!(schema["required"], json!(properties.keys().collect::<Vec<_>>()));
         1 + properties.values().map(objects).sum::<usize>()
     }
-    let review = schema::review_result(Some(&GateName::code_review()));
+    let review = schema::review_result(Some(&GateName::code_review()), ResultVersion::V1);
+    assert_eq!(objects(&schema::review_result(None, ResultVersion::V2)), 6);
     assert_eq!((objects(&review), objects(&schema::repair_report())), (4, 2));
     assert_eq!(review["properties"]["gate"]["enum"], json!(["code-review"]));
     let check = &review["properties"]["checks"]["items"]["properties"];

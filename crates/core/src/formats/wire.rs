@@ -2,15 +2,19 @@
 //!
 //! The doc comments on fields become the descriptions in the JSON Schemas, which models read.
 
-use std::collections::BTreeMap;
+mod report;
+mod version_2;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
+pub(super) use self::report::WrittenReport;
+pub(super) use self::version_2::WrittenResult2;
 use super::strict::{Document, Object};
 use super::{
-    Check, CheckStatus, Closure, Disposition, Evidence, Finding, MAX_NAME, MAX_TEXT, RepairReport,
-    RepairedFinding, ReviewResult, Severity, Verdict,
+    AnswerStatus, Check, CheckStatus, Disposition, Evidence, Finding, MAX_NAME, MAX_TEXT,
+    ReviewResult, Severity, Verdict,
 };
 use crate::id::GateName;
 use crate::policy::SecurityDecision;
@@ -22,16 +26,17 @@ const RESULT: Document = Document {
     hint: "`git gate schema review-result` prints the format",
 };
 
-const REPORT: Document = Document {
-    noun: "repair report",
-    code: Code::BadReport,
-    hint: "`git gate schema repair-report` prints the format",
-};
+/// Enough of a result to tell which type reads the rest.
+#[derive(Deserialize)]
+struct Versioned {
+    schema_version: u32,
+}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WrittenResult {
     #[schemars(extend("enum" = [1]))]
+    #[expect(dead_code, reason = "`Versioned` reads it")]
     schema_version: u32,
     /// The gate that this review is for.
     gate: String,
@@ -76,31 +81,6 @@ struct WrittenFinding {
     regression: bool,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct WrittenReport {
-    #[schemars(extend("enum" = [1]))]
-    schema_version: u32,
-    /// The commit that holds the repair, in full or abbreviated.
-    head: Option<String>,
-    /// Each open blocker, once.
-    findings: Vec<Object<WrittenRepair>>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct WrittenRepair {
-    /// The blocker's key, as the repair brief gives it.
-    component: String,
-    status: Closure,
-    /// Why the defect arose.
-    root_cause: String,
-    /// What was changed, or why nothing was.
-    change: String,
-    /// The test or command that shows the outcome.
-    verification: String,
-}
-
 impl SecurityDecision {
     /// Reads what `git gate policy security-gate` printed.
     pub fn parse(json: &[u8]) -> Result<Self> {
@@ -112,34 +92,43 @@ impl SecurityDecision {
 impl ReviewResult {
     /// As a reviewer would have written it.
     pub fn written(&self) -> serde_json::Value {
-        let Self { gate, checks, findings } = self;
+        let Self { gate, checks, findings, summary, answers } = self;
         let findings: Vec<_> =
             findings.iter().map(|it| Finding { location: None, ..it.clone() }).collect();
-        serde_json::json!({
+        let mut written = json!({
             "schema_version": 1, "gate": gate, "verdict": self.verdict(),
             "checks": checks, "findings": findings,
-        })
+        });
+        if let Some(answers) = answers {
+            written["schema_version"] = json!(2);
+            written["summary"] = json!(summary);
+            written["answers"] = json!(answers);
+        }
+        written
     }
 
-    /// Reads what a reviewer of `gate` handed in.
+    /// Reads what a reviewer of `gate` handed in, in either version.
     pub fn parse(json: &[u8], gate: &GateName) -> Result<Self> {
-        let written: WrittenResult = RESULT.read(json)?;
-        RESULT.check_version(written.schema_version)?;
-        if written.gate != gate.as_str() {
-            let why = format!("it is {:?}, but this review is for {gate}", written.gate);
-            return Err(RESULT.refuse("gate", why));
-        }
-        let result = Self {
-            gate: gate.clone(),
-            checks: each(&RESULT, "checks", written.checks, WrittenCheck::checked)?,
-            findings: each(&RESULT, "findings", written.findings, WrittenFinding::checked)?,
+        let (verdict, result) = match RESULT.read::<Versioned>(json)?.schema_version {
+            1 => RESULT.read::<WrittenResult>(json)?.checked(gate)?,
+            2 => version_2::read(json, gate)?,
+            other => {
+                let why = format!("it is {other}, and must be 1 or 2");
+                return Err(RESULT.refuse("schema_version", why));
+            }
         };
+        result.check_verdict(verdict).map(|()| result)
+    }
 
-        let blocker = result.findings.iter().position(Finding::blocks);
+    fn check_verdict(&self, written: Verdict) -> Result<()> {
+        let finding = self.findings.iter().position(Finding::blocks);
+        let answer = self.answers.iter().flatten().position(|it| it.status == AnswerStatus::Open);
+        let blocker = (finding.map(|n| format!("findings[{n}] is blocking")))
+            .or(answer.map(|n| format!("answers[{n}] is open")));
         let unmet = |check: &Check| matches!(check.status, CheckStatus::Fail | CheckStatus::NotRun);
-        match (written.verdict, blocker, result.checks.iter().position(unmet)) {
-            (Verdict::Pass, Some(n), _) => {
-                Err(RESULT.refuse("verdict", format!("it is PASS, but findings[{n}] is blocking")))
+        match (written, blocker, self.checks.iter().position(unmet)) {
+            (Verdict::Pass, Some(blocker), _) => {
+                Err(RESULT.refuse("verdict", format!("it is PASS, but {blocker}")))
             }
             (Verdict::Fail, None, _) => {
                 Err(RESULT.refuse("verdict", "it is FAIL, but no finding is blocking"))
@@ -148,32 +137,20 @@ impl ReviewResult {
                 &format!("checks[{n}].status"),
                 "a check that failed or did not run needs a blocking finding",
             )),
-            _ => Ok(result),
+            _ => Ok(()),
         }
     }
 }
 
-impl RepairReport {
-    /// Reads what an implementer handed in.
-    pub fn parse(json: &[u8]) -> Result<Self> {
-        let written: WrittenReport = REPORT.read(json)?;
-        REPORT.check_version(written.schema_version)?;
-        let head = written.head.map(|head| head.to_ascii_lowercase());
-        if let Some(head) = &head
-            && !((4..=64).contains(&head.len()) && head.bytes().all(|b| b.is_ascii_hexdigit()))
-        {
-            let why = format!("it must be a commit id of 4 to 64 hex digits, not {head:?}");
-            return Err(REPORT.refuse("head", why));
+impl WrittenResult {
+    fn checked(self, gate: &GateName) -> Result<(Verdict, ReviewResult)> {
+        if self.gate != gate.as_str() {
+            let why = format!("it is {:?}, but this review is for {gate}", self.gate);
+            return Err(RESULT.refuse("gate", why));
         }
-        let findings = each(&REPORT, "findings", written.findings, WrittenRepair::checked)?;
-        let mut seen = BTreeMap::new();
-        for (n, RepairedFinding { component, .. }) in findings.iter().enumerate() {
-            if let Some(first) = seen.insert(component, n) {
-                let why = format!("{component} is already in findings[{first}]");
-                return Err(REPORT.refuse(&format!("findings[{n}].component"), why));
-            }
-        }
-        Ok(Self { head, findings })
+        let checks = each(&RESULT, "checks", self.checks, WrittenCheck::checked)?;
+        let findings = each(&RESULT, "findings", self.findings, WrittenFinding::checked)?;
+        Ok((self.verdict, ReviewResult::new(gate.clone(), checks, findings)))
     }
 }
 
@@ -230,19 +207,9 @@ impl WrittenFinding {
             explanation: explained(&RESULT, &explanation, self.explanation, MAX_TEXT)?,
             regression: self.regression,
             location: None,
-        })
-    }
-}
-
-impl WrittenRepair {
-    fn checked(self, at: &str) -> Result<RepairedFinding> {
-        let text = |field, text| REPORT.filled(&format!("{at}.{field}"), text, MAX_TEXT);
-        Ok(RepairedFinding {
-            component: REPORT.key(&format!("{at}.component"), self.component)?,
-            status: self.status,
-            root_cause: text("root_cause", self.root_cause)?,
-            change: text("change", self.change)?,
-            verification: text("verification", self.verification)?,
+            line: None,
+            reproduction: None,
+            proof: None,
         })
     }
 }

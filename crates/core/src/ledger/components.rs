@@ -102,7 +102,8 @@ impl Ledger {
                 claim.open && self.rules.gates.contains_key(*gate) && !self.is_dismissed(key, gate)
             };
             component.claims.iter().filter(counts).map(move |(gate, claim)| {
-                let current = claim.generation == self.generation.number;
+                let current =
+                    claim.generation == self.generation.number || self.fails_unreviewed(key, gate);
                 Blocker { key, gate, claim, component, current }
             })
         })
@@ -121,6 +122,7 @@ impl Ledger {
     pub fn redesign_required(&self) -> BTreeSet<Key> {
         self.blockers()
             .filter(|it| it.costs_a_cycle() && it.survived() && !it.component.design_passed)
+            .filter(|it| !self.fails_unreviewed(it.key, it.gate) || self.is_upheld(it.key, it.gate))
             .map(|blocker| blocker.key.clone())
             .collect()
     }

@@ -7,6 +7,7 @@ mod landing;
 mod moves;
 mod permits;
 mod policy;
+mod proofs;
 mod verdicts;
 
 use std::ops::Deref;

@@ -2,12 +2,14 @@
 //! needs neither git, the clock nor today's policy. These types are the file format.
 
 use crate::is_unset;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Clearance, Import};
+use super::proofs::{FindingProof, ProvenTest, TestRun};
 use super::{
     Cause, Dismissal, EditedTest, Ending, Kind, Problem, Rules, Runner, Scope, Target, Verification,
 };
@@ -84,6 +86,24 @@ pub enum Event {
         record: Record,
     },
     RoundCutShort,
+    TestRan {
+        run: TestRun,
+    },
+    /// The proven tests of these claims fail on the round's head.
+    TestsFailed {
+        claims: BTreeSet<(Key, GateName)>,
+        ends_round: bool,
+    },
+    /// The base has gained the path of the test with this digest.
+    TestRetired {
+        test: Digest,
+    },
+    /// From an earlier ledger of the same work, in this clone.
+    TestsInherited {
+        tests: Vec<ProvenTest>,
+    },
+    /// For a round that failing tests had ended.
+    ReviewAsked,
     Moved {
         target: Target,
         base_only: bool,
@@ -197,6 +217,11 @@ pub struct Record {
     pub accepted_blocking: Vec<Key>,
     pub demoted_to_advisory: Vec<Key>,
     pub resolved_this_round: Vec<Key>,
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub proofs: Vec<FindingProof>,
+    /// The blockers whose proven tests have not passed, and which no result can close.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub held_by_tests: Vec<Key>,
     pub usage: Usage,
 }
 

@@ -55,6 +55,9 @@ pub struct Clearance {
     pub verifications: Vec<Verification>,
     /// The origins of the escalations that a person has answered.
     pub resumed: Vec<Digest>,
+    /// The tests that must pass on the tree that lands.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub tests: Vec<super::ProvenTest>,
 }
 
 impl Clearance {
@@ -158,6 +161,7 @@ impl Ledger {
             dismissals: self.standing_dismissals().cloned().collect(),
             verifications: passes.map(|pass| Verification { log: None, ..pass.clone() }).collect(),
             resumed: self.resumed.iter().cloned().collect(),
+            tests: self.proven_tests().cloned().collect(),
         })
     }
 
@@ -203,6 +207,7 @@ impl Ledger {
         }
         self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
         self.escalations.extend(import.escalations);
+        self.drop_proofs_without_tests();
         Ok(())
     }
 
@@ -213,6 +218,7 @@ impl Ledger {
         stamp: &Stamp,
     ) -> Result<(), Misfit> {
         let digest = Digest::of_json(&clearance);
+        self.take_tests(clearance.tests.clone());
         let Clearance { target, security, verdicts, dismissals, verifications, resumed, .. } =
             clearance;
         for pass in verifications {

@@ -49,6 +49,7 @@ pub struct Generation {
     pub kept: Option<Target>,
     /// Once true it stays so for the generation, whatever is decided later.
     pub(super) security_is_required: bool,
+    pub(super) tests: super::proofs::RoundTests,
     /// The permits that are not spent.
     pub(super) permits: Vec<Token>,
     /// The claims that were imported after each permit was issued, so that its brief lacked them.
@@ -77,6 +78,7 @@ impl Generation {
             verified: BTreeMap::new(),
             kept: None,
             security_is_required: false,
+            tests: Default::default(),
             permits: Vec::new(),
             unbriefed: BTreeSet::new(),
             clearances: BTreeSet::new(),

@@ -95,7 +95,8 @@ impl Ledger {
 
     /// Whether it was completed with a blocking finding that no dismissal covers.
     pub(super) fn holds_a_blocker(&self, permit: &Permit) -> bool {
-        let mut findings = permit.result().into_iter().flat_map(|result| &result.findings);
+        let mut findings =
+            permit.result().into_iter().flat_map(|result| self.findings_with_open_answers(result));
         findings.any(|it| it.blocks() && !self.is_dismissed(&it.component, &permit.gate))
     }
 

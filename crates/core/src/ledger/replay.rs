@@ -1,11 +1,13 @@
 //! Applies events. Nothing is decided here.
 
 mod claims;
+mod proofs;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::{Cause, Design, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
-use crate::formats::Finding;
+use crate::formats::ReviewResult;
 use crate::green::WITH_OLD_TESTS;
 use crate::id::{GateName, Token};
 use crate::machine::State;
@@ -42,6 +44,7 @@ impl Ledger {
             records: Vec::new(),
             repairs: Vec::new(),
             designs: Vec::new(),
+            summary: None,
             spent_cycles: 0,
             attempts: super::Attempts::default(),
             escalations: Vec::new(),
@@ -53,6 +56,7 @@ impl Ledger {
             replaced: false,
             opened: stamp.time,
             updated: stamp.time,
+            tests: Default::default(),
             granted_cycles: 0,
             design_failures: 0,
             repair_pending_review: false,
@@ -71,6 +75,7 @@ impl Ledger {
         self.state = state;
         if state == State::Review {
             self.generation.cut_short = false;
+            self.generation.tests.failing.clear();
         } else {
             self.repair_pending_review = false;
         }
@@ -115,11 +120,18 @@ impl Ledger {
             }
             Event::PermitCancelled { token, .. } => self.spend(&token, Stage::Cancelled)?,
             Event::GateRecorded { token, record } => {
-                let findings = self.consume(&token)?;
+                let result = self.consume(&token)?;
+                self.take_summary(&result);
+                let findings = self.take_proofs(&result, &record)?;
                 self.take_findings(&token, &record, findings)?;
                 self.take_record(record)?;
             }
             Event::RoundCutShort => self.generation.cut_short = true,
+            Event::TestRan { run } => self.take_test_run(run),
+            Event::TestsFailed { claims, ends_round } => self.take_failures(claims, ends_round)?,
+            Event::TestRetired { test } => self.take_retirement(&test),
+            Event::TestsInherited { tests } => self.take_tests(tests),
+            Event::ReviewAsked => self.generation.tests.failing.clear(),
             Event::Moved { target, .. } => {
                 self.marker = None;
                 // In this state, any move that is not kept is followed by a new generation.
@@ -174,7 +186,12 @@ impl Ledger {
     }
 
     fn take_rules(&mut self, rules: Rules, voided: &[GateName]) {
+        if rules.reproduce != self.rules.reproduce {
+            self.tests.runs.clear();
+            self.generation.tests.failing.clear();
+        }
         self.rules = rules;
+        self.drop_proofs_without_tests();
         self.marker = None;
         self.generation.kept = None;
         self.generation.clearances.clear();
@@ -232,12 +249,12 @@ impl Ledger {
         Ok(&mut self.permits.get_mut(token).ok_or("no such permit")?.stage)
     }
 
-    fn consume(&mut self, token: &Token) -> Result<Vec<Finding>, Misfit> {
+    fn consume(&mut self, token: &Token) -> Result<Arc<ReviewResult>, Misfit> {
         let Stage::Completed { receipt, result, .. } = self.stage(token)?.clone() else {
             return Err("a verdict has no completed permit");
         };
         self.spend(token, Stage::Consumed { receipt })?;
-        Ok(result.findings.clone())
+        Ok(result)
     }
 }
 

@@ -18,6 +18,9 @@ pub struct Rules {
     pub max_design_rounds: u32,
     pub require_repair_report: bool,
     pub on_rebase: OnRebase,
+    /// Of the command that runs reviewers' tests, if the policy has one.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub reproduce: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_unset")]
     pub max_repair_attempts: Option<u32>,
     #[serde(default, skip_serializing_if = "is_unset")]
@@ -62,6 +65,7 @@ impl Rules {
             max_design_rounds: policy.max_design_rounds,
             require_repair_report: policy.require_repair_report,
             on_rebase: policy.on_rebase,
+            reproduce: policy.reproduce_digest(),
             max_repair_attempts: policy.max_repair_attempts,
             max_cost: policy.max_cost,
             repair_may_edit_tests: policy.repair_may_edit_tests,

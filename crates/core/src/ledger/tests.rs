@@ -7,6 +7,8 @@ mod green;
 mod moves;
 mod oracle;
 mod permits;
+mod proof_properties;
+mod proofs;
 mod properties;
 mod requests;
 

@@ -157,6 +157,8 @@ fn reviewer(at: &str, entry: Entry, timeout: Duration) -> Checked<Reviewer> {
         route,
         timeout: fault::duration(&key("timeout"), entry.timeout, timeout)?,
         max_diff_bytes: fault::positive(&key("max_diff_bytes"), entry.max_diff_bytes)?,
+        result_version: (entry.result_version.map(|it| it.to_string().parse()).transpose())
+            .map_err(|why: &str| Fault::new(&key("result_version"), why))?,
     })
 }
 
@@ -193,7 +195,7 @@ fn api(at: &str, written: written::Api) -> Checked<Api> {
 }
 
 fn plain(route: Route) -> Reviewer {
-    Reviewer { route, timeout: REVIEW_TIME, max_diff_bytes: None }
+    Reviewer { route, timeout: REVIEW_TIME, max_diff_bytes: None, result_version: None }
 }
 
 /// Each gate's overrides, with the path that they stand at.
@@ -242,6 +244,7 @@ fn llm_chain(at: &str, llm: Llm) -> Checked<Vec<Reviewer>> {
     let Llm { provider, model, base_url, api_key_env, max_tokens, .. } = llm;
     let desktop = Reviewer {
         route: Route::Desktop,
+        result_version: None,
         timeout: fault::duration(&format!("{at}.timeout"), llm.timeout, REVIEW_TIME)?,
         max_diff_bytes: fault::positive(&format!("{at}.max_diff_bytes"), llm.max_diff_bytes)?,
     };

@@ -93,6 +93,7 @@ pub(super) fn policy(
         )?,
         workflow,
         scripts: None,
+        reproduce: file.reproduce.map(|it| it.checked()).transpose()?,
         max_repair_attempts: file.max_repair_attempts,
         max_cost: file.max_cost.map(max_cost).transpose()?,
         repair_may_edit_tests: file.repair_may_edit_tests.unwrap_or_default(),

@@ -11,6 +11,8 @@ pub struct Reviewer {
     pub timeout: Duration,
     /// The largest diff that it is sent, where the policy sets one.
     pub max_diff_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "crate::is_unset")]
+    pub result_version: Option<crate::formats::ResultVersion>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

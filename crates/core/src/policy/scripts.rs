@@ -15,6 +15,7 @@ impl Policy {
             _ => None,
         });
         let verifications = self.verifications.iter().map(|it| &it.command.run);
+        let verifications = verifications.chain(self.reproduce.iter().map(|it| &it.run));
         let setup = self.setup.iter().map(|step| &step.run);
         reviews.chain(verifications).chain(setup).any(|run| run.contains(VARIABLE))
     }

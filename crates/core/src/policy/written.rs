@@ -77,6 +77,8 @@ pub(crate) struct File {
     /// Commands that must pass before a merge.
     pub(super) verification: List<Step>,
     pub(super) verify_on: Option<VerifyOn>,
+    /// How to run a test that a reviewer wrote to prove a finding. It runs with your access.
+    pub(super) reproduce: Option<super::reproduce::WrittenReproduce>,
     /// The CI checks that must pass. Empty: all that are reported.
     pub(super) ci_checks_integration: List,
     pub(super) ci_checks_production: List,
@@ -121,6 +123,9 @@ pub(super) struct Entry {
     pub args: List,
     pub api: Option<Api>,
     pub desktop: Option<bool>,
+    /// The version of the review result that it is asked for.
+    #[schemars(range(min = 1, max = 2))]
+    pub result_version: Option<u32>,
     pub timeout: Option<String>,
     pub max_diff_bytes: Option<u64>,
 }

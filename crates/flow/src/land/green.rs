@@ -2,7 +2,7 @@
 
 use git_gate_core::Result;
 use git_gate_core::ci::Ci;
-use git_gate_core::green::{self, Green, Live, Obstacle, Offer, command_digest};
+use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
 use git_gate_core::ledger::Next;
 use git_gate_core::machine::State;
 use git_gate_forge::PullState;
@@ -86,14 +86,19 @@ impl Judgement {
     pub fn report(&self, change: &Change<'_>) -> Report {
         let (project, mut report) = (&change.project, Report::of(change));
         if let (State::GatesClear, Ok(trees)) = (change.ledger.state, &self.trees) {
-            let verified = |command| {
-                let run = change
-                    .ledger
-                    .verification(&trees.verified, &command_digest(&command, &project.policy));
-                Verified::new(&project.repo, &command.name, run)
+            let verified = |(name, command): &(String, _)| {
+                Verified::new(
+                    &project.repo,
+                    name,
+                    change.ledger.verification(&trees.verified, command),
+                )
             };
-            let commands = project.policy.terms(&change.span.identity.base).verifications;
-            report.verification = commands.into_iter().map(verified).collect();
+            let owed = green::owed_on_the_tree(
+                &change.ledger,
+                &project.policy,
+                &change.span.identity.base,
+            );
+            report.verification = owed.iter().map(verified).collect();
         }
         let (ci, conflicts) =
             (self.ci.clone().unwrap_or_else(unknown_ci), self.trees.as_ref().err());

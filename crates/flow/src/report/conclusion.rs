@@ -58,6 +58,10 @@ impl Conclusion {
                 Blocked,
                 "the policy wants a report of the repair before the next round".to_owned(),
             ),
+            (State::Repair, _) if ledger.is_ended_by_tests() => (
+                Blocked,
+                "a test that proves a blocker still fails, so no reviewer was run".to_owned(),
+            ),
             (State::Repair, _) => (Blocked, format!("{blockers} to repair")),
             (State::Redesign, _) => (
                 Outcome::Redesign,

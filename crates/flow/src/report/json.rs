@@ -70,9 +70,20 @@ impl Report {
 }
 
 fn finding(gate: &GateName, finding: &Finding) -> Value {
-    let Finding { component, title, severity, explanation, location, .. } = finding;
+    let Finding {
+        component,
+        title,
+        severity,
+        explanation,
+        location,
+        line,
+        proof,
+        reproduction,
+        ..
+    } = finding;
     json!({
         "component": component, "gate": gate, "title": title,
         "severity": severity, "explanation": explanation, "location": location,
+        "line": line, "proof": proof, "reproduction": reproduction,
     })
 }

@@ -12,8 +12,9 @@ use git_gate_repo::worktree::Slot;
 use git_gate_repo::{environment, files};
 use git_gate_review::{Answer, Failure, check_installed, check_trusted, describe};
 
-use super::{hand_in, outside};
+use super::{hand_in, outside, with_all_answers};
 use crate::report::Outside;
+use crate::reproduce;
 use crate::workspace::{Attempt, Workspace};
 
 pub(crate) struct Review<'a> {
@@ -23,6 +24,8 @@ pub(crate) struct Review<'a> {
     pub brief: String,
     /// For a design review: the component, and the plan.
     pub design: Option<(&'a Key, &'a str)>,
+    /// Refuses if the result's tests must not be run.
+    pub trust_tests: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
 pub(crate) enum Reviewed {
@@ -113,21 +116,23 @@ impl Review<'_> {
 
         let evidence = workspace.material.ci_evidence.as_ref();
         let answer = self.ask(reviewer, &attempt).and_then(|answer| {
+            let answer = with_all_answers(ledger, &token, answer)?;
             // A FAIL is recorded whatever it claims of CI, so that its blockers are not lost.
             let claims = answer.value.check_ci_claims(&self.target.head, evidence).err();
             let refusal = claims.filter(|_| answer.value.verdict() == Verdict::Pass);
             refusal.map_or(Ok(answer), |refusal| Err(Failure { refusal, reach: Reach::Answered }))
         });
         match answer {
-            Ok(Answer { value, cost_usd }) => writer.write(ledger, |draft| {
-                draft.complete_permit(
-                    &token,
-                    Some(&attempt.run),
-                    value,
-                    attempt.usage(reviewer, cost_usd),
-                )?;
-                hand_in(draft, &token, evidence, self.design.map(|(_, plan)| plan)).map(Ok)
-            }),
+            Ok(Answer { value, cost_usd }) => {
+                let usage = attempt.usage(reviewer, cost_usd);
+                // It is stored before its tests run, so that a kill meanwhile loses no review.
+                writer.write(ledger, |it| {
+                    it.complete_permit(&token, Some(&attempt.run), value, usage)
+                })?;
+                reproduce::for_permit(workspace, ledger, &token, self.trust_tests)?;
+                let plan = self.design.map(|(_, plan)| plan);
+                writer.write(ledger, |draft| hand_in(draft, &token, evidence, plan)).map(Ok)
+            }
             Err(Failure { refusal, reach: Reach::Unknown }) => {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {}", attempt.run)))
             }

@@ -1,11 +1,13 @@
 //! Records completed permits, and frees those that a dead run left started.
 
 use git_gate_core::Result;
-use git_gate_core::formats::{CiEvidence, Verdict};
+use git_gate_core::formats::{CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::Token;
-use git_gate_core::ledger::{Draft, Runner, Stage};
+use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Stage};
+use git_gate_review::{Answer, Failure};
 
 use crate::change::Change;
+use crate::reproduce;
 use crate::workspace::{Attempt, ci_evidence};
 
 /// Records a completed permit, and gives the effective verdict. A FAIL is recorded even if the
@@ -27,6 +29,18 @@ pub(crate) fn hand_in(
     }
 }
 
+/// Fails for a result of version 2 that leaves an open blocker unanswered.
+pub(crate) fn with_all_answers(
+    ledger: &Ledger,
+    token: &Token,
+    answer: Answer<ReviewResult>,
+) -> Result<Answer<ReviewResult>, Failure> {
+    let checked = ledger.permit(token).and_then(|it| ledger.check_answers(it, &answer.value));
+    let is_a_fail = answer.value.verdict() == Verdict::Fail;
+    let reach = if is_a_fail { Reach::InvalidFail } else { Reach::Answered };
+    checked.map(|()| answer).map_err(|refusal| Failure { refusal, reach })
+}
+
 pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
     let permits: Vec<_> = change.ledger.unspent_permits().cloned().collect();
     let cites_ci =
@@ -34,6 +48,7 @@ pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
     let evidence = if cites_ci { ci_evidence(change) } else { None };
     for permit in permits {
         let token = &permit.token;
+        reproduce::for_completed(change, token)?;
         // Taking the run's lock is the proof that it is dead.
         let dead = match &permit.stage {
             Stage::Started { run, runner: Runner::Local } => {

@@ -3,7 +3,7 @@
 use crate::change::Writer;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::formats::{CiEvidence, ReviewResult};
+use git_gate_core::formats::{CiEvidence, ResultVersion, ReviewResult};
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
 use git_gate_core::ledger::{Permit, Runner, Stage, Usage};
 use git_gate_core::policy::{Api, Reviewer, Route};
@@ -18,11 +18,11 @@ use super::StepByStep;
 use super::reviews::read_ci_evidence;
 use crate::steps::worktrees;
 use crate::workspace::{Attempt, Workspace, material};
-use crate::{Project, Request, redesign};
+use crate::{Project, Request, redesign, review};
 
 const REQUEST_LIMIT: u64 = 64 << 20;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Payload {
     /// Left out, it is the round's head, or else HEAD.
     pub head: Option<CommitId>,
@@ -30,6 +30,7 @@ pub struct Payload {
     pub fetch_ci_evidence: bool,
     /// What a design review judges.
     pub plan: Option<PathBuf>,
+    pub result_version: ResultVersion,
 }
 
 #[derive(Clone, Debug)]
@@ -88,6 +89,7 @@ impl StepByStep<'_> {
         let payload = api::payload(
             route(project, gate)?.1,
             workspace.job(gate, &attempt, &attempt.dir, &brief)?,
+            asked.result_version,
         );
         files::remove_dir(&attempt.dir).and(payload)
     }
@@ -119,7 +121,8 @@ impl StepByStep<'_> {
         let _job = Jobs::Agents.take(run.as_str(), &|note| self.console.note(note));
         Writer::new(project, self.console)
             .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
-        match api::send(reviewer, route, &body, &attempt.dir, &permit.gate) {
+        let answer = api::send(reviewer, route, &body, &attempt.dir, &permit.gate);
+        match answer.and_then(|it| review::with_all_answers(&self.ledger, token, it)) {
             Ok(Answer { value, cost_usd }) => {
                 let usage = attempt.usage(reviewer, cost_usd);
                 self.complete(&permit, &attempt, value, usage, sending.result.as_deref())
@@ -174,6 +177,8 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
     let mut steps = StepByStep { console: request.console, project: request.project()?, ledger };
     let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
     let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
+    let saved =
+        saved.and_then(|it| review::with_all_answers(&steps.ledger, &permit.token, it).ok());
     if let Some(Answer { value, cost_usd }) = saved {
         let completed =
             steps.complete(&permit, &attempt, value, Usage { cost_usd, ..Usage::default() }, None);

@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use super::StepByStep;
 use crate::decisions::{check_reason, confirm, refuse_inside_a_gate};
+use crate::reproduce;
 use crate::review;
-use crate::workspace::Attempt;
+use crate::workspace::{Attempt, Workspace};
 
 /// A result, and the permit that it answers.
 #[derive(Clone, Copy, Debug)]
@@ -127,6 +128,7 @@ impl StepByStep<'_> {
 
     pub fn record(
         &mut self,
+        request: &Request<'_>,
         submission: Submission<'_>,
         head: &CommitId,
         ci_evidence: Option<&Path>,
@@ -140,6 +142,9 @@ impl StepByStep<'_> {
                 message,
                 format!("record it with --head {}", permit.head),
             ));
+        }
+        if self.ledger.next_test_run(&permit).is_some() {
+            self.run_tests(request, &permit)?;
         }
         let recorded = self.write(|draft| {
             let held = draft.permit(&permit.token)?;
@@ -163,6 +168,25 @@ impl StepByStep<'_> {
         })?;
         self.follow()?;
         Ok(self.answer(recorded))
+    }
+
+    fn run_tests(&mut self, request: &Request<'_>, permit: &Permit) -> Result<()> {
+        let (ledger, span) = (self.ledger.clone(), self.span(&permit.head)?);
+        // Until a forge has been asked, any pull request may be a fork's.
+        let may_be_fork = ledger.identity.fork
+            || (ledger.change().pr().is_some() && ledger.identity.url.is_none());
+        if may_be_fork && !request.trust_fork {
+            return Err(Refusal::new(
+                Code::ForkUntrusted,
+                format!(
+                    "a reviewer's test would run the code of {}, which may be a fork's",
+                    ledger.change()
+                ),
+                "read the change, and if you trust it, run this command again with --trust-fork",
+            ));
+        }
+        let workspace = Workspace::new(&self.project, &ledger, &span, self.console)?;
+        reproduce::for_permit(&workspace, &mut self.ledger, &permit.token, &|| Ok(()))
     }
 
     /// The gate decides for itself; the file can only make that stricter.

@@ -1,7 +1,5 @@
 //! The two protocols' requests and answers.
 
-use git_gate_core::formats::schema;
-use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Provider};
 use git_gate_core::{Code, Refusal, Result, text};
 use serde_json::{Value, json};
@@ -14,8 +12,7 @@ const MAX_TOKENS: u32 = 16_000;
 /// No server has a smaller context than this, so a smaller count is not one of a cut prompt.
 const SMALLEST_CONTEXT: u64 = 2000;
 
-pub(super) fn request(api: &Api, gate: &GateName, prompt: &str) -> Value {
-    let schema = schema::review_result(Some(gate));
+pub(super) fn request(api: &Api, schema: &Value, prompt: &str) -> Value {
     let mut request =
         json!({"model": api.model, "messages": [{"role": "user", "content": prompt}]});
     match api.provider {

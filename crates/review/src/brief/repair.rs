@@ -55,5 +55,8 @@ fn blocker(ledger: &Ledger, key: &Key) -> String {
     let plan = passed.and_then(|design| design.plan.as_deref()).map(|plan| {
         format!("Follow this plan, which has passed design review:\n{}\n", super::quote(plan))
     });
-    super::blocker(ledger, key) + &super::attempts(ledger, key) + &plan.unwrap_or_default()
+    super::blocker(ledger, key)
+        + &super::proofs::for_implementer(ledger, key)
+        + &super::attempts(ledger, key)
+        + &plan.unwrap_or_default()
 }

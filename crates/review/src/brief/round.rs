@@ -77,7 +77,8 @@ fn open_keys(ledger: &Ledger) -> String {
         return "None.\n\n".to_owned();
     }
     let mut listed = "Check each one that your gate raised against this head. If it still fails, \
-        block on it under the same key. If it is fixed, leave it out: your silence closes it.\n\n"
+        block on it under the same key. If it is fixed, say so in `answers`. A result of version 1 \
+        has none: leave the key out, and your silence closes it.\n\n"
         .to_owned();
     let mut last = None;
     for ((key, gate), findings) in claims {
@@ -85,6 +86,7 @@ fn open_keys(ledger: &Ledger) -> String {
             listed += &super::heading(key);
         }
         listed += &super::claim(gate, findings);
+        listed += &super::proofs::for_reviewer(ledger, key, gate);
     }
     listed
 }

@@ -89,6 +89,9 @@ impl<'a> BaseSettings<'a> {
                 explanation: "The change edits the file. Those edits apply once it is merged."
                     .to_owned(),
                 regression: false,
+                line: None,
+                reproduction: None,
+                proof: None,
                 location: Some(Location { path: (*path).to_owned(), line: None }),
             })
         };

@@ -12,8 +12,10 @@ use crate::{Code, Refusal, Result, text};
 impl Draft {
     pub fn dismiss(&mut self, key: &Key, reason: &str) -> Result<()> {
         self.allow(Trigger::BlockerDismissed)?;
-        let gates: BTreeSet<_> =
-            self.blockers().filter(|it| it.key == key).map(|it| it.gate.clone()).collect();
+        // The test of a closed blocker can still fail on the tree that lands.
+        let tested = self.proven_tests().filter(|it| it.key() == key).map(|it| &it.gate);
+        let blocking = self.blockers().filter(|it| it.key == key).map(|it| it.gate);
+        let gates: BTreeSet<_> = blocking.chain(tested).cloned().collect();
         if gates.is_empty() {
             let open = self.open_keys();
             let hint = if open.is_empty() {

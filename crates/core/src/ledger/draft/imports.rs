@@ -73,6 +73,7 @@ impl Draft {
     /// Takes over from an earlier ledger of the same work in this clone. Where that one's branch is
     /// gone, what people dismissed in it stays dismissed, for as long as the lines stay the same.
     pub fn carry_on(&mut self, previous: &Ledger, overlap: &Overlap) -> Result<()> {
+        self.inherit_tests(previous)?;
         self.import(&[previous.legacy()])?;
         let is_same_round = self.generation.target == previous.generation.target;
         for dismissal in

@@ -141,6 +141,7 @@ impl Draft {
             }
             _ => return Err(self.permit_refusal(permit)),
         }
+        self.check_answers(permit, &result)?;
         let (token, result) = (token.clone(), Arc::new(result));
         let event = Event::PermitCompleted { token, receipt: receipt.clone(), result, usage };
         self.fire(Trigger::PermitCompleted, event)?;

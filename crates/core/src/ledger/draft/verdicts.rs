@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Draft;
-use crate::formats::{CiEvidence, Finding, Verdict};
+use crate::formats::{CiEvidence, Verdict};
 use crate::id::Token;
 use crate::key::Key;
+use crate::ledger::answers::lets_close;
 use crate::ledger::{Design, Event, Record, Scope, Stage, Target, Usage};
 use crate::machine::Trigger;
 use crate::policy::SecurityDecision;
@@ -69,21 +70,27 @@ impl Draft {
             return Err(self.permit_refusal(permit));
         };
         let gate = &permit.gate;
-        let blocking = || result.findings.iter().filter(|finding| finding.blocks());
-        let keys = |findings: &mut dyn Iterator<Item = &Finding>| -> BTreeSet<Key> {
-            findings.map(|finding| finding.component.clone()).collect()
-        };
-        let raised = keys(&mut blocking());
-        let accepted = keys(&mut blocking().filter(|finding| {
-            let demoted = proven && self.is_out_of_scope(gate, finding);
-            !(demoted || self.is_dismissed(&finding.component, gate))
-        }));
-        // Silence closes only what an earlier generation raised, and the gate was told of.
-        let resolved = self.live_components().filter(|(key, component)| {
-            let claim = component.claims.get(gate);
-            !raised.contains(*key)
-                && !self.generation.unbriefed.contains(&(token.clone(), (*key).clone()))
-                && claim.is_some_and(|it| it.open && it.generation != permit.generation)
+        let proofs = self.judge_reproductions(permit, proven);
+        let held = self.held_by_tests(result, &proofs);
+        let (mut raised, mut accepted, mut unrefuted) =
+            (BTreeSet::new(), held.clone(), held.clone());
+        let findings = self.findings_with_open_answers(result);
+        for (index, finding) in findings.iter().enumerate().filter(|(_, it)| it.blocks()) {
+            let (key, proof) = (&finding.component, proofs.iter().find(|it| it.finding == index));
+            raised.insert(key.clone());
+            if proof.is_some_and(|it| it.demoted) {
+                continue;
+            }
+            unrefuted.insert(key.clone());
+            let demoted = proven
+                && !proof.is_some_and(|it| it.proof.is_proven())
+                && self.is_out_of_scope(gate, finding);
+            if !(demoted || self.is_dismissed(key, gate)) {
+                accepted.insert(key.clone());
+            }
+        }
+        let resolved = self.live_components().filter(|(key, _)| {
+            !unrefuted.contains(*key) && self.may_close(permit, key) && lets_close(result, key)
         });
         let record = Record {
             round: permit.generation,
@@ -95,6 +102,8 @@ impl Draft {
             demoted_to_advisory: raised.difference(&accepted).cloned().collect(),
             resolved_this_round: resolved.map(|(key, _)| key.clone()).collect(),
             accepted_blocking: accepted.into_iter().collect(),
+            proofs,
+            held_by_tests: held.into_iter().collect(),
             usage: usage.clone(),
         };
         self.fire(

@@ -66,12 +66,11 @@ pub fn result(by: &str, findings: &[&str]) -> ReviewResult {
         explanation: format!("{by} says so"),
         regression: said.contains(" regression"),
         location: None,
+        line: None,
+        reproduction: None,
+        proof: None,
     };
-    ReviewResult {
-        gate: gate(by),
-        checks: vec![],
-        findings: findings.iter().map(finding).collect(),
-    }
+    ReviewResult::new(gate(by), vec![], findings.iter().map(finding).collect())
 }
 
 pub fn citing_ci(result: ReviewResult, head: &CommitId) -> ReviewResult {

@@ -98,6 +98,34 @@ fn the_gates_must_be_clear_under_todays_policy_and_this_version() {
 }
 
 #[test]
+fn a_proven_test_must_pass_on_the_tree_that_lands_unless_a_person_dismisses_it() {
+    let mut change = super::proofs::repaired();
+    change.prove(result(CODE, &[]), |_, _| TestOutcome::Passed);
+    let name = "test of a.rs:f".to_owned();
+    assert_eq!(obstacles(&change, fine()), [Obstacle::VerificationOwed(name.clone())]);
+    let command = change.test_digest(change.proven_tests().next().unwrap());
+    for (passed, left) in
+        [(true, vec![]), (false, vec![Obstacle::VerificationFailed(name.clone())])]
+    {
+        let (name, command, tree) = (name.clone(), command.clone(), object(TREE));
+        let run = Verification {
+            name,
+            tree,
+            command,
+            passed,
+            log: None,
+            duration_ms: 1,
+            failure: None,
+            flaky: false,
+        };
+        change.ask(|draft| draft.record_verification(run)).unwrap();
+        assert_eq!(obstacles(&change, fine()), left);
+    }
+    change.dismiss("a.rs:f").unwrap();
+    assert_eq!(obstacles(&change, fine()), []);
+}
+
+#[test]
 fn no_move_is_green_but_a_rebase_that_the_policy_keeps() {
     assert_eq!(obstacles(clear(ONE_GATE).rebase(), fine()), [Obstacle::Moved]);
     assert_eq!(obstacles(clear(KEEPING).rebase(), fine()), []);

@@ -217,7 +217,7 @@ fn drop_permits(change: &mut Change) {
 }
 
 /// Does what each state asks for, with reviewers that pass everything.
-fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
+pub fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
     let other = change.clone();
     for _ in 0..30 {
         drop_permits(change);
@@ -230,7 +230,9 @@ fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
             }
             Review => {
                 let gate = change.missing_gates().next().expect("review owes a gate").clone();
-                change.review(gate.as_str(), &[]);
+                let token = change.submit(gate.as_str(), &[]);
+                change.run_tests(&token, |_, _| TestOutcome::Passed);
+                change.record(&token).unwrap();
                 continue;
             }
             GatesClear => vec![Request::Commit(Some("a.rs"))],

@@ -52,7 +52,8 @@ fn lines(ledger: &Ledger) -> Vec<String> {
         }
         _ => None,
     });
-    advisories.chain(dismissals).chain(resumptions).collect()
+    let summary = ledger.summary.iter().map(|it| format!("- **Summary**: {}", inert(it)));
+    summary.chain(advisories).chain(dismissals).chain(resumptions).collect()
 }
 
 fn comments(mut lines: &[String]) -> Vec<String> {
