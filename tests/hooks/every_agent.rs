@@ -69,12 +69,12 @@ fn a_hook_in_a_folder_that_the_agent_does_not_trust_is_not_active() {
     let world = World::new();
     let repo = world.repo();
     repo.gate(&["hooks", "install", "--agent=codex,gemini,copilot"])
-        .says("codex agent: not active: codex does not trust")
-        .says("gemini agent: not active: gemini does not trust")
-        .says("copilot agent: not active: copilot does not trust");
+        .says("codex: not active: codex does not trust")
+        .says("gemini: not active: gemini does not trust")
+        .says("copilot: not active: copilot does not trust");
     let trusted = json!({"trustedFolders": [repo.dir]});
     world.write("home/.copilot/config.json", format!("// Managed.\n{trusted}"));
-    repo.gate(&["hooks", "status"]).says("copilot agent: active");
+    repo.gate(&["hooks", "status"]).says("copilot: active");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn init_offers_the_skill_and_the_hook_for_the_agents_on_path() {
     assert!(!repo.dir.join(".claude").exists());
 
     repo.write(".agents/skills/git-gate/SKILL.md", "Edited.\n");
-    repo.run("sh", &["-c", offer.as_str().unwrap()]).exits(0).says("cursor agent: active");
+    repo.run("sh", &["-c", offer.as_str().unwrap()]).exits(0).says("cursor: active");
     assert_eq!(
         world.read("repo/.claude/skills/git-gate/SKILL.md"),
         include_str!("../../hooks/skill.md")

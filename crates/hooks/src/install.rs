@@ -85,7 +85,7 @@ impl Status {
     pub fn agent_checks(&self) -> Vec<(String, &Check)> {
         let name = |agent: &Agent| match agent {
             Agent::Claude => "agent".to_owned(),
-            other => format!("{other} agent"),
+            other => other.to_string(),
         };
         let checks: Vec<_> =
             self.agents.iter().map(|(agent, check)| (name(agent), check)).collect();
