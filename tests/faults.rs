@@ -5,6 +5,7 @@ mod disk;
 mod halfway;
 mod jobs;
 mod killed;
+mod killed_repairs;
 mod reviewers;
 
 use serde_json::json;

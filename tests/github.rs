@@ -5,6 +5,7 @@ mod checks;
 mod in_ci;
 mod merging;
 mod pulls;
+mod repairs;
 mod stand_in;
 
 use crate::support::{Checkout, Github, World};

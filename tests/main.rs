@@ -21,6 +21,7 @@ mod presets;
 mod processes;
 mod recipes;
 mod release;
+mod repair;
 mod run;
 mod screens;
 mod state;

@@ -6,6 +6,7 @@
 #![allow(clippy::disallowed_methods, clippy::print_stdout, clippy::unwrap_used)]
 
 mod ledgers;
+mod prompts;
 mod quick;
 mod rounds;
 mod sizes;
@@ -23,11 +24,12 @@ use crate::table::Table;
 
 type Group = fn(&World, &mut Table);
 
-const GROUPS: [(&str, Group); 7] = [
+const GROUPS: [(&str, Group); 8] = [
     ("hooks", quick::hooks_and_status),
     ("write", quick::ledger_write),
     ("verb", quick::verb),
     ("round", rounds::later_round),
+    ("prompt", prompts::after_a_repair),
     ("again", rounds::nothing_changed),
     ("events", sizes::long_ledger),
     ("diff", sizes::large_diff),

@@ -127,8 +127,8 @@ fn a_bad_repair_is_never_delivered() {
 #[test]
 fn a_repair_never_overwrites_uncommitted_work() {
     let world = World::new();
-    let repo = flawed(&world, CODE, "", "echo mended > cart.txt");
-    repo.write("cart.txt", "my own fix, not yet committed\n");
+    let meanwhile = r#"echo "my own fix, not yet committed" > "$WORLD/repo/cart.txt""#;
+    let repo = flawed(&world, CODE, "", &format!("echo mended > cart.txt; {meanwhile}"));
     repo.git(&["worktree", "add", "--quiet", "../base", "main"]);
     let base = world.at("base");
     let error = &base.gate_json("run topic --repair", 2)["error"];
@@ -154,7 +154,8 @@ fn a_branch_in_the_middle_of_a_rebase_is_not_moved() {
     assert!(error["message"].as_str().unwrap().contains("rebase"), "{error}");
     repo.git(&["rebase", "--abort"]);
     repo.git(&["switch", "--quiet", "main"]);
-    repo.follow(&error["hint"]);
+    assert_eq!(count(&world.take_calls(), "implementer"), 0);
+    repo.gate(&["run", "topic", "--repair"]).exits(0);
     assert_eq!(repo.git(&["show", "topic:cart.txt"]), "mended");
 
     repo.git(&["switch", "--quiet", "main"]);

@@ -37,8 +37,9 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             prose(&steps.ledger, "brief", brief)
         }
         Command::RepairBrief(change) => {
-            let ledger = ledger(change)?;
-            prose(&ledger, "brief", steps::repair_brief(&ledger)?)
+            let request = change.request(ui)?;
+            let ledger = naming::ledger(&ui.repo()?, request.change.as_deref())?;
+            prose(&ledger, "brief", steps::repair_brief(&request, &ledger)?)
         }
         Command::Handoff(change) => {
             let ledger = ledger(change)?;

@@ -40,9 +40,13 @@ struct Options {
     #[arg(long)]
     merge: bool,
 
-    /// Let the policy's implementer repair the blockers, and its design reviewer judge the plans
+    /// Let the policy's implementer fix what stops it: blockers, a failed test, a conflict, red CI, requested changes
     #[arg(long)]
     repair: bool,
+
+    /// Review it even if it conflicts with its base, and stop there: no verification, no green marker
+    #[arg(long, conflicts_with = "merge")]
+    review_only: bool,
 
     /// Wait for CI, and for another run of this change: 30 minutes, or as in --wait=1h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
@@ -73,12 +77,30 @@ struct Options {
 }
 
 pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
-    let Options { merge, repair, wait, trust_fork, repaired, plan, base, attestations, shape } =
-        options;
+    let Options {
+        merge,
+        repair,
+        review_only,
+        wait,
+        trust_fork,
+        repaired,
+        plan,
+        base,
+        attestations,
+        shape,
+    } = options;
     let request = Request { base, trust_fork, ..change.request(ui)? };
     let merge = merge.then(|| attestations.terms());
     ui.stop_children_on_signal()?;
-    let options = git_gate_flow::run::Options { merge, repair, wait, repaired, plan };
+    let options = git_gate_flow::run::Options {
+        merge,
+        repair,
+        review_only,
+        wait,
+        repaired,
+        plan,
+        ..Default::default()
+    };
     shape.show(&git_gate_flow::run::run(&request, &options)?, Detail::Screen, ui)
 }
 

@@ -10,6 +10,8 @@ pub mod project;
 
 pub mod naming;
 
+mod budget;
+
 mod request;
 
 mod exchange;
@@ -32,6 +34,8 @@ mod redesign;
 
 pub mod land;
 
+mod fix;
+
 pub mod run;
 
 mod heads;
@@ -50,6 +54,7 @@ pub mod steps;
 
 pub mod pr;
 
+pub use budget::Budget;
 pub use console::{Console, Silent};
 pub use project::Project;
 pub use request::Request;

@@ -6,10 +6,11 @@ use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::{Code, Refusal, Result, formats, text};
 use git_gate_repo::files;
+use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::Slot;
 use git_gate_review::{brief, describe};
 
-use crate::change::Change;
+use crate::change::{Change, Writer};
 use crate::repair;
 use crate::review::{Review, Unfinished};
 use crate::workspace::Workspace;
@@ -37,12 +38,16 @@ fn is_judged(change: &Change<'_>, key: &Key, plan: &str) -> bool {
 pub(crate) fn review(change: &mut Change<'_>, key: &Key, plan: Option<&str>) -> Result<Unfinished> {
     change.project.policy.check_version()?;
     let (gate, mut unfinished) = (GateName::design_review(), Unfinished::default());
+    if !change.update(|draft| draft.may_spend())? {
+        return Ok(unfinished);
+    }
     // The plan answers the round's head, whatever has been committed since.
     let reviewed = change.span.as_reviewed(&change.ledger);
     let workspace = Workspace::briefed(change, reviewed.as_ref().unwrap_or(&change.span))?;
     let target = workspace.span.target_in(&change.project.repo, &change.ledger)?;
     let review = Review {
         workspace: &workspace,
+        budget: &change.request.budget,
         gate: &gate,
         target: &target,
         brief: String::new(),
@@ -76,6 +81,8 @@ pub(crate) fn review(change: &mut Change<'_>, key: &Key, plan: Option<&str>) -> 
 
 fn write_plan(change: &Change<'_>, workspace: &Workspace<'_>, key: &Key) -> Result<String> {
     let (implementer, role) = repair::implementer(change)?;
+    let _job = workspace.take_job(Jobs::Agents, "plan");
+    change.request.budget.check(implementer)?;
     let attempt = workspace.attempt("plan")?;
     let worktree = workspace.set_up_worktree(Slot::Implementer, &workspace.span.head, &attempt)?;
     let brief = brief::design_request(&change.ledger, key);
@@ -89,5 +96,9 @@ fn write_plan(change: &Change<'_>, workspace: &Workspace<'_>, key: &Key) -> Resu
         if plan.is_ok() { "written" } else { "no result" },
         plan.is_ok(),
     );
-    Ok(plan?.value)
+    let usage = attempt.usage(implementer);
+    change.request.budget.charge(implementer, &usage, plan.as_ref().err());
+    Writer::new(&change.project, workspace.console)
+        .write(&mut change.ledger.clone(), |draft| draft.record_usage("plan", usage))?;
+    plan
 }

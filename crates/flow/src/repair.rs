@@ -1,38 +1,45 @@
-//! One repair by the implementer: commit, self-check, deliver, record.
+//! One attempt by the implementer: start it, check its work, record it, deliver it.
 
+mod check;
 mod deliver;
+mod inspect;
 mod saved;
 
-use std::path::Path;
-
-use git_gate_core::formats::RepairReport;
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::Usage;
+use git_gate_core::ledger::{Draft, Ending, Problem};
 use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::files;
-use git_gate_repo::worktree::Slot;
-use git_gate_review::{brief, check_installed, check_trusted, describe};
+use git_gate_repo::process::Jobs;
+use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_review::brief::{self, Stop};
+use git_gate_review::{check_installed, check_trusted, describe, redact};
 
+use self::check::{changed_a_submodule, check, self_check};
 pub(crate) use self::deliver::push;
-use self::saved::{commit_the_rest, keep, keep_submodules, rescue};
-use crate::change::{Change, Span};
+use self::inspect::{Inspected, inspect};
+use self::saved::{commit_the_rest, keep, keep_submodules, kept_name, rescue};
+use crate::change::{Change, Writer, cleanup};
+use crate::review;
 use crate::workspace::{Attempt, Workspace};
 
 const TASK: &str = "implementer";
 
 pub(crate) enum Repaired {
-    Recorded {
-        spent_cycle: bool,
-    },
+    Delivered,
     /// Nothing was delivered, and a fresh implementer may try.
     Failed(Refusal),
+    /// A cap is reached, or the work needs a person.
+    Escalated,
 }
 
-struct Work {
-    tip: CommitId,
-    report: Option<RepairReport>,
-    usage: Usage,
+/// How the implementer finds its worktree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    AtHead,
+    /// In the middle of a merge of the base.
+    InMerge,
+    /// With a clean merge of the base committed.
+    AfterMerge,
 }
 
 /// The implementer and its role, once it is known that it can run.
@@ -55,125 +62,146 @@ pub(crate) fn implementer<'change>(
     Ok((implementer, TASK.parse()?))
 }
 
-/// `earlier` is why the attempt before this one failed.
-pub(crate) fn repair(change: &mut Change<'_>, earlier: Option<&Refusal>) -> Result<Repaired> {
+/// With no `stop`, it repairs the blockers.
+pub(crate) fn repair(
+    change: &mut Change<'_>,
+    stop: Option<&Stop>,
+    start: Start,
+) -> Result<Repaired> {
+    review::end_dead_attempts(change)?;
+    deliver::check_way(change, stop, start)?;
+    let tip = match undelivered(change)? {
+        Some(tip) => Ok(tip),
+        None => {
+            let attempted = attempt(change, stop, start);
+            change.refresh()?;
+            attempted?
+        }
+    };
+    tip.map_or_else(Ok, |tip| deliver::finish(change, &tip))
+}
+
+/// An accepted repair that a kill or the user's edits kept off the branch. It is not paid for again.
+fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
+    let (repo, head) = (&change.project.repo, &change.span.head);
+    let Some(work) = change.ledger.attempts.all.last().and_then(|it| it.work()) else {
+        return Ok(None);
+    };
+    let is_kept = work.head != *head && repo.resolve(&kept_name(&work.head))?.is_some();
+    Ok((is_kept && repo.contains(&work.head, head)?).then(|| work.head.clone()))
+}
+
+/// Gives the commit to deliver, or else how it ended.
+fn attempt(
+    change: &Change<'_>,
+    stop: Option<&Stop>,
+    start: Start,
+) -> Result<Result<CommitId, Repaired>> {
+    let (project, span, console) = (&change.project, &change.span, change.request.console);
+    let problem = stop.map_or(Problem::Blockers, Stop::problem);
     let (implementer, role) = implementer(change)?;
-    let workspace = Workspace::briefed(change, &change.span)?;
-    let (attempt, head) = (workspace.attempt(TASK)?, &change.span.head);
+    change.request.budget.check(implementer)?;
+    let message = saved::message(change, &problem)?;
+    let workspace = Workspace::briefed(change, span)?;
+    let (attempt, target) = (workspace.attempt(TASK)?, span.target(&project.repo)?);
     // An implementer whose run was killed may have left work, which a reset would lose.
     rescue(change)?;
-    let worktree = workspace.set_up_worktree(Slot::Implementer, head, &attempt)?;
-    let mut brief = brief::repair(&change.ledger);
-    brief.extend(
-        earlier
-            .map(|why| format!("\n## The last attempt failed\n\n{}\n", text::line(&why.message))),
-    );
+    let from = match start {
+        Start::AfterMerge => saved::merge_the_base(change)?,
+        Start::AtHead | Start::InMerge => span.head.clone(),
+    };
+    let worktree = workspace.set_up_worktree(Slot::Implementer, &from, &attempt)?;
+    // Other agents may have used up the budget during the wait.
+    let _job = workspace.take_job(Jobs::Agents, TASK);
+    change.request.budget.check(implementer)?;
+    let (writer, mut ledger) = (Writer::new(project, console), change.ledger.clone());
+    if !writer
+        .write(&mut ledger, |draft| draft.start_attempt(&attempt.run, problem.clone(), &target))?
+    {
+        return Ok(Err(Repaired::Escalated));
+    }
+    // It holds the tests as they were, whatever becomes of the branch.
+    cleanup::keep(&project.repo, &ledger, &span.head)?;
+    if start == Start::InMerge {
+        worktree
+            .start_merge(&span.base_to_merge(&project.repo, &span.base_tip)?, &span.base_tip)?;
+    }
 
-    let as_set_up = worktree.changes_in_submodules(head)?;
-    workspace.console.started(TASK, &describe(implementer));
-    let answer = git_gate_review::repair(
-        implementer,
-        workspace.job(&role, &attempt, &worktree.path, &brief)?,
-    );
-    workspace.console.finished(
-        TASK,
-        if answer.is_ok() { "done" } else { "no result" },
-        answer.is_ok(),
-    );
-    let patch = keep_submodules(change, &worktree, &as_set_up)?;
-    let tip = commit_the_rest(change, &worktree)?;
-    let kept = (tip != *head).then(|| keep(change, &tip)).transpose()?;
-    let naming_it = |refusal: Refusal| match &kept {
-        Some(name) => {
-            Refusal { message: format!("{refusal}\nthe repair is kept as {name}"), ..refusal }
+    let brief =
+        stop.map_or_else(|| brief::repair(&ledger), |it| brief::stop(&ledger, &span.head, it));
+    let last = change.ledger.attempts.all.last().filter(|it| it.problem == problem);
+    let last = last.and_then(|it| it.failure()).map(brief::last_failure);
+    let task = Task { problem, role, brief: brief + &last.unwrap_or_default(), from, message };
+    let worked = task.perform(change, &workspace, &attempt, &worktree);
+
+    let usage = attempt.usage(implementer);
+    let end = |draft: &mut Draft, ending| draft.end_attempt(&attempt.run, ending, usage);
+    match worked {
+        Ok(Inspected { work, concern }) => {
+            let tip = work.head.clone();
+            writer.write(&mut ledger, |draft| {
+                end(draft, Ending::Accepted(work))?;
+                concern.map_or(Ok(()), |concern| draft.escalate(&concern))
+            })?;
+            Ok(Ok(tip))
         }
-        None => refusal,
-    };
-
-    let answer = patch.map_or(answer, |patch| Err(changed_a_submodule(change, &patch)));
-    let checked = answer.and_then(|answer| {
-        let work =
-            Work { tip, report: answer.value, usage: attempt.usage(implementer, answer.cost_usd) };
-        let moved = check(change, &work)?;
-        self_check(&workspace, &work.tip, &attempt).map(|()| (work, moved))
-    });
-    let (Work { tip, report, usage }, moved) = match checked {
-        Ok(checked) => checked,
-        Err(refusal) => return Ok(Repaired::Failed(naming_it(refusal))),
-    };
-    let pushed = deliver::deliver(change, &tip).map_err(naming_it)?;
-    change
-        .update(|draft| draft.record_repair(&moved, report.map(|report| report.findings), usage))?;
-
-    change.project.repo.delete_refs(kept.as_slice())?;
-    pushed?;
-    Ok(Repaired::Recorded {
-        spent_cycle: change.ledger.repairs.last().is_some_and(|it| it.spent_cycle),
-    })
+        Err(limit) if limit.code == Code::UsageLimit => {
+            writer.write(&mut ledger, |draft| end(draft, Ending::UsageLimit)).and(Err(limit))
+        }
+        Err(refusal) => {
+            console.note(&format!("the repair failed: {refusal}"));
+            let why = text::clip(&redact(&refusal.message), 2000);
+            writer.write(&mut ledger, |draft| end(draft, Ending::Failed(why)))?;
+            Ok(Err(Repaired::Failed(refusal)))
+        }
+    }
 }
 
-/// Delivering it would name a commit that only the gate's worktree has, or drop the edits.
-fn changed_a_submodule(change: &Change<'_>, patch: &Path) -> Refusal {
-    Refusal::new(
-        Code::RepairFailed,
-        format!(
-            "the implementer changed a submodule, which the gate cannot deliver; that is kept as {}",
-            patch.display()
-        ),
-        format!(
-            "merge any repair that was kept, apply this on the branch, then commit and push in the \
-             submodule: git -C {} apply {}",
-            files::word(change.project.repo.top()),
-            files::word(patch)
-        ),
-    )
+struct Task {
+    problem: Problem,
+    role: GateName,
+    brief: String,
+    /// The commit that the worktree is at.
+    from: CommitId,
+    /// For what the implementer leaves uncommitted.
+    message: String,
 }
 
-/// Refuses what could not be recorded, before anything is delivered.
-fn check(change: &Change<'_>, work: &Work) -> Result<git_gate_core::ledger::Move> {
-    let (project, old) = (&change.project, &change.span);
-    let failed = |message: &str| {
-        let hint = format!(
-            "repair it by hand, or try again: {} --repair",
-            change.ledger.change().run_command()
+impl Task {
+    fn perform(
+        &self,
+        change: &Change<'_>,
+        workspace: &Workspace<'_>,
+        attempt: &Attempt,
+        worktree: &Worktree,
+    ) -> Result<Inspected> {
+        let implementer = change.project.policy.implementer.as_ref().expect("it has been checked");
+        let as_set_up = worktree.changes_in_submodules(&change.span.head)?;
+        let job = workspace.job(&self.role, attempt, &worktree.path, &self.brief)?;
+        workspace
+            .console
+            .started(TASK, &format!("{} for {}", describe(implementer), self.problem.describe()));
+        let report = git_gate_review::repair(implementer, job);
+        change.request.budget.charge(
+            implementer,
+            &attempt.usage(implementer),
+            report.as_ref().err(),
         );
-        Refusal::new(Code::RepairFailed, message, hint)
-    };
-    if !project.repo.contains(&work.tip, &old.head)? {
-        return Err(failed("the implementer rewrote history"));
-    }
-    let span = Span::new(project, &old.identity, work.tip.clone())?;
-    let has_changed = project.repo.tree_of(&work.tip)? != project.repo.tree_of(&old.head)?;
-    let moved =
-        span.move_from(project, &change.ledger)?.filter(|moved| has_changed && !moved.base_only);
-    let moved = moved.ok_or_else(|| failed("the implementer changed nothing"))?;
-    if work.report.is_none() && change.ledger.rules.require_repair_report {
-        return Err(failed("the implementer wrote no report, and the policy requires one"));
-    }
-    let findings = work.report.as_ref().map(|report| report.findings.clone());
-    project.store.preview(&mut change.ledger.clone(), |draft| {
-        draft.record_repair(&moved, findings, Usage::default())
-    })?;
-    Ok(moved)
-}
+        let said = if report.is_ok() { "done" } else { "no result" };
+        workspace.console.finished(TASK, said, report.is_ok());
 
-fn self_check(workspace: &Workspace<'_>, tip: &CommitId, attempt: &Attempt) -> Result<()> {
-    for command in &workspace.project.policy.self_check {
-        let worktree = workspace.set_up_worktree(Slot::Implementer, tip, attempt)?;
-        let ran = crate::workspace::watched(workspace.console, command, || {
-            workspace.script(command, &worktree, attempt)
-        })?;
-        if !ran.ending.succeeded() {
-            let said = git_gate_review::redact(&files::tail(&ran.log, 1000)?);
-            return Err(Refusal::new(
-                Code::RepairFailed,
-                format!("after the repair, the self-check {} {}: {said}", command.name, ran.ending),
-                format!(
-                    "repair it by hand, or try again; its output: cat {}",
-                    files::word(&ran.log)
-                ),
-            ));
-        }
+        let patch = keep_submodules(change, worktree, &as_set_up)?;
+        let tip = commit_the_rest(change, worktree, &self.message)?;
+        let kept = (tip != self.from).then(|| keep(change, &tip)).transpose()?;
+        let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
+        let inspected = report.and_then(|report| {
+            check(change, &self.problem, (&self.from, &tip), report.as_ref())?;
+            let inspected = inspect(change, &self.problem, &tip, report.as_ref())?;
+            self_check(workspace, &tip, attempt).map(|()| inspected)
+        });
+        inspected.map_err(|refusal| match kept {
+            Some(name) => saved::naming(&name, refusal),
+            None => refusal,
+        })
     }
-    Ok(())
 }

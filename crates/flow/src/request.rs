@@ -2,12 +2,13 @@
 
 use git_gate_core::Refusal;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::{Code, Result};
 use git_gate_repo::Repo;
 
-use crate::{Console, Project};
+use crate::{Budget, Console, Project};
 
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -22,6 +23,8 @@ pub struct Request<'a> {
     pub trust_fork: bool,
     /// Whether to take in other clones' ledgers first. `None` leaves it to the policy.
     pub receives: Option<bool>,
+    /// Every clone of a request shares it.
+    pub budget: Arc<Budget>,
     pub console: &'a dyn Console,
 }
 
@@ -36,6 +39,7 @@ impl<'a> Request<'a> {
             head: None,
             trust_fork: false,
             receives: None,
+            budget: Arc::default(),
             console,
         }
     }

@@ -13,7 +13,7 @@ use git_gate_review::brief;
 
 pub(crate) use self::chain::{Review, Reviewed};
 pub(crate) use self::outside::check_untouched;
-pub(crate) use self::permits::{hand_in, recover, with_all_answers};
+pub(crate) use self::permits::{end_dead_attempts, hand_in, recover, with_all_answers};
 use crate::change::Change;
 use crate::report::{Fault, Outside, Report};
 use crate::reproduce;
@@ -52,10 +52,6 @@ impl Unfinished {
     }
 }
 
-pub(crate) fn review(change: &mut Change<'_>) -> Result<Unfinished> {
-    run(change, &[Kind::Tool, Kind::Reviewer])
-}
-
 /// Runs the missing gates of these kinds, one kind after the other.
 pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished> {
     change.project.policy.check_version()?;
@@ -71,6 +67,9 @@ pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished>
     }
     for &kind in kinds {
         if !is_on(change) {
+            break;
+        }
+        if kind == Kind::Reviewer && !change.update(|draft| draft.may_spend())? {
             break;
         }
         let unfinished = run_gates(change, kind)?;
@@ -121,6 +120,7 @@ fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {
     let trust_tests = || change.trust(reproduce::TRUST);
     let review = |gate| Review {
         workspace: &workspace,
+        budget: &change.request.budget,
         gate,
         target: &target,
         brief: brief::round(ledger, Some(gate), policy.worker_trust_profile),

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use git_gate_core::green::Offer;
-use git_gate_core::id::GateName;
-use git_gate_core::ledger::Next;
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::{Draft, Kind, Next};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result, text};
 
 use crate::change::{Access, Change, Found};
-use crate::land::{self, commit_status, merge};
-use crate::repair::{self, Repaired};
-use crate::report::{Fault, Report};
+use crate::fix::{self, Fixed};
+use crate::land::{self, commit_status, green, merge, verify};
+use crate::repair::{self, Repaired, Start};
+use crate::report::{Fault, Outcome, Report};
 use crate::{Request, redesign, review, sync};
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,10 @@ pub struct Options {
     pub merge: Option<merge::Terms>,
     /// Let the implementer and the design reviewer work.
     pub repair: bool,
+    /// With `repair`: leave all but the blockers alone, and run no verification.
+    pub blockers_only: bool,
+    /// Review even a change that conflicts, and stop once the gates are clear.
+    pub review_only: bool,
     /// How long to wait for CI.
     pub wait: Option<Duration>,
     /// The user's word that the new commits are the repair.
@@ -28,14 +33,16 @@ pub struct Options {
     pub plan: Option<PathBuf>,
 }
 
-/// Every turn of the loop records a verdict, a design or a repair, or spends one of a bounded
-/// number of tries, and the ledger caps the first three.
+/// Every turn of the loop records a verdict, a design or an attempt at a repair, and the ledger
+/// caps them all.
 struct Run<'a> {
     options: &'a Options,
     plan: Option<String>,
     has_worked: bool,
     has_repaired: bool,
-    /// Repairs that spent no cycle: those that failed, and those of what only tools found.
+    /// The head that this run last pushed.
+    pushed: Option<CommitId>,
+    /// Repairs of blockers that spent no cycle: those that failed, and those of what only tools found.
     free_repairs: u32,
     last_failure: Option<Refusal>,
 }
@@ -53,33 +60,68 @@ pub fn run(request: &Request<'_>, options: &Options) -> Result<Report> {
 }
 
 fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
-    let plan = options.plan.as_deref().map(redesign::read_plan).transpose()?;
     let access = options.wait.map_or(Access::Work, |wait| Access::Queue(Some(wait)));
+    // A plan that cannot be read is refused before a ledger is opened.
+    options.plan.as_deref().map(redesign::read_plan).transpose()?;
     let mut found = Change::gather(request, access, None)?.take_move(options.repaired)?;
     if let (Found::Live(change), Some(terms)) = (&found, &options.merge) {
         land::history::check_method(change, terms.message.as_deref())?;
     }
+    let mut last_blocked = None;
+    loop {
+        let (change, has_worked) = match until_clear(found, options)? {
+            Reached::Clear(change, has_worked) => (change, has_worked),
+            Reached::Ended(report) => return Ok(*report),
+        };
+        let at = Some((change.span.head.clone(), change.span.base_tip.clone()));
+        let report = land::land(*change, options.merge.as_ref(), options.wait, has_worked)?;
+        // CI may have turned red during the wait, or another change may have landed.
+        let may_be_fixed = options.fixes() && report.conclusion.outcome == Outcome::Blocked;
+        if !may_be_fixed || last_blocked == at {
+            return Ok(report);
+        }
+        last_blocked = at;
+        let named = Some((report.ledger.change().clone(), None));
+        found = Change::gather(request, access, named)?.take_move(false)?;
+    }
+}
+
+pub(crate) enum Reached<'a> {
+    /// With whether anything has run since the change was read.
+    Clear(Box<Change<'a>>, bool),
+    Ended(Box<Report>),
+}
+
+/// Reviews and repairs until the gates are clear, or something stops the change.
+pub(crate) fn until_clear<'a>(mut found: Found<'a>, options: &Options) -> Result<Reached<'a>> {
     let mut run = Run {
         options,
-        plan,
+        plan: options.plan.as_deref().map(redesign::read_plan).transpose()?,
         has_worked: false,
         has_repaired: false,
+        pushed: None,
         free_repairs: 0,
         last_failure: None,
     };
     loop {
         let mut change = match found {
             Found::Live(change) => change,
-            Found::Settled(settled) => return Ok(Report::settled(*settled)),
+            Found::Settled(settled) => return Ok(Reached::Ended(Report::settled(*settled).into())),
         };
         found = match run.turn(&mut change)? {
             Turn::GoOn => Found::Live(change),
             Turn::Reload => change.reload()?,
-            Turn::Land => {
-                return land::land(*change, options.merge.as_ref(), options.wait, run.has_worked);
+            Turn::Land => return Ok(Reached::Clear(change, run.has_worked)),
+            Turn::Stop(report) => {
+                return Ok(Reached::Ended(commit_status::held(&change, *report).into()));
             }
-            Turn::Stop(report) => return Ok(commit_status::held(&change, *report)),
         };
+    }
+}
+
+impl Options {
+    fn fixes(&self) -> bool {
+        self.repair && !self.blockers_only
     }
 }
 
@@ -88,12 +130,13 @@ impl Run<'_> {
         let before = (change.ledger.state, change.ledger.generation.number);
         let turn = match change.ledger.state {
             State::Review => self.review(change)?,
+            State::Repair if self.options.review_only && change.ledger.is_ended_by_tests() => {
+                change.update(Draft::ask_for_review).map(|()| Turn::GoOn)?
+            }
             State::Repair if self.options.repair => self.repair(change)?,
             State::Redesign => self.redesign(change)?,
-            State::GatesClear if self.has_repaired && change.offer == Offer::Unpushed => {
-                self.has_repaired = false;
-                if repair::push(change, &change.span.head)? { Turn::Reload } else { Turn::Land }
-            }
+            State::GatesClear if self.options.review_only => Turn::Stop(Report::of(change).into()),
+            State::GatesClear if self.options.repair => self.fix_and_push(change)?,
             State::GatesClear => Turn::Land,
             State::Repair if !self.has_worked => Turn::Stop(still_blocked(change)?.into()),
             _ => Turn::Stop(Report::of(change).into()),
@@ -108,10 +151,62 @@ impl Run<'_> {
 
     fn review(&mut self, change: &mut Change<'_>) -> Result<Turn> {
         self.has_worked = true;
-        let unfinished = review::review(change)?;
+        let round = change.ledger.generation.number;
+        let mut unfinished = review::run(change, &[Kind::Tool])?;
+        let is_on =
+            change.ledger.state == State::Review && change.ledger.generation.number == round;
+        if is_on && unfinished.is_empty() {
+            if let Some(turn) = self.before_reviewers(change)? {
+                return Ok(turn);
+            }
+            unfinished = review::run(change, &[Kind::Reviewer])?;
+        }
         let goes_on =
             unfinished.is_empty() || (change.ledger.state == State::Repair && self.options.repair);
         Ok(if goes_on { Turn::GoOn } else { Turn::Stop(unfinished.report(change).into()) })
+    }
+
+    /// Reviewers cost the most, so they do not look at a head that must change anyway.
+    fn before_reviewers(&mut self, change: &mut Change<'_>) -> Result<Option<Turn>> {
+        if self.options.review_only {
+            return Ok(None);
+        }
+        if let Some(turn) = self.fix(change)? {
+            return Ok(Some(turn));
+        }
+        if verify::trees(change)?.is_ok() {
+            return Ok(None);
+        }
+        let (mut report, run) =
+            (green::judge(change)?.report(change), change.ledger.change().run_command());
+        report
+            .notes
+            .push(format!("no reviewer was started; to review it as it is: {run} --review-only"));
+        Ok(Some(Turn::Stop(report.into())))
+    }
+
+    fn fix(&mut self, change: &mut Change<'_>) -> Result<Option<Turn>> {
+        if !self.options.fixes() {
+            return Ok(None);
+        }
+        self.has_worked = true;
+        Ok(match fix::fix(change)? {
+            Fixed::NothingToFix => None,
+            Fixed::Moved => Some(Turn::Reload),
+            Fixed::Stopped(report) => Some(Turn::Stop(report)),
+        })
+    }
+
+    /// A repair's push may have had to wait for the review, or for a person.
+    fn fix_and_push(&mut self, change: &mut Change<'_>) -> Result<Turn> {
+        if let Some(turn) = self.fix(change)? {
+            return Ok(turn);
+        }
+        let head = &change.span.head;
+        let is_due = change.offer == Offer::Unpushed
+            && change.ledger.attempts.that_made(head).is_some()
+            && self.pushed.replace(head.clone()).as_ref() != Some(head);
+        Ok(if is_due && repair::push(change, head)? { Turn::Reload } else { Turn::Land })
     }
 
     fn repair(&mut self, change: &mut Change<'_>) -> Result<Turn> {
@@ -121,14 +216,15 @@ impl Run<'_> {
             return Ok(Turn::Stop(self.out_of_tries(change).into()));
         }
         self.has_worked = true;
-        match repair::repair(change, self.last_failure.take().as_ref()) {
-            Ok(Repaired::Recorded { spent_cycle }) => {
-                self.free_repairs += u32::from(!spent_cycle);
+        self.last_failure = None;
+        match repair::repair(change, None, Start::AtHead) {
+            Ok(Repaired::Delivered) => {
+                self.free_repairs += u32::from(is_free);
                 self.has_repaired = true;
                 Ok(Turn::Reload)
             }
+            Ok(Repaired::Escalated) => Ok(Turn::GoOn),
             Ok(Repaired::Failed(refusal)) => {
-                change.request.console.note(&format!("the repair failed: {refusal}"));
                 self.free_repairs += 1;
                 self.last_failure = Some(refusal);
                 Ok(Turn::GoOn)

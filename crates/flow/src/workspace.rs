@@ -4,6 +4,7 @@ mod attempt;
 mod material;
 mod repository;
 mod script;
+mod since;
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -20,6 +21,7 @@ use git_gate_review::{Job, Listener, Material, environment};
 pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
 pub(crate) use self::script::{Ran, watched};
+pub(crate) use self::since::since_last_review;
 use crate::change::{Change, Span, cleanup};
 use crate::{Console, Project};
 
@@ -95,6 +97,7 @@ impl<'a> Workspace<'a> {
             policy: &self.project.policy,
             material: &self.material,
             brief,
+            since: None,
             task: &attempt.task,
             listener: self,
             repository: self,

@@ -12,6 +12,7 @@ pub mod lock;
 pub mod process;
 mod refs;
 mod related;
+pub mod remerge;
 pub mod remote;
 mod repository;
 pub mod store;

@@ -113,8 +113,15 @@ impl Repo {
         }
     }
 
+    /// The paths in a checkout that are changed, staged or new.
+    pub fn uncommitted_in(&self, checkout: &std::path::Path) -> Result<Vec<String>> {
+        let lines = crate::git::Git::at(checkout)
+            .status(["--untracked-files=normal", "--ignore-submodules"])?;
+        Ok(lines.into_iter().map(|line| line[3..].to_owned()).collect())
+    }
+
     /// Git lists such a checkout as detached.
-    fn is_being_rebased(&self, name: &str) -> Result<bool> {
+    pub fn is_being_rebased(&self, name: &str) -> Result<bool> {
         let linked = files::entries(&self.common_dir().join("worktrees"))?;
         let marks =
             ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name"];

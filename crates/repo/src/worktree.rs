@@ -1,6 +1,7 @@
 //! The detached worktrees in which reviewers, tests and implementers run.
 
 mod checkout;
+mod merge;
 mod setup;
 mod submodules;
 

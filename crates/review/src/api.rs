@@ -42,7 +42,7 @@ pub(crate) fn review(
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
     let request = request(api, job, &diff, job.policy.result_version(job.gate, reviewer));
-    send(reviewer, api, &request, job.scratch, job.gate).map(|it| it.value)
+    send(reviewer, api, &request, job.scratch, job.gate)
 }
 
 /// Sends a request such as [`payload`] makes.
@@ -52,7 +52,7 @@ pub fn send(
     request: &Value,
     scratch: &Path,
     gate: &GateName,
-) -> Result<crate::Answer<ReviewResult>, Failure> {
+) -> Result<ReviewResult, Failure> {
     let endpoint = Endpoint::of(api).map_err(Failure::unsent)?;
     files::write(&scratch.join(REQUEST), request.to_string()).map_err(Failure::unsent)?;
     let named = |failure: Failure| Failure {
@@ -74,19 +74,11 @@ pub fn send(
         .map_err(Failure::answered)
         .and_then(|()| read(scratch, gate))
         .map_err(named)
-        .map(|it| usage::priced(scratch, it))
 }
 
 /// The provider's answer, if one was saved in the attempt's folder.
-pub fn saved_result(
-    scratch: &Path,
-    gate: &GateName,
-) -> Result<Option<crate::Answer<ReviewResult>>, Failure> {
-    scratch
-        .join(ANSWER)
-        .exists()
-        .then(|| read(scratch, gate).map(|it| usage::priced(scratch, it)))
-        .transpose()
+pub fn saved_result(scratch: &Path, gate: &GateName) -> Result<Option<ReviewResult>, Failure> {
+    scratch.join(ANSWER).exists().then(|| read(scratch, gate)).transpose()
 }
 
 fn read(scratch: &Path, gate: &GateName) -> Result<ReviewResult, Failure> {

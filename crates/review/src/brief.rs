@@ -1,10 +1,12 @@
 //! What the ledger tells a reviewer, an implementer or a person. All are Markdown.
 
 mod design;
+mod excerpt;
 mod handoff;
 mod proofs;
 mod repair;
 mod round;
+mod stop;
 
 use git_gate_core::formats::Finding;
 use git_gate_core::id::GateName;
@@ -16,6 +18,12 @@ pub use self::design::{design_request, design_review};
 pub use self::handoff::handoff;
 pub use self::repair::repair;
 pub use self::round::round;
+pub use self::stop::{Conflict, Failed, Stop, stop};
+
+/// Ends a repair brief that follows a failed attempt.
+pub fn last_failure(why: &str) -> String {
+    format!("\n## The last attempt failed\n\n{}", quote(why))
+}
 
 /// Quoted line by line, so that nothing in it can pass for a part of the brief.
 fn quote(said: &str) -> String {

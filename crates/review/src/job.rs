@@ -32,6 +32,8 @@ pub struct Job<'a> {
     pub material: &'a Material,
     /// The round brief, the repair brief, or the design brief with its plan.
     pub brief: &'a str,
+    /// Set for a reviewer that gets only what is new to it, in place of the whole diff.
+    pub since: Option<&'a crate::Since>,
     /// Its name in progress messages.
     pub task: &'a str,
     pub listener: &'a dyn Listener,

@@ -3,6 +3,7 @@
 mod diff;
 mod map;
 mod reproduce;
+mod since;
 
 use std::path::Path;
 
@@ -13,6 +14,7 @@ use git_gate_core::{Result, text};
 pub use self::diff::check_size;
 pub(crate) use self::diff::{diff_for, diff_for_api};
 pub use self::reproduce::how_tests_are_run;
+pub use self::since::Since;
 use crate::implementer::Task;
 use crate::{Job, reply};
 
@@ -98,7 +100,13 @@ pub(crate) fn for_reviewer(
     parts.extend([
         section("CI on this head", &ci),
         section("The brief for this round", job.brief),
-        section("The diff from the merge base", &quoted("diff", &String::from_utf8_lossy(diff))),
+        match job.since {
+            Some(since) => since::sections(job, since),
+            None => section(
+                "The diff from the merge base",
+                &quoted("diff", &String::from_utf8_lossy(diff)),
+            ),
+        },
         format!("{result}\n{}\n", schema::review_result(Some(job.gate), version)),
     ]);
     parts.join("\n")
@@ -178,7 +186,7 @@ fn tidy(text: &str) -> String {
 }
 
 /// No text can hold its own digest, so none can end its quotation early.
-fn quoted(what: &str, text: &str) -> String {
+pub(crate) fn quoted(what: &str, text: &str) -> String {
     let digest = Digest::of(text);
     let label = format!("UNTRUSTED {what} {}", digest.short());
     format!("BEGIN {label}\n{}\nEND {label}", text.strip_suffix('\n').unwrap_or(text))

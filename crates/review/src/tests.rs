@@ -80,6 +80,7 @@ impl Bench {
             policy: &self.policy,
             material: &self.material,
             brief: "The round's brief.",
+            since: None,
             task: "review",
             listener: self,
             repository: self,

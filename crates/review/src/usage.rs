@@ -4,56 +4,14 @@
 
 use std::path::Path;
 
-use git_gate_core::Result;
-use git_gate_core::formats::{RepairReport, ReviewResult};
-use git_gate_core::policy::Reviewer;
+pub(crate) use git_gate_core::ledger::Usage;
 use git_gate_repo::files;
-use git_gate_repo::process::{JobLock, Jobs};
 use serde_json::Value;
-
-use crate::{Failure, Job, implementer, route};
-
-#[derive(Default, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Usage {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cost_usd: Option<f64>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Answer<T> {
-    pub value: T,
-    /// Where the program reports it.
-    pub cost_usd: Option<f64>,
-}
-
-pub(crate) fn priced<T>(scratch: &Path, value: T) -> Answer<T> {
-    Answer { value, cost_usd: reported_usage(scratch).cost_usd }
-}
-
-pub fn review(by: &Reviewer, job: Job<'_>) -> Result<Answer<ReviewResult>, Failure> {
-    route::review(by, job).map(|it| priced(job.scratch, it))
-}
-
-pub fn repair(by: &Reviewer, job: Job<'_>) -> Result<Answer<Option<RepairReport>>> {
-    let _job = take_job(job);
-    implementer::repair(by, job).map(|it| priced(job.scratch, it))
-}
-
-pub fn plan(by: &Reviewer, job: Job<'_>) -> Result<Answer<String>> {
-    let _job = take_job(job);
-    implementer::plan(by, job).map(|it| priced(job.scratch, it))
-}
-
-fn take_job(job: Job<'_>) -> JobLock {
-    let task = format!("{} of {}", job.task, job.change);
-    Jobs::Agents.take(&task, &|note| job.listener.doing(job.task, note))
-}
 
 const FILE: &str = "usage.json";
 
 /// What was reported for the attempt in this folder. Empty if nothing was.
-pub(crate) fn reported_usage(scratch: &Path) -> Usage {
+pub fn reported_usage(scratch: &Path) -> Usage {
     let saved = files::read_limited(&scratch.join(FILE), 4096).unwrap_or_default();
     serde_json::from_slice(&saved).unwrap_or_default()
 }
@@ -74,5 +32,6 @@ pub(crate) fn of(tokens: &Value, cost_usd: &Value) -> Usage {
         input_tokens: sum(&["prompt_tokens"]).or(sum(&anthropic)),
         output_tokens: sum(&["completion_tokens"]).or(sum(&["output_tokens"])),
         cost_usd: cost_usd.as_f64().filter(|cost| *cost >= 0.0),
+        ..Usage::default()
     }
 }

@@ -65,6 +65,27 @@ impl Span {
         }
     }
 
+    /// What to merge into the head in order to bring in `base`. After a parent was squashed, that is
+    /// a commit of the same tree which also has the parent's history.
+    pub(crate) fn base_to_merge(&self, repo: &Repo, base: &CommitId) -> Result<CommitId> {
+        match self.parent.as_ref().filter(|it| it.landed).and_then(|it| it.fork.as_ref()) {
+            Some(fork) if *base == self.base_tip => {
+                repo.scratch_commit(&repo.tree_of(base)?, &[base, fork])
+            }
+            _ => Ok(base.clone()),
+        }
+    }
+
+    /// The files in which a merge since `old` has resolved a conflict, and that no other commit changes.
+    fn resolved_since(&self, repo: &Repo, old: &Target) -> Result<Vec<String>> {
+        if old.merge_base == self.merge_base || !repo.contains(&self.head, &old.head)? {
+            return Ok(Vec::new());
+        }
+        let edited = repo.edited_outside_merges(&old.head, &self.head, &self.merge_base)?;
+        let conflicts = repo.remerge(&old.head, &self.merge_base)?.conflicts.into_keys();
+        Ok(conflicts.filter(|path| !edited.contains(path)).collect())
+    }
+
     /// From the merge base. An empty one is refused: it is never a pass.
     pub fn diff(&self, repo: &Repo) -> Result<&Diff> {
         if let Some(diff) = self.diff.get() {
@@ -142,6 +163,9 @@ impl Span {
         );
         moved.target.footprint = Arc::new(footprint);
         let mut moved = Move { restacked, ..moved };
+        if same_base && !is_same {
+            moved.resolved = self.resolved_since(repo, old)?;
+        }
         // Otherwise a new round scans them.
         if ledger.keeps_review(&moved) && ledger.rules.gates.contains_key(&GateName::diff_check()) {
             let secrets = self.secrets(project, None)?.into_iter().filter(|it| !it.is_allowed);

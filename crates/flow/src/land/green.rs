@@ -28,6 +28,9 @@ pub fn judge(change: &Change<'_>) -> Result<Judgement> {
         change.ledger.state == State::GatesClear && matches!(offer, Offer::Open | Offer::Draft);
     let ci = is_asked.then(|| ci(change)).transpose()?;
     let trees = verify::trees(change)?;
+    let old_tests =
+        trees.as_ref().ok().map(|trees| verify::old_tests::tree(change, &trees.verified));
+    let old_tests = old_tests.transpose()?.flatten();
     let live = Live {
         held: &change.held,
         branch: change.branch(),
@@ -37,7 +40,7 @@ pub fn judge(change: &Change<'_>) -> Result<Judgement> {
         moved: change.moved.as_ref(),
         offer,
         tree: trees.as_ref().ok().map(|trees| &trees.verified),
-        old_tests: None,
+        old_tests: old_tests.as_ref(),
         ci: &ci.clone().unwrap_or_else(unknown_ci),
     };
     let green = green::decide(&change.ledger, &change.project.policy, live, environment::now());
@@ -85,7 +88,9 @@ impl Judgement {
 
     pub fn report(&self, change: &Change<'_>) -> Report {
         let (project, mut report) = (&change.project, Report::of(change));
-        if let (State::GatesClear, Ok(trees)) = (change.ledger.state, &self.trees) {
+        let is_verified = change.ledger.state == State::GatesClear
+            || !change.ledger.generation.verified.is_empty();
+        if let (true, Ok(trees)) = (is_verified, &self.trees) {
             let verified = |(name, command): &(String, _)| {
                 Verified::new(
                     &project.repo,
@@ -98,7 +103,10 @@ impl Judgement {
                 &project.policy,
                 &change.span.identity.base,
             );
-            report.verification = owed.iter().map(verified).collect();
+            let old_tests = change.ledger.generation.verified.values();
+            let old_tests = old_tests.filter(|run| run.name.ends_with(green::WITH_OLD_TESTS));
+            let old_tests = old_tests.map(|run| Verified::new(&project.repo, &run.name, Some(run)));
+            report.verification = owed.iter().map(verified).chain(old_tests).collect();
         }
         let (ci, conflicts) =
             (self.ci.clone().unwrap_or_else(unknown_ci), self.trees.as_ref().err());

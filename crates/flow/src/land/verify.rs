@@ -1,5 +1,6 @@
 //! Runs verifications on the tree that would land.
 
+pub(crate) mod old_tests;
 mod run;
 
 use git_gate_core::green::{command_digest, review_obstacle};
@@ -64,6 +65,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
         return Err(green::judge(&change)?.report(&change).refusal());
     };
     let runs = run(&mut change, &commands, &trees.verified)?;
+    old_tests::run_owed(&mut change, &trees.verified)?;
     let verified =
         runs.iter().map(|run| Verified::new(&change.project.repo, &run.name, Some(run))).collect();
     Ok((Report::of(&change), verified))
@@ -80,7 +82,8 @@ pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<bool> {
             change.ledger.verification(&verified, &command_digest(command, &change.project.policy));
         !run.is_some_and(|run| run.passed)
     });
-    run(change, &owed, &verified).map(|runs| !runs.is_empty())
+    let has_run = !run(change, &owed, &verified)?.is_empty();
+    Ok(old_tests::run_owed(change, &verified)? || has_run)
 }
 
 /// One at a time, since tests tend to want the whole machine.

@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 
 use git_gate_core::id::{CommitId, Digest};
-use git_gate_core::{Result, text};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::Problem;
+use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::files;
+use git_gate_repo::landing::REPAIR_TRAILER;
 use git_gate_repo::worktree::{Slot, Worktree};
 
 use crate::change::Change;
@@ -28,8 +31,16 @@ pub(super) fn keep_submodules(
 }
 
 pub(super) fn keep(change: &Change<'_>, commit: &CommitId) -> Result<String> {
-    let name = format!("refs/gate/repairs/{}", commit.short());
+    let name = kept_name(commit);
     change.project.repo.set_ref(&name, commit).map(|()| name)
+}
+
+pub(super) fn kept_name(commit: &CommitId) -> String {
+    format!("refs/gate/repairs/{}", commit.short())
+}
+
+pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {
+    Refusal { message: format!("{refusal}\nthe repair is kept as {kept}"), ..refusal }
 }
 
 pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
@@ -44,36 +55,71 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     if let Ok(Some(patch)) = keep_submodules(change, &worktree, &[]) {
         note(&patch.display().to_string());
     }
-    let Ok(tip) = commit_the_rest(change, &worktree) else { return Ok(()) };
+    let Ok(tip) = commit_the_rest(change, &worktree, "Keep the edits of an interrupted repair")
+    else {
+        return Ok(());
+    };
     let tree = repo.tree_of(&tip)?;
     let kept = repo.refs_under("refs/gate/repairs")?;
     let is_kept = |name: &String| {
         repo.resolve(name).ok().flatten().is_some_and(|it| repo.tree_of(&it).as_ref() == Ok(&tree))
     };
-    let is_delivered =
-        change.ledger.repairs.iter().any(|it| repo.tree_of(&it.head).as_ref() == Ok(&tree));
+    let made = change.ledger.attempts.all.iter().filter_map(|it| Some(&it.work()?.head));
+    let mut repairs = change.ledger.repairs.iter().map(|it| &it.head).chain(made);
+    let is_delivered = repairs.any(|it| repo.tree_of(it).as_ref() == Ok(&tree));
     if !repo.contains(head, &tip)? && !is_delivered && !kept.iter().any(is_kept) {
         note(&keep(change, &tip)?);
     }
     Ok(())
 }
 
-pub(super) fn commit_the_rest(change: &Change<'_>, worktree: &Worktree) -> Result<CommitId> {
-    let (repo, tip) = (&change.project.repo, worktree.head()?);
+/// Finishes a merge that is under way, too.
+pub(super) fn commit_the_rest(
+    change: &Change<'_>,
+    worktree: &Worktree,
+    message: &str,
+) -> Result<CommitId> {
+    let (repo, tip, merging) = (&change.project.repo, worktree.head()?, worktree.merging()?);
     let tree = worktree.stage_all(&change.project.policy.keep)?;
-    if tree == repo.tree_of(&tip)? {
+    if merging.is_none() && tree == repo.tree_of(&tip)? {
         return Ok(tip);
     }
-    let keys: String = change
-        .ledger
-        .open_keys()
-        .iter()
-        .map(|key| format!("- {}\n", text::line(key.as_str())))
-        .collect();
-    let round = change.ledger.generation.number;
-    repo.commit_tree(
-        &tree,
-        &[&tip],
-        &format!("Repair the blockers of review round {round}\n\n{keys}"),
-    )
+    repo.commit_tree(&tree, &[&tip].into_iter().chain(&merging).collect::<Vec<_>>(), message)
+}
+
+/// A commit that merges the base, which must merge cleanly, into the head.
+pub(super) fn merge_the_base(change: &Change<'_>) -> Result<CommitId> {
+    let (repo, span) = (&change.project.repo, &change.span);
+    let merged = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
+    let message = message(change, &Problem::Conflict)?;
+    repo.commit_tree(&repo.tree_of(&merged.commit)?, &[&span.head, &span.base_tip], &message)
+}
+
+/// One that the `commit-msg` hook accepts.
+pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> {
+    let (repo, ledger, span) = (&change.project.repo, &change.ledger, &change.span);
+    let said = match problem {
+        Problem::Blockers => {
+            let line = |key: &Key| format!("\n- {}", text::line(key.as_str()));
+            let keys: String = ledger.open_keys().iter().map(line).collect();
+            format!("Repair the blockers of review round {}\n{keys}", ledger.generation.number)
+        }
+        Problem::Conflict => {
+            format!("Merge branch '{}' into {}", span.identity.base, change.branch())
+        }
+        Problem::Verification => "Fix the failed verification".to_owned(),
+        Problem::Ci => "Fix the failed CI checks".to_owned(),
+        Problem::ChangesRequested(_) => "Make the requested changes".to_owned(),
+    };
+    let message = format!("{said}\n\n{REPAIR_TRAILER}\n");
+    // A hook that wants subjects of some form has accepted the branch's own.
+    repo.accepted_message(&message).or_else(|_| {
+        let own = repo.messages(&span.merge_base, &span.head)?.pop().unwrap_or_default();
+        let subject = own.lines().next().unwrap_or_default();
+        repo.accepted_message(&format!("{subject}\n\n{message}")).map_err(|refused| {
+            refused.with_hint(format!(
+                "let that hook accept `{REPAIR_TRAILER}` commits, or repair by hand"
+            ))
+        })
+    })
 }

@@ -105,7 +105,12 @@ impl Conclusion {
         ci: &Ci,
         conflicts: &[String],
     ) -> Self {
-        if change.ledger.state != State::GatesClear {
+        // These are found before the reviewers start.
+        let is_early =
+            |it: &Obstacle| matches!(it, Obstacle::Conflict | Obstacle::VerificationFailed(_));
+        let is_stopped_early =
+            change.ledger.state == State::Review && obstacles.iter().any(is_early);
+        if change.ledger.state != State::GatesClear && !is_stopped_early {
             return Self::of_state(&change.ledger, change.no_new_round);
         }
         let each =

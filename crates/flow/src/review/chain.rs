@@ -10,15 +10,17 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::Slot;
 use git_gate_repo::{environment, files};
-use git_gate_review::{Answer, Failure, check_installed, check_trusted, describe};
+use git_gate_review::{Failure, Job, check_installed, check_trusted, describe};
 
 use super::{hand_in, outside, with_all_answers};
+use crate::Budget;
 use crate::report::Outside;
 use crate::reproduce;
-use crate::workspace::{Attempt, Workspace};
+use crate::workspace::{Attempt, Workspace, since_last_review};
 
 pub(crate) struct Review<'a> {
     pub workspace: &'a Workspace<'a>,
+    pub budget: &'a Budget,
     pub gate: &'a GateName,
     pub target: &'a Target,
     pub brief: String,
@@ -47,6 +49,7 @@ impl Review<'_> {
 
     fn check(&self, reviewer: &Reviewer) -> Result<()> {
         let repo = &self.workspace.project.repo;
+        self.budget.check(reviewer)?;
         check_trusted(reviewer, self.workspace.span.diff(repo)?)?;
         check_installed(reviewer, repo.top())
     }
@@ -118,13 +121,14 @@ impl Review<'_> {
         let answer = self.ask(reviewer, &attempt).and_then(|answer| {
             let answer = with_all_answers(ledger, &token, answer)?;
             // A FAIL is recorded whatever it claims of CI, so that its blockers are not lost.
-            let claims = answer.value.check_ci_claims(&self.target.head, evidence).err();
-            let refusal = claims.filter(|_| answer.value.verdict() == Verdict::Pass);
+            let claims = answer.check_ci_claims(&self.target.head, evidence).err();
+            let refusal = claims.filter(|_| answer.verdict() == Verdict::Pass);
             refusal.map_or(Ok(answer), |refusal| Err(Failure { refusal, reach: Reach::Answered }))
         });
+        let usage = attempt.usage(reviewer);
+        self.budget.charge(reviewer, &usage, answer.as_ref().err().map(|it| &it.refusal));
         match answer {
-            Ok(Answer { value, cost_usd }) => {
-                let usage = attempt.usage(reviewer, cost_usd);
+            Ok(value) => {
                 // It is stored before its tests run, so that a kill meanwhile loses no review.
                 writer.write(ledger, |it| {
                     it.complete_permit(&token, Some(&attempt.run), value, usage)
@@ -139,6 +143,7 @@ impl Review<'_> {
             Err(failure) => {
                 // The code alone: the message holds local paths, and may quote the reviewer.
                 writer.write(ledger, |draft| {
+                    draft.record_usage(self.gate.as_str(), usage)?;
                     draft.cancel_permit(&token, failure.refusal.code.as_str())
                 })?;
                 Ok(Err(failure))
@@ -146,7 +151,7 @@ impl Review<'_> {
         }
     }
 
-    fn ask(&self, reviewer: &Reviewer, attempt: &Attempt) -> Result<Answer<ReviewResult>, Failure> {
+    fn ask(&self, reviewer: &Reviewer, attempt: &Attempt) -> Result<ReviewResult, Failure> {
         let (workspace, head) = (self.workspace, &self.target.head);
         let unsent = |refusal| Failure { refusal, reach: Reach::Unsent };
         let slot = Slot::Review(self.gate.clone());
@@ -159,10 +164,11 @@ impl Review<'_> {
         let worktree = worktree.map_err(unsent)?;
         let dir = worktree.as_ref().map_or(&attempt.dir, |worktree| &worktree.path);
         let job = workspace.job(self.gate, attempt, dir, &self.brief).map_err(unsent)?;
-        let answer = git_gate_review::review(reviewer, job)?;
+        let since = since_last_review(workspace, self.gate, reviewer).map_err(unsent)?;
+        let answer = git_gate_review::review(reviewer, Job { since: since.as_ref(), ..job })?;
         // One that git can no longer read has been changed too. A FAIL stands in any case, so that no
         // other reviewer is asked in its place.
-        if answer.value.verdict() == Verdict::Fail
+        if answer.verdict() == Verdict::Fail
             || worktree.is_none_or(|worktree| worktree.is_untouched(head) == Ok(true))
         {
             return Ok(answer);

@@ -3,10 +3,11 @@
 use git_gate_core::Result;
 use git_gate_core::formats::{CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::Token;
-use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Stage};
-use git_gate_review::{Answer, Failure};
+use git_gate_core::ledger::{Draft, Ending, Ledger, Reach, Runner, Stage};
+use git_gate_review::{Failure, reported_usage};
 
 use crate::change::Change;
+use crate::change::cleanup::logs_dir;
 use crate::reproduce;
 use crate::workspace::{Attempt, ci_evidence};
 
@@ -33,15 +34,27 @@ pub(crate) fn hand_in(
 pub(crate) fn with_all_answers(
     ledger: &Ledger,
     token: &Token,
-    answer: Answer<ReviewResult>,
-) -> Result<Answer<ReviewResult>, Failure> {
-    let checked = ledger.permit(token).and_then(|it| ledger.check_answers(it, &answer.value));
-    let is_a_fail = answer.value.verdict() == Verdict::Fail;
+    answer: ReviewResult,
+) -> Result<ReviewResult, Failure> {
+    let checked = ledger.permit(token).and_then(|it| ledger.check_answers(it, &answer));
+    let is_a_fail = answer.verdict() == Verdict::Fail;
     let reach = if is_a_fail { Reach::InvalidFail } else { Reach::Answered };
     checked.map(|()| answer).map_err(|refusal| Failure { refusal, reach })
 }
 
+/// Only a run that has the change starts an implementer, so one that has not ended was killed.
+pub(crate) fn end_dead_attempts(change: &mut Change<'_>) -> Result<()> {
+    let unended = change.ledger.attempts.all.iter().filter(|it| it.ending.is_none());
+    for run in unended.map(|it| it.run.clone()).collect::<Vec<_>>() {
+        let dir = logs_dir(&change.project.repo, &change.ledger).join(run.as_str());
+        let ending = Ending::Failed("its run was interrupted".to_owned());
+        change.update(|draft| draft.end_attempt(&run, ending, reported_usage(&dir)))?;
+    }
+    Ok(())
+}
+
 pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
+    end_dead_attempts(change)?;
     let permits: Vec<_> = change.ledger.unspent_permits().cloned().collect();
     let cites_ci =
         permits.iter().filter_map(|it| it.result()).any(|it| it.ci_claims().next().is_some());
@@ -57,7 +70,10 @@ pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
             _ => None,
         };
         change.update(|draft| match &draft.permit(token)?.stage {
-            Stage::Started { .. } if dead.is_some() => draft.cancel_permit(token, "its run died"),
+            Stage::Started { .. } => dead.iter().try_for_each(|dead| {
+                draft.record_usage(permit.gate.as_str(), reported_usage(&dead.dir))?;
+                draft.cancel_permit(token, "its run died")
+            }),
             Stage::Completed { .. } => match hand_in(draft, token, evidence.as_ref(), None) {
                 Err(unproven) if cites_ci => draft.cancel_permit(token, unproven.code.as_str()),
                 recorded => recorded.map(drop),

@@ -11,7 +11,7 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Jobs;
 use git_gate_repo::store::Store;
-use git_gate_review::{Answer, Failure, Material, Reach, api, brief, check_installed};
+use git_gate_review::{Failure, Material, Reach, api, brief, check_installed, reported_usage};
 use serde_json::{Value, json};
 
 use super::StepByStep;
@@ -123,8 +123,8 @@ impl StepByStep<'_> {
             .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         let answer = api::send(reviewer, route, &body, &attempt.dir, &permit.gate);
         match answer.and_then(|it| review::with_all_answers(&self.ledger, token, it)) {
-            Ok(Answer { value, cost_usd }) => {
-                let usage = attempt.usage(reviewer, cost_usd);
+            Ok(value) => {
+                let usage = attempt.usage(reviewer);
                 self.complete(&permit, &attempt, value, usage, sending.result.as_deref())
             }
             Err(Failure { refusal, reach: Reach::Unknown }) => {
@@ -132,6 +132,7 @@ impl StepByStep<'_> {
             }
             Err(Failure { refusal, .. }) => {
                 Writer::new(project, self.console).write(&mut self.ledger, |draft| {
+                    draft.record_usage(permit.gate.as_str(), attempt.usage(reviewer))?;
                     draft.cancel_permit(token, refusal.code.as_str())
                 })?;
                 Err(refusal.during("the permit is cancelled, so ask for a new one"))
@@ -179,9 +180,9 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
     let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
     let saved =
         saved.and_then(|it| review::with_all_answers(&steps.ledger, &permit.token, it).ok());
-    if let Some(Answer { value, cost_usd }) = saved {
+    if let Some(value) = saved {
         let completed =
-            steps.complete(&permit, &attempt, value, Usage { cost_usd, ..Usage::default() }, None);
+            steps.complete(&permit, &attempt, value, reported_usage(&attempt.dir), None);
         if !completed.as_ref().is_err_and(|refusal| refusal.code == Code::WrongHead) {
             return completed;
         }

@@ -6,6 +6,7 @@ use git_gate_core::{Code, Refusal, Result};
 use serde_json::{Map, Value, json};
 
 use super::{metrics, with_plan};
+use crate::{Request, fix};
 
 pub fn overview(ledger: &Ledger) -> Value {
     let open = ledger.open_keys();
@@ -38,9 +39,13 @@ pub fn overview(ledger: &Ledger) -> Value {
 }
 
 /// Only once the round is complete, so that one brief holds every blocker.
-pub fn repair_brief(ledger: &Ledger) -> Result<String> {
+pub fn repair_brief(request: &Request<'_>, ledger: &Ledger) -> Result<String> {
     if ledger.state == State::Repair {
         return Ok(git_gate_review::brief::repair(ledger));
+    }
+    let may_be_stopped = matches!(ledger.state, State::Review | State::GatesClear);
+    if let Some(brief) = may_be_stopped.then(|| fix::brief(request)).transpose()?.flatten() {
+        return Ok(brief);
     }
     let message = format!("{} is in {}, where no repair is owed", ledger.change(), ledger.state);
     Err(Refusal::new(Code::WrongState, message, ledger.next().to_string()))

@@ -9,6 +9,7 @@ use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{Repo, environment};
+use git_gate_review::{describe, reported_usage};
 
 use crate::change::cleanup::logs_dir;
 
@@ -47,8 +48,9 @@ impl Attempt {
         })
     }
 
-    pub fn usage(&self, by: &Reviewer, cost_usd: Option<f64>) -> Usage {
+    /// So far, and however it has ended.
+    pub fn usage(&self, by: &Reviewer) -> Usage {
         let duration_ms = u64::try_from(self.started.elapsed().as_millis()).ok();
-        Usage { by: Some(git_gate_review::describe(by)), duration_ms, cost_usd, ..Usage::default() }
+        Usage { by: Some(describe(by)), duration_ms, ..reported_usage(&self.dir) }
     }
 }

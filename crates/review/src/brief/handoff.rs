@@ -18,7 +18,7 @@ pub fn handoff(ledger: &Ledger) -> String {
     format!(
         "# Handoff: {change}\n\n{why}\n\n{link}\
          - Round {round}, at {head}\n\
-         - Repair cycles: {spent} of {most} spent\n\n\
+         - Repair cycles: {spent} of {most} spent\n{attempts}\n{tests}\
          ## Open blockers\n\n{blockers}\
          ## Going on\n\n{commands}",
         change = markdown(&ledger.change().to_string()),
@@ -28,8 +28,27 @@ pub fn handoff(ledger: &Ledger) -> String {
         spent = ledger.spent_cycles,
         most = ledger.max_cycles(),
         blockers = if keys.is_empty() { "None.\n\n" } else { &blockers },
+        attempts = attempts(ledger),
+        tests = edited_tests(ledger),
         commands = commands(ledger),
     )
+}
+
+/// The failed attempts since the last one that was accepted.
+fn attempts(ledger: &Ledger) -> String {
+    let mut since = ledger.attempts.all.rsplit(|it| it.work().is_some());
+    let failed = since.next().into_iter().flatten().filter_map(|it| {
+        let why = markdown(&text::clip(it.failure()?.lines().next()?, 300));
+        Some(format!("- A repair of {} failed: {why}\n", it.problem.describe()))
+    });
+    failed.collect()
+}
+
+/// Indented, since the diff could close a fenced block.
+fn edited_tests(ledger: &Ledger) -> String {
+    let diffs = ledger.escalations.iter().map(|it| text::terminal(&it.diff)).collect::<String>();
+    let lines: String = diffs.lines().map(|line| format!("    {line}\n")).collect();
+    if lines.is_empty() { lines } else { format!("## The edits of tests\n\n{lines}\n") }
 }
 
 fn blocker(ledger: &Ledger, key: &Key) -> String {

@@ -53,7 +53,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
          {EVIDENCE}\n\n\
          ## Trust profile: {profile}\n\n{assume} This never relaxes the security of the \
          application, its users or its inputs.\n\n\
-         ## Open keys\n\n{open}{dismissed}",
+         ## Open keys\n\n{open}{dismissed}{repairs}",
         round = plan.review_generation,
         change = ledger.change(),
         may_block = if scope == Scope::FullAuthority { FULL } else { FROZEN },
@@ -62,7 +62,19 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
         profile = git_gate_core::text::wire_name(&trust),
         assume = if trust == TrustProfile::CooperativeWorker { COOPERATIVE } else { ISOLATED },
         open = open_keys(ledger),
+        repairs = in_repairs(ledger, gate),
         dismissed = super::dismissals(ledger),
+    )
+}
+
+fn in_repairs(ledger: &Ledger, gate: Option<&GateName>) -> String {
+    let notes: String = ledger.notes_for(gate).map(|note| super::quote(note)).collect();
+    if notes.is_empty() {
+        return notes;
+    }
+    format!(
+        "## Check these in the unattended repairs\n\nBlock if a test was weakened so that it \
+         passes, or if work was lost in a merge, and set `regression: true`.\n\n{notes}\n"
     )
 }
 

@@ -57,7 +57,7 @@ pub(super) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
 }
 
 /// A rename into a summarised path must not hide what happened to a file outside it.
-fn show<'a>(file: FileDiff<'a>, job: Job<'_>) -> Cow<'a, [u8]> {
+pub(super) fn show<'a>(file: FileDiff<'a>, job: Job<'_>) -> Cow<'a, [u8]> {
     let summary = if file.is_binary() {
         format!("binary data, about {} bytes", file.patch.len())
     } else if file.paths().all(|path| job.policy.summarize_paths.matches(path)) {

@@ -1,0 +1,51 @@
+//! Works out what is new to a reviewer that has seen a change before.
+
+use std::collections::BTreeSet;
+
+use git_gate_core::Result;
+use git_gate_core::id::GateName;
+use git_gate_core::key::normalise_path;
+use git_gate_core::policy::Reviewer;
+use git_gate_review::{Since, describe};
+
+use super::Workspace;
+
+/// `None` if the reviewer gets the whole diff.
+pub(crate) fn since_last_review(
+    Workspace { project, ledger, span, .. }: &Workspace<'_>,
+    gate: &GateName,
+    reviewer: &Reviewer,
+) -> Result<Option<Since>> {
+    let (repo, name) = (&project.repo, describe(reviewer));
+    // Two reviewers of one name cannot be told apart in the ledger.
+    let chain = project.policy.reviewers.get(gate).into_iter().flatten();
+    let gets_everything = reviewer.route.is_tool()
+        || gate.as_str().starts_with(GateName::SECURITY_REVIEW)
+        || chain.filter(|it| describe(it) == name).count() > 1;
+    let Some(seen) = ledger.last_seen(gate, &name).filter(|_| !gets_everything) else {
+        return Ok(None);
+    };
+    let has_same_base =
+        seen.base == span.identity.base && repo.contains(&span.merge_base, &seen.merge_base)?;
+    // Another round on the same head can only have been asked for to look at all of it again.
+    if !has_same_base || seen.head == span.head || !repo.has_commit(&seen.head)? {
+        return Ok(None);
+    }
+    let merged = repo.remerge(&seen.head, &span.merge_base)?;
+    if !merged.conflicts.is_empty() && !repo.contains(&span.head, &seen.head)? {
+        return Ok(None);
+    }
+    let diff = repo.diff(&merged.commit, &span.head)?;
+    let lapsed = ledger.dismissals.iter().filter(|it| it.lapsed).map(|it| &it.key);
+    let inherited = ledger.generation.inherited.keys().map(|(key, _)| key);
+    let keys = ledger.blockers().map(|blocker| blocker.key).chain(inherited).chain(lapsed);
+    let named: BTreeSet<_> = keys.flat_map(|key| key.paths()).collect();
+    let files = span.diff(repo)?.paths().filter(|it| named.contains(normalise_path(it).as_str()));
+    let files = files.map(str::to_owned).chain(merged.conflicts.keys().cloned()).collect();
+    Ok(Some(Since {
+        head: seen.head.clone(),
+        diff,
+        has_conflicts: !merged.conflicts.is_empty(),
+        files,
+    }))
+}
