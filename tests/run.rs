@@ -4,6 +4,7 @@ mod bad_input;
 mod decisions;
 mod history;
 mod later_versions;
+mod list;
 mod merging;
 mod moves;
 mod names;

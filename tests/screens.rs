@@ -1,8 +1,10 @@
 //! What people read, as a snapshot of each screen at 80 and at 120 columns.
 
 mod help;
+mod list;
 mod reports;
 mod show;
+mod svg;
 
 use serde_json::json;
 

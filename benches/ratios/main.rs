@@ -7,6 +7,7 @@
 
 mod ledgers;
 mod prompts;
+mod list;
 mod quick;
 mod rounds;
 mod sizes;
@@ -24,9 +25,10 @@ use crate::table::Table;
 
 type Group = fn(&World, &mut Table);
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: &[(&str, Group)] = &[
     ("hooks", quick::hooks_and_status),
     ("write", quick::ledger_write),
+    ("list", list::fifty_changes),
     ("verb", quick::verb),
     ("round", rounds::later_round),
     ("prompt", prompts::after_a_repair),

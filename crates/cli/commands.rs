@@ -39,6 +39,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use git_gate_core::Result;
 use git_gate_core::id::BranchName;
 use git_gate_flow::Request;
+use git_gate_repo::environment;
 
 use crate::ui::{Exit, Ui};
 
@@ -47,7 +48,7 @@ const FOOTER: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
 
 With no command, it is `git gate run`. To see it at work: git gate demo
 For one command's options: git gate COMMAND -h
-Git turns `git gate --help` into `man git-gate`. To install that page: git gate man --install";
+`git gate --help` shows the man page. To install it: git gate man --install";
 
 /// Review the exact head of a pull request or branch, keep the verdicts, and merge only on green
 ///
@@ -159,6 +160,13 @@ impl LiveChange {
     }
 }
 
+impl Command {
+    /// These must be quick, and move no change themselves, so they have nothing to notify of.
+    fn only_looks(&self) -> bool {
+        matches!(self, Self::Hook(_) | Self::Status(_) | Self::List(_) | Self::Show(_) | Self::Verb(_))
+    }
+}
+
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
         let command = Some(match Frequent::try_parse() {
@@ -178,6 +186,15 @@ impl Cli {
         if self.verbose {
             git_gate_repo::process::log_commands(crate::progress::log_command);
         }
+        let (started, only_looks) = (environment::now(), self.command.as_ref().is_some_and(Command::only_looks));
+        let exit = self.dispatch(ui);
+        if let Some(request) = ui.request(None).ok().filter(|_| !only_looks) {
+            git_gate_flow::notify::notify(&request, started);
+        }
+        exit
+    }
+
+    fn dispatch(self, ui: &mut Ui) -> Result<Exit> {
         let Some(command) = self.command else { return run::bare(self.bare, ui) };
         self.bare.refuse_beside_a_command()?;
         match command {

@@ -4,12 +4,14 @@ mod checks;
 mod escalation;
 mod findings;
 pub mod layout;
+mod list;
 mod screen;
 mod show;
 
 use git_gate_flow::report::Report;
 
 pub use self::layout::duration;
+pub use self::list::list;
 pub use self::screen::{Detail, screen};
 pub use self::show::whole;
 use crate::ui::{Exit, Ui};

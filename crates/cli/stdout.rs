@@ -5,18 +5,23 @@ use std::sync::OnceLock;
 
 use git_gate_core::{Code, Refusal, Result};
 
-static FAILURE: OnceLock<String> = OnceLock::new();
+static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 /// Takes the result of a write to stdout. A reader that has gone away, such as `head`, is no failure.
 pub fn check(written: io::Result<()>) {
-    if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
-        let _ = FAILURE.set(error.to_string());
+    if let Err(error) = written {
+        let _ = FAILURE.set(error);
     }
+}
+
+/// Whether every write so far has had a reader.
+pub fn is_read() -> bool {
+    FAILURE.get().is_none()
 }
 
 pub fn finish() -> Result<()> {
     check(io::Write::flush(&mut io::stdout()));
-    FAILURE.get().map_or(Ok(()), |error| {
+    FAILURE.get().filter(|error| error.kind() != ErrorKind::BrokenPipe).map_or(Ok(()), |error| {
         Err(Refusal::new(
             Code::Io,
             format!("the command ran, but its answer could not be written: {error}"),

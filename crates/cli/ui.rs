@@ -62,6 +62,17 @@ impl Ui {
         stdout::check(writeln!(self.out, "{}", logged(answer)));
     }
 
+    /// Replaces what the terminal shows. It writes over the old lines, since clearing them flickers.
+    pub fn redraw(&mut self, lines: &[String]) {
+        let has_colour = self.out.current_choice() != anstream::ColorChoice::Never;
+        let line = |line: &String| match has_colour {
+            true => format!("{line}\x1b[K\n"),
+            false => format!("{}\x1b[K\n", anstream::adapter::strip_str(line)),
+        };
+        let screen: String = lines.iter().map(line).collect();
+        stdout::check(write!(io::stdout(), "\x1b[H{screen}\x1b[J").and_then(|()| io::stdout().flush()));
+    }
+
     /// Commands that are meant for the CI runner.
     pub fn say_to_ci(&mut self, commands: impl Display) {
         stdout::check(writeln!(self.out, "{commands}"));

@@ -167,7 +167,7 @@ fn linked_worktrees_share_one_ledger() {
     other.gate(&[]).exits(0);
 
     assert_eq!(other.gate_json("status topic", 0)["open_blocking"], json!(["cart.txt:total"]));
-    repo.gate(&["list"]).exits(0).says("other").says("gates-clear").says("topic").says("repair");
+    repo.gate(&["list"]).exits(0).says("other").says("ready").says("topic").says("blocked");
 }
 
 #[test]

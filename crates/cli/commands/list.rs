@@ -1,63 +1,86 @@
-use git_gate_core::ledger::Ledger;
-use git_gate_core::{Result, text};
-use git_gate_flow::status::list;
-use git_gate_flow::steps::with_plan;
-use serde_json::json;
+use std::io::IsTerminal;
+use std::time::Duration;
 
-use crate::ui::{BOLD, Exit, Ui};
+use console::Term;
+use git_gate_core::Result;
+use git_gate_flow::list::{List, list};
+use git_gate_repo::environment;
 
-/// List the open changes of all worktrees
+use crate::ui::{DIM, Exit, Ui};
+use crate::{report, stdout};
+
+/// Show every change, what it needs, and the next command
+///
+/// The changes are sorted by standing: needs-you, blocked, running, waiting, unreviewed, ready.
+/// Below them come the worktrees' branches that have no review, and what landed in the last day.
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Ask the forge too: for new heads, for CI, and for open pull requests that have no review
+    #[arg(long)]
+    remote: bool,
 
-pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let listed = list(&ui.request(None)?)?;
-    let (open, damaged) =
-        (listed.iter().flatten(), listed.iter().filter_map(|it| it.as_ref().err()));
+    /// Keep it up to date, until Ctrl-C. In a pipe or with --json, print it again when it changes
+    #[arg(long)]
+    watch: bool,
+}
+
+const EMPTY: &str = "No change is open. Run `git gate` on a branch to start one.";
+
+pub fn run(Args { remote, watch }: Args, ui: &mut Ui) -> Result<Exit> {
+    let request = ui.request(None)?;
+    let mut listed = list(&request, remote)?;
+    if !watch {
+        return Ok(print(&listed, ui));
+    }
+    let (redraws, mut printed) = (!ui.json && std::io::stdout().is_terminal(), None);
+    let mut failure = None;
+    while stdout::is_read() {
+        let json = serde_json::json!(listed);
+        if redraws {
+            redraw(&listed, failure.as_deref(), ui);
+        } else if printed.replace(json.clone()) != Some(json) {
+            print(&listed, ui);
+            if !ui.json {
+                ui.say("");
+            }
+        }
+        std::thread::sleep(Duration::from_secs(if remote { 30 } else { 1 }));
+        // A night's watch outlasts a dropped connection.
+        failure = list(&request, remote).map(|it| listed = it).err().map(|it| it.message);
+        if let (Some(failure), false) = (&failure, redraws) {
+            ui.note(stale(failure));
+        }
+    }
+    Ok(Exit::OK)
+}
+
+fn print(listed: &List, ui: &mut Ui) -> Exit {
     if ui.json {
-        let entry = |it: &Ledger| {
-            with_plan(it, json!({ "id": it.id, "base": it.identity.base, "updated": it.updated }))
-        };
-        let mut answer = json!({ "changes": open.map(entry).collect::<Vec<_>>() });
-        damaged.clone().take(1).for_each(|first| answer["error"] = json!(first));
-        ui.say_json(&answer);
+        ui.say_json(listed);
     } else {
-        table(&open.map(cells).collect::<Vec<_>>(), ui);
-        damaged.clone().for_each(|refusal| ui.note_refusal(refusal));
+        match report::list(listed, environment::now()) {
+            screen if screen.is_empty() => ui.note(EMPTY),
+            screen => ui.say(screen),
+        }
+        listed.damaged.iter().for_each(|refusal| ui.note_refusal(refusal));
     }
-    Ok(if damaged.count() == 0 { Exit::OK } else { Exit::REFUSED })
+    if listed.damaged.is_empty() { Exit::OK } else { Exit::REFUSED }
 }
 
-fn cells(ledger: &Ledger) -> [String; 7] {
-    [
-        ledger.change().pr().map_or("-".to_owned(), |number| format!("#{number}")),
-        ledger
-            .identity
-            .branch
-            .as_ref()
-            .map_or("-".to_owned(), |branch| text::line(branch.as_str())),
-        ledger.state.to_string(),
-        ledger.generation.number.to_string(),
-        ledger.open_keys().len().to_string(),
-        format!("{}/{}", ledger.spent_cycles, ledger.max_cycles()),
-        text::terminal(&ledger.next().command.unwrap_or_default()),
-    ]
+fn stale(failure: &str) -> String {
+    format!("This is out of date: {}", git_gate_core::text::line(failure))
 }
 
-fn table(rows: &[[String; 7]], ui: &mut Ui) {
-    if rows.is_empty() {
-        return ui.note("No change is open. Run `git gate` on a branch to start one.");
+fn redraw(listed: &List, failure: Option<&str>, ui: &mut Ui) {
+    let screen = Some(report::list(listed, environment::now())).filter(|it| !it.is_empty());
+    let damaged = listed.damaged.iter().map(|it| git_gate_core::text::line(&it.message));
+    let faults = failure.map(stale).into_iter().chain(damaged).map(|it| report::layout::wrap(&it, 2));
+    let screen = faults.chain([screen.unwrap_or(EMPTY.to_owned())]).collect::<Vec<_>>().join("\n");
+    let mut lines: Vec<_> = screen.lines().map(str::to_owned).collect();
+    let room = usize::from(Term::stdout().size().0).saturating_sub(2);
+    if lines.len() > room + 1 {
+        let hidden = lines.split_off(room).len();
+        lines.push(format!("{DIM}and {hidden} more lines{DIM:#}"));
     }
-    let titles =
-        ["PR", "BRANCH", "STATE", "ROUND", "BLOCKERS", "CYCLES", "NEXT"].map(str::to_owned);
-    let width =
-        |column: usize| rows.iter().chain([&titles]).map(|row| row[column].chars().count()).max();
-    let widths: Vec<_> = (0..titles.len()).filter_map(width).collect();
-    let line = |row: &[String; 7]| {
-        let cells: String =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        cells.trim_end().to_owned()
-    };
-    ui.say(format_args!("{BOLD}{}{BOLD:#}", line(&titles)));
-    rows.iter().for_each(|row| ui.say(line(row)));
+    ui.redraw(&lines);
 }

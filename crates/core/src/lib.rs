@@ -14,6 +14,7 @@ pub mod people;
 pub mod policy;
 mod refusal;
 pub mod repair;
+pub mod standing;
 pub mod text;
 
 pub use code::Code;

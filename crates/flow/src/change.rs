@@ -26,7 +26,8 @@ use git_gate_repo::lock::Lock;
 
 pub(crate) use self::ending::settle_if_merged;
 pub(crate) use self::head::{find_head, pull_ref, push_remote};
-pub(crate) use self::open::open;
+pub(crate) use self::load::lock_path;
+pub(crate) use self::open::{Opened, open};
 pub use self::span::Span;
 pub use self::stack::Parent;
 pub(crate) use self::subject::{Subject, adoptable_ledger};

@@ -20,6 +20,8 @@ pub mod change;
 
 pub mod report;
 
+mod last_run;
+
 pub mod workspace;
 
 pub mod sync;
@@ -43,6 +45,10 @@ mod heads;
 pub mod status;
 
 pub mod show;
+
+pub mod list;
+
+pub mod notify;
 
 pub mod decisions;
 

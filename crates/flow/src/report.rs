@@ -7,6 +7,7 @@ mod placed;
 use std::path::PathBuf;
 
 use git_gate_core::ci::Ci;
+use git_gate_core::green::Offer;
 use git_gate_core::id::{CommitId, GateName, Token};
 use git_gate_core::ledger::{Ledger, Next};
 use git_gate_core::{Code, Refusal};
@@ -25,6 +26,8 @@ pub struct Report {
     pub verification: Vec<Verified>,
     /// `None` if the forge was not asked.
     pub ci: Option<Ci>,
+    /// `None` if the live change was not looked at.
+    pub offer: Option<Offer>,
     pub green: bool,
     pub queued: bool,
     pub errors: Vec<Fault>,
@@ -105,6 +108,7 @@ impl Report {
             ledger,
             verification: Vec::new(),
             ci: None,
+            offer: None,
             queued: false,
             errors: Vec::new(),
             outside: Vec::new(),
@@ -116,6 +120,7 @@ impl Report {
     pub(crate) fn of(change: &Change<'_>) -> Self {
         Self {
             head: Some(change.span.head.clone()),
+            offer: Some(change.offer),
             conclusion: Conclusion::of_state(&change.ledger, change.no_new_round),
             ..Self::stored(change.ledger.clone())
         }

@@ -14,7 +14,7 @@ use crate::fix::{self, Fixed};
 use crate::land::{self, commit_status, green, merge, verify};
 use crate::repair::{self, Repaired, Start};
 use crate::report::{Fault, Outcome, Report};
-use crate::{Request, redesign, review, sync};
+use crate::{Request, last_run, redesign, review, sync};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -56,7 +56,8 @@ enum Turn {
 }
 
 pub fn run(request: &Request<'_>, options: &Options) -> Result<Report> {
-    sync::after(request, advance(request, options))
+    let ran = advance(request, options).inspect(|report| last_run::record(request, report));
+    sync::after(request, ran)
 }
 
 fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {

@@ -38,13 +38,6 @@ pub fn status(request: &Request<'_>) -> Result<Report> {
     Ok(report)
 }
 
-/// Every open change, most recently touched first. A damaged ledger is an error in its place.
-pub fn list(request: &Request<'_>) -> Result<Vec<Result<Ledger>>> {
-    let mut ledgers = Store::new(&request.repo()?).list()?;
-    ledgers.sort_by_key(|ledger| std::cmp::Reverse(ledger.as_ref().ok().map(|it| it.updated)));
-    Ok(ledgers)
-}
-
 pub fn log(request: &Request<'_>) -> Result<(Ledger, Vec<Line>)> {
     let repo = request.repo()?;
     let ledger = naming::ledger(&repo, request.change.as_deref())?;

@@ -1,9 +1,12 @@
 //! Questions about commits, and merges that touch no checkout.
 
+mod branches;
+
 use bstr::ByteSlice;
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::{Refusal, Result};
 
+pub use self::branches::LocalBranch;
 use crate::Repo;
 use crate::git::Git;
 

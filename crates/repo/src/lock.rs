@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use fs2::FileExt;
 use git_gate_core::Result;
+use jiff::Timestamp;
+use rustix::process::{Pid, test_kill_process};
 
 use crate::files::{self, At};
 
@@ -70,6 +72,24 @@ impl Lock {
             std::thread::sleep(Duration::from_millis(10));
         }
     }
+
+/// When the lock was taken, if a process holds it now.
+///
+/// Trying a lock would turn away a run that wants it at that moment. So it is tried only while the
+/// process that signed it last is alive.
+pub fn held_since(path: &Path) -> Option<Timestamp> {
+    let signature = fs::read_to_string(path).ok()?;
+    let pid = signature.strip_suffix(')')?.rsplit_once("(process ")?.1.parse().ok()?;
+    if test_kill_process(Pid::from_raw(pid)?) == Err(rustix::io::Errno::SRCH) {
+        return None;
+    }
+    let file = File::open(path).ok()?;
+    if FileExt::try_lock_shared(&file).is_ok() {
+        let _ = FileExt::unlock(&file);
+        return None;
+    }
+    file.metadata().ok()?.modified().ok()?.try_into().ok()
+}
 
     pub fn holder(path: &Path) -> String {
         let holder = fs::read_to_string(path).ok().filter(|holder| !holder.is_empty());

@@ -2,6 +2,7 @@
 
 mod file;
 mod index;
+mod recent;
 #[cfg(test)]
 mod tests;
 

@@ -11,6 +11,7 @@ mod proof_properties;
 mod proofs;
 mod properties;
 mod requests;
+mod standing;
 
 use self::change::{Change, gate, key, result};
 use super::*;

@@ -1,5 +1,6 @@
 //! Gathers a change's facts, and opens its ledger.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -8,7 +9,7 @@ use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, PullState};
 use git_gate_repo::lock::Lock;
-use git_gate_repo::{environment, store};
+use git_gate_repo::{Repo, environment, store};
 
 use super::open::{Opened, open};
 use super::{
@@ -58,8 +59,7 @@ impl<'a> Change<'a> {
         let project = project.for_change(&subject.identity)?;
 
         if access != Access::Look && lock.is_none() {
-            let path =
-                project.repo.gate_dir().join("locks").join(store::name(&owner(&subject.identity)));
+            let path = lock_path(&project.repo, &subject.identity);
             let holder = subject.identity.change.run_command();
             lock = Lock::try_acquire(&path, &holder)?;
             if let (None, Access::Queue(wait), false) =
@@ -193,8 +193,9 @@ fn pass_over_landed_base(
 }
 
 /// A pull request and its branch are one change, and share a lock.
-fn owner(identity: &Identity) -> ChangeId {
-    identity.own_branch().cloned().map_or_else(|| identity.change.clone(), ChangeId::Branch)
+pub(crate) fn lock_path(repo: &Repo, identity: &Identity) -> PathBuf {
+    let branch = identity.own_branch().cloned().map(ChangeId::Branch);
+    repo.gate_dir().join("locks").join(store::name(branch.as_ref().unwrap_or(&identity.change)))
 }
 
 /// The ledger that opening would find, adopt or start.

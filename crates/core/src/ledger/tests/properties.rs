@@ -17,7 +17,7 @@ use super::*;
 /// The first policy, then who asks what.
 type Script = (usize, Vec<(bool, Vec<Request>)>);
 
-fn scripts() -> impl Strategy<Value = Script> {
+pub(super) fn scripts() -> impl Strategy<Value = Script> {
     let scene = prop_oneof![
         12 => (prop::bool::weighted(0.3), phrase()).prop_map(|asked| vec![asked]),
         1 => (any::<bool>(), second_opinion())
@@ -39,7 +39,7 @@ pub fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl
 }
 
 /// Calls `after` with each request that is granted, the clone that asked, and the other one.
-fn play((policy, phrases): Script, mut after: impl FnMut(&Request, &Change, &Change)) -> Change {
+pub(super) fn play((policy, phrases): Script, mut after: impl FnMut(&Request, &Change, &Change)) -> Change {
     let [mut here, mut there] =
         ["here", "there"].map(|id| Change::in_clone(id, POLICIES[policy].clone()));
     for (is_there, requests) in phrases {
