@@ -130,3 +130,22 @@ fn a_repair_that_commits_a_token_is_not_pushed() {
     other.run("sh", &["-c", stopped["next_command"].as_str().unwrap()]).exits(0);
     other.gate(&[]).exits(5).says("git push --force-with-lease");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn the_rewrite_starts_from_the_pull_requests_head_wherever_the_user_is() {
+    let world = World::new();
+    let (github, repo) = crate::support::Github::start(&world);
+    repo.start_feature("");
+    add_and_delete(&repo);
+    repo.commit("Cart.txt", "fine\n");
+    github.open_pr(&repo);
+    let (fresh, behind) = (github.clone("fresh"), github.clone("behind"));
+    behind.git(&["branch", "feature", "origin/feature~1"]);
+    for clone in [fresh, behind] {
+        let stopped = clone.gate_json("1 --repair", 4);
+        clone.run("sh", &["-c", stopped["next_command"].as_str().unwrap()]).exits(0);
+        assert_eq!(clone.git(&["log", "--format=", "--name-only", "main..feature"]), "Cart.txt");
+        assert_eq!(clone.git(&["rev-parse", "main"]), repo.git(&["rev-parse", "main"]));
+    }
+}

@@ -42,12 +42,7 @@ impl Span {
     /// How to take the secret out of the branch's history.
     pub(crate) fn rewrite(&self, project: &Project, secret: &Secret) -> Result<Next> {
         let (repo, from) = (&project.repo, &self.merge_base);
-        let checkout = self.identity.own_branch().map(|it| repo.checkout_of(it)).transpose()?;
-        let (enter, git) = match (checkout.flatten(), self.identity.own_branch()) {
-            (Some(dir), _) => (String::new(), format!("git -C {}", files::word(&dir))),
-            (None, Some(branch)) => (format!("git switch -- {} && ", branch.word()), "git".into()),
-            (None, None) => (String::new(), "git".into()),
-        };
+        let (enter, git) = self.way_to_head(project)?;
         if let Some(parent) = &self.parent
             && repo.contains(from, &secret.commit)?
         {
@@ -67,6 +62,24 @@ impl Span {
             format!("{}squash the branch's commits", text::line(&delete.unwrap_or_default())),
             format!("{enter}{git} reset --soft {} && {git} commit {message}", from.short()),
         ))
+    }
+
+    /// The commands that lead to a checkout of the head, and how to call git there. The user may be
+    /// on another branch, and the local branch may be behind its pull request.
+    fn way_to_head(&self, project: &Project) -> Result<(String, String)> {
+        let (repo, head) = (&project.repo, self.head.short());
+        let Some(branch) = self.identity.own_branch() else {
+            return Ok((format!("git switch --detach {head} && "), "git".into()));
+        };
+        let Some(tip) = repo.resolve(&branch.to_ref())? else {
+            return Ok((format!("git switch --create {} {head} && ", branch.word()), "git".into()));
+        };
+        let (mut enter, git) = match repo.checkout_of(branch)? {
+            Some(dir) => (String::new(), format!("git -C {}", files::word(&dir))),
+            None => (format!("git switch -- {} && ", branch.word()), "git".into()),
+        };
+        enter.extend((tip != self.head).then(|| format!("{git} merge --ff-only {head} && ")));
+        Ok((enter, git))
     }
 }
 

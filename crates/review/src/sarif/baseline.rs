@@ -94,3 +94,10 @@ fn unpaired(mut head: Vec<(usize, &Summary)>, mut old: Vec<&Summary>) -> Vec<usi
     }
     head.into_iter().map(|(index, _)| index).collect()
 }
+
+#[test]
+fn a_stored_baseline_still_loads() {
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../state/linter-baseline.json");
+    let findings = Baseline::load(file.as_ref()).unwrap().findings;
+    assert_eq!((&*findings[0].rule, findings[0].path.as_deref()), ("F401", Some("api/main.py")));
+}
