@@ -26,6 +26,7 @@ mod run;
 mod schema;
 mod self_check;
 mod show;
+mod stats;
 mod status;
 mod sync;
 mod table;
@@ -92,6 +93,7 @@ enum Command {
     List(list::Args),
     Show(show::Args),
     Log(log::Args),
+    Stats(stats::Args),
     Check(check::Args),
     Merge(merge::Args),
     Dismiss(dismiss::Args),
@@ -203,6 +205,7 @@ impl Cli {
             Command::List(args) => list::run(args, ui),
             Command::Show(args) => show::run(args, ui),
             Command::Log(args) => log::run(args, ui),
+            Command::Stats(args) => stats::run(args, ui),
             Command::Check(args) => check::run(args, ui),
             Command::Merge(args) => merge::run(args, ui),
             Command::Verify(args) => verify::run(args, ui),

@@ -7,6 +7,7 @@ pub mod layout;
 mod list;
 mod screen;
 mod show;
+mod stats;
 
 use git_gate_flow::report::Report;
 
@@ -14,6 +15,7 @@ pub use self::layout::duration;
 pub use self::list::list;
 pub use self::screen::{Detail, screen};
 pub use self::show::whole;
+pub use self::stats::stats;
 use crate::ui::{Exit, Ui};
 
 /// Prints the report, and gives the exit code of its outcome.

@@ -5,7 +5,7 @@ use git_gate_core::formats::Check;
 use git_gate_core::ledger::{Design, Ledger};
 use git_gate_core::text;
 use git_gate_flow::report::Report;
-use git_gate_flow::show::{Excerpt, Shown, ShownFinding, ShownRepair, ShownReview, SinceReview};
+use git_gate_flow::show::{Excerpt, Shown, ShownFinding, ShownRepair, ShownReview, ShownTest, SinceReview};
 
 use super::findings::{blocker_tags, explained, titled};
 use super::layout::{paragraph, wrap};
@@ -18,6 +18,7 @@ pub fn whole(report: &Report, shown: &Shown) -> String {
         of_kind.map(|it| finding(&report.ledger, it)).collect::<Vec<_>>().join(&String::new())
     };
     let lists = vec![
+        titled("Summary", shown.summary.iter().flat_map(|it| paragraph(it, 2)).collect()),
         titled("Blockers", findings(true)),
         titled("Advisories", findings(false)),
         titled("What the reviewers checked", shown.reviews.iter().flat_map(review).collect()),
@@ -29,11 +30,24 @@ pub fn whole(report: &Report, shown: &Shown) -> String {
 }
 
 fn finding(ledger: &Ledger, shown: &ShownFinding) -> Vec<String> {
-    let ShownFinding { gate, blocks, finding, code } = shown;
+    let ShownFinding { gate, blocks, finding, code, tests } = shown;
     let blocker =
         ledger.blockers().find(|it| *blocks && it.gate == gate && *it.key == finding.component);
     let tags = blocker.map_or_else(|| gate.to_string(), |it| blocker_tags(&it));
-    explained(finding, &tags).into_iter().chain(code.iter().flat_map(excerpt)).collect()
+    let evidence = code.iter().flat_map(excerpt).chain(tests.iter().flat_map(test));
+    explained(finding, &tags).into_iter().chain(evidence).collect()
+}
+
+fn test(ShownTest { file, run }: &ShownTest) -> Vec<String> {
+    let quoted = |title: String, said: &str| {
+        let said = text::terminal(said);
+        let lines = said.trim_end().lines().map(|it| format!("        {DIM}|{DIM:#} {it}").trim_end().to_owned());
+        [format!("      {HINT}{title}{HINT:#}")].into_iter().chain(lines).collect::<Vec<_>>()
+    };
+    let output = run.iter().flat_map(|run| {
+        quoted(format!("It {} on {}", run.outcome, run.commit.short()), &run.output)
+    });
+    quoted(format!("Its test, {}", text::line(&file.path)), &file.content).into_iter().chain(output).collect()
 }
 
 fn excerpt(Excerpt { path, line, start, lines }: &Excerpt) -> Vec<String> {

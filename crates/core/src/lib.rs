@@ -15,6 +15,7 @@ pub mod policy;
 mod refusal;
 pub mod repair;
 pub mod standing;
+pub mod stats;
 pub mod text;
 
 pub use code::Code;

@@ -49,6 +49,7 @@ pub mod show;
 pub mod list;
 
 pub mod notify;
+pub mod stats;
 
 pub mod decisions;
 

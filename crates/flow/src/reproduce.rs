@@ -9,6 +9,7 @@ use git_gate_core::{Code, Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::worktree::Slot;
 
+pub(crate) use self::runner::write_inside;
 use self::runner::{Observed, TestRunner};
 use crate::change::cleanup::logs_dir;
 use crate::change::{Change, Writer};
@@ -195,11 +196,6 @@ impl Tests<'_> {
         workspace.console.started(&task, &format!("a reviewer's test, on {}", commit.short()));
         let observed = observe();
         let outcome = observed.as_ref().map_or(TestOutcome::NotRun, |it| it.outcome);
-        let said = match outcome {
-            TestOutcome::Passed => "passes",
-            TestOutcome::Failed => "fails",
-            TestOutcome::NotRun => "not run",
-        };
         let why = observed.iter().filter(|it| it.outcome == TestOutcome::NotRun);
         let why: String =
             why.filter_map(|it| it.output.lines().next()).map(|it| format!(": {it}")).collect();
@@ -207,7 +203,7 @@ impl Tests<'_> {
             if *commit == workspace.span.merge_base { "the merge base" } else { commit.short() };
         workspace.console.finished(
             &task,
-            &format!("{said} on {place}{why}"),
+            &format!("{outcome} on {place}{why}"),
             outcome == TestOutcome::Passed,
         );
         observed

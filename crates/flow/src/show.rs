@@ -1,6 +1,7 @@
 //! All that a ledger holds of a change's review, with the code that it is about. Asks no forge.
 
 mod code;
+mod reproduction;
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,7 @@ use git_gate_repo::store::Store;
 use serde::Serialize;
 
 pub use self::code::Excerpt;
+pub use self::reproduction::{ShownTest, WrittenTests, write_tests};
 use crate::Request;
 use crate::change::Span;
 use crate::heads::Heads;
@@ -22,6 +24,8 @@ use crate::report::{Outcome, Report};
 pub struct Shown {
     pub outcome: Outcome,
     pub reason: String,
+    /// What the change does, as a reviewer put it.
+    pub summary: Option<String>,
     /// The blockers, then the advisories.
     pub findings: Vec<ShownFinding>,
     /// Each gate's last review.
@@ -39,6 +43,7 @@ pub struct ShownFinding {
     #[serde(flatten)]
     pub finding: Finding,
     pub code: Option<Excerpt>,
+    pub tests: Vec<ShownTest>,
 }
 
 #[derive(Debug, Serialize)]
@@ -89,6 +94,7 @@ pub fn show(request: &Request<'_>, with_diff: bool) -> Result<(Report, Shown)> {
     let shown = Shown {
         outcome: report.conclusion.outcome,
         reason: report.conclusion.why.clone(),
+        summary: ledger.summary.clone(),
         findings: findings(&repo, &report)?,
         reviews: reviews.into_values().collect(),
         repairs: repairs.collect(),
@@ -113,6 +119,7 @@ fn findings(repo: &Repo, report: &Report) -> Result<Vec<ShownFinding>> {
             gate: placed.gate.clone(),
             blocks: placed.blocks,
             finding: placed.finding.clone(),
+            tests: ShownTest::of(ledger, placed.gate, placed.finding),
             code: head.and_then(|head| Excerpt::of(repo, head, &placed)),
         }
     });

@@ -1,5 +1,6 @@
 //! The ledgers of one repository, shared by all its worktrees.
 
+mod all;
 mod file;
 mod index;
 mod recent;

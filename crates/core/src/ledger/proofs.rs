@@ -82,6 +82,17 @@ pub enum TestOutcome {
     NotRun,
 }
 
+/// As in "it fails".
+impl std::fmt::Display for TestOutcome {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Passed => "passes",
+            Self::Failed => "fails",
+            Self::NotRun => "gives no result",
+        })
+    }
+}
+
 /// What a verdict decided about one reproduction in its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FindingProof {
