@@ -8,6 +8,7 @@ mod support;
 mod agents;
 mod api;
 mod completions;
+mod environment;
 mod faults;
 mod gitea;
 mod github;

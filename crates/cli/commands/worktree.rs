@@ -58,7 +58,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
 fn entry(worktree: &Worktree) -> Value {
     let purpose = match &worktree.label.slot {
         Slot::Review(gate) => gate.as_str(),
-        Slot::Verify => "verification",
+        Slot::Verify | Slot::Pool(_) => "verification",
         Slot::Implementer => "implementer",
         Slot::Manual(_) => "added",
     };

@@ -72,12 +72,19 @@ fn verdict(record: &Record) -> String {
 
 fn verification(verified: &Verified) -> Vec<String> {
     let (style, word) = match verified.status {
+        VerifiedStatus::Passed if verified.flaky => (WARN, "flaky"),
         VerifiedStatus::Passed => (GOOD, "passed"),
         VerifiedStatus::Failed => (BAD, "FAILED"),
         VerifiedStatus::Owed => (WARN, "pending"),
     };
     let took = verified.duration_ms.map(|ms| duration(Duration::from_millis(ms)));
-    let mut lines = vec![row(style, &format!("verify {}", verified.name), word, &text::list(took))];
+    let facts = [
+        verified.flaky.then(|| "passed after a failure on the same tree".to_owned()),
+        verified.failure.map(|failure| failure.to_string()),
+        took,
+    ];
+    let facts = text::list(facts.into_iter().flatten());
+    let mut lines = vec![row(style, &format!("verify {}", verified.name), word, &facts)];
     if let (VerifiedStatus::Failed, Some(log)) = (verified.status, &verified.log) {
         lines.extend(last_lines(log));
         lines.push(format!("    {DIM}log: {}{DIM:#}", text::terminal(&files::word(log))));

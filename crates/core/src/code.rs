@@ -117,6 +117,7 @@ codes! {
     NotOwed "not-owed" "This round does not need that gate's verdict",
     NotReviewed "not-reviewed" "The reviewer said that it could not review",
     NothingToMerge "nothing-to-merge" "The work is on the base already",
+    OtherCheckout "other-checkout" "A step would use another checkout's code or build",
     OtherRepository "other-repository" "The pull request is in another repository",
     OtherResult "other-result" "The result differs from the one that completed the permit",
     OutsideReview "outside-review" "The policy has `outside_reviews: false`",

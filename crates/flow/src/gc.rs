@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::LedgerId;
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::Worktree;
+use git_gate_repo::worktree::{Label, Slot, Worktree};
 use git_gate_repo::{Repo, files};
 
 pub use crate::change::cleanup::Removed;
@@ -18,7 +18,23 @@ use crate::{Project, Request};
 pub fn stale_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
     let worktrees = repo.gate_worktrees()?;
     let open = open_ids(&Store::new(repo))?;
-    Ok(worktrees.into_iter().filter(|it| !open.contains(it.label.ledger.as_str())).collect())
+    let has_ended = |Label { ledger, .. }: &Label| !open.contains(ledger.as_str());
+    let is_own = |label: &Label| label.belongs_to(&label.ledger);
+    Ok(worktrees.into_iter().filter(|it| is_own(&it.label) && has_ended(&it.label)).collect())
+}
+
+/// For when no change is open. One that a run is using stays.
+fn empty_pool(repo: &Repo, removed: &mut Removed) -> Result<()> {
+    for worktree in repo.gate_worktrees()? {
+        if let Slot::Pool(number) = worktree.label.slot
+            && repo.work_dir() != Some(&worktree.path)
+            && let Some(_lock) = repo.try_pool(number, "git gate gc")?
+        {
+            repo.remove_worktree(&worktree)?;
+            removed.worktrees.push(worktree.path);
+        }
+    }
+    Ok(())
 }
 
 /// Removes what ended changes left. Ledgers, and repairs that were kept, are never removed.
@@ -40,6 +56,9 @@ pub fn gc(request: &Request<'_>) -> Result<Removed> {
     remove_worktrees(&repo, stale_worktrees(&repo)?, &kept_folders, request.console, &mut removed)?;
 
     let open = open_ids(&store)?;
+    if open.is_empty() {
+        empty_pool(&repo, &mut removed)?;
+    }
     let in_use: BTreeSet<_> = store
         .list()?
         .into_iter()

@@ -3,13 +3,14 @@
 mod conclusion;
 mod json;
 mod placed;
+pub(crate) mod runs;
 
 use std::path::PathBuf;
 
 use git_gate_core::ci::Ci;
 use git_gate_core::green::Offer;
 use git_gate_core::id::{CommitId, GateName, Token};
-use git_gate_core::ledger::{Ledger, Next};
+use git_gate_core::ledger::{Ledger, Next, StepFailure};
 use git_gate_core::{Code, Refusal};
 use serde::Serialize;
 
@@ -68,6 +69,15 @@ pub struct Verified {
     pub status: VerifiedStatus,
     pub log: Option<PathBuf>,
     pub duration_ms: Option<u64>,
+    /// Why it did not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<StepFailure>,
+    /// It passed after a failure on the same tree.
+    #[serde(skip_serializing_if = "git_gate_core::is_unset")]
+    pub flaky: bool,
+    /// This run tried it on the base, where it fails too.
+    #[serde(skip_serializing_if = "git_gate_core::is_unset")]
+    pub base_fails: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -193,7 +203,16 @@ impl Verified {
             },
             log: run.and_then(|run| run.log.as_ref()).map(|log| repo.gate_dir().join(log)),
             duration_ms: run.map(|run| run.duration_ms),
+            failure: run.and_then(|run| run.failure),
+            flaky: run.is_some_and(|run| run.flaky),
+            base_fails: false,
         }
+    }
+
+    /// With what this process has seen on the change's base.
+    pub(crate) fn beside_base(self, change: &Change<'_>) -> Self {
+        let has_failed = self.status == VerifiedStatus::Failed;
+        Self { base_fails: has_failed && runs::base_fails(change, &self.name), ..self }
     }
 }
 

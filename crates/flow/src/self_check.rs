@@ -27,19 +27,24 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
     files::remove_dir(&logs)?;
     let trusted = tempfile::tempdir().at("create", &std::env::temp_dir())?;
     export_trusted(&project, &trusted.path().join("trusted"))?;
+    // Their values are masked from here on.
+    project.repo.private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?;
     let run: RunId = environment::random_id(4)?;
 
     let check = |(index, command): (usize, &NamedCommand)| {
         let shell = Command::shell(&command.run).dir(project.repo.top()).env("GIT_GATE_RUN", &run);
         let shell = shell.env("GIT_GATE_TRUSTED", trusted.path().join("trusted"));
         let ran = watched(request.console, command, || {
-            Ran::run(command, &shell, &logs.join(index.to_string()))
+            Ran::run(command, &shell, &logs.join(index.to_string()))?.check_machine(command, project.repo.top())
         })?;
         let status =
             if ran.ending.succeeded() { VerifiedStatus::Passed } else { VerifiedStatus::Failed };
         Ok(Verified {
             name: command.name.clone(),
             status,
+            failure: ran.failure(),
+            flaky: false,
+            base_fails: false,
             log: Some(ran.log),
             duration_ms: Some(ran.duration_ms),
         })

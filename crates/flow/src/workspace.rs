@@ -2,24 +2,30 @@
 
 mod attempt;
 mod material;
+mod programs;
 mod repository;
 mod script;
 mod since;
+mod steps;
+pub mod trial;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::policy::{NamedCommand, SetupStep};
+use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::files;
+use git_gate_repo::mask;
 use git_gate_repo::process::{Command, JobLock, Jobs};
-use git_gate_repo::worktree::{Slot, Spared, Worktree};
+use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Spared, Variables, Worktree};
 use git_gate_review::{Job, Listener, Material, environment};
 
 pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
+pub use self::programs::{missing_programs, not_installed};
+use self::steps::Steps;
 pub(crate) use self::script::{Ran, watched};
 pub(crate) use self::since::since_last_review;
 use crate::change::{Change, Span, cleanup};
@@ -33,6 +39,9 @@ pub(crate) struct Workspace<'a> {
     pub material: Material,
     trusted: PathBuf,
     exported: OnceLock<Result<()>>,
+    private: PrivateFiles,
+    /// For each worktree that has been prepared.
+    variables: Mutex<BTreeMap<PathBuf, Variables>>,
 }
 
 impl<'a> Workspace<'a> {
@@ -51,6 +60,8 @@ impl<'a> Workspace<'a> {
             material: Material::default(),
             trusted,
             exported: OnceLock::new(),
+            private: project.repo.private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?,
+            variables: Mutex::default(),
         })
     }
 
@@ -104,60 +115,58 @@ impl<'a> Workspace<'a> {
         })
     }
 
-    /// Clean at `commit`.
+    /// For a reviewer: clean at `commit`, and nothing was ever copied or decrypted in it.
     pub fn worktree(&self, slot: Slot, commit: &CommitId) -> Result<Worktree> {
-        self.exported.get_or_init(|| export_trusted(self.project, &self.trusted)).clone()?;
-        let (keep, setup) = (&self.project.policy.keep, self.project.policy.setup_digest());
-        self.project.repo.prepare_worktree(
-            self.ledger,
-            slot,
-            commit,
-            Spared { keep, setup: Some(&setup) },
-        )
+        self.export_trusted()?;
+        let spared = Spared { keep: &self.project.policy.keep, ..Spared::default() };
+        let worktree = self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, spared)?;
+        self.known_variables().insert(worktree.path.clone(), worktree.variables());
+        Ok(worktree)
     }
 
-    /// Clean at `commit`, and with the policy's `setup` run.
+    /// Clean at `commit`, and with the policy's `setup` run. Unless the change is a fork's, it has
+    /// the copied and decrypted files.
     pub fn set_up_worktree(
         &self,
         slot: Slot,
         commit: &CommitId,
         attempt: &Attempt,
     ) -> Result<Worktree> {
-        let (worktree, setup) = (self.worktree(slot, commit)?, &self.project.policy.setup);
-        if setup.is_empty() || worktree.is_set_up(commit) {
-            return Ok(worktree);
+        static NOTED: Once = Once::new();
+        if self.ledger.identity.fork {
+            return self.set_up_without_secrets(slot, commit, attempt);
         }
-        for (index, SetupStep { run, timeout, .. }) in setup.iter().enumerate() {
-            let name = format!("setup-{}", index + 1);
-            let command = NamedCommand { name, run: run.clone(), timeout: *timeout, retries: 0 };
-            let ran = self.script(&command, &worktree, attempt)?;
-            let fault = match ran.ending.succeeded() {
-                true if worktree.is_untouched(commit)? => continue,
-                true => "changed a tracked file".to_owned(),
-                false => ran.ending.to_string(),
-            };
-            return Err(Refusal::new(
-                Code::SetupFailed,
-                format!("the setup `{}` {fault}", text::clip(&text::line(run), 100)),
-                format!(
-                    "fix the cause, then run the command again; its output: cat {}",
-                    files::word(&ran.log)
-                ),
-            ));
+        if !self.private.missing.is_empty() {
+            let missing = text::list(&self.private.missing);
+            let note = format!("nothing to copy: your checkout has no ignored file at {missing}");
+            NOTED.call_once(|| self.console.note(&note));
         }
-        worktree.remember_setup(commit, self.project.policy.setup_digest())?;
-        Ok(worktree)
+        self.set_up_with(&self.private, slot, commit, attempt)
     }
 
     /// As [`Self::set_up_worktree`], for code that must get no copied or decrypted file.
-    #[allow(dead_code)]
     pub fn set_up_without_secrets(
         &self,
         slot: Slot,
         commit: &CommitId,
         attempt: &Attempt,
     ) -> Result<Worktree> {
-        self.set_up_worktree(slot, commit, attempt)
+        self.set_up_with(&PrivateFiles::default(), slot, commit, attempt)
+    }
+
+    fn set_up_with(
+        &self,
+        private: &PrivateFiles,
+        slot: Slot,
+        commit: &CommitId,
+        attempt: &Attempt,
+    ) -> Result<Worktree> {
+        self.export_trusted()?;
+        let label = Label::of(self.ledger, slot);
+        let worktree = self.with_steps(attempt, |steps| steps.worktree(label, commit, private))?;
+        let variables = steps::variables(self.project, &worktree)?;
+        self.known_variables().insert(worktree.path.clone(), variables);
+        Ok(worktree)
     }
 
     /// Runs one of the policy's commands.
@@ -167,11 +176,47 @@ impl<'a> Workspace<'a> {
         worktree: &Worktree,
         attempt: &Attempt,
     ) -> Result<Ran> {
-        let task = "script".parse()?;
-        let job = self.job(&task, attempt, &worktree.path, "")?;
-        let shell = environment(job, Command::shell(&command.run)).env_remove("GIT_GATE_GATE");
         let _job = self.take_job(Jobs::Tests, &command.name);
-        Ran::run(command, &shell.dir(&worktree.path), &attempt.dir)
+        self.with_steps(attempt, |steps| steps.run(command, worktree))
+    }
+
+    fn with_steps<T>(&self, attempt: &Attempt, work: impl FnOnce(Steps<'_>) -> Result<T>) -> Result<T> {
+        let gate = "script".parse()?;
+        let job = self.job(&gate, attempt, &attempt.dir, "")?;
+        let describe = |shell: Command| environment(job, shell).env_remove("GIT_GATE_GATE");
+        let (project, console) = (self.project, self.console);
+        work(Steps { project, console, task: &attempt.task, logs: &attempt.dir, describe: &describe })
+    }
+
+    /// Refuses commits that hold a copied file, or add a value from a copied or decrypted one.
+    pub fn check_nothing_private(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        if self.private.is_empty() {
+            return Ok(());
+        }
+        let repo = &self.project.repo;
+        for commit in repo.git().arg("rev-list").arg(format!("{from}..{to}")).text()?.lines() {
+            let diff = repo.diff(from, &commit.parse()?)?;
+            let leak = diff.files().find(|file| {
+                (self.private.is_copied(file.path) && file.added().next().is_some())
+                    || file.added().any(|(_, line)| mask::holds_a_value(line))
+            });
+            if let Some(file) = leak {
+                return Err(Refusal::new(
+                    Code::RepairFailed,
+                    format!("the repair puts a value from a copied or decrypted file into {}", text::line(file.path)),
+                    "repair it by hand, and do not push the repair that was kept",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn export_trusted(&self) -> Result<()> {
+        self.exported.get_or_init(|| export_trusted(self.project, &self.trusted)).clone()
+    }
+
+    fn known_variables(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Variables>> {
+        self.variables.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -117,7 +117,25 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()>
 }
 
 pub fn remove_dir(path: &Path) -> Result<()> {
-    optional(fs::remove_dir_all(path)).map(drop).at("remove", path)
+    let remove = || optional(fs::remove_dir_all(path)).map(drop);
+    remove().inspect_err(|_| make_writable(path)).or_else(|_| remove()).at("remove", path)
+}
+
+/// Gives the owner every right on a folder and on those in it, as far as that is allowed.
+pub fn make_writable(dir: &Path) {
+    let mut waiting = vec![dir.to_owned()];
+    while let Some(dir) = waiting.pop() {
+        let Some(folder) = dir.symlink_metadata().ok().filter(|it| it.is_dir()) else { continue };
+        let _ = fs::set_permissions(&dir, PermissionsExt::from_mode(folder.permissions().mode() | 0o700));
+        waiting.extend(entries(&dir).unwrap_or_default());
+    }
+}
+
+/// Refuses if the disk under this folder has next to no room left.
+pub fn check_room(dir: &Path) -> Result<()> {
+    let written = tempfile::tempfile_in(dir).and_then(|mut file| file.write_all(&[1; 256 << 10]));
+    let is_full = |it: &io::Error| matches!(it.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+    written.err().filter(is_full).map_or(Ok(()), Err).at("write in", dir)
 }
 
 /// A folder's entries, sorted, without those that macOS adds; none if it does not exist.

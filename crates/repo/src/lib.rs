@@ -9,6 +9,7 @@ pub mod history;
 mod hook;
 pub mod landing;
 pub mod lock;
+pub mod mask;
 pub mod process;
 mod refs;
 mod related;

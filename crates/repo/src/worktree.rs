@@ -2,8 +2,13 @@
 
 mod checkout;
 mod merge;
+mod checkouts;
+mod mark;
+mod pool;
+mod private;
 mod setup;
 mod submodules;
+mod variables;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +19,9 @@ use git_gate_core::{Code, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::checkout::Worktree;
+pub use self::checkouts::Checkouts;
+pub use self::private::PrivateFiles;
+pub use self::variables::{Variables, is_shared_cache};
 use crate::files::{self, At};
 use crate::{Repo, environment};
 
@@ -25,7 +33,10 @@ const LABEL: &str = "gate.json";
 #[serde(rename_all = "kebab-case")]
 pub enum Slot {
     Review(GateName),
+    /// For a verification that must share nothing with other changes, such as a fork's.
     Verify,
+    /// Shared by all changes. Its label names the one that used it last.
+    Pool(usize),
     Implementer,
     /// Handed to a person or an agent, who may leave work in it.
     #[serde(rename = "lent")]
@@ -37,14 +48,31 @@ pub struct Label {
     pub change: ChangeId,
     pub ledger: LedgerId,
     pub slot: Slot,
+    /// Whether files were copied or decrypted in it.
+    #[serde(default, skip_serializing_if = "git_gate_core::is_unset")]
+    private: bool,
 }
 
 impl Label {
+    pub fn new(change: ChangeId, ledger: LedgerId, slot: Slot) -> Self {
+        Self { change, ledger, slot, private: false }
+    }
+
+    pub fn of(ledger: &Ledger, slot: Slot) -> Self {
+        Self::new(ledger.change().clone(), ledger.id.clone(), slot)
+    }
+
+    /// Whether it is removed when that ledger ends.
+    pub fn belongs_to(&self, ledger: &LedgerId) -> bool {
+        self.ledger == *ledger && !matches!(self.slot, Slot::Pool(_))
+    }
+
     fn folder(&self) -> String {
         let slot = match &self.slot {
             // Git would rewrite some dots in the name of the git dir.
             Slot::Review(gate) => format!("review-{}", gate.as_str().replace('.', "+")),
             Slot::Verify => "verify".to_owned(),
+            Slot::Pool(number) => return format!("gate-pool-{number}"),
             Slot::Implementer => "implementer".to_owned(),
             Slot::Manual(head) => format!("at-{}", head.short()),
         };
@@ -62,6 +90,8 @@ pub struct Spared<'a> {
     pub keep: &'a [String],
     /// What this `setup` made at this head does; what any other made does not.
     pub setup: Option<&'a Digest>,
+    /// With `None`, nothing was ever copied or decrypted in the worktree.
+    pub private: Option<&'a PrivateFiles>,
 }
 
 impl Repo {
@@ -84,13 +114,12 @@ impl Repo {
     /// The slot's worktree, clean at `head` but for what `spared` says.
     pub fn prepare_worktree(
         &self,
-        ledger: &Ledger,
-        slot: Slot,
+        label: Label,
         head: &CommitId,
         spared: Spared<'_>,
     ) -> Result<Worktree> {
-        let label = Label { change: ledger.change().clone(), ledger: ledger.id.clone(), slot };
-        let mut worktree = self.worktree_at(label)?;
+        let private = spared.private.filter(|files| !files.is_empty());
+        let worktree = self.worktree_at(Label { private: private.is_some(), ..label })?;
         if worktree.is_linked() && worktree.holds_work()? {
             return Err(Refusal::new(
                 Code::WorktreeInUse,
@@ -100,15 +129,27 @@ impl Repo {
                 ),
                 format!(
                     "keep what you need, then: git gate worktree remove {} --force",
-                    ledger.change().word()
+                    worktree.label.change.word()
                 ),
             ));
         }
+        let reset = || {
+            private.iter().try_for_each(|files| worktree.link_keys(files))?;
+            worktree.reset(head, spared)
+        };
+        let reset_unlocked = |_| {
+            files::make_writable(&worktree.path);
+            reset()
+        };
         // Whatever a crash or a reviewer has done to it, a new one fixes.
-        if !worktree.is_linked() || worktree.reset(head, spared).is_err() {
+        if !worktree.is_as_labelled() || reset().or_else(reset_unlocked).is_err() {
             self.create_worktree(&worktree, head)?;
-            worktree.reset(head, spared)?;
+            reset()?;
         }
+        if matches!(worktree.label.slot, Slot::Pool(_)) {
+            worktree.write_label()?;
+        }
+        private.iter().try_for_each(|files| worktree.copy_in(files))?;
         Ok(worktree)
     }
 
@@ -119,12 +160,8 @@ impl Repo {
         slot: Slot,
         head: &CommitId,
     ) -> Result<Option<Worktree>> {
-        let worktree = self.worktree_at(Label {
-            change: ledger.change().clone(),
-            ledger: ledger.id.clone(),
-            slot,
-        })?;
-        Ok((worktree.is_linked() && worktree.is_untouched(head)?).then_some(worktree))
+        let worktree = self.worktree_at(Label::of(ledger, slot))?;
+        Ok((worktree.is_as_labelled() && worktree.is_untouched(head)?).then_some(worktree))
     }
 
     pub fn gate_worktrees(&self) -> Result<Vec<Worktree>> {
@@ -133,7 +170,7 @@ impl Repo {
             let label = Label::read(&git_dir)?;
             let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
             let path = git_dir.join(link.trim_end_matches('\n')).parent()?.to_owned();
-            Some(Worktree::new(path, git_dir, label))
+            Some(Worktree::new(self, path, git_dir, label))
         });
         Ok(ours.collect())
     }
@@ -152,6 +189,7 @@ impl Repo {
     pub fn remove_worktree(&self, worktree: &Worktree) -> Result<()> {
         // After a repository is copied, the folder is still the original's.
         if worktree.linked_to().is_none_or(|git_dir| git_dir == worktree.git_dir) {
+            files::remove_dir(&worktree.side_dir())?;
             files::remove_dir(&worktree.path)?;
         }
         let _lock = self.lock_git()?;
@@ -162,12 +200,13 @@ impl Repo {
         let (root, folder) = (self.worktrees_dir()?, label.folder());
         files::create_dir(&root)?;
         let path = root.canonicalize().at("find", &root)?.join(&folder);
-        Ok(Worktree::new(path, self.common_dir().join("worktrees").join(folder), label))
+        Ok(Worktree::new(self, path, self.common_dir().join("worktrees").join(folder), label))
     }
 
     fn create_worktree(&self, worktree: &Worktree, head: &CommitId) -> Result<()> {
         let earlier = self.gate_worktrees()?.into_iter().find(|it| it.git_dir == worktree.git_dir);
         earlier.iter().try_for_each(|earlier| self.remove_worktree(earlier))?;
+        files::remove_dir(&worktree.side_dir())?;
         files::remove_dir(&worktree.path)?;
         let _lock = self.lock_git()?;
         files::remove_dir(&worktree.git_dir)?;
@@ -179,7 +218,6 @@ impl Repo {
             "--no-checkout",
         ]);
         add.with(crate::process::Command::uninterrupted).arg(&worktree.path).arg(head).run()?;
-        let label = serde_json::to_vec(&worktree.label).expect("a label has string keys");
-        files::write(&worktree.git_dir.join(LABEL), label)
+        worktree.write_label()
     }
 }

@@ -82,10 +82,10 @@ impl Failure {
     }
 }
 
-/// Adds the `GIT_GATE_*` variables that need no file of their own.
+/// Adds the `GIT_GATE_*` variables that need no file of their own, and those of its worktree.
 pub fn environment(job: Job<'_>, command: Command) -> Command {
     let change = shlex::split(&job.change.word()).unwrap_or_default().concat();
-    command
+    (job.repository.variables(job.worktree).apply(command))
         .env("GIT_GATE_CHANGE", change)
         .env("GIT_GATE_GATE", job.gate)
         .env("GIT_GATE_ROUND", job.round.to_string())

@@ -177,7 +177,7 @@ fn background(job: Job<'_>, access: &str) -> Vec<String> {
 }
 
 fn section(heading: &str, body: &str) -> String {
-    format!("# {heading}\n\n{}", tidy(body))
+    format!("# {heading}\n\n{}", tidy(&git_gate_repo::mask::text(body)))
 }
 
 /// Leaves line endings alone, since a diff's are part of the change.

@@ -1,10 +1,11 @@
 //! What a tool needs from the repository, beyond the diff and its own worktree.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Next;
+use git_gate_repo::worktree::Variables;
 
 use crate::Secret;
 
@@ -16,6 +17,11 @@ pub trait Repository: Sync {
 
     /// A worktree of the gate's own at the merge base, with `setup` run in it.
     fn base_worktree(&self, gate: &GateName) -> Result<PathBuf>;
+
+    /// What a program needs in its environment, in one of the gate's worktrees.
+    fn variables(&self, _worktree: &Path) -> Variables {
+        Variables::default()
+    }
 
     /// Where linters' findings on merge bases are cached.
     fn baselines_dir(&self) -> PathBuf;

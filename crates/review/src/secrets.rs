@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use git_gate_repo::environment;
+use git_gate_repo::{environment, mask};
 use regex::Regex;
 
-pub(crate) const HIDDEN: &str = "[redacted]";
+pub(crate) const HIDDEN: &str = mask::MASK;
 
 pub(crate) const KEY_HEADER: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
 
@@ -62,7 +62,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
 /// Hides keys and tokens in text that goes to a ledger or an error.
 pub fn redact(text: &str) -> String {
     let keys = VARIABLES.into_iter().filter_map(environment::variable);
-    let text = keys.fold(text.to_owned(), |text, key| without(&text, &key));
+    let text = keys.fold(mask::text(text), |text, key| without(&text, &key));
     SECRET.replace_all(&text, HIDDEN).into_owned()
 }
 

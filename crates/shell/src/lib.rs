@@ -32,6 +32,8 @@ pub struct Unreadable(pub String);
 pub struct Call<'a> {
     /// Without its folder.
     pub program: &'a str,
+    /// As it is written.
+    pub word: &'a str,
     pub args: &'a [String],
     pub scope: &'a Scope,
     pub stdin: Option<&'a str>,

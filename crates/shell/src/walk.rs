@@ -164,8 +164,8 @@ impl<'a> Walker<'a> {
         scope: &mut Scope,
         stdin: Option<&str>,
     ) -> Result<Stream, Unreadable> {
-        let Some((program, args)) = line.split_first() else { return Ok(None) };
-        let program = program.rsplit('/').next().unwrap_or(program);
+        let Some((word, args)) = line.split_first() else { return Ok(None) };
+        let program = word.rsplit('/').next().unwrap_or(word);
         let mut operands = args.iter().filter(|arg| !arg.starts_with('-'));
         match program {
             "cd" if args.is_empty() => scope.enter(&scope.value("HOME").unwrap_or(UNKNOWN.into())),
@@ -191,7 +191,7 @@ impl<'a> Walker<'a> {
                 return self.deeper(|walker| walker.run(args, scope, stdin));
             }
             _ => {
-                (self.visit)(Call { program, args, scope, stdin });
+                (self.visit)(Call { program, word, args, scope, stdin });
                 let mut scope = scope.clone();
                 for inner in wrappers::unwrap(program, args, &mut scope, stdin) {
                     self.deeper(|walker| match &inner {

@@ -55,7 +55,7 @@ pub(super) fn after_ending(
 ) {
     let tidy = || {
         let worktrees =
-            repo.gate_worktrees()?.into_iter().filter(|it| it.label.ledger == ledger.id);
+            repo.gate_worktrees()?.into_iter().filter(|it| it.label.belongs_to(&ledger.id));
         remove_worktrees(repo, worktrees, kept_folders, console, &mut Removed::default())?;
         files::remove_dir(&trusted_dir(repo, &ledger.id)?)?;
         let mut refs = repo.refs_under(&format!("{KEEP}/{}", ledger.id))?;

@@ -66,8 +66,8 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
     };
     let runs = run(&mut change, &commands, &trees.verified)?;
     old_tests::run_owed(&mut change, &trees.verified)?;
-    let verified =
-        runs.iter().map(|run| Verified::new(&change.project.repo, &run.name, Some(run))).collect();
+    let shown = |run: &Verification| Verified::new(&change.project.repo, &run.name, Some(run)).beside_base(&change);
+    let verified = runs.iter().map(shown).collect();
     Ok((Report::of(&change), verified))
 }
 
@@ -98,11 +98,21 @@ fn run(
     let commit = commit_of(change, tree)?;
     let run_one = |command: &NamedCommand| {
         let verification = on_commit(change, command, &commit)?;
+        let earlier = change.ledger.verification(tree, &verification.command);
+        let verification = verification.after(earlier);
         change
             .update(|draft| draft.record_verification(verification.clone()))
             .map(|()| verification)
     };
-    commands.iter().map(run_one).collect()
+    let runs = commands.iter().map(run_one).collect::<Result<Vec<_>>>()?;
+    for (command, _) in commands.iter().zip(&runs).filter(|(_, run)| !run.passed) {
+        // The change's own result stands, whatever happens here.
+        if let Err(refusal) = base_failure(change, command) {
+            let base = &change.span.identity.base;
+            change.request.console.note(&format!("cannot try {} on {base}: {refusal}", command.name));
+        }
+    }
+    Ok(runs)
 }
 
 fn commit_of(change: &Change<'_>, tree: &TreeId) -> Result<CommitId> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use git_gate_core::id::CommitId;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::{Slot, Spared, Worktree};
+use git_gate_repo::worktree::{Label, Slot, Spared, Worktree};
 use git_gate_repo::{Repo, files};
 
 use crate::change::{Access, Change, Writer, open};
@@ -30,7 +30,7 @@ pub fn add(request: &Request<'_>, head: Option<&str>) -> Result<Worktree> {
     // Someone may be at work in it, so one that is fit for review is left as it is.
     match repo.ready_worktree(&ledger, slot.clone(), &head)? {
         Some(worktree) => Ok(worktree),
-        None => repo.prepare_worktree(&ledger, slot, &head, Spared::default()),
+        None => repo.prepare_worktree(Label::of(&ledger, slot), &head, Spared::default()),
     }
 }
 

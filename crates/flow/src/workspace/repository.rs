@@ -1,11 +1,11 @@
 //! Lets a tool look at the merge base, and at the change's commits.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Next;
-use git_gate_repo::worktree::Slot;
+use git_gate_repo::worktree::{Slot, Variables};
 use git_gate_review::{Repository, Secret};
 
 use super::Workspace;
@@ -25,6 +25,10 @@ impl Repository for Workspace<'_> {
         let name = format!("{:.50}.merge-base", gate.as_str());
         let (attempt, slot) = (self.attempt(&name)?, Slot::Review(name.parse()?));
         Ok(self.set_up_worktree(slot, &self.span.merge_base, &attempt)?.path)
+    }
+
+    fn variables(&self, worktree: &Path) -> Variables {
+        self.known_variables().get(worktree).cloned().unwrap_or_default()
     }
 
     fn baselines_dir(&self) -> PathBuf {

@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use git_gate_core::policy::NamedCommand;
-use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::files;
+use git_gate_core::Result;
+use git_gate_core::ledger::StepFailure;
+use git_gate_repo::{files, mask};
 use git_gate_repo::process::{Command, Ending, Jobs, Supervision};
 
+use super::{missing_programs, not_installed};
 use crate::Console;
 
 const OUTPUT_LIMIT: u64 = 256 << 20;
@@ -29,6 +31,7 @@ impl Ran {
             output_limit: OUTPUT_LIMIT,
             cancel: None,
         })?;
+        mask::file(&log)?;
         Ok(Self {
             ending,
             log,
@@ -36,23 +39,34 @@ impl Ran {
         })
     }
 
-    /// A command that was never found says nothing of the change, so it is neither red nor green.
-    pub fn passed(&self, command: &NamedCommand) -> Result<bool> {
-        if !self.ending.never_ran() {
-            return Ok(self.ending.succeeded());
+    pub fn failure(&self) -> Option<StepFailure> {
+        Some(match self.ending {
+            Ending::Exited(0) => return None,
+            Ending::Exited(code) => StepFailure::Exited { code },
+            Ending::Signalled(signal) => StepFailure::Killed { signal },
+            Ending::Cancelled => StepFailure::Killed { signal: 15 },
+            Ending::Flooded(limit_bytes) => StepFailure::TooMuchOutput { limit_bytes },
+            Ending::TimedOut(limit) => {
+                StepFailure::TimedOut { limit_ms: limit.as_millis().try_into().unwrap_or(u64::MAX) }
+            }
+        })
+    }
+
+    /// A failure over a full disk, or over a program that the step names and the machine lacks, says
+    /// nothing of the change. It is neither red nor green.
+    pub fn check_machine(self, command: &NamedCommand, dir: &Path) -> Result<Self> {
+        if !self.ending.succeeded() {
+            self.log.parent().into_iter().chain([dir]).try_for_each(files::check_room)?;
         }
-        Err(Refusal::new(
-            Code::ProgramMissing,
-            format!("`{}` {}", text::clip(&text::line(&command.run), 100), self.ending),
-            format!(
-                "install what it needs, or fix the policy; its output: cat {}",
-                files::word(&self.log)
-            ),
-        ))
+        let missing = self.ending.never_ran().then(|| missing_programs(&command.run, dir));
+        match missing.unwrap_or_default().first() {
+            Some(program) => Err(not_installed(&command.run, program)),
+            None => Ok(self),
+        }
     }
 }
 
-/// Runs a command with a line of progress. One that was never found is an error.
+/// Runs a command with a line of progress.
 pub(crate) fn watched(
     console: &dyn Console,
     command: &NamedCommand,
@@ -60,10 +74,13 @@ pub(crate) fn watched(
 ) -> Result<Ran> {
     let _job = Jobs::Tests.take(&command.name, &|note| console.note(note));
     console.started(&command.name, &git_gate_review::redact(&command.run));
-    let ran = run().and_then(|ran| ran.passed(command).map(|_| ran));
-    let passed = ran.as_ref().ok().map(|ran| ran.ending.succeeded());
-    let said = passed.map_or("no result", |passed| if passed { "passed" } else { "FAILED" });
-    console.finished(&command.name, said, passed == Some(true));
+    let ran = run();
+    let said = match ran.as_ref().map(Ran::failure) {
+        Ok(None) => "passed".to_owned(),
+        Ok(Some(failure)) => format!("FAILED ({failure})"),
+        Err(_) => "no result".to_owned(),
+    };
+    console.finished(&command.name, &said, ran.as_ref().is_ok_and(|ran| ran.ending.succeeded()));
     ran
 }
 

@@ -1,6 +1,5 @@
 //! One of the gate's worktrees: resetting it, and seeing what was done in it.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,21 +7,18 @@ use git_gate_core::Result;
 use git_gate_core::id::{CommitId, Digest, TreeId};
 
 use super::{LABEL, Label, Slot, Spared};
-use crate::environment;
 use crate::git::Git;
 use crate::history::fields;
+use crate::{Repo, environment, files};
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub path: PathBuf,
     pub label: Label,
     pub(super) git_dir: PathBuf,
-    /// Files that git calls modified straight after a checkout, over their line endings.
-    never_clean: BTreeSet<Modified>,
+    /// Git's settings for this worktree alone.
+    pub(super) settings: Vec<String>,
 }
-
-/// A line of `git status`, and the file's contents.
-type Modified = (String, Option<Digest>);
 
 /// A complete checkout that runs none of the change's code and downloads nothing.
 pub(super) fn isolated(git: Git) -> Git {
@@ -46,13 +42,34 @@ pub(super) fn isolated(git: Git) -> Git {
 }
 
 impl Worktree {
-    pub(super) fn new(path: PathBuf, git_dir: PathBuf, label: Label) -> Self {
-        Self { path, label, git_dir, never_clean: BTreeSet::new() }
+    pub(super) fn new(repo: &Repo, path: PathBuf, git_dir: PathBuf, label: Label) -> Self {
+        let settings = if label.private { Vec::new() } else { repo.without_decryption() };
+        Self { path, label, git_dir, settings }
+    }
+
+    /// A folder beside it, for what the gate keeps for it and no reset removes.
+    pub(super) fn side_dir(&self) -> PathBuf {
+        self.path.with_added_extension("files")
+    }
+
+    pub(super) fn write_label(&self) -> Result<()> {
+        let label = serde_json::json!(self.label).to_string();
+        // Other runs read it meanwhile.
+        let (path, draft) = (self.git_dir.join(LABEL), self.git_dir.join("gate.new"));
+        files::write(&draft, label)?;
+        files::At::at(fs::rename(draft, &path), "write", &path)
+    }
+
+    /// Whether it exists, with private files or with none, as its label asks.
+    pub(super) fn is_as_labelled(&self) -> bool {
+        let stored = Label::read(&self.git_dir);
+        self.is_linked() && stored.is_some_and(|it| it.private == self.label.private)
     }
 
     pub(super) fn git(&self) -> Git {
         let place = [Path::new("--git-dir"), &self.git_dir, Path::new("--work-tree"), &self.path];
-        isolated(Git::at(&self.path).with(|git| git.args(place)))
+        let settings = self.settings.iter().map(String::as_str);
+        isolated(Git::at(&self.path).with(|git| git.args(place))).config(settings)
     }
 
     /// The git dir that the folder points to, if both exist.
@@ -65,19 +82,35 @@ impl Worktree {
         self.linked_to().as_ref() == Some(&self.git_dir) && self.git_dir.join(LABEL).exists()
     }
 
-    pub(super) fn reset(&mut self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
-        self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
-        self.empty_submodules(head)?;
+    pub(super) fn reset(&self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
         if !self.was_set_up(head, spared.setup) {
             self.forget_setup()?;
         }
-        let spared = spared.keep.iter().cloned().chain(self.made_by_setup(head));
-        self.git()
-            .args(["clean", "--quiet", "-ffdx"])
-            .args(spared.map(|it| format!("--exclude={it}")))
-            .run()?;
-        self.never_clean = self.modified()?;
-        Ok(())
+        let patterns = || spared.keep.iter().cloned().chain(self.made_by_setup(head));
+        let digest = || Digest::of_json(&patterns().collect::<Vec<_>>());
+        let unchanged = self.unchanged_mark().filter(|mark| mark.spared == digest());
+        self.remove_mark()?;
+        if let Some(mark) = unchanged {
+            // These look only at the files that differ between the commits.
+            self.git().args(["read-tree", "-m", "-u"]).args([&mark.head, head]).run()?;
+            self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
+            self.empty_submodules(head)?;
+        } else {
+            self.forget_hidden_files()?;
+            self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
+            self.empty_submodules(head)?;
+            let excluded = patterns().map(|it| format!("--exclude={it}"));
+            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
+        }
+        self.write_mark(head, digest())
+    }
+
+    /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.
+    fn forget_hidden_files(&self) -> Result<()> {
+        if fields(&self.git().args(["ls-files", "-z", "-v"]).bytes()?).all(|it| it.starts_with('H')) {
+            return Ok(());
+        }
+        self.git().args(["read-tree", "--empty"]).run()
     }
 
     pub fn head(&self) -> Result<CommitId> {
@@ -86,9 +119,11 @@ impl Worktree {
 
     /// Whether HEAD is still `head`, and no tracked file has changed.
     pub fn is_untouched(&self, head: &CommitId) -> Result<bool> {
-        Ok(self.is_linked()
-            && self.head()? == *head
-            && self.modified()?.is_subset(&self.never_clean))
+        if !self.is_linked() || self.head()? != *head {
+            return Ok(false);
+        }
+        Ok(self.unchanged_mark().is_some_and(|mark| mark.head == *head)
+            || self.modified()?.iter().all(|entry| self.as_checked_out(entry).is_some()))
     }
 
     /// Whether it was lent, and now holds something that removing it would lose.
@@ -119,13 +154,14 @@ impl Worktree {
         // Only at the top: `target` must not hide a new file in `src/target`.
         let kept =
             keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));
-        let (listed, not_new) = (self.unignored().args(kept).bytes()?, self.files_of_setup());
+        let (listed, mut not_new) = (self.unignored().args(kept).bytes()?, self.files_of_setup());
+        not_new.extend(self.copied());
         let new = listed.split_inclusive(|byte| *byte == 0);
         let new = new.filter(|path| fields(path).all(|path| !not_new.contains(&path)));
         let new: Vec<u8> = new.flatten().copied().collect();
         let modified = self.modified()?;
-        let untouched = modified.intersection(&self.never_clean);
-        let spared = untouched.map(|(line, _)| format!(":(exclude,literal){}\0", &line[3..]));
+        let untouched = modified.iter().filter_map(|entry| self.as_checked_out(entry));
+        let spared = untouched.map(|path| format!(":(exclude,literal){path}\0"));
         self.git()
             .with(|git| git.stdin_bytes(spared.collect::<String>()))
             .args(["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"])
@@ -142,12 +178,21 @@ impl Worktree {
         self.git().args(["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
-    fn modified(&self) -> Result<BTreeSet<Modified>> {
-        let lines = self.git().status(["--untracked-files=no", "--ignore-submodules=dirty"])?;
-        let with_contents = |line: String| {
-            let path = Some(self.path.join(&line[3..])).filter(|path| path.is_file());
-            (line, path.and_then(|path| fs::read(path).ok()).map(Digest::of))
-        };
-        Ok(lines.into_iter().map(with_contents).collect())
+    /// The entries of `git status` for tracked files.
+    fn modified(&self) -> Result<Vec<String>> {
+        let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
+        let only = ["--untracked-files=no", "--ignore-submodules=dirty"];
+        let listed = self.git().args(status).args(only).bytes()?;
+        Ok(fields(&listed).filter(|entry| !entry.starts_with('#')).collect())
+    }
+
+    /// The entry's path, if the file is as a checkout writes it. Git calls some such files modified,
+    /// over their line endings.
+    fn as_checked_out<'a>(&self, entry: &'a str) -> Option<&'a str> {
+        let parts: Vec<_> = entry.splitn(9, ' ').collect();
+        let ["1", ".M", "N...", _, staged_mode, mode, _, blob, path] = parts[..] else { return None };
+        let written = self.git().args(["cat-file", "--filters", &format!("--path={path}"), blob]);
+        let file = Some(self.path.join(path)).filter(|file| mode == staged_mode && !file.is_symlink())?;
+        (written.bytes().ok()? == fs::read(file).ok()?).then_some(path)
     }
 }

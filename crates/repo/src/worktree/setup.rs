@@ -1,10 +1,12 @@
-//! Remembers what the policy's `setup` made, so that it runs once per head and worktree.
+//! Remembers what the policy's `setup` made, so that it runs once per head and worktree, and a step
+//! with `inputs` only when those change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::policy::PathSet;
 use serde::{Deserialize, Serialize};
 
 use super::Worktree;
@@ -12,6 +14,7 @@ use crate::files::{self, At};
 use crate::history::fields;
 
 const STAMP: &str = "gate-setup.json";
+const STEPS: &str = "gate-setup-steps.json";
 
 /// Each goes on a command line. Past this many, setup runs again instead.
 const MOST_PATHS: usize = 2000;
@@ -26,7 +29,48 @@ struct Stamp {
     unignored: BTreeSet<String>,
 }
 
+/// For each step with `inputs` that succeeded: their digest, and the paths that it left.
+type Steps = BTreeMap<usize, (Digest, BTreeSet<String>)>;
+
 impl Worktree {
+    /// Files, and whole folders.
+    pub fn untracked(&self) -> Result<BTreeSet<String>> {
+        let listed = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        Ok(fields(&listed).collect())
+    }
+
+    pub fn digest_of_files(&self, head: &CommitId, paths: &PathSet) -> Result<Digest> {
+        let listed = self.git().args(["ls-tree", "-r", "-z"]).arg(head).bytes()?;
+        let is_named = |entry: &String| entry.split_once('\t').is_some_and(|it| paths.matches(it.1));
+        Ok(Digest::of_json(&fields(&listed).filter(is_named).collect::<Vec<_>>()))
+    }
+
+    /// Whether the step has run on these inputs, and all that it made has been kept.
+    pub fn has_run(&self, step: usize, inputs: &Digest) -> bool {
+        self.steps().get(&step).is_some_and(|(digest, made)| {
+            digest == inputs && made.iter().all(|path| self.path.join(path).exists())
+        })
+    }
+
+    pub fn forget_steps_from(&self, step: usize) -> Result<()> {
+        self.edit_steps(|steps| steps.retain(|index, _| *index < step))
+    }
+
+    pub fn remember_step(&self, step: usize, inputs: Digest, made: BTreeSet<String>) -> Result<()> {
+        self.edit_steps(|steps| drop(steps.insert(step, (inputs, made))))
+    }
+
+    fn steps(&self) -> Steps {
+        let saved = fs::read(self.git_dir.join(STEPS)).unwrap_or_default();
+        serde_json::from_slice(&saved).unwrap_or_default()
+    }
+
+    fn edit_steps(&self, edit: impl FnOnce(&mut Steps)) -> Result<()> {
+        let mut steps = self.steps();
+        edit(&mut steps);
+        files::write(&self.git_dir.join(STEPS), serde_json::json!(steps).to_string())
+    }
+
     /// After a reset, which forgets any other setup.
     pub fn is_set_up(&self, head: &CommitId) -> bool {
         self.stamp(head).is_some_and(|it| it.made.iter().all(|path| self.path.join(path).exists()))
@@ -42,11 +86,10 @@ impl Worktree {
     }
 
     pub fn remember_setup(&self, head: &CommitId, setup: Digest) -> Result<()> {
-        let untracked = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
         let stamp = Stamp {
             head: head.clone(),
             setup,
-            made: fields(&untracked).collect(),
+            made: self.untracked()?.into_iter().collect(),
             unignored: fields(&self.unignored().bytes()?).collect(),
         };
         if stamp.made.len() > MOST_PATHS {

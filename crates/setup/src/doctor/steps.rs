@@ -1,0 +1,77 @@
+//! Checks the policy's `setup`, `copy`, `verification` and `self_check`.
+
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_flow::workspace::trial::{self, Tried};
+use git_gate_flow::workspace::{missing_programs, not_installed};
+use git_gate_flow::{Console, Project};
+use git_gate_repo::files;
+
+use super::Diagnosis;
+
+pub(super) fn diagnose(project: &Project) -> Vec<Diagnosis> {
+    let policy = &project.policy;
+    let verifications = policy.terms(&project.integration()).verifications.into_iter();
+    let production = policy.production_branch.iter().flat_map(|it| policy.terms(it).verifications);
+    let commands = verifications.chain(production).chain(policy.self_check.clone()).map(|it| it.run);
+    let scripts = policy.setup.iter().map(|step| step.run.clone()).chain(commands);
+
+    let mut faults = std::collections::BTreeMap::new();
+    let mut has_steps = false;
+    for script in scripts {
+        has_steps = true;
+        for program in missing_programs(&script, project.repo.top()) {
+            faults.entry(program.clone()).or_insert_with(|| not_installed(&script, &program));
+        }
+    }
+    let mut found: Vec<_> = faults.into_values().map(|it| Diagnosis::of("steps", Err(it))).collect();
+    if has_steps && found.is_empty() {
+        let said = "their programs are installed; `git gate doctor --run` tries them";
+        found.push(Diagnosis::of("steps", Ok(said.to_owned())));
+    }
+    found.extend((!policy.copy.is_empty()).then(|| copy(project)));
+    found
+}
+
+fn copy(project: &Project) -> Diagnosis {
+    match project.repo.private_files(&project.policy.copy, None).map(|it| it.missing) {
+        Ok(missing) if !missing.is_empty() => Diagnosis::advice(
+            "copy",
+            format!("your checkout has no ignored file at {}", text::list(missing)),
+            "create it and name it in .gitignore, or take it out of `copy`",
+        ),
+        found => Diagnosis::of("copy", found.map(|_| text::list(&project.policy.copy))),
+    }
+}
+
+/// `doctor --run`.
+pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
+    let base = project.integration();
+    let tried = match trial::on_base(project, console) {
+        Ok(tried) => tried,
+        Err(refusal) => return vec![Diagnosis::of("setup", Err(refusal))],
+    };
+    let diagnose = |(name, tried): (String, Result<Tried>)| {
+        let name = format!("verify {name}");
+        match tried {
+            Ok(Tried::Passed) => Diagnosis::of(&name, Ok(format!("passes on {base}"))),
+            Ok(Tried::PassedAnyway) => Diagnosis::advice(
+                &name,
+                "it still passes with the project's sources broken",
+                "check that it tests the code in the folder that it runs in",
+            ),
+            Ok(Tried::Failed { failure, log }) => {
+                let fix = failure.advice().unwrap_or("add what it lacks to `setup` or `copy`");
+                let message = format!("it fails on {base} in a fresh worktree: {failure}");
+                let hint = format!("{fix}; its output: cat {}", files::word(&log));
+                Diagnosis::of(&name, Err(Refusal::new(Code::NotGreen, message, hint)))
+            }
+            Err(refusal) => Diagnosis::of(&name, Err(refusal)),
+        }
+    };
+    let setup = Diagnosis::of("setup", Ok(format!("a fresh worktree of {base} is ready")));
+    let none = tried.is_empty().then(|| {
+        let fix = "add one to the policy: verification: [{name: test, run: make test}]";
+        Diagnosis::advice("verification", "there is none, so no test runs before a merge", fix)
+    });
+    [setup].into_iter().chain(tried.into_iter().map(diagnose)).chain(none).collect()
+}

@@ -1,0 +1,48 @@
+//! `doctor` finds a broken set-up before any review.
+
+use super::{project, testing};
+use crate::support::World;
+
+#[test]
+fn a_steps_missing_program_is_a_fault() {
+    for (run, settings, exit) in [
+        ("cd . && A=1 absent | cat", "", 2),
+        ("true", "setup: [{run: absent, inputs: [lock]}]", 2),
+        ("true", "self_check: [{name: tidy, run: /no/such/absent}]", 2),
+        ("set -e; ./built-later; [ -f a ] || exit 1", "", 0),
+        (". venv/bin/activate && absent", "", 0),
+        ("PATH=bin:$PATH absent", "", 0),
+    ] {
+        let world = World::new();
+        let found = project(&world, &testing(run, settings), &[]).gate(&["doctor"]).exits(exit);
+        assert_eq!(found.stdout.contains("absent, or fix the policy"), exit == 2, "{found}");
+    }
+}
+
+#[test]
+fn a_folder_in_which_no_worktree_can_be_made_is_a_fault() {
+    let world = World::new();
+    let repo = project(&world, &testing("true", ""), &[]);
+    world.write("home/.cache", "a file");
+    repo.gate(&["doctor"]).exits(2).says("git config gate.worktrees");
+}
+
+#[test]
+fn run_tries_the_steps_on_the_base_in_a_fresh_worktree() {
+    for (run, settings, exit, said) in [
+        ("sh test.sh", "copy: [.env]", 0, "passes on main"),
+        ("sh test.sh", "", 2, "fails on main in a fresh worktree: exit 1"),
+        ("sh test.sh", "setup: [exit 3]", 2, "the setup `exit 3` failed"),
+        ("cd $WORLD/repo; sh test.sh", "", 0, "still passes with the project's sources broken"),
+    ] {
+        let world = World::new();
+        let files =
+            [("test.sh", "test -f .env && sh cart.sh"), ("cart.sh", ""), (".gitignore", ".env\n")];
+        let repo = project(&world, &testing(run, settings), &files);
+        repo.write(".env", "");
+        repo.gate(&["doctor"]).exits(0);
+        repo.gate(&["doctor", "--run"]).exits(exit).says(said);
+        assert_eq!(repo.git(&["worktree", "list"]).lines().count(), 1);
+        assert_eq!(repo.git(&["status", "--short"]), "");
+    }
+}
