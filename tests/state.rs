@@ -34,7 +34,7 @@ fn the_table_and_the_schemas_are_current() {
     assert_current("state/table.md", &printed(&["table"]));
     assert_current("state/table.json", &printed(&["table", "--format", "json"]));
     assert_current("state/diagram.mmd", &printed(&["table", "--format", "mermaid"]));
-    for name in ["policy", "repair-report", "review-result"] {
+    for name in ["outputs", "policy", "repair-report", "review-result"] {
         assert_current(&format!("state/schemas/{name}.json"), &printed(&["schema", name]));
     }
     let second = printed(&["schema", "review-result", "--result-version", "2"]);

@@ -37,7 +37,7 @@ impl Shape {
             Format::Text => return Ok(report::show(report, detail, ui)),
             Format::Markdown => ui.say(markdown::render(report, &placed(ui)?)),
             Format::Github => ui.say_to_ci(github::render(report, &placed(ui)?)),
-            Format::Sarif => ui.say_json(&sarif::render(report, &placed(ui)?)),
+            Format::Sarif => ui.say_standard_json(&sarif::render(report, &placed(ui)?)),
         }
         Ok(Exit(report.conclusion.outcome.exit_code()))
     }

@@ -3,6 +3,7 @@
 mod commands;
 mod formats;
 mod help;
+mod output;
 mod progress;
 mod reference;
 mod report;

@@ -12,6 +12,7 @@ use git_gate_repo::files::At;
 use git_gate_repo::{Repo, environment, process};
 use serde::Serialize;
 
+use crate::output::{Output, Refused};
 use crate::stdout;
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -78,14 +79,19 @@ impl Ui {
         stdout::check(writeln!(self.out, "{commands}"));
     }
 
-    pub fn say_json(&mut self, answer: &impl Serialize) {
+    pub fn say_json(&mut self, answer: &impl Output) {
+        self.say_standard_json(answer);
+    }
+
+    /// JSON whose shape others define: SARIF, a JSON Schema, a provider's request, a hook's reply.
+    pub fn say_standard_json(&mut self, answer: &impl Serialize) {
         let json = serde_json::to_string_pretty(answer).expect("our types have string keys");
         // The same JSON, but no command to a CI runner.
         stdout::check(writeln!(io::stdout(), "{}", json.replace("##[", r"#\u0023[")));
     }
 
     /// The answer, as JSON or as text according to `--json`.
-    pub fn answer(&mut self, json: &impl Serialize, text: impl Display) {
+    pub fn answer(&mut self, json: &impl Output, text: impl Display) {
         if self.json { self.say_json(json) } else { self.say(text) }
     }
 
@@ -96,7 +102,7 @@ impl Ui {
 
     pub fn refuse(&mut self, refusal: &Refusal) -> Exit {
         if self.json {
-            self.say_json(&serde_json::json!({ "error": refusal }));
+            self.say_json(&Refused { error: refusal });
         } else {
             self.note_refusal(refusal);
         }

@@ -4,11 +4,14 @@
 //! New fields are allowed, and sentences for people may be reworded.
 
 use std::cell::RefCell;
+use std::fs;
 
 use serde_json::{Value, json};
 
 use super::{dated_world, frozen, world_of_release};
 use crate::support::{Checkout, World};
+
+const SCHEMA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/state/schemas/outputs.json");
 
 /// In a frozen file these stand for any value of their type.
 const ANY_TEXT: &str = "<any text>";
@@ -30,6 +33,7 @@ impl Transcript {
         let args: Vec<_> = line.split_whitespace().chain(["--json"]).collect();
         let outcome = repo.gate(&args);
         let mut answer = outcome.json();
+        assert_in_schema(line, &answer);
         if let Some(Value::Array(lines)) = answer.get_mut("log") {
             *lines = lines.iter().flat_map(one_line_per_event).collect();
         }
@@ -74,6 +78,27 @@ pub fn assert_kept(name: &str, scenario: fn(&World, &Transcript)) {
         lost.extend(differences(&at, &serde_json::from_str(released).unwrap(), &step));
     }
     assert!(lost.is_empty(), "state/release/outputs/{name}.jsonl\n{}", lost.join("\n"));
+}
+
+/// The schema of the outputs must give this command a type whose fields the answer has.
+fn assert_in_schema(line: &str, answer: &Value) {
+    fn fits(schema: &Value, part: &Value, answer: &Value) -> bool {
+        let each = |key: &str| part[key].as_array().cloned().unwrap_or_default().into_iter();
+        let target = part["$ref"].as_str().and_then(|path| schema.pointer(&path[1..]));
+        target.is_none_or(|target| fits(schema, target, answer))
+            && each("allOf").all(|part| fits(schema, &part, answer))
+            && each("required").all(|name| answer.get(name.as_str().unwrap()).is_some())
+    }
+    // The shapes of these are a provider's and JSON Schema's.
+    if line.starts_with("api payload") || line.starts_with("schema") {
+        return;
+    }
+    let schema: Value = serde_json::from_str(&fs::read_to_string(SCHEMA).unwrap()).unwrap();
+    let commands = schema["properties"].as_object().unwrap();
+    let named = commands.iter().rfind(|(command, _)| line.starts_with(*command));
+    let part = named.map_or(&commands["run"], |(_, part)| part);
+    let is_known = [part, &commands["error"]].iter().any(|part| fits(&schema, part, answer));
+    assert!(is_known, "the schema of `{line}` is {part}, and its answer is {answer}");
 }
 
 /// Which events of a log share a line is not part of the promise.

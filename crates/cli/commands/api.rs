@@ -3,9 +3,11 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::formats::ResultVersion;
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
+use git_gate_core::ledger::WithPlan;
 use git_gate_flow::steps::StepByStep;
 use git_gate_flow::steps::api::{Payload, Sending, reconcile};
 
+use crate::output::ApiSent;
 use crate::ui::{Exit, Ui};
 
 /// Review through a provider's API, step by step
@@ -94,7 +96,7 @@ struct Reviewed {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let answer = match args.command {
+    match args.command {
         Command::Payload {
             change,
             role,
@@ -105,11 +107,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             result_version,
         } => {
             let request = ui.request(change.change.or(change.review_pr))?;
-            StepByStep::load(&request)?.api_payload(
-                &request,
-                &role,
-                &Payload { head, ci_evidence, fetch_ci_evidence, plan, result_version },
-            )?
+            let asked = Payload { head, ci_evidence, fetch_ci_evidence, plan, result_version };
+            ui.say_standard_json(
+                &StepByStep::load(&request)?.api_payload(&request, &role, &asked)?,
+            );
         }
         Command::Run {
             change,
@@ -121,13 +122,11 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             ticket,
         } => {
             let mut steps = StepByStep::load(&ui.request(change.change.or(change.review_pr))?)?;
-            let mut answer =
+            let WithPlan { plan, fields: run } =
                 steps.api_run(role.as_ref(), &Sending { request, token, run, result })?;
-            answer["ticket"] = ticket.into();
-            answer
+            ui.say_json(&WithPlan { plan, fields: ApiSent { run, ticket } });
         }
-        Command::Reconcile { run_id } => reconcile(&ui.request(None)?, &run_id)?,
-    };
-    ui.say_json(&answer);
+        Command::Reconcile { run_id } => ui.say_json(&reconcile(&ui.request(None)?, &run_id)?),
+    }
     Ok(Exit::OK)
 }

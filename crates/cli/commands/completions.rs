@@ -1,9 +1,9 @@
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use git_gate_core::Result;
-use serde_json::json;
 
 use super::Cli;
+use crate::output::Completions;
 use crate::ui::{Exit, Ui};
 
 /// Git's own completion calls this function for `git gate`, with `cur` and `prev` set.
@@ -48,7 +48,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         let command = r"string replace -r '^(#?\d+|https?://.*)$' run -- $argv[1]";
         script = script.replace("echo $argv[1]", command) + FOR_GIT_IN_FISH;
     }
-    ui.answer(&json!({ "script": script }), script.trim_end());
+    ui.answer(&Completions { script: &script }, script.trim_end());
     Ok(Exit::OK)
 }
 

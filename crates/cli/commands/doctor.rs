@@ -2,8 +2,8 @@ use git_gate_core::{Result, text};
 use git_gate_panel::Allowlist;
 use git_gate_setup::doctor::{Diagnosis, Health, doctor};
 use git_gate_setup::manual;
-use serde_json::json;
 
+use crate::output::Doctor;
 use crate::reference;
 use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
 
@@ -17,7 +17,7 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     found.push(manual::diagnose(&reference::man_page()));
     let healthy = found.iter().all(|it| it.health != Health::Fault);
     let lines: Vec<_> = found.iter().map(line).collect();
-    ui.answer(&json!({ "healthy": healthy, "checks": found }), lines.join("\n"));
+    ui.answer(&Doctor { healthy, checks: found }, lines.join("\n"));
     Ok(if healthy { Exit::OK } else { Exit::REFUSED })
 }
 

@@ -1,7 +1,9 @@
 use git_gate_core::Result;
+use git_gate_core::ledger::WithPlan;
 use git_gate_flow::land::green;
 
 use super::{Change, LiveChange};
+use crate::output::Green;
 use crate::ui::{Exit, Ui};
 
 /// Record, assert or clear the green marker, which a merge needs
@@ -27,8 +29,8 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Command::Assert(change) => green::assert(&change.request(ui)?)?,
         Command::Clear(change) => green::clear(&change.request(ui)?)?,
     };
-    let mut answer = report.json();
-    answer["marker"] = serde_json::json!(report.ledger.marker);
-    ui.say_json(&answer);
+    let WithPlan { plan, fields } = report.json();
+    let marker = report.ledger.marker.as_ref();
+    ui.say_json(&WithPlan { plan, fields: Green { report: fields, marker } });
     Ok(Exit::OK)
 }

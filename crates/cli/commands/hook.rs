@@ -1,6 +1,7 @@
 use git_gate_core::{Result, text};
 use git_gate_hooks::{agent, push};
 
+use crate::output::Allowed;
 use crate::ui::{Exit, Ui};
 
 /// Judge a push or an agent's command: what the installed hooks call
@@ -26,7 +27,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Hook::Agent => {
             let (protocol, verdict) = agent::judge(ui.config.as_deref());
             if let Some(answer) = protocol.answer(&verdict).filter(|_| !ui.json) {
-                ui.say_json(&answer);
+                ui.say_standard_json(&answer);
             }
             verdict?;
         }
@@ -41,7 +42,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         }
     }
     if ui.json {
-        ui.say_json(&serde_json::json!({ "allowed": true }));
+        ui.say_json(&Allowed { allowed: true });
     }
     Ok(Exit::OK)
 }

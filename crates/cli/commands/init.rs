@@ -3,8 +3,8 @@ use git_gate_core::{Code, Result, policy};
 use git_gate_hooks::install::Agent;
 use git_gate_setup::ci_files::{self, CiFiles};
 use git_gate_setup::init::{self, Written};
-use serde::Serialize;
 
+use crate::output::Init;
 use crate::ui::{Exit, HINT, Ui};
 
 /// Write a first policy, from the agent CLIs on PATH and the project's test command
@@ -17,16 +17,6 @@ pub struct Args {
     ci: bool,
 }
 
-#[derive(Serialize)]
-struct Done {
-    #[serde(flatten)]
-    policy: Option<Written>,
-    ci: Option<CiFiles>,
-    /// What gives the agent hook and the skill to the coding agents on PATH.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    agent_command: Option<String>,
-}
-
 pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     let policy = match init::write_policy(ui.repo()?) {
         Err(kept) if ci && kept.code == Code::PolicyExists => None,
@@ -34,7 +24,7 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     };
     let ci = ci.then(|| ci_files::write(&ui.repo()?)).transpose()?;
     let agent_command = Agent::offer(&ui.cwd()?).filter(|_| policy.is_some());
-    let done = Done { policy, ci, agent_command };
+    let done = Init { policy, ci, agent_command };
     let mut lines: Vec<_> = done.policy.iter().map(summary).collect();
     for CiFiles { written, kept, .. } in done.ci.iter() {
         lines.extend(written.iter().map(|file| format!("Wrote {}", file.display())));

@@ -1,12 +1,12 @@
 mod arguments;
 
 use git_gate_core::{Result, text};
-use git_gate_flow::naming;
-use git_gate_flow::steps::{self, StepByStep, Submission, with_plan};
-use serde_json::json;
+use git_gate_flow::steps::{self, StepByStep, Submission};
+use git_gate_flow::{Request, naming};
 
 use self::arguments::Command;
 use super::Change;
+use crate::output::{Brief, Handoff};
 use crate::ui::{Exit, Ui};
 
 /// Drive the review loop step by step, with your own reviewers
@@ -20,74 +20,69 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let steps = |change: Change| StepByStep::load(&change.request(ui)?);
-    let ledger = |change: Change| naming::ledger(&ui.repo()?, change.change.as_deref());
-    let prose = |ledger: &_, field: &str, text: String| {
-        (with_plan(ledger, json!({ field: text })), Some(text))
-    };
-    let (answer, text) = match args.command {
+    let here = ui.request(None)?;
+    let request = |Change { change }| Request { change, ..here.clone() };
+    let steps = |change| StepByStep::load(&request(change));
+    let ledger = |change: Change| naming::ledger(&here.repo()?, change.change.as_deref());
+    let prose = |said: &str| text::terminal(said.trim_end());
+    match args.command {
         Command::Open { change, branch } => {
-            (steps::overview(&StepByStep::open(&change.request(ui)?, branch)?.ledger), None)
+            ui.say_json(&steps::overview(&StepByStep::open(&change.request(ui)?, branch)?.ledger));
         }
-        Command::Status(change) => (steps::overview(&ledger(change)?), None),
-        Command::Metrics(change) => (steps::metrics::metrics(&ledger(change)?), None),
+        Command::Status(change) => ui.say_json(&steps::overview(&ledger(change)?)),
+        Command::Metrics(change) => ui.say_json(&steps::metrics::metrics(&ledger(change)?)),
         Command::Brief { change, gate } => {
             let mut steps = steps(change)?;
-            let brief = steps.brief_with_tests(gate.as_ref())?;
-            prose(&steps.ledger, "brief", brief)
+            let brief = &steps.brief_with_tests(gate.as_ref())?;
+            ui.answer(&steps.ledger.with_plan(Brief { brief }), prose(brief));
         }
         Command::RepairBrief(change) => {
-            let request = change.request(ui)?;
-            let ledger = naming::ledger(&ui.repo()?, request.change.as_deref())?;
-            prose(&ledger, "brief", steps::repair_brief(&request, &ledger)?)
+            let request = request(change);
+            let ledger = naming::ledger(&here.repo()?, request.change.as_deref())?;
+            let brief = &steps::repair_brief(&request, &ledger)?;
+            ui.answer(&ledger.with_plan(Brief { brief }), prose(brief));
         }
         Command::Handoff(change) => {
             let ledger = ledger(change)?;
-            prose(&ledger, "handoff", steps::handoff(&ledger))
+            let handoff = &steps::handoff(&ledger);
+            ui.answer(&ledger.with_plan(Handoff { handoff }), prose(handoff));
         }
         Command::PermitReview { change, role, head, key } => {
-            (steps(change)?.permit_review(&role, &head, key.as_ref())?, None)
+            ui.say_json(&steps(change)?.permit_review(&role, &head, key.as_ref())?);
         }
         Command::CompleteReview { change, role, phase_permit, result } => {
             let submission = Submission { gate: &role, token: &phase_permit, result: &result };
-            (steps(change)?.complete_review(submission)?, None)
+            ui.say_json(&steps(change)?.complete_review(submission)?);
         }
         Command::CancelPermit { change, phase_permit, reason } => {
-            (steps(change)?.cancel_permit(&phase_permit, &reason)?, None)
+            ui.say_json(&steps(change)?.cancel_permit(&phase_permit, &reason)?);
         }
         Command::Record { change, gate, result, head, phase_permit, ci_evidence, trust_fork } => {
             ui.stop_children_on_signal()?;
-            let request = git_gate_flow::Request { trust_fork, ..change.request(ui)? };
+            let request = Request { trust_fork, ..change.request(ui)? };
             let submission = Submission { gate: &gate, token: &phase_permit, result: &result };
-            (
-                StepByStep::load(&request)?.record(
-                    &request,
-                    submission,
-                    &head,
-                    ci_evidence.as_deref(),
-                )?,
-                None,
-            )
+            let mut steps = StepByStep::load(&request)?;
+            ui.say_json(&steps.record(&request, submission, &head, ci_evidence.as_deref())?);
         }
         Command::RecordSecurityGate { change, head, decision } => {
-            (steps(change)?.record_security_gate(&head, &decision)?, None)
+            ui.say_json(&steps(change)?.record_security_gate(&head, &decision)?);
         }
-        Command::RecordRepair { change, report } => (steps(change)?.record_repair(&report)?, None),
-        Command::CompleteRepairReview(change) => (steps(change)?.complete_repair_review()?, None),
+        Command::RecordRepair { change, report } => {
+            ui.say_json(&steps(change)?.record_repair(&report)?)
+        }
+        Command::CompleteRepairReview(change) => {
+            ui.say_json(&steps(change)?.complete_repair_review()?)
+        }
         Command::RebindGeneration { change, head, reason } => {
-            (steps(change)?.rebind_generation(&head, &reason)?, None)
+            ui.say_json(&steps(change)?.rebind_generation(&head, &reason)?);
         }
         Command::RunTools(change) => {
-            (steps::overview(&StepByStep::run_tools(&change.request(ui)?)?), None)
+            ui.say_json(&steps::overview(&StepByStep::run_tools(&change.request(ui)?)?));
         }
         Command::Redesign { change, key, verdict, yes } => {
             let request = change.request(ui)?;
-            (StepByStep::load(&request)?.redesign(&request, &key, verdict, yes)?, None)
+            ui.say_json(&StepByStep::load(&request)?.redesign(&request, &key, verdict, yes)?);
         }
-    };
-    match text {
-        Some(prose) => ui.answer(&answer, text::terminal(prose.trim_end())),
-        None => ui.say_json(&answer),
     }
     Ok(Exit::OK)
 }

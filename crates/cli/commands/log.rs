@@ -1,10 +1,9 @@
 use git_gate_core::ledger::{Ending, Event};
 use git_gate_core::{Result, text};
 use git_gate_flow::status::log;
-use git_gate_flow::steps::with_plan;
-use serde_json::json;
 
 use super::Change;
+use crate::output::Log;
 use crate::report::layout::wrap;
 use crate::ui::{BOLD, DIM, Exit, Ui};
 
@@ -18,7 +17,7 @@ pub struct Args {
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let (ledger, lines) = log(&args.change.request(ui)?)?;
     if ui.json {
-        ui.say_json(&with_plan(&ledger, json!({ "log": lines })));
+        ui.say_json(&ledger.with_plan(Log { log: lines }));
         return Ok(Exit::OK);
     }
     let mut state = None;

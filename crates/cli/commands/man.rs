@@ -2,8 +2,8 @@ use std::path::PathBuf;
 
 use git_gate_core::{Result, text};
 use git_gate_setup::manual;
-use serde_json::json;
 
+use crate::output::Man;
 use crate::reference;
 use crate::ui::{Exit, Ui};
 
@@ -26,12 +26,12 @@ pub struct Args {
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let page = if args.markdown { reference::markdown() } else { reference::man_page() };
     if !args.install {
-        ui.answer(&json!({ "page": page }), page.trim_end());
+        ui.answer(&Man::Page(&page), page.trim_end());
         return Ok(Exit::OK);
     }
     let file = manual::install(&page, args.dir)?;
     let path = file.to_string_lossy();
-    ui.answer(&json!({ "path": path }), format_args!("Wrote {}.", text::terminal(&path)));
+    ui.answer(&Man::Path(&path), format_args!("Wrote {}.", text::terminal(&path)));
     if let Some(setting) = manual::setting_needed(&file) {
         let setting = text::terminal(&setting);
         ui.note(format_args!("For man to find it, add this to your shell's profile:\n  {setting}"));

@@ -4,7 +4,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 use crate::ui::{Exit, Ui};
 
-/// Print the JSON Schema of a review result, a repair report or the policy
+/// Print the JSON Schema of a review result, a repair report, the policy or the commands' outputs
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// What the schema describes
@@ -28,13 +28,16 @@ enum Name {
     RepairReport,
     /// The policy file, for an editor
     Policy,
+    /// What each command prints under --json
+    Outputs,
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    ui.say_json(&match (args.name, args.gate) {
+    ui.say_standard_json(&match (args.name, args.gate) {
         (Name::ReviewResult, gate) => schema::review_result(gate.as_ref(), args.result_version),
         (Name::RepairReport, None) => schema::repair_report(),
         (Name::Policy, None) => schema::policy(),
+        (Name::Outputs, None) => crate::output::schema(),
         (_, Some(gate)) => {
             let hint = format!("git gate schema review-result --gate {gate}");
             return Err(Refusal::new(Code::Usage, "only a review result has a --gate", hint));

@@ -2,6 +2,7 @@ use git_gate_core::Result;
 use git_gate_flow::Request;
 use git_gate_flow::self_check::self_check;
 
+use crate::output::SelfChecks;
 use crate::ui::{Exit, Ui};
 
 /// Run the policy's `self_check` commands in this checkout. Exits 1 if one fails
@@ -18,7 +19,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     if checks.is_empty() {
         ui.note("The policy has no self_check, so nothing was run.");
     }
-    let (answer, exit) = super::verify::judged("checks", &checks);
-    ui.say_json(&answer);
+    let (status, exit) = super::verify::judged(&checks);
+    ui.say_json(&SelfChecks { status, checks });
     Ok(exit)
 }

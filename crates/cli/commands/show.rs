@@ -1,7 +1,6 @@
 use git_gate_core::key::Key;
 use git_gate_core::{Result, text};
 use git_gate_flow::show::{show, write_tests};
-use git_gate_flow::steps::with_plan;
 
 use super::Change;
 use crate::report;
@@ -32,6 +31,6 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     }
     let (report, shown) = show(&request, args.diff)?;
     let text = report::whole(&report, &shown);
-    ui.answer(&with_plan(&report.ledger, serde_json::json!(shown)), text);
+    ui.answer(&report.ledger.with_plan(shown), text);
     Ok(Exit::OK)
 }

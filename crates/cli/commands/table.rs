@@ -1,5 +1,6 @@
 use git_gate_core::{Result, machine};
 
+use crate::output::Diagram;
 use crate::ui::{Exit, Ui};
 
 /// Print the table of states that a change moves through
@@ -23,7 +24,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Format::Text | Format::Json => ui.say_json(&machine::table_json()),
         Format::Mermaid => {
             let diagram = machine::table_mermaid();
-            ui.answer(&serde_json::json!({ "mermaid": diagram }), &diagram);
+            ui.answer(&Diagram { mermaid: &diagram }, &diagram);
         }
     }
     Ok(Exit::OK)

@@ -2,10 +2,9 @@ use git_gate_core::Result;
 use git_gate_flow::Request;
 use git_gate_flow::land::verify::verify;
 use git_gate_flow::report::{Verified, VerifiedStatus};
-use git_gate_flow::steps::with_plan;
-use serde_json::{Value, json};
 
 use super::LiveChange;
+use crate::output::{Colour, Verifications};
 use crate::ui::{Exit, Ui};
 
 /// Run the policy's `verification` commands on the tree that would land. Exits 1 if one fails
@@ -27,16 +26,13 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = Request { trust_fork: args.trust_fork, ..args.change.request(ui)? };
     ui.stop_children_on_signal()?;
     let (report, verified) = verify(&request, args.name.as_deref())?;
-    let (answer, exit) = judged("verification", &verified);
-    ui.say_json(&with_plan(&report.ledger, answer));
+    let (status, exit) = judged(&verified);
+    ui.say_json(&report.ledger.with_plan(Verifications { status, verification: verified }));
     Ok(exit)
 }
 
-/// The runs under `field`, with the colour and exit code of the whole.
-pub fn judged(field: &str, runs: &[Verified]) -> (Value, Exit) {
+/// The colour and exit code of all the runs together.
+pub fn judged(runs: &[Verified]) -> (Colour, Exit) {
     let passed = runs.iter().all(|run| run.status == VerifiedStatus::Passed);
-    (
-        json!({ "status": if passed { "GREEN" } else { "RED" }, field: runs }),
-        Exit(u8::from(!passed)),
-    )
+    if passed { (Colour::Green, Exit::OK) } else { (Colour::Red, Exit(1)) }
 }

@@ -1,9 +1,9 @@
 use git_gate_core::Result;
 use git_gate_flow::steps::worktrees;
 use git_gate_repo::worktree::{Slot, Worktree};
-use serde_json::{Value, json};
 
 use super::{Change, LiveChange};
+use crate::output::{WorktreeEntry, Worktrees, WorktreesRemoved};
 use crate::ui::{Exit, Ui};
 
 /// Add, remove or list detached worktrees for review
@@ -45,23 +45,28 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         }
         Command::Remove { change, force } => {
             let removed = worktrees::remove(&change.request(ui)?, force)?;
-            ui.say_json(&json!({ "removed": removed.iter().map(|it| it.to_string_lossy()).collect::<Vec<_>>() }));
+            let removed = removed.iter().map(|it| it.display().to_string()).collect();
+            ui.say_json(&WorktreesRemoved { removed });
         }
         Command::List => {
             let worktrees: Vec<_> = ui.repo()?.gate_worktrees()?.iter().map(entry).collect();
-            ui.say_json(&json!({ "worktrees": worktrees }));
+            ui.say_json(&Worktrees { worktrees });
         }
     }
     Ok(Exit::OK)
 }
 
-fn entry(worktree: &Worktree) -> Value {
+fn entry(worktree: &Worktree) -> WorktreeEntry {
     let purpose = match &worktree.label.slot {
         Slot::Review(gate) => gate.as_str(),
         Slot::Verify | Slot::Pool(_) => "verification",
         Slot::Implementer => "implementer",
         Slot::Manual(_) => "added",
     };
-    let (path, change) = (worktree.path.to_string_lossy(), &worktree.label.change);
-    json!({ "path": path, "change": change, "purpose": purpose, "head": worktree.head().ok() })
+    WorktreeEntry {
+        path: worktree.path.display().to_string(),
+        change: worktree.label.change.clone(),
+        purpose: purpose.to_owned(),
+        head: worktree.head().ok(),
+    }
 }

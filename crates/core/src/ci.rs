@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// The commit status that the gate publishes, which never counts toward its own verdict.
@@ -34,7 +35,8 @@ impl Attempt {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "CiStatus")]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
     Success,
@@ -45,7 +47,7 @@ pub enum Status {
     NotRequired,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Ci {
     pub status: Status,
     pub passed: Vec<String>,

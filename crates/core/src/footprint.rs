@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{CommitId, Digest};
@@ -9,7 +10,7 @@ use crate::key::{Key, normalise_path};
 
 /// For each file that a change touches, a digest of the lines that it adds and removes there.
 /// Line numbers and context are left out, so a clean rebase keeps the footprint.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Footprint(BTreeMap<String, String>);
 
 impl Footprint {

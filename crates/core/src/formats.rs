@@ -17,6 +17,7 @@ pub use review_result::{
     AnswerStatus, BlockerAnswer, Check, CheckStatus, Disposition, Evidence, Finding, Location,
     ResultVersion, ReviewResult, Severity, Verdict,
 };
+pub use wire::ResultFile;
 
 /// The most bytes in a review result or a repair report.
 pub const LIMIT: u64 = 4 << 20;

@@ -4,6 +4,7 @@ use semver::Version;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::VERSION;
@@ -58,7 +59,7 @@ pub enum Obstacle {
 }
 
 /// A record that a change was green.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Marker {
     pub version: String,
     pub policy: Digest,
@@ -66,6 +67,7 @@ pub struct Marker {
     pub head: CommitId,
     pub base: BranchName,
     pub base_tip: CommitId,
+    #[schemars(with = "String")]
     pub time: Timestamp,
 }
 

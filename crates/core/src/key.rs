@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, Refusal, Result};
@@ -9,7 +10,9 @@ use crate::{Code, Refusal, Result};
 /// Normalised so that two reviewers land on one key, and two defects do not.
 ///
 /// Deserialising takes the text as it is: a stored key must never change.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 pub struct Key(String);
 
 impl Key {

@@ -32,7 +32,7 @@ pub use exchange::{Clearance, Standing};
 pub use fallback::{Reach, next_reviewer};
 pub use generation::{Cause, Generation, Scope, Target};
 pub use permit::{Permit, Runner, Stage};
-pub use plan::{Next, Plan, SecurityStatus};
+pub use plan::{Next, Plan, SecurityStatus, WithPlan};
 pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
 pub use related::{Held, Overlap};
 pub use rules::{Gate, Kind, Rules};

@@ -7,14 +7,17 @@ mod tests;
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
-pub use render::{table_json, table_mermaid, table_text};
+pub use render::{Table, table_json, table_mermaid, table_text};
 pub use table::{Facts, Trigger};
 use table::{Row, SETTLE, TABLE, To};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum State {
     Review,

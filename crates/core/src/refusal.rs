@@ -1,14 +1,17 @@
 //! The one error type.
 
 use crate::Code;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// Why something was not done, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error, JsonSchema)]
 #[error("{message}")]
 pub struct Refusal {
+    // Later versions add codes.
+    #[schemars(with = "String")]
     pub code: Code,
     pub message: String,
     /// The way on: where there is one, a command that can be pasted.

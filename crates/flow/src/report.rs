@@ -2,6 +2,7 @@
 
 mod conclusion;
 mod json;
+pub mod metrics;
 mod placed;
 pub(crate) mod runs;
 
@@ -12,9 +13,11 @@ use git_gate_core::green::Offer;
 use git_gate_core::id::{CommitId, GateName, Token};
 use git_gate_core::ledger::{Ledger, Next, StepFailure};
 use git_gate_core::{Code, Refusal};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::conclusion::Conclusion;
+pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
 use crate::change::{Change, Found, Settled};
 
@@ -36,7 +39,7 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Green,
@@ -63,7 +66,7 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Verified {
     pub name: String,
     pub status: VerifiedStatus,
@@ -80,7 +83,7 @@ pub struct Verified {
     pub base_fails: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum VerifiedStatus {
     Passed,
@@ -89,7 +92,7 @@ pub enum VerifiedStatus {
 }
 
 /// A task that ended with no result.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Fault {
     pub task: String,
     #[serde(flatten)]
@@ -97,7 +100,7 @@ pub struct Fault {
 }
 
 /// What a reviewer on the `desktop` route needs.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Outside {
     pub gate: GateName,
     pub worktree: PathBuf,

@@ -11,6 +11,7 @@ use git_gate_core::ledger::{Design, Event, Ledger, Record, Repair, Target};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::store::Store;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::code::Excerpt;
@@ -20,7 +21,7 @@ use crate::change::Span;
 use crate::heads::Heads;
 use crate::report::{Outcome, Report};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Shown {
     pub outcome: Outcome,
     pub reason: String,
@@ -36,7 +37,7 @@ pub struct Shown {
     pub diff: Option<SinceReview>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownFinding {
     pub gate: GateName,
     pub blocks: bool,
@@ -46,14 +47,14 @@ pub struct ShownFinding {
     pub tests: Vec<ShownTest>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownReview {
     #[serde(flatten)]
     pub record: Record,
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownRepair {
     #[serde(flatten)]
     pub repair: Repair,
@@ -61,7 +62,7 @@ pub struct ShownRepair {
     pub files: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct SinceReview {
     pub reviewed: CommitId,
     pub head: CommitId,

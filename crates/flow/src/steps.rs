@@ -1,7 +1,7 @@
 //! The loop one step at a time, for an agent that brings its own reviewers. Asks no forge.
 
+pub mod answers;
 pub mod api;
-pub mod metrics;
 mod moves;
 mod overview;
 mod reviews;
@@ -10,10 +10,10 @@ pub mod worktrees;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Draft, Identity, Kind, Ledger, Target};
 use git_gate_core::{Code, Refusal, Result};
-use serde_json::{Value, json};
 
-pub use self::overview::{overview, repair_brief};
+pub use self::overview::{Overview, overview, repair_brief};
 pub use self::reviews::Submission;
+pub use crate::report::metrics;
 pub use git_gate_review::brief::handoff;
 
 use crate::change::{self, Access, Change, Span, Writer};
@@ -25,15 +25,6 @@ pub struct StepByStep<'a> {
     console: &'a dyn Console,
     pub project: Project,
     pub ledger: Ledger,
-}
-
-/// The plan, which every ledger command's JSON holds, with the command's own fields.
-pub fn with_plan(ledger: &Ledger, fields: Value) -> Value {
-    let mut answer = json!(ledger.plan());
-    if let (Value::Object(answer), Value::Object(fields)) = (&mut answer, fields) {
-        answer.extend(fields);
-    }
-    answer
 }
 
 impl<'a> StepByStep<'a> {
@@ -104,10 +95,6 @@ impl<'a> StepByStep<'a> {
             project: project.for_change(&ledger.identity)?,
             ledger,
         })
-    }
-
-    pub fn answer(&self, fields: Value) -> Value {
-        with_plan(&self.ledger, fields)
     }
 
     pub fn brief(&mut self, gate: Option<&git_gate_core::id::GateName>) -> Result<String> {

@@ -10,6 +10,7 @@ use git_gate_core::machine::State;
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::remote::Remote;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::send::Sent;
@@ -20,7 +21,7 @@ pub use crate::exchange::signature::SIGNERS;
 use crate::report::{Fault, Report};
 use crate::{Project, Request, naming};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Synced {
     pub remote: String,
     /// `None` where there was no open change to sync.
@@ -30,7 +31,7 @@ pub struct Synced {
     pub removed: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Exchanged {
     pub change: ChangeId,
     pub state: State,

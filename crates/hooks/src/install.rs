@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::git::Git;
 use git_gate_repo::{Repo, environment, files};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::agent::Agent;
@@ -19,7 +20,8 @@ use self::shim::Shim;
 const INSTALL: &str = "git gate hooks install";
 
 /// Whether one hook runs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "HookStatus")]
 pub struct Check {
     pub active: bool,
     pub detail: String,
@@ -37,7 +39,8 @@ impl Check {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "HooksStatus")]
 pub struct Status {
     /// Active only if it runs in every worktree.
     pub pre_push: Check,

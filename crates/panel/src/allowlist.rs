@@ -8,13 +8,14 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment;
 use git_gate_repo::files;
 use git_gate_repo::lock::Lock;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::json;
 use crate::verb::{NAME_RULE, Verb, is_name};
 
 /// Closed on both counts: a verb runs only if the list is on and names it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Allowlist {
     pub enabled: bool,

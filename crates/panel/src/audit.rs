@@ -9,9 +9,11 @@ use git_gate_core::Result;
 use git_gate_repo::files::{self, At};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{Repo, environment};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AuditRecord")]
 pub struct Record {
     pub ts: String,
     level: String,
@@ -27,7 +29,8 @@ pub struct Record {
     pub facts: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "AuditPayload")]
 pub struct Payload {
     pub verb: String,
     /// The first word of the arguments, whatever it is.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::process::Ending;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::audit::{Log, Payload, Record};
@@ -43,7 +44,7 @@ pub struct Question<'a> {
 }
 
 /// What became of a verb that started.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Run {
     /// The last answer at a gate; `None` if no gate was reached.
     pub confirmed: Option<bool>,

@@ -6,12 +6,13 @@ use git_gate_core::Result;
 use git_gate_core::policy::ForgeChoice;
 use git_gate_forge::{Kind, choose_remote, locate};
 use git_gate_repo::{Repo, files};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 const RECIPES: &str = ".orchestration/gate.just";
 const WORKFLOW: &str = ".github/workflows/git-gate.yml";
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct CiFiles {
     /// From the top of the checkout.
     pub written: Vec<PathBuf>,

@@ -7,6 +7,7 @@ use git_gate_repo::Repo;
 use git_gate_repo::git::Git;
 use git_gate_repo::store::Store;
 use git_gate_review::{check_installed, describe};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use git_gate_flow::gc;
@@ -16,7 +17,7 @@ use git_gate_hooks::install;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Diagnosis {
     pub name: String,
     pub health: Health,
@@ -25,7 +26,7 @@ pub struct Diagnosis {
     pub fix: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Health {
     Ok,

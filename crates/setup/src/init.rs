@@ -13,13 +13,14 @@ use git_gate_core::text::wire_name;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files::{self, At};
 use git_gate_repo::{Repo, environment};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::detected::Detected;
 use git_gate_flow::Project;
 use git_gate_flow::project::Source;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Written {
     #[serde(serialize_with = "as_text")]
     pub path: PathBuf,

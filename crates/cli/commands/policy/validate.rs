@@ -3,6 +3,7 @@ use git_gate_core::text::{line, list};
 use git_gate_flow::project::Source;
 use git_gate_flow::project::policy::{self, Found};
 
+use crate::output::ValidPolicy;
 use crate::ui::{Exit, Ui};
 
 /// Check the policy in this checkout, or else the one in force, and list the keys that it ignores
@@ -12,15 +13,15 @@ pub struct Args {}
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     let Found { policy, source, not_in_force } =
         policy::being_edited(&ui.cwd()?, ui.config.as_deref())?;
-    let json = serde_json::json!({
-        "status": "valid",
-        "source": source.to_string(),
-        "digest": policy.digest,
-        "schema_version": policy.schema_version,
-        "gates": policy.gates,
-        "ignored_keys": policy.ignored_keys,
-        "not_in_force": not_in_force,
-    });
+    let json = ValidPolicy {
+        status: "valid",
+        source: source.to_string(),
+        digest: &policy.digest,
+        schema_version: policy.schema_version,
+        gates: &policy.gates,
+        ignored_keys: &policy.ignored_keys,
+        not_in_force: not_in_force.as_deref(),
+    };
     let mut lines = vec![
         format!("{source} is valid (schema version {})", policy.schema_version),
         format!("gates: {}", list(&policy.gates)),

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use git_gate_core::{Result, VERSION};
 
+use crate::output::PolicyVersion;
 use crate::ui::{Exit, Ui};
 
 /// Check that this git-gate is new enough for the policy
@@ -15,10 +16,10 @@ pub struct Args {
 pub fn run(_: Args, ui: &mut Ui) -> Result<Exit> {
     let policy = super::in_force(ui)?.policy;
     policy.check_version()?;
-    ui.say_json(&serde_json::json!({
-        "status": "compatible",
-        "active_version": VERSION,
-        "minimum_version": policy.minimum_gate_version,
-    }));
+    ui.say_json(&PolicyVersion {
+        status: "compatible",
+        active_version: VERSION,
+        minimum_version: policy.minimum_gate_version.map(|it| it.to_string()),
+    });
     Ok(Exit::OK)
 }

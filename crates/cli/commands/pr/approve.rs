@@ -1,7 +1,7 @@
 use git_gate_core::Result;
 use git_gate_flow::pr::{self, Shown, Subject};
-use serde_json::json;
 
+use crate::output::Approved;
 use crate::ui::{Exit, Ui};
 
 /// Approve a pull request on the forge, naming the commit
@@ -29,7 +29,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         subject = subject.at(&head.parse()?)?;
     }
     let (number, head) = (pr::approve(&project, &subject)?, &subject.head);
-    let answer = json!({ "pr": number, "head": head, "approved": true });
+    let answer = Approved { pr: number, head, approved: true };
     ui.answer(&answer, format_args!("Approved PR #{number} at {head}."));
     Ok(Exit::OK)
 }

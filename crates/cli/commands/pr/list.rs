@@ -1,7 +1,7 @@
 use git_gate_core::{Result, text};
 use git_gate_flow::pr;
-use serde_json::json;
 
+use crate::output::{PullEntry, Pulls};
 use crate::ui::{Exit, Ui};
 
 /// List the open pull requests, newest first, and where each stands in the gate
@@ -11,14 +11,18 @@ pub struct Args {}
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     let pulls = pr::list(&ui.request(None)?.project()?)?;
     if ui.json {
-        let pulls = pulls.iter().map(|(pull, gate)| {
-            json!({
-                "number": pull.number, "title": pull.title, "author": pull.author,
-                "draft": pull.draft, "branch": pull.branch, "base": pull.base,
-                "head": pull.head, "url": pull.url, "gate": gate,
-            })
+        let pulls = pulls.iter().map(|(pull, gate)| PullEntry {
+            number: pull.number,
+            title: &pull.title,
+            author: &pull.author,
+            draft: pull.draft,
+            branch: &pull.branch,
+            base: &pull.base,
+            head: &pull.head,
+            url: &pull.url,
+            gate,
         });
-        ui.say_json(&json!({ "pulls": pulls.collect::<Vec<_>>() }));
+        ui.say_json(&Pulls { pulls: pulls.collect() });
         return Ok(Exit::OK);
     }
     for (pull, gate) in &pulls {

@@ -1,7 +1,7 @@
 use git_gate_core::Result;
 use git_gate_panel::Allowlist;
-use serde_json::json;
 
+use crate::output::Verbs;
 use crate::ui::{Exit, Ui};
 
 /// Switch your allowlist on, and add verbs to it
@@ -28,6 +28,6 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     for refusal in unusable {
         ui.note(format_args!("warning: the name is allowed, but {refusal}"));
     }
-    ui.answer(&json!({ "cmd": list }), format_args!("The allowlist is {list}."));
+    ui.answer(&Verbs { cmd: &list }, format_args!("The allowlist is {list}."));
     Ok(Exit::OK)
 }

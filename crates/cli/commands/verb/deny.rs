@@ -1,7 +1,7 @@
 use git_gate_core::{Result, text};
 use git_gate_panel::Allowlist;
-use serde_json::json;
 
+use crate::output::Verbs;
 use crate::ui::{Exit, Ui};
 
 /// Remove verbs from your allowlist
@@ -18,7 +18,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let list = if args.all { Allowlist::deny_all()? } else { deny(args.ids, ui)? };
-    ui.answer(&json!({ "cmd": list }), format_args!("The allowlist is {list}."));
+    ui.answer(&Verbs { cmd: &list }, format_args!("The allowlist is {list}."));
     Ok(Exit::OK)
 }
 

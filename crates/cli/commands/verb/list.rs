@@ -1,7 +1,7 @@
 use git_gate_core::{Result, text};
 use git_gate_panel::{Allowlist, Entry, Source};
-use serde_json::{Value, json};
 
+use crate::output::{VerbEntry, VerbFile, VerbList};
 use crate::ui::{Exit, Ui};
 
 /// List the verbs, and which of them are allowed
@@ -12,7 +12,7 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     let (entries, list) = (super::catalog()?.entries()?, Allowlist::load()?);
     if ui.json {
         let verbs: Vec<_> = entries.iter().map(|entry| as_json(entry, &list)).collect();
-        ui.say_json(&json!({ "verbs": verbs, "cmd": list }));
+        ui.say_json(&VerbList { verbs, cmd: &list });
         return Ok(Exit::OK);
     }
 
@@ -35,18 +35,16 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     Ok(Exit::OK)
 }
 
-fn as_json(Entry { id, source, verb }: &Entry, list: &Allowlist) -> Value {
-    let source = source.to_string();
-    match verb {
-        Ok(verb) => json!({
-            "id": id,
-            "source": source,
-            "allowed": list.permits(verb),
-            "cmd": verb.cmd,
-            "description": verb.description,
-            "hint": verb.hint,
-            "gated": verb.is_gated(),
-        }),
-        Err(refusal) => json!({ "id": id, "source": source, "allowed": false, "error": refusal }),
-    }
+fn as_json<'a>(Entry { id, source, verb }: &'a Entry, list: &Allowlist) -> VerbEntry<'a> {
+    let allowed = verb.as_ref().is_ok_and(|verb| list.permits(verb));
+    let verb = match verb {
+        Ok(verb) => VerbFile::Valid {
+            cmd: &verb.cmd,
+            description: &verb.description,
+            hint: verb.hint.as_deref(),
+            gated: verb.is_gated(),
+        },
+        Err(error) => VerbFile::Invalid { error },
+    };
+    VerbEntry { id, source: source.to_string(), allowed, verb }
 }

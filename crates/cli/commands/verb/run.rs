@@ -4,10 +4,10 @@ use std::thread;
 use std::time::Duration;
 
 use git_gate_core::{Result, text};
-use git_gate_panel::{Operator, Question, Request, Run};
+use git_gate_panel::{Operator, Question, Request};
 use git_gate_repo::process;
-use serde::Serialize;
 
+use crate::output::VerbRun;
 use crate::ui::{Exit, Ui};
 
 const FAILED: Exit = Exit(1);
@@ -25,14 +25,6 @@ pub struct Args {
     args: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Answer<'a> {
-    verb: &'a str,
-    success: bool,
-    #[serde(flatten)]
-    run: &'a Run,
-}
-
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let cancel = process::cancel_on_signal()?;
     let request =
@@ -41,7 +33,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         git_gate_panel::run(&super::catalog()?, request, &mut Terminal { ui, cancel: &cancel })?;
 
     if ui.json {
-        ui.say_json(&Answer { verb: &args.id, success: run.failure.is_none(), run: &run });
+        ui.say_json(&VerbRun { verb: &args.id, success: run.failure.is_none(), run: &run });
     } else {
         shown(&run.output).into_iter().for_each(|output| ui.say(output));
         shown(&run.stderr).into_iter().for_each(|stderr| ui.note(stderr));

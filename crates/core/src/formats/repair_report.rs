@@ -12,7 +12,7 @@ pub struct RepairReport {
     pub findings: Vec<RepairedFinding>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RepairedFinding {
     pub component: Key,
     pub status: Closure,

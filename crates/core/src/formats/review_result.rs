@@ -10,7 +10,7 @@ use crate::key::Key;
 
 /// A result that has been checked. Its serde form is the one that ledgers store, and receipts
 /// are made from it, so a result of version 1 stores none of the fields of version 2.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ReviewResult {
     pub gate: GateName,
     pub checks: Vec<Check>,
@@ -46,7 +46,7 @@ impl ReviewResult {
 }
 
 /// The `schema_version` of a review result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum ResultVersion {
     V1,
     V2,
@@ -65,7 +65,7 @@ impl std::str::FromStr for ResultVersion {
 }
 
 /// What a reviewer says of a blocker that an earlier round left open.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BlockerAnswer {
     pub component: Key,
     pub status: AnswerStatus,
@@ -102,7 +102,7 @@ impl std::fmt::Display for Verdict {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Check {
     pub name: String,
     pub status: CheckStatus,
@@ -120,13 +120,13 @@ pub enum CheckStatus {
     CiVerified,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub ci_check: String,
     pub head_sha: CommitId,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     pub component: Key,
     pub disposition: Disposition,
@@ -153,7 +153,7 @@ impl Finding {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Location {
     /// As the repository spells it; a key is lower-cased.
     pub path: String,

@@ -7,7 +7,6 @@ mod version_2;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 pub(super) use self::report::WrittenReport;
 pub(super) use self::version_2::WrittenResult2;
@@ -91,20 +90,11 @@ impl SecurityDecision {
 
 impl ReviewResult {
     /// As a reviewer would have written it.
-    pub fn written(&self) -> serde_json::Value {
-        let Self { gate, checks, findings, summary, answers } = self;
-        let findings: Vec<_> =
-            findings.iter().map(|it| Finding { location: None, ..it.clone() }).collect();
-        let mut written = json!({
-            "schema_version": 1, "gate": gate, "verdict": self.verdict(),
-            "checks": checks, "findings": findings,
-        });
-        if let Some(answers) = answers {
-            written["schema_version"] = json!(2);
-            written["summary"] = json!(summary);
-            written["answers"] = json!(answers);
-        }
-        written
+    pub fn written(&self) -> ResultFile {
+        let mut result = self.clone();
+        result.findings.iter_mut().for_each(|finding| finding.location = None);
+        let schema_version = if self.answers.is_some() { 2 } else { 1 };
+        ResultFile { schema_version, verdict: self.verdict(), result }
     }
 
     /// Reads what a reviewer of `gate` handed in, in either version.
@@ -211,5 +201,20 @@ impl WrittenFinding {
             reproduction: None,
             proof: None,
         })
+    }
+}
+
+/// A result as a reviewer would hand it in.
+#[derive(Debug, serde::Serialize, JsonSchema)]
+pub struct ResultFile {
+    schema_version: u32,
+    verdict: Verdict,
+    #[serde(flatten)]
+    result: ReviewResult,
+}
+
+impl std::fmt::Display for ResultFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&serde_json::to_string_pretty(self).map_err(|_| std::fmt::Error)?)
     }
 }

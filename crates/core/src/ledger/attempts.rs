@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Ledger, Usage};
@@ -12,7 +13,7 @@ use crate::{Cost, is_unset};
 const MOST_ATTEMPTS: u32 = 5;
 
 /// What an attempt is to fix.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Problem {
     Blockers,
@@ -46,7 +47,7 @@ pub struct Attempt {
     pub usage: Usage,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
     /// Recorded before the branch moves, so that no kill leaves a repair without its record.
@@ -57,7 +58,7 @@ pub enum Ending {
 }
 
 /// What an accepted attempt made.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Work {
     pub head: CommitId,
     pub report: Option<Vec<RepairedFinding>>,
@@ -67,7 +68,7 @@ pub struct Work {
 }
 
 /// An existing test file that an unattended repair changed or deleted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct EditedTest {
     pub path: String,
     /// The head that the repair started from.
@@ -83,7 +84,7 @@ impl EditedTest {
 
 /// What agents have used and done over a change's life. It follows the change to a new name and to
 /// other clones.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Used {
     /// Those that spent no review cycle.
     #[serde(default, skip_serializing_if = "is_unset")]

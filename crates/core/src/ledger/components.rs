@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Ledger};
@@ -31,7 +32,7 @@ impl Component {
 }
 
 /// One gate's hold on a component.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub open: bool,
     pub kind: Kind,
@@ -44,7 +45,7 @@ pub struct Claim {
     pub origin: Digest,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Dismissal {
     pub key: Key,
     /// Whose claims were open when it was made.

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Clearance, Import};
@@ -27,14 +28,14 @@ pub struct Stamp {
     pub actor: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     pub event: Event,
     /// The state that the table gave.
     pub to: State,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "kebab-case")]
 pub enum Event {
     Opened {
@@ -169,7 +170,7 @@ pub enum Event {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     pub change: ChangeId,
     /// Unknown for a pull request until a forge has been asked.
@@ -191,7 +192,7 @@ impl Identity {
 }
 
 /// Who did a piece of work, and what it cost, as far as is known.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
     pub by: Option<String>,
     pub duration_ms: Option<u64>,
@@ -206,7 +207,7 @@ pub struct Usage {
 }
 
 /// One gate's verdict in one round. The findings' text is in the permit's result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     pub round: u32,
     pub gate: GateName,
@@ -225,7 +226,7 @@ pub struct Record {
     pub usage: Usage,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Repair {
     /// The round that it answers.
     pub round: u32,
@@ -237,7 +238,7 @@ pub struct Repair {
     pub usage: Usage,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Design {
     pub round: u32,
     pub key: Key,
@@ -252,7 +253,7 @@ pub struct Design {
     pub by_person: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Escalation {
     pub reason: String,
     /// The same in every ledger that it travels to.
@@ -273,7 +274,7 @@ impl Escalation {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct MergeAttempt {
     pub marker: Marker,
     pub method: MergeMethod,
@@ -283,7 +284,7 @@ pub struct MergeAttempt {
     pub attested: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Merge {
     pub head: CommitId,
     pub commit: Option<CommitId>,

@@ -4,6 +4,7 @@
 use super::Identity;
 use crate::id::CommitId;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::replay::Misfit;
@@ -14,7 +15,8 @@ use crate::machine::State;
 use crate::policy::SecurityDecision;
 
 /// All of a ledger that another may take on trust. It holds no token, log or path.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Import")]
 pub struct Standing {
     pub spent_cycles: u32,
     pub blockers: Vec<Travelling>,
@@ -24,7 +26,7 @@ pub struct Standing {
     pub used: super::Used,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Travelling {
     pub key: Key,
     pub gate: GateName,
@@ -33,10 +35,11 @@ pub struct Travelling {
     pub survived: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Round {
     pub number: u32,
     pub target: Target,
+    #[schemars(with = "String")]
     pub started: Timestamp,
 }
 
@@ -44,7 +47,7 @@ pub struct Round {
 pub type Import = Standing;
 
 /// Says that every gate cleared this exact head under this policy.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Clearance {
     pub change: ChangeId,
     pub target: Target,

@@ -1,8 +1,10 @@
 //! Where a change stands and what comes next, as every ledger command reports it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 
 use super::{Design, Ledger, Scope};
@@ -11,7 +13,7 @@ use crate::id::{BranchName, CommitId, GateName, PrNumber};
 use crate::key::Key;
 use crate::machine::State;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Plan {
     pub pr: Option<PrNumber>,
     pub branch: Option<BranchName>,
@@ -35,7 +37,27 @@ pub struct Plan {
     pub security_gate_decision: SecurityStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+/// A command's own fields, in one JSON object with the plan's.
+#[derive(Clone, Debug, Serialize)]
+pub struct WithPlan<T> {
+    #[serde(flatten)]
+    pub plan: Plan,
+    #[serde(flatten)]
+    pub fields: T,
+}
+
+/// A derived schema would repeat the plan for every command.
+impl<T: JsonSchema> JsonSchema for WithPlan<T> {
+    fn schema_name() -> Cow<'static, str> {
+        format!("{}WithPlan", T::schema_name()).into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "allOf": [generator.subschema_for::<Plan>(), T::json_schema(generator)] })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SecurityStatus {
     NotConfigured,
@@ -100,6 +122,10 @@ impl Ledger {
             cap_reached: self.cycles_left() == 0,
             security_gate_decision: self.security_status(),
         }
+    }
+
+    pub fn with_plan<T>(&self, fields: T) -> WithPlan<T> {
+        WithPlan { plan: self.plan(), fields }
     }
 
     pub fn has_been_repaired(&self) -> bool {

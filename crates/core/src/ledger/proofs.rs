@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Ledger, Permit};
@@ -16,7 +17,7 @@ use crate::key::Key;
 pub const MOST_NEW_TESTS: usize = 10;
 
 /// The gate's own copy of a test that has proven a blocker. It is kept after the blocker closes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProvenTest {
     pub gate: GateName,
     /// What it proves, with its proof and without its reproduction.
@@ -28,7 +29,7 @@ pub struct ProvenTest {
 }
 
 /// Whether a test has failed since it proved its blocker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TestHistory {
     New,
@@ -62,7 +63,7 @@ impl ProvenTest {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TestRun {
     /// The digest of the reproduction.
     pub test: Digest,
@@ -72,7 +73,7 @@ pub struct TestRun {
     pub output: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TestOutcome {
     /// It passed every time, and a broken file in its place failed.
@@ -94,7 +95,7 @@ impl std::fmt::Display for TestOutcome {
 }
 
 /// What a verdict decided about one reproduction in its result.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FindingProof {
     /// Counts the result's findings from zero.
     pub finding: usize,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::id::{Digest, TreeId};
 use crate::is_unset;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
     pub name: String,
     pub tree: TreeId,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::State;
-use super::table::{Row, SETTLE, TABLE, To};
+use super::table::{Row, SETTLE, TABLE, To, Trigger};
 use crate::text::{list, wire_name};
 
 fn from_text(row: &Row) -> String {
@@ -40,14 +41,33 @@ pub fn table_text() -> String {
     lines.join("\n")
 }
 
-pub fn table_json() -> Value {
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Table {
+    transitions: Vec<Transition>,
+    settle: Vec<Settle>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct Transition {
+    from: &'static [State],
+    events: &'static [Trigger],
+    guard: Option<&'static str>,
+    to: String,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct Settle {
+    guard: &'static str,
+    to: String,
+}
+
+pub fn table_json() -> Table {
     let rows = TABLE.iter().map(|row| {
         let guard = Some(row.guard.text).filter(|text| !text.is_empty());
-        json!({ "from": row.from, "events": row.triggers, "guard": guard, "to": to_text(row.to) })
+        Transition { from: row.from, events: row.triggers, guard, to: to_text(row.to) }
     });
-    let settle =
-        SETTLE.iter().map(|(guard, to)| json!({ "guard": guard.text, "to": to_text(*to) }));
-    json!({ "transitions": rows.collect::<Vec<_>>(), "settle": settle.collect::<Vec<_>>() })
+    let settle = SETTLE.iter().map(|(guard, to)| Settle { guard: guard.text, to: to_text(*to) });
+    Table { transitions: rows.collect(), settle: settle.collect() }
 }
 
 /// Rows that leave the state as it is are left out, and rows for any open state are drawn once.

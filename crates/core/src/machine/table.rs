@@ -1,11 +1,12 @@
 //! The transition table: the only way that a state changes.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::State::{self, Closed, EscalateHuman, GatesClear, Merged, Redesign, Repair, Review};
 
 /// The kinds of event that the table knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Trigger {
     Opened,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Policy, Provider, Route};
@@ -13,7 +14,7 @@ const IMPLEMENTER: &str = "implementer";
 
 pub(super) type Models = BTreeMap<GateName, (Provider, Option<String>)>;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Routing {
     pub role: String,
     /// `desktop`, `api`, `preset`, `run` or `diff-check`.

@@ -2,6 +2,7 @@
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use regex::bytes::{Regex, RegexSet, RegexSetBuilder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Policy;
@@ -17,7 +18,7 @@ const POLICY_FOLDER: &str = ".orchestration";
 /// The lines from `diff --git` to the first hunk, whose words and ids are git's own.
 const FILE_HEADER: &str = r"(?m-u)^diff --git .*\n(?:(?:[a-z]|Binary files |--- |\+\+\+ ).*\n)*";
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecurityDecision {
     pub required: bool,
     pub source_branch: Option<String>,
@@ -25,7 +26,7 @@ pub struct SecurityDecision {
     pub reasons: Vec<SecurityReason>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecurityReason {
     pub kind: ReasonKind,
     /// The branch, path or word that matched. Never a line of the diff, which may hold a secret.
@@ -33,7 +34,7 @@ pub struct SecurityReason {
     pub pattern: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReasonKind {
     SourceBranch,

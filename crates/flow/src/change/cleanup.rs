@@ -7,6 +7,7 @@ use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::Ledger;
 use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::pull_ref;
@@ -14,7 +15,7 @@ use crate::Console;
 
 pub(crate) const KEEP: &str = "refs/gate/keep";
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Removed {
     /// Changes that were found to have been merged by other means.
     pub merged: Vec<String>,

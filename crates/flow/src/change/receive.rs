@@ -4,6 +4,7 @@ use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Clearance, Standing};
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, text};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Change;
@@ -11,7 +12,7 @@ use crate::exchange::refs::{Memory, Place, SyncRefs};
 use crate::exchange::signature::{self, SIGNERS, Signer};
 use crate::exchange::snapshot::Snapshot;
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Received {
     /// How many other clones' ledgers the remote holds.
     pub ledgers: usize,

@@ -8,6 +8,7 @@ use git_gate_core::machine::State;
 use git_gate_core::{Result, text};
 use git_gate_forge::PullState;
 use git_gate_repo::environment;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Subject;
@@ -22,7 +23,7 @@ const NONE: &str = "none";
 pub(super) const ONLY_A_BRANCH: &str = "none, branch ";
 
 /// Each value is one line, whoever wrote it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Facts {
     ci: String,
     review: String,

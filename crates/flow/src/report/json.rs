@@ -1,89 +1,156 @@
 //! A report as JSON. Its fields are a public interface.
 
-use git_gate_core::formats::Finding;
-use git_gate_core::id::GateName;
-use serde_json::{Value, json};
+use git_gate_core::Refusal;
+use git_gate_core::ci::Ci;
+use git_gate_core::formats::{Finding, Location, Proof, Reproduction, Severity};
+use git_gate_core::id::{BranchName, CommitId, Digest, GateName};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::{Event, Merge, Record, WithPlan};
+use git_gate_review::brief::handoff;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Conclusion, Outcome, Report};
-use crate::steps::{handoff, metrics, with_plan};
+use super::metrics::Total;
+use super::{Conclusion, Fault, Outcome, Outside, Report, Verified};
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "Report")]
+pub struct ReportJson<'a> {
+    outcome: Outcome,
+    reason: &'a str,
+    next_advice: &'a str,
+    url: Option<&'a str>,
+    head: Option<&'a CommitId>,
+    base: &'a BranchName,
+    policy: PolicyEntry<'a>,
+    gates: Vec<&'a Record>,
+    blockers: Vec<BlockerEntry<'a>>,
+    advisories: Vec<FindingEntry<'a>>,
+    design_objections: Vec<FindingEntry<'a>>,
+    handoff: Option<String>,
+    decisions: Vec<DecisionEntry<'a>>,
+    verification: &'a [Verified],
+    ci: Option<&'a Ci>,
+    green: bool,
+    merge: Option<MergeEntry<'a>>,
+    usage: Total,
+    outside: &'a [Outside],
+    errors: &'a [Fault],
+    notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Refusal>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct PolicyEntry<'a> {
+    source: &'a str,
+    digest: &'a Digest,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct FindingEntry<'a> {
+    component: &'a Key,
+    gate: GateName,
+    title: &'a str,
+    severity: &'a Severity,
+    explanation: &'a str,
+    location: &'a Option<Location>,
+    line: &'a Option<u32>,
+    proof: &'a Option<Proof>,
+    reproduction: &'a Option<Reproduction>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct BlockerEntry<'a> {
+    #[serde(flatten)]
+    finding: FindingEntry<'a>,
+    strikes: u32,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct DecisionEntry<'a> {
+    #[schemars(with = "String")]
+    time: Timestamp,
+    actor: &'a str,
+    event: &'a Event,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(tag = "status", rename_all = "lowercase")]
+enum MergeEntry<'a> {
+    Merged(&'a Merge),
+    Queued,
+}
 
 impl Report {
-    pub fn json(&self) -> Value {
+    pub fn json(&self) -> WithPlan<ReportJson<'_>> {
         let ledger = &self.ledger;
         let Conclusion { outcome, why, next } = &self.conclusion;
         let blockers = ledger.blockers().flat_map(|blocker| {
-            blocker.claim.findings.iter().map(move |it| {
-                let mut entry = finding(blocker.gate, it);
-                entry["strikes"] = json!(blocker.claim.strikes);
-                entry
+            blocker.claim.findings.iter().map(move |it| BlockerEntry {
+                finding: FindingEntry::new(blocker.gate, it),
+                strikes: blocker.claim.strikes,
             })
         });
-        let advisories = ledger.advisories().into_iter().map(|it| finding(it.gate, it.finding));
+        let advisories =
+            ledger.advisories().into_iter().map(|it| FindingEntry::new(it.gate, it.finding));
         let design = GateName::design_review();
-        let objections = ledger.design_objections().into_iter().map(|it| finding(&design, it));
-        let merge = match &ledger.merge {
-            Some(it) => json!({
-                "status": "merged", "head": it.head, "commit": it.commit,
-                "by_gate": it.by_gate, "covered": it.covered,
-            }),
-            None if self.queued => json!({ "status": "queued" }),
-            None => Value::Null,
-        };
-        let decisions = (ledger.decisions.iter()).map(
-            |(stamp, event)| json!({ "time": stamp.time, "actor": stamp.actor, "event": event }),
-        );
-        let mut report = with_plan(
-            ledger,
-            json!({
-                "outcome": outcome,
-                "reason": why,
-                "next_advice": next.advice,
-                "url": ledger.identity.url,
-                "head": self.head,
-                "base": ledger.identity.base,
-                "policy": { "source": ledger.rules.source, "digest": ledger.rules.digest },
-                "gates": ledger.generation.verdicts.values().collect::<Vec<_>>(),
-                "blockers": blockers.collect::<Vec<_>>(),
-                "advisories": advisories.collect::<Vec<_>>(),
-                "design_objections": objections.collect::<Vec<_>>(),
-                "handoff": (*outcome == Outcome::Escalated).then(|| handoff(ledger)),
-                "decisions": decisions.collect::<Vec<_>>(),
-                "verification": self.verification,
-                "ci": self.ci,
-                "green": self.green,
-                "merge": merge,
-                "usage": metrics::Total::of(ledger),
-                "outside": self.outside,
-                "errors": self.errors,
-                "notes": self.notes,
-            }),
-        );
+        let objections =
+            ledger.design_objections().into_iter().map(|it| FindingEntry::new(&design, it));
+        let decisions = (ledger.decisions.iter()).map(|(stamp, event)| DecisionEntry {
+            time: stamp.time,
+            actor: &stamp.actor,
+            event,
+        });
+        let queued = self.queued.then_some(MergeEntry::Queued);
+        let error = (*outcome == Outcome::Error && ledger.state.is_open())
+            .then(|| self.errors.first().map_or_else(|| self.refusal(), |it| it.refusal.clone()));
+        let mut report = ledger.with_plan(ReportJson {
+            outcome: *outcome,
+            reason: why,
+            next_advice: &next.advice,
+            url: ledger.identity.url.as_deref(),
+            head: self.head.as_ref(),
+            base: &ledger.identity.base,
+            policy: PolicyEntry { source: &ledger.rules.source, digest: &ledger.rules.digest },
+            gates: ledger.generation.verdicts.values().collect(),
+            blockers: blockers.collect(),
+            advisories: advisories.collect(),
+            design_objections: objections.collect(),
+            handoff: (*outcome == Outcome::Escalated).then(|| handoff(ledger)),
+            decisions: decisions.collect(),
+            verification: &self.verification,
+            ci: self.ci.as_ref(),
+            green: self.green,
+            merge: ledger.merge.as_ref().map(MergeEntry::Merged).or(queued),
+            usage: Total::of(ledger),
+            outside: &self.outside,
+            errors: &self.errors,
+            notes: &self.notes,
+            error,
+        });
         if next.command.is_some() || !ledger.state.is_open() {
-            report["next_command"] = json!(next.command);
-        }
-        if *outcome == Outcome::Error && ledger.state.is_open() {
-            report["error"] =
-                json!(self.errors.first().map_or_else(|| self.refusal(), |it| it.refusal.clone()));
+            report.plan.next_command.clone_from(&next.command);
         }
         report
     }
 }
 
-fn finding(gate: &GateName, finding: &Finding) -> Value {
-    let Finding {
-        component,
-        title,
-        severity,
-        explanation,
-        location,
-        line,
-        proof,
-        reproduction,
-        ..
-    } = finding;
-    json!({
-        "component": component, "gate": gate, "title": title,
-        "severity": severity, "explanation": explanation, "location": location,
-        "line": line, "proof": proof, "reproduction": reproduction,
-    })
+impl<'a> FindingEntry<'a> {
+    pub fn new(gate: &GateName, finding: &'a Finding) -> Self {
+        let Finding { component, title, severity, explanation, location, .. } = finding;
+        let Finding { line, proof, reproduction, .. } = finding;
+        Self {
+            component,
+            gate: gate.clone(),
+            title,
+            severity,
+            explanation,
+            location,
+            line,
+            proof,
+            reproduction,
+        }
+    }
 }

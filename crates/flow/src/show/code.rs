@@ -4,11 +4,12 @@ use git_gate_core::formats::{Location, Severity};
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::text;
 use git_gate_repo::Repo;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::report::Placed;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Excerpt {
     pub path: String,
     /// The line that the finding names, or else the one that defines its symbol.

@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::formats::{CiEvidence, ResultVersion, ReviewResult};
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
-use git_gate_core::ledger::{Permit, Runner, Stage, Usage};
+use git_gate_core::ledger::{Permit, Runner, Stage, Usage, WithPlan};
 use git_gate_core::policy::{Api, Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Jobs;
 use git_gate_repo::store::Store;
 use git_gate_review::{Failure, Material, Reach, api, brief, check_installed, reported_usage};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::StepByStep;
+use super::answers::ApiRun;
 use super::reviews::read_ci_evidence;
 use crate::steps::worktrees;
 use crate::workspace::{Attempt, Workspace, material};
@@ -56,6 +57,7 @@ fn route<'project>(
 }
 
 impl StepByStep<'_> {
+    /// The provider defines the shape of this request.
     pub fn api_payload(
         &mut self,
         request: &Request<'_>,
@@ -95,7 +97,11 @@ impl StepByStep<'_> {
     }
 
     /// `gate` is the caller's word on the permit's role, if it gives one.
-    pub fn api_run(&mut self, gate: Option<&GateName>, sending: &Sending) -> Result<Value> {
+    pub fn api_run(
+        &mut self,
+        gate: Option<&GateName>,
+        sending: &Sending,
+    ) -> Result<WithPlan<ApiRun>> {
         self.project.policy.check_version()?;
         self.follow()?;
         let (Sending { token, run, .. }, project) = (sending, &self.project);
@@ -147,28 +153,32 @@ impl StepByStep<'_> {
         result: ReviewResult,
         usage: Usage,
         copy: Option<&Path>,
-    ) -> Result<Value> {
+    ) -> Result<WithPlan<ApiRun>> {
         let (written, file) = (result.written(), attempt.dir.join("result.json"));
-        files::write(&file, format!("{written:#}\n"))?;
+        files::write(&file, format!("{written}\n"))?;
         let completed = self.write(|draft| {
             draft.complete_permit(&permit.token, Some(&attempt.run), result, usage)
         })?;
-        copy.map(|copy| files::write(copy, format!("{written:#}\n"))).transpose()?;
+        copy.map(|copy| files::write(copy, format!("{written}\n"))).transpose()?;
         let (change, gate, head, token) =
             (self.ledger.change().word(), &permit.gate, &permit.head, &permit.token);
         let record = format!(
             "git gate ledger record {change} --gate {gate} --head {head} --phase-permit {token} --result {}",
             files::word(&file)
         );
-        Ok(self.answer(json!({
-            "status": "completed", "run_id": attempt.run, "completion_receipt": completed.receipt,
-            "result": written, "result_file": file, "next_command": record,
-        })))
+        let mut answer = self.ledger.with_plan(ApiRun::Completed {
+            run_id: attempt.run.clone(),
+            completion_receipt: completed.receipt,
+            result: written,
+            result_file: file,
+        });
+        answer.plan.next_command = Some(record);
+        Ok(answer)
     }
 }
 
 /// Completes the run's permit from the answer that was saved, and otherwise cancels it.
-pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
+pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>> {
     let mut open = Store::new(&request.repo()?).list()?.into_iter().flatten();
     let found = open.find_map(|ledger| Some((started_by(&ledger, run)?.clone(), ledger)));
     let (permit, ledger) = found.ok_or_else(|| {
@@ -190,7 +200,8 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<Value> {
     let reason = "reconciled with no usable answer";
     steps.write(|draft| draft.cancel_permit(&permit.token, reason))?;
     Ok(steps
-        .answer(json!({ "status": "cancelled", "run_id": run, "cancelled_permit": permit.token })))
+        .ledger
+        .with_plan(ApiRun::Cancelled { run_id: run.clone(), cancelled_permit: permit.token }))
 }
 
 fn started_by<'a>(ledger: &'a git_gate_core::ledger::Ledger, run: &RunId) -> Option<&'a Permit> {

@@ -4,19 +4,19 @@ use std::path::Path;
 
 use git_gate_core::formats::{self, RepairReport};
 use git_gate_core::id::CommitId;
-use git_gate_core::ledger::{Move, Usage};
+use git_gate_core::ledger::{Move, Plan, Usage, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
-use serde_json::{Value, json};
 
 use super::StepByStep;
+use super::answers::RepairRecorded;
 use crate::change::Span;
 use crate::decisions::check_reason;
 use crate::steps::worktrees;
 
 impl StepByStep<'_> {
-    pub fn record_repair(&mut self, file: &Path) -> Result<Value> {
+    pub fn record_repair(&mut self, file: &Path) -> Result<WithPlan<RepairRecorded>> {
         let report = RepairReport::parse(&files::read_limited(file, formats::LIMIT)?)
             .map_err(|refusal| refusal.during(file.display()))?;
         let head = worktrees::commit(&self.project.repo, report.head.as_deref().unwrap_or("HEAD"))
@@ -24,19 +24,17 @@ impl StepByStep<'_> {
         let moved =
             self.move_to(head, Code::NotARepair, "commit the repair, then report that commit")?;
         self.update(|draft| draft.record_repair(&moved, Some(report.findings), Usage::default()))?;
-        let repair = self.ledger.repairs.last();
-        Ok(self.answer(
-            json!({ "head": moved.target.head, "spent_cycle": repair.map(|it| it.spent_cycle) }),
-        ))
+        let spent_cycle = self.ledger.repairs.last().map(|it| it.spent_cycle);
+        Ok(self.ledger.with_plan(RepairRecorded { head: moved.target.head, spent_cycle }))
     }
 
-    pub fn rebind_generation(&mut self, head: &CommitId, reason: &str) -> Result<Value> {
+    pub fn rebind_generation(&mut self, head: &CommitId, reason: &str) -> Result<Plan> {
         let (reason, head) =
             (check_reason(reason)?, worktrees::commit(&self.project.repo, head.as_str())?);
         let moved =
             self.move_to(head, Code::SameHead, "go on with this round, or name the new head")?;
         self.update(|draft| draft.rebind(&moved, reason))?;
-        Ok(self.answer(json!({})))
+        Ok(self.ledger.plan())
     }
 
     fn move_to(&mut self, head: CommitId, code: Code, hint: &str) -> Result<Move> {
@@ -64,7 +62,7 @@ impl StepByStep<'_> {
     }
 
     /// The table has settled the round already; this only confirms it.
-    pub fn complete_repair_review(&mut self) -> Result<Value> {
+    pub fn complete_repair_review(&mut self) -> Result<Plan> {
         self.follow()?;
         let (ledger, missing) = (&self.ledger, text::list(self.ledger.missing_gates()));
         let (code, fault) = if !ledger.has_been_repaired() {
@@ -74,7 +72,7 @@ impl StepByStep<'_> {
         {
             (Code::GateMissing, format!("the repaired round still lacks {missing}"))
         } else {
-            return Ok(self.answer(json!({})));
+            return Ok(self.ledger.plan());
         };
         Err(Refusal::new(code, format!("{}: {fault}", ledger.change()), ledger.next().to_string()))
     }

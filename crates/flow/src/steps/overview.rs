@@ -1,41 +1,76 @@
 //! What a ledger holds, for an orchestrating agent.
 
-use git_gate_core::ledger::{Ledger, Stage};
+use std::collections::BTreeMap;
+
+use git_gate_core::id::{GateName, RunId, Token};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::{Component, Ledger, Stage, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{metrics, with_plan};
+use super::metrics::Total;
 use crate::{Request, fix};
 
-pub fn overview(ledger: &Ledger) -> Value {
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Overview {
+    components: BTreeMap<Key, ComponentEntry>,
+    permits: Vec<PermitEntry>,
+    usage: Total,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct ComponentEntry {
+    strikes: u32,
+    status: ComponentStatus,
+    gates: Vec<GateName>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ComponentStatus {
+    Open,
+    Dismissed,
+    Resolved,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+struct PermitEntry {
+    token: Token,
+    role: String,
+    stage: &'static str,
+    run_id: Option<RunId>,
+}
+
+pub fn overview(ledger: &Ledger) -> WithPlan<Overview> {
     let open = ledger.open_keys();
-    let component =
-        |(key, component): (&git_gate_core::key::Key, &git_gate_core::ledger::Component)| {
-            let claims = &component.claims;
-            let is_dismissed =
-                claims.iter().any(|(gate, claim)| claim.open && ledger.is_dismissed(key, gate));
-            let status = match (open.contains(key), is_dismissed) {
-                (true, _) => "open",
-                (false, true) => "dismissed",
-                (false, false) => "resolved",
-            };
-            let strikes: u32 = claims.values().map(|claim| claim.strikes).sum();
-            let gates: Vec<_> = claims.keys().collect();
-            (key.to_string(), json!({ "strikes": strikes, "status": status, "gates": gates }))
+    let component = |(key, Component { claims, .. }): (&Key, &Component)| {
+        let is_dismissed =
+            claims.iter().any(|(gate, claim)| claim.open && ledger.is_dismissed(key, gate));
+        let status = match (open.contains(key), is_dismissed) {
+            (true, _) => ComponentStatus::Open,
+            (false, true) => ComponentStatus::Dismissed,
+            (false, false) => ComponentStatus::Resolved,
         };
-    let permits = ledger.unspent_permits().map(|permit| {
-        let run = if let Stage::Started { run, .. } = &permit.stage { Some(run) } else { None };
-        json!({ "token": permit.token, "role": permit.gate.role(), "stage": permit.stage.name(), "run_id": run })
+        let strikes = claims.values().map(|claim| claim.strikes).sum();
+        (key.clone(), ComponentEntry { strikes, status, gates: claims.keys().cloned().collect() })
+    };
+    let permits = ledger.unspent_permits().map(|permit| PermitEntry {
+        token: permit.token.clone(),
+        role: permit.gate.role().to_owned(),
+        stage: permit.stage.name(),
+        run_id: if let Stage::Started { run, .. } = &permit.stage {
+            Some(run.clone())
+        } else {
+            None
+        },
     });
-    with_plan(
-        ledger,
-        json!({
-            "components": ledger.components.iter().map(component).collect::<Map<_, _>>(),
-            "permits": permits.collect::<Vec<_>>(),
-            "usage": metrics::Total::of(ledger),
-        }),
-    )
+    ledger.with_plan(Overview {
+        components: ledger.components.iter().map(component).collect(),
+        permits: permits.collect(),
+        usage: Total::of(ledger),
+    })
 }
 
 /// Only once the round is complete, so that one brief holds every blocker.

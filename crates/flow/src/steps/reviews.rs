@@ -7,13 +7,15 @@ use std::path::Path;
 use git_gate_core::formats::{self, CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::{BranchName, CommitId, GateName, Token};
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Ledger, Permit, Stage, Usage};
+use git_gate_core::ledger::{Ledger, Permit, Stage, Usage, WithPlan};
 use git_gate_core::policy::SecurityDecision;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::{environment, files};
-use serde_json::{Value, json};
 
 use super::StepByStep;
+use super::answers::{
+    DesignRecorded, PermitCancelled, PermitIssued, Recorded, ReviewCompleted, SecurityRecorded,
+};
 use crate::decisions::{check_reason, confirm, refuse_inside_a_gate};
 use crate::reproduce;
 use crate::review;
@@ -57,7 +59,7 @@ impl StepByStep<'_> {
         gate: &GateName,
         head: &CommitId,
         key: Option<&Key>,
-    ) -> Result<Value> {
+    ) -> Result<WithPlan<PermitIssued>> {
         self.project.policy.check_version()?;
         self.follow()?;
         let (target, fresh): (_, Token) = (self.target(head)?, environment::random_id(16)?);
@@ -73,12 +75,13 @@ impl StepByStep<'_> {
         })?;
         self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
         let issued = self.update(issue)?;
-        let component = &self.ledger.permit(&issued.token)?.subject;
-        Ok(self.answer(json!({
-            "review_phase_permit": issued.token,
-            "review_phase_permit_reused": issued.reused,
-            "role": gate.role(), "head": head, "component": component,
-        })))
+        Ok(self.ledger.with_plan(PermitIssued {
+            component: self.ledger.permit(&issued.token)?.subject.clone(),
+            review_phase_permit: issued.token,
+            review_phase_permit_reused: issued.reused,
+            role: gate.role().to_owned(),
+            head: head.clone(),
+        }))
     }
 
     /// A reviewer reads the files here, so they must be the head's.
@@ -102,7 +105,10 @@ impl StepByStep<'_> {
         ))
     }
 
-    pub fn complete_review(&mut self, submission: Submission<'_>) -> Result<Value> {
+    pub fn complete_review(
+        &mut self,
+        submission: Submission<'_>,
+    ) -> Result<WithPlan<ReviewCompleted>> {
         let (permit, result) = submission.read(&self.ledger)?;
         if permit.stage == Stage::Issued {
             review::check_untouched(&self.project.repo, &self.ledger, &permit)?;
@@ -111,10 +117,17 @@ impl StepByStep<'_> {
         // Before today's policy is taken up, so that a FAIL is not superseded unseen.
         let completed =
             self.write(|draft| draft.complete_permit(&permit.token, None, result, usage))?;
-        Ok(self.answer(json!({ "completion_receipt": completed.receipt, "already_completed": completed.already })))
+        Ok(self.ledger.with_plan(ReviewCompleted {
+            completion_receipt: completed.receipt,
+            already_completed: completed.already,
+        }))
     }
 
-    pub fn cancel_permit(&mut self, token: &Token, reason: &str) -> Result<Value> {
+    pub fn cancel_permit(
+        &mut self,
+        token: &Token,
+        reason: &str,
+    ) -> Result<WithPlan<PermitCancelled>> {
         let reason = check_reason(reason)?;
         let _dead = match &self.ledger.permit(token)?.stage {
             Stage::Started { run, .. } => {
@@ -123,7 +136,7 @@ impl StepByStep<'_> {
             _ => None,
         };
         self.write(|draft| draft.cancel_permit(token, reason))?;
-        Ok(self.answer(json!({ "cancelled_permit": token })))
+        Ok(self.ledger.with_plan(PermitCancelled { cancelled_permit: token.clone() }))
     }
 
     pub fn record(
@@ -132,7 +145,7 @@ impl StepByStep<'_> {
         submission: Submission<'_>,
         head: &CommitId,
         ci_evidence: Option<&Path>,
-    ) -> Result<Value> {
+    ) -> Result<WithPlan<Recorded>> {
         let (permit, result) = submission.read(&self.ledger)?;
         let evidence = ci_evidence.map(read_ci_evidence).transpose()?;
         if permit.head != *head {
@@ -158,16 +171,16 @@ impl StepByStep<'_> {
                 ));
             }
             match permit.gate.is_design() {
-                true => draft
-                    .record_design(&permit.token, None)
-                    .map(|verdict| json!({ "gate": permit.gate, "effective_verdict": verdict })),
-                false => {
-                    draft.record_gate(&permit.token, evidence.as_ref()).map(|record| json!(record))
-                }
+                true => draft.record_design(&permit.token, None).map(|effective_verdict| {
+                    Recorded::Design { gate: permit.gate.clone(), effective_verdict }
+                }),
+                false => draft
+                    .record_gate(&permit.token, evidence.as_ref())
+                    .map(|it| Recorded::Gate(it.into())),
             }
         })?;
         self.follow()?;
-        Ok(self.answer(recorded))
+        Ok(self.ledger.with_plan(recorded))
     }
 
     fn run_tests(&mut self, request: &Request<'_>, permit: &Permit) -> Result<()> {
@@ -190,7 +203,11 @@ impl StepByStep<'_> {
     }
 
     /// The gate decides for itself; the file can only make that stricter.
-    pub fn record_security_gate(&mut self, head: &CommitId, file: &Path) -> Result<Value> {
+    pub fn record_security_gate(
+        &mut self,
+        head: &CommitId,
+        file: &Path,
+    ) -> Result<WithPlan<SecurityRecorded>> {
         let given = SecurityDecision::parse(&files::read_limited(file, formats::LIMIT)?)
             .map_err(|refusal| refusal.during(file.display()))?;
         let (target, mut span) = (self.target(head)?, self.span(head)?);
@@ -200,7 +217,9 @@ impl StepByStep<'_> {
         let own = span.security_decision(&self.project)?;
         let decision = if given.required && !own.required { given } else { own };
         self.update(|draft| draft.decide_security(&target, decision))?;
-        Ok(self.answer(json!({ "security_gate": self.ledger.generation.security })))
+        Ok(self
+            .ledger
+            .with_plan(SecurityRecorded { security_gate: self.ledger.generation.security.clone() }))
     }
 
     /// `confirmed` stands for a yes on the terminal.
@@ -210,7 +229,7 @@ impl StepByStep<'_> {
         key: &Key,
         verdict: Verdict,
         confirmed: bool,
-    ) -> Result<Value> {
+    ) -> Result<WithPlan<DesignRecorded>> {
         refuse_inside_a_gate(&self.ledger)?;
         match self.update(|draft| draft.record_design_word(key, verdict, false)) {
             Err(needed) if needed.code == Code::ConfirmationNeeded => {
@@ -221,6 +240,6 @@ impl StepByStep<'_> {
             }
             recorded => recorded?,
         }
-        Ok(self.answer(json!({ "key": key, "verdict": verdict })))
+        Ok(self.ledger.with_plan(DesignRecorded { key: key.clone(), verdict }))
     }
 }

@@ -4,6 +4,7 @@ use git_gate_core::Result;
 use git_gate_core::formats::Verdict;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Project;
@@ -13,7 +14,7 @@ use crate::exchange::signature;
 use crate::exchange::snapshot::Snapshot;
 
 /// What the remote now holds of this clone's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sent {
     /// It has done no work on the change, so it needs no leave to push.

@@ -12,6 +12,7 @@ use std::str::FromStr;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files::{self, At};
 use git_gate_repo::{Repo, environment};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::settings::Settings;
@@ -23,7 +24,7 @@ const SKILL: &str = include_str!("../../../../hooks/skill.md");
 /// Claude Code reads this one from the main checkout, in every folder of every worktree.
 const CLAUDE_LOCAL: &str = ".claude/settings.local.json";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Agent {
     Claude,

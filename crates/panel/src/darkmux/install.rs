@@ -7,13 +7,14 @@ use git_gate_core::id::Digest;
 use git_gate_core::{Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{environment, files};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Dialect;
 use crate::{BuiltIn, json};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Installation {
     pub dialect: u8,
     pub verbs: Vec<Installed>,
@@ -21,14 +22,15 @@ pub struct Installation {
     pub commands: [String; 2],
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Installed {
     pub id: &'static str,
     pub path: PathBuf,
     pub status: Written,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "InstallStatus")]
 #[serde(rename_all = "lowercase")]
 pub enum Written {
     Created,

@@ -12,6 +12,7 @@ use git_gate_core::id::{Digest, LedgerId};
 use git_gate_core::ledger::{Entry, Ledger, Stamp};
 use git_gate_core::{Code, Refusal, Result};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files::{self, At};
@@ -22,12 +23,13 @@ pub const FORMAT: u32 = 1;
 const SEAL: &[u8] = b",\"digest\":\"";
 
 /// One atomic write.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Line {
     /// On the first line only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<u32>,
     pub seq: u64,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     pub actor: String,
     pub prev: Option<Digest>,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use git_gate_repo::files;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A larger manifest is passed over.
@@ -27,7 +28,7 @@ const NODE: [(&str, &str, &str); 4] = [
     ("package-lock.json", "npm ci", "npm test"),
 ];
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Detected {
     pub tests: Vec<&'static str>,
     pub setup: Vec<&'static str>,
