@@ -1,6 +1,5 @@
 //! What steps run in: the worktree's own code, private files, `setup`, and the shared pool.
 
-
 mod failures;
 mod own_code;
 mod pool;

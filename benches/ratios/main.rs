@@ -6,8 +6,8 @@
 #![allow(clippy::disallowed_methods, clippy::print_stdout, clippy::unwrap_used)]
 
 mod ledgers;
-mod prompts;
 mod list;
+mod prompts;
 mod quick;
 mod rounds;
 mod sizes;

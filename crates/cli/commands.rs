@@ -165,7 +165,10 @@ impl LiveChange {
 impl Command {
     /// These must be quick, and move no change themselves, so they have nothing to notify of.
     fn only_looks(&self) -> bool {
-        matches!(self, Self::Hook(_) | Self::Status(_) | Self::List(_) | Self::Show(_) | Self::Verb(_))
+        matches!(
+            self,
+            Self::Hook(_) | Self::Status(_) | Self::List(_) | Self::Show(_) | Self::Verb(_)
+        )
     }
 }
 
@@ -188,7 +191,8 @@ impl Cli {
         if self.verbose {
             git_gate_repo::process::log_commands(crate::progress::log_command);
         }
-        let (started, only_looks) = (environment::now(), self.command.as_ref().is_some_and(Command::only_looks));
+        let (started, only_looks) =
+            (environment::now(), self.command.as_ref().is_some_and(Command::only_looks));
         let exit = self.dispatch(ui);
         if let Some(request) = ui.request(None).ok().filter(|_| !only_looks) {
             git_gate_flow::notify::notify(&request, started);

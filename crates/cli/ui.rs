@@ -71,7 +71,9 @@ impl Ui {
             false => format!("{}\x1b[K\n", anstream::adapter::strip_str(line)),
         };
         let screen: String = lines.iter().map(line).collect();
-        stdout::check(write!(io::stdout(), "\x1b[H{screen}\x1b[J").and_then(|()| io::stdout().flush()));
+        stdout::check(
+            write!(io::stdout(), "\x1b[H{screen}\x1b[J").and_then(|()| io::stdout().flush()),
+        );
     }
 
     /// Commands that are meant for the CI runner.

@@ -17,7 +17,9 @@ fn a_base_that_fails_too_is_named_and_is_tried_again_by_the_next_run() {
 
     std::fs::remove_file(world.path("broken")).unwrap();
     for command in ["check", "run"] {
-        assert!(!repo.gate(&[command, "topic"]).says("test failed").to_string().contains("fails too"));
+        assert!(
+            !repo.gate(&[command, "topic"]).says("test failed").to_string().contains("fails too")
+        );
     }
 }
 

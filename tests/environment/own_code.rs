@@ -28,7 +28,8 @@ fn python_imports_the_worktree_however_the_project_is_installed() {
     ] {
         let world = World::new();
         world.link_program("acp-python");
-        let (module, manifest) = (format!("src/{folder}/__init__.py"), [PYPROJECT, settings].concat());
+        let (module, manifest) =
+            (format!("src/{folder}/__init__.py"), [PYPROJECT, settings].concat());
         let files = [
             ("pyproject.toml", &*manifest),
             (&module, "TOTAL = 1\n"),
@@ -45,7 +46,10 @@ fn python_imports_the_worktree_however_the_project_is_installed() {
         world.set_env("PATH", std::env::join_paths(path).unwrap());
 
         assert_broken_is_red(&repo, &module, "TOTAL = 2\n");
-        repo.write("tests/test_tax.py", "from shop.tax import RATE\ndef test_rate(): assert RATE\n");
+        repo.write(
+            "tests/test_tax.py",
+            "from shop.tax import RATE\ndef test_rate(): assert RATE\n",
+        );
         branch(&repo, "feature", &format!("src/{folder}/tax.py"), "RATE = 1\n");
         repo.gate(&["run", "feature", "--merge"]).exits(0);
     }
@@ -61,7 +65,9 @@ fn a_shared_cargo_build_does_not_turn_red_into_green() {
         world.set_env("PATH", std::env::join_paths(path).unwrap());
         let shared = world.path("shared");
         match is_in_config {
-            true => drop(world.write("home/.cargo/config.toml", format!("build.target-dir = {shared:?}"))),
+            true => drop(
+                world.write("home/.cargo/config.toml", format!("build.target-dir = {shared:?}")),
+            ),
             false => world.set_env("CARGO_TARGET_DIR", shared),
         }
         let files = [

@@ -42,7 +42,9 @@ fn what_one_change_hides_from_git_does_not_reach_the_next() {
 #[test]
 fn a_setup_step_runs_again_when_its_inputs_change_or_its_work_is_gone() {
     let install = "echo >> $WORLD/installs; mkdir -p deps; cp lock deps/; test ! -f $WORLD/offline";
-    for (keep, counts) in [("[deps]", [1, 1, 2, 3]), ("[]", [1, 2, 3, 4]), ("[other]", [1, 2, 3, 4])] {
+    for (keep, counts) in
+        [("[deps]", [1, 1, 2, 3]), ("[]", [1, 2, 3, 4]), ("[other]", [1, 2, 3, 4])]
+    {
         let world = World::new();
         let settings = format!("keep: {keep}\nsetup: [{{run: '{install}', inputs: [lock]}}]");
         let run = "test $(cat lock) = $(cat deps/lock)";
@@ -72,7 +74,9 @@ fn the_policy_of_init_runs_npm_ci_only_for_a_new_lock_file() {
     let repo = world.repo();
     let scripts = serde_json::json!({"test": "node -p 'require(\"tax\")'", "prepare": "echo >> $WORLD/installs"});
     let manifest = serde_json::json!({"scripts": scripts, "dependencies": {"tax": "file:tax"}});
-    for (file, text) in [("tax/package.json", "{}"), ("tax/index.js", ""), (".gitignore", "node_modules")] {
+    for (file, text) in
+        [("tax/package.json", "{}"), ("tax/index.js", ""), (".gitignore", "node_modules")]
+    {
         repo.write(file, text);
     }
     repo.write("package.json", manifest.to_string());
@@ -83,9 +87,11 @@ fn the_policy_of_init_runs_npm_ci_only_for_a_new_lock_file() {
     repo.commit(".orchestration/config.yaml", policy);
 
     let lock = world.read("repo/package-lock.json") + "\n";
-    for (name, file, text, exit, installs) in
-        [("a", "a.js", "", 0, 1), ("b", "tax/index.js", "throw 1", 1, 1), ("c", "package-lock.json", &lock, 0, 2)]
-    {
+    for (name, file, text, exit, installs) in [
+        ("a", "a.js", "", 0, 1),
+        ("b", "tax/index.js", "throw 1", 1, 1),
+        ("c", "package-lock.json", &lock, 0, 2),
+    ] {
         branch(&repo, name, file, text);
         repo.gate(&["run", name]).exits(exit);
         assert_eq!(world.read("installs").lines().count(), installs, "{name}");

@@ -28,7 +28,10 @@ fn steps_tools_and_the_implementer_get_a_copy_and_a_reviewer_never_does() {
         setup: [cat .env]\nverification: [{name: test, run: cat .env}]\nimplementer: {run: fix}";
     let repo = with_env(&world, settings);
     world.write("before-code-review", "test ! -e .env || exit 9");
-    world.script("fix", "cat > $WORLD/prompt-fix; cat .env && echo fixed > cart.txt && rm .gitignore");
+    world.script(
+        "fix",
+        "cat > $WORLD/prompt-fix; cat .env && echo fixed > cart.txt && rm .gitignore",
+    );
     branch(&repo, "topic", "cart.txt", "blocking code-review project\n");
     // An agent's worktree has no .env of its own.
     repo.git(&["worktree", "add", "--quiet", "../agent", "topic"]);
@@ -49,7 +52,10 @@ fn a_reviewer_does_not_inherit_the_worktree_of_a_tool() {
     let repo = with_env(&world, &settings);
     branch(&repo, "topic", "a.txt", "a\n");
     repo.gate(&["run", "topic"]).exits(2);
-    repo.commit(".orchestration/config.yaml", format!("copy: [.env]\n{}", settings.replace(tool, "{run: critic}")));
+    repo.commit(
+        ".orchestration/config.yaml",
+        format!("copy: [.env]\n{}", settings.replace(tool, "{run: critic}")),
+    );
     world.write("before-lint", "test ! -e kept -a ! -e .env || exit 9");
     repo.gate(&["run", "topic"]).exits(0);
 }
@@ -101,7 +107,8 @@ fn a_forks_code_gets_no_copy_and_no_shared_worktree() {
     for name in ["ours", "theirs"] {
         repo.git(&["switch", "--quiet", "--create", name, "main"]);
         repo.commit("a.txt", name);
-        let number = if name == "ours" { github.open_pr(&repo) } else { github.open_fork_pr(&repo) };
+        let number =
+            if name == "ours" { github.open_pr(&repo) } else { github.open_fork_pr(&repo) };
         repo.git(&["switch", "--quiet", "main"]);
         repo.gate(&[&number.to_string(), "--trust-fork"]).exits(0);
         let seen = world.read("seen");

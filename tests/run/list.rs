@@ -30,7 +30,10 @@ fn it_follows_the_live_head_and_the_live_base_and_writes_no_ledger() {
     repo.gate(&[]).exits(0);
     let log = repo.gate_json("log", 0);
     let ready = stands(&repo, "ready", "reviewed and verified");
-    assert_eq!((&ready["next"], &ready["title"]), (&json!("git gate land topic"), &json!("Change cart.py")));
+    assert_eq!(
+        (&ready["next"], &ready["title"]),
+        (&json!("git gate land topic"), &json!("Change cart.py"))
+    );
 
     repo.commit_on_main("other.txt", "other\n");
     assert_eq!(stands(&repo, "ready", "")["reason"], "reviewed");
@@ -41,7 +44,10 @@ fn it_follows_the_live_head_and_the_live_base_and_writes_no_ledger() {
     assert_eq!(stands(&repo, "unreviewed", "changed since its review")["head"], head);
     repo.git(&["reset", "--quiet", "--hard", "HEAD^"]);
     stands(&repo, "ready", "");
-    repo.commit_on_main(".orchestration/config.yaml", "gates: [diff-check, second]\nreviewers: {second: {run: critic}}");
+    repo.commit_on_main(
+        ".orchestration/config.yaml",
+        "gates: [diff-check, second]\nreviewers: {second: {run: critic}}",
+    );
     stands(&repo, "unreviewed", "second");
     repo.commit_on_main(".orchestration/config.yaml", "gates: {");
     stands(&repo, "needs-you", "config.yaml");
@@ -136,7 +142,10 @@ fn a_worktrees_branch_is_ungated_while_it_has_commits_and_no_ledger() {
     repo.git(&["worktree", "add", "--quiet", "-b", "no-commits", "../empty", "main"]);
     let listed = repo.gate_json("list", 0);
     let [ungated] = listed["ungated"].as_array().unwrap().as_slice() else { panic!("{listed}") };
-    assert_eq!((&ungated["next"], &ungated["standing"]), (&json!("git gate run topic"), &json!("ungated")));
+    assert_eq!(
+        (&ungated["next"], &ungated["standing"]),
+        (&json!("git gate run topic"), &json!("ungated"))
+    );
     assert!(!repo.dir.join(".git/gate").exists());
 
     repo.gate(&["--merge"]).exits(0);

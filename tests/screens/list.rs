@@ -76,7 +76,14 @@ fn in_a_real_terminal_it_fits_and_stays_up_to_date() {
     };
     for (columns, rows) in [("80", "12"), ("120", "40")] {
         let size = ["-x", columns, "-y", rows];
-        tmux(&[&["new-session", "-d", "-s", &format!("w{columns}")], &size[..], &["git-gate list --watch"]].concat());
+        tmux(
+            &[
+                &["new-session", "-d", "-s", &format!("w{columns}")],
+                &size[..],
+                &["git-gate list --watch"],
+            ]
+            .concat(),
+        );
     }
     let narrow = await_screen("w80", &|it| it.contains("more lines"));
     let before = await_screen("w120", &|it| it.contains("\nrunning "));
@@ -87,7 +94,10 @@ fn in_a_real_terminal_it_fits_and_stays_up_to_date() {
 
     for (screen, columns) in [(narrow, 80), (before, 120), (after, 120)] {
         let screen = screen.unwrap();
-        assert!(screen.starts_with("needs-you") && screen.matches("Apply coupons").count() == 1, "{screen}");
+        assert!(
+            screen.starts_with("needs-you") && screen.matches("Apply coupons").count() == 1,
+            "{screen}"
+        );
         assert!(screen.lines().all(|it| it.trim_end().chars().count() <= columns), "{screen}");
     }
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 pub fn assert_current(file: &str, command: &str, screen: &str) {
     let (path, drawn) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(file), draw(command, screen));
     let words = |svg: &str| {
-        let words = svg.split(['<', '>', ' ']).filter(|it| !it.contains(|c: char| c.is_ascii_digit()));
+        let words =
+            svg.split(['<', '>', ' ']).filter(|it| !it.contains(|c: char| c.is_ascii_digit()));
         words.collect::<String>()
     };
     let is_current = std::fs::read_to_string(&path).is_ok_and(|it| words(&it) == words(&drawn));
@@ -22,7 +23,11 @@ fn draw(command: &str, screen: &str) -> String {
     let columns = screen.lines().map(console::measure_text_width).max().unwrap();
     let (width, height) = (32 + columns * 17 / 2, 28 + 19 * screen.lines().count());
     let lines = screen.lines().enumerate().map(|(row, line)| {
-        format!("<text x=\"16\" y=\"{}\" xml:space=\"preserve\">{}</text>\n", 28 + 19 * row, spans(line))
+        format!(
+            "<text x=\"16\" y=\"{}\" xml:space=\"preserve\">{}</text>\n",
+            28 + 19 * row,
+            spans(line)
+        )
     });
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {width} {height}\" width=\"{width}\" \

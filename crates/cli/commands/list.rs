@@ -74,7 +74,8 @@ fn stale(failure: &str) -> String {
 fn redraw(listed: &List, failure: Option<&str>, ui: &mut Ui) {
     let screen = Some(report::list(listed, environment::now())).filter(|it| !it.is_empty());
     let damaged = listed.damaged.iter().map(|it| git_gate_core::text::line(&it.message));
-    let faults = failure.map(stale).into_iter().chain(damaged).map(|it| report::layout::wrap(&it, 2));
+    let faults =
+        failure.map(stale).into_iter().chain(damaged).map(|it| report::layout::wrap(&it, 2));
     let screen = faults.chain([screen.unwrap_or(EMPTY.to_owned())]).collect::<Vec<_>>().join("\n");
     let mut lines: Vec<_> = screen.lines().map(str::to_owned).collect();
     let room = usize::from(Term::stdout().size().0).saturating_sub(2);

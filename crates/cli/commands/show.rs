@@ -26,7 +26,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     if let Some(key) = args.reproduction {
         let tests = write_tests(&request, &key)?;
         let paths = text::list(tests.written.iter().map(|it| text::line(&it.path)));
-        ui.answer(&tests, format!("Wrote {paths}. A reviewer wrote it, so read it before you run it."));
+        ui.answer(
+            &tests,
+            format!("Wrote {paths}. A reviewer wrote it, so read it before you run it."),
+        );
         return Ok(Exit::OK);
     }
     let (report, shown) = show(&request, args.diff)?;

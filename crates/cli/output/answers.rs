@@ -38,12 +38,6 @@ answers! {
         #[serde(skip_serializing_if = "Option::is_none")]
         agent_command: Option<String>,
     }
-    List<'a> {
-        changes: Vec<WithPlan<ListEntry<'a>>>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        error: Option<&'a Refusal>,
-    }
-    ListEntry<'a> { id: &'a LedgerId, base: &'a BranchName, updated: String }
     Log { log: Vec<Line> }
     PolicyVersion { status: &'static str, active_version: &'static str, minimum_version: Option<String> }
     Pulls<'a> { pulls: Vec<PullEntry<'a>> }

@@ -41,9 +41,8 @@ pub fn list(list: &List, now: Timestamp) -> String {
 /// Each change, and under it those that are stacked on it. A stack takes the place of whichever of
 /// its changes sorts first, so that one that needs a person is at the top.
 fn stacked(changes: &[Listed]) -> Vec<(usize, &Listed)> {
-    let parent = |at: usize| {
-        changes.iter().position(|it| Some(&it.change) == changes[at].parent.as_ref())
-    };
+    let parent =
+        |at: usize| changes.iter().position(|it| Some(&it.change) == changes[at].parent.as_ref());
     let parents: Vec<_> = (0..changes.len()).map(parent).collect();
     let (mut drawn, mut rows) = (BTreeSet::new(), Vec::new());
     for at in 0..changes.len() {
@@ -78,7 +77,11 @@ fn ungated(it: &Ungated, now: Timestamp) -> Row {
     Row { age, ..row(&it.assessment, (it.pr, Some(&it.branch)), Some(&it.title)) }
 }
 
-fn row(it: &Assessment, (pr, branch): (Option<PrNumber>, Option<&BranchName>), title: Option<&str>) -> Row {
+fn row(
+    it: &Assessment,
+    (pr, branch): (Option<PrNumber>, Option<&BranchName>),
+    title: Option<&str>,
+) -> Row {
     let name = pr.map(|it| format!("#{it}")).into_iter().chain(branch.map(ToString::to_string));
     Row {
         standing: it.standing,
@@ -149,11 +152,18 @@ impl Columns {
         let (indent, command) = (STANDING + 2, format!("{HINT}{next}{HINT:#}"));
         match self.reason {
             Some(_) if next.is_empty() => format!("{start}{DIM}{figures}{DIM:#}  {reason}"),
-            Some(width) => format!("{start}{DIM}{figures}{DIM:#}  {}  {command}", cell(reason, width)),
+            Some(width) => {
+                format!("{start}{DIM}{figures}{DIM:#}  {}  {command}", cell(reason, width))
+            }
             // That it landed says enough, unless the reason adds something after a comma.
             None if *standing == Standing::Landed && !reason.contains(',') => short,
-            None if next.is_empty() => format!("{short}\n{}", layout::wrap(&format!("{:indent$}{reason}", ""), indent)),
-            None => format!("{short}\n{}", with_command(&format!("{:indent$}{reason} →", ""), &command, indent)),
+            None if next.is_empty() => {
+                format!("{short}\n{}", layout::wrap(&format!("{:indent$}{reason}", ""), indent))
+            }
+            None => format!(
+                "{short}\n{}",
+                with_command(&format!("{:indent$}{reason} →", ""), &command, indent)
+            ),
         }
     }
 }
@@ -164,9 +174,8 @@ fn cell(said: &str, width: usize) -> String {
 }
 
 fn footer(list: &List) -> Vec<String> {
-    let can_land = |it: &&Listed| {
-        matches!(it.assessment.standing, Standing::Ready | Standing::Unreviewed)
-    };
+    let can_land =
+        |it: &&Listed| matches!(it.assessment.standing, Standing::Ready | Standing::Unreviewed);
     let (advice, command) = ("To review and land all that can land:", "git gate land --all");
     let line = with_command(advice, &format!("{HINT}{command}{HINT:#}"), 2);
     (list.changes.iter().filter(can_land).count() > 1).then_some(line).into_iter().collect()

@@ -5,7 +5,9 @@ use git_gate_core::formats::Check;
 use git_gate_core::ledger::{Design, Ledger};
 use git_gate_core::text;
 use git_gate_flow::report::Report;
-use git_gate_flow::show::{Excerpt, Shown, ShownFinding, ShownRepair, ShownReview, ShownTest, SinceReview};
+use git_gate_flow::show::{
+    Excerpt, Shown, ShownFinding, ShownRepair, ShownReview, ShownTest, SinceReview,
+};
 
 use super::findings::{blocker_tags, explained, titled};
 use super::layout::{paragraph, wrap};
@@ -41,13 +43,19 @@ fn finding(ledger: &Ledger, shown: &ShownFinding) -> Vec<String> {
 fn test(ShownTest { file, run }: &ShownTest) -> Vec<String> {
     let quoted = |title: String, said: &str| {
         let said = text::terminal(said);
-        let lines = said.trim_end().lines().map(|it| format!("        {DIM}|{DIM:#} {it}").trim_end().to_owned());
+        let lines = said
+            .trim_end()
+            .lines()
+            .map(|it| format!("        {DIM}|{DIM:#} {it}").trim_end().to_owned());
         [format!("      {HINT}{title}{HINT:#}")].into_iter().chain(lines).collect::<Vec<_>>()
     };
     let output = run.iter().flat_map(|run| {
         quoted(format!("It {} on {}", run.outcome, run.commit.short()), &run.output)
     });
-    quoted(format!("Its test, {}", text::line(&file.path)), &file.content).into_iter().chain(output).collect()
+    quoted(format!("Its test, {}", text::line(&file.path)), &file.content)
+        .into_iter()
+        .chain(output)
+        .collect()
 }
 
 fn excerpt(Excerpt { path, line, start, lines }: &Excerpt) -> Vec<String> {

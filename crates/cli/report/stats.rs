@@ -13,9 +13,10 @@ pub fn stats(stats: &Stats) -> String {
         return "There is no change to count. Run `git gate` on a branch to start one.".to_owned();
     }
     let cost = |it: &ReviewerStats| {
-        let tokens = it.input_tokens.or(it.output_tokens).map(|_| {
-            format!("{}/{}", thousands(it.input_tokens), thousands(it.output_tokens))
-        });
+        let tokens = it
+            .input_tokens
+            .or(it.output_tokens)
+            .map(|_| format!("{}/{}", thousands(it.input_tokens), thousands(it.output_tokens)));
         [
             it.runs.to_string(),
             it.errors.to_string(),
@@ -25,29 +26,42 @@ pub fn stats(stats: &Stats) -> String {
         ]
     };
     let found = |it: &ReviewerStats| {
-        [it.raised, it.proven, it.not_reproduced, it.dismissed, it.fixed, it.found_alone].map(|n| n.to_string())
+        [it.raised, it.proven, it.not_reproduced, it.dismissed, it.fixed, it.found_alone]
+            .map(|n| n.to_string())
     };
     let raisers: Vec<_> = stats.reviewers.iter().filter(|it| it.raised > 0).collect();
     let titles = ["raised", "proven", "not reproduced", "dismissed", "fixed", "alone"];
-    let alone = (!raisers.is_empty()).then(|| "\"alone\" counts those that no other gate found.".to_owned());
+    let alone = (!raisers.is_empty())
+        .then(|| "\"alone\" counts those that no other gate found.".to_owned());
     blocks([
         overall(stats),
-        table("Cost", ["runs", "errors", "time", "tokens in/out", "cost"], &stats.reviewers.iter().collect::<Vec<_>>(), cost),
+        table(
+            "Cost",
+            ["runs", "errors", "time", "tokens in/out", "cost"],
+            &stats.reviewers.iter().collect::<Vec<_>>(),
+            cost,
+        ),
         table("Blockers", titles, &raisers, found).into_iter().chain(alone).collect(),
     ])
 }
 
 fn overall(stats: &Stats) -> Vec<String> {
     let Stats { changes, landed, landed_without_a_person: alone, .. } = stats;
-    let mut lines = vec![format!("{BOLD}{landed} of {} landed.{BOLD:#}", count(*changes, "change"))];
+    let mut lines =
+        vec![format!("{BOLD}{landed} of {} landed.{BOLD:#}", count(*changes, "change"))];
     if let (Some(share), Some(rounds), Some(taken)) =
         (stats.share_without_a_person, stats.median_rounds, stats.median_time_to_land_ms)
     {
         lines.push(format!("{alone} of those needed no person ({:.0}%).", share * 100.0));
-        lines.push(format!("The median is {}, and {} to land.", count(rounds as usize, "round"), time(taken)));
+        lines.push(format!(
+            "The median is {}, and {} to land.",
+            count(rounds as usize, "round"),
+            time(taken)
+        ));
     }
     let flaky = stats.flaky_steps.iter().map(|(name, n)| format!("{} ({n})", text::line(name)));
-    lines.extend((flaky.len() > 0).then(|| wrap(&format!("Flaky steps: {}", text::list(flaky)), 2)));
+    lines
+        .extend((flaky.len() > 0).then(|| wrap(&format!("Flaky steps: {}", text::list(flaky)), 2)));
     lines
 }
 
@@ -60,7 +74,8 @@ fn table<const N: usize>(
 ) -> Vec<String> {
     let name = |it: &ReviewerStats| format!("    {}", text::clip(&text::line(&it.model), 21));
     let Some(names) = rows.iter().map(|it| name(it).chars().count()).max() else { return vec![] };
-    let width = |n: usize| rows.iter().map(|it| figures(it)[n].len()).fold(titles[n].len(), usize::max);
+    let width =
+        |n: usize| rows.iter().map(|it| figures(it)[n].len()).fold(titles[n].len(), usize::max);
     let line = |name: &str, cells: [String; N]| {
         let cells = cells.iter().enumerate().map(|(n, cell)| format!("  {cell:>0$}", width(n)));
         format!("{name:0$}{1}", names.max(title.len()), cells.collect::<String>())

@@ -75,9 +75,8 @@ pub fn decide(ledger: &Ledger, live: Live<'_>, stop: Option<&Stop>, running: boo
         _ if ledger.state == State::EscalateHuman => NeedsYou.because(ledger.why_escalated(), show),
         _ if running => Assessment { standing: Running, reason: task(ledger, live), next: None },
         Live::Merged | Live::NotFetched => Unreviewed.because("the forge has new commits", run),
-        Live::BranchGone => {
-            NeedsYou.because("its branch is gone", format!("git gate close {change} --reason REASON"))
-        }
+        Live::BranchGone => NeedsYou
+            .because("its branch is gone", format!("git gate close {change} --reason REASON")),
         Live::Unknown(refusal) => NeedsYou.because(&refusal.message, run),
         Live::Compared(live) => {
             let stop = stop.map(|stop| stop.assess(ledger));
@@ -133,7 +132,8 @@ fn blocked(ledger: &Ledger, live: Compared<'_>) -> Option<Assessment> {
     // In a new round, an earlier round's blocker may have been repaired.
     let mut blockers = ledger.blockers().filter(|it| it.current || ledger.state != State::Review);
     // A failure stands when the base moves. Only a pass, or a new round, ends it.
-    let failed = ledger.generation.verified.values().find(|it| !it.passed && ledger.marker.is_none());
+    let failed =
+        ledger.generation.verified.values().find(|it| !it.passed && ledger.marker.is_none());
     let (reason, by_hand) = if ledger.state == State::Redesign {
         (format!("{} survived a repair", text::list(ledger.redesign_required())), show)
     } else if let Some(first) = blockers.next() {
@@ -202,7 +202,8 @@ fn reviewed(ledger: &Ledger, live: Compared<'_>) -> Assessment {
         None => {
             let has_tests = !live.policy.terms(base).verifications.is_empty();
             let is_verified = has_tests && unverified(ledger, live).is_none();
-            Standing::Ready.because(if is_verified { "reviewed and verified" } else { "reviewed" }, land)
+            Standing::Ready
+                .because(if is_verified { "reviewed and verified" } else { "reviewed" }, land)
         }
     }
 }

@@ -111,7 +111,10 @@ impl Counter {
                     self.add_run(result.gate.as_str(), usage);
                 }
                 Event::PermitCancelled { token, .. } => {
-                    running.remove(token).into_iter().for_each(|it| *errors.entry(it).or_default() += 1);
+                    running
+                        .remove(token)
+                        .into_iter()
+                        .for_each(|it| *errors.entry(it).or_default() += 1);
                 }
                 Event::UsageRecorded { task, usage } => usages.entry(task).or_default().push(usage),
                 _ => {}
@@ -127,7 +130,11 @@ impl Counter {
     }
 
     fn add_run(&mut self, gate: &str, usage: &Usage) -> &mut ReviewerStats {
-        fn sum<N: Copy + Default>(held: Option<N>, more: Option<N>, add: fn(N, N) -> N) -> Option<N> {
+        fn sum<N: Copy + Default>(
+            held: Option<N>,
+            more: Option<N>,
+            add: fn(N, N) -> N,
+        ) -> Option<N> {
             more.map(|more| add(held.unwrap_or_default(), more)).or(held)
         }
         let row = self.row(gate, usage.by.as_deref());
@@ -141,15 +148,19 @@ impl Counter {
 
     fn row(&mut self, gate: &str, model: Option<&str>) -> &mut ReviewerStats {
         let (gate, model) = (gate.to_owned(), model.unwrap_or(UNKNOWN).to_owned());
-        (self.reviewers.entry((gate.clone(), model.clone())))
-            .or_insert_with(|| ReviewerStats { gate, model, ..ReviewerStats::default() })
+        (self.reviewers.entry((gate.clone(), model.clone()))).or_insert_with(|| ReviewerStats {
+            gate,
+            model,
+            ..ReviewerStats::default()
+        })
     }
 
     pub fn finish(self) -> Stats {
         let Stats { landed, landed_without_a_person, .. } = self.stats;
         Stats {
             reviewers: self.reviewers.into_values().collect(),
-            share_without_a_person: (landed > 0).then(|| landed_without_a_person as f64 / landed as f64),
+            share_without_a_person: (landed > 0)
+                .then(|| landed_without_a_person as f64 / landed as f64),
             median_rounds: median(self.rounds),
             median_time_to_land_ms: median(self.times_to_land),
             ..self.stats

@@ -16,6 +16,7 @@ use git_gate_repo::history::LocalBranch;
 use git_gate_repo::store::Store;
 use git_gate_repo::{Repo, environment};
 pub use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::cache::Cache;
@@ -28,7 +29,7 @@ use crate::{Project, Request};
 
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct List {
     /// By standing, and then the most recently touched first.
     pub changes: Vec<Listed>,
@@ -42,7 +43,7 @@ pub struct List {
     pub damaged: Vec<Refusal>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Listed {
     #[serde(flatten)]
     pub plan: Plan,
@@ -58,8 +59,11 @@ pub struct Listed {
     /// The open change that it is stacked on.
     pub parent: Option<ChangeId>,
     pub cost_usd: Option<f64>,
+    #[schemars(with = "String")]
     pub opened: Timestamp,
+    #[schemars(with = "String")]
     pub updated: Timestamp,
+    #[schemars(with = "Option<String>")]
     pub running_since: Option<Timestamp>,
 }
 
@@ -157,7 +161,7 @@ impl Lister<'_> {
 fn listed(ledger: &Ledger, compared: Compared, running_since: Option<Timestamp>) -> Listed {
     let Compared { assessment, title, head, parent } = compared;
     Listed {
- plan: ledger.plan(),
+        plan: ledger.plan(),
         id: ledger.id.clone(),
         change: ledger.change().clone(),
         base: ledger.identity.base.clone(),

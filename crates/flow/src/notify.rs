@@ -66,7 +66,9 @@ fn send(request: &Request<'_>, repo: &Repo, command: &str, change: &Listed) -> R
     };
     let ending = Command::shell(command).dir(repo.top()).stdin_file(&input).supervise(limits)?;
     if !ending.succeeded() {
-        request.console.note(&format!("gate.notify {ending}; its output is in {}", files::word(&log)));
+        request
+            .console
+            .note(&format!("gate.notify {ending}; its output is in {}", files::word(&log)));
     }
     Ok(())
 }

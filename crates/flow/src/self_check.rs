@@ -35,7 +35,8 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
         let shell = Command::shell(&command.run).dir(project.repo.top()).env("GIT_GATE_RUN", &run);
         let shell = shell.env("GIT_GATE_TRUSTED", trusted.path().join("trusted"));
         let ran = watched(request.console, command, || {
-            Ran::run(command, &shell, &logs.join(index.to_string()))?.check_machine(command, project.repo.top())
+            Ran::run(command, &shell, &logs.join(index.to_string()))?
+                .check_machine(command, project.repo.top())
         })?;
         let status =
             if ran.ending.succeeded() { VerifiedStatus::Passed } else { VerifiedStatus::Failed };

@@ -25,9 +25,9 @@ use git_gate_review::{Job, Listener, Material, environment};
 pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
 pub use self::programs::{missing_programs, not_installed};
-use self::steps::Steps;
 pub(crate) use self::script::{Ran, watched};
 pub(crate) use self::since::since_last_review;
+use self::steps::Steps;
 use crate::change::{Change, Span, cleanup};
 use crate::{Console, Project};
 
@@ -60,7 +60,9 @@ impl<'a> Workspace<'a> {
             material: Material::default(),
             trusted,
             exported: OnceLock::new(),
-            private: project.repo.private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?,
+            private: project
+                .repo
+                .private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?,
             variables: Mutex::default(),
         })
     }
@@ -119,7 +121,8 @@ impl<'a> Workspace<'a> {
     pub fn worktree(&self, slot: Slot, commit: &CommitId) -> Result<Worktree> {
         self.export_trusted()?;
         let spared = Spared { keep: &self.project.policy.keep, ..Spared::default() };
-        let worktree = self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, spared)?;
+        let worktree =
+            self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, spared)?;
         self.known_variables().insert(worktree.path.clone(), worktree.variables());
         Ok(worktree)
     }
@@ -180,12 +183,22 @@ impl<'a> Workspace<'a> {
         self.with_steps(attempt, |steps| steps.run(command, worktree))
     }
 
-    fn with_steps<T>(&self, attempt: &Attempt, work: impl FnOnce(Steps<'_>) -> Result<T>) -> Result<T> {
+    fn with_steps<T>(
+        &self,
+        attempt: &Attempt,
+        work: impl FnOnce(Steps<'_>) -> Result<T>,
+    ) -> Result<T> {
         let gate = "script".parse()?;
         let job = self.job(&gate, attempt, &attempt.dir, "")?;
         let describe = |shell: Command| environment(job, shell).env_remove("GIT_GATE_GATE");
         let (project, console) = (self.project, self.console);
-        work(Steps { project, console, task: &attempt.task, logs: &attempt.dir, describe: &describe })
+        work(Steps {
+            project,
+            console,
+            task: &attempt.task,
+            logs: &attempt.dir,
+            describe: &describe,
+        })
     }
 
     /// Refuses commits that hold a copied file, or add a value from a copied or decrypted one.
@@ -203,7 +216,10 @@ impl<'a> Workspace<'a> {
             if let Some(file) = leak {
                 return Err(Refusal::new(
                     Code::RepairFailed,
-                    format!("the repair puts a value from a copied or decrypted file into {}", text::line(file.path)),
+                    format!(
+                        "the repair puts a value from a copied or decrypted file into {}",
+                        text::line(file.path)
+                    ),
                     "repair it by hand, and do not push the repair that was kept",
                 ));
             }

@@ -126,7 +126,10 @@ pub fn make_writable(dir: &Path) {
     let mut waiting = vec![dir.to_owned()];
     while let Some(dir) = waiting.pop() {
         let Some(folder) = dir.symlink_metadata().ok().filter(|it| it.is_dir()) else { continue };
-        let _ = fs::set_permissions(&dir, PermissionsExt::from_mode(folder.permissions().mode() | 0o700));
+        let _ = fs::set_permissions(
+            &dir,
+            PermissionsExt::from_mode(folder.permissions().mode() | 0o700),
+        );
         waiting.extend(entries(&dir).unwrap_or_default());
     }
 }
@@ -134,7 +137,8 @@ pub fn make_writable(dir: &Path) {
 /// Refuses if the disk under this folder has next to no room left.
 pub fn check_room(dir: &Path) -> Result<()> {
     let written = tempfile::tempfile_in(dir).and_then(|mut file| file.write_all(&[1; 256 << 10]));
-    let is_full = |it: &io::Error| matches!(it.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
+    let is_full =
+        |it: &io::Error| matches!(it.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
     written.err().filter(is_full).map_or(Ok(()), Err).at("write in", dir)
 }
 

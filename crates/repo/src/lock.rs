@@ -73,23 +73,23 @@ impl Lock {
         }
     }
 
-/// When the lock was taken, if a process holds it now.
-///
-/// Trying a lock would turn away a run that wants it at that moment. So it is tried only while the
-/// process that signed it last is alive.
-pub fn held_since(path: &Path) -> Option<Timestamp> {
-    let signature = fs::read_to_string(path).ok()?;
-    let pid = signature.strip_suffix(')')?.rsplit_once("(process ")?.1.parse().ok()?;
-    if test_kill_process(Pid::from_raw(pid)?) == Err(rustix::io::Errno::SRCH) {
-        return None;
+    /// When the lock was taken, if a process holds it now.
+    ///
+    /// Trying a lock would turn away a run that wants it at that moment. So it is tried only while the
+    /// process that signed it last is alive.
+    pub fn held_since(path: &Path) -> Option<Timestamp> {
+        let signature = fs::read_to_string(path).ok()?;
+        let pid = signature.strip_suffix(')')?.rsplit_once("(process ")?.1.parse().ok()?;
+        if test_kill_process(Pid::from_raw(pid)?) == Err(rustix::io::Errno::SRCH) {
+            return None;
+        }
+        let file = File::open(path).ok()?;
+        if FileExt::try_lock_shared(&file).is_ok() {
+            let _ = FileExt::unlock(&file);
+            return None;
+        }
+        file.metadata().ok()?.modified().ok()?.try_into().ok()
     }
-    let file = File::open(path).ok()?;
-    if FileExt::try_lock_shared(&file).is_ok() {
-        let _ = FileExt::unlock(&file);
-        return None;
-    }
-    file.metadata().ok()?.modified().ok()?.try_into().ok()
-}
 
     pub fn holder(path: &Path) -> String {
         let holder = fs::read_to_string(path).ok().filter(|holder| !holder.is_empty());

@@ -104,7 +104,8 @@ fn values(line: &str, extent: Extent) -> Vec<&str> {
     let is_secret = SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word));
     let shortest = if is_secret { SHORTEST_SECRET } else { SHORTEST };
     let unquoted = found.into_iter().map(|value| value.trim_matches(['"', '\'', ' ']));
-    let in_url = line.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
+    let in_url =
+        line.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
     let password = in_url.map(|(_, password)| password).filter(|it| it.len() >= SHORTEST_SECRET);
     let is_worth = |it: &&str| it.len() >= shortest && !matches!(*it, "true" | "false" | "null");
     unquoted.filter(is_worth).chain(password).collect()

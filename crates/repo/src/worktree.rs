@@ -1,9 +1,9 @@
 //! The detached worktrees in which reviewers, tests and implementers run.
 
 mod checkout;
-mod merge;
 mod checkouts;
 mod mark;
+mod merge;
 mod pool;
 mod private;
 mod setup;

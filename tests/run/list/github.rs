@@ -49,7 +49,9 @@ fn remote_adds_other_peoples_pull_requests_and_pushes() {
     assert_eq!(other.gate_json("list", 0)["ungated"].as_array().unwrap().len(), 0);
     for clone in [&repo, &other] {
         let listed = clone.gate_json("list --remote", 0);
-        let [ungated] = listed["ungated"].as_array().unwrap().as_slice() else { panic!("{listed}") };
+        let [ungated] = listed["ungated"].as_array().unwrap().as_slice() else {
+            panic!("{listed}")
+        };
         assert_eq!(ungated["next"], "git gate 1");
     }
 

@@ -33,7 +33,9 @@ impl Stop {
     /// What the forge holds against a reviewed head.
     pub fn on_forge(offer: Offer, ci: Option<&Ci>, queued: bool) -> Option<Self> {
         match (offer, ci) {
-            (_, Some(ci)) if ci.status == Status::Failure => Some(Self::CiFailed(ci.failed.clone())),
+            (_, Some(ci)) if ci.status == Status::Failure => {
+                Some(Self::CiFailed(ci.failed.clone()))
+            }
             _ if queued => Some(Self::Queued),
             (Offer::Draft, _) => Some(Self::Draft),
             (Offer::Closed, _) => Some(Self::NotOpen),

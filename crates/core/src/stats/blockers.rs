@@ -41,7 +41,8 @@ pub(super) fn raised(entries: &[Entry]) -> Vec<Raised<'_>> {
             }
             Event::GateRecorded { token, record } => {
                 let (gate, model) = (&record.gate, record.usage.by.as_deref());
-                let refuted = || record.proofs.iter().filter(|it| it.demoted).map(|it| &it.component);
+                let refuted =
+                    || record.proofs.iter().filter(|it| it.demoted).map(|it| &it.component);
                 let keys = record.accepted_blocking.iter().chain(refuted());
                 for key in keys.filter(|key| !imported.contains(&(*key, gate))) {
                     let first = || Raised { gate, model, facts: Facts::default() };
@@ -53,7 +54,8 @@ pub(super) fn raised(entries: &[Entry]) -> Vec<Raised<'_>> {
                 }
                 for key in &record.resolved_this_round {
                     let answer = results.get(token).and_then(|result| result.answer_for(key));
-                    let is_withdrawn = answer.is_some_and(|it| it.status == AnswerStatus::Withdrawn);
+                    let is_withdrawn =
+                        answer.is_some_and(|it| it.status == AnswerStatus::Withdrawn);
                     let fixed = !is_withdrawn && refuted().all(|it| it != key);
                     raised.entry((key, gate)).and_modify(|it| it.facts.fixed = fixed);
                 }

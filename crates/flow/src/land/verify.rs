@@ -66,7 +66,9 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
     };
     let runs = run(&mut change, &commands, &trees.verified)?;
     old_tests::run_owed(&mut change, &trees.verified)?;
-    let shown = |run: &Verification| Verified::new(&change.project.repo, &run.name, Some(run)).beside_base(&change);
+    let shown = |run: &Verification| {
+        Verified::new(&change.project.repo, &run.name, Some(run)).beside_base(&change)
+    };
     let verified = runs.iter().map(shown).collect();
     Ok((Report::of(&change), verified))
 }
@@ -109,7 +111,10 @@ fn run(
         // The change's own result stands, whatever happens here.
         if let Err(refusal) = base_failure(change, command) {
             let base = &change.span.identity.base;
-            change.request.console.note(&format!("cannot try {} on {base}: {refusal}", command.name));
+            change
+                .request
+                .console
+                .note(&format!("cannot try {} on {base}: {refusal}", command.name));
         }
     }
     Ok(runs)

@@ -39,7 +39,8 @@ impl Cache {
             A::deserialize(&*self.used.entry(key.clone()).or_insert(stored)).ok()
         };
         let known: Vec<_> = keys.iter().map(&mut take).collect();
-        let missing: Vec<_> = questions.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0).collect();
+        let missing: Vec<_> =
+            questions.iter().zip(&known).filter(|it| it.1.is_none()).map(|it| it.0).collect();
         let mut fresh = in_parallel(&missing, |it| answer(it)).into_iter();
         let answers = keys.into_iter().zip(known).map(|(key, known)| {
             known.map(Ok).unwrap_or_else(|| {

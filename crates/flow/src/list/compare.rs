@@ -63,7 +63,8 @@ impl<'a> Inputs<'a> {
         let tips: BTreeMap<_, _> = lister.branches.iter().map(|it| (&it.name, &it.tip)).collect();
         let mut base_tips = BTreeMap::new();
         let mut refs = |ledger: &Ledger| {
-            let (project, identity) = (lister.project.as_ref().map_err(Clone::clone)?, &ledger.identity);
+            let (project, identity) =
+                (lister.project.as_ref().map_err(Clone::clone)?, &ledger.identity);
             let local = identity.own_branch().and_then(|it| tips.get(it)).map(|it| (*it).clone());
             let base = (identity.base.clone(), identity.own_branch() == Some(&identity.base));
             let base_tip = base_tips.entry(base).or_insert_with(|| project.base_tip(identity).ok());
@@ -132,7 +133,8 @@ impl Lister<'_> {
         if let Some((Some(offered), _)) = &inputs.on_forge {
             if !repo.has_commit(offered)? {
                 return plain(Live::NotFetched);
-            } else if !repo.contains(&head, offered)? && inputs.stop(&head) != Some(&Stop::Unpushed) {
+            } else if !repo.contains(&head, offered)? && inputs.stop(&head) != Some(&Stop::Unpushed)
+            {
                 head = offered.clone();
             }
         }
@@ -159,7 +161,8 @@ impl Lister<'_> {
         let (stop, running) = (inputs.stop(&span.head), inputs.running_since.is_some());
         let mut assessment = standing::decide(&ledger, live, stop, running);
         // By its number, a pull request is reviewed at the forge's head, and not at unpushed work.
-        if let (Some(branch), true) = (stored.identity.own_branch(), moved_here(refs, stored, &span.head))
+        if let (Some(branch), true) =
+            (stored.identity.own_branch(), moved_here(refs, stored, &span.head))
             && assessment.next == Some(stored.change().run_command())
         {
             assessment.next = Some(ChangeId::Branch(branch.clone()).run_command());

@@ -35,7 +35,8 @@ impl OpenPulls {
         });
         let stops = in_parallel(&reviewed.collect::<Vec<_>>(), |pull| {
             let required = project.policy.terms(&pull.base).ci_checks;
-            let ci = Ci::judge(&forge.checks(&pull.head)?, &required, project.policy.ci_may_be_absent);
+            let ci =
+                Ci::judge(&forge.checks(&pull.head)?, &required, project.policy.ci_may_be_absent);
             let offer = if pull.draft { Offer::Draft } else { Offer::Open };
             let stop = Stop::on_forge(offer, Some(&ci), pull.state == PullState::Queued);
             Ok((pull.number, stop.or(pull.held.map(|why| Stop::Held(why.to_owned())))))
@@ -55,7 +56,9 @@ impl OpenPulls {
     /// The forge's head, and what the forge holds against it.
     pub fn facts(&self, ledger: &Ledger) -> Option<(Option<CommitId>, Option<Stop>)> {
         match self.of(ledger) {
-            Some(pull) => Some((Some(pull.head.clone()), self.stops.get(&pull.number).cloned().flatten())),
+            Some(pull) => {
+                Some((Some(pull.head.clone()), self.stops.get(&pull.number).cloned().flatten()))
+            }
             None => ledger.change().pr().map(|_| (None, Some(Stop::NotOpen))),
         }
     }

@@ -9,13 +9,14 @@ use git_gate_core::standing::{Assessment, Standing};
 use git_gate_core::{Result, text};
 use git_gate_repo::history::LocalBranch;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Lister;
 use super::cache::Cache;
 use crate::Project;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Ungated {
     pub pr: Option<PrNumber>,
     pub branch: BranchName,
@@ -26,6 +27,7 @@ pub struct Ungated {
     pub url: Option<String>,
     pub worktree: Option<String>,
     /// When its last commit was made. A forge does not say.
+    #[schemars(with = "Option<String>")]
     pub updated: Option<Timestamp>,
 }
 
@@ -36,18 +38,21 @@ impl Lister<'_> {
         let mut ungated = self.ungated_branches(project, cache)?;
         ungated.sort_by_key(|it| Reverse(it.updated));
         let Some(open) = &self.pulls else { return Ok(ungated) };
-        let gated: BTreeSet<_> = self.open.iter().filter_map(|it| Some(open.of(it)?.number)).collect();
+        let gated: BTreeSet<_> =
+            self.open.iter().filter_map(|it| Some(open.of(it)?.number)).collect();
         for pull in open.pulls.iter().filter(|it| !gated.contains(&it.number)) {
-            let local = ungated.iter().position(|it| {
-                it.pr.is_none() && pull.fork.is_none() && it.branch == pull.branch
-            });
+            let local = ungated
+                .iter()
+                .position(|it| it.pr.is_none() && pull.fork.is_none() && it.branch == pull.branch);
             let local = local.map(|at| ungated.remove(at));
-            let reason = format!("{} by {}", if pull.draft { "a draft" } else { "opened" }, pull.author);
+            let reason =
+                format!("{} by {}", if pull.draft { "a draft" } else { "opened" }, pull.author);
             ungated.push(Ungated {
                 pr: Some(pull.number),
                 branch: pull.branch.clone(),
                 head: pull.head.clone(),
-                assessment: Standing::Ungated.because(reason, ChangeId::Pr(pull.number).run_command()),
+                assessment: Standing::Ungated
+                    .because(reason, ChangeId::Pr(pull.number).run_command()),
                 title: pull.title.clone(),
                 url: Some(pull.url.clone()),
                 updated: local.as_ref().and_then(|it| it.updated),
@@ -58,7 +63,8 @@ impl Lister<'_> {
     }
 
     fn ungated_branches(&self, project: &Project, cache: &mut Cache) -> Result<Vec<Ungated>> {
-        let gated: BTreeSet<_> = self.open.iter().filter_map(|it| it.identity.own_branch()).collect();
+        let gated: BTreeSet<_> =
+            self.open.iter().filter_map(|it| it.identity.own_branch()).collect();
         let base = project.integration();
         let candidates = self.branches.iter().filter(|it| {
             it.worktree.is_some()
@@ -83,7 +89,8 @@ impl Lister<'_> {
                 pr: None,
                 branch: name.clone(),
                 head: tip.clone(),
-                assessment: Standing::Ungated.because(reason, ChangeId::Branch(name.clone()).run_command()),
+                assessment: Standing::Ungated
+                    .because(reason, ChangeId::Branch(name.clone()).run_command()),
                 title,
                 url: None,
                 worktree: worktree.as_ref().map(|it: &PathBuf| it.to_string_lossy().into_owned()),
@@ -98,7 +105,8 @@ impl Lister<'_> {
 fn has_ended(project: &Project, branch: &LocalBranch) -> bool {
     project.store.latest(&ChangeId::Branch(branch.name.clone())).map_or(true, |ledger| {
         ledger.is_some_and(|it| {
-            let mut heads = it.merge.iter().map(|it| &it.head).chain(it.newest().map(|it| &it.head));
+            let mut heads =
+                it.merge.iter().map(|it| &it.head).chain(it.newest().map(|it| &it.head));
             heads.any(|head| *head == branch.tip)
         })
     })

@@ -126,7 +126,12 @@ impl TestRunner<'_> {
 }
 
 /// Follows no symlink.
-pub(crate) fn write_inside(worktree: &Path, path: &str, content: &str, replaces: bool) -> std::io::Result<()> {
+pub(crate) fn write_inside(
+    worktree: &Path,
+    path: &str,
+    content: &str,
+    replaces: bool,
+) -> std::io::Result<()> {
     let mut file = worktree.to_owned();
     for part in path.split('/') {
         file.push(part);

@@ -5,12 +5,13 @@ use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Ledger, TestRun};
 use git_gate_core::{Code, Refusal, Result, text};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::reproduce::write_inside;
 use crate::Request;
+use crate::reproduce::write_inside;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownTest {
     #[serde(flatten)]
     pub file: Reproduction,
@@ -26,12 +27,15 @@ impl ShownTest {
         if files.is_empty() || finding.reproduction.as_ref().is_some_and(|it| files.contains(&it)) {
             files = finding.reproduction.iter().collect();
         }
-        let shown = |file: &Reproduction| Self { file: file.clone(), run: ledger.last_test_run(file).cloned() };
+        let shown = |file: &Reproduction| Self {
+            file: file.clone(),
+            run: ledger.last_test_run(file).cloned(),
+        };
         files.into_iter().map(shown).collect()
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct WrittenTests {
     pub written: Vec<Reproduction>,
 }
@@ -42,7 +46,11 @@ pub fn write_tests(request: &Request<'_>, key: &Key) -> Result<WrittenTests> {
     let ledger = crate::status::status(request)?.ledger;
     let see = format!("git gate show {}", ledger.change().word());
     let top = repo.work_dir().ok_or_else(|| {
-        Refusal::new(Code::Usage, "there is no checkout to write to", format!("print the test: {see}"))
+        Refusal::new(
+            Code::Usage,
+            "there is no checkout to write to",
+            format!("print the test: {see}"),
+        )
     })?;
     let tests = ledger.reproductions_of(key);
     if tests.is_empty() {
@@ -52,7 +60,11 @@ pub fn write_tests(request: &Request<'_>, key: &Key) -> Result<WrittenTests> {
     for test in &tests {
         let refuse = |why: &dyn std::fmt::Display| {
             let message = format!("{} was not written: {why}", text::line(&test.path));
-            Refusal::new(Code::Io, message, format!("move what is in its way, or print the test: {see}"))
+            Refusal::new(
+                Code::Io,
+                message,
+                format!("move what is in its way, or print the test: {see}"),
+            )
         };
         let path = test.checked_path().map_err(|why| refuse(&why))?;
         if std::fs::read(top.join(&path)).ok().as_deref() != Some(test.content.as_bytes()) {

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use git_gate_core::policy::NamedCommand;
 use git_gate_core::Result;
 use git_gate_core::ledger::StepFailure;
-use git_gate_repo::{files, mask};
+use git_gate_core::policy::NamedCommand;
 use git_gate_repo::process::{Command, Ending, Jobs, Supervision};
+use git_gate_repo::{files, mask};
 
 use super::{missing_programs, not_installed};
 use crate::Console;

@@ -31,7 +31,10 @@ pub enum Tried {
     Passed,
     /// It passes with the project's sources broken too.
     PassedAnyway,
-    Failed { failure: StepFailure, log: PathBuf },
+    Failed {
+        failure: StepFailure,
+        log: PathBuf,
+    },
 }
 
 /// Each verification's name and result. The outer error is that of the worktree or of `setup`.
@@ -49,8 +52,7 @@ pub fn on_base(project: &Project, console: &dyn Console) -> Result<Vec<(String, 
         let shell = shell.env("GIT_GATE_CHANGE", base.as_str()).env("GIT_GATE_ROUND", "1");
         shell.env("GIT_GATE_HEAD", &tip).env("GIT_GATE_BASE", &tip)
     };
-    let steps =
-        Steps { project, console, task: base.as_str(), logs: &logs, describe: &describe };
+    let steps = Steps { project, console, task: base.as_str(), logs: &logs, describe: &describe };
     let label = Label::new(ChangeId::Branch(base.clone()), ledger.clone(), Slot::Verify);
     let tried = try_each(&steps, &label, &base, &tip);
 
@@ -77,7 +79,9 @@ fn try_each(
     };
     let mut tried: Vec<_> = commands.iter().map(|it| (it.name.clone(), try_one(it))).collect();
 
-    let Some(broken) = with_sources_broken(steps.project, &fresh()?, tip)? else { return Ok(tried) };
+    let Some(broken) = with_sources_broken(steps.project, &fresh()?, tip)? else {
+        return Ok(tried);
+    };
     let logs = steps.logs.join("broken");
     let steps = Steps { task: "broken sources", logs: &logs, console: &crate::Silent, ..*steps };
     let passed = tried.iter_mut().zip(&commands).filter(|it| matches!(it.0.1, Ok(Tried::Passed)));
@@ -100,7 +104,8 @@ fn with_sources_broken(
 ) -> Result<Option<CommitId>> {
     let Project { repo, policy, .. } = project;
     let verifications = policy.terms(&project.integration()).verifications;
-    let scripts = verifications.iter().map(|it| &it.run).chain(policy.setup.iter().map(|it| &it.run));
+    let scripts =
+        verifications.iter().map(|it| &it.run).chain(policy.setup.iter().map(|it| &it.run));
     let scripts: Vec<_> = scripts.collect();
     let is_source = |path: &&String| {
         let (lower, name) = (path.to_lowercase(), path.rsplit('/').next().unwrap_or(path));

@@ -26,7 +26,10 @@ impl Repo {
             Some(LocalBranch {
                 name: fields.next()?.to_str().ok()?.parse().ok()?,
                 tip: fields.next()?.to_str().ok()?.parse().ok()?,
-                worktree: fields.next().filter(|it| !it.is_empty()).map(|it| it.to_path_lossy().into()),
+                worktree: fields
+                    .next()
+                    .filter(|it| !it.is_empty())
+                    .map(|it| it.to_path_lossy().into()),
             })
         };
         Ok(listed.split_str(b"\0\n").filter_map(branch).collect())

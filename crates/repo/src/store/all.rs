@@ -8,7 +8,9 @@ use crate::files;
 
 impl Store {
     /// Open and ended. One that cannot be read is an error in its place, and hides no other.
-    pub fn all_with_entries(&self) -> Result<impl Iterator<Item = Result<(Ledger, Vec<Entry>)>> + use<>> {
+    pub fn all_with_entries(
+        &self,
+    ) -> Result<impl Iterator<Item = Result<(Ledger, Vec<Entry>)>> + use<>> {
         let mut paths = ledger_files(&self.ledgers_dir())?;
         for folder in files::entries(&self.dir.join("archive"))? {
             paths.extend(ledger_files(&folder)?);

@@ -18,7 +18,8 @@ impl Store {
     pub fn merged_since(&self, since: Timestamp) -> Result<Vec<Ledger>> {
         let is_recent = |path: &PathBuf| {
             let modified = path.metadata().and_then(|it| it.modified());
-            modified.is_ok_and(|time| Timestamp::try_from(time + LAG).is_ok_and(|time| time >= since))
+            modified
+                .is_ok_and(|time| Timestamp::try_from(time + LAG).is_ok_and(|time| time >= since))
         };
         let mut ledgers = Vec::new();
         for archive in files::entries(&self.dir.join("archive"))?.into_iter().filter(is_recent) {

@@ -107,7 +107,8 @@ impl Worktree {
 
     /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.
     fn forget_hidden_files(&self) -> Result<()> {
-        if fields(&self.git().args(["ls-files", "-z", "-v"]).bytes()?).all(|it| it.starts_with('H')) {
+        if fields(&self.git().args(["ls-files", "-z", "-v"]).bytes()?).all(|it| it.starts_with('H'))
+        {
             return Ok(());
         }
         self.git().args(["read-tree", "--empty"]).run()
@@ -190,9 +191,12 @@ impl Worktree {
     /// over their line endings.
     fn as_checked_out<'a>(&self, entry: &'a str) -> Option<&'a str> {
         let parts: Vec<_> = entry.splitn(9, ' ').collect();
-        let ["1", ".M", "N...", _, staged_mode, mode, _, blob, path] = parts[..] else { return None };
+        let ["1", ".M", "N...", _, staged_mode, mode, _, blob, path] = parts[..] else {
+            return None;
+        };
         let written = self.git().args(["cat-file", "--filters", &format!("--path={path}"), blob]);
-        let file = Some(self.path.join(path)).filter(|file| mode == staged_mode && !file.is_symlink())?;
+        let file =
+            Some(self.path.join(path)).filter(|file| mode == staged_mode && !file.is_symlink())?;
         (written.bytes().ok()? == fs::read(file).ok()?).then_some(path)
     }
 }

@@ -19,7 +19,11 @@ impl Repo {
     /// taken this waits, and after a second tells `notice` who has the first. Take it before a job.
     pub fn take_from_pool(&self, holder: &str, notice: &dyn Fn(&str)) -> Result<(Slot, Lock)> {
         // A run that a step started must not wait for that step's own worktree.
-        let size = if environment::inside_a_gate() { usize::MAX } else { Jobs::Tests.limit().min(LARGEST) };
+        let size = if environment::inside_a_gate() {
+            usize::MAX
+        } else {
+            Jobs::Tests.limit().min(LARGEST)
+        };
         let mut polls = 0;
         loop {
             for number in 1..=size {

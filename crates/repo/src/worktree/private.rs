@@ -32,7 +32,11 @@ pub struct PrivateFiles {
 impl Repo {
     /// Looks in this checkout, then in the main one, since an agent's worktree seldom has a `.env`.
     /// From here on, the values in these files are masked, but for those that `public` holds.
-    pub fn private_files(&self, copy: &[String], public: Option<&CommitId>) -> Result<PrivateFiles> {
+    pub fn private_files(
+        &self,
+        copy: &[String],
+        public: Option<&CommitId>,
+    ) -> Result<PrivateFiles> {
         let keys = self.crypt_keys();
         let mut found = PrivateFiles { keys, ..PrivateFiles::default() };
         if copy.is_empty() && found.keys.is_none() {

@@ -41,7 +41,8 @@ impl Worktree {
 
     pub fn digest_of_files(&self, head: &CommitId, paths: &PathSet) -> Result<Digest> {
         let listed = self.git().args(["ls-tree", "-r", "-z"]).arg(head).bytes()?;
-        let is_named = |entry: &String| entry.split_once('\t').is_some_and(|it| paths.matches(it.1));
+        let is_named =
+            |entry: &String| entry.split_once('\t').is_some_and(|it| paths.matches(it.1));
         Ok(Digest::of_json(&fields(&listed).filter(is_named).collect::<Vec<_>>()))
     }
 

@@ -7,7 +7,7 @@ use crate::tally::LISTED;
 use crate::{added_allow_marker, redact, review};
 
 fn check(bench: &Bench) -> ReviewResult {
-    review(&by(Route::DiffCheck), bench.job()).unwrap().value
+    review(&by(Route::DiffCheck), bench.job()).unwrap()
 }
 
 fn found(path: &str, contents: impl AsRef<[u8]>) -> Vec<String> {

@@ -19,7 +19,7 @@ fn printing(bench: &Bench, log: &str, code: i32, block_on: Level) -> Result<Vec<
     files::write(&file, log).unwrap();
     let command = format!("cat {}; exit {code}", files::word(&file));
     let answer = review(&running(&command, Format::Sarif { block_on }), bench.job());
-    answer.map(|answer| outline(&answer.value)).map_err(|failure| failure.refusal)
+    answer.map(|answer| outline(&answer)).map_err(|failure| failure.refusal)
 }
 
 fn log(run: &Value) -> String {

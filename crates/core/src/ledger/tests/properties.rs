@@ -39,7 +39,10 @@ pub fn for_all<T: std::fmt::Debug>(values: impl Strategy<Value = T>, check: impl
 }
 
 /// Calls `after` with each request that is granted, the clone that asked, and the other one.
-pub(super) fn play((policy, phrases): Script, mut after: impl FnMut(&Request, &Change, &Change)) -> Change {
+pub(super) fn play(
+    (policy, phrases): Script,
+    mut after: impl FnMut(&Request, &Change, &Change),
+) -> Change {
     let [mut here, mut there] =
         ["here", "there"].map(|id| Change::in_clone(id, POLICIES[policy].clone()));
     for (is_there, requests) in phrases {

@@ -19,7 +19,10 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
             let live = Compared { policy, head, moved: moved.as_ref(), tree: Ok(&tree), held: &[] };
             let of = |live, stop, running| {
                 let it = standing::decide(change, Live::Compared(live), stop, running);
-                assert!(!it.reason.is_empty() && it.next.is_some() != (it.standing == Standing::Running));
+                assert!(
+                    !it.reason.is_empty()
+                        && it.next.is_some() != (it.standing == Standing::Running)
+                );
                 it.standing
             };
             let plain = of(live, None, false);
@@ -33,7 +36,9 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
 
             let red = Stop::CiFailed(vec!["build".to_owned()]);
             let parent = [Held::Parent(change.change().clone())];
-            assert!(of(Compared { tree: Err(&conflicts), ..live }, None, false) <= Standing::Blocked);
+            assert!(
+                of(Compared { tree: Err(&conflicts), ..live }, None, false) <= Standing::Blocked
+            );
             assert!(of(live, Some(&red), false) <= Standing::Blocked);
             assert!(of(Compared { held: &parent, ..live }, None, false) < Standing::Ready);
             assert!(of(live, None, true) <= Standing::Running);

@@ -25,7 +25,9 @@ pub fn on_commit(
     let holder = format!("the verification {} of {}", command.name, change.ledger.change());
     let waiting = |other: &str| {
         let why = "there are as many as gate.testJobs, and at most 4";
-        workspace.console.note(&format!("{holder} is waiting for a worktree: {why}. Running: {other}"));
+        workspace
+            .console
+            .note(&format!("{holder} is waiting for a worktree: {why}. Running: {other}"));
     };
     let shared = (!change.ledger.identity.fork).then(|| repo.take_from_pool(&holder, &waiting));
     let (slot, _lock) = shared.transpose()?.map_or((Slot::Verify, None), |it| (it.0, Some(it.1)));
@@ -60,7 +62,8 @@ pub fn on_commit(
 /// It runs only if this process has not run it on that tree yet.
 pub fn base_failure(change: &Change<'_>, command: &NamedCommand) -> Result<Option<Verification>> {
     let name = format!("{} on {}", command.name, change.span.identity.base);
-    let run = || on_commit(change, &NamedCommand { name, ..command.clone() }, &change.span.base_tip);
+    let run =
+        || on_commit(change, &NamedCommand { name, ..command.clone() }, &change.span.base_tip);
     Ok(Some(runs::on_base(change, command).map_or_else(run, Ok)?).filter(|run| !run.passed))
 }
 
