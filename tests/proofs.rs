@@ -137,9 +137,14 @@ fn a_result_that_is_recorded_step_by_step_has_its_test_run() {
     will_say(&world, &blocking(KEY, "tests/total.sh", TEST));
     let (head, file) = (repo.head(), world.path("answer").display().to_string());
     repo.gate_json("ledger open", 0);
-    let permit = repo.gate_json(&format!("ledger permit-review --role code-reviewer --head {head}"), 0);
-    let given = format!("--phase-permit {} --result {file}", permit["review_phase_permit"].as_str().unwrap());
+    let permit =
+        repo.gate_json(&format!("ledger permit-review --role code-reviewer --head {head}"), 0);
+    let given = format!(
+        "--phase-permit {} --result {file}",
+        permit["review_phase_permit"].as_str().unwrap()
+    );
     repo.gate_json(&format!("ledger complete-review --role code-reviewer {given}"), 0);
-    let record = repo.gate_json(&format!("ledger record --gate code-review --head {head} {given}"), 0);
+    let record =
+        repo.gate_json(&format!("ledger record --gate code-review --head {head} {given}"), 0);
     assert_eq!(record["proofs"][0]["proof"], "regression");
 }

@@ -14,6 +14,7 @@ mod rounds;
 mod secrets;
 mod setup;
 mod submodules;
+mod tidying;
 mod upstream;
 mod verdicts;
 mod verification;

@@ -5,6 +5,7 @@
 // As in the tests, whose fixtures these are.
 #![allow(clippy::disallowed_methods, clippy::print_stdout, clippy::unwrap_used)]
 
+mod landing;
 mod ledgers;
 mod list;
 mod prompts;
@@ -30,6 +31,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("write", quick::ledger_write),
     ("list", list::fifty_changes),
     ("verb", quick::verb),
+    ("land", landing::twenty),
+    ("many", landing::two_hundred),
     ("round", rounds::later_round),
     ("prompt", prompts::after_a_repair),
     ("again", rounds::nothing_changed),
@@ -43,7 +46,7 @@ fn main() -> ExitCode {
         .iter()
         .position(|arg| arg == "--binary")
         .map(|at| std::fs::canonicalize(args.drain(at..at + 2).nth(1).unwrap()).unwrap());
-    let names = GROUPS.map(|(name, _)| name);
+    let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).collect();
     assert!(args.iter().all(|arg| names.contains(&arg.as_str())), "the groups are {names:?}");
 
     let mut table = Table::start(&World::new());

@@ -14,6 +14,7 @@ mod green;
 mod hook;
 mod hooks;
 mod init;
+mod land;
 mod ledger;
 mod list;
 mod log;
@@ -44,7 +45,7 @@ use git_gate_repo::environment;
 
 use crate::ui::{Exit, Ui};
 
-const FOOTER: &str = "Exit codes of `git gate`, `run`, `check` and `merge`:
+const FOOTER: &str = "Exit codes of `git gate`, `run`, `land`, `check` and `merge`:
   0 green or merged   1 blocked   2 error   3 redesign   4 escalated   5 waiting
 
 With no command, it is `git gate run`. To see it at work: git gate demo
@@ -89,6 +90,7 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Run(run::Args),
+    Land(land::Args),
     Status(status::Args),
     List(list::Args),
     Show(show::Args),
@@ -205,6 +207,7 @@ impl Cli {
         self.bare.refuse_beside_a_command()?;
         match command {
             Command::Run(args) => run::run(args, ui),
+            Command::Land(args) => land::run(args, ui),
             Command::Status(args) => status::run(args, ui),
             Command::List(args) => list::run(args, ui),
             Command::Show(args) => show::run(args, ui),

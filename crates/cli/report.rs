@@ -3,6 +3,7 @@
 mod checks;
 mod escalation;
 mod findings;
+pub mod landed;
 pub mod layout;
 mod list;
 mod screen;

@@ -65,7 +65,7 @@ fn a_blocker_whose_test_cannot_be_run_here_is_an_ordinary_one() {
     for file in ["tests/total.sh", ".orchestration/config.yaml"] {
         let world = World::new();
         let repo = proven(&world, "");
-        repo.commit_on_main(file, policy(&world, ""));
+        repo.commit_on_main(file, &policy(&world, ""));
         repo.commit("cart.txt", "wrong 2\n");
         will_say(&world, &answering(KEY, "withdrawn"));
         repo.gate(&[]).exits(0);

@@ -44,7 +44,16 @@ fn stats_count_the_runs_and_blockers_of_open_and_ended_changes() {
     let sum = |field: &str| -> u64 {
         stats["reviewers"].as_array().unwrap().iter().map(|it| it[field].as_u64().unwrap()).sum()
     };
-    let fields = ["runs", "errors", "raised", "proven", "not_reproduced", "dismissed", "fixed", "found_alone"];
+    let fields = [
+        "runs",
+        "errors",
+        "raised",
+        "proven",
+        "not_reproduced",
+        "dismissed",
+        "fixed",
+        "found_alone",
+    ];
     assert_eq!(fields.map(sum), [5, 1, 3, 1, 1, 1, 1, 3]);
     let overall = ["changes", "landed", "landed_without_a_person", "median_rounds"];
     assert_eq!(overall.map(|field| stats[field].as_u64().unwrap()), [3, 2, 1, 2]);
@@ -63,6 +72,10 @@ fn a_blocker_that_another_gate_found_too_is_not_found_alone() {
     repo.gate(&[]).exits(1);
     let stats = repo.gate_json("stats", 0);
     let rows = stats["reviewers"].as_array().unwrap().iter();
-    let rows: Vec<_> = rows.map(|it| format!("{} {} {}", it["gate"].as_str().unwrap(), it["raised"], it["found_alone"])).collect();
+    let rows: Vec<_> = rows
+        .map(|it| {
+            format!("{} {} {}", it["gate"].as_str().unwrap(), it["raised"], it["found_alone"])
+        })
+        .collect();
     assert_eq!(rows, ["code-review 1 0", "diff-check 0 0", "second 2 1"]);
 }

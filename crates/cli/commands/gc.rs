@@ -6,10 +6,15 @@ use crate::ui::{Exit, Ui};
 
 /// Remove the worktrees, refs and logs that merged and closed changes left behind
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Also remove each branch that has landed, and its worktree, unless either holds other work
+    #[arg(long)]
+    merged: bool,
+}
 
-pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let removed = gc(&ui.request(None)?)?;
+pub fn run(Args { merged }: Args, ui: &mut Ui) -> Result<Exit> {
+    let collected = gc(&ui.request(None)?, merged)?;
+    let (removed, branches) = (&collected.removed, collected.branches.iter().flatten());
     let merged = removed.merged.iter().map(|change| format!("{change} has been merged."));
     let spared = removed
         .spared
@@ -21,8 +26,12 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
         count(removed.refs.len(), "ref"),
         count(removed.logs.len(), "ended change"),
     );
-    let lines: Vec<_> =
-        merged.chain(spared).chain([summary]).map(|line| text::line(&line)).collect();
-    ui.answer(&removed, lines.join("\n"));
+    let lines: Vec<_> = merged
+        .chain(branches.map(ToString::to_string))
+        .chain(spared)
+        .chain([summary])
+        .map(|line| text::line(&line))
+        .collect();
+    ui.answer(&collected, lines.join("\n"));
     Ok(Exit::OK)
 }

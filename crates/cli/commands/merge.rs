@@ -12,7 +12,7 @@ use crate::ui::{Exit, Ui};
 
 /// Merge a change that is green, under a fresh green marker only
 ///
-/// It runs no reviewer or test: `git gate run` does, and records the marker. No branch is deleted.
+/// It runs no reviewer or test: `git gate run` does, and records the marker.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -25,6 +25,10 @@ pub struct Args {
     /// Refuse if the tree that would land lacks this path
     #[arg(long, value_name = "PATH")]
     verify_path: Option<String>,
+
+    /// Then remove the branch and its worktree, unless either holds other work
+    #[arg(long)]
+    delete_branch: bool,
 
     #[command(flatten)]
     attestations: Attestations,
@@ -67,10 +71,14 @@ fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 pub fn run(
-    Args { change, head, verify_path, attestations, shape }: Args,
+    Args { change, head, verify_path, delete_branch, attestations, shape }: Args,
     ui: &mut Ui,
 ) -> Result<Exit> {
     let terms = Terms { verify_path, ..attestations.terms() };
     let request = Request { head, ..change.request(ui)? };
-    shape.show(&merge_marked(&request, &terms)?, Detail::Screen, ui)
+    let mut report = merge_marked(&request, &terms)?;
+    if delete_branch {
+        git_gate_flow::land::tidy::delete_branch(&request, &mut report);
+    }
+    shape.show(&report, Detail::Screen, ui)
 }

@@ -40,6 +40,10 @@ struct Options {
     #[arg(long)]
     merge: bool,
 
+    /// With --merge: then remove the branch and its worktree, unless either holds other work
+    #[arg(long, requires = "merge")]
+    delete_branch: bool,
+
     /// Let the policy's implementer fix what stops it: blockers, a failed test, a conflict, red CI, requested changes
     #[arg(long)]
     repair: bool,
@@ -79,6 +83,7 @@ struct Options {
 pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     let Options {
         merge,
+        delete_branch,
         repair,
         review_only,
         wait,
@@ -101,7 +106,11 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         plan,
         ..Default::default()
     };
-    shape.show(&git_gate_flow::run::run(&request, &options)?, Detail::Screen, ui)
+    let mut report = git_gate_flow::run::run(&request, &options)?;
+    if delete_branch {
+        git_gate_flow::land::tidy::delete_branch(&request, &mut report);
+    }
+    shape.show(&report, Detail::Screen, ui)
 }
 
 /// Takes only a pull request, so that no branch is mistaken for a command.

@@ -2,8 +2,7 @@
 
 use git_gate_core::Refusal;
 use git_gate_core::green::Marker;
-use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, PrNumber};
-use git_gate_core::ledger::WithPlan;
+use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, GateName, PrNumber};
 use git_gate_flow::report::{ReportJson, Verified};
 use git_gate_flow::steps::answers::ApiRun;
 use git_gate_panel::{Allowlist, Run};

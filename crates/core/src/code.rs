@@ -120,6 +120,7 @@ codes! {
     OtherCheckout "other-checkout" "A step would use another checkout's code or build",
     OtherRepository "other-repository" "The pull request is in another repository",
     OtherResult "other-result" "The result differs from the one that completed the permit",
+    OtherTreeLanded "other-tree-landed" "After a merge on the forge, the base may not have the tree that was verified",
     OutsideReview "outside-review" "The policy has `outside_reviews: false`",
     PathMissing "path-missing" "The tree that would land lacks the `--verify-path`",
     PermitCompleted "permit-completed" "The permit has a result already",

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::VERSION;
 use crate::ci::Ci;
-use crate::id::{BranchName, CommitId, Digest, LedgerId, TreeId};
-use crate::ledger::{Held, Ledger, Move};
+use crate::id::{BranchName, ChangeId, CommitId, Digest, LedgerId, TreeId};
+use crate::ledger::{Held, InBatch, Ledger, Move};
 use crate::machine::State;
 use crate::policy::{NamedCommand, Policy};
 
@@ -103,6 +103,8 @@ pub struct Green {
     generation: (LedgerId, u32),
     verified: Vec<(TreeId, Digest)>,
     guarded_tests: usize,
+    /// A change that is green only together with others gets no marker.
+    pub(crate) batch: Option<InBatch>,
 }
 
 impl Green {
@@ -114,7 +116,8 @@ impl Green {
     /// Whether a recorded marker says the same, and is fresh.
     pub fn is_marked_by(&self, marker: &Marker) -> bool {
         let Marker { policy, branch, head, base, base_tip, time, .. } = &self.marker;
-        marker.branch == *branch
+        self.batch.is_none()
+            && marker.branch == *branch
             && marker.covers(head, (base, Some(base_tip)))
             && marker.is_fresh_under(policy, self.max_age, *time)
     }
@@ -219,5 +222,20 @@ pub fn decide(
     };
     let (max_age, generation) =
         (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
-    Ok(Green { marker, max_age, generation, verified, guarded_tests })
+    Ok(Green { marker, max_age, generation, verified, guarded_tests, batch: None })
+}
+
+/// As [`decide`], for a change that lands together with others: `live.tree` holds them all. A parent
+/// that is `ahead` of it in the batch does not hold it back.
+pub fn decide_in_batch(
+    ledger: &Ledger,
+    policy: &Policy,
+    live: Live<'_>,
+    (ahead, place): (&[ChangeId], InBatch),
+    now: Timestamp,
+) -> Result<Green, Vec<Obstacle>> {
+    let is_lifted = |held: &&Held| matches!(held, Held::Parent(parent) if ahead.contains(parent));
+    let held: Vec<_> = live.held.iter().filter(|held| !is_lifted(held)).cloned().collect();
+    let green = decide(ledger, policy, Live { held: &held, ..live }, now)?;
+    Ok(Green { batch: Some(place), ..green })
 }

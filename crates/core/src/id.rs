@@ -239,14 +239,31 @@ impl ChangeId {
 
     /// The `<change>` argument that names this change, as one shell word.
     pub fn word(&self) -> String {
+        text::shell(&self.argument())
+    }
+
+    /// The `<change>` argument that names this change.
+    pub fn argument(&self) -> String {
         match self {
             Self::Pr(number) => number.to_string(),
             Self::Branch(branch) => {
                 let name = branch.as_str();
                 let misread = name.starts_with(['-', '#']) || name.parse::<u64>().is_ok();
-                if misread { text::shell(&branch.to_ref()) } else { branch.word() }
+                if misread { branch.to_ref() } else { name.to_owned() }
             }
         }
+    }
+
+    /// For a column of changes: `#12`, or the branch's name.
+    pub fn short(&self) -> String {
+        match self {
+            Self::Pr(number) => format!("#{number}"),
+            Self::Branch(branch) => branch.to_string(),
+        }
+    }
+
+    pub fn land_command(&self) -> String {
+        format!("git gate land {}", self.word())
     }
 
     /// The command that takes this change as far as it can go.

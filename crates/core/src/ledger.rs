@@ -26,7 +26,8 @@ pub use attempts::{Attempt, Attempts, EditedTest, Ending, Problem, Used, Work};
 pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
-    Design, Entry, Escalation, Event, Identity, Merge, MergeAttempt, Record, Repair, Stamp, Usage,
+    Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, Record, Repair,
+    Stamp, Usage,
 };
 pub use exchange::{Clearance, Standing};
 pub use fallback::{Reach, next_reviewer};

@@ -17,6 +17,7 @@ pub mod repair;
 pub mod standing;
 pub mod stats;
 pub mod text;
+pub mod train;
 
 pub use code::Code;
 pub use cost::Cost;

@@ -43,6 +43,11 @@ pub const PATH: &str = ".orchestration/config.yaml";
 /// Holds the policy, and the scripts and briefs that go with it.
 pub const FOLDER: &str = ".orchestration";
 
+/// In any case of letters, since some file systems ignore it.
+pub fn is_in_policy_folder(path: &str) -> bool {
+    path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(FOLDER))
+}
+
 /// The most bytes in a policy.
 pub const LIMIT: u64 = 1 << 20;
 
@@ -117,6 +122,8 @@ pub struct Policy {
     /// Ignored files of the user's checkout, from the repository's root.
     #[serde(skip_serializing_if = "is_unset")]
     pub copy: Vec<String>,
+    #[serde(skip_serializing_if = "is_unset")]
+    land_batch: Option<usize>,
 }
 
 impl Policy {
@@ -127,6 +134,15 @@ impl Policy {
             ..Default::default()
         };
         resolve::policy(file, None, vec![]).expect("the defaults are valid")
+    }
+
+    /// The most changes that land on one test run.
+    pub fn land_batch(&self, has_forge: bool) -> usize {
+        match self.verify_on {
+            VerifyOn::Head => 1,
+            // A forge merges one pull request at a time, so an interrupted batch leaves an untested tree.
+            VerifyOn::Merge => self.land_batch.unwrap_or(if has_forge { 1 } else { usize::MAX }),
+        }
     }
 
     /// Refuses if this git-gate is older than the policy allows.

@@ -21,10 +21,10 @@ use git_gate_core::id::BranchName;
 use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::{Forge, Pull};
+use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
 
-pub(crate) use self::ending::settle_if_merged;
+pub(crate) use self::ending::{has_landed, settle_if_merged};
 pub(crate) use self::head::{find_head, pull_ref, push_remote};
 pub(crate) use self::load::lock_path;
 pub(crate) use self::open::{Opened, open};
@@ -84,6 +84,15 @@ impl Change<'_> {
     pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         let writer = Writer::new(&self.project, self.request.console).recording(self.records());
         writer.write(&mut self.ledger, decide)
+    }
+
+    pub(crate) fn is_queued(&self) -> bool {
+        self.pull.as_ref().is_some_and(|pull| pull.state == PullState::Queued)
+    }
+
+    /// Whether the operator has let its fork's code run.
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.request.trust_fork || self.trusted.get().is_some_and(Result::is_ok)
     }
 
     pub(crate) fn records(&self) -> bool {

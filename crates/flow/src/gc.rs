@@ -8,11 +8,23 @@ use git_gate_core::id::LedgerId;
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Label, Slot, Worktree};
 use git_gate_repo::{Repo, files};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 pub use crate::change::cleanup::Removed;
 use crate::change::cleanup::{KEEP, baselines_dir, remove_worktrees, trusted_dir};
 use crate::change::{Writer, pull_ref, settle_if_merged};
+use crate::land::tidy::{Tidied, delete_merged_branches};
 use crate::{Project, Request};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Collected {
+    #[serde(flatten)]
+    pub removed: Removed,
+    /// With `--merged`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branches: Option<Vec<Tidied>>,
+}
 
 /// The gate's worktrees whose change has ended.
 pub fn stale_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
@@ -38,7 +50,14 @@ fn empty_pool(repo: &Repo, removed: &mut Removed) -> Result<()> {
 }
 
 /// Removes what ended changes left. Ledgers, and repairs that were kept, are never removed.
-pub fn gc(request: &Request<'_>) -> Result<Removed> {
+/// With `merged`, the branches that have landed go too.
+pub fn gc(request: &Request<'_>, merged: bool) -> Result<Collected> {
+    let removed = remove_leftovers(request)?;
+    let branches = merged.then(|| delete_merged_branches(&request.project()?)).transpose()?;
+    Ok(Collected { removed, branches })
+}
+
+fn remove_leftovers(request: &Request<'_>) -> Result<Removed> {
     let repo = request.repo()?;
     let store = Store::new(&repo);
     let mut removed = Removed::default();

@@ -5,6 +5,7 @@ pub mod green;
 pub(crate) mod history;
 pub mod merge;
 pub mod merge_group;
+pub mod tidy;
 pub mod verify;
 
 use std::time::{Duration, Instant};
@@ -21,7 +22,7 @@ use crate::change::{Change, Found};
 use crate::report::{Conclusion, Fault, Outcome, Report};
 
 /// How often the base may move under one run.
-const MOST_BASES: usize = 5;
+pub(crate) const MOST_BASES: usize = 5;
 
 /// `is_stale` if time has passed since the change was read: what is green must be the live head.
 pub(crate) fn land(
@@ -73,9 +74,9 @@ pub(crate) fn land(
                     && change.span.base_tip != base_tip
                     && obstacles.iter().any(is_owed) => {}
             (Ok(green), Some(terms)) => {
-                match merge::merge(change, green, terms, merge::Marker::Renew)? {
+                match merge::merge(change, green, terms, merge::Marker::Renew, &|| true)? {
                     Merged::BaseMoved(moved, _) if may_go_on => change = *moved,
-                    Merged::BaseMoved(_, report) | Merged::Ended(report) => return Ok(*report),
+                    merged => return Ok(merged.report()),
                 }
             }
             _ => return Ok(judgement.report(&change)),
@@ -101,7 +102,7 @@ pub(crate) fn moved_meanwhile(change: &Change<'_>) -> Result<Report> {
     Ok(report)
 }
 
-fn awaits_ci(judgement: &Judgement) -> bool {
+pub(crate) fn awaits_ci(judgement: &Judgement) -> bool {
     let is_only_ci = judgement.green.as_ref().is_err_and(|obstacles| *obstacles == [Obstacle::Ci]);
     is_only_ci && judgement.ci.as_ref().is_some_and(|ci| ci.status != Status::Failure)
 }

@@ -38,7 +38,11 @@ pub mod land;
 
 mod fix;
 
+mod train;
+
 pub mod run;
+
+pub mod land_all;
 
 mod heads;
 

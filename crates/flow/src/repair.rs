@@ -196,6 +196,7 @@ impl Task {
         let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
         let inspected = report.and_then(|report| {
             check(change, &self.problem, (&self.from, &tip), report.as_ref())?;
+            workspace.check_nothing_private(&self.from, &tip)?;
             let inspected = inspect(change, &self.problem, &tip, report.as_ref())?;
             self_check(workspace, &tip, attempt).map(|()| inspected)
         });

@@ -14,6 +14,7 @@ use crate::fix::{self, Fixed};
 use crate::land::{self, commit_status, green, merge, verify};
 use crate::repair::{self, Repaired, Start};
 use crate::report::{Fault, Outcome, Report};
+use crate::train::waiting::merge_in_turn;
 use crate::{Request, last_run, redesign, review, sync};
 
 #[derive(Clone, Debug, Default)]
@@ -75,7 +76,10 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
             Reached::Ended(report) => return Ok(*report),
         };
         let at = Some((change.span.head.clone(), change.span.base_tip.clone()));
-        let report = land::land(*change, options.merge.as_ref(), options.wait, has_worked)?;
+        let report = match (&options.merge, options.wait) {
+            (Some(terms), Some(wait)) => merge_in_turn(*change, terms, wait, has_worked)?,
+            (terms, wait) => land::land(*change, terms.as_ref(), wait, has_worked)?,
+        };
         // CI may have turned red during the wait, or another change may have landed.
         let may_be_fixed = options.fixes() && report.conclusion.outcome == Outcome::Blocked;
         if !may_be_fixed || last_blocked == at {

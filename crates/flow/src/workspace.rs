@@ -206,19 +206,27 @@ impl<'a> Workspace<'a> {
         if self.private.is_empty() {
             return Ok(());
         }
-        let repo = &self.project.repo;
-        for commit in repo.git().arg("rev-list").arg(format!("{from}..{to}")).text()?.lines() {
-            let diff = repo.diff(from, &commit.parse()?)?;
-            let leak = diff.files().find(|file| {
+        let (repo, base) = (&self.project.repo, &self.span.base_tip);
+        let leaks = |since: &CommitId, commit: &CommitId| -> Result<Vec<String>> {
+            let diff = repo.diff(since, commit)?;
+            let leaks = diff.files().filter(|file| {
                 (self.private.is_copied(file.path) && file.added().next().is_some())
                     || file.added().any(|(_, line)| mask::holds_a_value(line))
             });
-            if let Some(file) = leak {
+            Ok(leaks.map(|file| file.path.to_owned()).collect())
+        };
+        let commits =
+            repo.git().args(["rev-list", to.as_str(), "--not", from.as_str(), base.as_str()]);
+        for commit in commits.text()?.lines() {
+            // What a merge brings from the base is not the implementer's.
+            let commit = commit.parse()?;
+            let not_from_base = leaks(base, &commit)?;
+            if let Some(path) = leaks(from, &commit)?.iter().find(|it| not_from_base.contains(it)) {
                 return Err(Refusal::new(
                     Code::RepairFailed,
                     format!(
                         "the repair puts a value from a copied or decrypted file into {}",
-                        text::line(file.path)
+                        text::line(path)
                     ),
                     "repair it by hand, and do not push the repair that was kept",
                 ));

@@ -5,7 +5,7 @@ mod input;
 use std::path::Path;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::{Ledger, MergeAttempt};
+use git_gate_core::ledger::{InBatch, Ledger, MergeAttempt};
 use git_gate_core::machine::State;
 use git_gate_core::policy::{MergeMethod, PrePush};
 use git_gate_core::{Code, Refusal, Result, text};
@@ -83,6 +83,16 @@ impl Push<'_> {
         for commit in repo.first_parents(from, to)? {
             let ledgers = self.project.store.about_commit(&commit)?;
             match ledgers.iter().find_map(|ledger| attempt_that_made(ledger, &commit, branch)) {
+                Some(MergeAttempt { batch: Some(InBatch::Earlier), .. }) if commit == *to => {
+                    return Err(Refusal::new(
+                        Code::ProtectedBranch,
+                        format!(
+                            "{} was tested only together with the changes that landed after it",
+                            to.short()
+                        ),
+                        format!("push the whole batch: git push REMOTE {}", branch.word()),
+                    ));
+                }
                 // The ledger names only the last commit of a rebase.
                 Some(MergeAttempt { method: MergeMethod::Rebase, marker, .. }) => {
                     rebased.extend(repo.first_parents(&marker.base_tip, &commit)?);

@@ -19,4 +19,5 @@ mod repository;
 pub mod store;
 pub mod worktree;
 
+pub use refs::Deletion;
 pub use repository::Repo;

@@ -180,3 +180,12 @@ impl Command {
         }
     }
 }
+
+/// A run holds a lock for each change that it lands, and macOS starts with a limit of 256 files.
+pub fn allow_many_open_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|now| now.max(limit.maximum.unwrap_or(u64::MAX).min(10_240)));
+    // With too few, a later open fails and says so.
+    _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+}

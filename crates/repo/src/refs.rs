@@ -1,5 +1,6 @@
 //! Moves refs, and never loses work in doing so.
 
+mod delete;
 mod forward;
 
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::{Code, Refusal, Result};
 
+pub use self::delete::Deletion;
 use self::forward::Forward;
 use crate::history::fields;
 use crate::hook::run_script;

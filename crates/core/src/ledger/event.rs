@@ -282,6 +282,17 @@ pub struct MergeAttempt {
     pub commit: Option<CommitId>,
     /// What the operator gave for the approvals and evidence that the policy asks for.
     pub attested: Vec<String>,
+    /// Its place among the changes that were tested together, if there were several.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub batch: Option<InBatch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum InBatch {
+    /// The tree right after its merge was not tested.
+    Earlier,
+    Last,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

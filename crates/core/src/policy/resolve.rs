@@ -98,6 +98,7 @@ pub(super) fn policy(
         max_cost: file.max_cost.map(max_cost).transpose()?,
         repair_may_edit_tests: file.repair_may_edit_tests.unwrap_or_default(),
         test_paths: PathSet::read("test_paths", file.test_paths)?,
+        land_batch: fault::positive("land_batch", file.land_batch)?,
         refuses_outside_reviews: file.outside_reviews == Some(false),
     };
     policy.digest = Digest::of_json(&policy);

@@ -14,7 +14,6 @@ use crate::text;
 /// One reason is enough to decide, and a ledger stores them all.
 const MAX_REASONS: usize = 50;
 const ALWAYS: &str = "always";
-const POLICY_FOLDER: &str = ".orchestration";
 /// The lines from `diff --git` to the first hunk, whose words and ids are git's own.
 const FILE_HEADER: &str = r"(?m-u)^diff --git .*\n(?:(?:[a-z]|Binary files |--- |\+\+\+ ).*\n)*";
 
@@ -117,8 +116,8 @@ impl Policy {
         reasons.branch(ReasonKind::SourceBranch, source, source_branches);
         reasons.branch(ReasonKind::TargetBranch, Some(target), target_branches);
         for path in paths {
-            if path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(POLICY_FOLDER)) {
-                reasons.add(ReasonKind::DiffPath, path, &format!("{POLICY_FOLDER}/"));
+            if super::is_in_policy_folder(path) {
+                reasons.add(ReasonKind::DiffPath, path, &format!("{}/", super::FOLDER));
             }
         }
         let words = words.iter().map(String::as_str);

@@ -48,6 +48,8 @@ pub(crate) struct File {
     pub(super) max_repair_cycles: Option<u32>,
     /// The most repairs of one change that spend no review cycle. The default is 5.
     pub(super) max_repair_attempts: Option<u32>,
+    /// The most changes that `land` tests together. The default is 1 with a forge, and else all.
+    pub(super) land_batch: Option<usize>,
     /// The most dollars that agents may use on one change.
     pub(super) max_cost: Option<f64>,
     /// With `true`, a repair's edits of tests, their runner and CI need no person.

@@ -1,7 +1,7 @@
 //! Notices that a change has been merged: by a run that died, or by someone else.
 
 use git_gate_core::Result;
-use git_gate_core::id::ChangeId;
+use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::{Ledger, Target};
 use git_gate_forge::{Forge, Outcome, Pull, PullState};
 
@@ -41,14 +41,13 @@ pub(super) fn already_merged(
         return Ok(Some(ledger));
     };
     let tip = project.repo.resolve(&branch.to_ref())?;
-    let landed = merge.commit.as_ref().unwrap_or(&merge.head);
     let base_tip = project.base_tip(identity).ok();
     let is_over = match (&tip, pull) {
         (None, _) => true,
         (Some(tip), Some(_)) => *tip == merge.head || project.repo.contains(&merge.head, tip)?,
         (Some(tip), None) => {
             *tip == merge.head
-                && base_tip.map_or(Ok(false), |base| project.repo.contains(&base, landed))?
+                && base_tip.map_or(Ok(false), |base| has_landed(project, &ledger, &base))?
         }
     };
     if !is_over && pull.is_some() {
@@ -56,6 +55,12 @@ pub(super) fn already_merged(
         project.fetch_base(&subject.identity.base)?;
     }
     Ok(is_over.then_some(ledger))
+}
+
+/// Whether `tip` contains the ledger's merge.
+pub(crate) fn has_landed(project: &Project, ledger: &Ledger, tip: &CommitId) -> Result<bool> {
+    let landed = ledger.merge.as_ref().map(|it| it.commit.as_ref().unwrap_or(&it.head));
+    landed.map_or(Ok(false), |landed| project.repo.contains(tip, landed))
 }
 
 /// Ends an open ledger if its change has been merged.

@@ -33,8 +33,7 @@ impl<'a> Change<'a> {
             }
             _ => self.ledger.change().clone(),
         };
-        let trust_fork = self.request.trust_fork || self.trusted.get().is_some_and(Result::is_ok);
-        let request = Request { trust_fork, ..self.request };
+        let request = Request { trust_fork: self.is_trusted(), ..self.request };
         Self::gather(&request, access, Some((named, self.lock)))?.take_move(false)
     }
 

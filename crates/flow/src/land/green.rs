@@ -3,15 +3,15 @@
 use git_gate_core::Result;
 use git_gate_core::ci::Ci;
 use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
-use git_gate_core::ledger::Next;
+use git_gate_core::id::{ChangeId, TreeId};
+use git_gate_core::ledger::{InBatch, Next};
 use git_gate_core::machine::State;
-use git_gate_forge::PullState;
 use git_gate_repo::environment;
 
 use crate::change::{Access, Change, Found, Writer};
 use crate::land::commit_status;
 use crate::land::verify::{self, Trees};
-use crate::report::{Conclusion, Outcome, Report, Verified};
+use crate::report::{Conclusion, Outcome, Report, Verified, VerifiedStatus};
 use crate::{Request, naming};
 
 pub struct Judgement {
@@ -21,13 +21,29 @@ pub struct Judgement {
     pub(crate) trees: Result<Trees, Vec<String>>,
 }
 
+/// A change among others that land on one test run.
+#[derive(Clone, Copy)]
+pub(crate) struct Batched<'a> {
+    pub ahead: &'a [ChangeId],
+    pub place: InBatch,
+    /// The base with all of them merged in.
+    pub tree: &'a TreeId,
+}
+
 /// Runs nothing, and records nothing.
 pub fn judge(change: &Change<'_>) -> Result<Judgement> {
+    judge_in(change, None)
+}
+
+pub(crate) fn judge_in(change: &Change<'_>, batch: Option<Batched<'_>>) -> Result<Judgement> {
     let (span, offer) = (&change.span, change.offer);
     let is_asked =
         change.ledger.state == State::GatesClear && matches!(offer, Offer::Open | Offer::Draft);
     let ci = is_asked.then(|| ci(change)).transpose()?;
-    let trees = verify::trees(change)?;
+    let trees = match batch {
+        Some(Batched { tree, .. }) => Ok(Trees { landing: tree.clone(), verified: tree.clone() }),
+        None => verify::trees(change)?,
+    };
     let old_tests =
         trees.as_ref().ok().map(|trees| verify::old_tests::tree(change, &trees.verified));
     let old_tests = old_tests.transpose()?.flatten();
@@ -43,7 +59,11 @@ pub fn judge(change: &Change<'_>) -> Result<Judgement> {
         old_tests: old_tests.as_ref(),
         ci: &ci.clone().unwrap_or_else(unknown_ci),
     };
-    let green = green::decide(&change.ledger, &change.project.policy, live, environment::now());
+    let (ledger, policy, now) = (&change.ledger, &change.project.policy, environment::now());
+    let green = match batch {
+        Some(it) => green::decide_in_batch(ledger, policy, live, (it.ahead, it.place), now),
+        None => green::decide(ledger, policy, live, now),
+    };
     Ok(Judgement { green, ci, trees })
 }
 
@@ -97,6 +117,7 @@ impl Judgement {
                     name,
                     change.ledger.verification(&trees.verified, command),
                 )
+                .beside_base(change)
             };
             let owed = green::owed_on_the_tree(
                 &change.ledger,
@@ -119,7 +140,12 @@ impl Judgement {
                 conflicts.map_or(&[], Vec::as_slice),
             ),
         };
-        report.queued = change.pull.as_ref().is_some_and(|pull| pull.state == PullState::Queued);
+        if let Some(failed) =
+            report.verification.iter().find(|it| it.status == VerifiedStatus::Failed)
+        {
+            report.conclusion.explain_failure(failed, &change.span.identity.base);
+        }
+        report.queued = change.is_queued();
         if report.queued && self.green.is_err() {
             report.notes.push(
                 "it is in the merge queue, but is no longer green: take it out of the queue".into(),

@@ -5,18 +5,19 @@ mod terms;
 
 use git_gate_core::green::Green;
 use git_gate_core::id::{CommitId, TreeId};
-use git_gate_core::ledger::{MergeAttempt, Next};
+use git_gate_core::ledger::{Ledger, MergeAttempt, Next};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::{Landing, Outcome as Landed, PullState};
+use git_gate_forge::{Landing, Outcome as Landed};
 use git_gate_repo::lock::Lock;
 
+pub(crate) use self::body::publish as publish_body;
 pub use self::terms::Terms;
 use crate::change::{Access, Change, Found};
 use crate::land::green;
 use crate::land::{self, history};
 use crate::report::{Conclusion, Outcome, Report};
-use crate::{Request, sync};
+use crate::{Project, Request, sync};
 
 /// What to do where the change is still green under the lock, but its marker is stale.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +30,20 @@ pub(crate) enum Merged<'a> {
     Ended(Box<Report>),
     /// Only the base moved. The report is for a caller that does not go on.
     BaseMoved(Box<Change<'a>>, Box<Report>),
+    /// The forge wants the base merged into it first.
+    Behind(Box<Change<'a>>, Box<Report>),
+    /// It was merged, but the base may not have the tree that was verified.
+    OtherTree(Box<Report>),
+}
+
+impl Merged<'_> {
+    pub fn report(self) -> Report {
+        let (Self::Ended(report)
+        | Self::BaseMoved(_, report)
+        | Self::Behind(_, report)
+        | Self::OtherTree(report)) = self;
+        *report
+    }
 }
 
 /// Merges under a fresh marker only, and runs nothing.
@@ -46,34 +61,33 @@ fn assert_and_merge(request: &Request<'_>, terms: &Terms) -> Result<Report> {
     let Some(green) = judgement.marked(&change) else {
         return Ok(judgement.report_of_marker(&change));
     };
-    let (Merged::Ended(report) | Merged::BaseMoved(_, report)) =
-        merge(change, green, terms, Marker::Require)?;
-    Ok(*report)
+    merge(change, green, terms, Marker::Require, &|| true).map(Merged::report)
 }
 
+pub(crate) fn lock(change: &Change<'_>) -> Result<Lock> {
+    let holder = format!("the merge of {}", change.ledger.change());
+    let notice = |holder: &str| change.request.console.note(&format!("waiting for {holder}"));
+    Lock::acquire_with_notice(&change.project.repo.gate_dir().join("locks/merge"), &holder, &notice)
+}
+
+/// `is_wanted` is asked under the lock.
 pub(crate) fn merge<'a>(
     change: Change<'a>,
     asked: &Green,
     terms: &Terms,
     marker: Marker,
+    is_wanted: &dyn Fn() -> bool,
 ) -> Result<Merged<'a>> {
     terms.check_policy(&change)?;
     body::publish(&change)?;
 
-    let (console, asked) = (change.request.console, asked.marker());
-    let holder = format!("the merge of {}", change.ledger.change());
-    let notice = |holder: &str| console.note(&format!("waiting for {holder}"));
-    let lock = Lock::acquire_with_notice(
-        &change.project.repo.gate_dir().join("locks/merge"),
-        &holder,
-        &notice,
-    )?;
+    let (lock, asked) = (lock(&change)?, asked.marker());
 
     let mut change = match change.reload()? {
         Found::Live(change) => *change,
         Found::Settled(settled) => return Ok(Merged::Ended(Report::settled(*settled).into())),
     };
-    if change.span.head != asked.head || change.span.identity.base != asked.base {
+    if change.span.head != asked.head || change.span.identity.base != asked.base || !is_wanted() {
         return land::moved_meanwhile(&change).map(|report| Merged::Ended(report.into()));
     }
     let judgement = green::judge(&change)?;
@@ -92,25 +106,37 @@ pub(crate) fn merge<'a>(
     };
     if let Some(waiting) = held(&change) {
         report.conclusion = waiting;
-        return Ok(Merged::Ended(report));
+        let is_behind = change.pull.as_ref().is_some_and(|it| it.is_behind) && !change.is_queued();
+        return Ok(if is_behind {
+            Merged::Behind(change.into(), report)
+        } else {
+            Merged::Ended(report)
+        });
     }
 
     let tree = &judgement.trees.as_ref().expect("what is green merges cleanly").landing;
-    let (attempt, landed) = land(&mut change, green, tree, terms)?;
+    let (attempt, landed) = land(&mut change, green, (&green.marker().base_tip, tree), terms)?;
     match landed {
         Ok(Landed::Merged { head, commit }) => {
             change.update(|draft| draft.record_merged(&head, commit.clone()))?;
             drop(lock);
-            let slipped = commit.and_then(|commit| other_tree_landed(&change, tree, &commit));
+            let slipped = other_tree_landed(&change, tree, commit.as_ref());
+            let has_slipped = slipped.is_some();
             let notes = slipped.into_iter().chain(history::note(&change)).collect();
 
             let Report { verification, ci, .. } = *report;
-            *report = Report { verification, ci, notes, ..Report::stored(change.ledger.clone()) };
-            report.conclusion.next = after_merge(&change).unwrap_or(report.conclusion.next);
+            *report =
+                Report { verification, ci, notes, ..self::report(&change.project, change.ledger) };
+            if has_slipped {
+                return Ok(Merged::OtherTree(report));
+            }
         }
         Ok(_) => (report.queued, report.conclusion) = (true, queued(&change)),
         Err(held) if matches!(held.code, Code::MergeHeld | Code::BranchBehind) => {
             report.conclusion = held_by_rules(&change, &held.message);
+            if held.code == Code::BranchBehind {
+                return Ok(Merged::Behind(change.into(), report));
+            }
         }
         // The forge refuses a head that has moved, and git a base that has.
         Err(refusal) => {
@@ -129,15 +155,15 @@ pub(crate) fn merge<'a>(
 }
 
 /// The inner error is a merge that did not happen.
-fn land(
+pub(crate) fn land(
     change: &mut Change<'_>,
     green: &Green,
-    tree: &TreeId,
+    (parent, tree): (&CommitId, &TreeId),
     terms: &Terms,
 ) -> Result<(MergeAttempt, Result<Landed>)> {
     let attested = terms.check_policy(change)?;
     terms.check_tree(change, tree)?;
-    let commits = history::plan(change, &green.marker().base_tip, tree, terms.message.as_deref())?;
+    let commits = history::plan(change, parent, tree, terms.message.as_deref())?;
     let (method, pull) = (commits.method, change.pull.clone());
     let landing = Landing { green, pull: pull.as_ref(), commits: &commits };
     let commit = change.forge.prepare(&change.project.repo, landing)?;
@@ -171,7 +197,7 @@ fn not_merged(change: &Change<'_>) -> Refusal {
 /// The forge's own rules are never bypassed, even for an administrator.
 pub fn held(change: &Change<'_>) -> Option<Conclusion> {
     let pull = change.pull.as_ref()?;
-    if pull.state == PullState::Queued {
+    if change.is_queued() {
         return Some(queued(change));
     }
     pull.held.map(|why| held_by_rules(change, why))
@@ -189,12 +215,18 @@ fn queued(change: &Change<'_>) -> Conclusion {
     Conclusion::new(Outcome::Waiting, "it is in the merge queue", next)
 }
 
-/// No forge lets the base be pinned, so it is looked at afterwards.
-fn other_tree_landed(change: &Change<'_>, planned: &TreeId, commit: &CommitId) -> Option<String> {
+/// No forge lets the base be pinned, so it is looked at afterwards: at `commit`, or else at its tip.
+pub(crate) fn other_tree_landed(
+    change: &Change<'_>,
+    planned: &TreeId,
+    commit: Option<&CommitId>,
+) -> Option<String> {
     let (repo, base) = (&change.project.repo, &change.span.identity.base);
     let remote = change.project.remote.as_ref().filter(|_| change.pull.is_some())?;
     let fetched = remote.fetch(repo, &[], &[remote.tracking_refspec(base)]);
-    match fetched.and_then(|()| repo.tree_of(commit)) {
+    let landed =
+        |()| commit.cloned().map_or_else(|| change.project.base_tip(&change.span.identity), Ok);
+    match fetched.and_then(landed).and_then(|commit| repo.tree_of(&commit)) {
         Ok(landed) if landed == *planned => None,
         Ok(_) => Some(format!(
             "{base} moved in the instant of the merge, so what landed is not the tree that was verified"
@@ -203,11 +235,12 @@ fn other_tree_landed(change: &Change<'_>, planned: &TreeId, commit: &CommitId) -
     }
 }
 
-/// A local merge is not on the remote yet.
-fn after_merge(change: &Change<'_>) -> Option<Next> {
-    let remote = change.project.remote.as_ref().filter(|_| change.project.location.is_none())?;
-    Some(Next::new(
-        "publish it",
-        format!("git push {} {}", remote.word(), change.ledger.identity.base.word()),
-    ))
+/// Of a change that has been merged. A local merge is not on the remote yet.
+pub(crate) fn report(project: &Project, ledger: Ledger) -> Report {
+    let mut report = Report::stored(ledger);
+    if let Some(remote) = project.remote.as_ref().filter(|_| project.location.is_none()) {
+        let push = format!("git push {} {}", remote.word(), report.ledger.identity.base.word());
+        report.conclusion.next = Next::new("publish it", push);
+    }
+    report
 }

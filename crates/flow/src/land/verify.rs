@@ -6,15 +6,16 @@ mod run;
 use git_gate_core::green::{command_digest, review_obstacle};
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::Verification;
+use git_gate_core::machine::State;
 use git_gate_core::policy::{NamedCommand, VerifyOn};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::history::MergedTree;
 
 pub use self::run::{base_failure, last_lines, on_commit};
-use crate::Request;
 use crate::change::{Access, Change};
 use crate::land::green;
 use crate::report::{Report, Verified};
+use crate::{Request, reproduce};
 
 /// The trees of a change that merges cleanly.
 pub(crate) struct Trees {
@@ -65,7 +66,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
         return Err(green::judge(&change)?.report(&change).refusal());
     };
     let runs = run(&mut change, &commands, &trees.verified)?;
-    old_tests::run_owed(&mut change, &trees.verified)?;
+    run_the_changes_own(&mut change, &trees.verified)?;
     let shown = |run: &Verification| {
         Verified::new(&change.project.repo, &run.name, Some(run)).beside_base(&change)
     };
@@ -75,8 +76,9 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
 
 /// Runs those that have not passed on this tree. Says whether there were any.
 pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<bool> {
-    let mut owed = change.project.policy.terms(&change.span.identity.base).verifications;
-    let (false, Ok(Trees { verified, .. })) = (owed.is_empty(), trees(change)?) else {
+    let mut owed = needed(change)?;
+    let has_tests = change.ledger.proven_tests().next().is_some();
+    let (true, Ok(Trees { verified, .. })) = (has_tests || !owed.is_empty(), trees(change)?) else {
         return Ok(false);
     };
     owed.retain(|command| {
@@ -85,7 +87,22 @@ pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<bool> {
         !run.is_some_and(|run| run.passed)
     });
     let has_run = !run(change, &owed, &verified)?.is_empty();
-    Ok(old_tests::run_owed(change, &verified)? || has_run)
+    Ok(run_the_changes_own(change, &verified)? || has_run)
+}
+
+/// The tests that proved its blockers, and the verifications with the tests from before a repair.
+fn run_the_changes_own(change: &mut Change<'_>, tree: &TreeId) -> Result<bool> {
+    let mut has_run = false;
+    // Until the gates are clear, the review runs them on the head.
+    if change.ledger.state == State::GatesClear && change.ledger.proven_tests().next().is_some() {
+        has_run = !reproduce::on_landing_commit(change, &commit_of(change, tree)?)?.is_empty();
+    }
+    Ok(old_tests::run_owed(change, tree)? || has_run)
+}
+
+/// The verifications that the policy asks of this change.
+pub(crate) fn needed(change: &Change<'_>) -> Result<Vec<NamedCommand>> {
+    Ok(change.project.policy.terms(&change.span.identity.base).verifications)
 }
 
 /// One at a time, since tests tend to want the whole machine.

@@ -3,7 +3,7 @@
 use git_gate_core::ci::{Ci, Status};
 use git_gate_core::formats::Verdict;
 use git_gate_core::green::{Obstacle, Offer};
-use git_gate_core::id::GateName;
+use git_gate_core::id::{BranchName, GateName};
 use git_gate_core::ledger::Held;
 use git_gate_core::ledger::{Ledger, Next, NoNewRound};
 use git_gate_core::machine::State;
@@ -11,6 +11,7 @@ use git_gate_core::text;
 use git_gate_forge::Kind;
 
 use super::Outcome::{self, Blocked, Waiting};
+use super::Verified;
 use crate::change::{Change, push_remote};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +84,21 @@ impl Conclusion {
             GateName::DESIGN_REVIEW
         );
         Self { next: Next::new(advice, ledger.redesign_command(&key, Verdict::Pass)), ..self }
+    }
+
+    /// Adds what is known of why this verification failed, if that is what stops the change.
+    pub(crate) fn explain_failure(&mut self, failed: &Verified, base: &BranchName) {
+        if self.why != verification_failed(&failed.name) {
+            return;
+        }
+        if let Some((failure, advice)) = failed.failure.and_then(|it| Some((it, it.advice()?))) {
+            self.why += &format!(": {failure}");
+            self.next.advice = format!("{advice}, then run");
+        }
+        if failed.base_fails {
+            self.why += &format!(", and {base} fails too");
+            self.next.advice = format!("fix {base} or this machine's set-up, then run");
+        }
     }
 
     pub(crate) fn green(change: &Change<'_>) -> Self {
@@ -164,7 +180,7 @@ impl Conclusion {
             }
             Obstacle::VerificationFailed(name) => (
                 Blocked,
-                format!("the verification {name} failed"),
+                verification_failed(name),
                 "read its log, commit a fix, then run".into(),
                 run,
             ),
@@ -231,6 +247,10 @@ impl Conclusion {
         };
         Self::new(Waiting, why, next)
     }
+}
+
+fn verification_failed(name: &str) -> String {
+    format!("the verification {name} failed")
 }
 
 fn merged(ledger: &Ledger) -> String {

@@ -16,6 +16,9 @@ impl Draft {
     pub fn record_green(&mut self, green: &Green) -> Result<()> {
         self.allow(Trigger::GreenRecorded)?;
         self.confirm(green)?;
+        if green.batch.is_some() {
+            return Err(self.no_longer_green());
+        }
         self.fire(Trigger::GreenRecorded, Event::GreenRecorded { marker: green.marker().clone() })
     }
 
@@ -37,17 +40,30 @@ impl Draft {
         self.allow(Trigger::MergeStarted)?;
         self.confirm(green)?;
         let marker = self.marker.clone().filter(|marker| green.is_marked_by(marker));
+        let marker = marker.or_else(|| green.batch.map(|_| green.marker().clone()));
         let marker = marker.ok_or_else(|| self.no_longer_green())?;
-        let attempt = MergeAttempt { marker, method, commit, attested };
+        let attempt = MergeAttempt { marker, method, commit, attested, batch: green.batch };
         self.fire(Trigger::MergeStarted, Event::MergeStarted { attempt })
     }
 
     /// Records that `head` was merged, whoever did it.
     pub fn record_merged(&mut self, head: &CommitId, commit: Option<CommitId>) -> Result<()> {
+        self.merged(head, commit, false)
+    }
+
+    /// Records the merge that this run has started and seen through.
+    pub fn record_own_merge(&mut self, head: &CommitId, commit: Option<CommitId>) -> Result<()> {
+        self.merged(head, commit, true)
+    }
+
+    fn merged(&mut self, head: &CommitId, commit: Option<CommitId>, is_own: bool) -> Result<()> {
         let attempt = self.merge_attempt.as_ref().filter(|attempt| attempt.marker.head == *head);
         let by_gate = attempt.is_some_and(|it| it.commit.is_none() || it.commit == commit);
         let marked = self.marker.as_ref().is_some_and(|marker| marker.head == *head);
-        let covered = self.state == State::GatesClear && marked;
+        // On a forge, someone else may have merged it after a batch was given up.
+        let in_batch =
+            attempt.is_some_and(|it| it.batch.is_some() && (is_own || it.commit.is_some()));
+        let covered = self.state == State::GatesClear && (marked || (by_gate && in_batch));
         self.fire(
             Trigger::Merged,
             Event::Merged { merge: Merge { head: head.clone(), commit, by_gate, covered } },

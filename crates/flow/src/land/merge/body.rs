@@ -10,7 +10,7 @@ use crate::pull_body::{section, with_section, without_section};
 /// GitHub takes 65,536 characters in a body or a comment.
 const LIMIT: usize = 65_000;
 
-pub(super) fn publish(change: &Change<'_>) -> Result<()> {
+pub(crate) fn publish(change: &Change<'_>) -> Result<()> {
     let Some(pull) = &change.pull else { return Ok(()) };
     let lines = lines(&change.ledger);
     let body = with_section(&pull.body, &section(&lines));

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use git_gate_core::id::{Digest, TreeId};
 use git_gate_core::policy::{MergeMethod, Offered, Unmet};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::files;
+use git_gate_repo::files::{self, At};
+use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
 
 const EVIDENCE_LIMIT: u64 = 256 << 20;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     /// Refuse a landing tree without this path.
     pub verify_path: Option<String>,
@@ -22,7 +23,20 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub(super) fn check_tree(&self, change: &Change<'_>, tree: &TreeId) -> Result<()> {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// For another run, which may be in another folder.
+    pub(crate) fn with_absolute_paths(&self) -> Result<Self> {
+        let mut terms = self.clone();
+        for (_, file) in &mut terms.evidence {
+            *file = std::path::absolute(&*file).at("find", file)?;
+        }
+        Ok(terms)
+    }
+
+    pub(crate) fn check_tree(&self, change: &Change<'_>, tree: &TreeId) -> Result<()> {
         match &self.verify_path {
             Some(path) if !change.project.repo.has_path(tree, path)? => Err(Refusal::new(
                 Code::PathMissing,
@@ -34,7 +48,7 @@ impl Terms {
     }
 
     /// What the ledger keeps of the evidence and approvals.
-    pub(super) fn check_policy(&self, change: &Change<'_>) -> Result<Vec<String>> {
+    pub(crate) fn check_policy(&self, change: &Change<'_>) -> Result<Vec<String>> {
         let identity = &change.span.identity;
         let (base, asked) = (&identity.base, change.project.policy.terms(&identity.base));
         if change.pull.is_none() && identity.own_branch() == Some(base) {

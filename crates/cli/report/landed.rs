@@ -1,0 +1,64 @@
+//! The last screen of `land`: a line for each change.
+
+use git_gate_core::text;
+use git_gate_flow::land_all::{Fate, Line, Summary};
+
+use super::layout::{blocks, with_command, wrap};
+use crate::ui::{BAD, GOOD, HINT, WARN};
+
+pub fn screen(Summary { changes, dry_run }: &Summary) -> String {
+    if changes.is_empty() {
+        return "No change is open. `git gate land BRANCH` takes one that nobody has gated.".into();
+    }
+    let name = |line: &Line| text::line(&line.change.as_ref().map_or("-".into(), |it| it.short()));
+    let width = changes.iter().map(|line| console::measure_text_width(&name(line))).max();
+    let width = width.unwrap_or(0).min(28);
+    let lines = changes.iter().flat_map(|line| lines(line, &name(line), width, *dry_run));
+    let merged: Vec<_> = changes.iter().filter(|line| line.outcome == Fate::Merged).collect();
+    let mut total = vec![match dry_run {
+        true => "Nothing was run or merged.".to_owned(),
+        false => format!("{} of {} merged.", merged.len(), text::count(changes.len(), "change")),
+    }];
+    // The same push publishes all that landed on one base.
+    let mut pushes: Vec<_> =
+        merged.into_iter().filter(|it| it.next_command.is_some()).map(|it| next(it, 0)).collect();
+    pushes.sort();
+    pushes.dedup();
+    total.extend(pushes);
+    blocks([lines.collect(), total])
+}
+
+fn lines(line: &Line, name: &str, width: usize, dry_run: bool) -> Vec<String> {
+    let style = match line.outcome {
+        Fate::Merged => GOOD,
+        Fate::Waiting => WARN,
+        _ => BAD,
+    };
+    let (outcome, reason) = (text::wire_name(&line.outcome), text::line(&line.reason));
+    let name = console::pad_str(name, width, console::Alignment::Left, None);
+    let mut lines = vec![wrap(&format!("{style}{outcome:9}{style:#}  {name}  {reason}"), 11)];
+    let flaky = line
+        .verification
+        .iter()
+        .filter(|it| it.flaky)
+        .map(|it| format!("{} is flaky: it passed after a failure", it.name));
+    let logs = line
+        .verification
+        .iter()
+        .filter(|it| it.status == git_gate_flow::report::VerifiedStatus::Failed);
+    let logs = logs.filter_map(|it| Some(format!("log: {}", it.log.as_ref()?.display())));
+    let notes = flaky.chain(logs).chain(line.notes.iter().cloned());
+    lines.extend(notes.map(|note| wrap(&format!("{:11}{}", "", text::line(&note)), 11)));
+    if line.outcome != Fate::Merged && !(dry_run && line.outcome == Fate::Waiting) {
+        lines.push(next(line, 11));
+    }
+    lines
+}
+
+fn next(line: &Line, indent: usize) -> String {
+    let start = format!("{:indent$}{HINT}next:{HINT:#} {}", "", text::line(&line.next_advice));
+    match &line.next_command {
+        Some(command) => with_command(&format!("{start}:"), &text::line(command), indent + 6),
+        None => wrap(&start, indent + 6),
+    }
+}

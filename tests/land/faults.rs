@@ -1,0 +1,85 @@
+//! What may happen between the test run and the move of the base.
+
+use super::{
+    assert_only_tested_trees_landed, assert_reason, on_main, outcomes, project, test_runs,
+};
+use crate::support::World;
+
+/// Runs `commands` in the user's checkout, during the first test run.
+fn during_the_test(world: &World, commands: &str) {
+    let script = format!("rm \"$WORLD/before-test\"; (cd \"$WORLD/repo\"; {commands}) >&2");
+    world.write("before-test", script);
+}
+
+#[test]
+fn what_moves_or_is_escalated_during_the_test_does_not_land() {
+    let push = "git switch -q b; echo broken > b.txt; git commit -qam More; git switch -q main";
+    let escalate = "env -i PATH=\"$PATH\" HOME=\"$HOME\" git-gate escalate b --reason wait";
+    for (commands, exit, outcome) in [(push, 5, "waiting"), (escalate, 4, "escalated")] {
+        let world = World::new();
+        let repo = project(&world, "", &["a", "b", "c"]);
+        let start = repo.head();
+        during_the_test(&world, commands);
+        let answer = repo.gate_json("land a b c", exit);
+        assert_eq!(outcomes(&answer), format!("a:merged b:{outcome} c:merged"));
+        assert_eq!(on_main(&repo), "a c");
+        assert_only_tested_trees_landed(&repo, &start);
+    }
+}
+
+#[test]
+fn a_base_that_moves_during_the_test_is_tested_again() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "right"]);
+    during_the_test(&world, "touch left.txt; git add left.txt; git commit -qm Left");
+    assert_eq!(outcomes(&repo.gate_json("land a right", 1)), "a:merged right:blocked");
+}
+
+#[test]
+fn the_users_file_stops_only_the_change_that_would_overwrite_it() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "b", "c"]);
+    repo.write("b.txt", "my own work\n");
+    let answer = repo.gate_json("land a b c", 2);
+    assert_eq!(outcomes(&answer), "a:merged b:error c:merged");
+    assert_reason(&answer, 1, "b.txt");
+    assert_eq!(world.read("repo/b.txt"), "my own work\n");
+}
+
+#[test]
+fn a_message_that_the_hook_refuses_stops_only_its_change() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "wip", "c"]);
+    world.script("commit-msg", "! grep -q wip \"$1\"");
+    repo.git(&["config", "core.hooksPath", world.path("bin").to_str().unwrap()]);
+    assert_eq!(outcomes(&repo.gate_json("land a wip c", 2)), "a:merged wip:error c:merged");
+}
+
+#[test]
+fn a_change_that_breaks_the_set_up_stops_no_other() {
+    let world = World::new();
+    let repo = project(&world, "setup: ['test ! -f b.txt']", &["a", "b", "c"]);
+    assert_eq!(outcomes(&repo.gate_json("land a b c", 2)), "a:merged b:error c:merged");
+}
+
+#[test]
+fn a_kill_just_before_or_after_the_base_moves_loses_nothing_and_leaves_no_marker() {
+    for (stage, exit, landed) in [("prepared", 1, ""), ("committed", 0, "a b c")] {
+        let world = World::new();
+        let repo = project(&world, "", &["a", "b", "c"]);
+        repo.git(&["switch", "--quiet", "--detach"]);
+        let hook = format!(
+            "[ $1 = {stage} ] && grep -q refs/heads/main && [ -f \"$WORLD/pid\" ] || exit 0\n\
+             kill -9 $(cat \"$WORLD/pid\"); rm \"$WORLD/pid\"; exit {exit}"
+        );
+        world.script("reference-transaction", &hook);
+        repo.git(&["config", "core.hooksPath", world.path("bin").to_str().unwrap()]);
+        repo.run("sh", &["-c", "echo $$ > \"$WORLD/pid\"; exec git-gate land a b c"]);
+        assert_eq!((on_main(&repo), world.read("pid")), (landed.to_owned(), String::new()));
+        repo.gate(&["green", "assert", "a"]).exits(2);
+
+        assert_eq!(outcomes(&repo.gate_json("land --all", 0)), "a:merged b:merged c:merged");
+        assert_eq!((world.take_calls().len(), test_runs(&world)), (3, 1), "{stage}");
+        assert_eq!(repo.gate_json("status b", 0)["merge"]["covered"], true);
+    }
+}
