@@ -169,7 +169,7 @@ fn what_was_not_acknowledged_falls_back_to_desktop() {
     ] {
         let (world, provider) = (World::new(), Provider::start([reply]));
         let repo = change(&world, &provider, "fallback: desktop");
-        repo.gate(&[]).exits(5).says("complete-review");
+        repo.gate(&[]).exits(5).says("result.json");
         assert_eq!(provider.requests().len(), requests);
     }
 }

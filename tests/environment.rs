@@ -1,5 +1,6 @@
 //! What steps run in: the worktree's own code, private files, `setup`, and the shared pool.
 
+mod doctor;
 mod failures;
 mod own_code;
 mod pool;

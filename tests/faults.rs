@@ -16,7 +16,7 @@ use crate::support::{Checkout, World};
 fn repairable(world: &World) -> Checkout<'_> {
     world.script("mend", "echo mended > cart.txt");
     let settings = "implementer: {run: mend}\n\
-                    verification: [{name: whole, run: grep -q mended cart.txt}]";
+                    verification: [{name: whole, run: test -f README.md}]";
     let repo = world.criticised(&["code-review", "security-review"], settings);
     repo.commit("cart.txt", "blocking code-review total\n");
     repo

@@ -1,6 +1,7 @@
 //! Pull requests on a real Gitea, through the real tea.
 
 mod calls;
+mod landing;
 
 use serde_json::json;
 

@@ -3,7 +3,9 @@
 mod calls;
 mod checks;
 mod in_ci;
+mod landing;
 mod merging;
+mod people;
 mod pulls;
 mod repairs;
 mod stand_in;

@@ -11,6 +11,10 @@ fn written(repo: &Checkout) -> Policy {
     policy
 }
 
+fn install(world: &World, programs: &str) {
+    programs.split(' ').for_each(|program| world.script(program, "true"));
+}
+
 /// Runs what `init` says comes next, from a subfolder.
 fn init_and_commit(repo: &Checkout) -> serde_json::Value {
     let inside = repo.world.at("repo/deep/inside");
@@ -62,6 +66,7 @@ fn the_test_command_comes_from_the_projects_files() {
         let world = World::new();
         let repo = world.repo();
         files.iter().for_each(|(file, contents)| repo.write(file, contents));
+        install(&world, "npm pnpm cargo go uv make just");
         repo.gate(&["init"]).exits(0);
         let policy = written(&repo);
         let owed = policy.terms(&"main".parse().unwrap()).verifications;
@@ -99,4 +104,62 @@ fn no_policy_is_overwritten_or_shadowed() {
     repo.git(&["switch", "--quiet", "older"]);
     repo.gate(&["init"]).exits(2).says("git restore --source main");
     assert!(!repo.dir.join(PATH).exists());
+}
+
+#[test]
+fn the_projects_of_a_monorepo_are_found_and_a_missing_program_is_named() {
+    let world = World::new();
+    let repo = world.repo();
+    let tested = r#"{"scripts": {"test": "jest"}}"#;
+    for (file, contents) in [
+        ("package-lock.json", ""),
+        ("apps/it's web/package.json", tested),
+        ("apps/admin/package.json", tested),
+        ("api/pyproject.toml", "[tool.pytest]"),
+        ("engine/Cargo.toml", ""),
+        ("engine/crates/inner/Cargo.toml", ""),
+        ("examples/old/Cargo.toml", ""),
+        ("worker/go.mod", ""),
+    ] {
+        repo.write(file, contents);
+    }
+    install(&world, "npm cargo pytest");
+    repo.gate(&["init"])
+        .exits(0)
+        .says("cd worker && go test ./..., since go is not installed")
+        .says("doctor --run");
+    let policy = written(&repo);
+    let steps = policy.terms(&"main".parse().unwrap()).verifications;
+    assert_eq!(
+        steps.iter().map(|it| format!("{}: {}", it.name, it.run)).collect::<Vec<_>>(),
+        [
+            "api-python: cd api && pytest",
+            "apps-admin-node: cd apps/admin && npm test",
+            r#"apps-it's web-node: cd "apps/it's web" && npm test"#,
+            "engine-rust: cd engine && cargo test --workspace",
+        ]
+    );
+    let [setup] = policy.setup.as_slice() else { panic!("{:?}", policy.setup) };
+    assert!(setup.run == "npm ci" && setup.inputs.matches("package-lock.json"));
+    assert!(policy.keep.contains(&"engine/target".to_owned()) && policy.refuses_outside_reviews);
+}
+
+#[test]
+fn reproduce_is_offered_with_a_warning_and_is_valid_once_it_is_turned_on() {
+    for (file, contents, runner) in [
+        ("pytest.ini", "", "python3 -m pytest -q"),
+        ("Cargo.toml", "", "cargo test"),
+        ("go.mod", "", "go test"),
+        ("package.json", r#"{"scripts": {"test": "node --test test/"}}"#, "node --test"),
+        ("package.json", r#"{"scripts": {"test": "tsc && vitest"}}"#, "npx --no-install vitest"),
+    ] {
+        let world = World::new();
+        let repo = world.repo();
+        repo.write(file, contents);
+        install(&world, "python3 cargo go npm");
+        repo.gate(&["init"]).exits(0).says("with your access");
+        assert_eq!(written(&repo).reproduce, None);
+        repo.write(PATH, world.read(&format!("repo/{PATH}")).replace("# reproduce:", "reproduce:"));
+        assert!(written(&repo).reproduce.unwrap().run.starts_with(runner));
+    }
 }

@@ -18,10 +18,15 @@ if [ -f "$WORLD/before-test" ]; then . "$WORLD/before-test"; fi
 pub const POLICY: &str = "gates: [code-review]\nreviewers: {code-review: {run: critic}}\n\
                           verification: [{name: test, run: check}]\n";
 
-/// On `main`, with a branch for each name, which adds a file of that name. `bad…` breaks the test.
-pub fn project<'a>(world: &'a World, settings: &str, names: &[&str]) -> Checkout<'a> {
+/// The programs that [`POLICY`] names.
+pub fn install(world: &World) {
     world.install_critic();
     world.script("check", TEST);
+}
+
+/// On `main`, with a branch for each name, which adds a file of that name. `bad…` breaks the test.
+pub fn project<'a>(world: &'a World, settings: &str, names: &[&str]) -> Checkout<'a> {
+    install(world);
     let repo = world.repo();
     repo.commit(".orchestration/config.yaml", format!("{POLICY}{settings}\n"));
     for name in names {

@@ -105,7 +105,7 @@ fn a_command_is_asked_for_version_2_only_by_the_policy() {
     let world = World::new();
     let repo = change(&world, "");
     will_say(&world, &blocking(KEY, "tests/total.sh", r#"touch "$HOME/ran""#));
-    assert_eq!(repo.gate_json("", 1)["blockers"][0]["proof"], Value::Null);
+    assert_eq!(repo.gate_json("", 1)["blockers"][0]["proof"], "not-run");
     assert!(version(&world) == 1 && !world.path("home/ran").exists());
 
     let world = World::new();

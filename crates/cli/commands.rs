@@ -27,6 +27,7 @@ mod run;
 mod schema;
 mod self_check;
 mod show;
+mod skip;
 mod stats;
 mod status;
 mod sync;
@@ -100,6 +101,7 @@ enum Command {
     Merge(merge::Args),
     Dismiss(dismiss::Args),
     Resume(resume::Args),
+    Skip(skip::Args),
     Escalate(escalate::Args),
     Close(close::Args),
     Sync(sync::Args),
@@ -220,6 +222,7 @@ impl Cli {
             Command::Worktree(args) => worktree::run(args, ui),
             Command::Dismiss(args) => dismiss::run(args, ui),
             Command::Resume(args) => resume::run(args, ui),
+            Command::Skip(args) => skip::run(args, ui),
             Command::Escalate(args) => escalate::run(args, ui),
             Command::Close(args) => close::run(args, ui),
             Command::Sync(args) => sync::run(args, ui),

@@ -30,7 +30,7 @@ macro_rules! outputs {
 outputs! {
     "error" => Refused<'_>,
     "run" | "status" | "check" | "merge" | "demo" | "pr merge" | "pr run" | "pr resume"
-        | "dismiss" | "resume" | "escalate" | "close" => WithPlan<ReportJson<'_>>,
+        | "dismiss" | "resume" | "skip" | "escalate" | "close" => WithPlan<ReportJson<'_>>,
     "api run" => WithPlan<ApiSent>,
     "api reconcile" => WithPlan<step::ApiRun>,
     "completions" => Completions<'_>,

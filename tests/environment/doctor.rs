@@ -46,3 +46,24 @@ fn run_tries_the_steps_on_the_base_in_a_fresh_worktree() {
         assert_eq!(repo.git(&["status", "--short"]), "");
     }
 }
+
+#[test]
+fn run_tries_the_reproduce_command_on_one_of_the_projects_tests() {
+    for (run, file, exit, said) in [
+        (
+            r#"sh "$GIT_GATE_REPRODUCTION""#,
+            "tests/cart.sh",
+            0,
+            "it passes tests/cart.sh, and fails",
+        ),
+        ("true", "tests/cart.sh", 2, "the command does not run it"),
+        ("echo no runner; exit 1", "tests/cart.sh", 2, "no runner"),
+        ("true", "cart.sh", 0, "no test file to try"),
+    ] {
+        let world = World::new();
+        let policy = format!("gates: [diff-check]\nreproduce: {{run: '{run}'}}");
+        let repo = project(&world, &policy, &[(file, "true\n")]);
+        repo.gate(&["doctor", "--run"]).exits(exit).says(said);
+        assert_eq!(repo.git(&["worktree", "list"]).lines().count(), 1);
+    }
+}

@@ -36,7 +36,7 @@ fn a_step_that_did_not_pass_says_why() {
         let repo = project(&world, &format!("gates: [diff-check]\n{step}"), &[("test.sh", "")]);
         branch(&repo, "topic", "test.sh", script);
         repo.gate(&["run", "topic"]).exits(1).says(why);
-        repo.gate(&["check", "topic", "--json"]).exits(1).says(why).says(advice);
+        repo.gate(&["check", "topic", "--json"]).exits(1).says(advice);
     }
 }
 

@@ -24,7 +24,7 @@ fn assert_never_shown(repo: &Checkout) {
 fn steps_tools_and_the_implementer_get_a_copy_and_a_reviewer_never_does() {
     let world = World::new();
     let settings = "gates: [lint, code-review]\n\
-        reviewers: {lint: {run: 'cat .env; grep -v blocking cart.txt', format: exit}, code-review: {run: critic}}\n\
+        reviewers: {lint: {run: 'cat .env; ! git grep ^blocking', format: exit}, code-review: {run: critic}}\n\
         setup: [cat .env]\nverification: [{name: test, run: cat .env}]\nimplementer: {run: fix}";
     let repo = with_env(&world, settings);
     world.write("before-code-review", "test ! -e .env || exit 9");
@@ -40,7 +40,7 @@ fn steps_tools_and_the_implementer_get_a_copy_and_a_reviewer_never_does() {
     assert!(!run.to_string().contains(VALUE));
     assert_never_shown(&repo);
     assert!(world.read("prompt-fix").contains("[redacted]"));
-    assert!(world.read("prompt-fix").contains("cart.txt:project"), "a committed word is no secret");
+    assert!(world.read("prompt-fix").contains("code-review project"), "a committed word is no secret");
     assert_eq!(repo.git(&["log", "--all", "--format=%h", "--", ".env"]), "");
 }
 

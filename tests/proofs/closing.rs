@@ -56,7 +56,7 @@ fn the_test_runs_on_the_tree_that_lands_and_a_person_can_dismiss_it() {
     repo.commit_on_main("tax.txt", "changes the total\n");
     will_say(&world, &answering(KEY, "fixed"));
     repo.gate(&["--merge"]).exits(1).says("test of cart.txt:total");
-    repo.gate(&["dismiss", KEY, "--reason", "tax is meant to count", "--yes"]).exits(0);
+    repo.gate(&["dismiss", "--key", KEY, "--reason", "tax is meant to count", "--yes"]).exits(0);
     repo.gate(&["--merge"]).exits(0);
 }
 

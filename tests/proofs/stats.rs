@@ -36,7 +36,7 @@ fn stats_count_the_runs_and_blockers_of_open_and_ended_changes() {
         repo.gate(&[]).exits(exit);
     };
     start("dismissed", &result("code-review", &["dismissed:key"]), 1);
-    repo.gate(&["dismiss", "dismissed:key", "--reason", "it is meant", "--yes"]).exits(0);
+    repo.gate(&["dismiss", "--key", "dismissed:key", "--reason", "it is meant", "--yes"]).exits(0);
     repo.gate(&["--merge"]).exits(0);
     start("open", &blocking("open:key", "tests/passes.sh", "true"), 0);
 

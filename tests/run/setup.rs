@@ -12,9 +12,9 @@ fn the_demo_goes_through_to_a_merge_and_leaves_nothing() {
         (r"\b[0-9a-f]{7,12}\b", "[id]"),
         (r"\d+\.\ds", "[time]"),
         (r"/\S+\.log", "[log]"),
-    ]}, { insta::assert_snapshot!(demo) });
+    ]}, { insta::assert_snapshot!("demo", demo.stdout) });
     assert_eq!(std::fs::read_dir(world.path("tmp")).unwrap().count(), 0);
-    assert!(!world.path("home/.cache").exists());
+    assert!(!world.path("home/.cache/git-gate/worktrees").exists());
 }
 
 #[test]

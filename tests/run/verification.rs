@@ -49,7 +49,7 @@ fn a_pass_is_kept_and_a_later_failure_voids_it() {
     repo.gate(&["verify", "--name", "other"]).exits(2).says("name one of: apart");
     std::fs::remove_file(world.path("broken")).unwrap();
     repo.gate(&["--merge"]).exits(0);
-    assert_eq!(runs(&world), 3);
+    assert_eq!(runs(&world), 4, "the failure was tried on the base too");
 }
 
 #[test]

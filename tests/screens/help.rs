@@ -12,7 +12,7 @@ fn the_daily_commands_come_first_and_no_command_is_missing() {
         .filter_map(|line| line.strip_prefix("  ")?.split_once("  "))
         .filter(|it| !it.0.is_empty());
     let listed: Vec<_> = listed.map(|(name, _)| name).collect();
-    assert_eq!(listed[..3], ["run", "list", "show"]);
+    assert_eq!(listed[..4], ["run", "land", "list", "show"]);
     let manual = here.gate(&["man", "--markdown"]).exits(0).stdout;
     for command in manual.lines().filter_map(|line| line.strip_prefix("## git gate ")) {
         let name = command.split(' ').next().unwrap();

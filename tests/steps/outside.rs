@@ -20,7 +20,7 @@ fn answer(world: &World, waiting: &Value, blockers: &[&str], steps: usize) -> Ou
 fn the_printed_commands_finish_the_review() {
     let world = World::new();
     let repo = world.change(POLICY);
-    repo.gate(&[]).exits(5).says("git gate ledger complete-review topic --role code-reviewer");
+    repo.gate(&[]).exits(5).says("save each result at its path");
     let waiting = repo.gate_json("--merge", 5);
     assert_eq!(repo.gate_json("", 5)["outside"], waiting["outside"]);
     let prompt = world.read(waiting["outside"][0]["prompt"].as_str().unwrap());
@@ -54,4 +54,24 @@ fn a_pass_for_an_older_head_or_edited_files_does_not_count() {
     world.at(new["outside"][0]["worktree"].as_str().unwrap()).write("cart.py", "mended\n");
     answer(&world, &new, &[], 2).exits(2).says("has changed in the worktree");
     repo.gate(&["--merge"]).exits(5);
+}
+
+#[test]
+fn saving_the_result_and_running_again_is_enough() {
+    let world = World::new();
+    let repo = world.change(POLICY);
+    let save = |said: &str| {
+        world.write(repo.gate_json("", 5)["outside"][0]["result"].as_str().unwrap(), said)
+    };
+    let file = save("{\"verdict\": ");
+    repo.gate(&[]).exits(2).says("correct that file or remove it");
+    std::fs::remove_file(file).unwrap();
+    save(&result("code-review", &[TOTAL]).to_string());
+    repo.gate(&[]).exits(1).says(TOTAL);
+
+    repo.commit("cart.py", "mended\n");
+    let stale = save(&result("code-review", &[]).to_string());
+    repo.commit("cart.py", "not what was reviewed\n");
+    assert_ne!(save(&format!("\u{feff}{}\r\n", result("code-review", &[]))), stale);
+    repo.gate(&["--merge"]).exits(0);
 }

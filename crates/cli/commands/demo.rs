@@ -2,10 +2,10 @@ use git_gate_core::Result;
 use git_gate_setup::demo::{Scene, demo};
 
 use crate::progress::PROGRESS;
-use crate::report::{Detail, screen};
+use crate::report::{Detail, landed, screen};
 use crate::ui::{BOLD, Exit, HINT, Ui};
 
-/// Show a review, a repair and a merge in a throwaway repository
+/// Review, repair and land five branches in a throwaway repository
 #[derive(Debug, clap::Args)]
 pub struct Args {}
 
@@ -13,9 +13,10 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     ui.stop_children_on_signal()?;
     let mut show = |scene: Scene<'_>| {
         let shown = match scene {
-            Scene::Narration(said) => format!("{HINT}# {said}{HINT:#}"),
+            Scene::Narration(said) => format!("{HINT}# {}{HINT:#}", said.replace('\n', "\n# ")),
             Scene::Command(command) => format!("{BOLD}$ {command}{BOLD:#}"),
             Scene::Report(report) => format!("\n{}\n", screen(report, Detail::Screen)),
+            Scene::Landed(summary) => format!("\n{}\n", landed::screen(summary)),
             Scene::Output(printed) => format!("{printed}\n"),
         };
         if ui.json { ui.note(shown) } else { ui.say(shown) }

@@ -12,9 +12,13 @@ use crate::ui::{Exit, Ui};
 /// reviewer or an implementer.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The blocker's key, as the report shows it: src/cart.rs:total
+    /// The blocker's key, as the report shows it: src/cart.rs:total [default: the only open one]
     #[arg(long, value_parser = Key::parse)]
-    key: Key,
+    key: Option<Key>,
+
+    /// Also add it to .orchestration/decisions.md, which reviewers get once it is on the default branch
+    #[arg(long)]
+    remember: bool,
 
     #[command(flatten)]
     grounds: Grounds,
@@ -24,15 +28,15 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 pub struct Grounds {
     #[command(flatten)]
-    change: Change,
+    pub(super) change: Change,
 
     /// Your reason, which shows in every later report
     #[arg(long, value_name = "TEXT")]
-    reason: String,
+    pub reason: String,
 
     /// Go ahead without asking
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl Grounds {
@@ -44,5 +48,5 @@ impl Grounds {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    args.grounds.decide(&Decision::Dismiss(args.key), ui)
+    args.grounds.decide(&Decision::Dismiss { key: args.key, remember: args.remember }, ui)
 }

@@ -9,10 +9,15 @@ use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
 
 /// Check the set-up, and say how to fix each fault. Exits 2 if there is one
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Also run setup and the verifications on the base, in a fresh worktree, and try `reproduce`
+    #[arg(long)]
+    run: bool,
+}
 
-pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let mut found = doctor(&ui.request(None)?);
+pub fn run(Args { run }: Args, ui: &mut Ui) -> Result<Exit> {
+    run.then(|| ui.stop_children_on_signal()).transpose()?;
+    let mut found = doctor(&ui.request(None)?, run);
     found.push(Diagnosis::of("verbs", Allowlist::summary()));
     found.push(manual::diagnose(&reference::man_page()));
     let healthy = found.iter().all(|it| it.health != Health::Fault);

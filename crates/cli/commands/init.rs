@@ -39,6 +39,10 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
         for command in next_commands {
             ui.note(format_args!("       {}", text::line(command)));
         }
+        ui.note(format_args!(
+            "{HINT}next:{HINT:#}  check that the tests work in the gate's own worktree"
+        ));
+        ui.note("       git gate doctor --run");
     }
     if let Some(command) = &done.agent_command {
         ui.note(format_args!(
@@ -58,8 +62,16 @@ fn summary(Written { default_branch, agents, detected, .. }: &Written) -> String
         or(list(agents.iter().map(wire_name)), "none on PATH; reviews come from outside");
     let tests = or(list(&detected.tests), "none found");
     let base = text::line(default_branch.as_str());
+    let left_out = detected
+        .left_out
+        .iter()
+        .map(|it| format!("\n  left out   {}, since {} is not installed", it.test, it.missing));
+    let left_out: String = left_out.collect();
+    let proofs = detected.reproduce.as_ref().map_or("", |_| {
+        "\n  proofs     off; `reproduce` in that file lets reviewers' tests run, with your access"
+    });
     format!(
-        "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}\n  base       {base}",
+        "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}{left_out}{proofs}\n  base       {base}",
         policy::PATH
     )
 }

@@ -60,6 +60,17 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
                 if decision.required { "required" } else { "not required" }
             )
         }
+        Event::IntentRecorded { intent } => {
+            format!("{actor} gave its intent: {}", text::clip(intent, 200))
+        }
+        Event::GateSkipped { skip } => {
+            format!(
+                "{} skipped {}: {}",
+                skip.by.as_deref().unwrap_or("the policy"),
+                skip.gate,
+                skip.reason
+            )
+        }
         Event::PermitCancelled { reason, .. } => format!("a review was cancelled: {reason}"),
         Event::GateRecorded { record, .. } => {
             let keys = [

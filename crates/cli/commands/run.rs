@@ -6,11 +6,15 @@ use git_gate_core::id::BranchName;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_flow::{Request, naming};
 
+use git_gate_repo::files;
+
 use super::merge::Attestations;
 use super::{Change, Cli};
 use crate::formats::Shape;
 use crate::report::Detail;
 use crate::ui::{Exit, Ui};
+
+const INTENT_LIMIT: u64 = 32 << 10;
 
 /// Take a pull request or a branch as far as it can go: review, verification, CI, green marker
 ///
@@ -52,6 +56,22 @@ struct Options {
     #[arg(long, conflicts_with = "merge")]
     review_only: bool,
 
+    /// Review the working tree, untracked files included. It records nothing, and makes nothing green
+    #[arg(long, conflicts_with_all = ["merge", "repair", "review_only", "open_pr", "wait", "repaired", "plan"])]
+    wip: bool,
+
+    /// What the change is for. It is remembered, and reviewers and the implementer get it as the ticket
+    #[arg(long, value_name = "TEXT")]
+    intent: Option<String>,
+
+    /// As --intent, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "intent")]
+    intent_file: Option<PathBuf>,
+
+    /// Once its review is clear, push the branch and open its pull request
+    #[arg(long, conflicts_with = "review_only")]
+    open_pr: bool,
+
     /// Wait for CI, and for another run of this change: 30 minutes, or as in --wait=1h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "30m")]
@@ -86,6 +106,10 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         delete_branch,
         repair,
         review_only,
+        wip,
+        intent,
+        intent_file,
+        open_pr,
         wait,
         trust_fork,
         repaired,
@@ -96,7 +120,22 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     } = options;
     let request = Request { base, trust_fork, ..change.request(ui)? };
     let merge = merge.then(|| attestations.terms());
+    let intent = read_intent(intent, intent_file)?;
     ui.stop_children_on_signal()?;
+    if wip && request.change.is_some() {
+        let message = "--wip reviews the working tree here, so it takes no change";
+        return Err(Refusal::new(
+            Code::Usage,
+            message,
+            "in that change's checkout, run: git gate --wip",
+        ));
+    } else if wip {
+        return shape.show(
+            &git_gate_flow::wip::review(&request, intent.as_deref())?,
+            Detail::Full,
+            ui,
+        );
+    }
     let options = git_gate_flow::run::Options {
         merge,
         repair,
@@ -104,6 +143,8 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         wait,
         repaired,
         plan,
+        intent,
+        open_pr,
         ..Default::default()
     };
     let mut report = git_gate_flow::run::run(&request, &options)?;
@@ -111,6 +152,19 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         git_gate_flow::land::tidy::delete_branch(&request, &mut report);
     }
     shape.show(&report, Detail::Screen, ui)
+}
+
+fn read_intent(given: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
+    let bytes = file.map(|file| files::read_limited(&file, INTENT_LIMIT)).transpose()?;
+    let Some(bytes) = bytes.or(given.map(String::into_bytes)) else { return Ok(None) };
+    let fault = match str::from_utf8(&bytes).map(|it| text::without_bom(it).trim()) {
+        Err(_) => "is not UTF-8 text",
+        Ok("") => "is blank",
+        Ok(intent) if intent.len() as u64 > INTENT_LIMIT => "is longer than 32 KiB",
+        Ok(intent) => return Ok(Some(intent.replace("\r\n", "\n"))),
+    };
+    let hint = "say what the change is for in a few sentences: --intent TEXT";
+    Err(Refusal::new(Code::Usage, format!("the intent {fault}"), hint))
 }
 
 /// Takes only a pull request, so that no branch is mistaken for a command.
@@ -126,9 +180,11 @@ pub fn bare(Bare { pr, options }: Bare, ui: &mut Ui) -> Result<Exit> {
 fn unknown(word: &str) -> Refusal {
     let cli = Cli::command();
     let names = cli.get_subcommands().map(clap::Command::get_name);
-    let near = names.map(|name| (strsim::damerau_levenshtein(word, name), name)).min();
+    let distance =
+        |name| (strsim::damerau_levenshtein(word, name), word.len().abs_diff(name.len()));
+    let near = names.map(|name| (distance(name), name)).min();
     let command = match near {
-        Some((0..=2, name)) => format!("for the command: git gate {name}"),
+        Some(((0..=2, _), name)) => format!("for the command: git gate {name}"),
         _ => "for the commands: git gate -h".to_owned(),
     };
     let hint = format!("for a branch: git gate run {}\n{command}", text::shell(word));

@@ -48,6 +48,10 @@ fn gate_row(report: &Report, gate: &GateName) -> String {
         None if report.errors.iter().any(|it| it.task == gate.as_str()) => {
             (BAD, "ERROR", "no verdict".into())
         }
+        None if let Some(skip) = ledger.skip_of(gate) => match &skip.by {
+            Some(by) => (WARN, "skipped", format!("by {}, for this head", text::line(by))),
+            None => (DIM, "skipped", "by a path rule".into()),
+        },
         None if !ledger.required_gates().any(|it| it == gate) => {
             (DIM, "waived", "no security trigger matches".into())
         }
@@ -76,11 +80,13 @@ fn verification(verified: &Verified) -> Vec<String> {
         VerifiedStatus::Passed => (GOOD, "passed"),
         VerifiedStatus::Failed => (BAD, "FAILED"),
         VerifiedStatus::Owed => (WARN, "pending"),
+        VerifiedStatus::Skipped => (DIM, "skipped"),
     };
     let took = verified.duration_ms.map(|ms| duration(Duration::from_millis(ms)));
     let facts = [
         verified.flaky.then(|| "passed after a failure on the same tree".to_owned()),
         verified.failure.map(|failure| failure.to_string()),
+        (verified.status == VerifiedStatus::Skipped).then(|| "by a path rule".to_owned()),
         took,
     ];
     let facts = text::list(facts.into_iter().flatten());

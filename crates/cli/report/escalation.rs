@@ -3,11 +3,31 @@
 use git_gate_core::ledger::Ledger;
 use git_gate_core::text;
 
+use super::Detail;
+use super::findings::titled;
 use super::layout::wrap;
 use crate::ui::{BOLD, HINT};
 
+const DIFF_LINES_ON_A_SCREEN: usize = 30;
+
+/// The edits of tests that resuming would accept.
+pub fn edited_tests(ledger: &Ledger, detail: Detail) -> Vec<String> {
+    let diffs = ledger.escalations.iter().flat_map(|it| it.diff.lines());
+    let is_header = |line: &&str| line.starts_with("diff --git ") || line.starts_with("index ");
+    let mut lines: Vec<_> =
+        diffs.filter(|it| !is_header(it)).map(|it| format!("  {}", text::terminal(it))).collect();
+    if detail == Detail::Screen && lines.len() > DIFF_LINES_ON_A_SCREEN {
+        lines.truncate(DIFF_LINES_ON_A_SCREEN);
+        lines.push(format!("  the rest: git gate show {}", text::line(&ledger.change().word())));
+    }
+    titled("The repair's edits of tests", lines)
+}
+
 pub fn question(ledger: &Ledger) -> String {
     let question = match ledger.open_keys().len() {
+        _ if ledger.escalations.iter().any(|it| !it.tests.is_empty()) => {
+            "are these edits of the tests right?"
+        }
         0 => "should work on this change go on?",
         1 => "must the blocker below be fixed before this change lands?",
         _ => "must the blockers below be fixed before this change lands?",

@@ -65,8 +65,15 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
                 (format!("dismissed {}{lapsed}", it.key), &it.reason, &it.by)
             }
             Event::Resumed { reason, .. } => ("resumed".to_owned(), reason, &stamp.actor),
+            // That one leads the report.
+            Event::Escalated { escalation } if ledger.state.is_open() && ledger.escalations.last() == Some(escalation) => return None,
             Event::Escalated { escalation } => {
                 ("escalated".to_owned(), &escalation.reason, &stamp.actor)
+            }
+            Event::GateSkipped { skip } => {
+                let lapsed =
+                    if ledger.skip_of(&skip.gate) == Some(skip) { "" } else { " (lapsed)" };
+                (format!("skipped {}{lapsed}", skip.gate), &skip.reason, skip.by.as_ref()?)
             }
             Event::Closed { reason, .. } => ("closed".to_owned(), reason, &stamp.actor),
             Event::DesignRecorded { design } => {
@@ -83,12 +90,7 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
 
 fn title(finding: &Finding, tags: &str) -> String {
     let (key, title) = (text::line(finding.component.as_str()), text::line(&finding.title));
-    let proof = finding.proof.map(|proof| match proof {
-        Proof::Regression => "proven: its test fails here and passes on the merge base",
-        Proof::Reproduced => "proven: its test fails",
-        Proof::NotReproduced => "its test passes",
-        Proof::NotRun => "its test was not run",
-    });
+    let proof = finding.proof.map(Proof::describe);
     let tags = text::list([tags].into_iter().chain(proof));
     let severity = text::wire_name(&finding.severity);
     wrap(&format!("  {BOLD}{key}{BOLD:#}  {title} {DIM}({severity}, {tags}){DIM:#}"), 4)

@@ -29,6 +29,7 @@ pub fn screen(report: &Report, detail: Detail) -> String {
     let lists = [
         findings::blockers(ledger, detail),
         findings::design_objections(ledger, detail),
+        escalation::edited_tests(ledger, detail),
         // An escalation shows only what the decision is about.
         match (ledger.state, detail) {
             (State::EscalateHuman, Detail::Screen) => Vec::new(),
@@ -129,12 +130,8 @@ fn outside(outside: &Outside) -> Vec<String> {
         format!("  worktree  {}", path(&outside.worktree)),
         format!("  prompt    {}", path(&outside.prompt)),
         format!("  result    {}", path(&outside.result)),
-        "  Once the result is written, record it:".to_owned(),
     ];
-    steps
-        .into_iter()
-        .chain(outside.commands.iter().map(|it| format!("    {}", text::terminal(it))))
-        .collect()
+    steps.into()
 }
 
 fn footnotes(report: &Report) -> Vec<String> {
@@ -161,6 +158,20 @@ fn footnotes(report: &Report) -> Vec<String> {
         let how = if has_policy { "to the policy's `gates`" } else { "with `git gate init`" };
         format!("note: no reviewer is configured, so this is no code review; add one {how}")
     });
+    let unpriced = &ledger.attempts.unpriced;
+    let unpriced = (ledger.rules.max_cost.is_some() && !unpriced.is_empty()).then(|| {
+        let agents = text::line(&text::list(unpriced));
+        format!(
+            "{WARN}note:{WARN:#} max_cost cannot see what {agents} used: only tokens were reported"
+        )
+    });
     let notes = report.notes.iter().map(|note| format!("{WARN}note:{WARN:#} {}", text::line(note)));
-    repairs.into_iter().chain(cost).chain(only_tools).chain(notes).map(|it| wrap(&it, 2)).collect()
+    repairs
+        .into_iter()
+        .chain(cost)
+        .chain(unpriced)
+        .chain(only_tools)
+        .chain(notes)
+        .map(|it| wrap(&it, 2))
+        .collect()
 }

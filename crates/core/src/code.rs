@@ -60,6 +60,7 @@ codes! {
     BranchBehind "branch-behind" "The forge wants the base merged into the branch first",
     BranchMoved "branch-moved" "A branch moved while it was being updated",
     Cancelled "cancelled" "The verb was cancelled",
+    CannotSkip "cannot-skip" "The gate has an open blocker, is built in, or needs no verdict",
     ChangeMoved "change-moved" "The pull request changed after it was shown",
     CheckoutInTheWay "checkout-in-the-way" "A checkout keeps a branch from being updated",
     CiClaimUnproven "ci-claim-unproven" "A review cites a CI check that did not succeed",

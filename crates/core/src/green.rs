@@ -12,7 +12,8 @@ use crate::ci::Ci;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, LedgerId, TreeId};
 use crate::ledger::{Held, InBatch, Ledger, Move};
 use crate::machine::State;
-use crate::policy::{NamedCommand, Policy};
+use crate::people::ChangeRequest;
+use crate::policy::{NamedCommand, Policy, Terms};
 
 /// The change as git and the forge show it now.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +31,10 @@ pub struct Live<'a> {
     pub old_tests: Option<&'a TreeId>,
     pub ci: &'a Ci,
     pub held: &'a [Held],
+    /// All that it touches, under their old and new names, where the policy has path rules.
+    pub paths: &'a [String],
+    /// Those that stand on its pull request.
+    pub requests: &'a [ChangeRequest],
 }
 
 /// Whether this head is on offer for merging.
@@ -56,6 +61,7 @@ pub enum Obstacle {
     VerificationOwed(String),
     Offer(Offer),
     Ci,
+    ChangesRequested(ChangeRequest),
 }
 
 /// A record that a change was green.
@@ -69,6 +75,9 @@ pub struct Marker {
     pub base_tip: CommitId,
     #[schemars(with = "String")]
     pub time: Timestamp,
+    /// What path rules ask of its merge, so that a hook needs no diff.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub approvals: Vec<String>,
 }
 
 impl Marker {
@@ -145,13 +154,9 @@ pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
 
 /// The name and digest of all that must pass on the tree that lands: the policy's verifications,
 /// and the tests that have proven the change's blockers.
-pub fn owed_on_the_tree(
-    ledger: &Ledger,
-    policy: &Policy,
-    base: &BranchName,
-) -> Vec<(String, Digest)> {
-    let commands = policy.terms(base).verifications;
-    let commands = commands.iter().map(|it| (it.name.clone(), command_digest(it, policy)));
+pub fn owed_on_the_tree(ledger: &Ledger, policy: &Policy, terms: &Terms) -> Vec<(String, Digest)> {
+    let commands =
+        terms.verifications.iter().map(|it| (it.name.clone(), command_digest(it, policy)));
     commands.chain(ledger.proven_tests().map(|it| (it.name(), ledger.test_digest(it)))).collect()
 }
 
@@ -191,9 +196,10 @@ pub fn decide(
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
     let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());
+    let terms = policy.terms_for(live.base, live.paths);
     let on_the_tree =
-        owed_on_the_tree(ledger, policy, live.base).into_iter().map(|it| (live.tree, it));
-    let repeated = policy.terms(live.base).verifications.into_iter().filter(|_| guarded_tests > 0);
+        owed_on_the_tree(ledger, policy, &terms).into_iter().map(|it| (live.tree, it));
+    let repeated = terms.verifications.into_iter().filter(|_| guarded_tests > 0);
     let with_old_tests = repeated.map(|it| {
         (live.old_tests, (format!("{}{WITH_OLD_TESTS}", it.name), command_digest(&it, policy)))
     });
@@ -207,6 +213,7 @@ pub fn decide(
     }
     obstacles.extend((live.offer != Offer::Open).then_some(Obstacle::Offer(live.offer)));
     obstacles.extend((!live.ci.is_green()).then_some(Obstacle::Ci));
+    obstacles.extend(live.requests.iter().cloned().map(Obstacle::ChangesRequested));
 
     if !obstacles.is_empty() {
         return Err(obstacles);
@@ -219,6 +226,7 @@ pub fn decide(
         base: live.base.clone(),
         base_tip: live.base_tip.clone(),
         time: now,
+        approvals: policy.approvals(live.paths),
     };
     let (max_age, generation) =
         (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));

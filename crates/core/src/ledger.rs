@@ -26,7 +26,7 @@ pub use attempts::{Attempt, Attempts, EditedTest, Ending, Problem, Used, Work};
 pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
-    Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, Record, Repair,
+    Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, Record, Repair, Skip,
     Stamp, Usage,
 };
 pub use exchange::{Clearance, Standing};
@@ -65,6 +65,8 @@ pub struct Ledger {
     pub designs: Vec<Design>,
     /// What the change does, as the latest review to say so put it.
     pub summary: Option<String>,
+    /// What the change is for, as the user put it.
+    pub intent: Option<String>,
     pub spent_cycles: u32,
     pub attempts: Attempts,
     /// Not yet resumed.
@@ -117,9 +119,29 @@ impl Ledger {
         self.generation.moved_to.as_ref().or(self.generation.target.as_ref())
     }
 
-    /// The policy's gates, less a waived `security-review`.
+    /// The policy's gates, less those that are skipped and a waived `security-review`.
     pub fn required_gates(&self) -> impl Iterator<Item = &GateName> {
-        self.rules.gates.keys().filter(|gate| !gate.is_security() || !self.security_is_waived())
+        let gates = self.rules.gates.keys().filter(|gate| self.skip_of(gate).is_none());
+        gates.filter(|gate| !gate.is_security() || !self.security_is_waived())
+    }
+
+    /// A skip stops counting if its gate gives a verdict after all, or gains a blocker.
+    pub fn skip_of(&self, gate: &GateName) -> Option<&Skip> {
+        let stands =
+            |_: &_| !self.generation.verdicts.contains_key(gate) && !self.has_open_blocker(gate);
+        self.generation.skips.get(gate).filter(stands)
+    }
+
+    pub fn skips(&self) -> impl Iterator<Item = &Skip> {
+        self.rules.gates.keys().filter_map(|gate| self.skip_of(gate))
+    }
+
+    pub fn skips_by_people(&self) -> impl Iterator<Item = &Skip> {
+        self.skips().filter(|skip| skip.by.is_some())
+    }
+
+    fn has_open_blocker(&self, gate: &GateName) -> bool {
+        self.blockers().any(|blocker| blocker.gate == gate)
     }
 
     pub fn missing_gates(&self) -> impl Iterator<Item = &GateName> {

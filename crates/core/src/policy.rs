@@ -3,6 +3,7 @@
 mod chains;
 mod fault;
 mod outline;
+mod path_rules;
 mod paths;
 mod read;
 mod reproduce;
@@ -42,6 +43,9 @@ pub const PATH: &str = ".orchestration/config.yaml";
 
 /// Holds the policy, and the scripts and briefs that go with it.
 pub const FOLDER: &str = ".orchestration";
+
+/// The findings that people have dismissed for good. Reviewers are given it.
+pub const DECISIONS: &str = ".orchestration/decisions.md";
 
 /// In any case of letters, since some file systems ignore it.
 pub fn is_in_policy_folder(path: &str) -> bool {
@@ -124,6 +128,10 @@ pub struct Policy {
     pub copy: Vec<String>,
     #[serde(skip_serializing_if = "is_unset")]
     land_batch: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    path_rules: Vec<path_rules::PathRule>,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub publish_findings: bool,
 }
 
 impl Policy {
@@ -134,6 +142,10 @@ impl Policy {
             ..Default::default()
         };
         resolve::policy(file, None, vec![]).expect("the defaults are valid")
+    }
+
+    pub fn has_design_reviewer(&self) -> bool {
+        self.reviewers.keys().any(GateName::is_design)
     }
 
     /// The most changes that land on one test run.

@@ -60,6 +60,8 @@ pub struct Compared<'a> {
     /// The tree to verify, or else the files that conflict with the base.
     pub tree: Result<&'a TreeId, &'a [String]>,
     pub held: &'a [Held],
+    /// As in [`crate::green::Live`].
+    pub paths: &'a [String],
 }
 
 /// `ledger` is as a run would leave it on seeing the live head. `stop` is why the last run on that
@@ -82,7 +84,7 @@ pub fn decide(ledger: &Ledger, live: Live<'_>, stop: Option<&Stop>, running: boo
             let stop = stop.map(|stop| stop.assess(ledger));
             let found = [blocked(ledger, live), unreviewed(ledger, live), held(ledger, live), stop];
             let first = found.into_iter().flatten().min_by_key(|it| it.standing);
-            first.unwrap_or_else(|| reviewed(ledger, live))
+            with_skips(ledger, first.unwrap_or_else(|| reviewed(ledger, live)))
         }
     }
 }
@@ -94,7 +96,15 @@ pub fn landed(ledger: &Ledger) -> Assessment {
         Some(merge) if !merge.covered => format!("on {base}, without being green"),
         _ => format!("on {base}"),
     };
-    Assessment { standing: Standing::Landed, reason, next: None }
+    with_skips(ledger, Assessment { standing: Standing::Landed, reason, next: None })
+}
+
+fn with_skips(ledger: &Ledger, mut assessment: Assessment) -> Assessment {
+    let gates = text::list(ledger.skips_by_people().map(|skip| &skip.gate));
+    if !gates.is_empty() {
+        assessment.reason += &format!("; a person skipped {gates}");
+    }
+    assessment
 }
 
 impl Standing {
@@ -121,7 +131,8 @@ fn task(ledger: &Ledger, live: Live<'_>) -> String {
 /// The first verification that has not passed on the tree that would land.
 fn unverified(ledger: &Ledger, live: Compared<'_>) -> Option<String> {
     let tree = live.tree.ok()?;
-    let mut needed = owed_on_the_tree(ledger, live.policy, &ledger.identity.base).into_iter();
+    let terms = live.policy.terms_for(&ledger.identity.base, live.paths);
+    let mut needed = owed_on_the_tree(ledger, live.policy, &terms).into_iter();
     let has_passed = |command: &_| ledger.verification(tree, command).is_some_and(|run| run.passed);
     needed.find(|(_, command)| !has_passed(command)).map(|(name, _)| name)
 }
@@ -187,7 +198,8 @@ fn reviewed(ledger: &Ledger, live: Compared<'_>) -> Assessment {
         true => ledger.change().run_command(),
         false => format!("git gate land {change}"),
     };
-    match live.policy.terms(base).unmet(&Offered::default()) {
+    let terms = live.policy.terms_for(base, live.paths);
+    match terms.unmet(&Offered::default()) {
         Some(Unmet::Forbidden(why)) => {
             Standing::NeedsYou.because(why, format!("git gate run {change} --base BRANCH"))
         }
@@ -200,10 +212,10 @@ fn reviewed(ledger: &Ledger, live: Compared<'_>) -> Assessment {
             Standing::NeedsYou.because(reason, land + &flags.collect::<String>())
         }
         None => {
-            let has_tests = !live.policy.terms(base).verifications.is_empty();
+            let has_tests = !terms.verifications.is_empty();
             let is_verified = has_tests && unverified(ledger, live).is_none();
-            Standing::Ready
-                .because(if is_verified { "reviewed and verified" } else { "reviewed" }, land)
+            let reason = if is_verified { "reviewed and verified" } else { "reviewed" };
+            Standing::Ready.because(reason, land)
         }
     }
 }

@@ -20,6 +20,7 @@ use git_gate_core::green::Offer;
 use git_gate_core::id::BranchName;
 use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
 use git_gate_core::machine::State;
+use git_gate_core::policy::Terms;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
@@ -84,6 +85,14 @@ impl Change<'_> {
     pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         let writer = Writer::new(&self.project, self.request.console).recording(self.records());
         writer.write(&mut self.ledger, decide)
+    }
+
+    /// What the policy asks of this change's merge.
+    pub fn terms(&self) -> Result<Terms> {
+        Ok(self
+            .project
+            .policy
+            .terms_for(&self.span.identity.base, &self.span.ruled_paths(&self.project)?))
     }
 
     pub(crate) fn is_queued(&self) -> bool {

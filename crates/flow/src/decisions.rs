@@ -1,18 +1,25 @@
-//! What people decide. These need neither the forge nor a policy that can be read.
+//! What people decide. Only a skip needs the forge, or a policy that can be read.
 
+mod remember;
+
+use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::ledger::Draft;
+use git_gate_core::ledger::{Draft, Ledger};
 use git_gate_core::policy::Sync;
-use git_gate_core::{Code, Refusal, Result, formats};
+use git_gate_core::{Code, Refusal, Result, formats, text};
 use git_gate_repo::environment;
 
-use crate::change::Writer;
-use crate::report::Report;
+use crate::change::{Access, Change, Writer};
+use crate::report::{Report, comment};
 use crate::{Request, naming, status};
 
 #[derive(Clone, Debug)]
 pub enum Decision {
-    Dismiss(Key),
+    /// With no key, the only open blocker.
+    Dismiss {
+        key: Option<Key>,
+        remember: bool,
+    },
     Resume {
         cycles: Option<u32>,
     },
@@ -31,16 +38,21 @@ pub fn decide(
     let reason = check_reason(reason)?;
     let repo = request.repo()?;
     let mut ledger = naming::ledger(&repo, request.change.as_deref())?;
-    let project = request.project().ok();
+    let (project, before) = (request.project().ok(), ledger.clone());
+    let remembered = matches!(decision, Decision::Dismiss { remember: true, .. });
+    let file = remembered.then(|| remember::path(&repo)).transpose()?;
     let writer = Writer::for_person(&repo, project.as_ref(), request.console);
+    let key = |named: &Option<Key>| named.clone().map_or_else(|| only_blocker(&before), Ok);
     let apply = |draft: &mut Draft| match decision {
-        Decision::Dismiss(key) => draft.dismiss(key, reason),
+        Decision::Dismiss { key: named, .. } => draft.dismiss(&key(named)?, reason),
         Decision::Resume { cycles } => draft.resume(reason, *cycles),
         Decision::Close => draft.close(reason),
         Decision::Escalate => draft.escalate(reason),
     };
     let question = match decision {
-        Decision::Dismiss(key) => Some(format!("Dismiss {key} in {}?", ledger.change())),
+        Decision::Dismiss { key: named, .. } => {
+            Some(format!("Dismiss {} in {}?", key(named)?, ledger.change()))
+        }
         Decision::Resume { .. } => Some(format!("Resume the review loop of {}?", ledger.change())),
         Decision::Close => {
             Some(format!("Close the ledger of {}, and forget its blockers?", ledger.change()))
@@ -61,11 +73,60 @@ pub fn decide(
         apply(draft)
     })?;
     let mut report = status::stored(&repo, ledger)?;
+    if let (Some(file), Decision::Dismiss { key: named, .. }) = (file, decision) {
+        remember::append(&file, &before, &key(named)?, reason)?;
+        report.notes.push(format!(
+            "added to {}; reviewers get it once it is on the default branch",
+            file.display()
+        ));
+    }
+    if let Some(project) = &project {
+        comment::publish(project, &report.ledger, None, request.console);
+    }
     if project.is_some_and(|project| project.policy.sync == Sync::Auto) {
         let sync = format!("git gate sync {}", report.ledger.change().word());
         report.notes.push(format!("other clones learn of this at the next run, or by: {sync}"));
     }
     Ok(report)
+}
+
+/// Does without a gate's review of the live head.
+pub fn skip(
+    request: &Request<'_>,
+    gate: &GateName,
+    reason: &str,
+    confirmed: bool,
+) -> Result<Report> {
+    let reason = check_reason(reason)?;
+    let mut seen = Change::load(request, Access::Look)?.live()?;
+    refuse_inside_a_gate(&seen.ledger)?;
+    let target = seen.span.target(&seen.project.repo)?;
+    seen.update(|draft| draft.skip(gate, &target, reason))?;
+    let question =
+        format!("Let {} go on without {gate}, at {}?", seen.ledger.change(), target.head.short());
+    confirm(request, &question, confirmed)?;
+    let pinned = Request { head: Some(target.head), ..request.clone() };
+    let mut change = Change::load(&pinned, Access::Work)?.live()?;
+    let target = change.span.target(&change.project.repo)?;
+    change.update(|draft| draft.skip(gate, &target, reason))?;
+    Ok(Report::of(&change))
+}
+
+fn only_blocker(ledger: &Ledger) -> Result<Key> {
+    let mut open = ledger.open_keys();
+    // The test of a closed blocker can still fail on the tree that lands.
+    if open.is_empty() {
+        open.extend(ledger.proven_tests().map(|it| it.key().clone()));
+    }
+    let refuse = |message: String, hint| Err(Refusal::new(Code::NoSuchBlocker, message, hint));
+    match Vec::from_iter(open).as_slice() {
+        [only] => Ok(only.clone()),
+        [] => refuse("no blocker is open".to_owned(), ledger.next().to_string()),
+        several => refuse(
+            format!("{} blockers are open", several.len()),
+            format!("name one with --key: {}", text::list(several.iter().map(Key::word))),
+        ),
+    }
 }
 
 /// Asks a person, unless they have `confirmed` it with `--yes`.
@@ -98,7 +159,7 @@ pub(crate) fn check_reason(reason: &str) -> Result<&str> {
     ))
 }
 
-pub(crate) fn refuse_inside_a_gate(ledger: &git_gate_core::ledger::Ledger) -> Result<()> {
+pub(crate) fn refuse_inside_a_gate(ledger: &Ledger) -> Result<()> {
     if !environment::inside_a_gate() {
         return Ok(());
     }

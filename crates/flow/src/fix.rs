@@ -136,7 +136,7 @@ fn find(change: &Change<'_>) -> Result<Option<Stop>> {
         }
     };
     let mut failed = Vec::new();
-    for (name, digest) in owed_on_the_tree(&change.ledger, &project.policy, &span.identity.base) {
+    for (name, digest) in owed_on_the_tree(&change.ledger, &project.policy, &change.terms()?) {
         let run = change.ledger.verification(&tree, &digest);
         let Some(run) = run.filter(|run| !run.passed) else { continue };
         // `gc` may have removed the log, and the command is still worth giving.

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::LedgerId;
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::{Label, Slot, Worktree};
+use git_gate_repo::worktree::{Label, Worktree};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use crate::change::cleanup::Removed;
-use crate::change::cleanup::{KEEP, baselines_dir, remove_worktrees, trusted_dir};
+use crate::change::cleanup::{KEEP, baselines_dir, empty_pool, remove_worktrees, trusted_dir};
 use crate::change::{Writer, pull_ref, settle_if_merged};
 use crate::land::tidy::{Tidied, delete_merged_branches};
 use crate::{Project, Request};
@@ -33,20 +33,6 @@ pub fn stale_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
     let has_ended = |Label { ledger, .. }: &Label| !open.contains(ledger.as_str());
     let is_own = |label: &Label| label.belongs_to(&label.ledger);
     Ok(worktrees.into_iter().filter(|it| is_own(&it.label) && has_ended(&it.label)).collect())
-}
-
-/// For when no change is open. One that a run is using stays.
-fn empty_pool(repo: &Repo, removed: &mut Removed) -> Result<()> {
-    for worktree in repo.gate_worktrees()? {
-        if let Slot::Pool(number) = worktree.label.slot
-            && repo.work_dir() != Some(&worktree.path)
-            && let Some(_lock) = repo.try_pool(number, "git gate gc")?
-        {
-            repo.remove_worktree(&worktree)?;
-            removed.worktrees.push(worktree.path);
-        }
-    }
-    Ok(())
 }
 
 /// Removes what ended changes left. Ledgers, and repairs that were kept, are never removed.

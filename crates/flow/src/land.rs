@@ -5,6 +5,7 @@ pub mod green;
 pub(crate) mod history;
 pub mod merge;
 pub mod merge_group;
+pub(crate) mod open_pull;
 pub mod tidy;
 pub mod verify;
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::Next;
+use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{environment, process};
@@ -211,6 +212,10 @@ impl Wanted<'_> {
                 conclusion: Conclusion { outcome: outcome @ Outcome::Blocked, .. },
                 ..
             }) if retry == Retry::WhenBaseIsFixed => *outcome = Outcome::Waiting,
+            Ok(report) if report.ledger.state == State::EscalateHuman => {
+                report.conclusion.next =
+                    Next::new("see the question", format!("git gate status {}", self.id.word()));
+            }
             Ok(report) if report.conclusion.next.command == Some(self.id.run_command()) => {
                 report.conclusion.next =
                     Next::new(&report.conclusion.next.advice, self.id.land_command());

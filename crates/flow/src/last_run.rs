@@ -51,6 +51,9 @@ pub(crate) fn record(request: &Request<'_>, report: &Report) {
             let message = fault.refusal.message.lines().next().unwrap_or_default().to_owned();
             Some(Stop::Failed { task: fault.task.clone(), message })
         }
+        None if let Some(request) = report.change_requests.first() => {
+            Some(Stop::ChangesRequested(request.author.clone()))
+        }
         None if state == State::GatesClear => {
             let is_held = report.green && report.conclusion.outcome == Outcome::Waiting;
             let held = is_held.then(|| Stop::Held(report.conclusion.why.clone()));

@@ -28,6 +28,8 @@ pub mod sync;
 
 pub mod reproduce;
 
+pub mod trial;
+
 mod review;
 
 mod repair;
@@ -43,6 +45,8 @@ mod train;
 pub mod run;
 
 pub mod land_all;
+
+pub mod wip;
 
 mod heads;
 

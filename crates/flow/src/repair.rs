@@ -17,7 +17,7 @@ use git_gate_review::{check_installed, check_trusted, describe, redact};
 use self::check::{changed_a_submodule, check, self_check};
 pub(crate) use self::deliver::push;
 use self::inspect::{Inspected, inspect};
-use self::saved::{commit_the_rest, keep, keep_submodules, kept_name, rescue};
+use self::saved::{commit_the_rest, keep, keep_submodules, rescue};
 use crate::change::{Change, Writer, cleanup};
 use crate::review;
 use crate::workspace::{Attempt, Workspace};
@@ -87,7 +87,7 @@ fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
     let Some(work) = change.ledger.attempts.all.last().and_then(|it| it.work()) else {
         return Ok(None);
     };
-    let is_kept = work.head != *head && repo.resolve(&kept_name(&work.head))?.is_some();
+    let is_kept = work.head != *head && repo.resolve(&cleanup::repair_ref(&work.head))?.is_some();
     Ok((is_kept && repo.contains(&work.head, head)?).then(|| work.head.clone()))
 }
 

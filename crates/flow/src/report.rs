@@ -1,6 +1,8 @@
 //! Where a change stands when a command ends, and what to do next.
 
+pub(crate) mod comment;
 mod conclusion;
+mod elsewhere;
 mod json;
 pub mod metrics;
 mod placed;
@@ -12,6 +14,8 @@ use git_gate_core::ci::Ci;
 use git_gate_core::green::Offer;
 use git_gate_core::id::{CommitId, GateName, Token};
 use git_gate_core::ledger::{Ledger, Next, StepFailure};
+use git_gate_core::machine::State;
+use git_gate_core::people::ChangeRequest;
 use git_gate_core::{Code, Refusal};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -32,8 +36,12 @@ pub struct Report {
     pub ci: Option<Ci>,
     /// `None` if the live change was not looked at.
     pub offer: Option<Offer>,
+    /// Those that stand on the pull request, if the forge was asked.
+    pub change_requests: Vec<ChangeRequest>,
     pub green: bool,
     pub queued: bool,
+    /// Another clone has dismissed every open blocker, but has not signed that.
+    pub dismissed_elsewhere: bool,
     pub errors: Vec<Fault>,
     pub outside: Vec<Outside>,
     pub notes: Vec<String>,
@@ -89,6 +97,8 @@ pub enum VerifiedStatus {
     Passed,
     Failed,
     Owed,
+    /// A path rule leaves it out.
+    Skipped,
 }
 
 /// A task that ended with no result.
@@ -122,7 +132,9 @@ impl Report {
             verification: Vec::new(),
             ci: None,
             offer: None,
+            change_requests: Vec::new(),
             queued: false,
+            dismissed_elsewhere: false,
             errors: Vec::new(),
             outside: Vec::new(),
             notes: Vec::new(),
@@ -131,12 +143,17 @@ impl Report {
 
     /// Of a case whose gates are not clear, or whose green has not been looked at.
     pub(crate) fn of(change: &Change<'_>) -> Self {
-        Self {
+        let mut report = Self {
             head: Some(change.span.head.clone()),
             offer: Some(change.offer),
             conclusion: Conclusion::of_state(&change.ledger, change.no_new_round),
             ..Self::stored(change.ledger.clone())
+        };
+        if !change.project.policy.has_design_reviewer() && change.ledger.state == State::Redesign {
+            report.conclusion = report.conclusion.without_design_reviewer(&change.ledger);
         }
+        elsewhere::explain(&change.project.repo, &mut report);
+        report
     }
 
     pub(crate) fn settled(Settled { ledger, busy }: Settled) -> Self {

@@ -1,6 +1,6 @@
 //! Runs the tests that reviewers write, and records each run. Core decides what the runs prove.
 
-mod runner;
+pub(crate) mod runner;
 
 use git_gate_core::formats::Reproduction;
 use git_gate_core::id::{CommitId, Token};

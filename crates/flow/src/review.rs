@@ -65,6 +65,9 @@ pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished>
     if is_on(change) {
         decide_security(change)?;
     }
+    if is_on(change) && change.project.policy.has_path_rules() {
+        skip_by_paths(change)?;
+    }
     for &kind in kinds {
         if !is_on(change) {
             break;
@@ -100,6 +103,15 @@ fn decide_security(change: &mut Change<'_>) -> Result<()> {
         span.security_decision(&change.project)?,
     );
     change.update(|draft| draft.decide_security(&target, decision))
+}
+
+fn skip_by_paths(change: &mut Change<'_>) -> Result<()> {
+    let (project, reviewed) = (&change.project, change.span.as_reviewed(&change.ledger));
+    let span = reviewed.as_ref().unwrap_or(&change.span);
+    let (target, paths) =
+        (span.target_in(&project.repo, &change.ledger)?, span.ruled_paths(project)?);
+    let policy = project.policy.clone();
+    change.update(|draft| draft.skip_by_paths(&policy, &target, &paths))
 }
 
 fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use git_gate_core::green::Offer;
-use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Draft, Kind, Next};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result, text};
 
 use crate::change::{Access, Change, Found};
 use crate::fix::{self, Fixed};
-use crate::land::{self, commit_status, green, merge, verify};
+use crate::land::{self, commit_status, green, merge, open_pull, verify};
 use crate::repair::{self, Repaired, Start};
 use crate::report::{Fault, Outcome, Report};
 use crate::train::waiting::merge_in_turn;
@@ -32,6 +32,10 @@ pub struct Options {
     /// The user's word that the new commits are the repair.
     pub repaired: bool,
     pub plan: Option<PathBuf>,
+    /// What the change is for.
+    pub intent: Option<String>,
+    /// Once the review is clear, push the branch and open its pull request.
+    pub open_pr: bool,
 }
 
 /// Every turn of the loop records a verdict, a design or an attempt at a repair, and the ledger
@@ -69,12 +73,20 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     if let (Found::Live(change), Some(terms)) = (&found, &options.merge) {
         land::history::check_method(change, terms.message.as_deref())?;
     }
-    let mut last_blocked = None;
+    if let Found::Live(change) = &mut found {
+        options.open_pr.then(|| open_pull::forge_of(change)).transpose()?;
+        options.intent.iter().try_for_each(|it| change.update(|draft| draft.record_intent(it)))?;
+    }
+    let (mut last_blocked, mut may_open) = (None, options.open_pr);
     loop {
         let (change, has_worked) = match until_clear(found, options)? {
             Reached::Clear(change, has_worked) => (change, has_worked),
             Reached::Ended(report) => return Ok(*report),
         };
+        if std::mem::take(&mut may_open) && open_pull::open(&change)? {
+            found = change.reload()?;
+            continue;
+        }
         let at = Some((change.span.head.clone(), change.span.base_tip.clone()));
         let report = match (&options.merge, options.wait) {
             (Some(terms), Some(wait)) => merge_in_turn(*change, terms, wait, has_worked)?,
@@ -260,8 +272,7 @@ impl Run<'_> {
             return Ok(Turn::GoOn);
         };
         let mut report = Report::of(change);
-        if !change.project.policy.reviewers.contains_key(&GateName::design_review()) {
-            report.conclusion = report.conclusion.without_design_reviewer(&change.ledger);
+        if !change.project.policy.has_design_reviewer() {
             return Ok(Turn::Stop(report.into()));
         } else if self.plan.is_none() && !self.options.repair {
             if self.options.plan.is_some() {

@@ -14,6 +14,11 @@ pub fn status(request: &Request<'_>) -> Result<Report> {
     let repo = request.repo()?;
     let ledger = naming::ledger(&repo, request.change.as_deref())?;
     let mut report = stored(&repo, ledger)?;
+    if report.ledger.state == State::Redesign
+        && request.project().is_ok_and(|it| !it.policy.has_design_reviewer())
+    {
+        report.conclusion = report.conclusion.without_design_reviewer(&report.ledger);
+    }
     let Some(marker) =
         report.ledger.marker.as_ref().filter(|_| report.conclusion.outcome == Outcome::Clear)
     else {

@@ -6,8 +6,7 @@ mod programs;
 mod repository;
 mod script;
 mod since;
-mod steps;
-pub mod trial;
+pub(crate) mod steps;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -27,7 +26,7 @@ pub(crate) use self::material::{ci_evidence, export_trusted, material};
 pub use self::programs::{missing_programs, not_installed};
 pub(crate) use self::script::{Ran, watched};
 pub(crate) use self::since::since_last_review;
-use self::steps::Steps;
+pub(crate) use self::steps::Steps;
 use crate::change::{Change, Span, cleanup};
 use crate::{Console, Project};
 
@@ -74,8 +73,13 @@ impl<'a> Workspace<'a> {
 
     /// With all that a prompt holds.
     pub fn briefed(change: &'a Change<'_>, span: &'a Span) -> Result<Self> {
-        let material =
-            material(&change.project, span, change.pull.as_ref(), change.request.console)?;
+        let material = material(
+            &change.project,
+            &change.ledger,
+            span,
+            change.pull.as_ref(),
+            change.request.console,
+        )?;
         let material = Material { ci_evidence: ci_evidence(change), ..material };
         Ok(Self { span, material, ..Self::of(change)? })
     }

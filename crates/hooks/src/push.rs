@@ -112,8 +112,9 @@ impl Push<'_> {
             match self.what_marker_lacks(ledger, head, tip)? {
                 Some(what) => lack = Some((ledger, what)),
                 None => {
+                    let approvals = ledger.marker.as_ref().map_or(&[][..], |it| &it.approvals);
                     return check_marker_is_enough(
-                        &self.project.policy.terms(&self.update.branch),
+                        &self.project.policy.terms(&self.update.branch).with_approvals(approvals),
                         false,
                         &ledger.change().word(),
                     );

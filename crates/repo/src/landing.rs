@@ -28,13 +28,16 @@ pub struct NewCommits {
     pub tree: TreeId,
     /// The user's message for a merge or a squash.
     pub message: Option<String>,
+    /// One line for each gate that a person skipped.
+    pub skipped: Vec<String>,
 }
 
 impl NewCommits {
     /// The method that will be used: a rebase that cannot give `tree` becomes a squash.
     pub fn possible_method(&self, repo: &Repo) -> Result<MergeMethod> {
-        let is_impossible =
-            self.method == MergeMethod::Rebase && rebase::plan(repo, self)?.is_none();
+        // A rebase keeps its messages, so it could not say that a gate was skipped.
+        let is_impossible = self.method == MergeMethod::Rebase
+            && (!self.skipped.is_empty() || rebase::plan(repo, self)?.is_none());
         Ok(if is_impossible { MergeMethod::Squash } else { self.method })
     }
 

@@ -16,6 +16,7 @@ mod related;
 pub mod remerge;
 pub mod remote;
 mod repository;
+mod snapshot;
 pub mod store;
 pub mod worktree;
 

@@ -34,6 +34,12 @@ impl Store {
         Self { dir: repo.gate_dir(), actor: actor.unwrap_or_else(|| "unknown".to_owned()) }
     }
 
+    /// A store of its own in `dir`, which nothing else reads.
+    #[must_use]
+    pub fn apart(self, dir: PathBuf) -> Self {
+        Self { dir, ..self }
+    }
+
     /// Whether any ledger was ever opened here.
     pub fn exists(&self) -> bool {
         self.ledgers_dir().exists()

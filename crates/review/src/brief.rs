@@ -11,7 +11,7 @@ mod stop;
 use git_gate_core::formats::Finding;
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Dismissal, Ledger};
 use git_gate_core::text;
 
 pub use self::design::{design_request, design_review};
@@ -69,13 +69,21 @@ fn attempts(ledger: &Ledger, key: &Key) -> String {
 }
 
 fn dismissals(ledger: &Ledger) -> String {
-    let lines: String = (ledger.standing_dismissals())
-        .map(|it| format!("- `{}`: {}\n", text::line(it.key.as_str()), text::line(&it.reason)))
-        .collect();
-    if lines.is_empty() {
-        return lines;
-    }
-    format!(
-        "## Dismissed by a person\n\nThese are settled. Neither raise nor repair them.\n\n{lines}\n"
-    )
+    let lead = "## Dismissed by a person\n\nThese are settled. Neither raise nor repair them.";
+    dismissal_list(lead, ledger.standing_dismissals())
+}
+
+fn lapsed_dismissals(ledger: &Ledger) -> String {
+    let lead = "## Dismissals that have lapsed\n\nA person dismissed these, but the lines have changed \
+                since. Block again only if the reason no longer holds.";
+    let stands = |key: &Key| ledger.standing_dismissals().any(|it| it.key == *key);
+    dismissal_list(lead, ledger.dismissals.iter().filter(|it| it.lapsed && !stands(&it.key)))
+}
+
+fn dismissal_list<'a>(lead: &str, dismissals: impl Iterator<Item = &'a Dismissal>) -> String {
+    let line = |it: &Dismissal| {
+        format!("- `{}`: {}\n", text::line(it.key.as_str()), text::line(&it.reason))
+    };
+    let lines: String = dismissals.map(line).collect();
+    if lines.is_empty() { lines } else { format!("{lead}\n\n{lines}\n") }
 }

@@ -47,6 +47,10 @@ pub struct Material {
     pub role_briefs: BTreeMap<GateName, String>,
     /// Each one's path and text.
     pub rules_docs: Vec<(String, String)>,
+    /// Of the path rules that match.
+    pub instructions: Vec<String>,
+    /// What people have dismissed for good.
+    pub decisions: Option<String>,
     /// The paths of the repository's files.
     pub repository_map: Vec<String>,
     pub title: String,

@@ -13,7 +13,7 @@ use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
 pub(crate) use self::diff::{diff_for, diff_for_api};
-pub use self::reproduce::how_tests_are_run;
+pub use self::reproduce::{how_tests_are_run, is_test};
 pub use self::since::Since;
 use crate::implementer::Task;
 use crate::{Job, reply};
@@ -169,6 +169,16 @@ fn background(job: Job<'_>, access: &str) -> Vec<String> {
         .map(|(path, rules)| section(&format!("The project's rules: {}", text::line(path)), rules));
     let mut parts = vec![section("This change", &facts)];
     parts.extend(rules);
+    if !material.instructions.is_empty() {
+        parts.push(section(
+            "The project's rules for the changed paths",
+            &material.instructions.join("\n\n"),
+        ));
+    }
+    parts.extend(material.decisions.iter().map(|decisions| {
+        let lead = "People have dismissed these findings on earlier changes. Do not block for the same cause.";
+        section("Earlier decisions", &format!("{lead}\n\n{decisions}"))
+    }));
     if !material.repository_map.is_empty() {
         parts.push(section("The repository", &quoted("map", &map::of(&material.repository_map))));
     }

@@ -1,5 +1,7 @@
 //! Checks the set-up, and names a fix for each fault. Changes nothing.
 
+mod steps;
+
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
@@ -10,9 +12,9 @@ use git_gate_review::{check_installed, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use git_gate_flow::gc;
 use git_gate_flow::project::Source;
 use git_gate_flow::{Project, Request};
+use git_gate_flow::{gc, trial};
 use git_gate_hooks::install;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -55,7 +57,8 @@ impl Diagnosis {
     }
 }
 
-pub fn doctor(request: &Request<'_>) -> Vec<Diagnosis> {
+/// With `runs`, it tries the policy's steps too.
+pub fn doctor(request: &Request<'_>, runs: bool) -> Vec<Diagnosis> {
     let mut found = vec![Diagnosis::of("git", git_version(request))];
     let repo = match request.repo() {
         Ok(repo) => repo,
@@ -77,20 +80,29 @@ pub fn doctor(request: &Request<'_>) -> Vec<Diagnosis> {
             found.extend(
                 reviewers.chain(implementer).map(|(name, chain)| reviewer(&project, name, chain)),
             );
+            found.extend(steps::diagnose(&project));
+            found.extend(runs.then(|| steps::run(&project, request.console)).into_iter().flatten());
         }
         Err(refusal) => found.push(Diagnosis::of("policy", Err(refusal))),
     }
     found.extend(hooks(&repo));
     found.push(Diagnosis::of("ledgers", ledgers(&repo)));
-    found.extend(gc::stale_worktrees(&repo).ok().map(|stale| match stale.len() {
+    found.extend(worktrees(&repo));
+    found
+}
+
+fn worktrees(repo: &Repo) -> Option<Diagnosis> {
+    if let Err(refusal) = trial::check_room(repo) {
+        return Some(Diagnosis::of("worktrees", Err(refusal)));
+    }
+    Some(match gc::stale_worktrees(repo).ok()?.len() {
         0 => Diagnosis::of("worktrees", Ok("none is left over".to_owned())),
         n => Diagnosis::advice(
             "worktrees",
             format!("{} of ended changes", text::count(n, "worktree")),
             "git gate gc",
         ),
-    }));
-    found
+    })
 }
 
 fn git_version(request: &Request<'_>) -> Result<String> {

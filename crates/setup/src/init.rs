@@ -1,6 +1,7 @@
 //! Writes a first policy from what is on this machine and in the checkout.
 
 mod detected;
+mod projects;
 mod text;
 
 use std::fs::File;
@@ -70,7 +71,7 @@ pub fn write_policy(repo: Repo) -> Result<Written> {
     let is_on_path =
         |vendor: &Vendor| environment::find_program(&wire_name(vendor), &dir).is_some();
     let agents = [Vendor::Claude, Vendor::Codex, Vendor::Gemini].into_iter().filter(is_on_path);
-    let detected = Detected::in_checkout(&dir);
+    let detected = Detected::in_checkout(&project.repo, &dir)?;
     let written =
         Written { path, default_branch, agents: agents.collect(), detected, next_commands };
     files::create_parent(&written.path)?;

@@ -58,6 +58,15 @@ pub enum Proof {
 }
 
 impl Proof {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Regression => "proven: its test fails here and passes on the merge base",
+            Self::Reproduced => "proven: its test fails",
+            Self::NotReproduced => "its test passes",
+            Self::NotRun => "its test was not run",
+        }
+    }
+
     pub fn is_proven(self) -> bool {
         matches!(self, Self::Regression | Self::Reproduced)
     }

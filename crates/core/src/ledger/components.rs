@@ -132,6 +132,17 @@ impl Ledger {
         self.dismissals.iter().filter(|dismissal| !dismissal.lapsed)
     }
 
+    /// The components that a security review or `diff-check` has said anything about.
+    pub fn security_keys(&self) -> BTreeSet<&Key> {
+        let is_security = |gate: &GateName| {
+            gate.as_str().starts_with(GateName::SECURITY_REVIEW) || *gate == GateName::diff_check()
+        };
+        let claimed = self.components.iter().filter(|(_, it)| it.claims.keys().any(is_security));
+        let advised = self.advisories.iter().filter(|(gate, _)| is_security(gate));
+        let advised = advised.flat_map(|(_, findings)| findings.keys().map(|(key, _)| key));
+        claimed.map(|(key, _)| key).chain(advised).collect()
+    }
+
     pub fn is_dismissed(&self, key: &Key, gate: &GateName) -> bool {
         self.dismissals_of(key).any(|dismissal| dismissal.gates.contains(gate))
     }

@@ -8,6 +8,7 @@ mod moves;
 mod permits;
 mod policy;
 mod proofs;
+mod skips;
 mod verdicts;
 
 use std::ops::Deref;
@@ -70,6 +71,14 @@ impl Draft {
             return Ok(());
         }
         self.fire(Trigger::Linked, Event::Linked { identity })
+    }
+
+    /// Remembers what the change is for. It voids no verdict.
+    pub fn record_intent(&mut self, intent: &str) -> Result<()> {
+        if self.intent.as_deref() == Some(intent) {
+            return Ok(());
+        }
+        self.fire(Trigger::IntentRecorded, Event::IntentRecorded { intent: intent.to_owned() })
     }
 
     /// Binds generation 1 to its head, or checks that `target` is this generation's.

@@ -62,6 +62,12 @@ pub enum Event {
     SecurityDecided {
         decision: SecurityDecision,
     },
+    IntentRecorded {
+        intent: String,
+    },
+    GateSkipped {
+        skip: Skip,
+    },
     PermitIssued {
         token: Token,
         gate: GateName,
@@ -189,6 +195,15 @@ impl Identity {
     pub fn own_branch(&self) -> Option<&BranchName> {
         self.branch.as_ref().filter(|_| !self.fork)
     }
+}
+
+/// A gate that one round does without.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Skip {
+    pub gate: GateName,
+    /// `None` for a path rule.
+    pub by: Option<String>,
+    pub reason: String,
 }
 
 /// Who did a piece of work, and what it cost, as far as is known.

@@ -61,6 +61,8 @@ pub struct Clearance {
     /// The tests that must pass on the tree that lands.
     #[serde(default, skip_serializing_if = "crate::is_unset")]
     pub tests: Vec<super::ProvenTest>,
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub skips: Vec<super::Skip>,
 }
 
 impl Clearance {
@@ -165,12 +167,14 @@ impl Ledger {
             verifications: passes.map(|pass| Verification { log: None, ..pass.clone() }).collect(),
             resumed: self.resumed.iter().cloned().collect(),
             tests: self.proven_tests().cloned().collect(),
+            skips: self.skips().cloned().collect(),
         })
     }
 
     /// Whether anything was done here, rather than only taken from other ledgers.
     pub fn holds_own_work(&self) -> bool {
         !self.permits.is_empty()
+            || (self.skips().next().is_some() && self.generation.clearances.is_empty())
             || !self.repairs.is_empty()
             || !self.attempts.all.is_empty()
             || self.escalations.iter().any(|escalation| !escalation.imported)
@@ -222,8 +226,9 @@ impl Ledger {
     ) -> Result<(), Misfit> {
         let digest = Digest::of_json(&clearance);
         self.take_tests(clearance.tests.clone());
-        let Clearance { target, security, verdicts, dismissals, verifications, resumed, .. } =
-            clearance;
+        let Clearance {
+            target, security, verdicts, dismissals, verifications, resumed, skips, ..
+        } = clearance;
         for pass in verifications {
             // A failure seen here stands until it is run again here.
             self.verifications.entry((pass.tree.clone(), pass.command.clone())).or_insert(pass);
@@ -244,6 +249,9 @@ impl Ledger {
         self.generation.clearances = taken;
         self.generation.security_is_required = security.as_ref().is_some_and(|it| it.required);
         self.generation.security = security;
+        for skip in skips {
+            self.apply(super::Event::GateSkipped { skip }, stamp)?;
+        }
         self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
         self.seen.extend(resumed.iter().cloned());
         self.resumed.extend(resumed);

@@ -39,6 +39,7 @@ pub struct Generation {
     pub started: Timestamp,
     pub verdicts: BTreeMap<GateName, Record>,
     pub security: Option<SecurityDecision>,
+    pub(super) skips: BTreeMap<GateName, super::Skip>,
     pub cut_short: bool,
     /// The newest move that left the state unchanged. No gate has seen it.
     pub moved_to: Option<Target>,
@@ -73,6 +74,7 @@ impl Generation {
             started,
             verdicts: BTreeMap::new(),
             security: None,
+            skips: BTreeMap::new(),
             cut_short: false,
             moved_to: None,
             inherited: BTreeMap::new(),

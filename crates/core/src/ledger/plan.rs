@@ -167,7 +167,7 @@ impl Ledger {
     /// Why the loop is with a person.
     pub fn why_escalated(&self) -> String {
         match self.escalations.last() {
-            Some(escalation) => format!("it was escalated: {}", escalation.reason),
+            Some(escalation) => escalation.reason.clone(),
             None if self.design_cap_reached() => {
                 format!(
                     "{} failed",

@@ -45,6 +45,7 @@ impl Ledger {
             repairs: Vec::new(),
             designs: Vec::new(),
             summary: None,
+            intent: None,
             spent_cycles: 0,
             attempts: super::Attempts::default(),
             escalations: Vec::new(),
@@ -101,6 +102,10 @@ impl Ledger {
             Event::SecurityDecided { decision } => {
                 self.generation.security_is_required |= decision.required;
                 self.generation.security = Some(decision);
+            }
+            Event::IntentRecorded { intent } => self.intent = Some(intent),
+            Event::GateSkipped { skip } => {
+                _ = self.generation.skips.insert(skip.gate.clone(), skip)
             }
             Event::PermitIssued { token, gate, subject } => {
                 let head = self.head().ok_or("a permit has no head")?.clone();
@@ -195,6 +200,7 @@ impl Ledger {
         self.marker = None;
         self.generation.kept = None;
         self.generation.clearances.clear();
+        self.generation.skips.retain(|_, skip| skip.by.is_some());
         self.generation.security.take_if(|decision| !decision.required);
         self.supersede_permits(|permit| voided.contains(&permit.gate));
         self.generation.verdicts.retain(|gate, _| !voided.contains(gate));
@@ -264,6 +270,7 @@ impl Event {
             self,
             Self::BlockerDismissed { .. }
                 | Self::Resumed { .. }
+                | Self::GateSkipped { skip: super::Skip { by: Some(_), .. } }
                 | Self::Escalated { .. }
                 | Self::Closed { replaced: false, .. }
                 | Self::DesignRecorded { design: Design { by_person: true, .. } }

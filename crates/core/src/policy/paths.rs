@@ -13,7 +13,7 @@ use crate::{Code, Refusal, Result};
 pub struct PathSet {
     globs: Vec<Glob>,
     /// Compiled on first use, since the hooks read the policy and match no path.
-    compiled: OnceLock<GlobSet>,
+    compiled: OnceLock<Option<GlobSet>>,
 }
 
 impl PathSet {
@@ -42,12 +42,17 @@ impl PathSet {
 
     /// `path` is a file's, from the repository's root.
     pub fn matches(&self, path: &str) -> bool {
-        // These sets grant exemptions, so one that is too large to compile grants none.
-        !self.is_empty()
-            && self
-                .compiled
-                .get_or_init(|| GlobSet::new(&self.globs).unwrap_or_default())
-                .is_match(path)
+        !self.is_empty() && self.compiled().is_some_and(|set| set.is_match(path))
+    }
+
+    /// As [`Self::matches`], for a set that adds a duty.
+    pub fn may_match(&self, path: &str) -> bool {
+        self.compiled().is_none_or(|set| set.is_match(path))
+    }
+
+    /// A set that is too large to compile grants no exemption, and lifts no duty.
+    fn compiled(&self) -> Option<&GlobSet> {
+        self.compiled.get_or_init(|| GlobSet::new(&self.globs).ok()).as_ref()
     }
 }
 

@@ -7,7 +7,7 @@ use super::outline::Outline;
 use super::security::Triggers;
 use super::terms::{Target, Verification, When};
 use super::written::{Ci, File, Step};
-use super::{NamedCommand, PathSet, Policy, chains, roles, setup};
+use super::{NamedCommand, PathSet, Policy, chains, path_rules, roles, setup};
 use crate::id::Digest;
 
 const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -45,6 +45,15 @@ pub(super) fn policy(
         Ok(Verification { when, command: named_command(at, step)? })
     })?;
     fault::distinct("verification", verifications.iter().map(|entry| &entry.command.name))?;
+
+    let may_skip = |name: &str| {
+        let is_known = gates.iter().any(|gate| gate.as_str() == name)
+            || verifications.iter().any(|it| it.command.name == name);
+        is_known && !path_rules::is_never_skipped(name)
+    };
+    let path_rules = each("path_rules", file.path_rules, |at, rule| {
+        rule.checked(at, may_skip, &mut ignored_keys)
+    })?;
 
     let mut policy = Policy {
         digest: Digest::of(""),
@@ -98,6 +107,8 @@ pub(super) fn policy(
         max_cost: file.max_cost.map(max_cost).transpose()?,
         repair_may_edit_tests: file.repair_may_edit_tests.unwrap_or_default(),
         test_paths: PathSet::read("test_paths", file.test_paths)?,
+        path_rules,
+        publish_findings: file.publish_findings.unwrap_or_default(),
         land_batch: fault::positive("land_batch", file.land_batch)?,
         refuses_outside_reviews: file.outside_reviews == Some(false),
     };

@@ -15,6 +15,8 @@ pub struct Terms {
     pub ci_checks: Vec<String>,
     /// Those whose `when` applies.
     pub verifications: Vec<NamedCommand>,
+    /// The names of those that path rules leave out.
+    pub skipped: Vec<String>,
     pub evidence: Vec<String>,
     pub approvals: Vec<String>,
     /// Why `merge_guard` forbids merging into this base.
@@ -41,6 +43,11 @@ pub enum Unmet {
 }
 
 impl Terms {
+    #[must_use]
+    pub fn with_approvals(self, more: &[String]) -> Self {
+        Self { approvals: once(self.approvals.iter().chain(more)), ..self }
+    }
+
     /// What keeps a green change from being merged, whoever merges it.
     pub fn unmet(&self, offered: &Offered<'_>) -> Option<Unmet> {
         if let Some(why) = &self.forbidden {
@@ -125,6 +132,7 @@ impl Policy {
             method: if production { self.to_production.method } else { self.to_integration.method },
             ci_checks: once(checks),
             verifications: verifications.map(|entry| entry.command.clone()).collect(),
+            skipped: Vec::new(),
             evidence: once(inward.clone().flat_map(|transition| &transition.evidence)),
             approvals: once(inward.flat_map(|transition| &transition.approvals)),
             forbidden,
@@ -143,7 +151,7 @@ impl Policy {
 }
 
 /// Each name once, in the order in which it first stands.
-fn once<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+pub(super) fn once<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     let mut seen = BTreeSet::new();
     names.filter(|name| seen.insert(*name)).cloned().collect()
 }

@@ -1,3 +1,4 @@
+mod path_rules;
 mod reading;
 mod reviewers;
 mod security;

@@ -91,6 +91,10 @@ pub(crate) struct File {
     pub(super) pre_push: Option<PrePush>,
     pub(super) sync: Option<Sync>,
     pub(super) publish_status: Option<bool>,
+    /// With `true`, one comment on the pull request shows the findings.
+    pub(super) publish_findings: Option<bool>,
+    /// What a change skips, is told or must have approved, by the paths that it touches.
+    pub(super) path_rules: List<super::path_rules::Written>,
     /// Files that every reviewer is given.
     pub(super) rules_docs: List,
     pub(super) worker_trust_profile: Option<TrustProfile>,

@@ -27,6 +27,8 @@ pub enum Stop {
     Queued,
     /// Why the forge's own rules hold the merge back.
     Held(String),
+    /// By this person.
+    ChangesRequested(String),
 }
 
 impl Stop {
@@ -55,6 +57,9 @@ impl Stop {
             Self::Failed { task, message } => Blocked.because(format!("{task}: {message}"), run),
             Self::CiFailed(checks) => {
                 Blocked.because(format!("CI failed: {}", text::list(checks)), run)
+            }
+            Self::ChangesRequested(author) => {
+                NeedsYou.because(format!("{author} requested changes"), run)
             }
             Self::CiPending => Waiting.because("for CI", format!("{run} --wait")),
             Self::Draft => Waiting.because("its pull request is a draft", run),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::Ledger;
+use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
@@ -33,6 +34,11 @@ pub(crate) fn keep(repo: &Repo, ledger: &Ledger, head: &CommitId) -> Result<()> 
         .or_else(|failed| if repo.has_commit(head)? { Err(failed) } else { Ok(()) })
 }
 
+/// Where a repair that is not on its branch is kept.
+pub(crate) fn repair_ref(commit: &CommitId) -> String {
+    format!("refs/gate/repairs/{}", commit.short())
+}
+
 pub(crate) fn logs_dir(repo: &Repo, ledger: &Ledger) -> PathBuf {
     repo.gate_dir().join("logs").join(ledger.id.as_str())
 }
@@ -58,6 +64,10 @@ pub(super) fn after_ending(
         let worktrees =
             repo.gate_worktrees()?.into_iter().filter(|it| it.label.belongs_to(&ledger.id));
         remove_worktrees(repo, worktrees, kept_folders, console, &mut Removed::default())?;
+        // With no folder to keep, a shared worktree saves the next change no build.
+        if kept_folders.is_empty() && Store::new(repo).open_ids()?.is_empty() {
+            empty_pool(repo, &mut Removed::default())?;
+        }
         files::remove_dir(&trusted_dir(repo, &ledger.id)?)?;
         let mut refs = repo.refs_under(&format!("{KEEP}/{}", ledger.id))?;
         refs.extend(ledger.change().pr().map(pull_ref));
@@ -112,8 +122,22 @@ fn save_edits(
     } else {
         repo.commit_tree(&tree, &[&head], "Keep the edits of an interrupted repair")?
     };
-    let name = format!("refs/gate/repairs/{}", tip.short());
+    let name = repair_ref(&tip);
     repo.set_ref(&name, &tip)?;
     console.note(&format!("the edits of an interrupted implementer are kept as {name}"));
+    Ok(())
+}
+
+/// For when no change is open. One that a run is using stays.
+pub(crate) fn empty_pool(repo: &Repo, removed: &mut Removed) -> Result<()> {
+    for worktree in repo.gate_worktrees()? {
+        if let Slot::Pool(number) = worktree.label.slot
+            && repo.work_dir() != Some(&worktree.path)
+            && let Some(_lock) = repo.try_pool(number, "git gate gc")?
+        {
+            repo.remove_worktree(&worktree)?;
+            removed.worktrees.push(worktree.path);
+        }
+    }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use git_gate_core::id::{BranchName, ChangeId};
+use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, PullState};
@@ -13,14 +13,41 @@ use git_gate_repo::{Repo, environment, store};
 
 use super::open::{Opened, open};
 use super::{
-    Access, Change, Found, Settled, Subject, Writer, adoptable_ledger, ending, find_head, receive,
-    stack,
+    Access, Change, Found, Settled, Span, Subject, Writer, adoptable_ledger, ending, find_head,
+    receive, stack,
 };
 use crate::{Project, Request, naming};
 
 impl<'a> Change<'a> {
     pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
         Self::gather(request, access, None)?.take_move(false)
+    }
+
+    /// A change that is on no branch and no forge. `lock` is any that shows that it is being worked on.
+    pub(crate) fn apart(
+        request: &Request<'a>,
+        project: Project,
+        identity: Identity,
+        head: CommitId,
+        lock: Lock,
+    ) -> Result<Self> {
+        let span = Span::new(&project, &identity, head)?;
+        let ledger =
+            Writer::new(&project, request.console).open(&project, &identity, None, |_| Ok(()))?;
+        Ok(Self {
+            request: request.clone(),
+            pull: None,
+            offer: git_gate_core::green::Offer::Unpushed,
+            span,
+            project,
+            forge: git_gate_forge::connect(None)?,
+            ledger,
+            held: Vec::new(),
+            moved: None,
+            no_new_round: None,
+            lock: Some(lock),
+            trusted: OnceLock::new(),
+        })
     }
 
     /// Reads everything again: policy, forge, head and base. The change stays this run's.

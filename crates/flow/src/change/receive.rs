@@ -47,7 +47,7 @@ pub(crate) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Resul
         if refs.recalls(Memory::Sent, place, tip)? {
             continue;
         }
-        let read = read(refs, place, tip).and_then(|Snapshot { standing, clearance }| {
+        let read = read(refs, place, tip).and_then(|Snapshot { standing, clearance, .. }| {
             standings.push(with_known_round(refs, standing)?);
             match clearance.map(|commit| judge(change, &commit)).transpose()? {
                 Some(Ok(counts)) => clearances.push(counts),

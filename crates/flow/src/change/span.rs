@@ -103,6 +103,12 @@ impl Span {
         Ok(self.diff.get_or_init(|| diff))
     }
 
+    /// What path rules are matched against. Empty where the policy has none.
+    pub(crate) fn ruled_paths(&self, project: &Project) -> Result<Vec<String>> {
+        let diff = project.policy.has_path_rules().then(|| self.diff(&project.repo)).transpose()?;
+        Ok(diff.into_iter().flat_map(Diff::paths).map(str::to_owned).collect())
+    }
+
     pub fn target(&self, repo: &Repo) -> Result<Target> {
         Ok(Target {
             head: self.head.clone(),

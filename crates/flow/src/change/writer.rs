@@ -45,7 +45,8 @@ impl<'a> Writer<'a> {
         ledger: &mut Ledger,
         decide: impl FnOnce(&mut Draft) -> Result<T>,
     ) -> Result<T> {
-        let (store, mut marker) = (Store::new(self.repo), None);
+        let store = self.project.map_or_else(|| Store::new(self.repo), |it| it.store.clone());
+        let mut marker = None;
         let decide = |draft: &mut Draft| self.prepared(draft, &mut marker, decide);
         if !self.records {
             return store.preview(ledger, decide);

@@ -161,3 +161,13 @@ impl<'a> SyncRefs<'a> {
         format!("refs/gate/{kind}/{}", Digest::of(&self.remote.0).short())
     }
 }
+
+/// The change's ledgers as they were last received from any remote.
+pub(crate) fn last_received(repo: &Repo, identity: &Identity) -> Result<Vec<CommitId>> {
+    let names = repo.refs_under("refs/gate/received")?;
+    let is_its = |name: &&String| {
+        let root = name.rsplitn(3, '/').last().unwrap_or_default();
+        Place::under(root, name).is_some_and(|place| place.is_for(identity))
+    };
+    names.iter().filter(is_its).filter_map(|name| repo.resolve(name).transpose()).collect()
+}

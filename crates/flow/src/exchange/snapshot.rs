@@ -1,10 +1,10 @@
 //! What one clone publishes about one change: a commit that holds one file. Its parents are the
 //! clone's last snapshot, the head under review and the signed clearance, so that all three travel.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{CommitId, TreeId};
-use git_gate_core::ledger::{Ledger, Standing};
+use git_gate_core::ledger::{Dismissal, Ledger, Standing};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::git::Git;
 use git_gate_repo::{Repo, environment};
@@ -22,6 +22,28 @@ pub(crate) struct Snapshot {
     pub standing: Standing,
     /// The commit that holds a signed clearance.
     pub clearance: Option<CommitId>,
+    /// Only to be shown: a dismissal counts elsewhere only inside a signed clearance.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dismissals: Vec<Dismissal>,
+}
+
+/// The folders of this machine that a finding's text may name, since tools print where they ran.
+pub(crate) struct LocalPaths([(PathBuf, &'static str); 4]);
+
+impl LocalPaths {
+    pub fn of(repo: &Repo) -> Result<Self> {
+        let worktrees = repo.worktrees_dir()?;
+        Ok(Self([
+            (worktrees.canonicalize().unwrap_or(worktrees), "<worktrees>"),
+            (repo.common_dir().to_owned(), "<git dir>"),
+            (repo.top().to_owned(), "<checkout>"),
+            (environment::home()?, "~"),
+        ]))
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        self.0.iter().fold(text.to_owned(), |text, (folder, label)| relabel(&text, folder, label))
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,21 +55,17 @@ struct Versioned<T> {
 
 impl Snapshot {
     pub fn of(repo: &Repo, ledger: &Ledger, clearance: Option<CommitId>) -> Result<Self> {
-        let mut standing = ledger.standing();
-        let (worktrees, home) = (repo.worktrees_dir()?, environment::home()?);
-        let folders = [
-            (worktrees.canonicalize().unwrap_or(worktrees), "<worktrees>"),
-            (repo.common_dir().to_owned(), "<git dir>"),
-            (repo.top().to_owned(), "<checkout>"),
-            (home, "~"),
-        ];
-        // A tool's output becomes a finding's text, and tools print where they ran.
+        let (mut standing, paths) = (ledger.standing(), LocalPaths::of(repo)?);
         for finding in standing.blockers.iter_mut().flat_map(|it| &mut it.claim.findings) {
             for text in [&mut finding.title, &mut finding.explanation] {
-                folders.iter().for_each(|(folder, label)| *text = relabel(text, folder, label));
+                *text = paths.hide(text);
             }
         }
-        Ok(Self { standing, clearance })
+        Ok(Self {
+            standing,
+            clearance,
+            dismissals: ledger.standing_dismissals().cloned().collect(),
+        })
     }
 
     pub fn read(repo: &Repo, commit: &CommitId) -> Result<Self> {

@@ -6,6 +6,7 @@ use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
 use git_gate_core::id::{ChangeId, TreeId};
 use git_gate_core::ledger::{InBatch, Next};
 use git_gate_core::machine::State;
+use git_gate_core::policy::Terms;
 use git_gate_repo::environment;
 
 use crate::change::{Access, Change, Found, Writer};
@@ -19,6 +20,7 @@ pub struct Judgement {
     /// `None` if the forge was not asked, since something else stands in the way.
     pub ci: Option<Ci>,
     pub(crate) trees: Result<Trees, Vec<String>>,
+    terms: Terms,
 }
 
 /// A change among others that land on one test run.
@@ -40,6 +42,8 @@ pub(crate) fn judge_in(change: &Change<'_>, batch: Option<Batched<'_>>) -> Resul
     let is_asked =
         change.ledger.state == State::GatesClear && matches!(offer, Offer::Open | Offer::Draft);
     let ci = is_asked.then(|| ci(change)).transpose()?;
+    let pull = change.pull.as_ref().filter(|_| is_asked);
+    let requests = pull.map(|pull| change.forge.change_requests(pull.number)).transpose()?;
     let trees = match batch {
         Some(Batched { tree, .. }) => Ok(Trees { landing: tree.clone(), verified: tree.clone() }),
         None => verify::trees(change)?,
@@ -49,6 +53,8 @@ pub(crate) fn judge_in(change: &Change<'_>, batch: Option<Batched<'_>>) -> Resul
     let old_tests = old_tests.transpose()?.flatten();
     let live = Live {
         held: &change.held,
+        paths: &span.ruled_paths(&change.project)?,
+        requests: &requests.unwrap_or_default(),
         branch: change.branch(),
         head: &span.head,
         base: &span.identity.base,
@@ -64,7 +70,7 @@ pub(crate) fn judge_in(change: &Change<'_>, batch: Option<Batched<'_>>) -> Resul
         Some(it) => green::decide_in_batch(ledger, policy, live, (it.ahead, it.place), now),
         None => green::decide(ledger, policy, live, now),
     };
-    Ok(Judgement { green, ci, trees })
+    Ok(Judgement { green, ci, trees, terms: change.terms()? })
 }
 
 /// Never green.
@@ -101,8 +107,8 @@ impl Judgement {
 
     pub(crate) fn publish(&self, change: &Change<'_>) -> Result<()> {
         match self.marked(change) {
-            Some(green) => commit_status::succeed(&change.project, green),
-            None => commit_status::hold(change, &self.report_of_marker(change).conclusion),
+            Some(green) => commit_status::succeed(change, green),
+            None => commit_status::hold(change, &self.report_of_marker(change)),
         }
     }
 
@@ -119,20 +125,22 @@ impl Judgement {
                 )
                 .beside_base(change)
             };
-            let owed = green::owed_on_the_tree(
-                &change.ledger,
-                &project.policy,
-                &change.span.identity.base,
-            );
+            let owed = green::owed_on_the_tree(&change.ledger, &project.policy, &self.terms);
             let old_tests = change.ledger.generation.verified.values();
             let old_tests = old_tests.filter(|run| run.name.ends_with(green::WITH_OLD_TESTS));
             let old_tests = old_tests.map(|run| Verified::new(&project.repo, &run.name, Some(run)));
-            report.verification = owed.iter().map(verified).chain(old_tests).collect();
+            let skipped = self.terms.skipped.iter().map(|name| Verified {
+                status: VerifiedStatus::Skipped,
+                ..Verified::new(&project.repo, name, None)
+            });
+            report.verification =
+                owed.iter().map(verified).chain(old_tests).chain(skipped).collect();
         }
         let (ci, conflicts) =
             (self.ci.clone().unwrap_or_else(unknown_ci), self.trees.as_ref().err());
         report.conclusion = match &self.green {
             Ok(_) => Conclusion::green(change),
+            Err(_) if report.dismissed_elsewhere => report.conclusion,
             Err(obstacles) => Conclusion::of_obstacles(
                 change,
                 obstacles,
@@ -145,6 +153,11 @@ impl Judgement {
         {
             report.conclusion.explain_failure(failed, &change.span.identity.base);
         }
+        report.change_requests = (self.green.as_ref().err().into_iter().flatten())
+            .filter_map(|it| {
+                if let Obstacle::ChangesRequested(it) = it { Some(it.clone()) } else { None }
+            })
+            .collect();
         report.queued = change.is_queued();
         if report.queued && self.green.is_err() {
             report.notes.push(
@@ -189,11 +202,11 @@ pub fn check(request: &Request<'_>, review_only: bool) -> Result<Report> {
             live,
             change.moved.as_ref(),
         ) {
-            Some(obstacle) => Report {
+            Some(obstacle) if !report.dismissed_elsewhere => Report {
                 conclusion: Conclusion::of_obstacles(&change, &[obstacle], &unknown_ci(), &[]),
                 ..report
             },
-            None => report,
+            _ => report,
         },
     )
 }

@@ -1,11 +1,14 @@
 //! How a change's commits land: as a merge, a squash or a rebase.
 
 use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::ledger::Skip;
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::landing::NewCommits;
 
 use crate::change::Change;
+
+const NOT_LINEAR: &str = "holds a merge, does not rebase cleanly or has a skipped gate to name";
 
 /// What lands this change on `parent` with this tree, by the policy's method or, where a rebase is
 /// not possible, by a squash. It refuses a method that the policy or the forge does not allow.
@@ -18,6 +21,13 @@ pub(crate) fn plan(
     let (span, base) = (&change.span, &change.span.identity.base);
     let terms = change.project.policy.terms(base);
     let branch = change.branch();
+    let skipped = |Skip { gate, by, reason }: &Skip| {
+        text::line(&format!(
+            "{gate}, by {}: {}",
+            by.as_deref().unwrap_or_default(),
+            text::clip(reason, 200)
+        ))
+    };
     let asked = NewCommits {
         method: terms.method,
         branch: branch.clone(),
@@ -27,15 +37,14 @@ pub(crate) fn plan(
         parent: parent.clone(),
         tree: tree.clone(),
         message: message.map(str::to_owned),
+        skipped: change.ledger.skips_by_people().map(skipped).collect(),
     };
     let method = asked.possible_method(&change.project.repo)?;
     let refusal = |why: String, otherwise: &str| match method == terms.method {
         true => Refusal::new(Code::MergeForbidden, why, otherwise),
         false => Refusal::new(
             Code::MergeForbidden,
-            format!(
-                "{branch} holds a merge or does not rebase cleanly, so it needs a squash, but {why}"
-            ),
+            format!("{branch} {NOT_LINEAR}, so it needs a squash, but {why}"),
             format!(
                 "rebase it onto {base} by hand, then run: {}",
                 change.ledger.change().run_command()
@@ -74,5 +83,5 @@ pub(crate) fn check_method(change: &Change<'_>, message: Option<&str>) -> Result
 pub(crate) fn note(change: &Change<'_>) -> Option<String> {
     let asked = change.project.policy.terms(&change.span.identity.base).method;
     (change.ledger.merge_attempt.as_ref()?.method != asked)
-        .then(|| "it was squashed, because it holds a merge or does not rebase cleanly".to_owned())
+        .then(|| format!("it was squashed, because it {NOT_LINEAR}"))
 }

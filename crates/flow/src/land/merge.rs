@@ -16,7 +16,7 @@ pub use self::terms::Terms;
 use crate::change::{Access, Change, Found};
 use crate::land::green;
 use crate::land::{self, history};
-use crate::report::{Conclusion, Outcome, Report};
+use crate::report::{Conclusion, Outcome, Report, Verified};
 use crate::{Project, Request, sync};
 
 /// What to do where the change is still green under the lock, but its marker is stale.
@@ -237,7 +237,10 @@ pub(crate) fn other_tree_landed(
 
 /// Of a change that has been merged. A local merge is not on the remote yet.
 pub(crate) fn report(project: &Project, ledger: Ledger) -> Report {
-    let mut report = Report::stored(ledger);
+    let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
+    let verification =
+        verified.map(|(name, run)| Verified::new(&project.repo, name, Some(run))).collect();
+    let mut report = Report { verification, ..Report::stored(ledger) };
     if let Some(remote) = project.remote.as_ref().filter(|_| project.location.is_none()) {
         let push = format!("git push {} {}", remote.word(), report.ledger.identity.base.word());
         report.conclusion.next = Next::new("publish it", push);

@@ -14,7 +14,7 @@ use git_gate_repo::history::MergedTree;
 pub use self::run::{base_failure, last_lines, on_commit};
 use crate::change::{Access, Change};
 use crate::land::green;
-use crate::report::{Report, Verified};
+use crate::report::{Report, Verified, runs};
 use crate::{Request, reproduce};
 
 /// The trees of a change that merges cleanly.
@@ -42,7 +42,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
     let mut change = Change::load(request, Access::Work)?.live()?;
     let (policy, span) = (&change.project.policy, &change.span);
     let commands = match name {
-        None => policy.terms(&span.identity.base).verifications,
+        None => change.terms()?.verifications,
         Some(name) => vec![policy.verification(name).cloned().ok_or_else(|| {
             let hint = match policy.verification_names().as_slice() {
                 [] => "add one under `verification:` in the policy".to_owned(),
@@ -76,15 +76,20 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
 
 /// Runs those that have not passed on this tree. Says whether there were any.
 pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<bool> {
-    let mut owed = needed(change)?;
+    let mut owed = change.terms()?.verifications;
     let has_tests = change.ledger.proven_tests().next().is_some();
     let (true, Ok(Trees { verified, .. })) = (has_tests || !owed.is_empty(), trees(change)?) else {
         return Ok(false);
     };
     owed.retain(|command| {
-        let run =
-            change.ledger.verification(&verified, &command_digest(command, &change.project.policy));
-        !run.is_some_and(|run| run.passed)
+        let key = (
+            verified.clone(),
+            command_digest(command, &change.project.policy),
+            change.ledger.identity.fork,
+        );
+        // A failure is tried again by the next run, and not by the one that saw it.
+        let is_known = |run: &Verification| run.passed || runs::all().get(&key) == Some(run);
+        !change.ledger.verification(&key.0, &key.1).is_some_and(is_known)
     });
     let has_run = !run(change, &owed, &verified)?.is_empty();
     Ok(run_the_changes_own(change, &verified)? || has_run)
@@ -98,11 +103,6 @@ fn run_the_changes_own(change: &mut Change<'_>, tree: &TreeId) -> Result<bool> {
         has_run = !reproduce::on_landing_commit(change, &commit_of(change, tree)?)?.is_empty();
     }
     Ok(old_tests::run_owed(change, tree)? || has_run)
-}
-
-/// The verifications that the policy asks of this change.
-pub(crate) fn needed(change: &Change<'_>) -> Result<Vec<NamedCommand>> {
-    Ok(change.project.policy.terms(&change.span.identity.base).verifications)
 }
 
 /// One at a time, since tests tend to want the whole machine.

@@ -1,7 +1,7 @@
 //! What became of each change. Its fields are a public interface.
 
 use git_gate_core::id::{ChangeId, CommitId};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -92,7 +92,10 @@ impl Line {
     fn refused(change: Option<ChangeId>, refusal: Refusal) -> Self {
         Self {
             change,
-            outcome: Fate::Error,
+            outcome: match refusal.code {
+                Code::AttestationMissing => Fate::Escalated,
+                _ => Fate::Error,
+            },
             reason: refusal.message.clone(),
             next_advice: refusal.hint.clone(),
             next_command: None,

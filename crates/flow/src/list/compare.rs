@@ -101,7 +101,8 @@ impl<'a> Inputs<'a> {
     fn stop(&self, head: &CommitId) -> Option<&Stop> {
         let last = self.last_run.as_ref().and_then(|it| it.stop_at(self.ledger, head));
         match (last, &self.on_forge) {
-            (Some(Stop::Failed { .. } | Stop::ForkUntrusted), _) | (_, None) => last,
+            (Some(Stop::Failed { .. } | Stop::ForkUntrusted | Stop::ChangesRequested(_)), _)
+            | (_, None) => last,
             (_, Some((Some(offered), _))) if offered != head => last,
             (_, Some((_, stop))) => stop.as_ref(),
         }
@@ -157,6 +158,7 @@ impl Lister<'_> {
             moved: moved.as_ref(),
             tree: tree.as_ref().map_err(Vec::as_slice),
             held: &held,
+            paths: &span.ruled_paths(project)?,
         });
         let (stop, running) = (inputs.stop(&span.head), inputs.running_since.is_some());
         let mut assessment = standing::decide(&ledger, live, stop, running);

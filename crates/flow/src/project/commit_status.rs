@@ -11,7 +11,7 @@ use super::Project;
 impl Project {
     /// Takes back the success that was posted under a marker which is now void.
     pub(crate) fn retract_status(&self, void: &Marker) -> Result<()> {
-        self.post_status(&void.head, CommitStatus::Pending, "its green marker is void")
+        self.post_status(&void.head, CommitStatus::Pending, "its green marker is void", None)
     }
 
     pub(crate) fn post_status(
@@ -19,11 +19,12 @@ impl Project {
         head: &CommitId,
         status: CommitStatus,
         description: &str,
+        link: Option<&str>,
     ) -> Result<()> {
         if !self.policy.publish_status || self.location.is_none() {
             return Ok(());
         }
-        let posted = self.forge()?.publish_status(head, status, description, None);
+        let posted = self.forge()?.publish_status(head, status, description, link);
         posted.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))
     }
 }

@@ -10,7 +10,7 @@ use git_gate_repo::Repo;
 use git_gate_repo::files::{self, At};
 
 /// Editing these changes no script.
-const SETTINGS: [&str; 2] = ["config.yaml", "allowed_signers"];
+const SETTINGS: [&str; 3] = ["config.yaml", "allowed_signers", "decisions.md"];
 
 pub(super) fn in_commit(repo: &Repo, commit: &CommitId) -> Result<Digest> {
     let mut entries = repo.objects_in(commit, FOLDER)?;

@@ -11,9 +11,9 @@ use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
 use git_gate_review::brief::Stop;
 
-use super::saved::{kept_name, naming};
+use super::saved::naming;
 use super::{Repaired, Start};
-use crate::change::{Change, Span, push_remote};
+use crate::change::{Change, Span, cleanup, push_remote};
 
 /// Refuses, before the implementer is paid, if the user's own work would keep a repair off the branch.
 pub(super) fn check_way(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<()> {
@@ -62,7 +62,7 @@ pub(super) fn check_way(change: &Change<'_>, stop: Option<&Stop>, start: Start) 
 
 /// Moves the branch to an accepted repair, and has the ledger take up that move.
 pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<Repaired> {
-    let (project, kept) = (&change.project, kept_name(tip));
+    let (project, kept) = (&change.project, cleanup::repair_ref(tip));
     let span = Span::new(project, &change.span.identity, tip.clone())?;
     let moved = span.move_from(project, &change.ledger)?;
     let pushed = deliver(change, tip).map_err(|refusal| naming(&kept, refusal))?;

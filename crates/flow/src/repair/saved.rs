@@ -11,6 +11,7 @@ use git_gate_repo::landing::REPAIR_TRAILER;
 use git_gate_repo::worktree::{Slot, Worktree};
 
 use crate::change::Change;
+use crate::change::cleanup::repair_ref;
 
 /// Saves what has changed inside submodules as a patch, unless it is what `setup` left.
 pub(super) fn keep_submodules(
@@ -31,12 +32,8 @@ pub(super) fn keep_submodules(
 }
 
 pub(super) fn keep(change: &Change<'_>, commit: &CommitId) -> Result<String> {
-    let name = kept_name(commit);
+    let name = repair_ref(commit);
     change.project.repo.set_ref(&name, commit).map(|()| name)
-}
-
-pub(super) fn kept_name(commit: &CommitId) -> String {
-    format!("refs/gate/repairs/{}", commit.short())
 }
 
 pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {

@@ -7,8 +7,8 @@ use git_gate_core::id::{BranchName, GateName};
 use git_gate_core::ledger::Held;
 use git_gate_core::ledger::{Ledger, Next, NoNewRound};
 use git_gate_core::machine::State;
+use git_gate_core::people::ChangeRequest;
 use git_gate_core::text;
-use git_gate_forge::Kind;
 
 use super::Outcome::{self, Blocked, Waiting};
 use super::Verified;
@@ -80,7 +80,7 @@ impl Conclusion {
     pub(crate) fn without_design_reviewer(self, ledger: &Ledger) -> Self {
         let Some(key) = ledger.redesign_required().pop_first() else { return self };
         let advice = format!(
-            "no {} is configured; have a new design judged, then record that",
+            "no {} is configured, so choose another approach yourself; to allow its repair",
             GateName::DESIGN_REVIEW
         );
         Self { next: Next::new(advice, ledger.redesign_command(&key, Verdict::Pass)), ..self }
@@ -190,6 +190,13 @@ impl Conclusion {
                 "run it".into(),
                 run,
             ),
+            Obstacle::ChangesRequested(ChangeRequest { author, body, url, .. }) => {
+                let said =
+                    Some(text::clip(&text::line(body.trim()), 500)).filter(|it| !it.is_empty());
+                let said = said.map(|it| format!(": \"{it}\"")).unwrap_or_default();
+                let advice = format!("answer it at {url}; once {author} has lifted it, run");
+                (Outcome::Escalated, format!("{author} requested changes{said}"), advice, run)
+            }
             Obstacle::Ci if ci.status == Status::Failure => (
                 Blocked,
                 format!("CI is red: {ci}"),
@@ -231,19 +238,10 @@ impl Conclusion {
                 "this work is on the base branch, and has no pull request",
                 Next::new("move it to a branch", "git switch -c NAME && git gate"),
             ),
-            Offer::NoPullRequest | Offer::Open => {
-                let (head, base) = (branch.word(), base.word());
-                let open = match change.project.location.as_ref().map(|location| location.kind) {
-                    Some(Kind::Gitea) => {
-                        format!("tea pulls create --head {head} --base {base} --title TITLE")
-                    }
-                    _ => format!("gh pr create --fill --head {head} --base {base}"),
-                };
-                (
-                    "the branch has no pull request",
-                    Next::new("push it and open one", format!("{push} && {open}")),
-                )
-            }
+            Offer::NoPullRequest | Offer::Open => (
+                "the branch has no pull request",
+                Next::new("push it and open one", format!("{run} --open-pr")),
+            ),
         };
         Self::new(Waiting, why, next)
     }

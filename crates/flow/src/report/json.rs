@@ -5,7 +5,8 @@ use git_gate_core::ci::Ci;
 use git_gate_core::formats::{Finding, Location, Proof, Reproduction, Severity};
 use git_gate_core::id::{BranchName, CommitId, Digest, GateName};
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Event, Merge, Record, WithPlan};
+use git_gate_core::ledger::{Event, Merge, Record, Skip, WithPlan};
+use git_gate_core::people::ChangeRequest;
 use git_gate_review::brief::handoff;
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -32,6 +33,8 @@ pub struct ReportJson<'a> {
     decisions: Vec<DecisionEntry<'a>>,
     verification: &'a [Verified],
     ci: Option<&'a Ci>,
+    skipped: Vec<&'a Skip>,
+    change_requests: &'a [ChangeRequest],
     green: bool,
     merge: Option<MergeEntry<'a>>,
     usage: Total,
@@ -118,10 +121,13 @@ impl Report {
             blockers: blockers.collect(),
             advisories: advisories.collect(),
             design_objections: objections.collect(),
-            handoff: (*outcome == Outcome::Escalated).then(|| handoff(ledger)),
+            handoff: (ledger.state == git_gate_core::machine::State::EscalateHuman)
+                .then(|| handoff(ledger)),
             decisions: decisions.collect(),
             verification: &self.verification,
             ci: self.ci.as_ref(),
+            skipped: ledger.skips().collect(),
+            change_requests: &self.change_requests,
             green: self.green,
             merge: ledger.merge.as_ref().map(MergeEntry::Merged).or(queued),
             usage: Total::of(ledger),

@@ -14,26 +14,29 @@ pub struct Total {
     pub duration_ms: u64,
     /// `None` if nobody reported one.
     pub cost_usd: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_tokens: Option<u64>,
 }
 
 impl Total {
-    /// Of every recorded review, design review and repair.
+    /// Of every review, design review and repair, with or without a result.
     pub fn of(ledger: &Ledger) -> Self {
-        let reviews = ledger.records.iter().map(|it| &it.usage);
-        Self::sum(
-            reviews
-                .chain(ledger.designs.iter().map(|it| &it.usage))
-                .chain(ledger.repairs.iter().map(|it| &it.usage)),
-        )
+        Self::sum(ledger.usages())
     }
 
     fn sum<'a>(usages: impl Iterator<Item = &'a Usage>) -> Self {
+        let add =
+            |a: Option<u64>, b: Option<u64>| a.map(|a| a.saturating_add(b.unwrap_or(0))).or(b);
         usages.fold(Self::default(), |total, usage| Self {
             duration_ms: total.duration_ms.saturating_add(usage.duration_ms.unwrap_or(0)),
             cost_usd: usage
                 .cost_usd
                 .map(|cost| cost + total.cost_usd.unwrap_or(0.0))
                 .or(total.cost_usd),
+            input_tokens: add(usage.input_tokens, total.input_tokens),
+            output_tokens: add(usage.output_tokens, total.output_tokens),
         })
     }
 }

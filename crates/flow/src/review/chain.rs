@@ -64,7 +64,7 @@ impl Review<'_> {
                 console.note(&format!("{gate}: {failed}; trying {}", describe(reviewer)));
             }
             if reviewer.route == Route::Desktop {
-                return outside::prepare(self, &mut ledger).map(|it| Reviewed::Outside(it.into()));
+                return outside::review(self, &mut ledger);
             }
             // Before the permit starts: a run that is killed while it waits has sent nothing.
             let jobs = if reviewer.route.is_tool() { Jobs::Tests } else { Jobs::Agents };
@@ -97,6 +97,14 @@ impl Review<'_> {
             None => draft.issue_permit(self.gate, self.target, fresh),
         };
         Ok(issued?.token)
+    }
+
+    /// Runs the tests of a completed permit, and records its verdict.
+    pub(super) fn record(&self, ledger: &mut Ledger, token: &Token) -> Result<Verdict> {
+        reproduce::for_permit(self.workspace, ledger, token, self.trust_tests)?;
+        let (evidence, plan) =
+            (&self.workspace.material.ci_evidence, self.design.map(|(_, plan)| plan));
+        self.writer().write(ledger, |draft| hand_in(draft, token, evidence.as_ref(), plan))
     }
 
     /// The outer error ends the chain; after the inner one, the next reviewer may try.
@@ -133,9 +141,7 @@ impl Review<'_> {
                 writer.write(ledger, |it| {
                     it.complete_permit(&token, Some(&attempt.run), value, usage)
                 })?;
-                reproduce::for_permit(workspace, ledger, &token, self.trust_tests)?;
-                let plan = self.design.map(|(_, plan)| plan);
-                writer.write(ledger, |draft| hand_in(draft, &token, evidence, plan)).map(Ok)
+                self.record(ledger, &token).map(Ok)
             }
             Err(Failure { refusal, reach: Reach::Unknown }) => {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {}", attempt.run)))

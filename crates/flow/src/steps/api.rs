@@ -86,7 +86,7 @@ impl StepByStep<'_> {
         };
         let mut workspace = Workspace::new(project, ledger, &span, request.console)?;
         workspace.material =
-            Material { ci_evidence, ..material(project, &span, None, request.console)? };
+            Material { ci_evidence, ..material(project, ledger, &span, None, request.console)? };
         let attempt = workspace.attempt("payload")?;
         let payload = api::payload(
             route(project, gate)?.1,

@@ -172,7 +172,7 @@ impl Batch<'_> {
     fn commands(&self, prefix: usize) -> Result<Vec<NamedCommand>> {
         let mut commands = Vec::new();
         for entry in &self.entries[..prefix] {
-            let needed = verify::needed(&entry.change)?;
+            let needed = entry.change.terms()?.verifications;
             commands
                 .extend(needed.into_iter().filter(|it| !commands.contains(it)).collect::<Vec<_>>());
         }

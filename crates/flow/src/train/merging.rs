@@ -81,7 +81,7 @@ impl<'a> Train<'a> {
             let (change, terms) = (&mut entry.change, &entry.terms);
             let merged = is_free_to_merge(change).then(|| {
                 merge::publish_body(change)?;
-                commit_status::succeed(&change.project, green)?;
+                commit_status::succeed(change, green)?;
                 merge::land(change, green, (&before, &planned.tree), terms)?.1
             });
             let Some(Ok(Landed::Merged { commit, .. })) = merged else {

@@ -5,7 +5,8 @@ use std::path::Path;
 use git_gate_core::Result;
 use git_gate_core::formats::CiEvidence;
 use git_gate_core::green::Offer;
-use git_gate_core::policy::FOLDER;
+use git_gate_core::ledger::Ledger;
+use git_gate_core::policy::{DECISIONS, FOLDER};
 use git_gate_forge::Pull;
 use git_gate_repo::files::{self, At};
 use git_gate_review::Material;
@@ -15,6 +16,7 @@ use crate::{Console, Project};
 
 pub(crate) fn material(
     project: &Project,
+    ledger: &Ledger,
     span: &Span,
     pull: Option<&Pull>,
     console: &dyn Console,
@@ -35,6 +37,8 @@ pub(crate) fn material(
                 .note(&format!("rules_docs names {path}, which {} lacks", project.default_branch)),
         }
     }
+    material.instructions = project.policy.instructions(&span.ruled_paths(project)?);
+    material.decisions = read(DECISIONS)?.filter(|it| !it.trim().is_empty());
     material.repository_map = project.repo.paths_in(&span.head, "", true)?;
     (material.title, material.body) = match pull {
         Some(pull) => (pull.title.clone(), crate::pull_body::without_section(&pull.body)),
@@ -43,6 +47,10 @@ pub(crate) fn material(
             project.repo.messages(&span.merge_base, &span.head)?.join("\n\n"),
         ),
     };
+    if let Some(intent) = &ledger.intent {
+        material.body =
+            format!("What it is for:\n\n{intent}\n\nIts description:\n\n{}", material.body);
+    }
     Ok(material)
 }
 

@@ -112,6 +112,6 @@ impl Steps<'_> {
     }
 }
 
-pub(super) fn variables(project: &Project, worktree: &Worktree) -> Result<Variables> {
+pub(crate) fn variables(project: &Project, worktree: &Worktree) -> Result<Variables> {
     project.repo.checkouts(worktree)?.variables(matches!(worktree.label.slot, Slot::Review(_)))
 }

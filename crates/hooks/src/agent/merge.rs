@@ -56,8 +56,7 @@ pub fn check(merge: &Merge, project: Project, config: Option<&Path>) -> Result<(
         return Err(Refusal::new(Code::NotGreen, message, by_the_gate));
     }
     green::assert_marked(&live)?;
-    let base = &live.span.identity.base;
-    check_marker_is_enough(&live.project.policy.terms(base), merge.squash, &change.word())?;
+    check_marker_is_enough(&live.terms()?, merge.squash, &change.word())?;
     // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
     held(&live).map_or(Ok(()), |it| Err(Refusal::new(Code::MergeHeld, it.why, it.next.to_string())))
 }

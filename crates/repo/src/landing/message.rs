@@ -22,6 +22,7 @@ pub(super) fn compose(repo: &Repo, new: &NewCommits, commits: &[Commit]) -> Resu
     let is_merge = new.method == MergeMethod::Merge;
     let authored = if is_merge { Vec::new() } else { authored(commits) };
     let mut trailers = trailers(&authored);
+    trailers.extend(new.skipped.iter().map(|said| format!("Skipped-gate: {said}")));
     trailers.push(format!("{REVIEWED_HEAD}: {}", new.head));
     if let Some(given) = &new.message {
         // The user's message may end with trailers of its own, which these must join.

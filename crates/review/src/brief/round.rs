@@ -63,7 +63,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
         assume = if trust == TrustProfile::CooperativeWorker { COOPERATIVE } else { ISOLATED },
         open = open_keys(ledger),
         repairs = in_repairs(ledger, gate),
-        dismissed = super::dismissals(ledger),
+        dismissed = super::dismissals(ledger) + &super::lapsed_dismissals(ledger),
     )
 }
 

@@ -37,7 +37,8 @@ fn test_folders(paths: &[String]) -> String {
     folders.iter().take(FOLDERS).map(line).collect()
 }
 
-fn is_test(path: &str) -> bool {
+/// By its name alone.
+pub fn is_test(path: &str) -> bool {
     let mut words = path.split(['/', '.', '_', '-']);
     words.any(|word| matches!(word, "test" | "tests" | "spec"))
 }

@@ -1,7 +1,7 @@
 //! Checks the policy's `setup`, `copy`, `verification` and `self_check`.
 
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_flow::workspace::trial::{self, Tried};
+use git_gate_flow::trial::{self, Reproduced, Trial, Tried};
 use git_gate_flow::workspace::{missing_programs, not_installed};
 use git_gate_flow::{Console, Project};
 use git_gate_repo::files;
@@ -12,8 +12,10 @@ pub(super) fn diagnose(project: &Project) -> Vec<Diagnosis> {
     let policy = &project.policy;
     let verifications = policy.terms(&project.integration()).verifications.into_iter();
     let production = policy.production_branch.iter().flat_map(|it| policy.terms(it).verifications);
-    let commands = verifications.chain(production).chain(policy.self_check.clone()).map(|it| it.run);
+    let commands =
+        verifications.chain(production).chain(policy.self_check.clone()).map(|it| it.run);
     let scripts = policy.setup.iter().map(|step| step.run.clone()).chain(commands);
+    let scripts = scripts.chain(policy.reproduce.iter().map(|it| it.run.clone()));
 
     let mut faults = std::collections::BTreeMap::new();
     let mut has_steps = false;
@@ -23,7 +25,8 @@ pub(super) fn diagnose(project: &Project) -> Vec<Diagnosis> {
             faults.entry(program.clone()).or_insert_with(|| not_installed(&script, &program));
         }
     }
-    let mut found: Vec<_> = faults.into_values().map(|it| Diagnosis::of("steps", Err(it))).collect();
+    let mut found: Vec<_> =
+        faults.into_values().map(|it| Diagnosis::of("steps", Err(it))).collect();
     if has_steps && found.is_empty() {
         let said = "their programs are installed; `git gate doctor --run` tries them";
         found.push(Diagnosis::of("steps", Ok(said.to_owned())));
@@ -46,8 +49,8 @@ fn copy(project: &Project) -> Diagnosis {
 /// `doctor --run`.
 pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
     let base = project.integration();
-    let tried = match trial::on_base(project, console) {
-        Ok(tried) => tried,
+    let Trial { verifications: tried, reproduce } = match trial::on_base(project, console) {
+        Ok(trial) => trial,
         Err(refusal) => return vec![Diagnosis::of("setup", Err(refusal))],
     };
     let diagnose = |(name, tried): (String, Result<Tried>)| {
@@ -73,5 +76,34 @@ pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
         let fix = "add one to the policy: verification: [{name: test, run: make test}]";
         Diagnosis::advice("verification", "there is none, so no test runs before a merge", fix)
     });
-    [setup].into_iter().chain(tried.into_iter().map(diagnose)).chain(none).collect()
+    [setup]
+        .into_iter()
+        .chain(tried.into_iter().map(diagnose))
+        .chain(none)
+        .chain(reproduce.map(reproduced))
+        .collect()
+}
+
+fn reproduced(tried: Result<Reproduced>) -> Diagnosis {
+    Diagnosis::of(
+        "reproduce",
+        match tried {
+            Ok(Reproduced::Works(path)) => {
+                Ok(format!("it passes {path}, and fails once that file is broken"))
+            }
+            Ok(Reproduced::Fails { path, why }) => Err(Refusal::new(
+                Code::BadPolicy,
+                format!("it cannot prove anything with {path}: {}", text::clip(why.trim(), 400)),
+                "make `reproduce.run` run the one file in $GIT_GATE_REPRODUCTION, and name what it needs in `reproduce.env`",
+            )),
+            Ok(Reproduced::NoTestToTry) => {
+                return Diagnosis::advice(
+                    "reproduce",
+                    "the project has no test file to try it on",
+                    "commit one, then run this again",
+                );
+            }
+            Err(refusal) => Err(refusal),
+        },
+    )
 }

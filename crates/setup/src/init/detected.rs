@@ -1,111 +1,108 @@
-//! Tells from the files at the top of a checkout how it is set up and tested. Runs nothing.
+//! Finds the projects of a checkout, and keeps the commands whose programs this machine has.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use git_gate_repo::files;
+use git_gate_core::{Result, text};
+use git_gate_flow::workspace::missing_programs;
+use git_gate_repo::Repo;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-/// A larger manifest is passed over.
-const LIMIT: u64 = 1 << 20;
+use super::projects::{self, Folder, MANIFESTS, Project};
 
-const LOCK_FILES: [&str; 8] = [
-    "Cargo.lock",
-    "bun.lock",
-    "go.sum",
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "poetry.lock",
-    "uv.lock",
-    "yarn.lock",
-];
+const LOCK_FILES: &str =
+    "Cargo.lock bun.lock go.sum package-lock.json pnpm-lock.yaml poetry.lock uv.lock yarn.lock";
 
-/// A lock file, and its package manager's commands to install and to test.
-const NODE: [(&str, &str, &str); 4] = [
-    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
-    ("yarn.lock", "yarn install --frozen-lockfile", "yarn test"),
-    ("bun.lock", "bun install --frozen-lockfile", "bun run test"),
-    ("package-lock.json", "npm ci", "npm test"),
-];
+/// What is under one of these is no project of the repository's own.
+const PASSED_OVER: &str = "bench benches doc docs example examples fixtures node_modules samples test testdata tests third_party vendor";
+
+/// How many folders deep a project may be.
+const DEPTH: usize = 3;
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Detected {
-    pub tests: Vec<&'static str>,
-    pub setup: Vec<&'static str>,
-    pub keep: Vec<&'static str>,
-    pub lock_files: Vec<&'static str>,
-    pub rules_docs: Vec<&'static str>,
+    pub tests: Vec<String>,
+    pub setup: Vec<String>,
+    pub keep: Vec<String>,
+    pub lock_files: Vec<String>,
+    pub rules_docs: Vec<String>,
+    /// The command for the policy's `reproduce`, which is offered and not turned on.
+    pub reproduce: Option<String>,
+    /// The tests that were not written, since a program is missing.
+    pub left_out: Vec<LeftOut>,
+    #[serde(skip)]
+    pub(super) projects: Vec<Project>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct LeftOut {
+    pub test: String,
+    pub missing: String,
 }
 
 impl Detected {
-    pub(super) fn in_checkout(dir: &Path) -> Self {
-        let has = |file: &str| dir.join(file).is_file();
-        let read = |file: &str| {
-            let bytes = has(file).then(|| files::read_limited(&dir.join(file), LIMIT).ok());
-            let text = String::from_utf8_lossy(&bytes.flatten().unwrap_or_default()).into_owned();
-            git_gate_core::text::without_bom(&text).to_owned()
-        };
+    pub(super) fn in_checkout(repo: &Repo, top: &Path) -> Result<Self> {
+        let listed = repo
+            .git()
+            .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"])
+            .bytes()?;
+        let listed = String::from_utf8_lossy(&listed);
+        let files: Vec<_> =
+            listed.split('\0').map(|path| path.rsplit_once('/').unwrap_or(("", path))).collect();
+        let own = || files.iter().filter(|(folder, _)| is_own(folder));
+        let folders: BTreeSet<_> =
+            own().filter(|(_, name)| MANIFESTS.contains(name)).map(|it| it.0).collect();
+
+        let mut found: Vec<Project> = Vec::new();
+        for path in folders.into_iter().chain([""]).collect::<BTreeSet<_>>() {
+            let mut here = projects::in_folder(Folder { top, path });
+            here.retain(|new| found.iter().all(|outer| !outer.covers(new)));
+            found.extend(here);
+        }
+        // A task that the project wrote itself knows better than any guess.
+        let task = projects::own_task(Folder { top, path: "" })
+            .filter(|it| missing_programs(it, top).is_empty());
+
+        let named = |names: &'static str| names.split(' ').map(str::to_owned);
         let mut detected = Self {
-            lock_files: LOCK_FILES.into_iter().filter(|file| has(file)).collect(),
-            rules_docs: ["AGENTS.md", "CLAUDE.md"].into_iter().filter(|file| has(file)).collect(),
+            lock_files: named(LOCK_FILES)
+                .filter(|lock| own().any(|(_, name)| name == lock))
+                .collect(),
+            rules_docs: named("AGENTS.md CLAUDE.md")
+                .filter(|file| top.join(file).is_file())
+                .collect(),
             ..Self::default()
         };
-
-        if has("Cargo.toml") {
-            detected.tests.push("cargo test --workspace");
-            detected.keep.push("target");
-        }
-        if has_test_script(&read("package.json")) {
-            let manager = NODE.into_iter().find(|(lock, ..)| has(lock));
-            let (_, install, test) =
-                manager.unwrap_or(("", "npm install --no-package-lock", "npm test"));
-            detected.setup.push(install);
-            detected.tests.push(test);
-            detected.keep.push("node_modules");
-        }
-        if has("pytest.ini") || has("conftest.py") || read("pyproject.toml").contains("pytest") {
-            if has("uv.lock") {
-                detected.tests.push("uv run --locked pytest");
-                detected.keep.push(".venv");
-            } else if has("poetry.lock") {
-                detected.setup.push("poetry install");
-                detected.tests.push("poetry run pytest");
-            } else {
-                detected.tests.push("python3 -m pytest");
+        for project in found {
+            let commands = project.setup.iter().map(|it| &it.run).chain([&project.test]);
+            let missing = commands.flat_map(|it| missing_programs(it, top)).next();
+            match missing.or(project.missing.clone()) {
+                Some(_) if task.is_some() => {}
+                Some(missing) => detected.left_out.push(LeftOut { test: project.test, missing }),
+                None => detected.add(project),
             }
         }
-        let others = [
-            ("go.mod", "go test ./..."),
-            ("gradlew", "./gradlew test"),
-            ("pom.xml", "mvn -B test"),
-        ];
-        detected.tests.extend(others.into_iter().filter(|(file, _)| has(file)).map(|(_, run)| run));
+        task.into_iter().for_each(|task| detected.tests = vec![task.to_owned()]);
+        Ok(detected)
+    }
 
-        // A task that the project wrote itself knows better than any guess.
-        let runners = [
-            (["justfile", "Justfile", ".justfile"], "just test"),
-            (["GNUmakefile", "makefile", "Makefile"], "make test"),
-        ];
-        let has_task = |file: &&str| read(file).lines().any(is_test_task);
-        if let Some((_, run)) = runners.iter().find(|(files, _)| files.iter().any(has_task)) {
-            detected.tests = vec![run];
-        }
-        detected
+    fn add(&mut self, mut project: Project) {
+        project.setup.take_if(|step| self.setup.contains(&step.run));
+        self.setup.extend(project.setup.iter().map(|step| step.run.clone()));
+        self.tests.push(project.test.clone());
+        let keep: Vec<_> =
+            project.keep.iter().filter(|it| !self.keep.contains(it)).cloned().collect();
+        self.keep.extend(keep);
+        self.reproduce = self.reproduce.take().or(project.reproduce.clone());
+        self.projects.push(project);
     }
 }
 
-/// `npm init` writes a script that only fails.
-fn has_test_script(manifest: &str) -> bool {
-    let manifest: serde_json::Value = serde_json::from_str(manifest).unwrap_or_default();
-    manifest["scripts"]["test"].as_str().is_some_and(|run| !run.contains("no test specified"))
-}
-
-/// `test:` or `test *args:`, but not a variable, nor a recipe that needs an argument.
-fn is_test_task(line: &str) -> bool {
-    let Some((head, rest)) = line.trim_start_matches('@').split_once(':') else { return false };
-    let mut words = head.split(' ');
-    let is_optional = |word: &str| word.is_empty() || word.starts_with('*') || word.contains('=');
-    words.next() == Some("test")
-        && !rest.trim_start_matches(':').starts_with('=')
-        && words.all(|word| is_optional(word) && !word.starts_with(['=', '?', '+']))
+fn is_own(folder: &str) -> bool {
+    let is_passed_over =
+        |part: &str| part.starts_with(['.', '-']) || PASSED_OVER.split(' ').any(|it| it == part);
+    folder.split('/').count() <= DEPTH
+        && !folder.split('/').any(is_passed_over)
+        && text::line(folder) == folder
 }

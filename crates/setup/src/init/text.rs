@@ -3,10 +3,11 @@
 use git_gate_core::policy::Vendor;
 use git_gate_core::text::{list, wire_name};
 
+use super::projects::{Project, Setup};
 use super::{Detected, Written};
 
 pub(super) fn policy(Written { default_branch, agents, detected, .. }: &Written) -> String {
-    let Detected { tests, setup, keep, lock_files, rules_docs } = detected;
+    let Detected { keep, lock_files, rules_docs, .. } = detected;
     // A JSON string is a YAML string, whatever git allows in a name.
     let branch = serde_json::json!(default_branch);
     let mut sections = vec![
@@ -21,20 +22,23 @@ pub(super) fn policy(Written { default_branch, agents, detected, .. }: &Written)
          security_required_when: [auth, password, secret, token, crypt, payment, migrations/, \
          \"*.sql\", workflows/]\n"
             .to_owned(),
-        "max_repair_cycles: 2  # then a person decides\n\
-         on_rebase: keep       # a clean rebase keeps its review\n"
+        "outside_reviews: false  # no verdict can be typed in for a gate that names a program\n\
+         max_repair_cycles: 2    # then a person decides\n\
+         on_rebase: keep         # a clean rebase keeps its review\n"
             .to_owned(),
-        verification(tests),
+        verification(detected),
     ];
+    sections.extend(setup(&detected.projects));
     let lists = [
-        ("setup", setup, "Runs first in each worktree."),
         ("keep", keep, "Survives a worktree's reset."),
         ("summarize_paths", lock_files, "Reviewers get a diffstat of these, in place of the diff."),
         ("rules_docs", rules_docs, "Every reviewer is given these."),
     ];
     let lists = lists.into_iter().filter(|(_, entries, _)| !entries.is_empty());
-    sections
-        .extend(lists.map(|(key, entries, why)| format!("# {why}\n{key}: [{}]\n", list(entries))));
+    sections.extend(lists.map(|(key, entries, why)| {
+        format!("# {why}\n{key}: [{}]\n", list(entries.iter().map(|it| yaml(it))))
+    }));
+    sections.extend(detected.reproduce.as_deref().map(reproduce));
     sections.push(
         "# On a forge, every reported check must pass, and there must be one. With no CI:\n\
          # ci: none\n"
@@ -62,20 +66,54 @@ fn reviewers(agents: &[Vendor]) -> String {
     )
 }
 
-fn verification(tests: &[&str]) -> String {
+fn verification(Detected { tests, left_out, projects, .. }: &Detected) -> String {
+    let left_out = left_out
+        .iter()
+        .map(|it| format!("# Left out, since {} is not installed: {}\n", it.missing, it.test));
+    let left_out: String = left_out.collect();
     if tests.is_empty() {
-        return "# No test command was found. One given here must pass on the tree that would land.\n\
-                # verification: [{name: test, run: make test}]\n"
-            .to_owned();
+        return left_out
+            + "# No test is run. A command given here must pass on the tree that would land.\n\
+               # verification: [{name: test, run: make test}]\n";
     }
-    let step = |run: &&str| {
-        let program = run.trim_start_matches("./").split(' ').next();
-        let name = program.filter(|_| tests.len() > 1).unwrap_or("test");
-        format!("  - {{name: {name}, run: {run}}}\n")
+    let step = |(run, project): (&String, Option<&Project>)| {
+        let name = project.filter(|_| tests.len() > 1).map_or("test".to_owned(), Project::name);
+        format!("  - {{name: {}, run: {}}}\n", yaml(&name), yaml(run))
     };
-    let steps: String = tests.iter().map(step).collect();
+    let steps: String =
+        tests.iter().enumerate().map(|(n, run)| step((run, projects.get(n)))).collect();
     format!(
-        "# Must pass on the tree that would land.\nverification:\n{steps}\
+        "{left_out}# Must pass on the tree that would land.\nverification:\n{steps}\
          # Must pass before the implementer's repair is taken.\nself_check:\n{steps}"
     )
+}
+
+fn setup(projects: &[Project]) -> Option<String> {
+    let step = |Setup { run, inputs }: &Setup| match inputs.as_slice() {
+        [] => format!("  - {}\n", yaml(run)),
+        inputs => format!(
+            "  - {{run: {}, inputs: [{}]}}\n",
+            yaml(run),
+            list(inputs.iter().map(|it| yaml(it)))
+        ),
+    };
+    let steps: String = projects.iter().filter_map(|it| it.setup.as_ref()).map(step).collect();
+    let why = "Runs first in each worktree. With `inputs`, again only when those files change.";
+    (!steps.is_empty()).then(|| format!("# {why}\nsetup:\n{steps}"))
+}
+
+fn reproduce(run: &str) -> String {
+    format!(
+        "# With this, reviewers prove a blocker by a test, and it closes only when that test passes.\n\
+         # Code that a model wrote then runs with your access.\n\
+         # reproduce: {{run: '{run}', timeout: 5m}}\n"
+    )
+}
+
+/// Quoted only where YAML needs that. A JSON string is a YAML string.
+fn yaml(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || " ./_-&".contains(c);
+    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '.')
+        && text.chars().all(is_plain);
+    if is_plain { text.to_owned() } else { serde_json::json!(text).to_string() }
 }

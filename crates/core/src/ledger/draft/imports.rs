@@ -74,6 +74,9 @@ impl Draft {
     /// gone, what people dismissed in it stays dismissed, for as long as the lines stay the same.
     pub fn carry_on(&mut self, previous: &Ledger, overlap: &Overlap) -> Result<()> {
         self.inherit_tests(previous)?;
+        if let (None, Some(intent)) = (&self.intent, &previous.intent) {
+            self.record_intent(intent)?;
+        }
         self.import(&[previous.legacy()])?;
         let is_same_round = self.generation.target == previous.generation.target;
         for dismissal in

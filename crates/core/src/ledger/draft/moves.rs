@@ -62,6 +62,7 @@ impl Ledger {
             && moved.base_only
             && (moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep))
             && same
+            && self.skips_by_people().next().is_none()
             && moved.secrets.iter().all(|key| self.is_dismissed(key, &GateName::diff_check()))
     }
 

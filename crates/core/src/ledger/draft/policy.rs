@@ -29,7 +29,7 @@ impl Draft {
             rules: rules.clone(),
             programs: programs.map(|(gate, _)| gate.clone()).collect(),
             refuses_outside_reviews: policy.refuses_outside_reviews,
-            has_design_reviewer: policy.reviewers.keys().any(GateName::is_design),
+            has_design_reviewer: policy.has_design_reviewer(),
         });
     }
 

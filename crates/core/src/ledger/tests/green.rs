@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use super::change::object;
 use super::*;
 use crate::ci::Ci;
-use crate::green::{Green, Live, Obstacle, Offer, command_digest, decide};
+use crate::green::{Green, Live, Obstacle, Offer, command_digest, decide, decide_in_batch};
+use crate::people::ChangeRequest;
 use crate::policy::{MergeMethod, Policy};
 
 pub const VERIFIED: &str = "gates: [code-review]\nproduction_branch: release\nverification:\n\
@@ -20,17 +21,30 @@ pub struct Around {
     offer: Offer,
     ci: Ci,
     now: i64,
+    pub paths: Vec<String>,
+    requests: Vec<ChangeRequest>,
 }
 
 pub fn fine() -> Around {
     let (tree, base_tip) = (Some(object(TREE)), object(0));
-    Around { tree, old_tests: None, base_tip, offer: Offer::Open, ci: Ci::not_required(), now: 0 }
+    Around {
+        tree,
+        old_tests: None,
+        base_tip,
+        offer: Offer::Open,
+        ci: Ci::not_required(),
+        now: 0,
+        paths: vec![],
+        requests: vec![],
+    }
 }
 
 pub fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
     let (moved, branch) = (change.moved(), "topic".parse().unwrap());
     let live = Live {
         held: &[],
+        paths: &around.paths,
+        requests: &around.requests,
         old_tests: around.old_tests.as_ref(),
         branch: &branch,
         head: &change.live.head,
@@ -252,4 +266,53 @@ fn a_merge_says_who_made_it_and_whether_a_marker_covered_it() {
         assert_eq!(change.merge.as_ref().map(|it| (it.by_gate, it.covered)), Some(expected));
         refused(change.ask(|draft| draft.close("too late")), "wrong-state");
     }
+}
+
+#[test]
+fn a_request_for_changes_is_an_obstacle() {
+    let [id, author, body, url] = ["1", "ann", "", ""].map(str::to_owned);
+    let request = ChangeRequest { id, author, body, url };
+    let around = Around { requests: vec![request.clone()], ..fine() };
+    assert_eq!(obstacles(&clear(ONE_GATE), around), [Obstacle::ChangesRequested(request)]);
+}
+
+#[test]
+fn a_green_in_a_batch_lifts_only_its_parent_and_is_never_a_marker() {
+    let mut change = clear(ONE_GATE);
+    let (other, around) = (ChangeId::Branch("other".parse().unwrap()), fine());
+    let judge = |held: Held, ahead: &[ChangeId]| {
+        let live = Live {
+            held: &[held],
+            paths: &[],
+            requests: &[],
+            old_tests: None,
+            branch: &"topic".parse().unwrap(),
+            head: &change.live.head,
+            base: &change.live.base,
+            base_tip: &around.base_tip,
+            moved: None,
+            offer: Offer::Open,
+            tree: around.tree.as_ref(),
+            ci: &around.ci,
+        };
+        decide_in_batch(
+            &change,
+            &change.policy,
+            live,
+            (ahead, InBatch::Last),
+            Timestamp::UNIX_EPOCH,
+        )
+    };
+    let ahead = [other.clone()];
+    assert!(judge(Held::Parent(other.clone()), &[]).is_err());
+    assert!(judge(Held::Contains(other.clone()), &ahead).is_err());
+    let green = judge(Held::Parent(other), &ahead).unwrap();
+    refused(change.ask(|draft| draft.record_green(&green)), "ledger-changed");
+    change.ask(|draft| draft.start_merge(&green, MergeMethod::Merge, None, vec![])).unwrap();
+
+    let head = change.live.head.clone();
+    let mut by_someone = change.clone();
+    by_someone.ask(|draft| draft.record_merged(&head, None)).unwrap();
+    change.ask(|draft| draft.record_own_merge(&head, None)).unwrap();
+    assert_eq!([by_someone, change].map(|it| it.merge.as_ref().unwrap().covered), [false, true]);
 }

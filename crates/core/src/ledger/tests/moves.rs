@@ -123,7 +123,7 @@ fn an_escalation_outlasts_a_pass_until_it_is_resumed() {
     let token = change.submit(CODE, &[]);
     change.ask(|draft| draft.escalate("look at this")).unwrap();
     change.record(&token).unwrap();
-    assert_eq!(change.why_escalated(), "it was escalated: look at this");
+    assert_eq!(change.why_escalated(), "look at this");
     assert!(!change.is_clear());
     change.ask(|draft| draft.resume("it is fine", None)).unwrap();
     assert!(change.is_clear());

@@ -18,6 +18,8 @@ pub struct Oracle {
     submitted: BTreeMap<Token, ReviewResult>,
     /// The definition under which each gate has passed judgement on `target`.
     judged: BTreeMap<GateName, Option<Gate>>,
+    /// Each skipped gate, and whether a person skipped it.
+    skipped: BTreeMap<GateName, bool>,
     waived: bool,
     never_waived: bool,
     /// Blockers that no scope could demote: the round that last raised each, and its heads.
@@ -56,7 +58,8 @@ impl Oracle {
         let (rules, reviewed) = (self.rules(), self.target.as_ref().unwrap());
         for (name, gate) in &rules.gates {
             let waived = name.is_security() && self.waived && !self.never_waived;
-            assert!(waived || self.judged.get(name) == Some(&Some(gate.clone())), "{name} is owed");
+            let is_judged = self.judged.get(name) == Some(&Some(gate.clone()));
+            assert!(waived || is_judged || self.skipped.contains_key(name), "{name} is owed");
         }
         let cleared = self.heads.iter().filter(|it| change.holds_clear(&it.head, &it.base));
         for target in cleared.chain([&change.clearance().unwrap().target]) {
@@ -64,6 +67,7 @@ impl Oracle {
                 rules.on_rebase == crate::policy::OnRebase::Keep && target.base == reviewed.base;
             let is_kept = (is_rebase || self.restacked.contains(target))
                 && target.footprint == reviewed.footprint;
+            let is_kept = is_kept && change.skips_by_people().next().is_none();
             assert!(target == reviewed || is_kept, "{} was never reviewed", target.head);
         }
     }
@@ -89,6 +93,13 @@ impl Oracle {
         match event.clone() {
             Event::Opened { rules, .. } | Event::PolicyChanged { rules, .. } => {
                 (self.rules, self.waived) = (Some(rules), false);
+                self.skipped.retain(|_, by_a_person| *by_a_person);
+            }
+            Event::GateSkipped { skip: Skip { gate, by, .. } } => {
+                assert!(gate.as_str() != TOOL && (by.is_some() || !gate.is_security()));
+                let is_open = |it: &Claimed| it.0 == gate && self.counts(it);
+                assert!(!self.owed.keys().any(is_open), "a skip hides a blocker");
+                self.skipped.insert(gate, by.is_some());
             }
             Event::GenerationStarted { target, .. } => self.start(target),
             Event::SecurityDecided { decision } => {
@@ -147,6 +158,7 @@ impl Oracle {
         });
         self.submitted.clear();
         self.judged.clear();
+        self.skipped.clear();
         self.round += 1;
         (self.target, self.waived, self.never_waived) = (Some(target), false, false);
     }
@@ -177,6 +189,7 @@ impl Oracle {
         self.start(clearance.target);
         self.waived = clearance.security.is_some_and(|decision| !decision.required);
         self.dismissed.extend(clearance.dismissals);
+        self.skipped.extend(clearance.skips.into_iter().map(|it| (it.gate, it.by.is_some())));
         for Record { gate, .. } in clearance.verdicts {
             self.judged.insert(gate.clone(), self.rules().gates.get(&gate).cloned());
         }

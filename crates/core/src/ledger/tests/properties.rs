@@ -86,6 +86,7 @@ fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
         r#""design-recorded" "escalate-human""#,
         r#""blocker-dismissed" "gates-clear""#,
         r#""moved" "gates-clear""#,
+        r#""gate-skipped" "gates-clear""#,
         r#""policy-changed" "gates-clear""#,
         r#""imported" "repair""#,
         r#""clearance-imported" "gates-clear""#,

@@ -33,6 +33,8 @@ pub static POLICIES: LazyLock<Vec<Policy>> = LazyLock::new(|| {
         "gates: [code-review, second, security-review]\nrequire_repair_report: true",
         "gates: [code-review, second]\nreviewers: {second: {run: lint, format: exit}}\n\
          max_repair_cycles: 0",
+        "gates: [diff-check, code-review, second, security-review]\non_rebase: keep\n\
+         path_rules: [{paths: [a.rs], skip: [diff-check, code-review, security-review]}]",
     ]
     .into_iter()
     .flat_map(|yaml| [yaml.to_owned(), format!("{}\nci: none", yaml.replace("keep", "review"))])
@@ -73,6 +75,9 @@ pub enum Request {
     Attempt(Option<&'static str>),
     Rebind,
     Dismiss,
+    Skip(&'static str),
+    /// As if the change touched these paths.
+    SkipByPaths(&'static [&'static str]),
     DesignPermit,
     Design(bool),
     Escalate,
@@ -134,6 +139,10 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
         Rebind,
         Dismiss,
         Dismiss,
+        Skip(CODE),
+        Skip(TOOL),
+        SkipByPaths(&["a.rs"]),
+        SkipByPaths(&["a.rs", "b.rs"]),
         DesignPermit,
         Design(true),
         Design(true),
@@ -148,28 +157,35 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
         Import,
         TakeMove { repaired: false },
     ];
+    // The policy or the head moves, or a gate is skipped, between two steps of a round.
+    let between = prop_oneof![
+        (0..POLICIES.len()).prop_map(|n| vec![Policy(Some(n))]),
+        commit().prop_map(|commit| vec![commit, TakeMove { repaired: false }]),
+        select(vec![Skip(CODE), SkipByPaths(&["a.rs"])]).prop_map(|skip| vec![skip]),
+    ];
+    let interrupted = (round.clone(), 0..13usize, between).prop_map(|(mut round, at, between)| {
+        round.splice(at..at, between);
+        round
+    });
+    let under_another_policy = (0..POLICIES.len(), select(&GATES[..]))
+        .prop_map(|(n, gate)| vec![IssueUnder(n, gate), TypeIn, Record]);
     prop_oneof![
-            12 => select(plain).prop_map(|request| vec![request]),
-            6 => round.clone(),
-    // The policy or the head moves between two steps of a round.
-    3 => (round.clone(), 0..13usize, 0..POLICIES.len(), prop::option::of(commit())).prop_map(|(mut round, at, policy, commit)| {
-    let moves = commit.map_or(vec![Policy(Some(policy))], |it| vec![it, TakeMove { repaired: false }]);
-    round.splice(at..at, moves);
-    round
-    }),
-    2 => (0..POLICIES.len(), select(&GATES[..])).prop_map(|(n, gate)| vec![IssueUnder(n, gate), TypeIn, Record]),
-            3 => (round, any::<bool>()).prop_map(|(round, passes)| {
-                let repair = [Commit(Some("a.rs")), Report];
-                [&round[..], &repair, &round, &[Design(passes)]].concat()
-            }),
-            2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
-            2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
-            1 => complete().prop_map(|done| vec![done]),
-            1 => commit().prop_map(|commit| vec![commit]),
-            6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
-            3 => prop::option::of(0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
-            2 => Just(vec![Pull, Import, Clearance]),
-        ]
+        12 => select(plain).prop_map(|request| vec![request]),
+        6 => round.clone(),
+        3 => interrupted,
+        2 => under_another_policy,
+        3 => (round, any::<bool>()).prop_map(|(round, passes)| {
+            let repair = [Commit(Some("a.rs")), Report];
+            [&round[..], &repair, &round, &[Design(passes)]].concat()
+        }),
+        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done]),
+        2 => (select(&GATES[..]), complete()).prop_map(|(gate, done)| vec![Issue(gate), done, Record]),
+        1 => complete().prop_map(|done| vec![done]),
+        1 => commit().prop_map(|commit| vec![commit]),
+        6 => (commit(), any::<bool>()).prop_map(|(commit, repaired)| vec![commit, TakeMove { repaired }]),
+        3 => prop::option::of(0..POLICIES.len()).prop_map(|n| vec![Policy(n)]),
+        2 => Just(vec![Pull, Import, Clearance]),
+    ]
 }
 
 impl Request {
@@ -276,6 +292,18 @@ impl Request {
                 change.ask(|draft| draft.rebind(&moved, "to be sure"))
             }
             Self::Dismiss => change.dismiss(change.open_keys().first()?.as_str()),
+            Self::Skip(name) => {
+                let target = change.live.clone();
+                change.ask(|draft| draft.skip(&gate(name), &target, "it is down"))
+            }
+            Self::SkipByPaths(paths) => {
+                let (policy, target) = (change.policy.clone(), change.live.clone());
+                let paths: Vec<_> = paths.iter().map(ToString::to_string).collect();
+                let skipped = change.ask(|draft| draft.skip_by_paths(&policy, &target, &paths));
+                let is_skip = |it: &Entry| matches!(it.event, Event::GateSkipped { .. });
+                assert!(paths == ["a.rs"] || !change.written.iter().any(is_skip));
+                skipped
+            }
             Self::DesignPermit => change.ask(|it| it.issue_design_permit(None, fresh).map(drop)),
             Self::Design(passes) => {
                 let key = change.redesign_required().pop_first()?;

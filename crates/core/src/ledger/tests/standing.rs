@@ -16,7 +16,14 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
             }
             let moved = change.moved();
             let (policy, head) = (&change.policy, &change.live.head);
-            let live = Compared { policy, head, moved: moved.as_ref(), tree: Ok(&tree), held: &[] };
+            let live = Compared {
+                policy,
+                head,
+                moved: moved.as_ref(),
+                tree: Ok(&tree),
+                held: &[],
+                paths: &[],
+            };
             let of = |live, stop, running| {
                 let it = standing::decide(change, Live::Compared(live), stop, running);
                 assert!(

@@ -96,6 +96,7 @@ fn transitions_into_the_bases_role_set_the_terms() {
         method: MergeMethod::Merge,
         ci_checks: vec!["unit".to_owned(), "smoke".to_owned()],
         verifications: vec![],
+        skipped: vec![],
         evidence: vec!["notes".to_owned()],
         approvals: vec!["qa".to_owned()],
         forbidden: None,

@@ -52,8 +52,16 @@ fn lines(ledger: &Ledger) -> Vec<String> {
         }
         _ => None,
     });
+    let skips = ledger.skips_by_people().map(|it| {
+        format!(
+            "- **Skipped** {} ({}): {}",
+            it.gate,
+            inert(it.by.as_deref().unwrap_or_default()),
+            inert(&it.reason)
+        )
+    });
     let summary = ledger.summary.iter().map(|it| format!("- **Summary**: {}", inert(it)));
-    summary.chain(advisories).chain(dismissals).chain(resumptions).collect()
+    summary.chain(advisories).chain(dismissals).chain(resumptions).chain(skips).collect()
 }
 
 fn comments(mut lines: &[String]) -> Vec<String> {

@@ -50,7 +50,7 @@ impl Terms {
     /// What the ledger keeps of the evidence and approvals.
     pub(crate) fn check_policy(&self, change: &Change<'_>) -> Result<Vec<String>> {
         let identity = &change.span.identity;
-        let (base, asked) = (&identity.base, change.project.policy.terms(&identity.base));
+        let (base, asked) = (&identity.base, change.terms()?);
         if change.pull.is_none() && identity.own_branch() == Some(base) {
             let hint = format!("it is green, so push it: git push REMOTE {}", base.word());
             return Err(Refusal::new(
@@ -80,8 +80,8 @@ impl Terms {
                     Code::AttestationMissing,
                     format!("the policy asks for evidence or approvals before a merge into {base}"),
                     format!(
-                        "give what is missing too: git gate merge {}{missing}",
-                        identity.change.word()
+                        "a person gives what is missing: {}{missing}",
+                        identity.change.land_command()
                     ),
                 ));
             }

@@ -33,7 +33,7 @@ pub(crate) fn tree(change: &Change<'_>, tree: &TreeId) -> Result<Option<TreeId>>
 /// escalates if one fails. Says whether it did anything.
 pub(super) fn run_owed(change: &mut Change<'_>, new: &TreeId) -> Result<bool> {
     let policy = &change.project.policy;
-    let mut owed = policy.terms(&change.span.identity.base).verifications;
+    let mut owed = change.terms()?.verifications;
     let has_passed = |command: &NamedCommand, tree| {
         let run = change.ledger.verification(tree, &command_digest(command, policy));
         run.is_some_and(|run| run.passed)

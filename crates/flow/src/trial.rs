@@ -1,20 +1,21 @@
-//! Tries `setup` and the verifications on the base, in a fresh worktree. Records nothing.
+//! Tries `setup`, the verifications and `reproduce` on the base, in a fresh worktree. Records nothing.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId, LedgerId, RunId};
-use git_gate_core::ledger::StepFailure;
-use git_gate_core::policy::NamedCommand;
+use git_gate_core::ledger::{StepFailure, TestOutcome};
+use git_gate_core::policy::{NamedCommand, Reproduce};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
-use git_gate_repo::worktree::{Label, Slot, Worktree};
+use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Worktree};
 use git_gate_repo::{Repo, environment};
+use git_gate_review::is_test;
 
-use super::steps::Steps;
-use super::{export_trusted, watched};
 use crate::change::cleanup::trusted_dir;
+use crate::reproduce::runner::{self, TestRunner};
+use crate::workspace::{Steps, export_trusted, steps, watched};
 use crate::{Console, Project};
 
 const SOURCES: &str = "c cc cjs clj cpp cs cxx dart ex go hs java js jsx kt lua mjs ml php pl pm \
@@ -37,8 +38,29 @@ pub enum Tried {
     },
 }
 
-/// Each verification's name and result. The outer error is that of the worktree or of `setup`.
-pub fn on_base(project: &Project, console: &dyn Console) -> Result<Vec<(String, Result<Tried>)>> {
+pub struct Trial {
+    /// Each one's name and result.
+    pub verifications: Vec<(String, Result<Tried>)>,
+    /// `None` if the policy has no `reproduce`.
+    pub reproduce: Option<Result<Reproduced>>,
+}
+
+/// What the `reproduce` command does with one of the project's own tests.
+pub enum Reproduced {
+    /// It passes this file, and fails once the file is broken.
+    Works(String),
+    Fails {
+        path: String,
+        why: String,
+    },
+    NoTestToTry,
+}
+
+/// How many of the project's test files are tried, since some are only helpers.
+const CANDIDATES: usize = 4;
+
+/// The error is that of the worktree or of `setup`.
+pub fn on_base(project: &Project, console: &dyn Console) -> Result<Trial> {
     let (repo, base) = (&project.repo, project.integration());
     let tip = project.tip(&base)?.ok_or_else(|| {
         Refusal::new(Code::NoBase, format!("{base} has no commit"), "commit to it first")
@@ -54,7 +76,10 @@ pub fn on_base(project: &Project, console: &dyn Console) -> Result<Vec<(String, 
     };
     let steps = Steps { project, console, task: base.as_str(), logs: &logs, describe: &describe };
     let label = Label::new(ChangeId::Branch(base.clone()), ledger.clone(), Slot::Verify);
+    let reproduce = project.policy.reproduce.as_ref();
+    let reproduce = || reproduce.map(|it| try_reproduce(&steps, &label, &tip, it));
     let tried = try_each(&steps, &label, &base, &tip);
+    let tried = tried.map(|verifications| Trial { verifications, reproduce: reproduce() });
 
     let ours = repo.gate_worktrees()?.into_iter().filter(|it| it.label.ledger == ledger);
     ours.into_iter().try_for_each(|worktree| repo.remove_worktree(&worktree))?;
@@ -96,6 +121,46 @@ fn try_each(
     Ok(tried)
 }
 
+fn try_reproduce(
+    steps: &Steps<'_>,
+    label: &Label,
+    tip: &CommitId,
+    reproduce: &Reproduce,
+) -> Result<Reproduced> {
+    let repo = &steps.project.repo;
+    let mut paths = repo.paths_in(tip, "", true)?;
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    paths.retain(|path| {
+        is_test(path) && has_source_extension(path) && !name(path).starts_with("__")
+    });
+    // A file that is named as a test is the likeliest to be one, then one right under `tests/`.
+    paths.sort_by_key(|path| (!is_test(&name(path)), path.split('/').count()));
+    let label =
+        Label::new(label.change.clone(), label.ledger.clone(), Slot::Review("reproduce".parse()?));
+    let mut tried = Reproduced::NoTestToTry;
+    for path in paths.into_iter().take(CANDIDATES) {
+        let worktree = steps.worktree(label.clone(), tip, &PrivateFiles::default())?;
+        let content = repo.read_file(tip, &path)?.unwrap_or_default();
+        let shell = steps::variables(steps.project, &worktree)?.apply(runner::shell(reproduce));
+        let (shell, logs) = ((steps.describe)(shell), &steps.logs.join("reproduce"));
+        files::create_dir(logs)?;
+        let runner =
+            TestRunner { reproduce, worktree: &worktree.path, logs, is_tracked: true, shell };
+        let observed = runner.observe(&path, &String::from_utf8_lossy(&content), 1)?;
+        if observed.outcome == TestOutcome::Passed {
+            return Ok(Reproduced::Works(path));
+        } else if matches!(tried, Reproduced::NoTestToTry) {
+            tried = Reproduced::Fails { path, why: observed.output };
+        }
+    }
+    Ok(tried)
+}
+
+fn has_source_extension(path: &str) -> bool {
+    let extension = path.rsplit_once('.').map(|(_, extension)| extension);
+    SOURCES.split(' ').any(|it| Some(it) == extension)
+}
+
 /// A commit in which no source file can be parsed. `None` if there are no sources.
 fn with_sources_broken(
     project: &Project,
@@ -109,8 +174,7 @@ fn with_sources_broken(
     let scripts: Vec<_> = scripts.collect();
     let is_source = |path: &&String| {
         let (lower, name) = (path.to_lowercase(), path.rsplit('/').next().unwrap_or(path));
-        let extension = name.rsplit_once('.').map(|(_, extension)| extension);
-        SOURCES.split(' ').any(|it| Some(it) == extension)
+        has_source_extension(path)
             && !path.starts_with('.')
             && !NOT_SOURCES.iter().any(|part| lower.contains(part))
             && !scripts.iter().any(|script| script.contains(name))

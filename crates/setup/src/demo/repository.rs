@@ -1,0 +1,50 @@
+//! Writes the demonstration's repository.
+
+use std::path::Path;
+
+use git_gate_core::Result;
+use git_gate_repo::files;
+use git_gate_repo::git::Git;
+
+const COMMITS: &str = include_str!("repository.txt");
+
+/// Leaves it on `main`, and gives the other branches.
+pub(super) fn create(dir: &Path) -> Result<Vec<String>> {
+    git(dir, &["init", "--quiet", "--template="])?;
+    git(dir, &["symbolic-ref", "HEAD", "refs/heads/main"])?;
+    let worktrees = dir.join(".git/gate-worktrees");
+    // The user's hooks, signing key and policy have no business here.
+    for (key, value) in [
+        ("user.name", "git gate demo"),
+        ("user.email", "demo@example.invalid"),
+        ("commit.gpgSign", "false"),
+        ("core.hooksPath", "/dev/null"),
+        ("core.autocrlf", "false"),
+        ("core.excludesFile", "/dev/null"),
+        ("gate.defaultBranch", "main"),
+        ("gate.policy", ""),
+        ("gate.remote", ""),
+        ("gate.worktrees", &worktrees.to_string_lossy()),
+    ] {
+        git(dir, &["config", key, value])?;
+    }
+    let mut branches = Vec::new();
+    for commit in COMMITS.split("\n== ").skip(1) {
+        let mut parts = commit.split("\n-- ");
+        let (branch, message) = parts.next().and_then(|it| it.split_once(": ")).unwrap_or_default();
+        if branch != "main" {
+            git(dir, &["switch", "--quiet", "--create", branch, "main"])?;
+            branches.push(branch.to_owned());
+        }
+        for (path, text) in parts.filter_map(|file| file.split_once('\n')) {
+            files::write(&dir.join(path), format!("{}\n", text.trim_end()))?;
+            git(dir, &["add", path])?;
+        }
+        git(dir, &["commit", "--quiet", "--message", message])?;
+    }
+    git(dir, &["switch", "--quiet", "main"]).map(|_| branches)
+}
+
+pub(super) fn git(dir: &Path, args: &[&str]) -> Result<String> {
+    Git::at(dir).args(args).text()
+}

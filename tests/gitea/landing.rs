@@ -1,0 +1,42 @@
+//! `git gate land`, `--open-pr` and people's reviews.
+
+use serde_json::json;
+
+use crate::land::{POLICY, install, outcomes};
+use crate::support::{Gitea, World};
+
+#[test]
+#[ignore = "needs gitea and tea"]
+fn pull_requests_land_in_turn_on_a_base_that_wants_them_up_to_date() {
+    let world = World::new();
+    let (gitea, repo) = Gitea::start(&world);
+    install(&world);
+    let settings = "ci: none\npublish_status: true\npublish_findings: true\non_rebase: keep";
+    repo.commit(".orchestration/config.yaml", format!("{POLICY}{settings}\n"));
+    repo.push();
+    let protection = json!({
+        "rule_name": "main", "enable_status_check": true, "status_check_contexts": ["git-gate"],
+        "block_on_outdated_branch": true,
+    });
+    assert_eq!(gitea.request("POST", "branch_protections", protection).0, 201);
+    for name in ["asked", "a", "left", "right", "b"] {
+        repo.git(&["switch", "--quiet", "--create", name, "main"]);
+        repo.commit(&format!("{name}.txt"), "advisory code-review name\n");
+        repo.gate(&["--open-pr"]).exits(0).says("opened");
+    }
+    repo.git(&["switch", "--quiet", "main"]);
+    let ann = gitea.add_user("ann", "write");
+    gitea.review(&ann, json!({ "event": "REQUEST_CHANGES", "body": "Not yet." }));
+
+    let landed = repo.gate_json("land --all --wait=5m", 4);
+    assert_eq!(outcomes(&landed), "1:escalated 2:merged 3:merged 4:blocked 5:merged", "{landed}");
+    assert_eq!(landed["changes"][0]["reason"], "ann requested changes: \"Not yet.\"");
+    assert_eq!(world.take_calls().len(), 5, "no review is paid twice");
+    repo.git(&["pull", "--quiet"]);
+    for tree in repo.git(&["log", "--first-parent", "-3", "--format=%T"]).lines() {
+        assert!(world.read("tested").contains(tree));
+    }
+    let comments = gitea.request("GET", "issues/4/comments", json!({})).1;
+    let [comment] = comments.as_array().unwrap().as_slice() else { panic!("{comments}") };
+    assert!(comment["body"].as_str().unwrap().contains("name is wrong"));
+}

@@ -1,0 +1,72 @@
+//! `git gate land` for pull requests.
+
+use serde_json::json;
+
+use crate::land::{POLICY, outcomes, test_runs};
+use crate::support::{Checkout, Github, World};
+
+/// A pull request for each name, with no CI. `bad…` breaks the test.
+fn pulls<'w>(world: &'w World, settings: &str, names: &[&str]) -> (Github<'w>, Checkout<'w>) {
+    let (github, repo) = Github::start(world);
+    crate::land::install(world);
+    repo.commit(".orchestration/config.yaml", format!("{POLICY}ci: none\n{settings}\n"));
+    repo.push();
+    for name in names {
+        repo.git(&["switch", "--quiet", "--create", name, "main"]);
+        repo.commit(
+            &format!("{name}.txt"),
+            if name.starts_with("bad") { "broken\n" } else { "fine\n" },
+        );
+        github.open_pr(&repo);
+    }
+    repo.git(&["switch", "--quiet", "main"]);
+    (github, repo)
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn every_tree_is_tested_unless_the_policy_allows_a_batch() {
+    for (settings, runs) in [("", 3), ("land_batch: 5", 1)] {
+        let world = World::new();
+        let (github, repo) = pulls(&world, settings, &["a", "b", "c"]);
+        assert_eq!(outcomes(&repo.gate_json("land 1 2 3", 0)), "1:merged 2:merged 3:merged");
+        assert_eq!(test_runs(&world), runs);
+        assert!(
+            world
+                .read("tested")
+                .ends_with(&format!("{}\n", github.origin.git(&["rev-parse", "main^{tree}"])))
+        );
+        assert_eq!(repo.gate_json("status 1", 0)["merge"]["covered"], true);
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn nothing_more_lands_once_the_base_has_another_tree_than_was_planned() {
+    let world = World::new();
+    let (github, repo) = pulls(&world, "", &["a", "b"]);
+    let other = repo.commit("other.txt", "meanwhile\n");
+    repo.git(&["push", "--quiet", "origin", "HEAD:refs/heads/other"]);
+    repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    github.trigger(
+        json!({ "on": "PUT pulls/1/merge", "run": format!("git -C origin.git update-ref refs/heads/main {other}") }),
+    );
+    let landed = repo.gate_json("land 1 2", 2);
+    assert_eq!(outcomes(&landed), "1:merged 2:error");
+    assert_eq!(landed["changes"][1]["error"]["code"], "other-tree-landed");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_merge_queue_gets_the_clear_changes_in_order() {
+    let world = World::new();
+    let (github, repo) = pulls(&world, "", &["a", "bad", "c"]);
+    (1..=3).for_each(|number| github.set(number, "isMergeQueueEnabled", true));
+    assert_eq!(outcomes(&repo.gate_json("land 3 2 1", 1)), "3:waiting 2:blocked 1:waiting");
+    assert_eq!(
+        [3, 1, 2].map(|number| github.pr(number)["position"].clone()),
+        [json!(1), json!(2), json!(null)]
+    );
+    [3, 1].into_iter().for_each(|number| github.merge(number));
+    assert_eq!(outcomes(&repo.gate_json("land --all", 1)).matches("merged").count(), 2);
+}

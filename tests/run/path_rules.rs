@@ -1,0 +1,103 @@
+//! `path_rules`.
+
+use serde_json::json;
+
+use crate::land::{branch, outcomes, project, test_runs};
+use crate::support::World;
+
+const RULES: &str = "path_rules:\n\
+    - {paths: [docs/, '*.md'], skip: [code-review, test]}\n\
+    - {paths: [migrations/], instructions: Every migration must be reversible., approval: dba}";
+
+#[test]
+fn a_change_skips_only_what_every_one_of_its_paths_skips() {
+    let world = World::new();
+    let repo = project(&world, RULES, &[]);
+    repo.commit("cart.txt", "a cart\nof two lines\n");
+    branch(&repo, "docs", "main", "docs/a.txt", "words\n");
+    let report = repo.gate_json("run docs", 0);
+    assert_eq!(
+        [&report["skipped"][0]["gate"], &report["verification"][0]["status"]],
+        ["code-review", "skipped"]
+    );
+    assert_eq!(
+        (world.take_calls().len(), test_runs(&world), &report["gate_verdicts"]),
+        (0, 0, &json!({}))
+    );
+
+    repo.git(&["switch", "--quiet", "docs"]);
+    for (script, runs) in
+        [("git mv cart.txt docs/", 1), ("git reset --hard HEAD~; echo > .orchestration/a.md", 2)]
+    {
+        repo.run("sh", &["-c", &format!("{script}; git add --all; git commit --message More")])
+            .exits(0);
+        repo.gate(&[]).exits(0);
+        assert_eq!((world.take_calls().len(), test_runs(&world)), (1, runs), "{script}");
+    }
+}
+
+#[test]
+fn a_skip_hides_no_blocker_and_ends_with_its_rule() {
+    let world = World::new();
+    let repo = project(&world, "", &[]);
+    let follow = |rules: &str| {
+        repo.commit(".orchestration/config.yaml", format!("{}{rules}", crate::land::POLICY))
+    };
+    branch(&repo, "blocked", "main", "a.md", "blocking code-review words\n");
+    branch(&repo, "fresh", "main", "b.md", "words\n");
+    repo.gate(&["run", "blocked"]).exits(1);
+    follow(RULES);
+    repo.git(&["switch", "--quiet", "blocked"]);
+    repo.commit("a.md", "more\nblocking code-review words\n");
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.gate(&["run", "blocked"]).exits(3);
+
+    world.take_calls();
+    repo.gate(&["run", "fresh"]).exits(0).says("by a path rule");
+    follow("");
+    repo.gate(&["check", "fresh"]).exits(5);
+    repo.gate(&["run", "fresh"]).exits(0);
+    assert_eq!((world.take_calls().len(), test_runs(&world)), (1, 1));
+}
+
+#[test]
+fn in_a_batch_a_step_runs_if_any_change_needs_it() {
+    let world = World::new();
+    let repo = project(&world, RULES, &["bad"]);
+    branch(&repo, "docs", "main", "a.md", "words\n");
+    assert_eq!(outcomes(&repo.gate_json("land bad docs", 1)), "bad:blocked docs:merged");
+}
+
+#[test]
+fn instructions_reach_reviewers_and_an_approval_is_needed_however_it_lands() {
+    let world = World::new();
+    world.at("origin").git(&["init", "--quiet", "--bare"]);
+    let repo = project(&world, RULES, &["plain"]);
+    repo.git(&["remote", "add", "origin", "../origin"]);
+    repo.git(&["push", "--quiet", "origin", "main"]);
+    repo.gate(&["hooks", "install"]).exits(0);
+    branch(&repo, "tables", "main", "migrations/1.sql", "create\n");
+    for (name, is_told) in [("plain", false), ("tables", true)] {
+        repo.gate(&["run", name]).exits(0);
+        assert_eq!(world.read("prompt-code-review").contains("must be reversible"), is_told);
+    }
+    assert_eq!(
+        repo.gate_json("list", 0)["changes"][0]["next"],
+        "git gate land tables --approval dba"
+    );
+    repo.run("git", &["push", "origin", "tables:main"]).exits(1).says("also needs dba");
+    repo.gate(&["merge", "tables"]).exits(2).says("--approval dba");
+    assert_eq!(outcomes(&repo.gate_json("land --all", 4)), "plain:merged tables:escalated");
+    repo.gate(&["land", "tables", "--approval", "dba"]).exits(0);
+}
+
+#[test]
+fn validate_warns_of_paths_that_have_no_effect() {
+    let world = World::new();
+    let policy = "gates: [code-review]\nreviewers: {code-review: {run: a, paths: [src/]}}\n\
+                  verification: [{name: test, run: b, paths: [src/]}]\npath_rules: [{paths: [a], skip: [tset]}]";
+    let validated = world.change(policy).gate(&["policy", "validate"]).exits(0);
+    for key in ["reviewers.code-review.paths", "verification[0].paths", "path_rules[0].skip[0]"] {
+        assert!(validated.stderr.contains(&format!("warning: {key} has no effect")), "{validated}");
+    }
+}
