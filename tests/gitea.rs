@@ -70,6 +70,8 @@ fn a_pull_request_is_held_to_what_it_is_on_github() {
     gitea.set_status(&head, "build", "pending");
     repo.gate(&[]).exits(1).says("FAILURE (lint)");
     gitea.set_status(&head, "lint", "skipped");
+    repo.gate(&[]).exits(1).says("FAILURE (lint)");
+    gitea.set_status(&head, "lint", "success");
     repo.gate(&[]).exits(5).says("draft");
     gitea.request("PATCH", "pulls/1", json!({ "title": "Add a cart" }));
     repo.gate(&[]).exits(5).says("PENDING (build)");

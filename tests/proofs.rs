@@ -2,6 +2,7 @@
 
 mod closing;
 mod limits;
+mod runners;
 mod stats;
 
 use serde_json::{Value, json};

@@ -60,9 +60,7 @@ fn python_imports_the_worktree_however_the_project_is_installed() {
 fn a_shared_cargo_build_does_not_turn_red_into_green() {
     for is_in_config in [false, true] {
         let world = World::new();
-        let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
-        let path = [&world.path("bin"), toolchain, "/usr/bin".as_ref()];
-        world.set_env("PATH", std::env::join_paths(path).unwrap());
+        world.link_cargo();
         let shared = world.path("shared");
         match is_in_config {
             true => drop(

@@ -40,7 +40,10 @@ fn steps_tools_and_the_implementer_get_a_copy_and_a_reviewer_never_does() {
     assert!(!run.to_string().contains(VALUE));
     assert_never_shown(&repo);
     assert!(world.read("prompt-fix").contains("[redacted]"));
-    assert!(world.read("prompt-fix").contains("code-review project"), "a committed word is no secret");
+    assert!(
+        world.read("prompt-fix").contains("code-review project"),
+        "a committed word is no secret"
+    );
     assert_eq!(repo.git(&["log", "--all", "--format=%h", "--", ".env"]), "");
 }
 

@@ -19,6 +19,9 @@ fn pull_requests_land_in_turn_on_a_base_that_wants_them_up_to_date() {
         "block_on_outdated_branch": true,
     });
     assert_eq!(gitea.request("POST", "branch_protections", protection).0, 201);
+    gitea.wait_until("Gitea has seen the first push", || {
+        gitea.request("GET", "pulls", json!({})).0 == 200
+    });
     for name in ["asked", "a", "left", "right", "b"] {
         repo.git(&["switch", "--quiet", "--create", name, "main"]);
         repo.commit(&format!("{name}.txt"), "advisory code-review name\n");

@@ -74,12 +74,13 @@ fn the_published_status_is_success_only_under_a_green_marker() {
     repo.gate(&["1"]).exits(0);
     repo.gate(&["green", "clear", "1"]).exits(0);
     repo.gate(&["1"]).exits(0);
-    repo.gate(&["escalate", "1", "--reason", "second thoughts"])
-        .exits(0)
-        .says("shows success until");
+    repo.gate(&["escalate", "1", "--reason", "second thoughts"]).exits(0);
     repo.gate(&["1"]).exits(4);
     assert_eq!(github.statuses(&blocked), ["failure"]);
-    assert_eq!(github.statuses(&head), ["pending", "success", "pending", "success", "failure"]);
+    assert_eq!(
+        github.statuses(&head),
+        ["pending", "success", "pending", "success", "pending", "failure"]
+    );
 }
 
 #[test]
@@ -102,7 +103,7 @@ fn a_blocker_from_another_clone_takes_the_success_back() {
     other.gate(&["sync", "1"]).exits(0);
     other.gate(&["escalate", "1", "--reason", "ask legal"]).exits(0);
     other.gate(&["sync", "1"]).exits(0);
-    repo.gate(&["sync"]).exits(0).says("escalate-human");
+    repo.gate(&["sync"]).exits(0).says("escalated");
     assert_eq!(github.statuses(&head), ["success", "pending"]);
 }
 

@@ -24,7 +24,10 @@ fn a_pull_request_fails_is_repaired_clears_and_merges() {
     repo.gate(&["merge", "#1"]).exits(0);
     let calls = github.take_calls();
     let merge = calls.iter().find(|call| call["name"] == "PUT pulls/1/merge").unwrap();
-    assert_eq!(merge["body"], json!({ "sha": head, "merge_method": "merge" }));
+    assert_eq!(
+        merge["body"],
+        json!({ "sha": head, "merge_method": "merge", "commit_message": format!("Reviewed-head: {head}") })
+    );
     assert_eq!(github.origin.git(&["rev-parse", "main^2"]), head);
     let body = github.pr(1)["body"].as_str().unwrap().to_owned();
     assert!(body.starts_with("My own words.\r\n") && body.contains("rename"), "{body}");
@@ -114,7 +117,7 @@ fn a_pull_request_adopts_its_branchs_review() {
     repo.commit("Cart.txt", "BUG\n");
     repo.gate(&[]).exits(1);
     repo.commit("Cart.txt", "mended\n");
-    repo.gate(&[]).exits(5).says("gh pr create");
+    repo.gate(&[]).exits(5).says("--open-pr");
     github.open_pr(&repo);
     let report = repo.gate(&["--json"]).exits(0).json();
     assert_eq!((&report["pr"], &report["fix_cycles"]), (&json!(1), &json!(1)));

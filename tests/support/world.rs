@@ -60,6 +60,13 @@ impl World {
         symlink(found, self.path("bin").join(name)).unwrap();
     }
 
+    /// Puts the toolchain that built the tests on the world's PATH, and the machine's linker.
+    pub fn link_cargo(&self) {
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+        let path = [&self.path("bin"), toolchain, "/usr/bin".as_ref()];
+        self.set_env("PATH", std::env::join_paths(path).unwrap());
+    }
+
     /// Puts a shell script on the world's PATH.
     pub fn script(&self, name: &str, body: &str) {
         let path = self.write(&format!("bin/{name}"), format!("#!/bin/sh\n{body}\n"));

@@ -66,7 +66,11 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
             }
             Event::Resumed { reason, .. } => ("resumed".to_owned(), reason, &stamp.actor),
             // That one leads the report.
-            Event::Escalated { escalation } if ledger.state.is_open() && ledger.escalations.last() == Some(escalation) => return None,
+            Event::Escalated { escalation }
+                if ledger.state.is_open() && ledger.escalations.last() == Some(escalation) =>
+            {
+                return None;
+            }
             Event::Escalated { escalation } => {
                 ("escalated".to_owned(), &escalation.reason, &stamp.actor)
             }

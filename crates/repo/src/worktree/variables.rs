@@ -105,6 +105,11 @@ impl Checkouts<'_> {
         if variables.get("GOWORK").is_some_and(|file| file != "off" && !is_own(file.as_ref())) {
             variables.0.insert("GOWORK".into(), None);
         }
+        // Go also looks for one in every folder above.
+        let nearest = self.own.path.ancestors().find(|dir| dir.join("go.work").exists());
+        if variables.get("GOWORK").is_none() && nearest.is_some_and(|dir| dir != self.own.path) {
+            variables.set("GOWORK", "off");
+        }
         self.replace_links(&mut variables, "NODE_PATH", 2)?;
         if !is_for_a_tool {
             self.replace_links(&mut variables, "PATH", 1)?;

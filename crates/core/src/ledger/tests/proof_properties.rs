@@ -58,7 +58,16 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         Request::TakeMove { repaired: true },
     ];
     let repair = [&repair.map(Step::Other)[..], &[Step::TestsFirst]].concat();
+    let blocks = |finding| Step::Review {
+        gate: CODE,
+        findings: vec![finding],
+        answer: Some(Open),
+        killed: false,
+    };
+    let replacement =
+        [&[blocks(FINDINGS[0])][..], &repair, &[Step::AskForReview, blocks(FINDINGS[2])]].concat();
     prop_oneof![
+        1 => Just(replacement),
         8 => review.prop_map(|review| vec![review]),
         8 => Just(repair),
         4 => phrase().prop_map(|requests| requests.into_iter().map(Step::Other).collect()),
