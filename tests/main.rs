@@ -13,6 +13,7 @@ mod faults;
 mod gitea;
 mod github;
 mod hooks;
+mod imports;
 mod init;
 mod land;
 mod layouts;

@@ -190,6 +190,12 @@ impl Wanted<'_> {
             self.ended.as_ref().is_some_and(|it| it.report.as_ref().is_ok_and(|it| it.queued));
         match &ended.retry {
             Retry::Updated(head) => (self.head, self.was_updated) = (Some(head.clone()), true),
+            // Another run has put the ledger under a new policy.
+            Retry::Never
+                if ended.report.as_ref().is_err_and(|it| it.code == Code::LedgerChanged) =>
+            {
+                ended.retry = Retry::Now
+            }
             // A long wait outlasts a dropped connection.
             Retry::Never if was_queued && ended.report.is_err() => ended.retry = Retry::Soon,
             _ => {}

@@ -24,7 +24,7 @@ use self::compare::{Compared, Inputs};
 use self::remote::OpenPulls;
 pub use self::ungated::Ungated;
 use crate::last_run::LastRun;
-use crate::steps::metrics::Total;
+use crate::report::metrics::Total;
 use crate::{Project, Request};
 
 const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
