@@ -25,12 +25,13 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
 
-pub(crate) use self::ending::{has_landed, settle_if_merged};
+pub(crate) use self::ending::settle_if_merged;
 pub(crate) use self::head::{find_head, pull_ref, push_remote};
 pub(crate) use self::load::lock_path;
 pub(crate) use self::open::{Opened, open};
 pub use self::span::Span;
 pub use self::stack::Parent;
+pub(crate) use self::stack::has_landed;
 pub(crate) use self::subject::{Subject, adoptable_ledger};
 pub(crate) use self::writer::Writer;
 pub(crate) use crate::request::check_head;

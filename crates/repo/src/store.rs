@@ -45,6 +45,11 @@ impl Store {
         self.ledgers_dir().exists()
     }
 
+    /// Reads no ledger, so one that ended in a crash counts too.
+    pub fn may_hold_open(&self) -> Result<bool> {
+        Ok(!ledger_files(&self.ledgers_dir())?.is_empty())
+    }
+
     /// The open ledger. A branch's may be its pull request's.
     pub fn find(&self, change: &ChangeId) -> Result<Option<Ledger>> {
         Ok(self.locate(change)?.map(|file| file.ledger).filter(|ledger| ledger.state.is_open()))

@@ -65,7 +65,7 @@ pub(super) fn after_ending(
             repo.gate_worktrees()?.into_iter().filter(|it| it.label.belongs_to(&ledger.id));
         remove_worktrees(repo, worktrees, kept_folders, console, &mut Removed::default())?;
         // With no folder to keep, a shared worktree saves the next change no build.
-        if kept_folders.is_empty() && Store::new(repo).open_ids()?.is_empty() {
+        if kept_folders.is_empty() && !Store::new(repo).may_hold_open()? {
             empty_pool(repo, &mut Removed::default())?;
         }
         files::remove_dir(&trusted_dir(repo, &ledger.id)?)?;

@@ -1,10 +1,11 @@
 //! Notices that a change has been merged: by a run that died, or by someone else.
 
 use git_gate_core::Result;
-use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::{Ledger, Target};
 use git_gate_forge::{Forge, Outcome, Pull, PullState};
 
+use super::stack::has_landed;
 use super::{Subject, Writer};
 use crate::Project;
 
@@ -55,12 +56,6 @@ pub(super) fn already_merged(
         project.fetch_base(&subject.identity.base)?;
     }
     Ok(is_over.then_some(ledger))
-}
-
-/// Whether `tip` contains the ledger's merge.
-pub(crate) fn has_landed(project: &Project, ledger: &Ledger, tip: &CommitId) -> Result<bool> {
-    let landed = ledger.merge.as_ref().map(|it| it.commit.as_ref().unwrap_or(&it.head));
-    landed.map_or(Ok(false), |landed| project.repo.contains(tip, landed))
 }
 
 /// Ends an open ledger if its change has been merged.

@@ -52,7 +52,7 @@ impl Parent {
 }
 
 /// Whether it was merged, and `base_tip` still contains that merge.
-pub(super) fn has_landed(project: &Project, ledger: &Ledger, base_tip: &CommitId) -> Result<bool> {
+pub(crate) fn has_landed(project: &Project, ledger: &Ledger, base_tip: &CommitId) -> Result<bool> {
     let merged = ledger.merge.as_ref().map(|it| it.commit.as_ref().unwrap_or(&it.head));
     merged.map_or(Ok(false), |commit| project.repo.contains(base_tip, commit))
 }
