@@ -56,14 +56,12 @@ fn the_list_of_error_codes_is_current() {
 }
 
 #[test]
-fn the_diagrams_in_the_docs_are_current() {
+fn the_diagram_in_the_manual_is_current() {
     let diagram = printed(&["table", "--format", "mermaid"]);
-    for file in ["README.md", "docs/machine.md"] {
-        let page = fs::read_to_string(in_project(file)).unwrap();
-        let (before, rest) = page.split_once("```mermaid\n").unwrap();
-        let (_, after) = rest.split_once("```").unwrap();
-        assert_current(file, &format!("{before}```mermaid\n{diagram}```{after}"));
-    }
+    let page = fs::read_to_string(in_project("docs/machine.md")).unwrap();
+    let (before, rest) = page.split_once("```mermaid\n").unwrap();
+    let (_, after) = rest.split_once("```").unwrap();
+    assert_current("docs/machine.md", &format!("{before}```mermaid\n{diagram}```{after}"));
 }
 
 #[test]
@@ -88,10 +86,8 @@ fn the_table_is_one_object_under_json_and_a_schema_can_fit_one_gate() {
     gate(&["schema", "ledger"]).exits(2).says("repair-report");
 }
 
-/// A ledger ends only once, so it takes two to hold every kind of event.
-fn frozen(format: u32, ending: &str) -> String {
-    fs::read_to_string(in_project(&format!("state/ledgers/format-{format}-{ending}.jsonl")))
-        .unwrap()
+fn frozen(format: u32, name: &str) -> String {
+    fs::read_to_string(in_project(&format!("state/ledgers/format-{format}-{name}.jsonl"))).unwrap()
 }
 
 #[test]
@@ -118,6 +114,23 @@ fn ledgers_of_format_1_open_whole() {
     );
     assert_eq!((merged.open_keys().len(), merged.advisories().len()), (0, 1));
     assert_eq!((merged.dismissals.len(), merged.decisions.len(), merged.designs.len()), (1, 3, 1));
+}
+
+#[test]
+fn ledgers_with_the_events_of_0_2_open_whole() {
+    for (name, state, cycles, blockers) in [
+        ("asked-review", State::GatesClear, 1, 0),
+        ("failed-attempt", State::EscalateHuman, 0, 0),
+        ("failed-plans", State::EscalateHuman, 1, 1),
+        ("inherited-test", State::Repair, 1, 1),
+        ("reused-name", State::Closed, 0, 1),
+        ("stack", State::Merged, 0, 0),
+        ("typed-in", State::Repair, 0, 1),
+    ] {
+        let ledger = store::replay(frozen(1, name).as_bytes()).unwrap();
+        let found = (ledger.state, ledger.spent_cycles, ledger.open_keys().len());
+        assert_eq!(found, (state, cycles, blockers), "{name}");
+    }
 }
 
 #[test]

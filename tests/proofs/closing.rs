@@ -32,6 +32,22 @@ fn a_review_sees_the_output_before_a_redesign_and_its_word_does_not_close_the_bl
 }
 
 #[test]
+fn review_only_shows_a_failing_test_to_its_reviewer_at_once() {
+    let world = World::new();
+    let repo = proven(&world, "");
+    repo.commit("cart.txt", "correct\n");
+    repo.gate(&[]).exits(1).says("still fails");
+    let mut said = blocking(KEY, "tests/total.sh", "! grep wrong cart.txt");
+    said["findings"][0]["disposition"] = json!("advisory");
+    said["answers"] = answering(KEY, "fixed")["answers"].clone();
+    said["verdict"] = json!("PASS");
+    will_say(&world, &said);
+    repo.gate(&["--review-only"]).exits(0);
+    assert_eq!(world.take_calls().len(), 1);
+    repo.gate(&["log"]).says("asked for a review");
+}
+
+#[test]
 fn a_replacement_counts_only_if_it_fails_where_the_blocker_was_raised() {
     for (replacement, exit) in [("true", 4), ("! grep wrong cart.txt", 0)] {
         let world = World::new();
