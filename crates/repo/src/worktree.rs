@@ -165,14 +165,27 @@ impl Repo {
     }
 
     pub fn gate_worktrees(&self) -> Result<Vec<Worktree>> {
+        self.worktrees_named("")
+    }
+
+    /// Those that are removed when the ledger ends. It reads no other change's.
+    pub fn worktrees_of(&self, ledger: &LedgerId) -> Result<Vec<Worktree>> {
+        self.worktrees_named(&format!("gate-{ledger}-"))
+    }
+
+    fn worktrees_named(&self, prefix: &str) -> Result<Vec<Worktree>> {
         let git_dirs = files::entries(&self.common_dir().join("worktrees"))?;
-        let ours = git_dirs.into_iter().filter_map(|git_dir| {
-            let label = Label::read(&git_dir)?;
-            let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
-            let path = git_dir.join(link.trim_end_matches('\n')).parent()?.to_owned();
-            Some(Worktree::new(self, path, git_dir, label))
-        });
-        Ok(ours.collect())
+        let is_named = |dir: &PathBuf| {
+            dir.file_name().is_some_and(|it| it.to_string_lossy().starts_with(prefix))
+        };
+        Ok(git_dirs.into_iter().filter(is_named).filter_map(|dir| self.worktree_in(dir)).collect())
+    }
+
+    fn worktree_in(&self, git_dir: PathBuf) -> Option<Worktree> {
+        let label = Label::read(&git_dir)?;
+        let link = fs::read_to_string(git_dir.join("gitdir")).ok()?;
+        let path = git_dir.join(link.trim_end_matches('\n')).parent()?.to_owned();
+        Some(Worktree::new(self, path, git_dir, label))
     }
 
     /// The checkouts that exist and are not the gate's.
@@ -204,7 +217,7 @@ impl Repo {
     }
 
     fn create_worktree(&self, worktree: &Worktree, head: &CommitId) -> Result<()> {
-        let earlier = self.gate_worktrees()?.into_iter().find(|it| it.git_dir == worktree.git_dir);
+        let earlier = self.worktree_in(worktree.git_dir.clone());
         earlier.iter().try_for_each(|earlier| self.remove_worktree(earlier))?;
         files::remove_dir(&worktree.side_dir())?;
         files::remove_dir(&worktree.path)?;

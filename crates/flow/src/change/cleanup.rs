@@ -61,8 +61,7 @@ pub(super) fn after_ending(
     console: &dyn Console,
 ) {
     let tidy = || {
-        let worktrees =
-            repo.gate_worktrees()?.into_iter().filter(|it| it.label.belongs_to(&ledger.id));
+        let worktrees = repo.worktrees_of(&ledger.id)?;
         remove_worktrees(repo, worktrees, kept_folders, console, &mut Removed::default())?;
         // With no folder to keep, a shared worktree saves the next change no build.
         if kept_folders.is_empty() && !Store::new(repo).may_hold_open()? {

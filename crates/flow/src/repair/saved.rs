@@ -42,9 +42,10 @@ pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {
 
 pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     let (repo, head) = (&change.project.repo, &change.span.head);
-    let is_ours =
-        |it: &Worktree| it.label.ledger == change.ledger.id && it.label.slot == Slot::Implementer;
-    let Some(worktree) = repo.gate_worktrees()?.into_iter().find(is_ours) else { return Ok(()) };
+    let is_ours = |it: &Worktree| it.label.slot == Slot::Implementer;
+    let Some(worktree) = repo.worktrees_of(&change.ledger.id)?.into_iter().find(is_ours) else {
+        return Ok(());
+    };
     let note = |kept: &str| {
         change.request.console.note(&format!("what an earlier implementer left is kept as {kept}"));
     };

@@ -59,7 +59,7 @@ pub(super) fn run_owed(change: &mut Change<'_>, new: &TreeId) -> Result<bool> {
     let edits = text::clip(&redact(&String::from_utf8_lossy(edits.patch())), DIFF);
     for command in owed {
         let reason = format!(
-            "the verification {} passes only with a repair's edits of {files}. Resuming accepts \
+            "the verification `{}` passes only with a repair's edits of {files}. Resuming accepts \
              those edits",
             command.name
         );
