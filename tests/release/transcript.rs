@@ -19,7 +19,8 @@ const ANY_NUMBER: &str = "<any number>";
 
 /// Fields that hold sentences, or that depend on the machine or on the wording of a commit.
 const LOOSE_FIELDS: &str = "message hint detail mend next_advice handoff notes description \
-    brief content guard not_in_force stderr duration_ms time ts seq commit version";
+    brief content guard not_in_force stderr duration_ms time ts seq commit version \
+    active_version";
 
 /// Lists that may gain entries. Every other list keeps its length.
 const GROWING_LISTS: &str = "checks log next_commands notes settle transitions verbs";
