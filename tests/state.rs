@@ -123,7 +123,7 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
         ("failed-attempt", State::EscalateHuman, 0, 0),
         ("failed-plans", State::EscalateHuman, 1, 1),
         ("inherited-test", State::Repair, 1, 1),
-        ("reused-name", State::Closed, 0, 1),
+        ("reused-name", State::Closed, 0, 0),
         ("stack", State::Merged, 0, 0),
         ("typed-in", State::Repair, 0, 1),
     ] {
