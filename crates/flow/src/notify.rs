@@ -21,7 +21,10 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// notification delays no other run. A failure is only a note.
 pub fn notify(request: &Request<'_>, started: Timestamp) {
     // The run that started a reviewer or an implementer notifies of what they did.
-    let Some(repo) = request.repo().ok().filter(|_| !environment::inside_a_gate()) else { return };
+    if environment::inside_a_gate() || !Repo::any_has_notify() {
+        return;
+    }
+    let Ok(repo) = request.repo() else { return };
     let Some(command) = repo.config("gate.notify") else { return };
     let notify_all = || -> Result<()> {
         for change in touched_since(request, &repo, started)? {

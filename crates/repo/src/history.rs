@@ -1,5 +1,6 @@
 //! Questions about commits, and merges that touch no checkout.
 
+mod answers;
 mod branches;
 
 use bstr::ByteSlice;
@@ -29,7 +30,7 @@ impl MergedTree {
 impl Repo {
     /// `None` if the histories are unrelated.
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
-        self.git().arg("merge-base").args([a, b]).answer()?.map(|id| id.parse()).transpose()
+        self.ask_history(&["merge-base", a.as_str(), b.as_str()])?.map(|id| id.parse()).transpose()
     }
 
     /// A commit that this clone does not have is nothing's ancestor.
@@ -37,7 +38,7 @@ impl Repo {
         if tip == ancestor {
             return Ok(true);
         }
-        match self.git().args(["merge-base", "--is-ancestor"]).args([ancestor, tip]).answer() {
+        match self.ask_history(&["merge-base", "--is-ancestor", ancestor.as_str(), tip.as_str()]) {
             Err(_) if !self.has_commit(ancestor)? => Ok(false),
             answer => Ok(answer?.is_some()),
         }
@@ -86,7 +87,8 @@ impl Repo {
     }
 
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).parse()
+        let ask_git = || self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).text();
+        self.tree_in_process(commit.as_str()).map_or_else(ask_git, Ok)?.parse()
     }
 
     /// What `tip` adds to `base` along first parents, newest first.

@@ -137,7 +137,7 @@ impl Command {
         &self,
         wire: impl FnOnce(duct::Expression) -> duct::Expression,
     ) -> Result<duct::Handle> {
-        let mut child = wire(duct::cmd(&self.program, &self.args).unchecked());
+        let mut child = wire(duct::cmd(self.program_path(), &self.args).unchecked());
         for (name, value) in self.env.iter().rev() {
             child = match value {
                 Some(value) => child.env(name, value),
@@ -157,6 +157,15 @@ impl Command {
         };
         let _starting = STARTING.read();
         child.start().map_err(|error| self.cannot_run(&error))
+    }
+
+    /// Given only a name, the standard library copies this whole process to start the program, which
+    /// slows a run of many changes.
+    fn program_path(&self) -> OsString {
+        let sets_path = self.env.iter().any(|(name, _)| name == "PATH");
+        let name = self.program.to_str().filter(|_| !sets_path);
+        let found = name.and_then(|name| crate::environment::find_program(name, Path::new("")));
+        found.filter(|path| path.is_absolute()).map_or_else(|| self.program.clone(), Into::into)
     }
 
     fn cannot_run(&self, error: &io::Error) -> Refusal {

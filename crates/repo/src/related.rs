@@ -11,29 +11,57 @@ use crate::history::{MergedTree, fields};
 
 impl Repo {
     /// What `head` adds to `base`, newest first, and the refs under `prefix` that contain any of it.
+    /// The name of each of those refs ends with its commit.
     pub fn commits_and_refs(
         &self,
         base: &CommitId,
         head: &CommitId,
         prefix: &str,
     ) -> Result<(Vec<CommitId>, Vec<String>)> {
-        let listed =
-            self.git().args(["rev-list", "--parents", &format!("{base}..{head}")]).text()?;
+        let range = format!("{base}..{head}");
+        let listed = self.ask_history(&["rev-list", "--parents", &range])?.unwrap_or_default();
         let lines: Vec<Vec<&str>> = listed.lines().map(|it| it.split(' ').collect()).collect();
         let own: BTreeSet<_> = lines.iter().map(|line| line[0]).collect();
         let oldest = lines.iter().filter(|line| line[1..].iter().all(|it| !own.contains(it)));
-        let filters: Vec<_> = oldest.map(|line| format!("--contains={}", line[0])).collect();
-        if filters.is_empty() {
+        let oldest: Vec<_> = oldest.map(|line| line[0]).collect();
+        if oldest.is_empty() {
             return Ok(Default::default());
         }
-        let refs = self
-            .git()
-            .args(["for-each-ref", "--format=%(refname)"])
-            .args(filters)
-            .arg(prefix)
-            .text()?;
+        let (mut refs, unknown) =
+            self.known_refs(base, &oldest, prefix).unwrap_or_else(|| (vec![], vec![prefix.into()]));
+        if !unknown.is_empty() {
+            let filters = oldest.iter().map(|it| format!("--contains={it}"));
+            let git = self.git().args(["for-each-ref", "--format=%(refname)"]).args(filters);
+            refs.extend(git.args(unknown).text()?.lines().map(str::to_owned));
+            refs.sort();
+        }
         let commits = lines.iter().map(|line| line[0].parse()).collect::<Result<_>>()?;
-        Ok((commits, refs.lines().map(str::to_owned).collect()))
+        Ok((commits, refs))
+    }
+
+    /// The refs that are known to contain any of `commits`, and those that git must be asked about.
+    /// Git would walk from every ref for each change of a run, which has already listed most heads.
+    fn known_refs(
+        &self,
+        base: &CommitId,
+        commits: &[&str],
+        prefix: &str,
+    ) -> Option<(Vec<String>, Vec<String>)> {
+        // A run of one change would list the refs for nothing.
+        (self.count_known_answers() >= 20).then_some(())?;
+        let (mut containing, mut unknown) = (Vec::new(), Vec::new());
+        for name in self.names_under(prefix)? {
+            let range = format!("{base}..{}", name.rsplit('/').next()?);
+            let has_any = |listed: &str| {
+                listed.lines().any(|line| commits.iter().any(|it| line.starts_with(it)))
+            };
+            match self.known_answer(&["rev-list", "--parents", &range]).flatten() {
+                Some(listed) => containing.extend(has_any(&listed).then_some(name)),
+                None => unknown.push(name),
+            }
+        }
+        // They must fit on a command line.
+        (unknown.len() <= 500).then_some((containing, unknown))
     }
 
     /// The names that the branch had before, as far as its reflog remembers.

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
@@ -12,6 +13,8 @@ use git_gate_core::{Code, Refusal, Result};
 use crate::files::At;
 use crate::git::Git;
 use crate::process::{Jobs, TimeLimit};
+
+static HAS_NOTIFY: AtomicBool = AtomicBool::new(false);
 
 pub struct Repo {
     /// One handle for all threads: making one costs more than most reads do.
@@ -48,6 +51,7 @@ impl Repo {
         let storage = local.config_snapshot().string("extensions.refStorage");
         let config = |key: &str| Some(local.config_snapshot().string(key)?.to_string());
         TimeLimit::configure(config).and(Jobs::configure(config))?;
+        HAS_NOTIFY.fetch_or(config("gate.notify").is_some(), Ordering::Relaxed);
         Ok(Self {
             git_dir: real(local.git_dir())?,
             common_dir: real(local.common_dir())?,
@@ -55,6 +59,12 @@ impl Repo {
             reftable: storage.is_some_and(|storage| storage.as_bytes() != b"files"),
             gix: Mutex::new(local),
         })
+    }
+
+    /// Whether a repository that this process has read sets `gate.notify`. Asking spares most
+    /// commands from reading theirs twice.
+    pub fn any_has_notify() -> bool {
+        HAS_NOTIFY.load(Ordering::Relaxed)
     }
 
     /// Drop it before calling another method that reads the repository.
@@ -97,6 +107,14 @@ impl Repo {
     pub fn config(&self, key: &str) -> Option<String> {
         let value = self.gix().config_snapshot().string(key)?.to_string();
         Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// The refs in a folder, where listing them needs no process.
+    pub(crate) fn names_under(&self, folder: &str) -> Option<Vec<String>> {
+        let local = Some(self.gix()).filter(|_| !self.reftable)?;
+        let refs = local.references().ok()?;
+        let names = refs.prefixed(format!("{folder}/").as_str()).ok()?;
+        names.map(|it| Some(it.ok()?.name().as_bstr().to_string())).collect()
     }
 
     pub fn remote_names(&self) -> Vec<String> {
@@ -151,9 +169,21 @@ impl Repo {
 
     /// The commit of any revision that a user may write.
     pub fn find_commit(&self, revision: &str) -> Result<Option<CommitId>> {
+        if self.tree_in_process(revision).is_some() {
+            return revision.to_ascii_lowercase().parse().map(Some);
+        }
         let verify = ["rev-parse", "--quiet", "--verify", "--end-of-options"];
         let found = self.git().args(verify).arg(format!("{revision}^{{commit}}")).answer()?;
         found.map(|id| id.parse()).transpose()
+    }
+
+    /// `None` unless this is the full id of a commit that gix can read.
+    pub(crate) fn tree_in_process(&self, commit: &str) -> Option<String> {
+        let local = self.gix();
+        let id = gix::ObjectId::from_hex(commit.as_bytes())
+            .ok()
+            .filter(|id| id.kind() == local.object_hash())?;
+        Some(local.find_commit(id).ok()?.tree_id().ok()?.to_string())
     }
 
     /// A file's contents in a commit; `None` if the commit has no such file.

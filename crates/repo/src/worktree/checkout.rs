@@ -115,7 +115,9 @@ impl Worktree {
     }
 
     pub fn head(&self) -> Result<CommitId> {
-        self.git().args(["rev-parse", "HEAD"]).parse()
+        // The file holds an id while HEAD is detached, unless the refs are in a reftable.
+        let held = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
+        held.trim_end().parse().or_else(|_| self.git().args(["rev-parse", "HEAD"]).parse())
     }
 
     /// Whether HEAD is still `head`, and no tracked file has changed.
