@@ -60,6 +60,7 @@ fn a_bad_resolution_is_a_failed_attempt() {
         repo.gate(&["--repair"]).exits(4).says(why).says("max_repair_attempts");
         assert_eq!((repo.head(), attempts(&world)), (head, 2));
         assert!(world.read("brief").contains(why), "the second attempt is told");
+        repo.gate(&["show"]).says("The last one failed").says(why);
     }
 }
 

@@ -30,6 +30,11 @@ fn a_deleted_token_blocks_until_the_history_is_rewritten() {
     assert_eq!(titles(&repo.gate_json("--merge", 1), "blockers"), json!([title]));
 
     let stopped = repo.gate_json("--repair", 4);
+    let listed = &repo.gate_json("list", 0)["changes"][0];
+    assert!(
+        listed["standing"] == "needs-you" && listed["next"] == stopped["next_command"],
+        "{listed}"
+    );
     assert!(!world.path("asked").exists() && world.take_calls().is_empty());
     repo.run("grep", &["-r", "aB3aB3", ".git/gate"]).exits(1);
     repo.run("sh", &["-c", stopped["next_command"].as_str().unwrap()]).exits(0);

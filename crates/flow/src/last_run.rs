@@ -59,6 +59,11 @@ pub(crate) fn record(request: &Request<'_>, report: &Report) {
             let held = is_held.then(|| Stop::Held(report.conclusion.why.clone()));
             Stop::on_forge(offer, report.ci.as_ref(), report.queued).or(held)
         }
+        None if state == State::Repair && report.conclusion.outcome == Outcome::Escalated => {
+            let (why, command) =
+                (report.conclusion.why.clone(), report.conclusion.next.command.clone());
+            command.map(|command| Stop::ByHand { why, command })
+        }
         None => None,
     };
     let last = LastRun { time: environment::now(), head, state, stop };

@@ -29,6 +29,11 @@ pub enum Stop {
     Held(String),
     /// By this person.
     ChangesRequested(String),
+    /// A blocker that no implementer can repair, such as a secret in the history.
+    ByHand {
+        why: String,
+        command: String,
+    },
 }
 
 impl Stop {
@@ -61,6 +66,7 @@ impl Stop {
             Self::ChangesRequested(author) => {
                 NeedsYou.because(format!("{author} requested changes"), run)
             }
+            Self::ByHand { why, command } => NeedsYou.because(why, command),
             Self::CiPending => Waiting.because("for CI", format!("{run} --wait")),
             Self::Draft => Waiting.because("its pull request is a draft", run),
             Self::NotOpen => Waiting.because("its pull request is no longer open", run),

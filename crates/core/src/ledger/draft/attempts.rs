@@ -28,9 +28,12 @@ impl Draft {
             && self.attempts.all.last().is_none_or(|it| it.round < self.generation.number);
         if spent >= most && !is_first_try {
             let left = problem.describe();
+            let failure = self.attempts.all.last().and_then(|it| it.failure());
+            let last =
+                failure.map(|why| format!(". The last one failed: {why}")).unwrap_or_default();
             self.escalate(&format!(
                 "{left} is left to fix, and {} of {most} repair attempts are spent \
-                 (max_repair_attempts)",
+                 (max_repair_attempts){last}",
                 spent.min(most)
             ))?;
             return Ok(false);

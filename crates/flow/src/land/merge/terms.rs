@@ -71,6 +71,7 @@ impl Terms {
                 return Err(Refusal::new(Code::MergeForbidden, why, hint));
             }
             Some(Unmet::Missing { evidence, approvals }) => {
+                let names = text::list(evidence.iter().chain(&approvals));
                 let evidence =
                     evidence.iter().map(|name| format!(" --evidence {}=FILE", text::shell(name)));
                 let approvals =
@@ -78,7 +79,9 @@ impl Terms {
                 let missing: String = evidence.chain(approvals).collect();
                 return Err(Refusal::new(
                     Code::AttestationMissing,
-                    format!("the policy asks for evidence or approvals before a merge into {base}"),
+                    format!(
+                        "the policy asks for evidence or approvals before a merge into {base}: {names}"
+                    ),
                     format!(
                         "a person gives what is missing: {}{missing}",
                         identity.change.land_command()
