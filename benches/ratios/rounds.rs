@@ -36,7 +36,7 @@ pub fn later_round(world: &World, table: &mut Table) {
     table.ratio(
         ("A later round with an instant reviewer, 50,000 files", round),
         ("`git worktree add --detach`, then `remove`", fresh),
-        Bar::Faster(5.0),
+        Bar::Faster(10.0),
     );
 }
 
