@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::vendor::{sent, with_model};
 use super::{BLOCKER, PRIVATE, Vendor, with_each_vendor};
@@ -19,6 +19,17 @@ fn change(world: &World, vendor: Vendor) -> Checkout<'_> {
     ))
 }
 
+/// In version 2, with every field, as the schema that the CLI is given demands.
+fn review(blockers: &[&str]) -> Value {
+    let mut said = result("code-review", blockers);
+    said["schema_version"] = json!(2);
+    (said["summary"], said["answers"]) = (json!("Adds a cart."), json!([]));
+    for finding in said["findings"].as_array_mut().unwrap() {
+        (finding["line"], finding["reproduction"]) = (json!(1), Value::Null);
+    }
+    said
+}
+
 fn a_review_gets_the_exact_diff_and_no_file_that_the_change_names(vendor: Vendor) {
     let world = vendor.world();
     let repo = change(&world, vendor);
@@ -30,9 +41,10 @@ fn a_review_gets_the_exact_diff_and_no_file_that_the_change_names(vendor: Vendor
     repo.commit("odd.py", format!("{mentions}\n@cache\r\nx@y.z \\@a \\\\@b\t é 🦀 \n/help\n"));
     repo.git(&["commit", "--quiet", "--amend", "--message", &mentions]);
 
-    let turns = [vendor.answers(result("code-review", &[BLOCKER]))];
+    let turns = [vendor.answers(review(&[BLOCKER]))];
     let report = with_model(&repo, &turns, GATE).exits(1).json();
     assert_eq!(report["open_blocking"], json!([BLOCKER]));
+    assert_eq!(world.read("model/requests.jsonl").lines().count(), 1, "the answer was refused");
     let (sent, diff) = (sent(&world), repo.run("git", &["diff", "main", "topic", "odd.py"]).stdout);
     assert!(sent.contains(&diff[diff.find("@@").unwrap()..]), "{sent}");
     assert!(!sent.contains(PRIVATE) && !sent.contains("A project."), "{sent}");
@@ -57,7 +69,7 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
         let private = world.path("home/private.txt").display().to_string();
         turns.extend([vendor.reads(&private), vendor.reads("docs/link.txt")]);
     }
-    turns.push(vendor.answers(result("code-review", &[])));
+    turns.push(vendor.answers(review(&[])));
 
     with_model(&repo, &turns, GATE).exits(0);
     assert_eq!(world.read("model/requests.jsonl").lines().count(), turns.len());
