@@ -35,14 +35,22 @@ fn write(path: &Path, lines: impl IntoIterator<Item = Value>) {
     file.flush().unwrap();
 }
 
-/// Adds copies of `topic`'s ledger, each of a branch and a head of its own, up to `count`.
-pub fn copy(repo: &Checkout, count: usize) {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Heads {
+    /// A made-up commit for each. Enough for reading, but a write would ask git to keep it.
+    MadeUp,
+    Real,
+}
+
+/// Adds copies of `topic`'s ledger, each of a branch of its own, up to `count`.
+pub fn copy(repo: &Checkout, count: usize, heads: Heads) {
     let text = fs::read_to_string(path(repo, "topic")).unwrap();
     let head = repo.git(&["rev-parse", "topic"]);
     for number in 1..count {
         let branch = format!("topic-{number}");
         let copy = text.replace("\"topic\"", &format!("\"{branch}\""));
-        write(&path(repo, &branch), lines(&copy.replace(&head, &format!("{number:040}"))));
+        let own = if heads == Heads::Real { head.clone() } else { format!("{number:040}") };
+        write(&path(repo, &branch), lines(&copy.replace(&head, &own)));
     }
     fs::remove_dir_all(repo.dir.join(".git/gate/index")).unwrap();
     repo.gate(&["status", "topic-1"]).exits(0);

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::ledgers::Heads;
 use crate::support::{Checkout, World};
 use crate::table::{Bar, Table};
 use crate::timing::{medians, time, time_with_input};
@@ -14,18 +15,24 @@ fn rev_parse(repo: &Checkout) -> std::time::Duration {
     time(repo, "git", &["rev-parse", "HEAD"])
 }
 
-fn reviewed<'world>(world: &'world World, folder: &str, count: usize) -> Checkout<'world> {
+fn reviewed<'world>(
+    world: &'world World,
+    folder: &str,
+    count: usize,
+    heads: Heads,
+) -> Checkout<'world> {
     let repo = world.at(folder);
     repo.git(&["init", "--quiet"]);
     start_change(&repo, POLICY);
     repo.gate(&[]).exits(0);
     repo.gate(&["hooks", "install"]).exits(0);
-    ledgers::copy(&repo, count);
+    ledgers::copy(&repo, count, heads);
     repo
 }
 
 pub fn hooks_and_status(world: &World, table: &mut Table) {
-    let (few, many) = (reviewed(world, "few", 10), reviewed(world, "many", 10_000));
+    let (few, many) =
+        (reviewed(world, "few", 10, Heads::MadeUp), reviewed(world, "many", 10_000, Heads::MadeUp));
     let baseline = || rev_parse(&few);
 
     let command = "cargo test --workspace 2>&1 | tail -n 20 && git status --short";
@@ -67,7 +74,7 @@ pub fn hooks_and_status(world: &World, table: &mut Table) {
 }
 
 pub fn ledger_write(world: &World, table: &mut Table) {
-    let repo = reviewed(world, "repo", TURNS + 2);
+    let repo = reviewed(world, "repo", TURNS + 2, Heads::Real);
     let next = std::cell::Cell::new(0);
     let write = || {
         next.set(next.get() + 1);

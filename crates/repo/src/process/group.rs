@@ -1,6 +1,7 @@
 //! Process groups that never outlive the gate.
 
 use std::io::{PipeWriter, Write};
+use std::os::unix::process::CommandExt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -80,10 +81,15 @@ struct Watchdog {
 
 impl Watchdog {
     fn start() -> Result<Self> {
-        let command = Command::shell(WATCHDOG).uninterrupted();
+        let command = Command::shell(WATCHDOG);
         let (reader, pipe) = super::pipe().map_err(|error| command.cannot_run(&error))?;
-        let process =
-            command.spawn(|child| child.stdin_file(reader).stdout_null().stderr_null())?;
+        let process = command.spawn(|child| {
+            // A group of its own outlives ours, and is quicker to start than a session.
+            child.stdin_file(reader).stdout_null().stderr_null().before_spawn(|command| {
+                command.process_group(0);
+                Ok(())
+            })
+        })?;
         Ok(Self { process, pipe })
     }
 
