@@ -26,7 +26,7 @@ impl Draft {
                     by: None,
                     reason: "every changed path matches a rule that skips it".to_owned(),
                 };
-                self.fire(Trigger::GateSkipped, Event::GateSkipped { skip })?;
+                self.record_skip(skip)?;
             }
         }
         Ok(())
@@ -57,9 +57,15 @@ impl Draft {
         self.allow(Trigger::GateSkipped)?;
         self.bind(target)?;
         let (by, reason) = (Some(self.stamp.actor.clone()), reason.to_owned());
-        self.fire(
-            Trigger::GateSkipped,
-            Event::GateSkipped { skip: Skip { gate: gate.clone(), by, reason } },
-        )
+        self.record_skip(Skip { gate: gate.clone(), by, reason })
+    }
+
+    /// Cancels a review that is still out. Otherwise its FAIL could be accepted and never count.
+    fn record_skip(&mut self, skip: Skip) -> Result<()> {
+        let out = self.unspent_permits().filter(|it| it.gate == skip.gate && it.result().is_none());
+        for token in out.map(|it| it.token.clone()).collect::<Vec<_>>() {
+            self.cancel_permit(&token, "its gate was skipped")?;
+        }
+        self.fire(Trigger::GateSkipped, Event::GateSkipped { skip })
     }
 }

@@ -97,6 +97,21 @@ fn nothing_clears_unreviewed_no_blocker_is_lost_and_the_cap_holds() {
 }
 
 #[test]
+fn a_skip_refuses_the_result_of_a_review_that_was_still_out() {
+    for skip in [Request::Skip(CODE), Request::SkipByPaths(&["a.rs"])] {
+        let mut change = Change::new(
+            "gates: [code-review, second]\npath_rules: [{paths: [a.rs], skip: [code-review]}]",
+        );
+        let other = change.clone();
+        Request::Issue(CODE).make(&mut change, &other).unwrap().unwrap();
+        let token = change.unspent_permits().next().unwrap().token.clone();
+        skip.make(&mut change, &other).unwrap().unwrap();
+        let refusal = change.complete(&token, result(CODE, &["a.rs:f"])).unwrap_err();
+        assert!(refusal.message.contains("cancelled"), "{refusal}");
+    }
+}
+
+#[test]
 fn the_order_in_which_gates_record_changes_nothing() {
     let findings = vec!["a.rs:f", "b.rs:h", "c.rs:new", "c.rs:new critical", "c.rs:new advisory"];
     let said = vec(subsequence(findings, 0..4), 3);
