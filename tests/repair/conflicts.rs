@@ -50,6 +50,10 @@ fn a_bad_resolution_is_a_failed_attempt() {
         ("git checkout --ours CHANGES.md", "dropped the change of main to CHANGES.md"),
         ("git checkout --theirs CHANGES.md", "dropped the change of topic to CHANGES.md"),
         (&format!("{KEEP_BOTH}; rm news.txt"), "dropped the change of main to news.txt"),
+        (
+            "git checkout --ours CHANGES.md; git -c core.commentChar=';' commit -qa --no-edit",
+            "dropped the change of main to CHANGES.md",
+        ),
         ("git merge --abort", "did not finish the merge"),
         ("git merge --abort; git reset -q --hard main", "rewrote history"),
     ] {

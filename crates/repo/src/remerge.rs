@@ -7,9 +7,11 @@ use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
 
 use crate::Repo;
+use crate::diff::Diff;
 use crate::files::{self, At};
 use crate::git::Git;
 use crate::history::fields;
+use crate::landing::REPAIR_TRAILER;
 
 /// A merge as git leaves it before anyone resolves it.
 pub struct Remerge {
@@ -84,8 +86,15 @@ impl Repo {
             let listed: Vec<_> = fields(&listed).collect();
             let listed: BTreeMap<_, _> =
                 listed.iter().filter_map(|it| it.split_once('\t')).map(|(a, b)| (b, a)).collect();
+            // The base may have renamed one, and then the edit is under the new name.
+            let is_gone = |path: &&str| !listed.contains_key(path);
+            let since = paths.iter().any(is_gone).then(|| self.diff(commit, &merged.commit));
+            let since = since.transpose()?;
+            let renamed = since.iter().flat_map(Diff::files);
+            let renamed =
+                renamed.filter(|it| it.renamed_from.is_some_and(|it| paths.contains(&it)));
             let mut entries = String::new();
-            for path in paths {
+            for path in paths.iter().copied().chain(renamed.map(|file| file.path)) {
                 let sides = merged.conflicts.get(path);
                 let both = sides.map(|it| self.union(it, scratch.path())).transpose()?.flatten();
                 let entry = match (listed.get(path), both) {
@@ -137,9 +146,11 @@ impl Repo {
             .collect())
     }
 
-    /// The messages of the commits from `base` to `head` along first parents, merges too.
+    /// The messages of the commits from `base` to `head` along first parents, merges too, but not those
+    /// that the gate wrote.
     pub fn own_messages(&self, base: &CommitId, head: &CommitId) -> Result<String> {
         let options = ["rev-list", "--first-parent", "--no-commit-header", "--format=%B"];
-        self.git().args(options).arg(format!("{base}..{head}")).text()
+        let by_others = ["--invert-grep", "--fixed-strings", "--grep", REPAIR_TRAILER];
+        self.git().args(options).args(by_others).arg(format!("{base}..{head}")).text()
     }
 }

@@ -43,6 +43,10 @@ impl Versions<'_> {
         if own == self.ancestor || own == other || own == self.resolved {
             return false;
         }
+        let restored = &(&lines(self.ancestor) - &lines(own)) & &lines(self.resolved);
+        if !words(restored).is_empty() {
+            return true;
+        }
         let added = &lines(own) - &lines(self.ancestor);
         if added.is_empty() {
             return self.resolved == other;
@@ -54,6 +58,19 @@ impl Versions<'_> {
         let has_a_word = own_words.is_empty() || !own_words.is_disjoint(&words(self.resolved));
         !(missing.is_empty() || (is_rewritten && has_a_word))
     }
+}
+
+/// Whether a line of a commit message says something about this file. The subject that git gives a
+/// merge does not, and neither does its list of conflicts.
+pub fn gives_a_reason(line: &str, path: &str) -> bool {
+    let is_in_name = |c: char| c.is_alphanumeric() || "-_/".contains(c);
+    let names_it = line.match_indices(path).any(|(at, _)| {
+        !line[..at].ends_with(is_in_name) && !line[at + path.len()..].starts_with(is_in_name)
+    });
+    let by_git = ["#", "Merge branch ", "Merge commit ", "Merge remote-tracking branch "];
+    names_it
+        && !by_git.iter().any(|start| line.starts_with(start))
+        && line.replace(path, "").contains(char::is_alphanumeric)
 }
 
 fn lines(text: Option<&str>) -> BTreeSet<&str> {

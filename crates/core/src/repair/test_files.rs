@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::scripts::scripts_in;
 use crate::policy::{PathSet, Policy};
 
 const TESTS: &str = "test/ tests/ spec/ __tests__/ __snapshots__/ __mocks__/ snapshots/ testdata/ \
@@ -92,17 +93,10 @@ fn runner_settings(path: &str, text: &str) -> Option<String> {
     }
 }
 
-/// Whether a verification is this script, as in `./check` or `sh ci/check.sh`.
 fn is_run_by(policy: &Policy, path: &str) -> bool {
     let names = policy.verification_names();
-    let commands = names.iter().filter_map(|name| policy.verification(name));
-    // In a pipeline, the script is more likely the program under test.
-    let steps =
-        commands.flat_map(|it| it.run.split(['&', ';', '\n'])).filter(|it| !it.contains('|'));
-    steps.into_iter().any(|step| {
-        let is_script = |word: &&str| !matches!(*word, "sh" | "bash") && !word.starts_with('-');
-        step.split_whitespace().find(is_script).map(|it| it.trim_start_matches("./")) == Some(path)
-    })
+    let mut commands = names.iter().filter_map(|name| policy.verification(name));
+    commands.any(|command| scripts_in(&command.run).iter().any(|script| script == path))
 }
 
 /// Whether a line of code looks like an assertion, or marks a test.

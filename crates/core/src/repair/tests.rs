@@ -26,6 +26,32 @@ fn tests_are_found_by_convention_by_the_policy_and_by_the_verification() {
 }
 
 #[test]
+fn a_script_is_found_however_it_is_started() {
+    let runs = |command| scripts::scripts_in(command).contains(&"ci/check".to_owned());
+    for command in [
+        "node ci/check",
+        "python3.12 -B ci/check --all",
+        "CI=1 ./ci/check",
+        "timeout -k 5 1.5m ci/check",
+        "./ci/check || exit 1",
+        "make && cd ci && ./check",
+        "(cd web; npm test) && ci/check",
+        "cd web && ../ci/check",
+        "sh \"./ci/check\"",
+        "sh -c './ci/check -v'",
+        "/usr/bin/env bash -eo pipefail ci/check",
+        "uv run python \\\n  ci/check",
+        "\"$PWD\"/ci/check 2>&1 | tee log",
+        "if ! ci/check; then exit 1; fi",
+    ] {
+        assert!(runs(command), "{command}");
+    }
+    for command in ["grep ok ci/check", "python -m mypy ci/check", "ci/check | grep 3", "./check"] {
+        assert!(!runs(command), "{command}");
+    }
+}
+
+#[test]
 fn the_runners_configuration_counts_and_a_dependency_does_not() {
     assert_eq!(judge("tests/conftest.py", None, Some("")), Some(AddsRunnerConfiguration));
     assert_eq!(judge("Makefile", Some("a"), Some("b")), Some(ChangesTests));
@@ -62,6 +88,8 @@ fn a_side_is_dropped_when_nothing_of_it_is_left() {
         (["old", "new", "", "new"], Some(Side::Base)),
         (["old", "new", "", ""], Some(Side::Branch)),
         (["old", "old", "new", "old"], Some(Side::Base)),
+        (["log\nbug", "log\nbug\ntax", "log\ntip", "log\nbug\ntip\ntax"], Some(Side::Base)),
+        (["log\nbug", "log\nbug\ntax", "log\ntip", "log\ntip\ntax"], None),
     ] {
         assert_eq!(merge(texts).dropped(), dropped, "{texts:?}");
     }
@@ -73,4 +101,14 @@ fn an_underlined_heading_is_no_conflict_marker() {
     assert!(!merge([&heading; 4]).has_markers());
     let left = format!("{heading}{} main\r\n", ">".repeat(7));
     assert!(merge([&heading, &heading, &heading, &left]).has_markers());
+}
+
+#[test]
+fn what_git_writes_into_a_merge_is_no_reason() {
+    for line in ["news: tax is not ready", "Keep main's `news`, which has it already."] {
+        assert!(gives_a_reason(line, "news"), "{line}");
+    }
+    for line in ["Merge branch 'main' into news", "Sync fix-news", "#\tnews", ";\tnews", "\tnews"] {
+        assert!(!gives_a_reason(line, "news"), "{line}");
+    }
 }

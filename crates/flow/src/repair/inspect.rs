@@ -6,7 +6,7 @@ use git_gate_core::formats::RepairReport;
 use git_gate_core::id::CommitId;
 use git_gate_core::key::normalise_path;
 use git_gate_core::ledger::{EditedTest, Problem, Work};
-use git_gate_core::repair::{Edit, FileEdit, Side, Versions, is_assertion};
+use git_gate_core::repair::{Edit, FileEdit, Side, Versions, gives_a_reason, is_assertion};
 use git_gate_core::{Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::{Diff, Line};
@@ -114,8 +114,7 @@ fn check_resolution(
     let reported = findings
         .filter(|it| it.component.as_str() == key || it.component.paths().any(|it| it == key));
     let messages = change.project.repo.own_messages(&span.head, tip)?;
-    // Git's own message for a merge lists the conflicts in comments.
-    let committed = messages.lines().filter(|line| !line.starts_with('#') && line.contains(path));
+    let committed = messages.lines().filter(|line| gives_a_reason(line, path));
     match reported.map(|it| it.change.as_str()).chain(committed).next() {
         Some(why) => Ok(Some(note(&format!("in a merge, {dropped}, saying: {why}")))),
         None => Err(failed(change, format!("{dropped}, and did not say why"))),
