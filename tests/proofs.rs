@@ -149,3 +149,29 @@ fn a_result_that_is_recorded_step_by_step_has_its_test_run() {
         repo.gate_json(&format!("ledger record --gate code-review --head {head} {given}"), 0);
     assert_eq!(record["proofs"][0]["proof"], "regression");
 }
+
+#[test]
+fn a_test_that_holds_a_copied_value_is_not_kept_and_the_finding_says_so() {
+    let world = World::new();
+    let repo = change(&world, &format!("{SHELL}\ncopy: [.env]"));
+    repo.commit(".gitignore", ".env\n");
+    repo.write(".env", "HOST=plum-orchard\n");
+    will_say(&world, &blocking(KEY, "tests/total.sh", &format!("# plum-orchard\n{TEST}")));
+    repo.gate(&[]).exits(1);
+    repo.gate(&["show"]).says("Its test was not kept");
+}
+
+#[test]
+fn two_tests_at_one_path_are_not_written_out() {
+    let world = World::new();
+    let repo = change(&world, SHELL);
+    let mut said = blocking(KEY, "tests/total.sh", TEST);
+    let mut other =
+        blocking(KEY, "tests/total.sh", "echo never right; exit 1")["findings"][0].take();
+    other["title"] = json!("Refunds are added");
+    said["findings"].as_array_mut().unwrap().push(other);
+    will_say(&world, &said);
+    repo.gate(&[]).exits(1);
+    repo.gate(&["show", "--reproduction", KEY]).exits(2).says("the same path");
+    assert_eq!(repo.git(&["status", "--short"]), "");
+}

@@ -48,6 +48,24 @@ fn steps_tools_and_the_implementer_get_a_copy_and_a_reviewer_never_does() {
 }
 
 #[test]
+fn wip_and_show_keep_a_copied_value_hidden() {
+    let world = World::new();
+    let repo = with_env(&world, &format!("gates: [code-review]\n{REVIEWED}"));
+    repo.git(&["switch", "--quiet", "--create", "topic"]);
+    repo.write(".gitignore", "");
+    repo.write("new.txt", "new work\n");
+    repo.gate(&["--wip"]).exits(0);
+    assert!(world.read("prompt-code-review").contains("new work"));
+    assert_never_shown(&repo);
+
+    repo.git(&["checkout", ".gitignore"]);
+    repo.commit("new.txt", format!("blocking code-review api high false {VALUE}\n"));
+    repo.gate(&[]).exits(1);
+    let shown = repo.gate(&["show"]).says("false [redacted]");
+    assert!(!shown.to_string().contains(VALUE));
+}
+
+#[test]
 fn a_reviewer_does_not_inherit_the_worktree_of_a_tool() {
     let world = World::new();
     let tool = "{run: 'cp .env kept; exit 127', format: exit}";

@@ -56,6 +56,16 @@ fn on_the_base_only_the_edits_are_reviewed() {
 }
 
 #[test]
+fn gc_leaves_a_running_review_of_the_working_tree_alone() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let gc = r#"(cd "$WORLD/repo"; env -i PATH="$PATH" HOME="$HOME" git-gate gc) > "$WORLD/gc""#;
+    world.write("before-code-review", gc);
+    repo.gate(&["--wip"]).exits(0);
+    assert!(world.read("gc").contains("Removed 0 worktrees, 0 refs"), "{}", world.read("gc"));
+}
+
+#[test]
 fn an_intent_is_remembered_for_reviewers_and_the_implementer() {
     let world = World::new();
     world.script("fix", r#"cat > "$WORLD/prompt-fix"; echo fixed > cart.txt"#);

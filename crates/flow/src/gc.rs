@@ -15,7 +15,7 @@ pub use crate::change::cleanup::Removed;
 use crate::change::cleanup::{KEEP, baselines_dir, empty_pool, remove_worktrees, trusted_dir};
 use crate::change::{Writer, pull_ref, settle_if_merged};
 use crate::land::tidy::{Tidied, delete_merged_branches};
-use crate::{Project, Request};
+use crate::{Project, Request, wip};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Collected {
@@ -29,7 +29,7 @@ pub struct Collected {
 /// The gate's worktrees whose change has ended.
 pub fn stale_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
     let worktrees = repo.gate_worktrees()?;
-    let open = open_ids(&Store::new(repo))?;
+    let open = open_ids(repo)?;
     let has_ended = |Label { ledger, .. }: &Label| !open.contains(ledger.as_str());
     let is_own = |label: &Label| label.belongs_to(&label.ledger);
     Ok(worktrees.into_iter().filter(|it| is_own(&it.label) && has_ended(&it.label)).collect())
@@ -60,7 +60,7 @@ fn remove_leftovers(request: &Request<'_>) -> Result<Removed> {
     let kept_folders = request.project().map(|it| it.policy.keep).unwrap_or_default();
     remove_worktrees(&repo, stale_worktrees(&repo)?, &kept_folders, request.console, &mut removed)?;
 
-    let open = open_ids(&store)?;
+    let open = open_ids(&repo)?;
     if open.is_empty() {
         empty_pool(&repo, &mut removed)?;
     }
@@ -109,6 +109,11 @@ fn find_merged(request: &Request<'_>, removed: &mut Removed) -> Result<()> {
     Ok(())
 }
 
-fn open_ids(store: &Store) -> Result<BTreeSet<String>> {
-    Ok(store.open_ids()?.iter().map(ToString::to_string).collect())
+fn open_ids(repo: &Repo) -> Result<BTreeSet<String>> {
+    Ok(Store::new(repo)
+        .open_ids()?
+        .iter()
+        .chain(&wip::running(repo)?)
+        .map(ToString::to_string)
+        .collect())
 }

@@ -17,6 +17,7 @@ use git_gate_forge::{Forge, Location, choose_remote, connect, locate};
 use git_gate_repo::Repo;
 use git_gate_repo::remote::Remote;
 use git_gate_repo::store::Store;
+use git_gate_repo::worktree::PrivateFiles;
 
 use self::branches::{Branches, Side};
 pub use self::source::Source;
@@ -162,6 +163,11 @@ impl Project {
     /// The commit that the policy, the rules documents and the role briefs come from.
     pub fn trusted_commit(&self) -> Result<Option<CommitId>> {
         self.branches().tip(&self.default_branch, self.policy_side)
+    }
+
+    /// The files of `copy` and git-crypt. From here on, their values are masked.
+    pub fn private_files(&self) -> Result<PrivateFiles> {
+        self.repo.private_files(&self.policy.copy, self.trusted_commit()?.as_ref())
     }
 
     /// A file from beside the policy, which no change can have edited.

@@ -28,7 +28,7 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
     let trusted = tempfile::tempdir().at("create", &std::env::temp_dir())?;
     export_trusted(&project, &trusted.path().join("trusted"))?;
     // Their values are masked from here on.
-    project.repo.private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?;
+    project.private_files()?;
     let run: RunId = environment::random_id(4)?;
 
     let check = |(index, command): (usize, &NamedCommand)| {

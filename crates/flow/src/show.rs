@@ -73,6 +73,10 @@ pub struct SinceReview {
 pub fn show(request: &Request<'_>, with_diff: bool) -> Result<(Report, Shown)> {
     let (repo, report) = (request.repo()?, crate::status::status(request)?);
     let ledger = &report.ledger;
+    // This learns which values to hide in the code. A ledger is shown even under a bad policy.
+    if let Ok(project) = request.project() {
+        project.private_files()?;
+    }
     let (mut rounds, mut results, mut reviews) =
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for entry in Store::new(&repo).history(ledger.change())?.into_iter().flat_map(|it| it.events) {

@@ -8,7 +8,8 @@ use git_gate_core::machine::State;
 use git_gate_core::policy::Route;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::lock::Lock;
-use git_gate_repo::{environment, files};
+use git_gate_repo::store::Store;
+use git_gate_repo::{Repo, environment, files};
 
 use crate::change::Change;
 use crate::report::{Conclusion, Outcome, Report};
@@ -16,6 +17,22 @@ use crate::{Project, Request, review};
 
 /// Stands for the branch where HEAD is detached or on the base.
 const NAME: &str = "working-tree";
+
+/// Held in the run's folder for as long as it runs.
+const LOCK: &str = "run";
+
+/// The names under which the runs that are going now keep their logs, refs and worktrees.
+pub(crate) fn running(repo: &Repo) -> Result<Vec<LedgerId>> {
+    let mut ids = Vec::new();
+    for dir in files::entries(&repo.gate_dir().join("logs"))? {
+        let lock = dir.join(LOCK);
+        if lock.is_file() && Lock::try_acquire(&lock, "git gate gc")?.is_none() {
+            ids.extend(dir.file_name().and_then(|name| name.to_str()?.parse().ok()));
+            ids.extend(Store::new(repo).apart(dir).open_ids()?);
+        }
+    }
+    Ok(ids)
+}
 
 pub fn review(request: &Request<'_>, intent: Option<&str>) -> Result<Report> {
     let project = request.project()?;
@@ -57,10 +74,10 @@ fn review_in(
     let identity =
         Identity { change, branch: Some(branch), base, url: None, fork: false, parent: None };
 
-    let snapshot = repo.snapshot(&head, &dir.join("git-index"))?;
+    let lock = Lock::acquire(&dir.join(LOCK))?;
+    let snapshot = repo.snapshot(&head, &dir.join("git-index"), &project.policy.copy)?;
     project.store = project.store.apart(dir.to_owned());
-    let mut change =
-        Change::apart(request, project, identity, snapshot, Lock::acquire(&dir.join("run"))?)?;
+    let mut change = Change::apart(request, project, identity, snapshot, lock)?;
     let intent = intent.map(str::to_owned).or(known.and_then(|it| it.intent));
     let reviewed = change.update(|draft| intent.iter().try_for_each(|it| draft.record_intent(it)));
     let reviewed = reviewed.and_then(|()| change.span.diff(&change.project.repo).map(drop));

@@ -59,9 +59,7 @@ impl<'a> Workspace<'a> {
             material: Material::default(),
             trusted,
             exported: OnceLock::new(),
-            private: project
-                .repo
-                .private_files(&project.policy.copy, project.trusted_commit()?.as_ref())?,
+            private: project.private_files()?,
             variables: Mutex::default(),
         })
     }

@@ -82,7 +82,9 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
         finding.title = redact(&finding.title);
         finding.explanation = redact(&finding.explanation);
         // With the secret hidden it would be another test, so the finding does without.
-        finding.reproduction.take_if(|test| redact(&test.content) != test.content);
+        if finding.reproduction.take_if(|test| redact(&test.content) != test.content).is_some() {
+            finding.explanation += "\n\nIts test was not kept or run: it holds a secret, or a value from a copied file.";
+        }
     }
     let reasons = result.answers.iter_mut().flatten().map(|answer| &mut answer.reason);
     reasons.chain(&mut result.summary).for_each(|text| *text = redact(text));

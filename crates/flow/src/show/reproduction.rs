@@ -1,5 +1,7 @@
 //! The tests that reviewers wrote for a finding: showing them, and writing them into the checkout.
 
+use std::collections::BTreeSet;
+
 use git_gate_core::formats::{Finding, Reproduction};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
@@ -56,6 +58,11 @@ pub fn write_tests(request: &Request<'_>, key: &Key) -> Result<WrittenTests> {
     if tests.is_empty() {
         let message = format!("no reviewer of {} wrote a test for {key}", ledger.change());
         return Err(Refusal::new(Code::NoSuchBlocker, message, format!("see the findings: {see}")));
+    }
+    let paths: BTreeSet<_> = tests.iter().map(|test| &test.path).collect();
+    if paths.len() < tests.len() {
+        let message = format!("two tests of {key} have the same path, so none was written");
+        return Err(Refusal::new(Code::Io, message, format!("print them: {see}")));
     }
     for test in &tests {
         let refuse = |why: &dyn std::fmt::Display| {
