@@ -1,7 +1,8 @@
 //! What may happen between the test run and the move of the base.
 
 use super::{
-    assert_only_tested_trees_landed, assert_reason, on_main, outcomes, project, test_runs,
+    POLICY, assert_only_tested_trees_landed, assert_reason, branch, on_main, outcomes, project,
+    test_runs,
 };
 use crate::support::World;
 
@@ -25,6 +26,42 @@ fn what_moves_or_is_escalated_during_the_test_does_not_land() {
         assert_eq!(on_main(&repo), "a c");
         assert_only_tested_trees_landed(&repo, &start);
     }
+}
+
+#[test]
+fn what_a_person_closes_or_escalates_during_the_run_stays_so() {
+    let person = "env -i PATH=\"$PATH\" HOME=\"$HOME\" git-gate";
+    for (decision, changes, exit, expected) in [
+        ("close b --yes", "a b", 2, "a:merged b:error"),
+        ("close b --yes", "b", 2, "b:error"),
+        ("escalate b", "b", 4, "b:escalated"),
+    ] {
+        let world = World::new();
+        let repo = project(&world, "", &["a", "b"]);
+        during_the_test(&world, &format!("{person} {decision} --reason no"));
+        let answer = repo.gate_json(&format!("land {changes}"), exit);
+        assert_eq!(outcomes(&answer), expected);
+        assert!(exit == 4 || answer.to_string().contains("it was closed"), "{answer}");
+        assert!(!on_main(&repo).contains('b'));
+    }
+}
+
+#[test]
+fn a_policy_that_is_not_valid_does_not_land_and_one_that_has_landed_can_be_fixed() {
+    const FILE: &str = ".orchestration/config.yaml";
+    let (world, typo) = (World::new(), POLICY.replace("verification", "verificaton"));
+    let repo = project(&world, "", &["a"]);
+    branch(&repo, "typo", "main", FILE, &typo);
+    let answer = repo.gate_json("land typo a", 2);
+    assert_eq!(outcomes(&answer), "typo:error a:merged");
+    assert_reason(&answer, 0, "verificaton");
+    repo.gate(&["run", "typo", "--merge"]).exits(2).says("that would land");
+
+    repo.commit(FILE, typo);
+    repo.git(&["switch", "--quiet", "--create", "fix"]);
+    repo.commit(FILE, POLICY);
+    repo.gate(&["land"]).exits(2).says(&format!("git gate land --config {FILE}"));
+    repo.gate(&["land", "--config", FILE]).exits(0);
 }
 
 #[test]

@@ -71,8 +71,9 @@ fn the_test_runs_on_the_tree_that_lands_and_a_person_can_dismiss_it() {
     repo.commit("cart.txt", "right\n\n");
     repo.commit_on_main("tax.txt", "changes the total\n");
     will_say(&world, &answering(KEY, "fixed"));
-    repo.gate(&["--merge"]).exits(1).says("test of cart.txt:total");
+    repo.gate(&["--merge"]).exits(1).says("test of cart.txt:total").says("git gate dismiss topic");
     repo.gate(&["dismiss", "--key", KEY, "--reason", "tax is meant to count", "--yes"]).exits(0);
+    assert_eq!(repo.gate_json("list", 0)["changes"][0]["standing"], "ready");
     repo.gate(&["--merge"]).exits(0);
 }
 
@@ -99,15 +100,32 @@ fn a_renamed_branch_keeps_its_tests() {
 }
 
 #[test]
-fn a_run_that_is_killed_during_a_test_keeps_the_review() {
+fn a_copy_of_the_head_that_was_proven_wrong_gets_its_test() {
     let world = World::new();
-    let repo = change(&world, SHELL);
-    let hang = r#"[ -f "$HOME/started" ] || { echo $$ > "$HOME/started"; exec sleep 60; }"#;
-    will_say(&world, &blocking(KEY, "tests/total.sh", &format!("{hang}\n{TEST}")));
-    let mut run = repo.command("git-gate", &[]).spawn().unwrap();
-    let test = world.await_line("home/started");
-    run.kill().and_then(|()| run.wait()).unwrap();
-    repo.run("kill", &[&test]);
-    assert_eq!(repo.gate_json("", 1)["blockers"][0]["proof"], "regression");
-    assert_eq!(world.take_calls().len(), 1);
+    let repo = proven(&world, "");
+    repo.git(&["branch", "copy"]);
+    repo.commit("cart.txt", "right\n\n");
+    will_say(&world, &result("code-review", &[]));
+    repo.gate(&[]).exits(0);
+    assert_eq!(repo.gate_json("run copy --merge", 1)["blockers"][0]["proof"], "regression");
+}
+
+#[test]
+fn a_run_that_is_killed_during_a_test_keeps_the_review_and_the_test() {
+    for commits in [false, true] {
+        let world = World::new();
+        let repo = change(&world, SHELL);
+        let hang = r#"[ -f "$HOME/started" ] || { echo $$ > "$HOME/started"; exec sleep 60; }"#;
+        will_say(&world, &blocking(KEY, "tests/total.sh", &format!("{hang}\n{TEST}")));
+        let mut run = repo.command("git-gate", &[]).spawn().unwrap();
+        let test = world.await_line("home/started");
+        run.kill().and_then(|()| run.wait()).unwrap();
+        repo.run("kill", &[&test]);
+        will_say(&world, &answering(KEY, "fixed"));
+        if commits {
+            repo.commit("cart.txt", "wrong\n# fixed\n");
+        }
+        assert_eq!(repo.gate_json("", 1)["blockers"][0]["proof"], "regression");
+        assert_eq!(world.take_calls().len(), 1);
+    }
 }

@@ -39,6 +39,48 @@ fn every_later_green_runs_the_old_tests_merged_with_the_base() {
 }
 
 #[test]
+fn the_old_tests_follow_a_file_that_the_base_has_renamed() {
+    let world = World::new();
+    let repo = red(&world, "", "rm flaw.txt; sed -i 's/total 3/total 4/' tests/cart.sh");
+    repo.commit("flaw.txt", "blocking code-review total\n");
+    repo.gate(&["--repair", "--review-only"]).exits(0);
+    let policy = world.read("repo/.orchestration/config.yaml").replace("cart.sh", "*.sh");
+    repo.commit_on_main(".orchestration/config.yaml", &policy);
+    repo.rename_on_main("tests/cart.sh", "tests/basket.sh");
+    repo.gate(&["--merge"]).exits(4).says("passes only with");
+}
+
+#[test]
+fn the_edit_goes_with_its_commit_into_another_change() {
+    for closes in [false, true] {
+        let world = World::new();
+        let repo =
+            project(&world, "", &format!("echo 'total 4' > cart.txt; rm flaw.txt; {WEAKEN}"));
+        repo.commit("flaw.txt", "blocking code-review total\n");
+        repo.gate(&["--repair", "--review-only"]).exits(0);
+        repo.git(&["switch", "--quiet", "--create", "built-on"]);
+        repo.commit("more.txt", "more\n");
+        if closes {
+            repo.gate(&["--merge"]).exits(5).says("stacked on");
+            repo.gate(&["close", "topic", "--reason", "it cheats", "--yes"]).exits(0);
+        } else {
+            repo.commit_on_main("news.txt", "news\n");
+            repo.git(&["merge", "--quiet", "--no-edit", "main"]);
+        }
+        repo.gate(&["--merge"]).exits(4).says("passes only with");
+    }
+}
+
+#[test]
+fn an_approval_does_not_hold_for_a_repaired_head() {
+    let world = World::new();
+    let repo = red(&world, "path_rules: [{paths: [cart.py], approval: owner}]", FIX);
+    let land = ["land", "--approval", "owner", "--repair"];
+    repo.gate(&land).exits(2).says("it has new commits").says("repeat this command");
+    repo.gate(&land).exits(0);
+}
+
+#[test]
 fn a_repair_of_a_blocker_is_held_to_the_old_tests_too() {
     let world = World::new();
     let repo = project(&world, "", &format!("echo 'total 4' > cart.txt; rm flaw.txt; {WEAKEN}"));

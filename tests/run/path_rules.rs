@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::land::{branch, outcomes, project, test_runs};
-use crate::support::World;
+use crate::support::{Checkout, World};
 
 const RULES: &str = "path_rules:\n\
     - {paths: [docs/, '*.md'], skip: [code-review, test]}\n\
@@ -89,6 +89,62 @@ fn instructions_reach_reviewers_and_an_approval_is_needed_however_it_lands() {
     repo.gate(&["merge", "tables"]).exits(2).says("--approval dba");
     assert_eq!(outcomes(&repo.gate_json("land --all", 4)), "plain:merged tables:escalated");
     repo.gate(&["land", "tables", "--approval", "dba"]).exits(0);
+}
+
+const LINES: &str = "1\n2\n3\n4\n5\n6\n7\n8\n";
+
+/// On a branch `edit`, which has changed `docs/a.txt`, and is green.
+fn edited<'a>(world: &'a World, settings: &str) -> Checkout<'a> {
+    let repo = project(world, settings, &[]);
+    repo.write("docs/other.txt", "words\n");
+    repo.commit("docs/a.txt", LINES);
+    repo.git(&["switch", "--quiet", "--create", "edit"]);
+    repo.commit("docs/a.txt", format!("{LINES}9\n"));
+    repo.gate(&[]).exits(0);
+    repo
+}
+
+#[test]
+fn the_rules_follow_a_file_that_the_base_has_renamed() {
+    for rebases in [false, true] {
+        let world = World::new();
+        let repo = edited(&world, &format!("{RULES}\non_rebase: keep"));
+        repo.rename_on_main("docs/a.txt", "migrations/a.txt");
+        if rebases {
+            repo.git(&["rebase", "--quiet", "main"]);
+        }
+        assert_eq!(repo.gate_json("list", 0)["changes"][0]["standing"], "unreviewed");
+        repo.gate(&["check"]).exits(5);
+        repo.gate(&["land"]).exits(4).says("--approval dba");
+        repo.gate(&["land", "--approval", "dba"]).exits(0);
+        assert_eq!((world.take_calls().len(), test_runs(&world)), (1, 1));
+    }
+}
+
+#[test]
+fn the_rules_follow_a_file_that_a_change_in_the_same_run_renames() {
+    let world = World::new();
+    let repo = edited(&world, RULES);
+    repo.git(&["switch", "--quiet", "--create", "move", "main"]);
+    repo.git(&["mv", "docs/a.txt", "a.txt"]);
+    repo.git(&["commit", "--quiet", "--message", "Move"]);
+    assert_eq!(outcomes(&repo.gate_json("land move edit", 0)), "move:merged edit:merged");
+    assert_eq!(world.take_calls().len(), 2);
+}
+
+#[test]
+fn a_security_review_follows_a_file_that_the_base_has_renamed() {
+    let world = World::new();
+    let repo =
+        world.criticised(&["code-review", "security-review"], "security_required_when: [auth/]");
+    repo.commit_on_main("a.txt", LINES);
+    repo.git(&["rebase", "--quiet", "main"]);
+    repo.commit("a.txt", format!("{LINES}9\n"));
+    repo.gate(&[]).exits(0);
+    assert_eq!(world.take_calls(), ["code-review"]);
+    repo.rename_on_main("a.txt", "auth/a.txt");
+    repo.gate(&["--merge"]).exits(0);
+    assert!(world.take_calls().contains(&"security-review".to_owned()));
 }
 
 #[test]

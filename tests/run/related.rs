@@ -118,6 +118,21 @@ fn other_work_under_a_used_name_is_a_new_change_and_the_old_work_is_not() {
 }
 
 #[test]
+fn a_rebase_over_the_rename_of_its_only_file_is_the_same_change() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let lines = "1\n2\n3\n4\n5\n6\n7\n8\n";
+    repo.commit_on_main("cart.txt", lines);
+    repo.git(&["reset", "--quiet", "--hard", "main"]);
+    repo.commit("cart.txt", format!("{lines}9\n"));
+    repo.gate(&[]).exits(0);
+    repo.gate(&["escalate", "--reason", "do not merge"]).exits(0);
+    repo.rename_on_main("cart.txt", "shop/basket.txt");
+    repo.git(&["rebase", "--quiet", "main"]);
+    repo.gate(&["--merge"]).exits(4).says("do not merge");
+}
+
+#[test]
 fn a_rename_keeps_dismissals() {
     let world = World::new();
     let repo = world.criticised(CODE, "");

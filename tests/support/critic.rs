@@ -65,6 +65,16 @@ impl Checkout<'_> {
         self.git(&["switch", "--quiet", "-"]);
     }
 
+    /// Renames a file on `main`, and comes back.
+    pub fn rename_on_main(&self, from: &str, to: &str) {
+        self.git(&["switch", "--quiet", "main"]);
+        self.write(to, std::fs::read(self.dir.join(from)).unwrap());
+        self.git(&["rm", "--quiet", from]);
+        self.git(&["add", to]);
+        self.git(&["commit", "--quiet", "--message", &format!("Rename {from}")]);
+        self.git(&["switch", "--quiet", "-"]);
+    }
+
     /// Runs `git gate --json`, with arguments that hold no spaces.
     #[track_caller]
     pub fn gate_json(&self, line: &str, exit: i32) -> serde_json::Value {

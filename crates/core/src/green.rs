@@ -31,7 +31,8 @@ pub struct Live<'a> {
     pub old_tests: Option<&'a TreeId>,
     pub ci: &'a Ci,
     pub held: &'a [Held],
-    /// All that it touches, under their old and new names, where the policy has path rules.
+    /// All that it touches, under every name that either side gives them, where the policy has
+    /// path rules.
     pub paths: &'a [String],
     /// Those that stand on its pull request.
     pub requests: &'a [ChangeRequest],
@@ -191,8 +192,9 @@ pub fn decide(
     live: Live<'_>,
     now: Timestamp,
 ) -> Result<Green, Vec<Obstacle>> {
-    let mut obstacles =
-        Vec::from_iter(review_obstacle(ledger, policy, (live.head, live.base), live.moved));
+    let stale_skip = || ledger.has_stale_skip(policy, live.paths).then_some(Obstacle::Moved);
+    let unreviewed = review_obstacle(ledger, policy, (live.head, live.base), live.moved);
+    let mut obstacles = Vec::from_iter(unreviewed.or_else(stale_skip));
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
     let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());

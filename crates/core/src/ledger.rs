@@ -44,6 +44,7 @@ use crate::green::Marker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, Token, TreeId};
 use crate::key::Key;
 use crate::machine::{Facts, State};
+use crate::policy::Policy;
 
 /// Only replay makes one, and only a shared reference to one is ever trusted.
 #[derive(Clone, Debug, PartialEq)]
@@ -138,6 +139,12 @@ impl Ledger {
 
     pub fn skips_by_people(&self) -> impl Iterator<Item = &Skip> {
         self.skips().filter(|skip| skip.by.is_some())
+    }
+
+    /// Whether a path rule has skipped a gate that it would not skip for these paths. The base may
+    /// have moved a file since.
+    pub fn has_stale_skip(&self, policy: &Policy, paths: &[String]) -> bool {
+        self.skips().any(|skip| skip.by.is_none() && !policy.skips(skip.gate.as_str(), paths))
     }
 
     fn has_open_blocker(&self, gate: &GateName) -> bool {

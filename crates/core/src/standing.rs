@@ -161,7 +161,11 @@ fn blocked(ledger: &Ledger, live: Compared<'_>) -> Option<Assessment> {
 }
 
 fn unreviewed(ledger: &Ledger, live: Compared<'_>) -> Option<Assessment> {
-    review_obstacle(ledger, live.policy, (live.head, &ledger.identity.base), live.moved)?;
+    let obstacle =
+        review_obstacle(ledger, live.policy, (live.head, &ledger.identity.base), live.moved);
+    if obstacle.is_none() && !ledger.has_stale_skip(live.policy, live.paths) {
+        return None;
+    }
     let run = ledger.change().run_command();
     // A run starts its own permits at once, so one that is only issued is with someone else.
     let outside = ledger.unspent_permits().filter(|it| it.stage == Stage::Issued);

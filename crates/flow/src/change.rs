@@ -70,7 +70,7 @@ pub enum Found<'a> {
     Settled(Box<Settled>),
 }
 
-/// A change that has been merged, or that another run has.
+/// A change that has been merged or closed, or that another run has.
 pub struct Settled {
     pub ledger: Ledger,
     /// The run that has it.
@@ -117,8 +117,9 @@ impl Change<'_> {
     /// Takes up a move, as far as the state allows. `repaired` is the user's word that it is one.
     pub(crate) fn take_move(&mut self, repaired: bool) -> Result<()> {
         (self.moved, self.no_new_round) = (None, None);
-        let Some(moved) = self.span.move_from(&self.project, &self.ledger)? else {
-            return self.recheck_waiver();
+        let moved = self.span.move_from(&self.project, &self.ledger)?;
+        let Some(moved) = moved else {
+            return self.recheck_waiver().and_then(|()| self.recheck_skips());
         };
         match self.update(|draft| draft.take_move(&moved, repaired))? {
             MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
@@ -126,15 +127,31 @@ impl Change<'_> {
             MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),
         }
         self.moved = Some(moved);
-        Ok(())
+        self.recheck_skips()
     }
 
-    /// A waiver recorded step by step may rest on a branch name that the forge does not bear out.
+    /// Starts a round if the base has moved a file out from under the rule that skipped a gate.
+    fn recheck_skips(&mut self) -> Result<()> {
+        let Self { project, span, ledger, .. } = self;
+        if ledger.state != State::GatesClear
+            || ledger.skips().next().is_none()
+            || !ledger.has_stale_skip(&project.policy, &span.ruled_paths(project)?)
+        {
+            return Ok(());
+        }
+        let same = span.as_move(project, ledger, true)?;
+        self.moved = None;
+        self.update(|draft| draft.rebind(&same, "a path rule no longer skips one of its gates"))
+    }
+
+    /// A waiver may rest on a branch name that the forge does not bear out, if it was recorded step
+    /// by step, or on the name of a file that the base has since renamed.
     fn recheck_waiver(&mut self) -> Result<()> {
-        let branch = self.branch().as_str();
-        let is_doubtful = (self.ledger.generation.security.as_ref())
-            .is_some_and(|it| !it.required && it.source_branch.as_deref() != Some(branch));
-        let span = &self.span;
+        let (span, branch) = (&self.span, self.branch().as_str());
+        let waiver = self.ledger.generation.security.as_ref().filter(|it| !it.required);
+        let Some(waiver) = waiver else { return Ok(()) };
+        let is_doubtful = waiver.source_branch.as_deref() != Some(branch)
+            || !span.renamed_paths(&self.project.repo)?.is_empty();
         if !is_doubtful || !span.security_decision(&self.project)?.required {
             return Ok(());
         }
@@ -144,7 +161,7 @@ impl Change<'_> {
         );
         self.update(|draft| match draft.state {
             State::Review => draft.decide_security(&same.target, decision),
-            State::GatesClear => draft.rebind(&same, "its branch requires a security review"),
+            State::GatesClear => draft.rebind(&same, "it now requires a security review"),
             _ => Ok(()),
         })
     }

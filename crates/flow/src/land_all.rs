@@ -214,6 +214,15 @@ impl Wanted<'_> {
             Ok(report) if report.ledger.merge.is_some() && options.delete_branch => {
                 tidy::delete_branch(&self.request, report);
             }
+            Err(moved) if moved.code == Code::WrongHead && self.request.head.is_some() => {
+                let message = "it has new commits, and --approval, --evidence, --trust-fork and -m \
+                               hold only for the head that it had when this command started";
+                let hint = format!(
+                    "read them in `git gate show {}`, then repeat this command",
+                    self.id.word()
+                );
+                *moved = Refusal::new(Code::WrongHead, message, hint);
+            }
             Ok(Report {
                 conclusion: Conclusion { outcome: outcome @ Outcome::Blocked, .. },
                 ..

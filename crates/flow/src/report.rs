@@ -21,6 +21,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::conclusion::Conclusion;
+pub(crate) use self::conclusion::after_failure;
 pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
 use crate::change::{Change, Found, Settled};

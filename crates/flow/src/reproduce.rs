@@ -12,7 +12,7 @@ use git_gate_repo::worktree::Slot;
 pub(crate) use self::runner::write_inside;
 use self::runner::{Observed, TestRunner};
 use crate::change::cleanup::logs_dir;
-use crate::change::{Change, Writer};
+use crate::change::{Change, Found, Writer};
 use crate::workspace::Workspace;
 
 /// How often a test must give the same outcome before a blocker rests on it.
@@ -84,6 +84,26 @@ pub(crate) fn for_completed(change: &Change<'_>, token: &Token) -> Result<()> {
     let span = reviewed.as_ref().unwrap_or(&change.span);
     let workspace = Workspace::new(&change.project, &change.ledger, span, change.request.console)?;
     for_permit(&workspace, &mut change.ledger.clone(), token, &|| change.trust(TRUST))
+}
+
+/// Takes up a move. A review that was interrupted before its tests had run would lose them to the
+/// new round, so they run first, on the head that it saw.
+pub(crate) fn then_take_move(found: Found<'_>, repaired: bool) -> Result<Found<'_>> {
+    if let Found::Live(change) = &found
+        && change.ledger.head() != Some(&change.span.head)
+    {
+        for permit in change.ledger.unspent_permits() {
+            match for_completed(change, &permit.token) {
+                Err(refusal) if refusal.code == Code::Interrupted => return Err(refusal),
+                // The new head may be what mends the cause.
+                Err(refusal) => {
+                    change.request.console.note(&format!("a test was not run: {refusal}"))
+                }
+                Ok(()) => {}
+            }
+        }
+    }
+    found.take_move(repaired)
 }
 
 /// Runs the change's proven tests that have not passed on the tree of `commit`, which is to land,

@@ -1,12 +1,12 @@
 //! What every use case is asked with.
 
-use git_gate_core::Refusal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::{Code, Result};
-use git_gate_repo::Repo;
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_repo::{Repo, environment};
+use jiff::Timestamp;
 
 use crate::{Budget, Console, Project};
 
@@ -25,6 +25,8 @@ pub struct Request<'a> {
     pub receives: Option<bool>,
     /// Every clone of a request shares it.
     pub budget: Arc<Budget>,
+    /// A change that a person closes after this is not opened again.
+    pub started: Timestamp,
     pub console: &'a dyn Console,
 }
 
@@ -40,6 +42,7 @@ impl<'a> Request<'a> {
             trust_fork: false,
             receives: None,
             budget: Arc::default(),
+            started: environment::now(),
             console,
         }
     }

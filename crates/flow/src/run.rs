@@ -15,7 +15,7 @@ use crate::land::{self, commit_status, green, merge, open_pull, verify};
 use crate::repair::{self, Repaired, Start};
 use crate::report::{Fault, Outcome, Report};
 use crate::train::waiting::merge_in_turn;
-use crate::{Request, last_run, redesign, review, sync};
+use crate::{Request, last_run, redesign, reproduce, review, sync};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -69,7 +69,8 @@ fn advance(request: &Request<'_>, options: &Options) -> Result<Report> {
     let access = options.wait.map_or(Access::Work, |wait| Access::Queue(Some(wait)));
     // A plan that cannot be read is refused before a ledger is opened.
     options.plan.as_deref().map(redesign::read_plan).transpose()?;
-    let mut found = Change::gather(request, access, None)?.take_move(options.repaired)?;
+    let mut found =
+        reproduce::then_take_move(Change::gather(request, access, None)?, options.repaired)?;
     if let (Found::Live(change), Some(terms)) = (&found, &options.merge) {
         land::history::check_method(change, terms.message.as_deref())?;
     }

@@ -7,7 +7,7 @@ use git_gate_core::machine::State;
 use git_gate_repo::store::{Line, Store};
 use git_gate_repo::{Repo, environment};
 
-use crate::report::{Conclusion, Outcome, Report, Verified};
+use crate::report::{Conclusion, Outcome, Report, Verified, after_failure};
 use crate::{Project, Request, naming};
 
 pub fn status(request: &Request<'_>) -> Result<Report> {
@@ -60,7 +60,7 @@ pub(crate) fn stored(repo: &Repo, ledger: Ledger) -> Result<Report> {
     if let (State::GatesClear, Some((name, _))) = (ledger.state, failed) {
         report.conclusion.why += &format!(", but the verification {name} failed");
         report.conclusion.next =
-            Next::new("read its log, commit a fix, then run", ledger.change().run_command());
+            Next::new(after_failure(ledger, name), ledger.change().run_command());
     }
     let known: Vec<_> =
         generation.target.iter().chain(&generation.moved_to).map(|it| &it.head).collect();

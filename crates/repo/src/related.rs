@@ -90,9 +90,19 @@ impl Repo {
         old: (&CommitId, &CommitId),
         (base, head): (&CommitId, &CommitId),
     ) -> Result<Vec<String>> {
-        let rebased = self.rebased_tree(old, base)?;
+        self.paths_between(&self.rebased_tree(old, base)?, head)
+    }
+
+    /// The files that `old`, given as its merge base and its head, changes once it is moved onto
+    /// `base`. One that the base has renamed has its new name.
+    pub fn paths_on(&self, old: (&CommitId, &CommitId), base: &CommitId) -> Result<Vec<String>> {
+        self.paths_between(&self.rebased_tree(old, base)?, base)
+    }
+
+    /// The files in which the two differ.
+    pub fn paths_between(&self, tree: &TreeId, commit: &CommitId) -> Result<Vec<String>> {
         let options = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none"];
-        Ok(fields(&self.git().args(options).arg(rebased).arg(head).bytes()?).collect())
+        Ok(fields(&self.git().args(options).arg(tree).arg(commit).bytes()?).collect())
     }
 
     /// The tree of `old`, moved from its merge base onto `base`. It holds the markers of any conflict.

@@ -76,6 +76,19 @@ impl Store {
 
     /// The ledgers, open or ended, that cleared this head or made this merge commit.
     pub fn about_commit(&self, commit: &CommitId) -> Result<Vec<Ledger>> {
+        self.indexed_under(commit, |ledger| index::commits(ledger).contains(commit))
+    }
+
+    /// The ledgers, open or ended, whose tests go with this commit.
+    pub fn with_tests_on(&self, commit: &CommitId) -> Result<Vec<Ledger>> {
+        self.indexed_under(commit, |ledger| ledger.commits_with_tests().contains(commit))
+    }
+
+    fn indexed_under(
+        &self,
+        commit: &CommitId,
+        is_wanted: impl Fn(&Ledger) -> bool,
+    ) -> Result<Vec<Ledger>> {
         let mut ledgers = Vec::new();
         for change in self.changes_of_commit(commit)? {
             for path in
@@ -84,7 +97,7 @@ impl Store {
                 ledgers.extend(LedgerFile::read(&path)?.map(|file| file.ledger));
             }
         }
-        ledgers.retain(|ledger| index::commits(ledger).contains(commit));
+        ledgers.retain(is_wanted);
         Ok(ledgers)
     }
 

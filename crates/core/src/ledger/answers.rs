@@ -78,6 +78,11 @@ fn raises(result: &ReviewResult, key: &Key) -> bool {
     result.findings.iter().any(|finding| finding.blocks() && finding.component == *key)
 }
 
+/// Whether the result says that the blocker on `key` is still there.
+pub(super) fn keeps_open(result: &ReviewResult, key: &Key) -> bool {
+    result.answer_for(key).map_or(raises(result, key), |it| it.status == AnswerStatus::Open)
+}
+
 /// Whether a result that does not block on `key` lets its claim close. Silence does so only in
 /// version 1. A finding whose test passes is no silence.
 pub(super) fn lets_close(result: &ReviewResult, key: &Key) -> bool {

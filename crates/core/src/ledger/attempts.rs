@@ -215,6 +215,13 @@ impl Ledger {
         self.attempts.used.edited_tests.iter().filter(|it| !self.resumed.contains(&it.origin()))
     }
 
+    /// Those of this ledger's own repairs, each after the head that the repair made.
+    pub(super) fn unaccepted_edits(&self) -> impl Iterator<Item = (&CommitId, &EditedTest)> {
+        let repairs = self.attempts.all.iter().filter_map(Attempt::work);
+        let edits = repairs.flat_map(|work| work.edited_tests.iter().map(|it| (&work.head, it)));
+        edits.filter(|(_, test)| !self.resumed.contains(&test.origin()))
+    }
+
     /// The test files that must also pass as they were, each with the head that has that version.
     pub fn guarded_tests(&self) -> BTreeMap<&str, &CommitId> {
         let mut guarded = BTreeMap::new();

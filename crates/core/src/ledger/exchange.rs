@@ -15,7 +15,7 @@ use crate::machine::State;
 use crate::policy::SecurityDecision;
 
 /// All of a ledger that another may take on trust. It holds no token, log or path.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Import")]
 pub struct Standing {
     pub spent_cycles: u32,

@@ -8,8 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::answers::keeps_open;
 use super::{Ledger, Permit};
-use crate::formats::{Finding, Proof, Reproduction};
+use crate::formats::{Finding, Proof, Reproduction, ReviewResult};
 use crate::id::{CommitId, Digest, GateName};
 use crate::key::Key;
 
@@ -46,7 +47,11 @@ impl ProvenTest {
 
     /// What a screen calls its run on the tree that lands.
     pub fn name(&self) -> String {
-        format!("test of {}", self.key())
+        Self::name_for(self.key())
+    }
+
+    pub(super) fn name_for(key: &Key) -> String {
+        format!("test of {key}")
     }
 
     pub fn is_for(&self, key: &Key, gate: &GateName) -> bool {
@@ -206,10 +211,10 @@ impl Ledger {
     pub fn next_test_run(&self, permit: &Permit) -> Option<(Reproduction, CommitId)> {
         let target = self.generation.target.as_ref()?;
         self.rules.reproduce.as_ref().filter(|_| permit.subject.is_none())?;
-        let findings = permit.result()?.findings.iter();
-        let offered: Vec<_> = findings
+        let result = permit.result()?;
+        let offered: Vec<_> = (result.findings.iter())
             .filter(|finding| self.is_worth_running(&permit.gate, finding))
-            .filter_map(|finding| Some((&finding.component, finding.reproduction.as_ref()?)))
+            .filter_map(|finding| Some((finding, finding.reproduction.as_ref()?)))
             .collect();
         let has_room = self.generation.tests.tried.len() < MOST_NEW_TESTS;
 
@@ -220,8 +225,8 @@ impl Ledger {
         let failing = (offered.iter().map(|(_, test)| *test))
             .filter(|test| self.outcome_on_head(test) == Some(TestOutcome::Failed));
         let on_merge_base = failing.map(|test| (test, &target.merge_base));
-        let as_replacements = offered.iter().flat_map(|(key, test)| {
-            self.replaceable(key, &permit.gate, test).map(|old| (*test, &old.raised_on))
+        let as_replacements = offered.iter().filter_map(|(finding, test)| {
+            self.replaceable(result, finding).map(|old| (*test, &old.raised_on))
         });
         (on_head.chain(on_merge_base).chain(as_replacements))
             .find(|(test, commit)| self.test_run(test, commit).is_none())
@@ -244,15 +249,38 @@ impl Ledger {
         self.proven_tests().filter(move |it| it.is_for(key, gate) && !self.passes_on_head(it))
     }
 
-    /// The tests that `new` replaces if it fails where they were raised.
+    /// The test that the finding's own replaces, if that fails where the blocker was raised.
     pub(super) fn replaceable(
         &self,
-        key: &Key,
-        gate: &GateName,
-        new: &Reproduction,
-    ) -> impl Iterator<Item = &ProvenTest> {
-        let works = self.outcome_on_head(new).is_some_and(|it| it != TestOutcome::NotRun);
-        self.unmet_tests(key, gate).filter(move |old| works && old.reproduction != *new)
+        result: &ReviewResult,
+        finding: &Finding,
+    ) -> Option<&ProvenTest> {
+        let (key, gate, new) = (&finding.component, &result.gate, finding.reproduction.as_ref()?);
+        let may_replace = match self.outcome_on_head(new)? {
+            TestOutcome::Failed => true,
+            // A weaker test must not close what the review itself says is still wrong.
+            TestOutcome::Passed => !keeps_open(result, key),
+            TestOutcome::NotRun => false,
+        };
+        if !may_replace
+            || self.proven_tests().any(|it| it.is_for(key, gate) && it.reproduction == *new)
+        {
+            return None;
+        }
+        let on_key: Vec<_> = result.findings.iter().filter(|it| it.component == *key).collect();
+        let unmet: Vec<_> = self.unmet_tests(key, gate).collect();
+        let is_given_again = |old: &ProvenTest| {
+            on_key.iter().any(|it| it.reproduction.as_ref() == Some(&old.reproduction))
+        };
+        // One key may hold several defects, and each must keep a test.
+        let only = |is_meant: &dyn Fn(&ProvenTest) -> bool| {
+            let mut meant = unmet.iter().filter(|old| is_meant(old));
+            meant.next().filter(|_| meant.next().is_none()).copied()
+        };
+        only(&|old| old.finding.title.eq_ignore_ascii_case(&finding.title))
+            .or_else(|| only(&|old| old.reproduction.path == new.path))
+            .or_else(|| only(&|_| on_key.len() == 1))
+            .filter(|old| !is_given_again(old))
     }
 
     /// Whether failing tests have ended this round before any review.

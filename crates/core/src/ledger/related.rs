@@ -1,8 +1,10 @@
 //! Changes that share work: which carries on from which, and which holds another back.
 
+use std::collections::BTreeSet;
+
 use super::Ledger;
 use crate::footprint::Footprint;
-use crate::id::ChangeId;
+use crate::id::{ChangeId, CommitId};
 
 /// How a live change relates to another ledger, as git and the forge show it.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,8 @@ pub struct Overlap {
     pub shared: Option<Footprint>,
     /// What the live change changes.
     pub live: Footprint,
+    /// The base has renamed a file of the ledger's, and the live change changes it.
+    pub shares_a_renamed_file: bool,
     /// The ledger's own branch or pull request is still there, beside the live change.
     pub goes_on_beside: bool,
     /// The ledger was merged, and the base still contains that merge.
@@ -38,6 +42,7 @@ impl Ledger {
     pub fn shares_work(&self, overlap: &Overlap) -> bool {
         let mut targets = self.generation.target.iter().chain(&self.generation.moved_to);
         overlap.shared.is_some()
+            || overlap.shares_a_renamed_file
             || targets.any(|it| it.footprint.shares_a_file_with(&overlap.live))
             || self.blockers().any(|it| overlap.live.file_of(it.key).is_some())
     }
@@ -57,6 +62,13 @@ impl Ledger {
         // While it goes on, work on top of it is another change, in a stack.
         let follows = overlap.same_name || overlap.renamed || overlap.shared.is_some();
         (overlap.same_head && !overlap.same_name) || (follows && !overlap.goes_on_beside)
+    }
+
+    /// The commits whose tests go wherever they go: those on which a test proved a blocker, and the
+    /// repairs whose edits of tests no person has accepted.
+    pub fn commits_with_tests(&self) -> BTreeSet<&CommitId> {
+        let edits = self.unaccepted_edits().map(|(repair, _)| repair);
+        self.proven_tests().map(|test| &test.raised_on).chain(edits).collect()
     }
 
     /// Whether the change of `other`, which has some of this one's commits, may not land them.

@@ -1,13 +1,28 @@
-//! Notices that a change has been merged: by a run that died, or by someone else.
+//! Notices that a change has ended: by a run that died, or by someone else.
 
 use git_gate_core::Result;
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::{Ledger, Target};
+use git_gate_core::machine::State;
 use git_gate_forge::{Forge, Outcome, Pull, PullState};
+use git_gate_repo::environment;
+use git_gate_repo::history::MergedTree;
+use jiff::Timestamp;
 
 use super::stack::has_landed;
 use super::{Subject, Writer};
 use crate::Project;
+
+/// The ledger, if a person has closed it since this command started.
+pub(super) fn closed_meanwhile(
+    project: &Project,
+    subject: &Subject,
+    started: Timestamp,
+) -> Result<Option<Ledger>> {
+    let is_since = |it: &Ledger| (started..=environment::now()).contains(&it.updated);
+    let latest = project.store.latest(&subject.identity.change)?;
+    Ok(latest.filter(|it| it.state == State::Closed && !it.replaced && is_since(it)))
+}
 
 /// The merged ledger, if nothing is left of the change. A branch that has gone on since its merge
 /// is a new change, and `subject` becomes that.
@@ -90,7 +105,10 @@ fn branch_outcome(project: &Project, forge: &dyn Forge, ledger: &Ledger) -> Resu
     if let Some(Target { head, merge_base, .. }) = ledger.newest()
         && *merge_base != base_tip
         && repo.has_commit(head)?
-        && repo.merge_tree(&base_tip, head)?.clean() == Some(&repo.tree_of(&base_tip)?)
+        && let unchanged = MergedTree::Clean(repo.tree_of(&base_tip)?)
+        && repo.merge_tree(&base_tip, head)? == unchanged
+        // Where a child undoes a part of its squashed parent, git's own merge sees no change.
+        && repo.apply_onto(&base_tip, merge_base, head)? == unchanged
     {
         let diff = repo.diff(merge_base, head)?;
         let commit = repo.last_to_change(&base_tip, &diff.paths().collect::<Vec<_>>())?;

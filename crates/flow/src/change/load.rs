@@ -113,6 +113,9 @@ impl<'a> Change<'a> {
             // A merged pull request's base may be gone.
             subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
         })?;
+        if let Some(closed) = ending::closed_meanwhile(&project, &subject, request.started)? {
+            return Ok(Found::Settled(Box::new(Settled { ledger: closed, busy: None })));
+        }
         if let Some(merged) = ending::already_merged(&project, &*forge, &mut subject, writer)? {
             // That another head was merged is not what was asked for.
             merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;

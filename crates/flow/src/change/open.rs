@@ -49,15 +49,18 @@ pub(crate) fn open(
         if previous.is_none() { stack::find_parent(project, &identity, &related)? } else { None };
     identity.parent =
         found.or(identity.parent).or(remembered.and_then(|it| it.identity.parent.clone()));
-    let mut span =
-        if identity.parent.is_some() { Span::new(project, &identity, head)? } else { whole };
+    let stacked = identity.parent.as_ref().map(|_| Span::new(project, &identity, head));
+    let stacked = stacked.transpose()?;
+    let with_tests = finder.with_tests(stacked.as_ref().unwrap_or(&whole), own.as_ref())?;
+    let mut span = stacked.unwrap_or(whole);
     identity.parent.take_if(|_| span.parent.is_none());
     span.identity = identity.clone();
 
     let ledger = writer.open(project, &identity, own, |draft| {
         draft.link(identity.clone())?;
         draft.follow()?;
-        previous.iter().try_for_each(|(previous, overlap)| draft.carry_on(previous, overlap))
+        previous.iter().try_for_each(|(previous, overlap)| draft.carry_on(previous, overlap))?;
+        with_tests.iter().try_for_each(|(other, commit)| draft.take_tests_on(other, commit))
     })?;
     if writer.records {
         cleanup::keep(&project.repo, &ledger, &span.head)?;

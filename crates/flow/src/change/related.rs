@@ -131,15 +131,41 @@ impl<'a> Finder<'a> {
             (None, _, Some(branch)) if !same_name => repo.resolve(&branch.to_ref())?.is_some(),
             _ => !same_name,
         };
-        Ok(Overlap {
+        let mut overlap = Overlap {
             same_name,
             renamed: false,
             same_head: ledger.head() == Some(&span.head),
             contains_a_head: heads.iter().any(|head| self.commits.contains(head)),
             shared,
             live: span.diff(repo)?.footprint(),
+            shares_a_renamed_file: false,
             goes_on_beside,
             landed: stack::has_landed(self.project, ledger, &span.base_tip)?,
-        })
+        };
+        if let Some(its) = ledger.newest().filter(|_| same_name && !ledger.shares_work(&overlap))
+            && repo.has_commit(&its.head)?
+        {
+            let renamed = repo.paths_on((&its.merge_base, &its.head), &span.merge_base)?;
+            overlap.shares_a_renamed_file =
+                span.diff(repo)?.paths().any(|path| renamed.iter().any(|it| it == path));
+        }
+        Ok(overlap)
+    }
+
+    /// The other ledgers whose tests go with a commit that `span` would land, each with that commit.
+    /// A parent answers for its own commits.
+    pub fn with_tests(&self, span: &Span, own: Option<&Ledger>) -> Result<Vec<(Ledger, CommitId)>> {
+        let (project, mut found) = (self.project, Vec::new());
+        for commit in &self.commits {
+            for ledger in project.store.with_tests_on(commit)? {
+                if own.is_none_or(|own| own.id != ledger.id)
+                    && !project.repo.contains(&span.merge_base, commit)?
+                    && !stack::has_landed(project, &ledger, &span.base_tip)?
+                {
+                    found.push((ledger, commit.clone()));
+                }
+            }
+        }
+        Ok(found)
     }
 }

@@ -1,7 +1,6 @@
 //! A head against a base, as git shows them now.
 
-use super::stack::Parent;
-use git_gate_repo::history::MergedTree;
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use git_gate_core::id::{CommitId, GateName};
@@ -10,7 +9,9 @@ use git_gate_core::policy::SecurityDecision;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
+use git_gate_repo::history::MergedTree;
 
+use super::stack::Parent;
 use crate::Project;
 
 /// A head against a base.
@@ -22,6 +23,7 @@ pub struct Span {
     pub merge_base: CommitId,
     pub parent: Option<Parent>,
     diff: OnceLock<Diff>,
+    renamed_paths: OnceLock<Result<Vec<String>>>,
 }
 
 impl Span {
@@ -49,6 +51,7 @@ impl Span {
             merge_base,
             parent,
             diff: OnceLock::new(),
+            renamed_paths: OnceLock::new(),
         })
     }
 
@@ -103,10 +106,30 @@ impl Span {
         Ok(self.diff.get_or_init(|| diff))
     }
 
+    /// The names that the base has given to the change's files since the merge base.
+    pub(crate) fn renamed_paths(&self, repo: &Repo) -> Result<&[String]> {
+        let find = || {
+            if self.merge_base == self.base_tip {
+                return Ok(Vec::new());
+            }
+            let own: BTreeSet<_> = self.diff(repo)?.paths().collect();
+            let mut paths = repo.paths_on((&self.merge_base, &self.head), &self.base_tip)?;
+            paths.retain(|path| !own.contains(path.as_str()));
+            Ok(paths)
+        };
+        self.renamed_paths.get_or_init(find).as_deref().map_err(Clone::clone)
+    }
+
+    /// The change's files, under every name that it or the base gives them.
+    pub(crate) fn paths(&self, repo: &Repo) -> Result<Vec<&str>> {
+        let renamed = self.renamed_paths(repo)?.iter().map(String::as_str);
+        Ok(self.diff(repo)?.paths().chain(renamed).collect())
+    }
+
     /// What path rules are matched against. Empty where the policy has none.
     pub(crate) fn ruled_paths(&self, project: &Project) -> Result<Vec<String>> {
-        let diff = project.policy.has_path_rules().then(|| self.diff(&project.repo)).transpose()?;
-        Ok(diff.into_iter().flat_map(Diff::paths).map(str::to_owned).collect())
+        let paths = project.policy.has_path_rules().then(|| self.paths(&project.repo));
+        Ok(paths.transpose()?.into_iter().flatten().map(str::to_owned).collect())
     }
 
     pub fn target(&self, repo: &Repo) -> Result<Target> {
@@ -134,12 +157,13 @@ impl Span {
             merge_base: merge_base.clone(),
             parent: self.parent.clone(),
             diff: OnceLock::new(),
+            renamed_paths: OnceLock::new(),
         })
     }
 
     pub fn security_decision(&self, project: &Project) -> Result<SecurityDecision> {
         let diff = self.diff(&project.repo)?;
-        let (source, paths) = (self.identity.branch.as_ref(), diff.paths().collect::<Vec<_>>());
+        let (source, paths) = (self.identity.branch.as_ref(), self.paths(&project.repo)?);
         Ok(project.policy.security_decision(source, &self.identity.base, &paths, diff.patch()))
     }
 

@@ -23,12 +23,29 @@ impl Parent {
     pub(super) fn of(
         project: &Project,
         identity: &Identity,
+        commits: (&CommitId, &CommitId, &CommitId),
+    ) -> Result<Option<Self>> {
+        let Some(name) = &identity.parent else { return Ok(None) };
+        // Since the parent landed, its name may have gone to other work.
+        let latest = project.store.latest(name)?.map(Ok);
+        let mut without_fork = None;
+        for ledger in latest.into_iter().chain(project.store.ended(name)?) {
+            match Self::in_ledger(project, identity, &ledger?, commits)? {
+                Some(parent) if parent.fork.is_some() => return Ok(Some(parent)),
+                parent => _ = without_fork.get_or_insert(parent),
+            }
+        }
+        Ok(without_fork.flatten())
+    }
+
+    fn in_ledger(
+        project: &Project,
+        identity: &Identity,
+        ledger: &Ledger,
         (head, base_tip, merge_base): (&CommitId, &CommitId, &CommitId),
     ) -> Result<Option<Self>> {
         let repo = &project.repo;
-        let ledger = identity.parent.as_ref().map(|it| project.store.latest(it)).transpose()?;
-        let Some(ledger) = ledger.flatten() else { return Ok(None) };
-        let landed = has_landed(project, &ledger, base_tip)?;
+        let landed = has_landed(project, ledger, base_tip)?;
         let its_head =
             ledger.merge.as_ref().map(|it| &it.head).or(ledger.newest().map(|it| &it.head));
         let counts = landed || (ledger.state.is_open() && ledger.identity.base == identity.base);

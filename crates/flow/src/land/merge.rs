@@ -235,13 +235,14 @@ pub(crate) fn other_tree_landed(
     }
 }
 
-/// Of a change that has been merged. A local merge is not on the remote yet.
+/// Of a change that has ended. A local merge is not on the remote yet.
 pub(crate) fn report(project: &Project, ledger: Ledger) -> Report {
     let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
     let verification =
         verified.map(|(name, run)| Verified::new(&project.repo, name, Some(run))).collect();
     let mut report = Report { verification, ..Report::stored(ledger) };
-    if let Some(remote) = project.remote.as_ref().filter(|_| project.location.is_none()) {
+    let is_local = project.location.is_none() && report.ledger.merge.is_some();
+    if let Some(remote) = project.remote.as_ref().filter(|_| is_local) {
         let push = format!("git push {} {}", remote.word(), report.ledger.identity.base.word());
         report.conclusion.next = Next::new("publish it", push);
     }

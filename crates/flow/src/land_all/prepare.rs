@@ -12,6 +12,7 @@ use super::{Options, Wanted};
 use crate::change::{Access, Change, Found};
 use crate::land::{self, history, merge, verify};
 use crate::report::{Conclusion, Outcome, Report};
+use crate::reproduce;
 use crate::run::{self, Reached};
 use crate::train::{Ended, Retry};
 
@@ -50,7 +51,8 @@ pub(super) fn all<'a>(
 
 fn one<'a>(wanted: &Wanted<'a>, options: &Options) -> Result<Prepared<'a>> {
     let ended = |report, retry| Ok(Prepared::Ended(Box::new(Ended::new(Ok(report), retry))));
-    let change = match Change::load(&wanted.request, Access::Work)? {
+    let found = Change::gather(&wanted.request, Access::Work, None)?;
+    let change = match reproduce::then_take_move(found, false)? {
         Found::Live(change) => change,
         Found::Settled(busy) if busy.busy.is_some() => {
             return ended(Report::settled(*busy), Retry::Soon);

@@ -60,7 +60,15 @@ pub(super) fn read(
             None => return Ok((Policy::builtin(), Source::Builtin)),
         }
     };
-    let policy = Policy::parse(&bytes).map_err(|refusal| refusal.during(&source))?;
+    let policy = Policy::parse(&bytes).map_err(|mut refusal| {
+        if matches!(source, Source::Branch(_)) {
+            refusal.hint += &format!(
+                "\nto gate the fix itself, on its branch: git gate land --config {}",
+                policy::PATH
+            );
+        }
+        refusal.during(&source)
+    })?;
     if !policy.runs_scripts() {
         return Ok((policy, source));
     }

@@ -178,12 +178,9 @@ impl Conclusion {
                 );
                 (Blocked, why, format!("merge {base} into the branch, or rebase it, then run"), run)
             }
-            Obstacle::VerificationFailed(name) => (
-                Blocked,
-                verification_failed(name),
-                "read its log, commit a fix, then run".into(),
-                run,
-            ),
+            Obstacle::VerificationFailed(name) => {
+                (Blocked, verification_failed(name), after_failure(&change.ledger, name), run)
+            }
             Obstacle::VerificationOwed(name) => (
                 Waiting,
                 format!("the verification {name} has not run on the tree that would land"),
@@ -245,6 +242,17 @@ impl Conclusion {
         };
         Self::new(Waiting, why, next)
     }
+}
+
+/// A reviewer's test may ask for what the base has since changed on purpose.
+pub(crate) fn after_failure(ledger: &Ledger, name: &str) -> String {
+    let dismiss = ledger.proven_tests().find(|test| test.name() == name).map(|test| {
+        let (change, key) = (ledger.change().word(), test.key().word());
+        format!(
+            " (or, if the test is wrong, `git gate dismiss {change} --key {key} --reason REASON`)"
+        )
+    });
+    format!("read its log, commit a fix{}, then run", dismiss.unwrap_or_default())
 }
 
 fn verification_failed(name: &str) -> String {

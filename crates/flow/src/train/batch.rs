@@ -1,6 +1,6 @@
 //! Chooses the changes that are tested together, and tests the trees that they make.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use git_gate_core::Result;
 use git_gate_core::green::{Obstacle, command_digest};
@@ -42,6 +42,8 @@ enum Fit {
     Stopped(Box<Judgement>),
     /// The forge will not merge it as it is.
     HeldByForge,
+    /// A change before it renames one of its files, so the rules for paths must be asked again.
+    Renamed,
 }
 
 impl<'a> Train<'a> {
@@ -72,6 +74,7 @@ impl<'a> Train<'a> {
                     break;
                 }
                 _ if !is_first => later.push(entry),
+                Ok(Fit::Renamed) => unreachable!("nothing comes before the first"),
                 Ok(Fit::Stopped(judgement)) => self.stop(&mut entry, &judgement),
                 Ok(Fit::HeldByForge) => self.held_by_forge(entry),
                 Err(refusal) => self.end(entry.place, refusal),
@@ -140,6 +143,13 @@ impl Batch<'_> {
         let Some(tree) = merged.clean().cloned() else {
             return Ok(Fit::Stopped(green::judge(change)?.into()));
         };
+        let is_waived = change.ledger.generation.security.as_ref().is_some_and(|it| !it.required);
+        if !self.entries.is_empty() && (is_waived || change.project.policy.has_path_rules()) {
+            let known: BTreeSet<_> = span.paths(repo)?.into_iter().collect();
+            if repo.paths_between(&tree, onto)?.iter().any(|it| !known.contains(it.as_str())) {
+                return Ok(Fit::Renamed);
+            }
+        }
         let ahead = self.ahead(self.entries.len(), change);
         let batched = Batched { ahead: &ahead, place: InBatch::Last, tree: &tree };
         if let Some(stopped) = apart_from_tests(green::judge_in(change, Some(batched))?) {

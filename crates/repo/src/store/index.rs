@@ -79,6 +79,7 @@ fn write_entries(dir: &Path, ledger: &Ledger) -> Result<()> {
         branch.map(|branch| dir.join("branches").join(name(&ChangeId::Branch(branch.clone()))));
     let commits = commits(ledger)
         .into_iter()
+        .chain(ledger.commits_with_tests().into_iter().cloned())
         .map(|id| dir.join("commits").join(id.as_str()).join(name(change)));
     for entry in commits.chain(branch) {
         if read_entry(&entry)?.as_ref() != Some(change) {

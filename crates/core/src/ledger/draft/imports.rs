@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::Draft;
 use crate::Result;
-use crate::id::Digest;
+use crate::id::{CommitId, Digest};
 use crate::ledger::exchange::{Import, Travelling};
-use crate::ledger::{Cause, Clearance, Escalation, Event, Ledger, Overlap, Standing};
+use crate::ledger::{
+    Cause, Clearance, Escalation, Event, Ledger, Overlap, ProvenTest, Standing, Used,
+};
 use crate::machine::Trigger;
 
 /// No real change comes near this, and past it a counter could overflow.
@@ -73,7 +75,7 @@ impl Draft {
     /// Takes over from an earlier ledger of the same work in this clone. Where that one's branch is
     /// gone, what people dismissed in it stays dismissed, for as long as the lines stay the same.
     pub fn carry_on(&mut self, previous: &Ledger, overlap: &Overlap) -> Result<()> {
-        self.inherit_tests(previous)?;
+        self.inherit_tests(&previous.tests.proven)?;
         if let (None, Some(intent)) = (&self.intent, &previous.intent) {
             self.record_intent(intent)?;
         }
@@ -88,6 +90,25 @@ impl Draft {
             }
         }
         Ok(())
+    }
+
+    /// For a change that would land `commit` of another one, which may be open or closed. It must
+    /// pass the tests that proved a blocker there, and those that a repair edited there.
+    pub fn take_tests_on(&mut self, other: &Ledger, commit: &CommitId) -> Result<()> {
+        // Its own test for that blocker may have replaced this one.
+        let has_own =
+            |new: &ProvenTest| self.tests.proven.iter().any(|it| it.is_for(new.key(), &new.gate));
+        let proven = other.proven_tests().filter(|it| it.raised_on == *commit && !has_own(it));
+        self.inherit_tests(proven.collect::<Vec<_>>())?;
+
+        let known = &self.attempts.used.edited_tests;
+        let edits = other.unaccepted_edits().filter(|it| it.0 == commit && !known.contains(it.1));
+        let edited_tests: Vec<_> = edits.map(|(_, test)| test.clone()).collect();
+        if edited_tests.is_empty() {
+            return Ok(());
+        }
+        let used = Used { edited_tests, ..Used::default() };
+        self.import(&[Standing { used, ..Standing::default() }]).map(drop)
     }
 
     fn is_current(&self, Travelling { key, gate, .. }: &Travelling) -> bool {

@@ -9,7 +9,11 @@ use crate::policy::MergeMethod;
 use crate::{Code, Refusal, Result};
 
 impl Draft {
+    /// Records nothing if a person has escalated or closed the change while it ran.
     pub fn record_verification(&mut self, verification: Verification) -> Result<()> {
+        if matches!(self.state, State::EscalateHuman | State::Closed) {
+            return Ok(());
+        }
         self.fire(Trigger::VerificationRecorded, Event::VerificationRecorded { verification })
     }
 

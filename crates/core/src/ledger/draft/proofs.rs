@@ -8,7 +8,7 @@ use crate::formats::{Finding, Proof, ReviewResult, Severity};
 use crate::id::{Digest, GateName};
 use crate::key::Key;
 use crate::ledger::{
-    Event, FindingProof, Kind, Ledger, Permit, ProvenTest, TestHistory, TestOutcome, TestRun,
+    Event, FindingProof, Kind, Permit, ProvenTest, TestHistory, TestOutcome, TestRun,
 };
 use crate::machine::{State, Trigger};
 
@@ -62,9 +62,12 @@ impl Draft {
         self.fire(Trigger::ReviewAsked, Event::ReviewAsked)
     }
 
-    /// Takes the proven tests of an earlier ledger of the same work in this clone, each once.
-    pub(super) fn inherit_tests(&mut self, previous: &Ledger) -> Result<()> {
-        let new = previous.tests.proven.iter().filter(|test| !self.seen.contains(&test.origin()));
+    /// Takes proven tests from another ledger in this clone, each once.
+    pub(super) fn inherit_tests<'a>(
+        &mut self,
+        tests: impl IntoIterator<Item = &'a ProvenTest>,
+    ) -> Result<()> {
+        let new = tests.into_iter().filter(|test| !self.seen.contains(&test.origin()));
         let tests: Vec<_> = new.cloned().collect();
         if tests.is_empty() {
             return Ok(());
@@ -79,7 +82,7 @@ impl Draft {
         permit: &Permit,
         may_demote: bool,
     ) -> Vec<FindingProof> {
-        let gate = &permit.gate;
+        let (gate, Some(result)) = (&permit.gate, permit.result()) else { return Vec::new() };
         let judge = |(index, finding): (usize, &Finding)| {
             let test = finding.reproduction.as_ref()?;
             let key = &finding.component;
@@ -91,9 +94,12 @@ impl Draft {
                 (Some(TestOutcome::Passed), _) => Proof::NotReproduced,
                 (Some(TestOutcome::NotRun) | None, _) => Proof::NotRun,
             };
-            let replaced = (self.replaceable(key, gate, test))
+            let replaced = (self.replaceable(result, finding))
                 .filter(|old| self.outcome(test, &old.raised_on) == Some(TestOutcome::Failed));
-            let always_blocks = finding.severity == Severity::Critical || gate.is_security();
+            let is_answered_open =
+                self.is_open(key, gate) && result.open_answers().any(|it| it.component == *key);
+            let always_blocks =
+                finding.severity == Severity::Critical || gate.is_security() || is_answered_open;
             Some(FindingProof {
                 finding: index,
                 component: key.clone(),
@@ -102,11 +108,10 @@ impl Draft {
                     && proof == Proof::NotReproduced
                     && finding.blocks()
                     && !always_blocks,
-                replaces: replaced.map(|old| old.reproduction.digest()).collect(),
+                replaces: Vec::from_iter(replaced.map(|old| old.reproduction.digest())),
             })
         };
-        let findings = permit.result().into_iter().flat_map(|result| &result.findings);
-        findings.enumerate().filter_map(judge).collect()
+        result.findings.iter().enumerate().filter_map(judge).collect()
     }
 
     /// The keys that block whatever the reviewer says, because a proven test has not passed on

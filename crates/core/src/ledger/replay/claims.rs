@@ -8,7 +8,7 @@ use crate::formats::{Finding, Verdict};
 use crate::id::{CommitId, Digest, GateName, Token};
 use crate::key::Key;
 
-use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, Record};
+use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, ProvenTest, Record};
 
 impl Ledger {
     pub(super) fn take_findings(
@@ -92,6 +92,7 @@ impl Ledger {
     }
 
     pub(in crate::ledger) fn take_dismissal(&mut self, dismissal: Dismissal) {
+        self.generation.verified.remove(&ProvenTest::name_for(&dismissal.key));
         self.standing.entry(dismissal.key.clone()).or_default().push(self.dismissals.len());
         self.dismissals.push(dismissal);
     }

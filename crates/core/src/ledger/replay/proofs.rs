@@ -25,7 +25,9 @@ impl Ledger {
     }
 
     pub(super) fn take_retirement(&mut self, retired: &Digest) {
-        self.tests.proven.retain(|test| test.reproduction.digest() != *retired);
+        for test in self.tests.proven.extract_if(.., |it| it.reproduction.digest() == *retired) {
+            self.generation.verified.remove(&test.name());
+        }
         self.generation.tests.failing.clear();
         self.drop_proofs_without_tests();
     }

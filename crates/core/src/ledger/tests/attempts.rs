@@ -21,6 +21,8 @@ enum Step {
     Resume,
     /// The branch is renamed, so a new ledger takes over.
     Rename,
+    /// Another change has its commits, and knows of it only through them.
+    BuildOn,
 }
 
 /// What has happened, counted apart from the ledger.
@@ -29,6 +31,8 @@ struct Counted {
     attempts: u32,
     cents: u32,
     is_guarded: bool,
+    /// By a repair of this very ledger.
+    has_edited: bool,
     old_tests_pass: bool,
     is_asked_about_tests: bool,
 }
@@ -49,6 +53,7 @@ fn no_attempt_starts_past_a_cap_and_no_edit_of_a_test_gets_green_unchecked() {
         Resume,
         Resume,
         Rename,
+        BuildOn,
     ];
     for_all(vec((select(steps), prop_oneof![Just(0), 0..90u32]), 0..30), |script| {
         let mut change = Change::new(&format!("{VERIFIED}max_repair_attempts: 3\nmax_cost: 1.5"));
@@ -77,6 +82,7 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
             let is_guarded = counted.is_guarded && !counted.is_asked_about_tests;
             *counted = Counted {
                 is_guarded,
+                has_edited: counted.has_edited && is_guarded,
                 old_tests_pass: counted.old_tests_pass,
                 ..Counted::default()
             };
@@ -84,7 +90,15 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         (Step::Rename, _) => {
             let mut next = change.cloned(&format!("next{}", change.clock));
             next.ask(|draft| draft.carry_on(change, &Overlap::default())).unwrap();
-            (*change, counted.old_tests_pass) = (next, false);
+            (*change, counted.old_tests_pass, counted.has_edited) = (next, false, false);
+        }
+        (Step::BuildOn, _) => {
+            let mut other = change.cloned(&format!("other{}", change.clock));
+            let repairs = change.attempts.all.iter().filter_map(Attempt::work);
+            for head in repairs.map(|work| &work.head) {
+                other.ask(|draft| draft.take_tests_on(change, head)).unwrap();
+            }
+            assert_eq!(!other.guarded_tests().is_empty(), counted.has_edited);
         }
         (Step::OldTests(pass), GatesClear) if counted.is_guarded => {
             verify_tree(change, OLD_TREE, pass);
@@ -123,6 +137,7 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
     change.ask(|draft| draft.end_attempt(&run, ending, usage)).unwrap();
     counted.cents += cents;
     counted.is_guarded |= step == Step::EditsATest;
+    counted.has_edited |= step == Step::EditsATest;
     if change.moved().is_some() {
         assert_eq!(change.take_move(), MoveOutcome::NewRound);
     }

@@ -183,6 +183,10 @@ impl Checked {
             let is_answered =
                 said.answer_for(key).is_some_and(|it| it.status != AnswerStatus::Open);
             assert!(is_raised || is_answered, "silence closed {key}");
+            assert!(
+                said.open_answers().all(|it| it.component != *key),
+                "{key} is answered as open"
+            );
         }
     }
 
@@ -225,6 +229,7 @@ impl Checked {
                 _ => {}
             }
         }
+        assert!(change.tests.proven.len() >= before.len(), "one test has replaced two");
         for old in before {
             let mut now = change.tests.proven.iter().filter(|it| it.is_for(old.key(), &old.gate));
             let stands_in = |it: &ProvenTest| {

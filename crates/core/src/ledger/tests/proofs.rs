@@ -205,6 +205,53 @@ fn a_replacement_counts_only_if_it_fails_where_the_blocker_was_raised() {
     }
 }
 
+fn tests_of(change: &Change) -> String {
+    words(change.proven_tests().map(|it| &it.reproduction.content))
+}
+
+#[test]
+fn a_passing_test_replaces_nothing_while_the_review_says_that_the_defect_is_there() {
+    let open = [("a.rs:f", AnswerStatus::Open)];
+    for (finding, answers) in
+        [("a.rs:f =weak", &open[..]), ("a.rs:f =weak", &[]), ("a.rs:f advisory =weak", &open)]
+    {
+        let mut change = repaired();
+        let outcome =
+            |name: &str, on| if (name, on) == ("weak", On::Head) { Passed } else { Failed };
+        change.prove(second(CODE, &[finding], answers), outcome);
+        assert_eq!((&*change.open(), &*tests_of(&change)), ("a.rs:f", "old"), "{finding}");
+    }
+}
+
+#[test]
+fn an_open_answer_blocks_even_beside_a_test_that_passes() {
+    let mut change = Change::new(REPRODUCING);
+    change.review(CODE, &["a.rs:f"]);
+    change.repair("a.rs");
+    change.prove(second(CODE, &["a.rs:f =t"], &[("a.rs:f", AnswerStatus::Open)]), |_, _| Passed);
+    assert_eq!(change.open(), "a.rs:f");
+}
+
+#[test]
+fn each_of_two_defects_on_one_key_keeps_a_test() {
+    let both = ["a.rs:f =one", "a.rs:f =two"];
+    for (again, kept) in [(&both[..], "one, two"), (&["a.rs:f =three"], "one, two, three")] {
+        let mut change = Change::new(REPRODUCING);
+        change.prove(second(CODE, &both, &[]), |_, _| Failed);
+        change.repair("a.rs");
+        change.prove(second(CODE, again, &[]), |_, _| Failed);
+        assert_eq!(tests_of(&change), kept);
+    }
+
+    let mut change = Change::new(REPRODUCING);
+    change.prove(second(CODE, &both, &[]), |_, _| Failed);
+    change.repair("a.rs");
+    let mut said = second(CODE, &["a.rs:f =better"], &[]);
+    said.findings[0].reproduction.as_mut().unwrap().path = test("two").path;
+    change.prove(said, |_, _| Failed);
+    assert_eq!(tests_of(&change), "one, better");
+}
+
 #[test]
 fn a_closed_blocker_opens_again_when_its_test_fails() {
     let mut change = repaired();

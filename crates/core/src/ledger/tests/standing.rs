@@ -9,6 +9,7 @@ use crate::standing::{self, Compared, Live, Standing, Stop};
 fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
     let seen = std::cell::RefCell::new(BTreeSet::new());
     let (tree, conflicts) = (object(1), ["a.rs".to_owned()]);
+    let (skipped, renamed) = (["a.rs".to_owned()], ["a.rs".to_owned(), "b.rs".to_owned()]);
     for_all(scripts(), |script| {
         play(script, |_, change, _| {
             if !change.state.is_open() {
@@ -22,7 +23,7 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
                 moved: moved.as_ref(),
                 tree: Ok(&tree),
                 held: &[],
-                paths: &[],
+                paths: &skipped,
             };
             let of = |live, stop, running| {
                 let it = standing::decide(change, Live::Compared(live), stop, running);
@@ -40,6 +41,13 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
                 && (moved.is_none() || is_kept);
             assert!(plain != Standing::Ready || (is_reviewed && change.open_keys().is_empty()));
             assert_eq!(plain == Standing::NeedsYou, change.state == EscalateHuman);
+
+            if change.skips().any(|skip| skip.by.is_none()) {
+                assert!(of(Compared { paths: &renamed, ..live }, None, false) < Standing::Ready);
+                let mut around = super::green::fine();
+                around.paths = renamed.to_vec();
+                assert!(super::green::judge(change, around).is_err());
+            }
 
             let red = Stop::CiFailed(vec!["build".to_owned()]);
             let parent = [Held::Parent(change.change().clone())];

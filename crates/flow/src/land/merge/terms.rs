@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::id::{Digest, TreeId};
-use git_gate_core::policy::{MergeMethod, Offered, Unmet};
+use git_gate_core::policy::{self, MergeMethod, Offered, Policy, Unmet};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files::{self, At};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,7 @@ impl Terms {
     }
 
     pub(crate) fn check_tree(&self, change: &Change<'_>, tree: &TreeId) -> Result<()> {
+        check_new_policy(change, tree)?;
         match &self.verify_path {
             Some(path) if !change.project.repo.has_path(tree, path)? => Err(Refusal::new(
                 Code::PathMissing,
@@ -105,4 +106,20 @@ impl Terms {
         }
         Ok(attested)
     }
+}
+
+/// Once a policy that is not valid has landed, no change can land, not even its fix.
+fn check_new_policy(change: &Change<'_>, tree: &TreeId) -> Result<()> {
+    let repo = &change.project.repo;
+    if change.span.diff(repo)?.paths().all(|path| path != policy::PATH) {
+        return Ok(());
+    }
+    let file = repo.read_file(&repo.scratch_commit(tree, &[])?, policy::PATH)?;
+    let parsed = file.map(|bytes| Policy::parse(&bytes)).transpose();
+    parsed.map(drop).map_err(|refusal| {
+        let again = change.ledger.change().land_command();
+        let hint =
+            format!("commit a fix that `git gate policy validate` accepts, then run: {again}");
+        refusal.during(format_args!("the {} that would land", policy::PATH)).with_hint(hint)
+    })
 }
