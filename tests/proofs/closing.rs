@@ -111,6 +111,19 @@ fn a_copy_of_the_head_that_was_proven_wrong_gets_its_test() {
 }
 
 #[test]
+fn a_change_that_is_built_on_an_amended_head_gets_its_test() {
+    let world = World::new();
+    let repo = proven(&world, "");
+    repo.git(&["commit", "--quiet", "--amend", "--message", "Reworded"]);
+    repo.gate(&[]).exits(1);
+    repo.git(&["switch", "--quiet", "--create", "built-on"]);
+    repo.commit("more.txt", "more\n");
+    repo.gate(&["close", "topic", "--reason", "it is wrong", "--yes"]).exits(0);
+    will_say(&world, &result("code-review", &[]));
+    assert_eq!(repo.gate_json("--merge", 1)["blockers"][0]["proof"], "regression");
+}
+
+#[test]
 fn a_run_that_is_killed_during_a_test_keeps_the_review_and_the_test() {
     for commits in [false, true] {
         let world = World::new();

@@ -71,6 +71,22 @@ fn no_reviewer_starts_past_max_cost() {
 }
 
 #[test]
+fn no_fallback_reviewer_starts_past_max_cost() {
+    let world = World::new();
+    let repo = world.repo();
+    let chain = "[{preset: claude}, {run: 'touch \"$HOME/fell-back\"'}]";
+    let policy = format!("gates: [code-review]\nreviewers: {{code-review: {chain}}}\nmax_cost: 1");
+    repo.commit(".orchestration/config.yaml", policy);
+    repo.git(&["switch", "--quiet", "--create", "topic"]);
+    repo.commit("cart.txt", "total 3\n");
+    claude(&world, json!({"total_cost_usd": 1.5}));
+    world.script("implementer", "cat > /dev/null");
+    repo.gate(&[]).exits(2).says("max_cost is reached");
+    repo.gate(&[]).exits(4).says("max_cost");
+    assert!(!world.path("home/fell-back").exists());
+}
+
+#[test]
 fn tokens_with_no_cost_are_recorded_and_said_to_be_unseen() {
     let world = World::new();
     let repo = red(&world, &format!("{CLAUDE}\nmax_cost: 1"), FIX);

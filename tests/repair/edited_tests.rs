@@ -17,6 +17,8 @@ fn a_person_decides_where_only_the_edited_tests_pass() {
     repo.git(&["branch", "--move", "renamed"]);
     repo.gate(&["--merge"]).exits(4);
     repo.gate_json("resume --reason intended --yes", 0);
+    repo.git(&["branch", "--move", "renamed-again"]);
+    repo.gate(&[]).exits(0);
     repo.gate(&["--merge"]).exits(0);
     assert_eq!(attempts(&world), 1);
 }
@@ -52,12 +54,17 @@ fn the_old_tests_follow_a_file_that_the_base_has_renamed() {
 
 #[test]
 fn the_edit_goes_with_its_commit_into_another_change() {
-    for closes in [false, true] {
+    for (closes, rebases) in [(false, false), (true, false), (true, true)] {
         let world = World::new();
         let repo =
             project(&world, "", &format!("echo 'total 4' > cart.txt; rm flaw.txt; {WEAKEN}"));
         repo.commit("flaw.txt", "blocking code-review total\n");
         repo.gate(&["--repair", "--review-only"]).exits(0);
+        if rebases {
+            repo.commit_on_main("news.txt", "news\n");
+            repo.git(&["rebase", "--quiet", "main"]);
+            repo.gate(&["--review-only"]).exits(0);
+        }
         repo.git(&["switch", "--quiet", "--create", "built-on"]);
         repo.commit("more.txt", "more\n");
         if closes {

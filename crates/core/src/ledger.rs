@@ -85,6 +85,7 @@ pub struct Ledger {
     pub opened: jiff::Timestamp,
     pub updated: jiff::Timestamp,
     tests: proofs::Tests,
+    later_heads: related::LaterHeads,
     granted_cycles: u32,
     design_failures: u32,
     repair_pending_review: bool,

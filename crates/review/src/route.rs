@@ -67,7 +67,12 @@ pub fn check_installed(reviewer: &Reviewer, dir: &Path) -> Result<()> {
     let word = text::shell(&program);
     let (fault, fix) = match (program.contains('/'), dir.join(&program).is_file()) {
         (true, true) => ("is not executable", format!("chmod +x {word}")),
-        (true, false) => ("does not exist", "put it there, or fix its path in the policy".into()),
+        (true, false) => (
+            "does not exist",
+            "put it there, or fix its path in the policy. A change that fixes the policy runs \
+             with: --config .orchestration/config.yaml"
+                .into(),
+        ),
         (false, _) => (
             "is not installed, or not on PATH",
             format!("install {word}, or name another program in the policy"),

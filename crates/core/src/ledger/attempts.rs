@@ -104,9 +104,9 @@ impl Used {
         self.add_tests(&other.edited_tests);
     }
 
-    fn add_tests(&mut self, tests: &[EditedTest]) {
-        let known: BTreeSet<_> = self.edited_tests.iter().map(EditedTest::origin).collect();
-        self.edited_tests.extend(tests.iter().filter(|it| !known.contains(&it.origin())).cloned());
+    pub(super) fn add_tests<'a>(&mut self, tests: impl IntoIterator<Item = &'a EditedTest>) {
+        let mut known: BTreeSet<_> = self.edited_tests.iter().map(EditedTest::origin).collect();
+        self.edited_tests.extend(tests.into_iter().filter(|it| known.insert(it.origin())).cloned());
     }
 }
 
@@ -210,16 +210,14 @@ impl Ledger {
         self.rules.max_repair_attempts.unwrap_or(MOST_ATTEMPTS)
     }
 
+    /// `max_cost`, once the change has cost that much.
+    pub fn reached_max_cost(&self) -> Option<Cost> {
+        self.rules.max_cost.filter(|most| self.attempts.cost() >= *most)
+    }
+
     /// The edits of tests that no person has accepted.
     pub(super) fn unaccepted_tests(&self) -> impl Iterator<Item = &EditedTest> {
         self.attempts.used.edited_tests.iter().filter(|it| !self.resumed.contains(&it.origin()))
-    }
-
-    /// Those of this ledger's own repairs, each after the head that the repair made.
-    pub(super) fn unaccepted_edits(&self) -> impl Iterator<Item = (&CommitId, &EditedTest)> {
-        let repairs = self.attempts.all.iter().filter_map(Attempt::work);
-        let edits = repairs.flat_map(|work| work.edited_tests.iter().map(|it| (&work.head, it)));
-        edits.filter(|(_, test)| !self.resumed.contains(&test.origin()))
     }
 
     /// The test files that must also pass as they were, each with the head that has that version.

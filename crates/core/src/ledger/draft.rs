@@ -140,8 +140,11 @@ impl Draft {
         let blocked = self.state == State::Review && self.blockers().any(|blocker| blocker.current);
         let (change, state, event) = (self.change(), self.state, text::wire_name(&trigger));
         let but = if blocked { " with a current blocker" } else { "" };
-        let message =
-            format!("{change} is in {state}{but}, where the table has no row for {event}");
+        let message = if state.is_open() {
+            format!("{change} is in {state}{but}, where the table has no row for {event}")
+        } else {
+            format!("{change} has been {state}, so nothing more is recorded for it")
+        };
         Refusal::new(Code::WrongState, message, self.next().to_string())
     }
 

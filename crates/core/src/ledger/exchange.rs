@@ -214,6 +214,9 @@ impl Ledger {
         }
         self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
         self.escalations.extend(import.escalations);
+        if let Some(head) = self.newest().map(|target| target.head.clone()) {
+            self.note_head_with_edits(&head);
+        }
         self.drop_proofs_without_tests();
         Ok(())
     }
@@ -235,6 +238,8 @@ impl Ledger {
         }
         if self.holds_clear(&target.head, &target.base) {
             self.generation.clearances.insert(digest);
+            self.note_head(&target.head);
+            self.take_decisions(resumed, dismissals, stamp);
             return Ok(());
         }
 
@@ -252,18 +257,7 @@ impl Ledger {
         for skip in skips {
             self.apply(super::Event::GateSkipped { skip }, stamp)?;
         }
-        self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
-        self.seen.extend(resumed.iter().cloned());
-        self.resumed.extend(resumed);
-        for dismissal in dismissals {
-            if !self.dismissals_of(&dismissal.key).any(|held| *held == dismissal) {
-                self.decisions.push((
-                    stamp.clone(),
-                    super::Event::BlockerDismissed { dismissal: dismissal.clone() },
-                ));
-                self.take_dismissal(dismissal);
-            }
-        }
+        self.take_decisions(resumed, dismissals, stamp);
         let round = self.generation.number;
         for key in &self.live {
             let component = self.components.get_mut(key).expect("a live key has a component");
@@ -281,6 +275,22 @@ impl Ledger {
             self.take_record(Record { round, ..record })?;
         }
         Ok(())
+    }
+
+    /// What people decided in the clone that signed a clearance.
+    fn take_decisions(&mut self, resumed: Vec<Digest>, dismissals: Vec<Dismissal>, stamp: &Stamp) {
+        self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
+        self.seen.extend(resumed.iter().cloned());
+        self.resumed.extend(resumed);
+        for dismissal in dismissals {
+            if !self.dismissals_of(&dismissal.key).any(|held| *held == dismissal) {
+                self.decisions.push((
+                    stamp.clone(),
+                    super::Event::BlockerDismissed { dismissal: dismissal.clone() },
+                ));
+                self.take_dismissal(dismissal);
+            }
+        }
     }
 
     fn start_imported_generation(

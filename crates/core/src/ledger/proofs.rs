@@ -58,6 +58,11 @@ impl ProvenTest {
         self.key() == key && self.gate == *gate
     }
 
+    /// A replacement changes the test, and nothing about what it proves.
+    pub(super) fn may_have_replaced(&self, old: &Self) -> bool {
+        (&self.gate, &self.finding, &self.raised_on) == (&old.gate, &old.finding, &old.raised_on)
+    }
+
     pub(super) fn as_finding(&self) -> Finding {
         Finding { reproduction: Some(self.reproduction.clone()), ..self.finding.clone() }
     }

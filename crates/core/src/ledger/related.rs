@@ -1,10 +1,14 @@
 //! Changes that share work: which carries on from which, and which holds another back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::Ledger;
+use super::{EditedTest, Ledger, ProvenTest};
 use crate::footprint::Footprint;
 use crate::id::{ChangeId, CommitId};
+
+/// For each head on which a test proved a blocker, or from which a repair edited a test, the heads
+/// that followed it. After a rebase or an amend, git cannot tell that they hold the same work.
+pub(super) type LaterHeads = BTreeMap<CommitId, BTreeSet<CommitId>>;
 
 /// How a live change relates to another ledger, as git and the forge show it.
 #[derive(Clone, Debug, Default)]
@@ -64,11 +68,37 @@ impl Ledger {
         (overlap.same_head && !overlap.same_name) || (follows && !overlap.goes_on_beside)
     }
 
-    /// The commits whose tests go wherever they go: those on which a test proved a blocker, and the
-    /// repairs whose edits of tests no person has accepted.
+    /// The commits about whose tests another change must ask this ledger, if it would land them.
     pub fn commits_with_tests(&self) -> BTreeSet<&CommitId> {
-        let edits = self.unaccepted_edits().map(|(repair, _)| repair);
-        self.proven_tests().map(|test| &test.raised_on).chain(edits).collect()
+        let proven = self.proven_tests().flat_map(|test| self.heads_with_test(test));
+        let edits = self.attempts.used.edited_tests.iter();
+        proven.chain(edits.flat_map(|edit| self.heads_with_edit(edit))).collect()
+    }
+
+    /// The head on which it proved its blocker, and every later one.
+    pub(super) fn heads_with_test<'a>(
+        &'a self,
+        ProvenTest { raised_on, .. }: &'a ProvenTest,
+    ) -> impl Iterator<Item = &'a CommitId> {
+        self.later_heads.get(raised_on).into_iter().flatten().chain([raised_on])
+    }
+
+    /// The repair that made it, and every later head.
+    pub(super) fn heads_with_edit(&self, edit: &EditedTest) -> impl Iterator<Item = &CommitId> {
+        self.later_heads.get(&edit.before).into_iter().flatten()
+    }
+
+    pub(super) fn note_head(&mut self, head: &CommitId) {
+        for test in self.tests.proven.iter().filter(|it| it.raised_on != *head) {
+            self.later_heads.entry(test.raised_on.clone()).or_default().insert(head.clone());
+        }
+        self.note_head_with_edits(head);
+    }
+
+    pub(super) fn note_head_with_edits(&mut self, head: &CommitId) {
+        for edit in self.attempts.used.edited_tests.iter().filter(|it| it.before != *head) {
+            self.later_heads.entry(edit.before.clone()).or_default().insert(head.clone());
+        }
     }
 
     /// Whether the change of `other`, which has some of this one's commits, may not land them.

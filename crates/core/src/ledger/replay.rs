@@ -6,7 +6,9 @@ mod proofs;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Cause, Design, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target};
+use super::{
+    Cause, Design, Ending, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target,
+};
 use crate::formats::ReviewResult;
 use crate::green::WITH_OLD_TESTS;
 use crate::id::{GateName, Token};
@@ -58,6 +60,7 @@ impl Ledger {
             opened: stamp.time,
             updated: stamp.time,
             tests: Default::default(),
+            later_heads: Default::default(),
             granted_cycles: 0,
             design_failures: 0,
             repair_pending_review: false,
@@ -90,7 +93,9 @@ impl Ledger {
         if event.is_a_persons_decision() {
             self.decisions.push((stamp.clone(), event.clone()));
         }
+        let edits = self.attempts.used.edited_tests.len();
         self.attempts.apply(&event, self.generation.number);
+        self.marker.take_if(|_| self.attempts.used.edited_tests.len() > edits);
         match event {
             Event::Opened { .. } => return Err("the ledger is opened twice"),
             Event::Linked { identity } => self.identity = identity,
@@ -139,6 +144,7 @@ impl Ledger {
             Event::ReviewAsked => self.generation.tests.failing.clear(),
             Event::Moved { target, .. } => {
                 self.marker = None;
+                self.note_head(&target.head);
                 // In this state, any move that is not kept is followed by a new generation.
                 self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
                 self.generation.moved_to = Some(target);
@@ -182,6 +188,9 @@ impl Ledger {
                 self.merge = Some(merge);
             }
             Event::Closed { replaced, .. } => self.replaced = replaced,
+            Event::AttemptEnded { ending: Ending::Accepted(work), .. } => {
+                self.note_head(&work.head)
+            }
             Event::RebindAsked { .. }
             | Event::AttemptStarted { .. }
             | Event::AttemptEnded { .. }
@@ -218,6 +227,7 @@ impl Ledger {
         cause: Cause,
         stamp: &Stamp,
     ) {
+        self.note_head(&target.head);
         let open = self.open_keys();
         self.live.retain(|key| {
             let component = self.components.get_mut(key).expect("a live key has a component");

@@ -43,7 +43,12 @@ impl Versions<'_> {
         if own == self.ancestor || own == other || own == self.resolved {
             return false;
         }
-        let restored = &(&lines(self.ancestor) - &lines(own)) & &lines(self.resolved);
+        // The other side may have added, somewhere else, a line that this one removed.
+        let mut restored = &(&lines(self.ancestor) - &lines(own)) & &lines(self.resolved);
+        restored.retain(|line| {
+            let count = |text| all_lines(text).filter(|it| it == line).count();
+            count(self.resolved) > count(other).saturating_sub(count(self.ancestor))
+        });
         if !words(restored).is_empty() {
             return true;
         }
@@ -74,7 +79,11 @@ pub fn gives_a_reason(line: &str, path: &str) -> bool {
 }
 
 fn lines(text: Option<&str>) -> BTreeSet<&str> {
-    text.unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+    all_lines(text).collect()
+}
+
+fn all_lines(text: Option<&str>) -> impl Iterator<Item = &str> {
+    text.unwrap_or_default().lines().map(str::trim).filter(|line| !line.is_empty())
 }
 
 fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {

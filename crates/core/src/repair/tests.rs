@@ -90,6 +90,11 @@ fn a_side_is_dropped_when_nothing_of_it_is_left() {
         (["old", "old", "new", "old"], Some(Side::Base)),
         (["log\nbug", "log\nbug\ntax", "log\ntip", "log\nbug\ntip\ntax"], Some(Side::Base)),
         (["log\nbug", "log\nbug\ntax", "log\ntip", "log\ntip\ntax"], None),
+        (["f\nreturn", "f\nraise", "f\nreturn\ng\nreturn", "f\nraise\ng\nreturn"], None),
+        (
+            ["f\nreturn", "f\nraise", "f\nreturn\ng\nreturn", "f\nraise\nreturn\ng\nreturn"],
+            Some(Side::Branch),
+        ),
     ] {
         assert_eq!(merge(texts).dropped(), dropped, "{texts:?}");
     }

@@ -60,7 +60,7 @@ pub(crate) fn open(
         draft.link(identity.clone())?;
         draft.follow()?;
         previous.iter().try_for_each(|(previous, overlap)| draft.carry_on(previous, overlap))?;
-        with_tests.iter().try_for_each(|(other, commit)| draft.take_tests_on(other, commit))
+        draft.take_tests_on(&with_tests)
     })?;
     if writer.records {
         cleanup::keep(&project.repo, &ledger, &span.head)?;

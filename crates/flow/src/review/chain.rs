@@ -61,6 +61,11 @@ impl Review<'_> {
         while let Some(at) = next_reviewer(chain, &failed) {
             let reviewer = &chain[at];
             if let Some(failed) = &last {
+                if ledger.reached_max_cost().is_some() && !reviewer.route.is_tool() {
+                    console
+                        .note(&format!("{gate}: max_cost is reached, so no other reviewer runs"));
+                    break;
+                }
                 console.note(&format!("{gate}: {failed}; trying {}", describe(reviewer)));
             }
             if reviewer.route == Route::Desktop {

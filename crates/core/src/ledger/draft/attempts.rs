@@ -47,8 +47,8 @@ impl Draft {
 
     /// Returns false, and escalates, if the change has cost as much as `max_cost` allows.
     pub fn may_spend(&mut self) -> Result<bool> {
+        let Some(most) = self.reached_max_cost() else { return Ok(true) };
         let cost = self.attempts.cost();
-        let Some(most) = self.rules.max_cost.filter(|most| cost >= *most) else { return Ok(true) };
         self.escalate(&format!("its agents have cost {cost}, and max_cost is {most}"))?;
         Ok(false)
     }

@@ -1,14 +1,13 @@
 //! Decides what to take from other ledgers of the same change.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::Draft;
 use crate::Result;
 use crate::id::{CommitId, Digest};
 use crate::ledger::exchange::{Import, Travelling};
-use crate::ledger::{
-    Cause, Clearance, Escalation, Event, Ledger, Overlap, ProvenTest, Standing, Used,
-};
+use crate::ledger::{Cause, Clearance, Escalation, Event, Ledger, Overlap, Standing, Used};
 use crate::machine::Trigger;
 
 /// No real change comes near this, and past it a counter could overflow.
@@ -92,22 +91,30 @@ impl Draft {
         Ok(())
     }
 
-    /// For a change that would land `commit` of another one, which may be open or closed. It must
-    /// pass the tests that proved a blocker there, and those that a repair edited there.
-    pub fn take_tests_on(&mut self, other: &Ledger, commit: &CommitId) -> Result<()> {
-        // Its own test for that blocker may have replaced this one.
-        let has_own =
-            |new: &ProvenTest| self.tests.proven.iter().any(|it| it.is_for(new.key(), &new.gate));
-        let proven = other.proven_tests().filter(|it| it.raised_on == *commit && !has_own(it));
-        self.inherit_tests(proven.collect::<Vec<_>>())?;
+    /// For a change that would land commits of other ones, which may be open or closed. It must pass
+    /// the tests that proved a blocker there, and those that a repair edited there.
+    pub fn take_tests_on(&mut self, found: &[(Ledger, CommitId)]) -> Result<()> {
+        let mut newest_first: Vec<_> = found.iter().collect();
+        newest_first.sort_by_key(|(other, _)| Reverse(other.updated));
+        for (other, commit) in newest_first {
+            let proven = other.proven_tests().filter(|test| {
+                other.heads_with_test(test).any(|head| head == commit)
+                    && !self.tests.proven.iter().any(|own| own.may_have_replaced(test))
+            });
+            self.inherit_tests(proven.collect::<Vec<_>>())?;
+        }
 
-        let known = &self.attempts.used.edited_tests;
-        let edits = other.unaccepted_edits().filter(|it| it.0 == commit && !known.contains(it.1));
-        let edited_tests: Vec<_> = edits.map(|(_, test)| test.clone()).collect();
-        if edited_tests.is_empty() {
+        let mut used = Used::default();
+        for (other, commit) in found {
+            used.add_tests(other.unaccepted_tests().filter(|edit| {
+                other.heads_with_edit(edit).any(|head| head == commit)
+                    && !self.attempts.used.edited_tests.contains(edit)
+                    && !found.iter().any(|(it, _)| it.resumed.contains(&edit.origin()))
+            }));
+        }
+        if used.edited_tests.is_empty() {
             return Ok(());
         }
-        let used = Used { edited_tests, ..Used::default() };
         self.import(&[Standing { used, ..Standing::default() }]).map(drop)
     }
 
@@ -119,8 +126,11 @@ impl Draft {
     /// The caller has checked the signature, and [`Clearance::mismatch`].
     /// Returns whether it was taken.
     pub fn import_clearance(&mut self, clearance: &Clearance, signer: &str) -> Result<bool> {
-        let Clearance { target, verifications, .. } = clearance;
+        let Clearance { target, verifications, tests, dismissals, resumed, .. } = clearance;
         let adds_nothing = self.holds_clear(&target.head, &target.base)
+            && tests.iter().all(|test| self.seen.contains(&test.origin()))
+            && dismissals.iter().all(|it| self.dismissals_of(&it.key).any(|held| held == it))
+            && resumed.iter().all(|origin| self.resumed.contains(origin))
             && verifications
                 .iter()
                 .all(|pass| self.verification(&pass.tree, &pass.command).is_some());

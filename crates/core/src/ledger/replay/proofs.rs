@@ -37,6 +37,7 @@ impl Ledger {
             self.seen.insert(test.origin());
             if !self.tests.proven.iter().any(|held| held.origin() == test.origin()) {
                 self.tests.proven.push(test);
+                self.marker = None;
             }
         }
     }

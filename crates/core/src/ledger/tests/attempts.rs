@@ -21,7 +21,7 @@ enum Step {
     Resume,
     /// The branch is renamed, so a new ledger takes over.
     Rename,
-    /// Another change has its commits, and knows of it only through them.
+    /// Another change has its newest commit, and knows of it only through that.
     BuildOn,
 }
 
@@ -31,8 +31,6 @@ struct Counted {
     attempts: u32,
     cents: u32,
     is_guarded: bool,
-    /// By a repair of this very ledger.
-    has_edited: bool,
     old_tests_pass: bool,
     is_asked_about_tests: bool,
 }
@@ -82,7 +80,6 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
             let is_guarded = counted.is_guarded && !counted.is_asked_about_tests;
             *counted = Counted {
                 is_guarded,
-                has_edited: counted.has_edited && is_guarded,
                 old_tests_pass: counted.old_tests_pass,
                 ..Counted::default()
             };
@@ -90,15 +87,13 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         (Step::Rename, _) => {
             let mut next = change.cloned(&format!("next{}", change.clock));
             next.ask(|draft| draft.carry_on(change, &Overlap::default())).unwrap();
-            (*change, counted.old_tests_pass, counted.has_edited) = (next, false, false);
+            (*change, counted.old_tests_pass) = (next, false);
         }
         (Step::BuildOn, _) => {
             let mut other = change.cloned(&format!("other{}", change.clock));
-            let repairs = change.attempts.all.iter().filter_map(Attempt::work);
-            for head in repairs.map(|work| &work.head) {
-                other.ask(|draft| draft.take_tests_on(change, head)).unwrap();
-            }
-            assert_eq!(!other.guarded_tests().is_empty(), counted.has_edited);
+            let found = [(Ledger::clone(change), change.live.head.clone())];
+            other.ask(|draft| draft.take_tests_on(&found)).unwrap();
+            assert_eq!(!other.guarded_tests().is_empty(), counted.is_guarded);
         }
         (Step::OldTests(pass), GatesClear) if counted.is_guarded => {
             verify_tree(change, OLD_TREE, pass);
@@ -137,7 +132,6 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
     change.ask(|draft| draft.end_attempt(&run, ending, usage)).unwrap();
     counted.cents += cents;
     counted.is_guarded |= step == Step::EditsATest;
-    counted.has_edited |= step == Step::EditsATest;
     if change.moved().is_some() {
         assert_eq!(change.take_move(), MoveOutcome::NewRound);
     }

@@ -31,6 +31,20 @@ fn a_fresh_clone_is_no_second_draw() {
 }
 
 #[test]
+fn a_clone_that_is_already_clear_takes_what_people_decided_in_a_clearance() {
+    let mut first = reviewed(ONE_GATE, &[]);
+    let mut clear = elsewhere(&first, "clear", &[]);
+    assert!(!clear.take(&first.clearance().unwrap()));
+    first.ask(|draft| draft.escalate("look at it")).unwrap();
+    first.ask(|draft| draft.resume("it is fine", None)).unwrap();
+    if first.state == Review {
+        first.review(CODE, &[]);
+    }
+    assert!(clear.take(&first.clearance().unwrap()));
+    assert_eq!(clear.clearance().unwrap().resumed.len(), 1);
+}
+
+#[test]
 fn a_fresh_clone_at_another_head_has_moved() {
     let first = reviewed(ONE_GATE, &["a.rs:f"]);
     let mut fresh = first.cloned("fresh");

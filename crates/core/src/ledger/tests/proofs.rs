@@ -290,4 +290,19 @@ fn a_renamed_branch_and_a_signed_clearance_bring_the_tests() {
     let mut signed = author.cloned("there");
     assert!(signed.take(&author.clearance().unwrap()));
     assert_eq!(signed.proven_tests().count(), 1);
+
+    let mut clear = author.cloned("clear");
+    clear.review(CODE, &[]);
+    assert!(clear.take(&author.clearance().unwrap()));
+    assert_eq!((clear.state, clear.proven_tests().count()), (GatesClear, 1));
+}
+
+#[test]
+fn a_change_with_its_own_test_of_a_key_takes_anothers_test_of_it_too() {
+    let first = repaired();
+    let mut other = first.cloned("other");
+    other.prove(second(CODE, &["a.rs:f=another"], &[]), |_, _| Failed);
+    let found = [(Ledger::clone(&first), first.live.head.clone())];
+    other.ask(|draft| draft.take_tests_on(&found)).unwrap();
+    assert_eq!(other.proven_tests().count(), 2);
 }
