@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use git_gate_core::formats::ReviewResult;
-use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::policy::{self, Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment::find_program;
 
@@ -69,9 +69,11 @@ pub fn check_installed(reviewer: &Reviewer, dir: &Path) -> Result<()> {
         (true, true) => ("is not executable", format!("chmod +x {word}")),
         (true, false) => (
             "does not exist",
-            "put it there, or fix its path in the policy. A change that fixes the policy runs \
-             with: --config .orchestration/config.yaml"
-                .into(),
+            format!(
+                "put it there, or fix its path in the policy. A change that fixes the policy runs \
+                 with: --config {}",
+                policy::PATH
+            ),
         ),
         (false, _) => (
             "is not installed, or not on PATH",

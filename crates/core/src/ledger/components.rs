@@ -147,7 +147,11 @@ impl Ledger {
         self.dismissals_of(key).any(|dismissal| dismissal.gates.contains(gate))
     }
 
-    pub(super) fn dismissals_of(&self, key: &Key) -> impl Iterator<Item = &Dismissal> {
+    pub(super) fn holds_dismissal(&self, dismissal: &Dismissal) -> bool {
+        self.dismissals_of(&dismissal.key).any(|held| held == dismissal)
+    }
+
+    fn dismissals_of(&self, key: &Key) -> impl Iterator<Item = &Dismissal> {
         self.standing.get(key).into_iter().flatten().map(|index| &self.dismissals[*index])
     }
 

@@ -283,7 +283,7 @@ impl Ledger {
         self.seen.extend(resumed.iter().cloned());
         self.resumed.extend(resumed);
         for dismissal in dismissals {
-            if !self.dismissals_of(&dismissal.key).any(|held| *held == dismissal) {
+            if !self.holds_dismissal(&dismissal) {
                 self.decisions.push((
                     stamp.clone(),
                     super::Event::BlockerDismissed { dismissal: dismissal.clone() },

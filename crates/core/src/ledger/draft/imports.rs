@@ -129,7 +129,7 @@ impl Draft {
         let Clearance { target, verifications, tests, dismissals, resumed, .. } = clearance;
         let adds_nothing = self.holds_clear(&target.head, &target.base)
             && tests.iter().all(|test| self.seen.contains(&test.origin()))
-            && dismissals.iter().all(|it| self.dismissals_of(&it.key).any(|held| held == it))
+            && dismissals.iter().all(|it| self.holds_dismissal(it))
             && resumed.iter().all(|origin| self.resumed.contains(origin))
             && verifications
                 .iter()
