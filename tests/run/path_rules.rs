@@ -142,7 +142,9 @@ fn a_security_review_follows_a_file_that_the_base_has_renamed() {
     repo.commit("a.txt", format!("{LINES}9\n"));
     repo.gate(&[]).exits(0);
     assert_eq!(world.take_calls(), ["code-review"]);
+    assert_eq!(repo.gate_json("list", 0)["changes"][0]["standing"], "ready");
     repo.rename_on_main("a.txt", "auth/a.txt");
+    assert_eq!(repo.gate_json("list", 0)["changes"][0]["standing"], "unreviewed");
     repo.gate(&["--merge"]).exits(0);
     assert!(world.take_calls().contains(&"security-review".to_owned()));
 }

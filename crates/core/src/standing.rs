@@ -62,6 +62,8 @@ pub struct Compared<'a> {
     pub held: &'a [Held],
     /// As in [`crate::green::Live`].
     pub paths: &'a [String],
+    /// The round waived the security review, and the policy now requires it.
+    pub has_stale_waiver: bool,
 }
 
 /// `ledger` is as a run would leave it on seeing the live head. `stop` is why the last run on that
@@ -163,7 +165,8 @@ fn blocked(ledger: &Ledger, live: Compared<'_>) -> Option<Assessment> {
 fn unreviewed(ledger: &Ledger, live: Compared<'_>) -> Option<Assessment> {
     let obstacle =
         review_obstacle(ledger, live.policy, (live.head, &ledger.identity.base), live.moved);
-    if obstacle.is_none() && !ledger.has_stale_skip(live.policy, live.paths) {
+    let is_stale = live.has_stale_waiver || ledger.has_stale_skip(live.policy, live.paths);
+    if obstacle.is_none() && !is_stale {
         return None;
     }
     let run = ledger.change().run_command();

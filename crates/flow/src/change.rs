@@ -144,21 +144,10 @@ impl Change<'_> {
         self.update(|draft| draft.rebind(&same, "a path rule no longer skips one of its gates"))
     }
 
-    /// A waiver may rest on a branch name that the forge does not bear out, if it was recorded step
-    /// by step, or on the name of a file that the base has since renamed.
     fn recheck_waiver(&mut self) -> Result<()> {
-        let (span, branch) = (&self.span, self.branch().as_str());
-        let waiver = self.ledger.generation.security.as_ref().filter(|it| !it.required);
-        let Some(waiver) = waiver else { return Ok(()) };
-        let is_doubtful = waiver.source_branch.as_deref() != Some(branch)
-            || !span.renamed_paths(&self.project.repo)?.is_empty();
-        if !is_doubtful || !span.security_decision(&self.project)?.required {
-            return Ok(());
-        }
-        let (decision, same) = (
-            span.security_decision(&self.project)?,
-            span.as_move(&self.project, &self.ledger, true)?,
-        );
+        let Self { project, span, ledger, .. } = self;
+        let Some(decision) = span.overruled_waiver(project, ledger)? else { return Ok(()) };
+        let same = span.as_move(project, ledger, true)?;
         self.update(|draft| match draft.state {
             State::Review => draft.decide_security(&same.target, decision),
             State::GatesClear => draft.rebind(&same, "it now requires a security review"),

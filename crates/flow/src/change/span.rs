@@ -167,6 +167,25 @@ impl Span {
         Ok(project.policy.security_decision(source, &self.identity.base, &paths, diff.patch()))
     }
 
+    /// The decision that requires a security review, where the round has waived it. A waiver may
+    /// rest on a branch name that the forge does not bear out, if it was recorded step by step, or on
+    /// the name of a file that the base has since renamed.
+    pub(crate) fn overruled_waiver(
+        &self,
+        project: &Project,
+        ledger: &Ledger,
+    ) -> Result<Option<SecurityDecision>> {
+        let waiver = ledger.generation.security.as_ref().filter(|it| !it.required);
+        let Some(waiver) = waiver else { return Ok(None) };
+        let branch = self.identity.branch.as_ref().map(|it| it.as_str());
+        if waiver.source_branch.as_deref() == branch
+            && self.renamed_paths(&project.repo)?.is_empty()
+        {
+            return Ok(None);
+        }
+        Ok(Some(self.security_decision(project)?).filter(|it| it.required))
+    }
+
     /// How this differs from the ledger's generation, if it does.
     pub fn move_from(&self, project: &Project, ledger: &Ledger) -> Result<Option<Move>> {
         let Some(old) = &ledger.generation.target else { return Ok(None) };

@@ -24,6 +24,7 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
                 tree: Ok(&tree),
                 held: &[],
                 paths: &skipped,
+                has_stale_waiver: false,
             };
             let of = |live, stop, running| {
                 let it = standing::decide(change, Live::Compared(live), stop, running);
@@ -56,6 +57,7 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
             );
             assert!(of(live, Some(&red), false) <= Standing::Blocked);
             assert!(of(Compared { held: &parent, ..live }, None, false) < Standing::Ready);
+            assert!(of(Compared { has_stale_waiver: true, ..live }, None, false) < Standing::Ready);
             assert!(of(live, None, true) <= Standing::Running);
         });
     });
