@@ -159,7 +159,9 @@ impl Lister<'_> {
             tree: tree.as_ref().map_err(Vec::as_slice),
             held: &held,
             paths: &span.ruled_paths(project)?,
-            has_stale_waiver: span.overruled_waiver(project, &ledger)?.is_some(),
+            // Finding out takes a merge, and only a clear change could be listed as ready.
+            has_stale_waiver: ledger.state == State::GatesClear
+                && span.overruled_waiver(project, &ledger)?.is_some(),
         });
         let (stop, running) = (inputs.stop(&span.head), inputs.running_since.is_some());
         let mut assessment = standing::decide(&ledger, live, stop, running);
