@@ -107,11 +107,13 @@ fn a_kill_just_before_or_after_the_base_moves_loses_nothing_and_leaves_no_marker
         repo.git(&["switch", "--quiet", "--detach"]);
         let hook = format!(
             "[ $1 = {stage} ] && grep -q refs/heads/main && [ -f \"$WORLD/pid\" ] || exit 0\n\
-             kill -9 $(cat \"$WORLD/pid\"); rm \"$WORLD/pid\"; exit {exit}"
+             gate=$(cat \"$WORLD/pid\"); rm \"$WORLD/pid\"; kill -9 $gate; exit {exit}"
         );
         world.script("reference-transaction", &hook);
         repo.git(&["config", "core.hooksPath", world.path("bin").to_str().unwrap()]);
         repo.run("sh", &["-c", "echo $$ > \"$WORLD/pid\"; exec git-gate land a b c"]);
+        // Git outlives the gate by a moment.
+        repo.run("sh", &["-c", "while [ -f .git/refs/heads/main.lock ]; do sleep 0.1; done"]);
         assert_eq!((on_main(&repo), world.read("pid")), (landed.to_owned(), String::new()));
         repo.gate(&["green", "assert", "a"]).exits(2);
 
