@@ -1,5 +1,6 @@
 //! Finds the repository, and reads its config, refs and files without starting a process.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -109,12 +110,24 @@ impl Repo {
         Some(value).filter(|value| !value.is_empty())
     }
 
-    /// The refs in a folder, where listing them needs no process.
-    pub(crate) fn names_under(&self, folder: &str) -> Option<Vec<String>> {
-        let local = Some(self.gix()).filter(|_| !self.reftable)?;
-        let refs = local.references().ok()?;
-        let names = refs.prefixed(format!("{folder}/").as_str()).ok()?;
-        names.map(|it| Some(it.ok()?.name().as_bstr().to_string())).collect()
+    /// The names of the refs in a folder, where listing them needs no process. It opens no loose ref.
+    pub(crate) fn names_under(&self, folder: &str) -> Option<BTreeSet<String>> {
+        (!self.reftable).then_some(())?;
+        let mut names = BTreeSet::new();
+        // Loose ones first: git packs a ref before it removes the file.
+        for file in walkdir::WalkDir::new(self.common_dir.join(folder)) {
+            let file = file.ok()?;
+            let name = file.path().to_str()?.get(self.common_dir.as_os_str().len() + 1..)?;
+            let is_ref = !file.file_type().is_dir() && !name.ends_with(".lock");
+            names.extend(is_ref.then(|| name.to_owned()));
+        }
+        let packed = self.gix().refs.cached_packed_buffer().ok()?;
+        if let Some(packed) = packed {
+            for found in packed.iter_prefixed(format!("{folder}/").into()).ok()? {
+                names.insert(found.ok()?.name.as_bstr().to_string());
+            }
+        }
+        Some(names)
     }
 
     pub fn remote_names(&self) -> Vec<String> {
