@@ -46,6 +46,37 @@ fn a_worktree_is_reused_clean_and_made_again_if_deleted() {
 }
 
 #[test]
+fn a_reused_worktree_holds_what_a_new_one_would() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let contents =
+        "git ls-files --stage; find . -name .git -prune -o -type f -perm -u+x -print | sort
+        find . -name .git -prune -o -print | sort | while read -r path; do
+            echo \"$path\"; readlink \"$path\" || [ -d \"$path\" ] || cat \"$path\"
+        done";
+    world.script("contents", contents);
+    world.write("before-code-review", r#"contents > "$WORLD/seen""#);
+    for edit in [
+        "mkdir dir; echo 1 > dir/a; echo 1 > b; ln -s b link",
+        "echo 2 > b; chmod +x dir/a; ln -sf dir/a link",
+        "echo 3 > '*'; echo 3 > ':!b'; echo 3 > -n; echo 3 > 'two words'",
+        "rm b",
+        "rm -r dir; echo 4 > dir",
+        "rm dir link; mkdir dir; echo 5 > dir/a; echo 5 > link",
+        "echo '* text eol=crlf' > dir/.gitattributes; echo 6 > dir/a; echo 6 > 'dir/!first'",
+        "for name in $(seq 30); do echo 7 > $name; done",
+        "true",
+    ] {
+        let commit = "git add --all; git commit --quiet --allow-empty --message Edit";
+        repo.run("sh", &["-ec", &format!("{edit}; {commit}")]).exits(0);
+        repo.gate(&[]).exits(0);
+        repo.git(&["worktree", "add", "--quiet", "--detach", "../new"]);
+        assert_eq!(world.read("seen"), world.at("new").run("contents", &[]).stdout, "{edit}");
+        repo.git(&["worktree", "remove", "../new"]);
+    }
+}
+
+#[test]
 fn gc_removes_only_what_the_gate_made_for_ended_changes() {
     let world = World::new();
     let repo = world.criticised(CODE, "");

@@ -39,7 +39,7 @@ impl Repo {
         is_wanted: impl Fn(&[u8]) -> bool,
     ) -> Result<BTreeSet<&'a CommitId>> {
         let ids: String = commits.iter().map(|commit| format!("{}\n", commit.id)).collect();
-        let git = self.git().with(|git| git.stdin_bytes(ids));
+        let git = self.git().without_index().with(|git| git.stdin_bytes(ids));
         let git = git.args(["diff-tree", "--stdin", "--always", "--root", "-r", "--unified=0"]);
         let git = git.args(["--text", "--find-renames", "--no-ext-diff", "--no-textconv"]);
         let Some(patches) = git.bytes_limited(LIMIT)? else {

@@ -79,7 +79,8 @@ pub enum Line<'a> {
 
 impl Repo {
     pub fn diff(&self, from: &CommitId, to: &CommitId) -> Result<Diff> {
-        let git = self.git().config(SETTINGS).arg("diff-tree").args(OPTIONS).args([from, to]);
+        let git = self.git().without_index().config(SETTINGS);
+        let git = git.arg("diff-tree").args(OPTIONS).args([from, to]);
         let bytes = git.bytes_limited(LIMIT)?.ok_or_else(|| {
             Refusal::new(
                 Code::DiffTooLarge,

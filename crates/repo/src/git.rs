@@ -39,6 +39,11 @@ impl Git {
         self.with(|command| command.args(settings.into_iter().flat_map(|setting| ["-c", setting])))
     }
 
+    /// For comparing commits. Git would first read the checkout's index, which is slow in a large one.
+    pub(crate) fn without_index(self) -> Self {
+        self.with(|command| command.env("GIT_INDEX_FILE", ""))
+    }
+
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
         if self.subcommand.is_none() {
             let name = arg.as_ref().to_string_lossy().into_owned();

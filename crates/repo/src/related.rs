@@ -102,7 +102,8 @@ impl Repo {
     /// The files in which the two differ.
     pub fn paths_between(&self, tree: &TreeId, commit: &CommitId) -> Result<Vec<String>> {
         let options = ["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none"];
-        Ok(fields(&self.git().args(options).arg(tree).arg(commit).bytes()?).collect())
+        Ok(fields(&self.git().without_index().args(options).arg(tree).arg(commit).bytes()?)
+            .collect())
     }
 
     /// The tree of `old`, moved from its merge base onto `base`. It holds the markers of any conflict.

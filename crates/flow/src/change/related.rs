@@ -113,7 +113,12 @@ impl<'a> Finder<'a> {
         heads.retain(|head| repo.has_commit(head) == Ok(true));
         let mut forks = Vec::new();
         for head in &heads {
-            forks.extend(repo.merge_base(head, &span.head)?);
+            let is_below = self.commits.contains(head);
+            forks.extend(if is_below {
+                Some(head.clone())
+            } else {
+                repo.merge_base(head, &span.head)?
+            });
         }
         // The commits of a parent that both are built on are not that ledger's own.
         let shared = match (self.commits.iter().find(|it| forks.contains(it)), ledger.newest()) {

@@ -11,6 +11,9 @@ use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
 
+/// Git matches each named file against the whole index, so naming many is slow.
+const FEW_FILES: usize = 20;
+
 #[derive(Clone, Debug)]
 pub struct Worktree {
     pub path: PathBuf,
@@ -91,8 +94,7 @@ impl Worktree {
         let unchanged = self.unchanged_mark().filter(|mark| mark.spared == digest());
         self.remove_mark()?;
         if let Some(mark) = unchanged {
-            // These look only at the files that differ between the commits.
-            self.git().args(["read-tree", "-m", "-u"]).args([&mark.head, head]).run()?;
+            self.write_differences(&mark.head, head)?;
             self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
             self.empty_submodules(head)?;
         } else {
@@ -103,6 +105,30 @@ impl Worktree {
             self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
         }
         self.write_mark(head, digest())
+    }
+
+    /// Brings the files and the index of an unchanged worktree from one commit to another.
+    fn write_differences(&self, from: &CommitId, to: &CommitId) -> Result<()> {
+        let options = ["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none"];
+        let listed = self.git().without_index().args(options).args([from, to]).bytes()?;
+        let listed: Vec<_> = listed.split_inclusive(|byte| *byte == 0).collect();
+        let changes = listed.as_chunks().0;
+        let is_plain = |[status, path]: &[&[u8]; 2]| {
+            matches!(*status, b"A\0" | b"M\0") && !path.ends_with(b".gitattributes\0")
+        };
+        if changes.is_empty() {
+            Ok(())
+        } else if changes.len() <= FEW_FILES && changes.iter().all(is_plain) {
+            // This reads only the trees that lead to these files, and `read-tree` reads them all.
+            let paths: Vec<_> =
+                changes.iter().flat_map(|[_, path]| [b":(literal)", *path]).collect();
+            let git = self.git().with(|git| git.stdin_bytes(paths.concat()));
+            git.args(["checkout", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"])
+                .arg(to)
+                .run()
+        } else {
+            self.git().args(["read-tree", "-m", "-u"]).args([from, to]).run()
+        }
     }
 
     /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.

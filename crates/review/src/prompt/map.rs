@@ -24,10 +24,14 @@ pub(super) fn of(paths: &[String]) -> String {
 }
 
 fn at_depth(paths: &[String], depth: usize) -> BTreeMap<&str, usize> {
-    let mut entries = BTreeMap::new();
-    for path in paths {
-        let end = path.match_indices('/').nth(depth - 1).map_or(path.len(), |(at, _)| at + 1);
-        *entries.entry(&path[..end]).or_default() += 1;
+    let (mut entries, mut rest) = (BTreeMap::new(), paths);
+    while let Some(path) = rest.first() {
+        let folder = path.match_indices('/').nth(depth - 1).map(|(at, _)| &path[..=at]);
+        // Git lists a folder's files together.
+        let files =
+            folder.map_or(1, |it| rest.iter().take_while(|path| path.starts_with(it)).count());
+        *entries.entry(folder.unwrap_or(path)).or_default() += files;
+        rest = &rest[files..];
     }
     entries
 }
