@@ -64,7 +64,8 @@ fn a_reused_worktree_holds_what_a_new_one_would() {
         "rm -r dir; echo 4 > dir",
         "rm dir link; mkdir dir; echo 5 > dir/a; echo 5 > link",
         "echo '* text eol=crlf' > dir/.gitattributes; echo 6 > dir/a; echo 6 > 'dir/!first'",
-        "for name in $(seq 30); do echo 7 > $name; done",
+        "echo '* text eol=lf' > dir/.gitattributes; echo 7 > dir/a; echo 7 > 'dir/!first'",
+        "for name in $(seq 30); do echo 8 > $name; done",
         "true",
     ] {
         let commit = "git add --all; git commit --quiet --allow-empty --message Edit";
