@@ -44,6 +44,12 @@ impl Git {
         self.with(|command| command.env("GIT_INDEX_FILE", ""))
     }
 
+    /// For a quick write to the gate's own refs or worktrees. It runs no hook, and Ctrl-C, which
+    /// would leave a lock file, does not reach it.
+    pub(crate) fn own_write(self) -> Self {
+        self.config(["core.hooksPath=/dev/null"]).with(Command::in_own_group)
+    }
+
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
         if self.subcommand.is_none() {
             let name = arg.as_ref().to_string_lossy().into_owned();

@@ -56,6 +56,17 @@ enum Input {
     File(PathBuf),
 }
 
+/// What a program shares with the gate.
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    /// It gets Ctrl-C, and can use the terminal.
+    SameGroup,
+    /// It gets no Ctrl-C, and would be suspended if it read from the terminal.
+    OwnGroup,
+    /// It has no terminal. Starting it copies this whole process, which slows a run of many changes.
+    OwnSession,
+}
+
 /// A program to run. It never inherits standard input.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -65,7 +76,7 @@ pub struct Command {
     dir: Option<PathBuf>,
     env: Vec<(OsString, Option<OsString>)>,
     input: Input,
-    uninterrupted: bool,
+    place: Place,
     /// What a refusal calls it.
     name: String,
     time_limit: TimeLimit,
@@ -80,7 +91,7 @@ impl Command {
             dir: None,
             env,
             input: Input::Nothing,
-            uninterrupted: false,
+            place: Place::SameGroup,
             name: program.as_ref().to_string_lossy().into_owned(),
             time_limit: TimeLimit::Ordinary,
         }
@@ -123,7 +134,12 @@ impl Command {
 
     /// For a quick write that would leave a lock file or half a checkout if Ctrl-C reached it.
     pub fn uninterrupted(self) -> Self {
-        Self { uninterrupted: true, ..self }
+        Self { place: Place::OwnSession, ..self }
+    }
+
+    /// As [`Self::uninterrupted`], for a program that never uses the terminal.
+    pub(crate) fn in_own_group(self) -> Self {
+        Self { place: Place::OwnGroup, ..self }
     }
 
     /// Chooses the limit of [`Self::output`], and what its refusal calls this command.
@@ -147,9 +163,11 @@ impl Command {
         if let Some(dir) = &self.dir {
             child = child.dir(dir);
         }
-        if self.uninterrupted {
-            child = group::in_new_session(&child);
-        }
+        let child = match self.place {
+            Place::SameGroup => child,
+            Place::OwnGroup => group::in_new_group(&child),
+            Place::OwnSession => group::in_new_session(&child),
+        };
         let child = match &self.input {
             Input::Nothing => child.stdin_null(),
             Input::Bytes(bytes) => child.stdin_bytes(bytes.clone()),

@@ -13,7 +13,6 @@ use self::forward::Forward;
 use crate::history::fields;
 use crate::hook::run_script;
 use crate::lock::Lock;
-use crate::process::Command;
 use crate::{Repo, files};
 
 impl Repo {
@@ -27,7 +26,7 @@ impl Repo {
         if self.resolve(name)?.as_ref() == Some(commit) {
             return Ok(());
         }
-        self.git().with(Command::uninterrupted).args(["update-ref", name, commit.as_str()]).run()
+        self.git().own_write().args(["update-ref", name, commit.as_str()]).run()
     }
 
     /// The full names of the refs at or under `prefix`.
@@ -36,6 +35,7 @@ impl Repo {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
+    /// Deletes refs of the gate's own.
     pub fn delete_refs(&self, names: &[String]) -> Result<()> {
         if names.is_empty() {
             return Ok(());
@@ -43,7 +43,8 @@ impl Repo {
         let script: String = names.iter().map(|name| format!("delete {name}\n")).collect();
         let _lock = self.lock_git()?;
         self.git()
-            .with(|git| git.stdin_bytes(script).uninterrupted())
+            .own_write()
+            .with(|git| git.stdin_bytes(script))
             .args(["update-ref", "--stdin"])
             .run()
     }

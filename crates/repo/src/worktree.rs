@@ -223,14 +223,14 @@ impl Repo {
         files::remove_dir(&worktree.path)?;
         let _lock = self.lock_git()?;
         files::remove_dir(&worktree.git_dir)?;
-        let add = checkout::isolated(self.git()).args([
+        let add = checkout::isolated(self.git()).own_write().args([
             "worktree",
             "add",
             "--quiet",
             "--detach",
             "--no-checkout",
         ]);
-        add.with(crate::process::Command::uninterrupted).arg(&worktree.path).arg(head).run()?;
+        add.arg(&worktree.path).arg(head).run()?;
         worktree.write_label()
     }
 }

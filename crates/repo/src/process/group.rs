@@ -81,15 +81,11 @@ struct Watchdog {
 
 impl Watchdog {
     fn start() -> Result<Self> {
-        let command = Command::shell(WATCHDOG);
+        // A group of its own outlives ours.
+        let command = Command::shell(WATCHDOG).in_own_group();
         let (reader, pipe) = super::pipe().map_err(|error| command.cannot_run(&error))?;
-        let process = command.spawn(|child| {
-            // A group of its own outlives ours, and is quicker to start than a session.
-            child.stdin_file(reader).stdout_null().stderr_null().before_spawn(|command| {
-                command.process_group(0);
-                Ok(())
-            })
-        })?;
+        let process =
+            command.spawn(|child| child.stdin_file(reader).stdout_null().stderr_null())?;
         Ok(Self { process, pipe })
     }
 
@@ -103,6 +99,13 @@ impl Drop for Watchdog {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait().map(drop));
     }
+}
+
+pub(super) fn in_new_group(child: &duct::Expression) -> duct::Expression {
+    child.before_spawn(|command| {
+        command.process_group(0);
+        Ok(())
+    })
 }
 
 /// The child leads a new process group, and has no terminal, as in CI. In a background group of our
