@@ -51,17 +51,11 @@ pub fn hooks_and_status(world: &World, table: &mut Table) {
         format!("refs/heads/topic {head} refs/heads/topic {:040}\n", 0)
     };
     let lines = [line(&few), line(&many)];
-    // The shell and the dynamic loader each take about half of the baseline's time.
-    let with_shell = if cfg!(target_feature = "crt-static") { 2.0 } else { 2.5 };
-    for (work, program, args, bar) in [
-        (
-            "pre-push on a feature branch",
-            "git-gate",
-            &["hook", "pre-push", "origin", "url"][..],
-            2.0,
-        ),
-        ("The same through the shim", "sh", &[".git/hooks/pre-push", "origin", "url"], with_shell),
-        ("`status`", "git-gate", &["status"], 2.0),
+    let bar = 2.0;
+    for (work, program, args) in [
+        ("pre-push on a feature branch", "git-gate", &["hook", "pre-push", "origin", "url"][..]),
+        ("The same through the shim", "sh", &[".git/hooks/pre-push", "origin", "url"]),
+        ("`status`", "git-gate", &["status"]),
     ] {
         let with_few = || time_with_input(&few, program, args, &lines[0]);
         let with_many = || time_with_input(&many, program, args, &lines[1]);
