@@ -65,6 +65,20 @@ fn a_policy_that_is_not_valid_does_not_land_and_one_that_has_landed_can_be_fixed
 }
 
 #[test]
+fn of_several_changes_only_a_blocked_one_keeps_its_reviewers_worktree() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "b"]);
+    branch(&repo, "flawed", "main", "flawed.txt", "blocking code-review total\n");
+    during_the_test(&world, "git worktree list > \"$WORLD/worktrees\"");
+    let answer = repo.gate_json("land a flawed b", 1);
+    assert_eq!(outcomes(&answer), "a:merged flawed:blocked b:merged");
+    let listed = world.read("worktrees");
+    let kept: Vec<_> = listed.lines().filter(|it| it.contains("review-code-review")).collect();
+    assert_eq!(kept.len(), 1, "{listed}");
+    assert!(kept[0].contains(&repo.git(&["rev-parse", "--short", "flawed"])), "{listed}");
+}
+
+#[test]
 fn a_base_that_moves_during_the_test_is_tested_again() {
     let world = World::new();
     let repo = project(&world, "", &["a", "right"]);

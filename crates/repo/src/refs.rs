@@ -2,6 +2,7 @@
 
 mod delete;
 mod forward;
+mod names;
 
 use std::path::PathBuf;
 
@@ -21,7 +22,8 @@ impl Repo {
         Lock::acquire(&self.gate_dir().join("locks/git"))
     }
 
-    /// Sets a ref of the gate's own.
+    /// Sets a ref of the gate's own. The commit must be here: a partial clone's fetch could not ask
+    /// for a password.
     pub fn set_ref(&self, name: &str, commit: &CommitId) -> Result<()> {
         if self.resolve(name)?.as_ref() == Some(commit) {
             return Ok(());

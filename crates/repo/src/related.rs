@@ -11,7 +11,7 @@ use crate::history::{MergedTree, fields};
 
 impl Repo {
     /// What `head` adds to `base`, newest first, and the refs under `prefix` that contain any of it.
-    /// The name of each of those refs ends with its commit.
+    /// Each of those refs is named `prefix/FOLDER/COMMIT`.
     pub fn commits_and_refs(
         &self,
         base: &CommitId,
@@ -50,7 +50,7 @@ impl Repo {
         // A run of one change would list the refs for nothing.
         (self.count_known_answers() >= 20).then_some(())?;
         let (mut containing, mut unknown) = (Vec::new(), Vec::new());
-        for name in self.names_under(prefix)? {
+        for name in self.names_two_below(prefix)? {
             let range = format!("{base}..{}", name.rsplit('/').next()?);
             let has_any = |listed: &str| {
                 listed.lines().any(|line| commits.iter().any(|it| line.starts_with(it)))

@@ -1,6 +1,5 @@
 //! Finds the repository, and reads its config, refs and files without starting a process.
 
-use std::collections::BTreeSet;
 use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -110,24 +109,18 @@ impl Repo {
         Some(value).filter(|value| !value.is_empty())
     }
 
-    /// The names of the refs in a folder, where listing them needs no process. It opens no loose ref.
-    pub(crate) fn names_under(&self, folder: &str) -> Option<BTreeSet<String>> {
-        (!self.reftable).then_some(())?;
-        let mut names = BTreeSet::new();
-        // Loose ones first: git packs a ref before it removes the file.
-        for file in walkdir::WalkDir::new(self.common_dir.join(folder)) {
-            let file = file.ok()?;
-            let name = file.path().to_str()?.get(self.common_dir.as_os_str().len() + 1..)?;
-            let is_ref = !file.file_type().is_dir() && !name.ends_with(".lock");
-            names.extend(is_ref.then(|| name.to_owned()));
-        }
-        let packed = self.gix().refs.cached_packed_buffer().ok()?;
-        if let Some(packed) = packed {
-            for found in packed.iter_prefixed(format!("{folder}/").into()).ok()? {
-                names.insert(found.ok()?.name.as_bstr().to_string());
-            }
-        }
-        Some(names)
+    /// Whether its refs are in files, and not in a reftable.
+    pub(crate) fn has_ref_files(&self) -> bool {
+        !self.reftable
+    }
+
+    /// `None` if `packed-refs` cannot be read.
+    pub(crate) fn packed_names_under(&self, prefix: &str) -> Option<Vec<String>> {
+        let Some(packed) = self.gix().refs.cached_packed_buffer().ok()? else {
+            return Some(Vec::new());
+        };
+        let refs = packed.iter_prefixed(format!("{prefix}/").into()).ok()?;
+        refs.map(|it| Some(it.ok()?.name.as_bstr().to_string())).collect()
     }
 
     pub fn remote_names(&self) -> Vec<String> {

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, LedgerId};
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Kind, Ledger};
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::pull_ref;
+use super::{Change, pull_ref};
 use crate::Console;
 
 pub(crate) const KEEP: &str = "refs/gate/keep";
@@ -30,8 +30,7 @@ pub struct Removed {
 pub(crate) fn keep(repo: &Repo, ledger: &Ledger, head: &CommitId) -> Result<()> {
     let name = format!("{KEEP}/{}/{head}", ledger.id);
     // A head that another clone reviewed may not have come with its ledger.
-    repo.set_ref(&name, head)
-        .or_else(|failed| if repo.has_commit(head)? { Err(failed) } else { Ok(()) })
+    if repo.has_commit(head)? { repo.set_ref(&name, head) } else { Ok(()) }
 }
 
 /// Where a repair that is not on its branch is kept.
@@ -76,6 +75,19 @@ pub(super) fn after_ending(
         console
             .note(&format!("some worktrees or refs remain ({failed}); `git gate gc` removes them"));
     }
+}
+
+/// Each is a whole checkout, so a run of many changes does not keep them until the changes land.
+/// A tool's stays, since it may hold a build.
+pub(crate) fn remove_reviewers_worktrees(
+    Change { project, ledger, request, .. }: &Change<'_>,
+) -> Result<()> {
+    let mut worktrees = project.repo.worktrees_of(&ledger.id)?;
+    worktrees.retain(|it| {
+        let Slot::Review(gate) = &it.label.slot else { return false };
+        ledger.rules.gates.get(gate).is_some_and(|it| it.kind == Kind::Reviewer)
+    });
+    remove_worktrees(&project.repo, worktrees, &[], request.console, &mut Removed::default())
 }
 
 pub(crate) fn remove_worktrees(

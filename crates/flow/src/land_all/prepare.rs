@@ -9,7 +9,7 @@ use git_gate_core::machine::State;
 use git_gate_repo::process::Jobs;
 
 use super::{Options, Wanted};
-use crate::change::{Access, Change, Found};
+use crate::change::{Access, Change, Found, cleanup};
 use crate::land::{self, history, merge, verify};
 use crate::report::{Conclusion, Outcome, Report};
 use crate::reproduce;
@@ -31,8 +31,12 @@ pub(super) fn all<'a>(
     let work = || {
         let places = std::iter::from_fn(|| todo.lock().ok()?.next());
         let prepare = |place: usize| {
-            one(&wanted[place], options)
-                .unwrap_or_else(|refusal| Prepared::Ended(Box::new(refusal.into())))
+            let prepared = one(&wanted[place], options);
+            if let (Ok(Prepared::Clear(change)), 2..) = (&prepared, wanted.len()) {
+                // What stays is removed when the change ends.
+                _ = cleanup::remove_reviewers_worktrees(change);
+            }
+            prepared.unwrap_or_else(|refusal| Prepared::Ended(Box::new(refusal.into())))
         };
         places.map(|place| (*place, prepare(*place))).collect::<Vec<_>>()
     };

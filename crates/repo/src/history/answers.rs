@@ -1,7 +1,7 @@
 //! Remembers git's answers about commits for as long as this process runs.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ffi::OsString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git_gate_core::Result;
@@ -9,7 +9,7 @@ use git_gate_core::Result;
 use crate::Repo;
 
 /// By repository and question. `None` is git's "no".
-type Answers = BTreeMap<PathBuf, BTreeMap<String, Option<String>>>;
+type Answers = BTreeMap<OsString, BTreeMap<String, Option<String>>>;
 
 fn answers() -> MutexGuard<'static, Answers> {
     static ANSWERS: Mutex<Answers> = Mutex::new(BTreeMap::new());
@@ -35,10 +35,10 @@ impl Repo {
     }
 
     pub(crate) fn known_answer(&self, args: &[&str]) -> Option<Option<String>> {
-        answers().get(self.common_dir())?.get(&args.join(" ")).cloned()
+        answers().get(self.common_dir().as_os_str())?.get(&args.join(" ")).cloned()
     }
 
     pub(crate) fn count_known_answers(&self) -> usize {
-        answers().get(self.common_dir()).map_or(0, BTreeMap::len)
+        answers().get(self.common_dir().as_os_str()).map_or(0, BTreeMap::len)
     }
 }

@@ -3,9 +3,8 @@
 //! Each write, rename or removal sets the status change time of a file or of its folder, and no
 //! program can set that time back.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -14,10 +13,7 @@ use git_gate_core::id::{CommitId, Digest};
 use serde::{Deserialize, Serialize};
 
 use super::Worktree;
-use crate::files::{self, At};
-
-/// Longer than the coarsest clock of a file system.
-const LONGEST_TICK: Duration = Duration::from_secs(3);
+use crate::files::{self, At, ChangeTime, LONGEST_TICK, changed_at};
 
 /// What the last reset left.
 #[derive(Serialize, Deserialize)]
@@ -26,13 +22,7 @@ pub(super) struct Mark {
     /// Of the patterns that the reset spared.
     pub spared: Digest,
     /// The git dir may be on another disk, with another clock, so the index is compared exactly.
-    index: Option<Time>,
-}
-
-type Time = (i64, i64);
-
-fn changed_at(file: &Metadata) -> Time {
-    (file.ctime(), file.ctime_nsec())
+    index: Option<ChangeTime>,
 }
 
 impl Worktree {
@@ -40,7 +30,7 @@ impl Worktree {
         self.side_dir().join("reset.json")
     }
 
-    fn index_time(&self) -> Option<Time> {
+    fn index_time(&self) -> Option<ChangeTime> {
         self.git_dir.join("index").metadata().ok().as_ref().map(changed_at)
     }
 
@@ -78,7 +68,7 @@ impl Worktree {
 }
 
 /// Goes down one level at a time, with the folders of a level shared among the cores.
-fn all_older(top: PathBuf, time: Time) -> bool {
+fn all_older(top: PathBuf, time: ChangeTime) -> bool {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut level = vec![top];
     while !level.is_empty() {
@@ -95,7 +85,7 @@ fn all_older(top: PathBuf, time: Time) -> bool {
 }
 
 /// The folders in these, or `None` if any entry has changed since `time`.
-fn older_subfolders(dirs: &[PathBuf], time: Time) -> io::Result<Option<Vec<PathBuf>>> {
+fn older_subfolders(dirs: &[PathBuf], time: ChangeTime) -> io::Result<Option<Vec<PathBuf>>> {
     let mut found = Vec::new();
     for dir in dirs {
         for entry in fs::read_dir(dir)? {
