@@ -36,6 +36,8 @@ pub(crate) struct Workspace<'a> {
     pub span: &'a Span,
     pub console: &'a dyn Console,
     pub material: Material,
+    /// The head's files, listed when a prompt first needs them. `None` where no prompt is made.
+    paths: Option<OnceLock<Result<Vec<String>>>>,
     trusted: PathBuf,
     exported: OnceLock<Result<()>>,
     private: PrivateFiles,
@@ -57,6 +59,7 @@ impl<'a> Workspace<'a> {
             span,
             console,
             material: Material::default(),
+            paths: None,
             trusted,
             exported: OnceLock::new(),
             private: project.private_files()?,
@@ -79,7 +82,17 @@ impl<'a> Workspace<'a> {
             change.request.console,
         )?;
         let material = Material { ci_evidence: ci_evidence(change), ..material };
-        Ok(Self { span, material, ..Self::of(change)? })
+        Ok(Self { span, ..Self::of(change)? }.for_prompts(material))
+    }
+
+    pub fn for_prompts(self, material: Material) -> Self {
+        Self { material, paths: Some(OnceLock::new()), ..self }
+    }
+
+    pub fn paths(&self) -> Result<&[String]> {
+        let Some(paths) = &self.paths else { return Ok(&[]) };
+        let list = || self.project.repo.paths_in(&self.span.head, "", true);
+        paths.get_or_init(list).as_deref().map_err(Refusal::clone)
     }
 
     /// Waits until `gate.jobs` or `gate.testJobs` lets the task start.
@@ -111,6 +124,7 @@ impl<'a> Workspace<'a> {
             diff: self.span.diff(&self.project.repo)?,
             policy: &self.project.policy,
             material: &self.material,
+            paths: self.paths()?,
             brief,
             since: None,
             task: &attempt.task,

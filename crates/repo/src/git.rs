@@ -44,8 +44,8 @@ impl Git {
         self.with(|command| command.env("GIT_INDEX_FILE", ""))
     }
 
-    /// For a quick write to the gate's own refs or worktrees. It runs no hook, and Ctrl-C, which
-    /// would leave a lock file, does not reach it.
+    /// For a quick write to the gate's own refs. It runs no hook, and Ctrl-C, which would leave a
+    /// lock file, does not reach it.
     pub(crate) fn own_write(self) -> Self {
         self.config(["core.hooksPath=/dev/null"]).with(Command::in_own_group)
     }

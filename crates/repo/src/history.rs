@@ -35,7 +35,7 @@ impl Repo {
 
     /// A commit that this clone does not have is nothing's ancestor.
     pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> Result<bool> {
-        if tip == ancestor {
+        if self.is_known_ancestor(ancestor, tip) {
             return Ok(true);
         }
         match self.ask_history(&["merge-base", "--is-ancestor", ancestor.as_str(), tip.as_str()]) {
@@ -102,11 +102,12 @@ impl Repo {
         Ok(self.git().args(["rev-parse", "--quiet", "--verify", &object]).answer()?.is_some())
     }
 
-    /// Runs away from any checkout, whose attributes could choose a merge driver.
     pub fn merge_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
+        if self.is_known_ancestor(ours, theirs) {
+            return self.tree_of(theirs).map(MergedTree::Clean);
+        }
         let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
-        let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
-        let git = git.args(options).args([ours, theirs]);
+        let git = self.bare_git().args(options).args([ours, theirs]);
         let output = git.output()?;
         if output.status.code() == Some(1) && !output.stdout.is_empty() {
             return Ok(MergedTree::Conflicts(fields(&output.stdout).skip(1).collect()));

@@ -6,7 +6,6 @@ use git_gate_core::Result;
 use git_gate_core::id::{BranchName, CommitId, TreeId};
 
 use crate::Repo;
-use crate::git::Git;
 use crate::history::{MergedTree, fields};
 
 impl Repo {
@@ -115,8 +114,8 @@ impl Repo {
         if old_base == base {
             return self.tree_of(old);
         }
-        let git = Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]));
-        let git = git
+        let git = self
+            .bare_git()
             .args(["merge-tree", "--write-tree", "-z"])
             .args([&self.as_child_of(old_base, base)?, old]);
         // With conflicts it exits 1.

@@ -23,6 +23,9 @@ pub struct Remerge {
 
 impl Repo {
     pub fn remerge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Remerge> {
+        if self.is_known_ancestor(theirs, ours) {
+            return Ok(Remerge { commit: ours.clone(), conflicts: BTreeMap::new() });
+        }
         let git = self.bare_git().config(["merge.conflictStyle=merge"]);
         let git =
             git.args(["merge-tree", "--write-tree", "--no-messages", "-z"]).args([ours, theirs]);
@@ -62,7 +65,7 @@ impl Repo {
     }
 
     /// Runs away from any checkout, whose attributes could choose a merge driver.
-    fn bare_git(&self) -> Git {
+    pub(crate) fn bare_git(&self) -> Git {
         Git::at(self.git_dir()).with(|git| git.args(["--git-dir", "."]))
     }
 

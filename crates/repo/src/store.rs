@@ -94,7 +94,9 @@ impl Store {
             for path in
                 ledger_files(&self.archive_dir(&change))?.into_iter().chain([self.path(&change)])
             {
-                ledgers.extend(LedgerFile::read(&path)?.map(|file| file.ledger));
+                // Callers ask about each commit of a branch, and most lead to the same ledger.
+                let file = LedgerFile::read(&path)?.inspect(LedgerFile::remember);
+                ledgers.extend(file.map(|file| file.ledger));
             }
         }
         ledgers.retain(is_wanted);

@@ -23,6 +23,7 @@ pub use self::checkouts::Checkouts;
 pub use self::private::PrivateFiles;
 pub use self::variables::{Variables, is_shared_cache};
 use crate::files::{self, At};
+use crate::process::Command;
 use crate::{Repo, environment};
 
 /// In a worktree's git dir. Only a worktree that has one was made by the gate.
@@ -223,7 +224,7 @@ impl Repo {
         files::remove_dir(&worktree.path)?;
         let _lock = self.lock_git()?;
         files::remove_dir(&worktree.git_dir)?;
-        let add = checkout::isolated(self.git()).own_write().args([
+        let add = checkout::isolated(self.git()).with(Command::in_own_group).args([
             "worktree",
             "add",
             "--quiet",

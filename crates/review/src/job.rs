@@ -30,6 +30,8 @@ pub struct Job<'a> {
     pub diff: &'a Diff,
     pub policy: &'a Policy,
     pub material: &'a Material,
+    /// The paths of the head's files, for a prompt.
+    pub paths: &'a [String],
     /// The round brief, the repair brief, or the design brief with its plan.
     pub brief: &'a str,
     /// Set for a reviewer that gets only what is new to it, in place of the whole diff.
@@ -51,8 +53,6 @@ pub struct Material {
     pub instructions: Vec<String>,
     /// What people have dismissed for good.
     pub decisions: Option<String>,
-    /// The paths of the repository's files.
-    pub repository_map: Vec<String>,
     pub title: String,
     pub body: String,
     pub ci_evidence: Option<CiEvidence>,

@@ -94,7 +94,7 @@ pub(crate) fn for_reviewer(
     let mut parts = vec![role(job, job.gate.as_str(), built_in)];
     parts.extend(background(job, access));
     if version == ResultVersion::V2 {
-        let how = how_tests_are_run(job.policy, &job.material.repository_map);
+        let how = how_tests_are_run(job.policy, job.paths);
         parts.push(section("Tests that prove a finding", &how));
     }
     parts.extend([
@@ -179,8 +179,8 @@ fn background(job: Job<'_>, access: &str) -> Vec<String> {
         let lead = "People have dismissed these findings on earlier changes. Do not block for the same cause.";
         section("Earlier decisions", &format!("{lead}\n\n{decisions}"))
     }));
-    if !material.repository_map.is_empty() {
-        parts.push(section("The repository", &quoted("map", &map::of(&material.repository_map))));
+    if !job.paths.is_empty() {
+        parts.push(section("The repository", &quoted("map", &map::of(job.paths))));
     }
     parts.push(section("The ticket", &quoted("ticket", &ticket)));
     parts

@@ -79,6 +79,7 @@ impl Bench {
             diff: &self.diff,
             policy: &self.policy,
             material: &self.material,
+            paths: &self.old_files,
             brief: "The round's brief.",
             since: None,
             task: "review",

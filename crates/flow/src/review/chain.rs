@@ -1,6 +1,7 @@
 //! One gate's review: its first reviewer, and the next after each error.
 
-use crate::change::Writer;
+use std::panic::resume_unwind;
+
 use git_gate_core::formats::{ReviewResult, Verdict};
 use git_gate_core::id::{GateName, Token};
 use git_gate_core::key::Key;
@@ -14,6 +15,7 @@ use git_gate_review::{Failure, Job, check_installed, check_trusted, describe};
 
 use super::{hand_in, outside, with_all_answers};
 use crate::Budget;
+use crate::change::Writer;
 use crate::report::Outside;
 use crate::reproduce;
 use crate::workspace::{Attempt, Workspace, since_last_review};
@@ -166,16 +168,22 @@ impl Review<'_> {
         let (workspace, head) = (self.workspace, &self.target.head);
         let unsent = |refusal| Failure { refusal, reach: Reach::Unsent };
         let slot = Slot::Review(self.gate.clone());
-        let worktree = match &reviewer.route {
+        let prepare_worktree = || match &reviewer.route {
             // These read the diff alone.
             Route::DiffCheck | Route::Api(_) => Ok(None),
             route if route.is_tool() => workspace.set_up_worktree(slot, head, attempt).map(Some),
             _ => workspace.worktree(slot, head).map(Some),
         };
-        let worktree = worktree.map_err(unsent)?;
+        // In a large repository, the prompt's part takes as long as the worktree's.
+        let (worktree, since) = std::thread::scope(|scope| {
+            let for_prompt = scope.spawn(|| {
+                workspace.paths().and_then(|_| since_last_review(workspace, self.gate, reviewer))
+            });
+            (prepare_worktree(), for_prompt.join().unwrap_or_else(|it| resume_unwind(it)))
+        });
+        let (worktree, since) = (worktree.map_err(unsent)?, since.map_err(unsent)?);
         let dir = worktree.as_ref().map_or(&attempt.dir, |worktree| &worktree.path);
         let job = workspace.job(self.gate, attempt, dir, &self.brief).map_err(unsent)?;
-        let since = since_last_review(workspace, self.gate, reviewer).map_err(unsent)?;
         let answer = git_gate_review::review(reviewer, Job { since: since.as_ref(), ..job })?;
         // One that git can no longer read has been changed too. A FAIL stands in any case, so that no
         // other reviewer is asked in its place.

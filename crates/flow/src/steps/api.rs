@@ -84,9 +84,10 @@ impl StepByStep<'_> {
             (None, true) => Some(CiEvidence::of(&span.head, &project.forge()?.checks(&span.head)?)),
             (None, false) => None,
         };
-        let mut workspace = Workspace::new(project, ledger, &span, request.console)?;
-        workspace.material =
+        let material =
             Material { ci_evidence, ..material(project, ledger, &span, None, request.console)? };
+        let workspace =
+            Workspace::new(project, ledger, &span, request.console)?.for_prompts(material);
         let attempt = workspace.attempt("payload")?;
         let payload = api::payload(
             route(project, gate)?.1,

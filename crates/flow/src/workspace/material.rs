@@ -39,7 +39,6 @@ pub(crate) fn material(
     }
     material.instructions = project.policy.instructions(&span.ruled_paths(project)?);
     material.decisions = read(DECISIONS)?.filter(|it| !it.trim().is_empty());
-    material.repository_map = project.repo.paths_in(&span.head, "", true)?;
     (material.title, material.body) = match pull {
         Some(pull) => (pull.title.clone(), crate::pull_body::without_section(&pull.body)),
         None => (

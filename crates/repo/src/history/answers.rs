@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git_gate_core::Result;
+use git_gate_core::id::CommitId;
 
 use crate::Repo;
 
@@ -36,6 +37,12 @@ impl Repo {
 
     pub(crate) fn known_answer(&self, args: &[&str]) -> Option<Option<String>> {
         answers().get(self.common_dir().as_os_str())?.get(&args.join(" ")).cloned()
+    }
+
+    /// Whether a merge base that git has already given shows that `tip` contains `ancestor`.
+    pub(crate) fn is_known_ancestor(&self, ancestor: &CommitId, tip: &CommitId) -> bool {
+        let merge_base = self.known_answer(&["merge-base", ancestor.as_str(), tip.as_str()]);
+        ancestor == tip || merge_base.flatten().as_deref() == Some(ancestor.as_str())
     }
 
     pub(crate) fn count_known_answers(&self) -> usize {

@@ -45,8 +45,8 @@ pub(super) struct LedgerFile {
     bytes: Arc<Vec<u8>>,
 }
 
-/// The ledgers that this process writes to. While a file starts with the same bytes, only its new
-/// lines are replayed.
+/// The ledgers that this process will read again. While a file starts with the same bytes, only its
+/// new lines are replayed.
 static REPLAYED: Mutex<BTreeMap<PathBuf, Arc<LedgerFile>>> = Mutex::new(BTreeMap::new());
 
 /// Where the last whole line ends, before its newline.

@@ -6,9 +6,9 @@ use crate::{check_size, prompt, reply};
 #[test]
 fn the_parts_come_in_order() {
     let mut bench = Bench::adding(&[("src/a.rs", "fn added() {}")]);
+    bench.old_files = vec!["src/old.rs".into()];
     bench.material = Material {
         rules_docs: vec![("AGENTS.md".into(), "Never panic.".into())],
-        repository_map: vec!["src/old.rs".into()],
         title: "Add a function".into(),
         ..Material::default()
     };
@@ -81,7 +81,7 @@ fn a_diff_that_is_too_large_is_refused_with_its_largest_files() {
 #[test]
 fn the_map_of_a_large_repository_lists_folders() {
     let mut bench = Bench::adding(&[("a", "a")]);
-    bench.material.repository_map = (0..900).map(|n| format!("src/part{}/{n}.rs", n % 3)).collect();
+    bench.old_files = (0..900).map(|n| format!("src/part{}/{n}.rs", n % 3)).collect();
     let prompt = prompt(bench.job()).unwrap();
     assert!(prompt.contains("\nsrc/part2/ (300 files)\n") && !prompt.contains("899.rs"));
 }
