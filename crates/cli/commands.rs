@@ -127,15 +127,6 @@ enum Command {
     Hook(hook::Args),
 }
 
-/// The commands that run all day. Building every other command's arguments would cost more than
-/// their work does.
-#[derive(Debug, Parser)]
-enum Frequent {
-    Hook(hook::Args),
-    Status(status::Args),
-    Verb(verb::Args),
-}
-
 /// The argument that most commands take.
 #[derive(Debug, clap::Args)]
 struct Change {
@@ -167,6 +158,22 @@ impl LiveChange {
 }
 
 impl Command {
+    /// For the commands that run all day. Building every other command's arguments would cost more
+    /// than their work does.
+    fn read_frequent() -> Option<Self> {
+        fn alone<Args: clap::Args>() -> Option<Args> {
+            let command = Args::augment_args(clap::Command::new("git-gate"));
+            let matches = command.try_get_matches_from(std::env::args_os().skip(1)).ok()?;
+            Args::from_arg_matches(&matches).ok()
+        }
+        match std::env::args_os().nth(1)?.to_str()? {
+            "hook" => alone().map(Self::Hook),
+            "status" => alone().map(Self::Status),
+            "verb" => alone().map(Self::Verb),
+            _ => None,
+        }
+    }
+
     /// These must be quick, and move no change themselves, so they have nothing to notify of.
     fn only_looks(&self) -> bool {
         matches!(
@@ -178,16 +185,11 @@ impl Command {
 
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
-        let command = Some(match Frequent::try_parse() {
-            Ok(Frequent::Hook(args)) => Command::Hook(args),
-            Ok(Frequent::Status(args)) => Command::Status(args),
-            Ok(Frequent::Verb(args)) => Command::Verb(args),
-            Err(_) => {
-                return Self::from_arg_matches(
-                    &crate::help::grouped(Self::command()).try_get_matches()?,
-                );
-            }
-        });
+        let command = Command::read_frequent();
+        if command.is_none() {
+            let all = crate::help::grouped(Self::command());
+            return Self::from_arg_matches(&all.try_get_matches()?);
+        }
         Ok(Self { command, bare: run::Bare::default(), json: false, config: None, verbose: false })
     }
 
