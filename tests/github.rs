@@ -6,6 +6,7 @@ mod in_ci;
 mod landing;
 mod merging;
 mod people;
+mod published;
 mod pulls;
 mod repairs;
 mod stand_in;

@@ -1,6 +1,6 @@
 //! CI's part in being green, and the gate's own status.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::pull_request;
 use crate::support::World;
@@ -95,20 +95,6 @@ fn the_status_is_published_before_a_merge_that_requires_it() {
 
 #[test]
 #[ignore = "needs gh"]
-fn a_blocker_from_another_clone_takes_the_success_back() {
-    let world = World::new();
-    let (github, repo, head) = pull_request(&world, "publish_status: true", "fine\n");
-    repo.gate(&["1"]).exits(0);
-    let other = github.clone("other");
-    other.gate(&["sync", "1"]).exits(0);
-    other.gate(&["escalate", "1", "--reason", "ask legal"]).exits(0);
-    other.gate(&["sync", "1"]).exits(0);
-    repo.gate(&["sync"]).exits(0).says("escalated");
-    assert_eq!(github.statuses(&head), ["success", "pending"]);
-}
-
-#[test]
-#[ignore = "needs gh"]
 fn a_status_that_cannot_be_posted_is_an_error_that_hides_no_blocker() {
     let world = World::new();
     let (github, repo, head) = pull_request(&world, "publish_status: true", "BUG\n");
@@ -144,4 +130,64 @@ fn a_token_that_cannot_read_checks_is_named() {
             .trigger(json!({ "on": "GateChecks", "skip": skip, "fail": 403, "message": message }));
     }
     repo.gate(&["1"]).exits(2).says("fine-grained").says("gh auth login");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_workflow_that_ended_with_no_job_is_red() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let ends = |conclusion| {
+        let run = json!([{ "workflow": "Tests", "run": 2, "conclusion": conclusion }]);
+        github.edit(|state| state["suites"][&head] = run);
+        repo.gate(&["1"])
+    };
+    ends("FAILURE").exits(1).says("FAILURE (workflow Tests)");
+    ends("CANCELLED").exits(1).says("FAILURE (workflow Tests)");
+    ends("SKIPPED").exits(0).says("SUCCESS (1 check)");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_job_hides_no_other_of_its_name_and_the_gates_own_job_turns_no_workflow_red() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let beside_a_pass = |job: Value| {
+        let passed = json!({ "name": "test", "conclusion": "SUCCESS", "run": 2, "id": 9 });
+        github.edit(|state| state["checks"][&head] = json!([passed, job]));
+        repo.gate(&["1"])
+    };
+    let in_a_matrix = json!({ "name": "test", "conclusion": "FAILURE", "run": 2 });
+    beside_a_pass(in_a_matrix).exits(1).says("FAILURE (test)");
+    let in_another_file = json!({ "name": "test", "conclusion": "FAILURE", "run": 1, "file": 2 });
+    beside_a_pass(in_another_file).exits(1).says("FAILURE (test)");
+    beside_a_pass(json!({ "name": "git-gate", "conclusion": "FAILURE", "run": 2 })).exits(0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_required_job_that_was_skipped_on_a_draft_is_awaited_in_the_next_run() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "ci_checks_integration: [test]", "fine\n");
+    let jobs = json!([{ "name": "test", "conclusion": "SKIPPED" }, { "name": "build", "run": 2 }]);
+    github.edit(|state| state["checks"][&head] = jobs);
+    repo.gate(&["1", "--merge"]).exits(5).says("PENDING (workflow CI)");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_review_alone_leaves_the_success_and_an_escalation_in_any_clone_takes_it_back() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "publish_status: true", "fine\n");
+    repo.gate(&["1"]).exits(0);
+    repo.gate(&["1", "--review-only"]).exits(0);
+    assert_eq!(github.statuses(&head), ["success"]);
+
+    let other = github.clone("other");
+    other.gate(&["sync", "1"]).exits(0);
+    other.gate(&["escalate", "1", "--reason", "ask legal"]).exits(0);
+    assert_eq!(github.statuses(&head), ["success", "pending"]);
+    other.gate(&["sync", "1"]).exits(0);
+    repo.gate(&["sync"]).exits(0).says("escalated");
+    assert_eq!(github.statuses(&head), ["success", "pending", "pending"]);
 }

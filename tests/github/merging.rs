@@ -68,6 +68,44 @@ fn the_servers_rules_are_never_bypassed() {
     github.set(1, "mergeStateStatus", "BLOCKED");
     repo.gate(&["1", "--merge"]).exits(5).says("rules are not met");
     assert_ne!(github.pr(1)["state"], "MERGED");
+
+    github.set(1, "mergeStateStatus", "UNKNOWN");
+    repo.gate(&["1", "--merge"]).exits(5).says("has not yet worked out");
+    assert_ne!(github.pr(1)["state"], "MERGED");
+
+    github.set(1, "mergeStateStatus", "CLEAN");
+    let message = "At least 1 approving review is required by reviewers with write access.";
+    github.trigger(json!({ "on": "PUT pulls/1/merge", "fail": 405, "message": message }));
+    repo.gate(&["1", "--merge"]).exits(5).says("approving review").says("see to that at");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_merge_waits_until_the_server_has_worked_out_its_rules() {
+    for (then, exit) in [("BLOCKED", 5), ("CLEAN", 0)] {
+        let world = World::new();
+        let (github, repo, _) = pull_request(&world, "", "fine\n");
+        repo.gate(&["1"]).exits(0);
+        github.set(1, "mergeStateStatus", "UNKNOWN");
+        // The first two readings are before the merge lock and under it.
+        let known = json!({ "prs": { "1": { "mergeStateStatus": then } } });
+        github.trigger(json!({ "on": "GatePull", "skip": 2, "set": known }));
+        repo.gate(&["merge", "1"]).exits(exit);
+        assert_eq!(github.pr(1)["state"] == "MERGED", exit == 0);
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn under_auto_sync_the_ledger_is_sent_before_the_queue_gets_the_pull_request() {
+    let world = World::new();
+    let (github, repo, _) = pull_request(&world, "sync: auto", "fine\n");
+    github.set(1, "isMergeQueueEnabled", true);
+    let (origin, seen) = (github.origin.dir.display(), world.path("seen"));
+    let look = format!("git -C '{origin}' for-each-ref refs/gate > '{}'", seen.display());
+    github.trigger(json!({ "on": "GateEnqueue", "run": look }));
+    repo.gate(&["1", "--merge"]).exits(5);
+    assert!(world.read("seen").contains("refs/gate/sync/"));
 }
 
 #[test]

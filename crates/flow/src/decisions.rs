@@ -82,6 +82,13 @@ pub fn decide(
     }
     if let Some(project) = &project {
         comment::publish(project, &report.ledger, None, request.console);
+        // The writer takes back only a success that this clone has posted.
+        if matches!(decision, Decision::Escalate)
+            && before.marker.is_none()
+            && let Err(failed) = project.hold_status(report.ledger.change())
+        {
+            report.notes.push(format!("the forge may still show success: {failed}"));
+        }
     }
     if project.is_some_and(|project| project.policy.sync == Sync::Auto) {
         let sync = format!("git gate sync {}", report.ledger.change().word());

@@ -6,6 +6,7 @@ mod elsewhere;
 mod json;
 pub mod metrics;
 mod placed;
+mod public;
 pub(crate) mod runs;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ pub use self::conclusion::Conclusion;
 pub(crate) use self::conclusion::after_failure;
 pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
+pub(crate) use self::public::Public;
 use crate::change::{Change, Found, Settled};
 
 #[derive(Clone, Debug)]

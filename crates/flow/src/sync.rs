@@ -94,6 +94,14 @@ pub(crate) fn after(request: &Request<'_>, ran: Result<Report>) -> Result<Report
     }
 }
 
+/// Under `sync: auto`. The merge queue's own check looks for the clearance.
+pub(crate) fn before_queueing(Change { request, project, ledger, .. }: &Change<'_>) -> Result<()> {
+    if project.policy.sync != Sync::Auto {
+        return Ok(());
+    }
+    send_latest(request, project, Some(ledger.change().clone()))
+}
+
 fn send_latest(request: &Request<'_>, project: &Project, change: Option<ChangeId>) -> Result<()> {
     let change =
         change.map_or_else(|| naming::resolve(&project.repo, request.change.as_deref()), Ok)?;

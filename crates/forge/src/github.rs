@@ -157,16 +157,22 @@ impl Forge for Github {
             let entry = json!({ "id": pull.id, "head": head });
             return self.0.graphql(include_str!("github/enqueue.graphql"), entry).map(drop);
         }
-        if pull.is_behind {
-            let hint = format!("merge {} into it at {}", pull.base, pull.url);
-            return Err(Refusal::new(Code::BranchBehind, pulls::BEHIND, hint));
-        }
+        pulls::check_rules(&self.0, pull)?;
         let (title, body) = commit_text(repo, landing)?;
         let mut merge =
             json!({ "sha": head, "merge_method": landing.commits.method, "commit_message": body });
         if let Some(title) = title {
             merge["commit_title"] = title.into();
         }
-        self.0.send("PUT", &format!("pulls/{}/merge", pull.number), &merge)
+        let merged = self.0.send("PUT", &format!("pulls/{}/merge", pull.number), &merge);
+        merged.map_err(
+            |it| if is_by_rule(&it) { Refusal { code: Code::MergeHeld, ..it } } else { it },
+        )
     }
+}
+
+/// GitHub also answers 405 for a conflict, and for a base that has just moved.
+fn is_by_rule(Refusal { message, .. }: &Refusal) -> bool {
+    let words = [" review", "status check", " rule", " must be "];
+    message.contains("HTTP 405") && words.iter().any(|word| message.contains(word))
 }

@@ -4,7 +4,8 @@
              "reviews": [{"event", "body", "by", "write" (false: no write access)}],
              "threads": [{"path", "line", "resolved", "comments": [{"body", "by", "write"}]}]}}
   settings  {GraphQL fields of the repository that override the defaults}
-  checks    {commit: [{"name", "conclusion" (null while it runs), "workflow", "run", "id", "log"}]}
+  checks    {commit: [{"name", "conclusion" (null while it runs), "workflow", "run", "id", "log",
+             "file" (tells apart workflows of one name)}]}
   suites    {commit: [{"workflow", "run", "status", "conclusion"}]}, beside those that the checks imply
   statuses  {commit: [{"context", "state", "description"}]}, oldest first
 """
@@ -31,7 +32,7 @@ def sized(body):
 
 def suite(of):
     run = of.get("run", 1)
-    workflow = {"name": of.get("workflow", "CI")}
+    workflow = {"name": of.get("workflow", "CI"), "databaseId": of.get("file", 1)}
     return {"databaseId": run, "app": {"slug": "github-actions"},
             "status": of.get("status", "COMPLETED" if of.get("conclusion") else "IN_PROGRESS"),
             "conclusion": of.get("conclusion"),

@@ -62,7 +62,8 @@ impl CiEvidence {
 
     /// What a forge reported for `head`.
     pub fn of(head: &CommitId, attempts: &[Attempt]) -> Self {
-        Self(attempts.iter().map(|attempt| (head.clone(), attempt.clone())).collect())
+        let counted = crate::ci::counted(attempts, &[]).into_iter();
+        Self(counted.map(|attempt| (head.clone(), attempt.clone())).collect())
     }
 
     /// A line for each check at `head`, for a prompt.

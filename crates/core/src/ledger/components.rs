@@ -132,15 +132,16 @@ impl Ledger {
         self.dismissals.iter().filter(|dismissal| !dismissal.lapsed)
     }
 
-    /// The components that a security review or `diff-check` has said anything about.
+    /// The components that `diff-check`, or a gate with `security` in its name, has said anything about.
     pub fn security_keys(&self) -> BTreeSet<&Key> {
-        let is_security = |gate: &GateName| {
-            gate.as_str().starts_with(GateName::SECURITY_REVIEW) || *gate == GateName::diff_check()
-        };
+        let is_security =
+            |gate: &GateName| gate.as_str().contains("security") || *gate == GateName::diff_check();
         let claimed = self.components.iter().filter(|(_, it)| it.claims.keys().any(is_security));
         let advised = self.advisories.iter().filter(|(gate, _)| is_security(gate));
         let advised = advised.flat_map(|(_, findings)| findings.keys().map(|(key, _)| key));
-        claimed.map(|(key, _)| key).chain(advised).collect()
+        // A clearance brings a dismissal without its finding.
+        let dismissed = self.dismissals.iter().filter(|it| it.gates.iter().any(is_security));
+        claimed.map(|(key, _)| key).chain(advised).chain(dismissed.map(|it| &it.key)).collect()
     }
 
     pub fn is_dismissed(&self, key: &Key, gate: &GateName) -> bool {

@@ -28,17 +28,18 @@ pub(crate) struct Snapshot {
 }
 
 /// The folders of this machine that a finding's text may name, since tools print where they ran.
-pub(crate) struct LocalPaths([(PathBuf, &'static str); 4]);
+pub(crate) struct LocalPaths(Vec<(PathBuf, &'static str)>);
 
 impl LocalPaths {
     pub fn of(repo: &Repo) -> Result<Self> {
         let worktrees = repo.worktrees_dir()?;
-        Ok(Self([
+        let mut folders = vec![
             (worktrees.canonicalize().unwrap_or(worktrees), "<worktrees>"),
             (repo.common_dir().to_owned(), "<git dir>"),
             (repo.top().to_owned(), "<checkout>"),
-            (environment::home()?, "~"),
-        ]))
+        ];
+        folders.extend(environment::home().map(|home| (home, "~")));
+        Ok(Self(folders))
     }
 
     pub fn hide(&self, text: &str) -> String {

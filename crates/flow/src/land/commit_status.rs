@@ -6,7 +6,7 @@ use git_gate_core::green::{Green, Marker, Offer};
 use git_gate_forge::CommitStatus;
 
 use crate::change::Change;
-use crate::report::{Fault, Outcome, Report, comment};
+use crate::report::{Fault, Outcome, Public, Report, comment};
 
 /// `green` is under its marker, or in a batch.
 pub(crate) fn succeed(change: &Change<'_>, green: &Green) -> Result<()> {
@@ -19,12 +19,18 @@ pub(crate) fn hold(change: &Change<'_>, report: &Report) -> Result<()> {
     if !matches!(change.offer, Offer::Open | Offer::Draft) {
         return Ok(());
     }
+    let Change { project, ledger, pull, .. } = change;
     let status = match report.conclusion.outcome {
+        // A run that only reviews has found nothing against the success that was posted.
+        Outcome::Clear if ledger.marker.is_some() => {
+            comment::publish(project, ledger, pull.as_ref(), change.request.console);
+            return Ok(());
+        }
         _ if report.dismissed_elsewhere => CommitStatus::Pending,
         Outcome::Blocked | Outcome::Redesign | Outcome::Escalated => CommitStatus::Failure,
         _ => CommitStatus::Pending,
     };
-    post(change, status, &report.conclusion.why)
+    post(change, status, &Public::of(&project.repo, ledger)?.reason(&report.conclusion))
 }
 
 /// As [`hold`], for a run that ends with this report, which a failure to post must not hide.

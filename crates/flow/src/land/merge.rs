@@ -166,6 +166,9 @@ pub(crate) fn land(
     let commits = history::plan(change, parent, tree, terms.message.as_deref())?;
     let (method, pull) = (commits.method, change.pull.clone());
     let landing = Landing { green, pull: pull.as_ref(), commits: &commits };
+    if pull.as_ref().is_some_and(|it| it.has_merge_queue) {
+        sync::before_queueing(change)?;
+    }
     let commit = change.forge.prepare(&change.project.repo, landing)?;
     change.update(|draft| draft.start_merge(green, method, commit.clone(), attested))?;
     let attempt = change.ledger.merge_attempt.clone().expect("it has just been started");

@@ -1,16 +1,14 @@
 //! Keeps one comment on a pull request up to date with its findings, under `publish_findings`.
 
-use std::collections::BTreeSet;
-
 use git_gate_core::Result;
 use git_gate_core::formats::Finding;
 use git_gate_core::id::GateName;
 use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
-use git_gate_core::text::{self, clip, markdown};
+use git_gate_core::text::{self, clip};
 use git_gate_forge::Pull;
 
-use crate::exchange::snapshot::LocalPaths;
+use super::Public;
 use crate::{Console, Project};
 
 const MARK: &str = "<!-- git-gate:findings -->";
@@ -35,10 +33,19 @@ pub(crate) fn publish(
         }
         // Anyone can write the mark, and could later edit a comment of their own.
         let (user, comments) = (forge.user()?, forge.comments(number)?);
-        let body = render(ledger, &LocalPaths::of(&project.repo)?);
+        let public = Public::of(&project.repo, ledger)?;
+        let body = render(ledger, &public);
+        // A clearance brings no advisories, so the comment of the clone that reviewed says more.
+        let says_more = |posted: &str| {
+            let heading = posted.lines().nth(1).unwrap_or_default();
+            ledger.state == State::GatesClear
+                && ledger.is_cleared_by_import()
+                && heading.contains(&public.standing())
+                && heading.contains(&pushed.short().to_string())
+        };
         Ok(Some(
             match comments.into_iter().find(|it| it.body.starts_with(MARK) && it.is_by(&user)) {
-                Some(ours) if ours.body == body => ours.url,
+                Some(ours) if ours.body == body || says_more(&ours.body) => ours.url,
                 Some(ours) => forge.edit_comment(&ours, &body).map(|()| ours.url)?,
                 None => forge.comment(number, &body)?.url,
             },
@@ -49,22 +56,19 @@ pub(crate) fn publish(
         .ok()?
 }
 
-fn render(ledger: &Ledger, paths: &LocalPaths) -> String {
-    let inert = |said: &str| markdown(&clip(&git_gate_review::redact(&paths.hide(said)), 2000));
+fn render(ledger: &Ledger, public: &Public<'_>) -> String {
+    let inert = |said: &str| public.markdown(said);
     let blockers = ledger
         .blockers()
         .flat_map(|it| it.claim.findings.iter().map(move |finding| (it.gate, finding)));
-    // Another gate's words on the same component would describe the security finding.
-    let secret = ledger.security_keys();
 
     let finding = |(gate, it): (&GateName, &Finding)| {
         let about = format!("{}, {gate}, {}", it.component, text::wire_name(&it.severity));
-        let mut item =
-            format!("**{}** ({}): {}", inert(&it.title), inert(&about), inert(&it.explanation));
+        let [title, explanation] = public.finding(gate, it);
+        let mut item = format!("**{title}** ({}): {explanation}", inert(&about));
         if let Some((proof, test)) = it.proof.zip(it.reproduction.as_ref()) {
             // An indented block, since no text can end one early.
-            let content =
-                clip(&git_gate_review::redact(&paths.hide(&text::terminal(&test.content))), 4000);
+            let content = clip(&public.plain(&text::terminal(&test.content)), 4000);
             let content: String = content.lines().map(|line| format!("\n      {line}")).collect();
             item += &format!("\n\n  {} ({}):\n{content}\n", proof.describe(), inert(&test.path));
         }
@@ -82,17 +86,14 @@ fn render(ledger: &Ledger, paths: &LocalPaths) -> String {
         ),
     ];
 
-    let mut body = format!("{MARK}\n## git gate: {}\n", heading(ledger));
+    let head = ledger.head().map(|head| format!(" at {}", head.short())).unwrap_or_default();
+    let (standing, round) = (public.standing(), ledger.generation.number);
+    let mut body = format!("{MARK}\n## git gate: {standing} (round {round}{head})\n");
     for (title, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
         body += &format!("\n### {title}\n\n");
-        let (hidden, shown): (Vec<_>, Vec<_>) =
-            items.into_iter().partition(|(key, _)| secret.contains(key));
-        let hidden = BTreeSet::from_iter(hidden.into_iter().map(|(key, _)| key)).len();
-        if hidden > 0 {
-            body += &format!("- {}, not described here\n", text::count(hidden, "security finding"));
-        }
+        let (hidden, shown) = public.items(items);
         let mut left_out = 0;
-        for (_, item) in shown {
+        for item in hidden.into_iter().chain(shown) {
             match body.len() + item.len() < LIMIT {
                 true => body += &format!("- {item}\n"),
                 false => left_out += 1,
@@ -103,18 +104,4 @@ fn render(ledger: &Ledger, paths: &LocalPaths) -> String {
         }
     }
     body.trim_end().to_owned()
-}
-
-fn heading(ledger: &Ledger) -> String {
-    let blockers = text::count(ledger.open_keys().len(), "blocker");
-    let standing = match ledger.state {
-        State::Review => "the review is not finished".to_owned(),
-        State::Repair => format!("{blockers} to repair"),
-        State::Redesign => format!("{blockers}, and a repair has not helped"),
-        State::EscalateHuman => "a person must decide".to_owned(),
-        State::GatesClear => "the review is clear".to_owned(),
-        State::Merged | State::Closed => format!("it was {}", ledger.state),
-    };
-    let head = ledger.head().map(|head| format!(" at {}", head.short())).unwrap_or_default();
-    format!("{standing} (round {}{head})", ledger.generation.number)
 }

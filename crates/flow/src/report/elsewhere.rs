@@ -23,7 +23,6 @@ pub(super) fn explain(repo: &Repo, report: &mut Report) {
     report.dismissed_elsewhere = matches!(ledger.state, State::Repair | State::Redesign)
         && blockers().all(|blocker| dismissals.iter().any(|it| covers(it, blocker)));
     if report.dismissed_elsewhere {
-        // This becomes a public commit status, so it names no key.
         report.conclusion.why = format!(
             "{} dismissed a blocker in another clone, without a signature that counts",
             text::line(by)

@@ -134,6 +134,7 @@ impl Node {
             base: self.base.label.parse()?,
             // Gitea holds an administrator to its rules too, unless asked to force the merge.
             held: None,
+            is_held_unknown: false,
             is_behind: false,
             has_merge_queue: false,
         })

@@ -44,7 +44,6 @@ enum Context {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Suite {
-    database_id: Option<u64>,
     status: Option<String>,
     conclusion: Option<String>,
     app: Option<App>,
@@ -65,7 +64,9 @@ struct WorkflowRun {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Workflow {
+    database_id: Option<u64>,
     name: String,
 }
 
@@ -84,24 +85,26 @@ pub(super) fn of(gh: &Gh, head: &CommitId) -> Result<Vec<Attempt>> {
         }
     }
     let own = OwnJob::find();
-    leave_out(&own, &mut contexts);
-    let suites = suites.map(|suites| suites.nodes).unwrap_or_default();
-    Ok(contexts.into_iter().map(Context::attempt).chain(unreported(suites, &own)).collect())
+    let ours = take_own_jobs(&own, &mut contexts);
+    let suites = suites.into_iter().flat_map(|suites| suites.nodes);
+    let workflows = suites.filter_map(|suite| suite.attempt(&own, &ours));
+    Ok(contexts.into_iter().map(Context::attempt).chain(workflows).collect())
 }
 
-/// Removes every attempt of the job that runs the gate. A job is told its id but not its name:
+/// Takes out every attempt of the job that runs the gate. A job is told its id but not its name:
 /// where they differ, it is known as the last unfinished job of its run.
-fn leave_out(own: &OwnJob, contexts: &mut Vec<Context>) {
+fn take_own_jobs(own: &OwnJob, contexts: &mut Vec<Context>) -> Vec<Attempt> {
     let unfinished: Vec<_> = (contexts.iter().filter_map(Context::job))
         .filter(|(run, _, finished)| Some(run.database_id) == own.run && !finished)
         .map(|(run, name, _)| (run.workflow.name.clone(), name.to_owned()))
         .collect();
-    contexts.retain(|context| {
-        context.job().is_none_or(|(run, name, _)| {
+    let is_ours = |context: &mut Context| {
+        context.job().is_some_and(|(run, name, _)| {
             let workflow = &run.workflow.name;
-            !own.is_named(workflow, name) && unfinished != [(workflow.clone(), name.to_owned())]
+            own.is_named(workflow, name) || unfinished == [(workflow.clone(), name.to_owned())]
         })
-    });
+    };
+    contexts.extract_if(.., is_ours).map(Context::attempt).collect()
 }
 
 impl Context {
@@ -134,6 +137,7 @@ impl Context {
                     job: check_suite.workflow_run.as_ref().map(|_| database_id),
                     url: details_url,
                     conclusion: (status == "COMPLETED").then(|| conclusion.unwrap_or_default()),
+                    is_workflow: false,
                 }
             }
         }
@@ -143,29 +147,28 @@ impl Context {
 impl Suite {
     fn source(&self) -> String {
         let app = self.app.as_ref().map_or("", |app| &app.slug);
-        let run = self.workflow_run.as_ref().map(|run| (&run.workflow.name, &run.event));
+        let run = self.workflow_run.as_ref();
+        let run = run.map(|run| (&run.workflow.name, run.workflow.database_id, &run.event));
         format!("{app} {run:?}")
     }
-}
 
-/// Workflows whose jobs may be absent from the list of checks: a job that waits for another is
-/// not listed yet, and a workflow that could not start or awaits approval lists none.
-fn unreported(mut suites: Vec<Suite>, own: &OwnJob) -> impl Iterator<Item = Attempt> {
-    suites.sort_by_key(|suite| (suite.source(), std::cmp::Reverse(suite.database_id)));
-    suites.dedup_by_key(|suite| suite.source());
-    suites.into_iter().filter_map(|suite| {
-        let conclusion = match (suite.status.as_deref(), suite.conclusion.as_deref()) {
-            (Some("COMPLETED"), Some("STARTUP_FAILURE" | "ACTION_REQUIRED")) => {
-                suite.conclusion.clone()
-            }
-            (Some("COMPLETED"), _) => return None,
-            _ => None,
-        };
-        let is_ours = |run: &&WorkflowRun| {
-            Some(run.database_id) == own.run || run.workflow.name == OWN_STATUS
-        };
-        let run = suite.workflow_run.as_ref().filter(|run| !is_ours(run))?;
-        let name = format!("workflow {}", run.workflow.name);
-        Some(Attempt { name, source: suite.source(), conclusion, ..Attempt::default() })
-    })
+    /// `None` for the gate's own run. One in which the gate's job failed is judged by its other jobs.
+    fn attempt(self, own: &OwnJob, own_jobs: &[Attempt]) -> Option<Attempt> {
+        let WorkflowRun { database_id, workflow, .. } = self.workflow_run.as_ref()?;
+        let (run, has_ended) = (Some(*database_id), self.status.as_deref() == Some("COMPLETED"));
+        let has_failed_by_us =
+            has_ended && own_jobs.iter().any(|it| it.run == run && it.has_failed());
+        (run != own.run && workflow.name != OWN_STATUS).then(|| Attempt {
+            name: format!("workflow {}", workflow.name),
+            source: self.source(),
+            order: *database_id,
+            conclusion: match has_failed_by_us {
+                true => Some("NEUTRAL".to_owned()),
+                false => has_ended.then(|| self.conclusion.clone().unwrap_or_default()),
+            },
+            run,
+            is_workflow: true,
+            ..Attempt::default()
+        })
+    }
 }

@@ -2,17 +2,17 @@
 
 use git_gate_core::Result;
 use git_gate_core::ledger::{Event, Ledger};
-use git_gate_core::text::{clip, markdown};
 
 use crate::change::Change;
 use crate::pull_body::{section, with_section, without_section};
+use crate::report::Public;
 
 /// GitHub takes 65,536 characters in a body or a comment.
 const LIMIT: usize = 65_000;
 
 pub(crate) fn publish(change: &Change<'_>) -> Result<()> {
     let Some(pull) = &change.pull else { return Ok(()) };
-    let lines = lines(&change.ledger);
+    let lines = lines(&change.ledger, &Public::of(&change.project.repo, &change.ledger)?);
     let body = with_section(&pull.body, &section(&lines));
     if body == pull.body {
         return Ok(());
@@ -31,21 +31,23 @@ pub(crate) fn publish(change: &Change<'_>) -> Result<()> {
     }
 }
 
-fn lines(ledger: &Ledger) -> Vec<String> {
-    let inert = |said: &str| markdown(&clip(said, 2000));
-    let advisories = ledger.advisories().into_iter().map(|it| {
-        let (key, title, why) =
-            (it.finding.component.as_str(), &it.finding.title, &it.finding.explanation);
-        format!("- **{}** ({}, {}): {}", inert(title), inert(key), it.gate, inert(why))
-    });
-    let dismissals = (ledger.standing_dismissals()).map(|it| {
-        format!(
-            "- **Dismissed** {} ({}): {}",
-            inert(it.key.as_str()),
-            inert(&it.by),
-            inert(&it.reason)
+fn lines(ledger: &Ledger, public: &Public<'_>) -> Vec<String> {
+    let inert = |said: &str| public.markdown(said);
+    let listed = |what: &str, (hidden, shown): (Option<String>, Vec<String>)| {
+        Vec::from_iter(
+            hidden.map(|count| format!("- **{what}**: {count}")).into_iter().chain(shown),
         )
+    };
+    let advisories = ledger.advisories().into_iter().map(|it| {
+        let (key, [title, why]) = (&it.finding.component, public.finding(it.gate, it.finding));
+        (key.clone(), format!("- **{title}** ({}, {}): {why}", inert(key.as_str()), it.gate))
     });
+    let advisories = listed("Advisory", public.items(advisories));
+    let dismissals = ledger.standing_dismissals().map(|it| {
+        let [key, by, reason] = [it.key.as_str(), &it.by, &it.reason].map(inert);
+        (it.key.clone(), format!("- **Dismissed** {key} ({by}): {reason}"))
+    });
+    let dismissals = listed("Dismissed", public.items(dismissals));
     let resumptions = ledger.decisions.iter().filter_map(|(stamp, event)| match event {
         Event::Resumed { reason, .. } => {
             Some(format!("- **Resumed** ({}): {}", inert(&stamp.actor), inert(reason)))
@@ -60,7 +62,7 @@ fn lines(ledger: &Ledger) -> Vec<String> {
             inert(&it.reason)
         )
     });
-    let summary = ledger.summary.iter().map(|it| format!("- **Summary**: {}", inert(it)));
+    let summary = public.summary().into_iter().map(|it| format!("- **Summary**: {it}"));
     summary.chain(advisories).chain(dismissals).chain(resumptions).chain(skips).collect()
 }
 

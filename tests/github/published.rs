@@ -1,0 +1,89 @@
+//! What must not be shown on the forge, in a comment, a status or a body.
+
+use crate::support::{Checkout, Github, World};
+
+/// PR 1, with this as `auth.txt`.
+fn pull_request<'w>(world: &'w World, auth: &str) -> (Github<'w>, Checkout<'w>) {
+    let (github, repo) = Github::start(world);
+    world.install_critic();
+    world.script("scan", "! grep password auth.txt");
+    repo.write(".orchestration/allowed_signers", repo.sign_as("dev"));
+    repo.commit(
+        ".orchestration/config.yaml",
+        "gates: [diff-check, scan, code-review, security-review]\n\
+         reviewers:\n  scan: {run: scan, format: exit}\n  code-review: {run: critic}\n  \
+         security-review: {run: critic}\n\
+         implementer: {run: 'true'}\nci: none\npublish_status: true\npublish_findings: true\n",
+    );
+    repo.push();
+    repo.git(&["switch", "--quiet", "--create", "feature"]);
+    repo.commit("auth.txt", auth);
+    github.open_pr(&repo);
+    (github, repo)
+}
+
+/// All that the gate has sent since this was last asked, without Markdown's escapes.
+#[track_caller]
+fn assert_sent(github: &Github, shown: &[&str], hidden: &[&str]) {
+    let sent = serde_json::json!(github.take_calls()).to_string().replace('\\', "");
+    assert!(shown.iter().all(|it| sent.contains(it)), "{sent}");
+    assert!(!hidden.iter().any(|it| sent.contains(it)), "{sent}");
+}
+
+fn token() -> String {
+    format!("ghp_{}", "a1B2c3D4e5F6".repeat(3))
+}
+
+#[test]
+#[ignore = "needs gh and ssh-keygen"]
+fn no_status_says_where_a_secret_is_and_no_comment_holds_a_commands_output() {
+    let world = World::new();
+    let (github, repo) = pull_request(&world, "password=hunter2hunter2\n");
+    repo.gate(&[]).exits(1).says("hunter2");
+    assert_sent(&github, &["scan:exit", "not shown here"], &["hunter2"]);
+
+    repo.commit("auth.txt", format!("{}\n", token()));
+    repo.push();
+    repo.gate(&["--repair"]).exits(4).says("auth.txt");
+    assert_sent(&github, &["a person must decide"], &["auth.txt"]);
+}
+
+#[test]
+#[ignore = "needs gh and ssh-keygen"]
+fn a_security_finding_is_only_counted_from_its_first_round_to_the_merge_in_any_clone() {
+    let world = World::new();
+    let found = "blocking security-review bypass\nadvisory security-review timing\n\
+                 blocking code-review total\nadvisory code-review naming\n";
+    let (github, repo) = pull_request(&world, found);
+    let secret = ["bypass", "timing", "on the VPN", &token()];
+    repo.gate(&[]).exits(1);
+    repo.commit("auth.txt", format!("{found}tried\n"));
+    repo.push();
+    repo.gate(&[]).exits(3).says("bypass");
+    let dismiss = |key, reason: &str| {
+        repo.gate(&["dismiss", "--key", key, "--reason", reason, "--yes"]).exits(0);
+    };
+    dismiss("auth.txt:bypass", "only on the VPN");
+    dismiss("auth.txt:total", &format!("tried with {}", token()));
+    repo.gate(&[]).exits(0);
+    repo.gate(&["sync"]).exits(0);
+    assert_sent(&github, &["1 security finding", "tried with"], &secret);
+
+    let second = github.clone("second");
+    second.gate(&["sync", "1"]).exits(0);
+    second.gate(&["1"]).exits(0);
+    assert!(github.pr(1)["comments"][0]["body"].as_str().unwrap().contains("naming"));
+    second.gate(&["1", "--merge"]).exits(0);
+    assert_sent(&github, &["**Dismissed**: 1 security finding", "tried with"], &secret);
+}
+
+#[test]
+#[ignore = "needs gh and ssh-keygen"]
+fn the_body_of_a_merged_pull_request_counts_a_security_advisory() {
+    let world = World::new();
+    let (github, repo) =
+        pull_request(&world, "advisory security-review timing\nadvisory code-review naming\n");
+    repo.gate(&["--merge"]).exits(0);
+    assert!(github.pr(1)["body"].as_str().unwrap().contains("naming"));
+    assert_sent(&github, &["**Advisory**: 1 security finding"], &["timing"]);
+}
