@@ -79,6 +79,32 @@ fn of_several_changes_only_a_blocked_one_keeps_its_reviewers_worktree() {
 }
 
 #[test]
+fn the_worktree_of_a_review_from_outside_stays_while_its_change_is_open() {
+    let world = World::new();
+    let repo = world.repo();
+    let policy = "gates: [code-review]\nreviewers: {code-review: {desktop: true}}\n";
+    repo.commit(".orchestration/config.yaml", policy);
+    ["a", "b"].iter().for_each(|it| branch(&repo, it, "main", &format!("{it}.txt"), "fine\n"));
+    repo.gate(&["run", "a"]).exits(5);
+    let before = repo.git(&["worktree", "list", "--porcelain"]);
+    let theirs = before.lines().find(|it| it.contains("review-code-review")).unwrap();
+
+    repo.commit("a.txt", "other\n");
+    assert_eq!(outcomes(&repo.gate_json("land a b", 1)), "a:blocked b:waiting");
+    assert!(repo.git(&["worktree", "list", "--porcelain"]).contains(theirs));
+}
+
+#[test]
+fn a_shared_worktree_gets_the_line_endings_that_a_change_asks_for() {
+    let world = World::new();
+    let repo = project(&world, "keep: [target]", &["a"]);
+    world.write("before-test", "! grep -q \"$(printf '\\r')\" a.txt || exit 1");
+    repo.gate(&["land", "a"]).exits(0);
+    branch(&repo, "crlf", "main", ".gitattributes", "a.txt text eol=crlf\n");
+    assert_eq!(outcomes(&repo.gate_json("land crlf", 1)), "crlf:blocked");
+}
+
+#[test]
 fn a_base_that_moves_during_the_test_is_tested_again() {
     let world = World::new();
     let repo = project(&world, "", &["a", "right"]);

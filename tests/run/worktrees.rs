@@ -47,6 +47,11 @@ fn a_worktree_is_reused_clean_and_made_again_if_deleted() {
 
 #[test]
 fn a_reused_worktree_holds_what_a_new_one_would() {
+    // After a reviewer has left a file, the reset takes its slow way.
+    ["true", "touch left"].into_iter().for_each(compare_with_new_worktrees);
+}
+
+fn compare_with_new_worktrees(then: &str) {
     let world = World::new();
     let repo = world.criticised(CODE, "");
     let contents =
@@ -55,7 +60,7 @@ fn a_reused_worktree_holds_what_a_new_one_would() {
             echo \"$path\"; readlink \"$path\" || [ -d \"$path\" ] || cat \"$path\"
         done";
     world.script("contents", contents);
-    world.write("before-code-review", r#"contents > "$WORLD/seen""#);
+    world.write("before-code-review", format!(r#"contents > "$WORLD/seen"; {then}"#));
     for edit in [
         "mkdir dir; echo 1 > dir/a; echo 1 > b; ln -s b link",
         "echo 2 > b; chmod +x dir/a; ln -sf dir/a link",
@@ -65,6 +70,9 @@ fn a_reused_worktree_holds_what_a_new_one_would() {
         "rm dir link; mkdir dir; echo 5 > dir/a; echo 5 > link",
         "echo '* text eol=crlf' > dir/.gitattributes; echo 6 > dir/a; echo 6 > 'dir/!first'",
         "echo '* text eol=lf' > dir/.gitattributes; echo 7 > dir/a; echo 7 > 'dir/!first'",
+        "echo '* text eol=crlf' > dir/.gitattributes",
+        "rm dir/.gitattributes",
+        "echo 'link text eol=crlf' > .gitattributes",
         "for name in $(seq 30); do echo 8 > $name; done",
         "true",
     ] {

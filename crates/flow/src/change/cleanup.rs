@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::{Kind, Ledger};
+use git_gate_core::machine::State;
+use git_gate_core::policy::Route;
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
@@ -78,14 +80,19 @@ pub(super) fn after_ending(
 }
 
 /// Each is a whole checkout, so a run of many changes does not keep them until the changes land.
-/// A tool's stays, since it may hold a build.
+/// A tool's stays, since it may hold a build, and so does one in which a person may be working.
 pub(crate) fn remove_reviewers_worktrees(
     Change { project, ledger, request, .. }: &Change<'_>,
 ) -> Result<()> {
+    if ledger.state != State::GatesClear {
+        return Ok(());
+    }
     let mut worktrees = project.repo.worktrees_of(&ledger.id)?;
     worktrees.retain(|it| {
         let Slot::Review(gate) = &it.label.slot else { return false };
+        let mut reviewers = project.policy.reviewers.get(gate).into_iter().flatten();
         ledger.rules.gates.get(gate).is_some_and(|it| it.kind == Kind::Reviewer)
+            && reviewers.all(|it| it.route != Route::Desktop)
     });
     remove_worktrees(&project.repo, worktrees, &[], request.console, &mut Removed::default())
 }

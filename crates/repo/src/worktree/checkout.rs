@@ -99,6 +99,9 @@ impl Worktree {
             self.empty_submodules(head)?;
         } else {
             self.forget_hidden_files()?;
+            if self.git_dir.join("index").exists() && self.has_other_attributes(head)? {
+                self.remove_tracked_files()?;
+            }
             self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
             self.empty_submodules(head)?;
             let excluded = patterns().map(|it| format!("--exclude={it}"));
@@ -113,11 +116,12 @@ impl Worktree {
         let listed = self.git().without_index().args(options).args([from, to]).bytes()?;
         let listed: Vec<_> = listed.split_inclusive(|byte| *byte == 0).collect();
         let changes = listed.as_chunks().0;
-        let is_plain = |[status, path]: &[&[u8]; 2]| {
-            matches!(*status, b"A\0" | b"M\0") && !path.ends_with(b".gitattributes\0")
-        };
+        let is_plain = |[status, _]: &[&[u8]; 2]| matches!(*status, b"A\0" | b"M\0");
         if changes.is_empty() {
             Ok(())
+        } else if changes.iter().any(|[_, path]| path.ends_with(b".gitattributes\0")) {
+            self.remove_tracked_files()?;
+            self.git().args(["read-tree", "--reset", "-u"]).arg(to).run()
         } else if changes.len() <= FEW_FILES && changes.iter().all(is_plain) {
             // This reads only the trees that lead to these files, and `read-tree` reads them all.
             let paths: Vec<_> =
@@ -129,6 +133,22 @@ impl Worktree {
         } else {
             self.git().args(["read-tree", "-m", "-u"]).args([from, to]).run()
         }
+    }
+
+    /// Whether a `.gitattributes` of the index, or its file here, is not as in `head`.
+    fn has_other_attributes(&self, head: &CommitId) -> Result<bool> {
+        let is_same = |side: Option<&str>| {
+            let diff = self.git().args(["diff", "--quiet", "--no-ext-diff", "--no-textconv"]);
+            diff.args(side).arg(head).args(["--", ":(glob)**/.gitattributes"]).answer()
+        };
+        Ok(is_same(Some("--cached"))?.is_none() || is_same(None)?.is_none())
+    }
+
+    /// Attributes decide how a file is written, as with its line endings. A checkout applies new ones
+    /// only to the files that it writes anyway.
+    fn remove_tracked_files(&self) -> Result<()> {
+        let empty = self.git().args(["hash-object", "-t", "tree", "--stdin"]).text()?;
+        self.git().args(["read-tree", "--reset", "-u", &empty]).run()
     }
 
     /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.
