@@ -127,6 +127,14 @@ fn the_policy_can_allow_it() {
 }
 
 #[test]
+fn no_key_lets_a_repair_edit_the_policy() {
+    let world = World::new();
+    let edit = format!("{WEAKEN}; echo 'max_repair_cycles: 9' >> .orchestration/config.yaml");
+    let repo = red(&world, "repair_may_edit_tests: true", &edit);
+    repo.gate(&["--repair", "--merge"]).exits(4).says("configures CI or the gate");
+}
+
+#[test]
 fn two_new_tests_in_one_file_are_both_kept() {
     let world = World::new();
     let with = |name: &str| format!("if true; then\n  echo {name}\nfi\n");

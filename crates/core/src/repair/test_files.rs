@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::scripts::scripts_in;
-use crate::policy::{PathSet, Policy};
+use crate::policy::{FOLDER, PathSet, Policy};
 
 const TESTS: &str = "test/ tests/ spec/ __tests__/ __snapshots__/ __mocks__/ snapshots/ testdata/ \
     e2e/ cypress/ *.Tests/ test_* test-* test.* tests.* *_test.* *_tests.* *-test.* *-tests.* \
@@ -45,8 +45,11 @@ pub enum Edit {
 }
 
 impl FileEdit<'_> {
-    /// Whether [`Self::judge`] could say anything of this path, so that it is worth reading.
+    /// Whether an edit of this path must be judged. No key lets a repair edit the policy.
     pub fn matters(path: &str, policy: &Policy) -> bool {
+        if policy.repair_may_edit_tests {
+            return path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(FOLDER));
+        }
         let deleted = FileEdit { path, before: Some(""), after: None };
         deleted.judge(policy).is_some() || runner_settings(path, "").is_some()
     }

@@ -58,8 +58,7 @@ pub(super) fn inspect(
     for_reviewers.extend(removed_assertions(&diff));
 
     let (mut edited_tests, mut concerns) = (Vec::new(), Vec::new());
-    let is_guarded = |path: &&str| !policy.repair_may_edit_tests && FileEdit::matters(path, policy);
-    for path in paths.into_iter().filter(is_guarded) {
+    for path in paths.into_iter().filter(|path| FileEdit::matters(path, policy)) {
         let (before, after) = (read(repo, &start.commit, path)?, read(repo, tip, path)?);
         let edit = FileEdit { path, before: before.as_deref(), after: after.as_deref() };
         match edit.judge(policy) {
