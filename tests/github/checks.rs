@@ -172,6 +172,11 @@ fn a_required_job_that_was_skipped_on_a_draft_is_awaited_in_the_next_run() {
     let jobs = json!([{ "name": "test", "conclusion": "SKIPPED" }, { "name": "build", "run": 2 }]);
     github.edit(|state| state["checks"][&head] = jobs);
     repo.gate(&["1", "--merge"]).exits(5).says("PENDING (workflow CI)");
+
+    let job = |name, conclusion| json!({ "name": name, "conclusion": conclusion });
+    let jobs = json!([job("build", "FAILURE"), job("test", "SKIPPED"), job("git-gate", "FAILURE")]);
+    github.edit(|state| state["checks"][&head] = jobs);
+    repo.gate(&["1", "--merge"]).exits(1).says("FAILURE (build)");
 }
 
 #[test]

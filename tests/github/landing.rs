@@ -70,3 +70,30 @@ fn a_merge_queue_gets_the_clear_changes_in_order() {
     [3, 1].into_iter().for_each(|number| github.merge(number));
     assert_eq!(outcomes(&repo.gate_json("land --all", 1)).matches("merged").count(), 2);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_wait_outlasts_a_status_that_the_forge_has_yet_to_see() {
+    let world = World::new();
+    let (github, repo) = pulls(&world, "", &["a"]);
+    let message = "Required status check \"git-gate\" is expected.";
+    github.trigger(json!({ "on": "PUT pulls/1/merge", "fail": 405, "message": message }));
+    assert_eq!(outcomes(&repo.gate_json("land 1 --wait", 0)), "1:merged");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_batch_waits_for_the_forges_rules_between_two_merges() {
+    for (then, exit, outcome) in [("CLEAN", 0, "merged"), ("BLOCKED", 5, "waiting")] {
+        let world = World::new();
+        let (github, repo) = pulls(&world, "land_batch: 2", &["a", "b"]);
+        let state = |word| json!({ "prs": { "2": { "mergeStateStatus": word } } });
+        // The second is armed by the first merge. Two readings later, the forge knows.
+        let later = json!([{ "on": "GatePull", "skip": 2, "set": state(then) }]);
+        let mut set = state("UNKNOWN");
+        set["triggers"] = later;
+        github.trigger(json!({ "on": "PUT pulls/1/merge", "set": set }));
+        assert_eq!(outcomes(&repo.gate_json("land 1 2", exit)), format!("1:merged 2:{outcome}"));
+        assert_eq!(world.read("tested").lines().count(), 1);
+    }
+}

@@ -72,6 +72,12 @@ fn the_servers_rules_are_never_bypassed() {
     github.set(1, "mergeStateStatus", "UNKNOWN");
     repo.gate(&["1", "--merge"]).exits(5).says("has not yet worked out");
     assert_ne!(github.pr(1)["state"], "MERGED");
+    let payload =
+        json!({ "tool_name": "Bash", "tool_input": { "command": "gh pr merge 1 --merge" } });
+    world.write("payload", payload.to_string());
+    repo.run("sh", &["-c", "git-gate hook agent < \"$WORLD/payload\""])
+        .exits(2)
+        .says("has not yet");
 
     github.set(1, "mergeStateStatus", "CLEAN");
     let message = "At least 1 approving review is required by reviewers with write access.";
@@ -93,6 +99,21 @@ fn a_merge_waits_until_the_server_has_worked_out_its_rules() {
         repo.gate(&["merge", "1"]).exits(exit);
         assert_eq!(github.pr(1)["state"] == "MERGED", exit == 0);
     }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_base_that_moves_while_the_server_works_out_its_rules_is_not_merged_into() {
+    let world = World::new();
+    let (github, repo, _) = pull_request(&world, "", "fine\n");
+    repo.gate(&["1"]).exits(0);
+    github.set(1, "mergeStateStatus", "UNKNOWN");
+    let known = json!({ "prs": { "1": { "mergeStateStatus": "CLEAN" } } });
+    let push = someone_pushes(&github, "main", "other.txt");
+    github.trigger(json!({ "on": "GatePull", "skip": 1, "run": push }));
+    github.trigger(json!({ "on": "GatePull", "skip": 2, "set": known }));
+    repo.gate(&["merge", "1"]).exits(5).says("marker");
+    assert_ne!(github.pr(1)["state"], "MERGED");
 }
 
 #[test]

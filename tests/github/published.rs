@@ -60,6 +60,8 @@ fn a_security_finding_is_only_counted_from_its_first_round_to_the_merge_in_any_c
     repo.commit("auth.txt", format!("{found}tried\n"));
     repo.push();
     repo.gate(&[]).exits(3).says("bypass");
+    repo.gate(&["escalate", "--reason", "is the bypass real?"]).exits(0);
+    repo.gate(&["resume", "--reason", "the bypass is", "--yes"]).exits(0);
     let dismiss = |key, reason: &str| {
         repo.gate(&["dismiss", "--key", key, "--reason", reason, "--yes"]).exits(0);
     };
@@ -68,6 +70,10 @@ fn a_security_finding_is_only_counted_from_its_first_round_to_the_merge_in_any_c
     repo.gate(&[]).exits(0);
     repo.gate(&["sync"]).exits(0);
     assert_sent(&github, &["1 security finding", "tried with"], &secret);
+
+    github.trigger(serde_json::json!({ "on": "PUT pulls/1/merge", "fail": 500 }));
+    repo.gate(&["merge"]).exits(2);
+    assert_sent(&github, &["**Resumed**"], &secret);
 
     let second = github.clone("second");
     second.gate(&["sync", "1"]).exits(0);

@@ -43,6 +43,8 @@ pub struct Report {
     pub change_requests: Vec<ChangeRequest>,
     pub green: bool,
     pub queued: bool,
+    /// The forge holds the merge back for a reason that passes by itself.
+    pub awaits_forge: bool,
     /// Another clone has dismissed every open blocker, but has not signed that.
     pub dismissed_elsewhere: bool,
     pub errors: Vec<Fault>,
@@ -137,6 +139,7 @@ impl Report {
             offer: None,
             change_requests: Vec::new(),
             queued: false,
+            awaits_forge: false,
             dismissed_elsewhere: false,
             errors: Vec::new(),
             outside: Vec::new(),

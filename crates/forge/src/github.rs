@@ -50,6 +50,9 @@ impl Forge for Github {
                 Some(job) => {
                     self.0.text(&format!("actions/jobs/{job}/logs")).map_err(|it| it.message)
                 }
+                None if attempt.is_workflow => {
+                    Err("the workflow ended with no failed job, so there is no log; try running it again".to_owned())
+                }
                 None => Err(JobLog::ELSEWHERE.to_owned()),
             };
             JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text }
@@ -157,7 +160,10 @@ impl Forge for Github {
             let entry = json!({ "id": pull.id, "head": head });
             return self.0.graphql(include_str!("github/enqueue.graphql"), entry).map(drop);
         }
-        pulls::check_rules(&self.0, pull)?;
+        if pull.is_behind {
+            let hint = format!("merge {} into it at {}", pull.base, pull.url);
+            return Err(Refusal::new(Code::BranchBehind, pulls::BEHIND, hint));
+        }
         let (title, body) = commit_text(repo, landing)?;
         let mut merge =
             json!({ "sha": head, "merge_method": landing.commits.method, "commit_message": body });

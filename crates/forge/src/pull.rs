@@ -28,7 +28,7 @@ pub struct Pull {
     /// Why the forge's own rules hold the merge back. An administrator's merge would ignore them.
     pub held: Option<&'static str>,
     /// GitHub works `held` out anew, a moment after the base or the head has moved.
-    pub(crate) is_held_unknown: bool,
+    pub is_held_unknown: bool,
     /// The forge wants the base merged into it first. Gitea tells that only when asked to merge.
     pub is_behind: bool,
     pub has_merge_queue: bool,

@@ -36,7 +36,8 @@ def suite(of):
     return {"databaseId": run, "app": {"slug": "github-actions"},
             "status": of.get("status", "COMPLETED" if of.get("conclusion") else "IN_PROGRESS"),
             "conclusion": of.get("conclusion"),
-            "workflowRun": {"databaseId": run, "event": "pull_request", "workflow": workflow}}
+            "workflowRun": {"databaseId": run, "event": "pull_request", "workflow": workflow,
+                            "url": f"https://github.com/{REPO}/actions/runs/{run}"}}
 
 
 def reviews(stored, number):

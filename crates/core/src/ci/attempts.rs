@@ -37,58 +37,73 @@ impl Attempt {
     }
 }
 
-/// One for each check in `required`, or for every check if that is empty. With them come the
-/// workflows that have not passed, where those checks do not tell the whole result.
+/// One for each check in `required`, or for every check if that is empty. With them comes whatever
+/// may have kept one of those from running.
 pub(crate) fn counted<'a>(attempts: &'a [Attempt], required: &[&String]) -> Vec<&'a Attempt> {
-    let is_required = |it: &&Attempt| required.is_empty() || required.contains(&&it.name);
+    let is_required = |it: &Attempt| required.is_empty() || required.contains(&&it.name);
     let (workflows, mut checks): (Vec<_>, Vec<_>) =
         deciding(attempts).into_iter().partition(|it| it.is_workflow);
-    checks.retain(|it| it.name != OWN_STATUS && is_required(it));
+    checks.retain(|it| it.name != OWN_STATUS);
 
-    let adds_to_checks = |workflow: &&Attempt| {
-        let mut jobs = checks.iter().filter(|it| it.source == workflow.source);
-        if workflow.has_passed()
-            || (workflow.has_failed() && jobs.clone().any(|it| it.has_failed()))
-        {
-            return false;
-        }
-        is_required(workflow) || jobs.any(|job| !has_passed_in(workflow, &job.name, attempts))
+    // A job is skipped when one that it needs has failed, and no forge says whether that was why.
+    let skipped = checks.iter().filter(|it| is_required(it) && it.ended_as("SKIPPED"));
+    let skipped: Vec<_> = skipped.filter(|it| it.run.is_some()).collect();
+    let jobs_of = |workflow: &'a Attempt| {
+        attempts.iter().filter(|it| !it.is_workflow && it.run == workflow.run)
     };
-    let workflows: Vec<_> = workflows.into_iter().filter(adds_to_checks).collect();
-    [checks, workflows].concat()
-}
-
-/// Whether a job of this name ran in this run, and all of that name have passed.
-fn has_passed_in(workflow: &Attempt, name: &str, attempts: &[Attempt]) -> bool {
-    let mut jobs = attempts.iter().filter(|it| it.run == workflow.run && it.name == name);
-    jobs.clone().all(Attempt::has_passed) && jobs.any(|it| !it.ended_as("SKIPPED"))
+    let failure_counts = |failed: &Attempt| {
+        is_required(failed) || skipped.iter().any(|it| it.source == failed.source)
+    };
+    let failed_with_no_job = workflows.into_iter().filter(|workflow| {
+        workflow.has_failed()
+            && failure_counts(workflow)
+            && !jobs_of(workflow).any(Attempt::has_failed)
+    });
+    // A job that waits for another is not listed yet.
+    let may_run_a_check = |workflow: &&'a Attempt| {
+        let is_to_come = |job: &Attempt| {
+            job.source == workflow.source && jobs_of(workflow).all(|it| it.name != job.name)
+        };
+        is_required(workflow) || skipped.iter().any(|it| is_to_come(it))
+    };
+    let unfinished = attempts.iter().filter(|it| it.is_workflow && it.conclusion.is_none());
+    let counts = |it: &&Attempt| is_required(it) || (it.has_failed() && failure_counts(it));
+    let checks = checks.iter().copied().filter(counts);
+    checks.chain(failed_with_no_job).chain(unfinished.filter(may_run_a_check)).collect()
 }
 
 /// For each check, the attempt that decides it: the newest, except that a skip replaces nothing
 /// that ran, since a skipped job has tested nothing.
 pub(super) fn deciding<'a>(attempts: &'a [Attempt]) -> Vec<&'a Attempt> {
     let mut by_check = BTreeMap::<_, Vec<_>>::new();
-    for attempt in attempts.iter().filter(|attempt| !is_superseded(attempt, attempts)) {
+    let is_void = |it: &Attempt| is_superseded(it, attempts) || is_cancelled_copy(it, attempts);
+    for attempt in attempts.iter().filter(|it| !is_void(it)) {
         by_check.entry((&attempt.name, &attempt.source)).or_default().push(attempt);
     }
-    let failed_runs = attempts.iter().filter(|it| it.is_workflow && it.has_failed());
-    let failed_runs: Vec<_> = failed_runs.map(|it| it.run).collect();
+    let not_passed = attempts.iter().filter(|it| it.is_workflow && !it.has_passed());
+    let not_passed: Vec<_> = not_passed.map(|it| it.run).collect();
     let decides = |mut check: Vec<&'a Attempt>| {
         check.sort_by_key(|it| std::cmp::Reverse(it.order));
         // Gitea, which names no run, reports a job as pending before it skips it.
-        let has_run = |it: &&&Attempt| {
+        let has_run = |it: &&Attempt| {
             !it.ended_as("SKIPPED") && (it.conclusion.is_some() || it.run.is_some())
         };
-        let newest = check[0];
-        let newest =
-            check.iter().find(has_run).filter(|_| newest.ended_as("SKIPPED")).unwrap_or(&newest);
+        let ran = check.iter().copied().find(has_run).filter(|_| check[0].ended_as("SKIPPED"));
+        let newest = ran.unwrap_or(check[0]);
         // The jobs of a matrix can share a name.
-        let has_failed_too = |it: &&&Attempt| {
-            it.run == newest.run && it.has_failed() && failed_runs.contains(&it.run)
-        };
-        *check.iter().find(has_failed_too).unwrap_or(newest)
+        let same_run =
+            || check.iter().copied().filter(|it| it.run.is_some() && it.run == newest.run);
+        let failed = || same_run().find(|it| it.has_failed() && not_passed.contains(&it.run));
+        same_run().find(|it| it.conclusion.is_none()).or_else(failed).unwrap_or(newest)
     };
     by_check.into_values().map(decides).collect()
+}
+
+/// Of two runs of a workflow on one commit, a concurrency group cancels one.
+fn is_cancelled_copy(attempt: &Attempt, attempts: &[Attempt]) -> bool {
+    let is_other_run =
+        |it: &Attempt| it.is_workflow && it.source == attempt.source && it.ended_as("SUCCESS");
+    attempt.is_workflow && attempt.ended_as("CANCELLED") && attempts.iter().any(is_other_run)
 }
 
 /// A matrix job that is cancelled before it starts keeps a name such as `test (${{ matrix.os }})`,

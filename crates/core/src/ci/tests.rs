@@ -114,6 +114,10 @@ fn a_workflow_counts_only_where_its_jobs_do_not_show_its_result() {
     assert_eq!(status(&[workflow(1, Some("SUCCESS"))], &[]), Status::NoChecks);
     let run_again = [lint, workflow(1, Some("CANCELLED")), workflow(2, Some("SUCCESS"))];
     assert_eq!(Ci::judge(&run_again, &[], false).to_string(), "SUCCESS (1 check)");
+    let passed = [job("test", 1, 1, Some("SUCCESS")), workflow(1, Some("SUCCESS"))];
+    let then = |ended| status(&[&passed[..], &[workflow(2, ended)]].concat(), &[]);
+    assert_eq!(then(Some("CANCELLED")), Status::Success);
+    assert_eq!(then(Some("STARTUP_FAILURE")), Status::Failure);
 }
 
 #[test]
@@ -123,7 +127,7 @@ fn a_passing_job_hides_no_other_of_its_name_in_the_same_run() {
     };
     for required in [&[][..], &["test"]] {
         assert_eq!(status(&legs(None, None), required), Status::Pending);
-        assert_eq!(status(&legs(Some("FAILURE"), None), required), Status::Pending);
+        assert_eq!(status(&legs(Some("FAILURE"), None), required), Status::Failure);
         assert_eq!(status(&legs(Some("FAILURE"), Some("FAILURE")), required), Status::Failure);
     }
     let red = legs(Some("FAILURE"), Some("FAILURE"));
@@ -131,7 +135,7 @@ fn a_passing_job_hides_no_other_of_its_name_in_the_same_run() {
 }
 
 #[test]
-fn a_required_job_that_has_not_run_shares_the_result_of_its_workflow() {
+fn a_required_job_that_has_not_run_is_held_by_what_may_have_kept_it_from_running() {
     let on_a_draft = [job("test", 1, 1, Some("SKIPPED")), workflow(1, Some("SKIPPED"))];
     let then = |later: &[Attempt]| status(&[&on_a_draft, later].concat(), &["test"]);
     assert_eq!(then(&[]), Status::Success);
@@ -140,6 +144,13 @@ fn a_required_job_that_has_not_run_shares_the_result_of_its_workflow() {
     let with_test = |ended| then(&[&failed[..], &[job("test", 2, 3, Some(ended))]].concat());
     assert_eq!(with_test("SKIPPED"), Status::Failure);
     assert_eq!(with_test("SUCCESS"), Status::Success);
+    let on_a_label = [job("test", 3, 4, Some("SKIPPED")), workflow(3, Some("SUCCESS"))];
+    let red = Ci::judge(&[&failed[..], &on_a_label].concat(), &["test".into()], false);
+    assert_eq!(red.failed, ["build"]);
+    assert_eq!(then(&[&[workflow(2, None)], &on_a_label[..]].concat()), Status::Pending);
+    let awaits_a_deployment =
+        [job("test", 2, 2, Some("SKIPPED")), job("deploy", 2, 3, None), workflow(2, None)];
+    assert_eq!(then(&awaits_a_deployment), Status::Success);
     assert_eq!(then(&[Attempt { source: "docs".into(), ..workflow(2, None) }]), Status::Success);
 }
 
@@ -151,26 +162,32 @@ fn a_skip_replaces_no_job_that_is_still_running() {
 
 proptest! {
     #[test]
-    fn the_newest_run_is_green_only_if_the_jobs_that_count_have_passed_in_it(
-        runs in prop::collection::vec(prop::collection::vec((0..2usize, 0..5usize), 0..4), 1..4),
+    fn nothing_is_green_while_a_job_that_counts_has_not_passed_where_it_last_ran(
+        runs in prop::collection::vec(prop::collection::vec((0..2usize, 0..4usize), 0..4), 1..4),
         only_test in any::<bool>(),
     ) {
-        const ENDS: [Option<&str>; 5] =
-            [Some("SKIPPED"), Some("SUCCESS"), Some("CANCELLED"), Some("FAILURE"), None];
-        let (mut attempts, mut has_passed) = (Vec::new(), true);
+        const ENDS: [Option<&str>; 4] = [Some("SKIPPED"), Some("SUCCESS"), Some("FAILURE"), None];
+        // For `test` and `build`: the worst end in the last run that did not skip it.
+        let (mut attempts, mut last, mut is_running) = (Vec::new(), [0, 0], false);
         for (run, jobs) in (1..).zip(&runs) {
             for (name, end) in jobs {
-                attempts.push(job(["test", "lint"][*name], run, attempts.len() as u64, ENDS[*end]));
+                attempts.push(job(["test", "build"][*name], run, attempts.len() as u64, ENDS[*end]));
             }
+            let worst = |name| jobs.iter().filter(|it| it.0 == name).map(|it| it.1).max();
+            last = [0, 1].map(|name| worst(name).filter(|end| *end > 0).unwrap_or(last[name]));
             // A run with no job could not start.
-            let worst = jobs.iter().map(|(_, end)| *end).max().unwrap_or(3);
-            attempts.push(workflow(run, ENDS[worst]));
-            let tests = jobs.iter().filter(|(name, _)| *name == 0).map(|(_, end)| *end);
-            has_passed = worst < 2 || (only_test && tests.max() == Some(1));
+            let end = worst(0).max(worst(1)).unwrap_or(2);
+            attempts.push(workflow(run, ENDS[end]));
+            is_running |= ENDS[end].is_none();
         }
+        let [test, build] = last;
+        let may_be_green = match only_test {
+            true => test == 1 || (test == 0 && build != 2),
+            false => test < 2 && build < 2 && !is_running,
+        };
         let required: &[_] = if only_test { &["test"] } else { &[] };
         let judged = status(&attempts, required);
-        prop_assert!(has_passed || judged != Status::Success, "{attempts:#?}");
+        prop_assert!(may_be_green || judged != Status::Success, "{attempts:#?}");
         attempts.reverse();
         prop_assert_eq!(status(&attempts, required), judged);
     }

@@ -1,6 +1,7 @@
 //! Merges a green change, pinned to its head.
 
 mod body;
+mod forge_rules;
 mod terms;
 
 use git_gate_core::green::Green;
@@ -12,11 +13,14 @@ use git_gate_forge::{Landing, Outcome as Landed};
 use git_gate_repo::lock::Lock;
 
 pub(crate) use self::body::publish as publish_body;
+pub(crate) use self::forge_rules::PAUSES;
+pub use self::forge_rules::{held, not_yet_known};
+use self::forge_rules::{held_by_rules, queued, reload_until_known};
 pub use self::terms::Terms;
 use crate::change::{Access, Change, Found};
 use crate::land::green;
 use crate::land::{self, history};
-use crate::report::{Conclusion, Outcome, Report, Verified};
+use crate::report::{Report, Verified};
 use crate::{Project, Request, sync};
 
 /// What to do where the change is still green under the lock, but its marker is stale.
@@ -83,7 +87,7 @@ pub(crate) fn merge<'a>(
 
     let (lock, asked) = (lock(&change)?, asked.marker());
 
-    let mut change = match change.reload()? {
+    let mut change = match reload_until_known(change)? {
         Found::Live(change) => *change,
         Found::Settled(settled) => return Ok(Merged::Ended(Report::settled(*settled).into())),
     };
@@ -104,7 +108,10 @@ pub(crate) fn merge<'a>(
             Merged::Ended(report)
         });
     };
-    if let Some(waiting) = held(&change) {
+    if let Some(waiting) = not_yet_known(&change) {
+        (report.conclusion, report.awaits_forge) = (waiting, true);
+        return Ok(Merged::Ended(report));
+    } else if let Some(waiting) = held(&change) {
         report.conclusion = waiting;
         let is_behind = change.pull.as_ref().is_some_and(|it| it.is_behind) && !change.is_queued();
         return Ok(if is_behind {
@@ -134,6 +141,7 @@ pub(crate) fn merge<'a>(
         Ok(_) => (report.queued, report.conclusion) = (true, queued(&change)),
         Err(held) if matches!(held.code, Code::MergeHeld | Code::BranchBehind) => {
             report.conclusion = held_by_rules(&change, &held.message);
+            report.awaits_forge = held.message.contains("status check");
             if held.code == Code::BranchBehind {
                 return Ok(Merged::Behind(change.into(), report));
             }
@@ -195,27 +203,6 @@ fn not_merged(change: &Change<'_>) -> Refusal {
         Code::MergeFailed,
         "the forge took the merge, but does not show it as merged or queued",
     )
-}
-
-/// The forge's own rules are never bypassed, even for an administrator.
-pub fn held(change: &Change<'_>) -> Option<Conclusion> {
-    let pull = change.pull.as_ref()?;
-    if change.is_queued() {
-        return Some(queued(change));
-    }
-    pull.held.map(|why| held_by_rules(change, why))
-}
-
-fn held_by_rules(change: &Change<'_>, why: &str) -> Conclusion {
-    let url = change.ledger.identity.url.as_deref().unwrap_or_default();
-    let again = format!("{} --merge", change.ledger.change().run_command());
-    let next = Next::new(format!("see to that at {url}, then run"), again);
-    Conclusion::new(Outcome::Waiting, format!("it is green, but {why}"), next)
-}
-
-fn queued(change: &Change<'_>) -> Conclusion {
-    let next = Next::new("see whether it has landed", change.ledger.change().run_command());
-    Conclusion::new(Outcome::Waiting, "it is in the merge queue", next)
 }
 
 /// No forge lets the base be pinned, so it is looked at afterwards: at `commit`, or else at its tip.

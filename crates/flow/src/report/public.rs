@@ -56,13 +56,9 @@ impl<'a> Public<'a> {
         ((hidden > 0).then_some(count), shown.into_iter().map(|(_, item)| item).collect())
     }
 
-    /// A reviewer's summary may mention what it found.
-    pub fn summary(&self) -> Option<String> {
-        self.ledger
-            .summary
-            .as_ref()
-            .filter(|_| self.security.is_empty())
-            .map(|it| self.markdown(it))
+    /// For words about the whole change, which may mention any of its findings.
+    pub fn unless_security(&self, said: &str) -> Option<String> {
+        self.security.is_empty().then(|| self.markdown(said))
     }
 
     /// Why the change is not green. An escalation or an error may quote a finding.

@@ -111,7 +111,7 @@ impl From<Refusal> for Ended {
 
 impl From<Report> for Ended {
     fn from(report: Report) -> Self {
-        let retry = if report.queued { Retry::Soon } else { Retry::Never };
+        let retry = if report.queued || report.awaits_forge { Retry::Soon } else { Retry::Never };
         Self::new(Ok(report), retry)
     }
 }

@@ -79,7 +79,7 @@ impl<'a> Train<'a> {
         for (planned, green) in batch.merged.into_iter().zip(greens) {
             let Some(mut entry) = entries.next() else { break };
             let (change, terms) = (&mut entry.change, &entry.terms);
-            let merged = is_free_to_merge(change).then(|| {
+            let merged = is_free_to_merge(change, &before).then(|| {
                 merge::publish_body(change)?;
                 commit_status::succeed(change, green)?;
                 merge::land(change, green, (&before, &planned.tree), terms)?.1
@@ -171,9 +171,21 @@ impl<'a> Train<'a> {
 }
 
 /// The merge before it may have put it behind its base, and an administrator's merge ignores that.
-fn is_free_to_merge(change: &Change<'_>) -> bool {
-    let pull = change.pull.as_ref().and_then(|pull| change.forge.pull(pull.number).ok());
-    pull.is_some_and(|pull| pull.held.is_none() && !pull.is_behind && !pull.draft)
+fn is_free_to_merge(change: &Change<'_>, planned_base: &CommitId) -> bool {
+    let read = || change.pull.as_ref().and_then(|pull| change.forge.pull(pull.number).ok());
+    let (mut pull, mut has_paused) = (read(), false);
+    for pause in merge::PAUSES {
+        if pull.as_ref().is_some_and(|pull| pull.is_held_unknown) {
+            std::thread::sleep(pause);
+            (pull, has_paused) = (read(), true);
+        }
+    }
+    let is_free = pull.is_some_and(|pull| {
+        let is_held = pull.held.is_some() || pull.is_held_unknown || pull.is_behind || pull.draft;
+        !is_held && pull.base == change.span.identity.base
+    });
+    let is_as_planned = |tree| merge::other_tree_landed(change, &tree, None).is_none();
+    is_free && (!has_paused || change.project.repo.tree_of(planned_base).is_ok_and(is_as_planned))
 }
 
 /// Each change's own ledger must show that the tree has passed.

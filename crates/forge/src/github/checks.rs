@@ -60,6 +60,7 @@ struct App {
 struct WorkflowRun {
     database_id: u64,
     event: String,
+    url: Option<String>,
     workflow: Workflow,
 }
 
@@ -87,8 +88,9 @@ pub(super) fn of(gh: &Gh, head: &CommitId) -> Result<Vec<Attempt>> {
     let own = OwnJob::find();
     let ours = take_own_jobs(&own, &mut contexts);
     let suites = suites.into_iter().flat_map(|suites| suites.nodes);
-    let workflows = suites.filter_map(|suite| suite.attempt(&own, &ours));
-    Ok(contexts.into_iter().map(Context::attempt).chain(workflows).collect())
+    let checks: Vec<_> = contexts.into_iter().map(Context::attempt).collect();
+    let workflows = suites.filter_map(|suite| suite.attempt(&own, &ours, &checks)).collect();
+    Ok([checks, workflows].concat())
 }
 
 /// Takes out every attempt of the job that runs the gate. A job is told its id but not its name:
@@ -152,23 +154,25 @@ impl Suite {
         format!("{app} {run:?}")
     }
 
-    /// `None` for the gate's own run. One in which the gate's job failed is judged by its other jobs.
-    fn attempt(self, own: &OwnJob, own_jobs: &[Attempt]) -> Option<Attempt> {
-        let WorkflowRun { database_id, workflow, .. } = self.workflow_run.as_ref()?;
+    /// A run in which the gate's own job is running, or has failed, is judged by its other jobs.
+    fn attempt(self, own: &OwnJob, own_jobs: &[Attempt], jobs: &[Attempt]) -> Option<Attempt> {
+        let WorkflowRun { database_id, workflow, url, .. } = self.workflow_run.as_ref()?;
         let (run, has_ended) = (Some(*database_id), self.status.as_deref() == Some("COMPLETED"));
-        let has_failed_by_us =
-            has_ended && own_jobs.iter().any(|it| it.run == run && it.has_failed());
-        (run != own.run && workflow.name != OWN_STATUS).then(|| Attempt {
+        let any_failed = |jobs: &[Attempt]| jobs.iter().any(|it| it.run == run && it.has_failed());
+        let conclusion = if run == own.run || (has_ended && any_failed(own_jobs)) {
+            Some(if any_failed(jobs) { "FAILURE" } else { "NEUTRAL" }.to_owned())
+        } else {
+            has_ended.then(|| self.conclusion.clone().unwrap_or_default())
+        };
+        (workflow.name != OWN_STATUS).then(|| Attempt {
             name: format!("workflow {}", workflow.name),
             source: self.source(),
             order: *database_id,
-            conclusion: match has_failed_by_us {
-                true => Some("NEUTRAL".to_owned()),
-                false => has_ended.then(|| self.conclusion.clone().unwrap_or_default()),
-            },
+            conclusion,
             run,
+            job: None,
+            url: url.clone(),
             is_workflow: true,
-            ..Attempt::default()
         })
     }
 }

@@ -1,7 +1,5 @@
 //! Reads pull requests.
 
-use std::time::Duration;
-
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::{Code, Refusal, Result, text};
 use serde::Deserialize;
@@ -13,6 +11,8 @@ use crate::{Pull, PullState};
 
 const ONE: &str = concat!(include_str!("pull.graphql"), include_str!("pull_fields.graphql"));
 const OPEN: &str = concat!(include_str!("open_pulls.graphql"), include_str!("pull_fields.graphql"));
+
+pub(super) const BEHIND: &str = "the base branch's rules need the branch to be up to date";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -66,24 +66,6 @@ pub(super) fn one(gh: &Gh, number: PrNumber) -> Result<Pull> {
     )
 }
 
-/// Refuses unless the base branch's rules are known to be met, since GitHub lets an administrator's
-/// merge pass over them.
-pub(super) fn check_rules(gh: &Gh, pull: &Pull) -> Result<()> {
-    let (mut pull, mut pauses) = (pull.clone(), [1, 2, 4, 8].into_iter());
-    let refuse =
-        |code, why: &str, url: &str| Err(Refusal::new(code, why, format!("see to that at {url}")));
-    while pull.is_held_unknown {
-        let Some(pause) = pauses.next() else {
-            let why = "GitHub has not yet worked out whether the base branch's rules are met";
-            return refuse(Code::MergeHeld, why, &pull.url);
-        };
-        std::thread::sleep(Duration::from_secs(pause));
-        pull = one(gh, pull.number)?;
-    }
-    let code = if pull.is_behind { Code::BranchBehind } else { Code::MergeHeld };
-    pull.held.map_or(Ok(()), |why| refuse(code, why, &pull.url))
-}
-
 pub(super) fn open(gh: &Gh, branch: Option<&BranchName>) -> Result<Vec<Pull>> {
     let nodes: Vec<Node> = gh.all(OPEN, json!({ "branch": branch }), "/pullRequests")?;
     Ok(nodes.into_iter().map(Pull::from).collect())
@@ -123,10 +105,10 @@ impl From<Node> for Pull {
                 "BLOCKED" => Some(
                     "the base branch's rules are not met: a review or a required check is owed",
                 ),
-                "BEHIND" => Some("the base branch's rules need the branch to be up to date"),
+                "BEHIND" => Some(BEHIND),
                 _ => None,
             },
-            is_held_unknown: node.merge_state_status == "UNKNOWN",
+            is_held_unknown: !node.is_merge_queue_enabled && node.merge_state_status == "UNKNOWN",
             is_behind: !node.is_merge_queue_enabled && node.merge_state_status == "BEHIND",
             has_merge_queue: node.is_merge_queue_enabled,
         }

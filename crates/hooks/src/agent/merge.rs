@@ -9,7 +9,7 @@ use crate::check_marker_is_enough;
 use crate::intent::Merge;
 use git_gate_flow::change::{Access, Change};
 use git_gate_flow::land::green;
-use git_gate_flow::land::merge::held;
+use git_gate_flow::land::merge::{held, not_yet_known};
 use git_gate_flow::{Project, Request, Silent, naming};
 
 /// The repository that the merge names. Its host is empty if it names none.
@@ -58,7 +58,9 @@ pub fn check(merge: &Merge, project: Project, config: Option<&Path>) -> Result<(
     green::assert_marked(&live)?;
     check_marker_is_enough(&live.terms()?, merge.squash, &change.word())?;
     // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
-    held(&live).map_or(Ok(()), |it| Err(Refusal::new(Code::MergeHeld, it.why, it.next.to_string())))
+    held(&live)
+        .or_else(|| not_yet_known(&live))
+        .map_or(Ok(()), |it| Err(Refusal::new(Code::MergeHeld, it.why, it.next.to_string())))
 }
 
 /// The marker of our pull request 12 says nothing of another repository's.

@@ -48,21 +48,25 @@ fn lines(ledger: &Ledger, public: &Public<'_>) -> Vec<String> {
         (it.key.clone(), format!("- **Dismissed** {key} ({by}): {reason}"))
     });
     let dismissals = listed("Dismissed", public.items(dismissals));
+    let because = |reason: &str| {
+        public.unless_security(reason).map(|it| format!(": {it}")).unwrap_or_default()
+    };
     let resumptions = ledger.decisions.iter().filter_map(|(stamp, event)| match event {
         Event::Resumed { reason, .. } => {
-            Some(format!("- **Resumed** ({}): {}", inert(&stamp.actor), inert(reason)))
+            Some(format!("- **Resumed** ({}){}", inert(&stamp.actor), because(reason)))
         }
         _ => None,
     });
     let skips = ledger.skips_by_people().map(|it| {
         format!(
-            "- **Skipped** {} ({}): {}",
+            "- **Skipped** {} ({}){}",
             it.gate,
             inert(it.by.as_deref().unwrap_or_default()),
-            inert(&it.reason)
+            because(&it.reason)
         )
     });
-    let summary = public.summary().into_iter().map(|it| format!("- **Summary**: {it}"));
+    let summary = ledger.summary.iter().filter_map(|it| public.unless_security(it));
+    let summary = summary.map(|it| format!("- **Summary**: {it}"));
     summary.chain(advisories).chain(dismissals).chain(resumptions).chain(skips).collect()
 }
 
