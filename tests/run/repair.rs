@@ -113,7 +113,7 @@ fn a_bad_repair_is_never_delivered() {
         ("echo mended > cart.txt; git commit -qa --amend --no-edit", 1, "rewrote history"),
         ("echo mended > cart.txt; touch litter", 1, "the self-check tidy"),
         ("echo mended > cart.txt; echo {} > \"$GIT_GATE_REPORT\"", 2, "schema_version"),
-        ("echo mended > cart.txt; exit 9", 2, "kept as refs/gate/repairs/"),
+        ("echo mended > cart.txt; exit 9", 2, "(the repair is kept as refs/gate/repairs/"),
     ] {
         let world = World::new();
         let repo = flawed(&world, CODE, "self_check: [{name: tidy, run: test ! -f litter}]", mend);

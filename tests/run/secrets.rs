@@ -110,7 +110,8 @@ fn a_dismissed_secret_does_not_stop_the_repair_of_something_else() {
     repo.write("cart.txt", FLAWED);
     repo.commit("settings.py", token("aB3"));
     let stopped = repo.gate_json("--repair", 4);
-    assert!(stopped.to_string().contains("delete it from settings.py"), "{stopped}");
+    let advice = "delete it from settings.py, commit, then squash the branch's commits";
+    assert!(stopped.to_string().contains(advice), "{stopped}");
     let key = stopped["open_blocking"][0].as_str().unwrap();
     repo.gate(&["dismiss", "--key", key, "--reason", "a fixture", "--yes"]).exits(0);
     repo.gate(&["--repair"]).exits(0);

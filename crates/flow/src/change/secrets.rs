@@ -50,8 +50,10 @@ impl Span {
                 format!("rewrite {}, whose commit it is, then rebase onto it", parent.change);
             return Ok(Next::new(advice, format!("{enter}{git} rebase --onto NEW_HEAD {from}")));
         }
-        let delete =
-            secret.still_in.as_ref().map(|path| format!("delete it from {path}, commit, then "));
+        let delete = secret
+            .still_in
+            .as_ref()
+            .map(|path| format!("delete it from {}, commit, then ", text::line(path)));
         let commits = repo.commits_only_in(&self.head, &[from])?;
         let clean = commits.iter().find(|it| git_gate_review::redact(&it.message) == it.message);
         let message = match clean {
@@ -59,7 +61,7 @@ impl Span {
             None => format!("--message={}", self.identity.change.word()),
         };
         Ok(Next::new(
-            format!("{}squash the branch's commits", text::line(&delete.unwrap_or_default())),
+            format!("{}squash the branch's commits", delete.unwrap_or_default()),
             format!("{enter}{git} reset --soft {} && {git} commit {message}", from.short()),
         ))
     }

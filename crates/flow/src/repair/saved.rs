@@ -36,8 +36,9 @@ pub(super) fn keep(change: &Change<'_>, commit: &CommitId) -> Result<String> {
     change.project.repo.set_ref(&name, commit).map(|()| name)
 }
 
+/// The brackets set it apart in a list, where the message is shown on one line.
 pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {
-    Refusal { message: format!("{refusal}\nthe repair is kept as {kept}"), ..refusal }
+    Refusal { message: format!("{refusal}\n(the repair is kept as {kept})"), ..refusal }
 }
 
 pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
