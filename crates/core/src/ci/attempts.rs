@@ -99,10 +99,16 @@ pub(super) fn deciding<'a>(attempts: &'a [Attempt]) -> Vec<&'a Attempt> {
     by_check.into_values().map(decides).collect()
 }
 
-/// Of two runs of a workflow on one commit, a concurrency group cancels one.
+/// Of two runs of a workflow on one commit, a concurrency group cancels one. A run that skipped a job
+/// is no copy: the cancelled one might have run that job.
 fn is_cancelled_copy(attempt: &Attempt, attempts: &[Attempt]) -> bool {
-    let is_other_run =
-        |it: &Attempt| it.is_workflow && it.source == attempt.source && it.ended_as("SUCCESS");
+    let skipped_a_job = |run| attempts.iter().any(|it| it.run == run && it.ended_as("SKIPPED"));
+    let is_other_run = |it: &Attempt| {
+        it.is_workflow
+            && it.source == attempt.source
+            && it.ended_as("SUCCESS")
+            && !skipped_a_job(it.run)
+    };
     attempt.is_workflow && attempt.ended_as("CANCELLED") && attempts.iter().any(is_other_run)
 }
 

@@ -155,6 +155,19 @@ fn a_required_job_that_has_not_run_is_held_by_what_may_have_kept_it_from_running
 }
 
 #[test]
+fn a_run_that_skipped_a_job_does_not_stand_in_for_a_later_one_that_was_cancelled() {
+    let attempts = [
+        job("lint", 1, 1, Some("SUCCESS")),
+        job("test", 1, 2, Some("SKIPPED")),
+        workflow(1, Some("SUCCESS")),
+        workflow(2, Some("CANCELLED")),
+    ];
+    for required in [&[][..], &["test"]] {
+        assert_eq!(status(&attempts, required), Status::Failure);
+    }
+}
+
+#[test]
 fn a_skip_replaces_no_job_that_is_still_running() {
     let jobs = [job("test", 1, 1, None), job("test", 2, 2, Some("SKIPPED"))];
     assert_eq!(status(&jobs, &[]), Status::Pending);
@@ -165,20 +178,21 @@ proptest! {
     fn nothing_is_green_while_a_job_that_counts_has_not_passed_where_it_last_ran(
         runs in prop::collection::vec(prop::collection::vec((0..2usize, 0..4usize), 0..4), 1..4),
         only_test in any::<bool>(),
+        failure in prop::sample::select(&["FAILURE", "CANCELLED"]),
     ) {
-        const ENDS: [Option<&str>; 4] = [Some("SKIPPED"), Some("SUCCESS"), Some("FAILURE"), None];
+        let ends = [Some("SKIPPED"), Some("SUCCESS"), Some(failure), None];
         // For `test` and `build`: the worst end in the last run that did not skip it.
         let (mut attempts, mut last, mut is_running) = (Vec::new(), [0, 0], false);
         for (run, jobs) in (1..).zip(&runs) {
             for (name, end) in jobs {
-                attempts.push(job(["test", "build"][*name], run, attempts.len() as u64, ENDS[*end]));
+                attempts.push(job(["test", "build"][*name], run, attempts.len() as u64, ends[*end]));
             }
             let worst = |name| jobs.iter().filter(|it| it.0 == name).map(|it| it.1).max();
             last = [0, 1].map(|name| worst(name).filter(|end| *end > 0).unwrap_or(last[name]));
             // A run with no job could not start.
             let end = worst(0).max(worst(1)).unwrap_or(2);
-            attempts.push(workflow(run, ENDS[end]));
-            is_running |= ENDS[end].is_none();
+            attempts.push(workflow(run, ends[end]));
+            is_running |= ends[end].is_none();
         }
         let [test, build] = last;
         let may_be_green = match only_test {
