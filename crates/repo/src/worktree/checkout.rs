@@ -126,8 +126,10 @@ impl Worktree {
             // This reads only the trees that lead to these files, and `read-tree` reads them all.
             let paths: Vec<_> =
                 changes.iter().flat_map(|[_, path]| [b":(literal)", *path]).collect();
-            let git = self.git().with(|git| git.stdin_bytes(paths.concat()));
-            git.args(["checkout", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"])
+            // Git would start twenty threads to look at these few files.
+            let git = self.git().config(["core.preloadIndex=false"]);
+            git.with(|git| git.stdin_bytes(paths.concat()))
+                .args(["checkout", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"])
                 .arg(to)
                 .run()
         } else {

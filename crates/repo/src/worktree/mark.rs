@@ -6,6 +6,7 @@
 use std::fs;
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use git_gate_core::Result;
@@ -67,15 +68,16 @@ impl Worktree {
     }
 }
 
-/// Goes down one level at a time, with the folders of a level shared among the cores.
+/// Goes down one level at a time. Each core takes the level's next folder when it is free.
 fn all_older(top: PathBuf, time: ChangeTime) -> bool {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut level = vec![top];
     while !level.is_empty() {
+        let taken = AtomicUsize::new(0);
+        let take = || level.get(taken.fetch_add(1, Ordering::Relaxed));
+        let work = || older_subfolders(std::iter::from_fn(take), time);
         let next: Option<Vec<_>> = std::thread::scope(|scope| {
-            let shares = level.chunks(level.len().div_ceil(cores));
-            let threads: Vec<_> =
-                shares.map(|dirs| scope.spawn(move || older_subfolders(dirs, time))).collect();
+            let threads: Vec<_> = (0..cores.min(level.len())).map(|_| scope.spawn(work)).collect();
             threads.into_iter().map(|thread| thread.join().ok()?.ok()?).collect()
         });
         let Some(next) = next else { return false };
@@ -85,7 +87,10 @@ fn all_older(top: PathBuf, time: ChangeTime) -> bool {
 }
 
 /// The folders in these, or `None` if any entry has changed since `time`.
-fn older_subfolders(dirs: &[PathBuf], time: ChangeTime) -> io::Result<Option<Vec<PathBuf>>> {
+fn older_subfolders<'a>(
+    dirs: impl Iterator<Item = &'a PathBuf>,
+    time: ChangeTime,
+) -> io::Result<Option<Vec<PathBuf>>> {
     let mut found = Vec::new();
     for dir in dirs {
         for entry in fs::read_dir(dir)? {
