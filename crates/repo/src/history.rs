@@ -38,6 +38,11 @@ impl Repo {
         if self.is_known_ancestor(ancestor, tip) {
             return Ok(true);
         }
+        if let Some(merge_base) =
+            self.known_answer(&["merge-base", tip.as_str(), ancestor.as_str()])
+        {
+            return Ok(merge_base.as_deref() == Some(ancestor.as_str()));
+        }
         match self.ask_history(&["merge-base", "--is-ancestor", ancestor.as_str(), tip.as_str()]) {
             Err(_) if !self.has_commit(ancestor)? => Ok(false),
             answer => Ok(answer?.is_some()),
