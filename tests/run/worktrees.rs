@@ -51,6 +51,36 @@ fn a_reused_worktree_holds_what_a_new_one_would() {
     ["true", "touch left"].into_iter().for_each(compare_with_new_worktrees);
 }
 
+#[test]
+fn an_edit_between_rounds_is_undone_wherever_it_is() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let look = r#"pwd > "$WORLD/where"; git status --porcelain --ignored > "$WORLD/seen"
+        cat changed/deep/file >> "$WORLD/seen""#;
+    world.write("before-code-review", look);
+    for path in ["changed/beside", "changed/deep/beside", "changed/other/file", "other/deep/file"] {
+        repo.commit(path, "as committed\n");
+    }
+    repo.commit("changed/deep/file", "first\n");
+    repo.gate(&[]).exits(0);
+    let worktree = format!("cd '{}'", world.read("where").trim_end());
+    for edit in [
+        "echo edited > changed/beside",
+        "rm changed/deep/beside",
+        "touch changed/deep/new",
+        "echo '* text eol=crlf' > changed/.gitattributes",
+        "echo edited > changed/other/file",
+        "echo edited > other/deep/file",
+        "rm other/deep/file",
+        "touch other/deep/new",
+    ] {
+        repo.run("sh", &["-ec", &format!("{worktree}; {edit}")]).exits(0);
+        repo.commit("changed/deep/file", format!("{edit}\n"));
+        repo.gate(&[]).exits(0);
+        assert_eq!(world.read("seen"), format!("{edit}\n"));
+    }
+}
+
 fn compare_with_new_worktrees(then: &str) {
     let world = World::new();
     let repo = world.criticised(CODE, "");

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod checkouts;
+mod differences;
 mod mark;
 mod merge;
 mod pool;

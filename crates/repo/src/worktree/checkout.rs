@@ -1,6 +1,8 @@
 //! One of the gate's worktrees: resetting it, and seeing what was done in it.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
@@ -11,8 +13,7 @@ use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
 
-/// Git matches each named file against the whole index, so naming many is slow.
-const FEW_FILES: usize = 20;
+const ATTRIBUTES: &str = ":(glob)**/.gitattributes";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -91,64 +92,49 @@ impl Worktree {
         }
         let patterns = || spared.keep.iter().cloned().chain(self.made_by_setup(head));
         let digest = || Digest::of_json(&patterns().collect::<Vec<_>>());
-        let unchanged = self.unchanged_mark().filter(|mark| mark.spared == digest());
+        let mark = self.read_mark().filter(|mark| mark.spared == digest());
         self.remove_mark()?;
-        if let Some(mark) = unchanged {
-            self.write_differences(&mark.head, head)?;
+        if mark.map_or(Ok(false), |mark| self.write_differences(&mark, head))? {
             self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
             self.empty_submodules(head)?;
         } else {
+            let excluded = || patterns().map(|it| format!("--exclude={it}"));
             self.forget_hidden_files()?;
+            self.remove_untracked_attributes(excluded())?;
             if self.git_dir.join("index").exists() && self.has_other_attributes(head)? {
                 self.remove_tracked_files()?;
             }
             self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
             self.empty_submodules(head)?;
-            let excluded = patterns().map(|it| format!("--exclude={it}"));
-            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
+            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded()).run()?;
         }
         self.write_mark(head, digest())
     }
 
-    /// Brings the files and the index of an unchanged worktree from one commit to another.
-    fn write_differences(&self, from: &CommitId, to: &CommitId) -> Result<()> {
-        let options = ["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none"];
-        let listed = self.git().without_index().args(options).args([from, to]).bytes()?;
-        let listed: Vec<_> = listed.split_inclusive(|byte| *byte == 0).collect();
-        let changes = listed.as_chunks().0;
-        let is_plain = |[status, _]: &[&[u8]; 2]| matches!(*status, b"A\0" | b"M\0");
-        if changes.is_empty() {
-            Ok(())
-        } else if changes.iter().any(|[_, path]| path.ends_with(b".gitattributes\0")) {
-            self.remove_tracked_files()?;
-            self.git().args(["read-tree", "--reset", "-u"]).arg(to).run()
-        } else if changes.len() <= FEW_FILES && changes.iter().all(is_plain) {
-            // This reads only the trees that lead to these files, and `read-tree` reads them all.
-            let paths: Vec<_> =
-                changes.iter().flat_map(|[_, path]| [b":(literal)", *path]).collect();
-            // Git would start twenty threads to look at these few files.
-            let git = self.git().config(["core.preloadIndex=false"]);
-            git.with(|git| git.stdin_bytes(paths.concat()))
-                .args(["checkout", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"])
-                .arg(to)
-                .run()
-        } else {
-            self.git().args(["read-tree", "-m", "-u"]).args([from, to]).run()
+    /// A checkout would obey them.
+    fn remove_untracked_attributes(&self, excluded: impl Iterator<Item = String>) -> Result<()> {
+        let list = self.git().args(["ls-files", "-z", "--others"]).args(excluded);
+        for name in list.args(["--", ATTRIBUTES]).bytes()?.split(|byte| *byte == 0) {
+            let path = self.path.join(OsStr::from_bytes(name));
+            if path.is_file() {
+                files::At::at(fs::remove_file(&path), "remove", &path)?;
+            }
         }
+        Ok(())
     }
 
     /// Whether a `.gitattributes` of the index, or its file here, is not as in `head`.
     fn has_other_attributes(&self, head: &CommitId) -> Result<bool> {
         let is_same = |side: Option<&str>| {
             let diff = self.git().args(["diff", "--quiet", "--no-ext-diff", "--no-textconv"]);
-            diff.args(side).arg(head).args(["--", ":(glob)**/.gitattributes"]).answer()
+            diff.args(side).arg(head).args(["--", ATTRIBUTES]).answer()
         };
         Ok(is_same(Some("--cached"))?.is_none() || is_same(None)?.is_none())
     }
 
     /// Attributes decide how a file is written, as with its line endings. A checkout applies new ones
     /// only to the files that it writes anyway.
-    fn remove_tracked_files(&self) -> Result<()> {
+    pub(super) fn remove_tracked_files(&self) -> Result<()> {
         let empty = self.git().args(["hash-object", "-t", "tree", "--stdin"]).text()?;
         self.git().args(["read-tree", "--reset", "-u", &empty]).run()
     }
@@ -173,7 +159,9 @@ impl Worktree {
         if !self.is_linked() || self.head()? != *head {
             return Ok(false);
         }
-        Ok(self.unchanged_mark().is_some_and(|mark| mark.head == *head)
+        Ok(self
+            .read_mark()
+            .is_some_and(|mark| mark.head == *head && mark.all_older(vec![self.path.clone()]))
             || self.modified()?.iter().all(|entry| self.as_checked_out(entry).is_some()))
     }
 

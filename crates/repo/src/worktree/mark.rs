@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,9 @@ pub(super) struct Mark {
     pub spared: Digest,
     /// The git dir may be on another disk, with another clock, so the index is compared exactly.
     index: Option<ChangeTime>,
+    /// Of the mark's own file.
+    #[serde(skip)]
+    time: ChangeTime,
 }
 
 impl Worktree {
@@ -42,7 +45,7 @@ impl Worktree {
 
     /// Writes until the disk's clock has moved on, so that all earlier writes are older.
     pub(super) fn write_mark(&self, head: &CommitId, spared: Digest) -> Result<()> {
-        let mark = Mark { head: head.clone(), spared, index: self.index_time() };
+        let mark = Mark { head: head.clone(), spared, index: self.index_time(), time: (0, 0) };
         let (path, mark) = (self.mark_file(), serde_json::json!(mark).to_string());
         let write = || {
             files::write(&path, &mark)?;
@@ -55,35 +58,51 @@ impl Worktree {
         Ok(())
     }
 
-    /// The mark, if no file, no folder, the index and HEAD have changed since it was written.
-    pub(super) fn unchanged_mark(&self) -> Option<Mark> {
+    /// The mark, if the index, HEAD and the top folder have not changed since it was written.
+    /// What is in the folder must still be checked.
+    pub(super) fn read_mark(&self) -> Option<Mark> {
         let path = self.mark_file();
         let mark: Mark = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         let time = changed_at(&path.metadata().ok()?);
         let is_unchanged = mark.index == self.index_time()
             && changed_at(&self.path.metadata().ok()?) < time
-            && all_older(self.path.clone(), time)
             && self.head().ok()? == mark.head;
-        is_unchanged.then_some(mark)
+        is_unchanged.then_some(Mark { time, ..mark })
     }
 }
 
-/// Goes down one level at a time. Each core takes the level's next folder when it is free.
-fn all_older(top: PathBuf, time: ChangeTime) -> bool {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut level = vec![top];
-    while !level.is_empty() {
-        let taken = AtomicUsize::new(0);
-        let take = || level.get(taken.fetch_add(1, Ordering::Relaxed));
-        let work = || older_subfolders(std::iter::from_fn(take), time);
-        let next: Option<Vec<_>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..cores.min(level.len())).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().map(|thread| thread.join().ok()?.ok()?).collect()
-        });
-        let Some(next) = next else { return false };
-        level = next.concat();
+impl Mark {
+    /// Whether everything in these folders, at any depth, is older than the mark.
+    pub fn all_older(&self, folders: Vec<PathBuf>) -> bool {
+        self.check(folders, |_| true).is_some()
     }
-    true
+
+    /// As [`Self::all_older`], but goes only into the subfolders that `enters` chooses. Gives the
+    /// others, or `None` if something has changed.
+    pub fn check(
+        &self,
+        folders: Vec<PathBuf>,
+        enters: impl Fn(&Path) -> bool,
+    ) -> Option<Vec<PathBuf>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (mut level, mut others) = (folders, Vec::new());
+        while !level.is_empty() {
+            // Each core takes the level's next folder when it is free.
+            let taken = AtomicUsize::new(0);
+            let take = || level.get(taken.fetch_add(1, Ordering::Relaxed));
+            let work = || older_subfolders(std::iter::from_fn(take), self.time);
+            let found: Option<Vec<_>> = std::thread::scope(|scope| {
+                let threads: Vec<_> =
+                    (0..cores.min(level.len())).map(|_| scope.spawn(work)).collect();
+                threads.into_iter().map(|thread| thread.join().ok()?.ok()?).collect()
+            });
+            let (next, passed): (Vec<_>, Vec<_>) =
+                found?.into_iter().flatten().partition(|it| enters(it));
+            others.extend(passed);
+            level = next;
+        }
+        Some(others)
+    }
 }
 
 /// The folders in these, or `None` if any entry has changed since `time`.
