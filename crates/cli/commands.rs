@@ -128,7 +128,7 @@ enum Command {
 }
 
 /// The argument that most commands take.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 struct Change {
     /// A pull request (12, #12 or its URL) or a branch [default: the one checked out here]
     change: Option<String>,
@@ -166,10 +166,14 @@ impl Command {
             let matches = command.try_get_matches_from(std::env::args_os().skip(1)).ok()?;
             Args::from_arg_matches(&matches).ok()
         }
-        match std::env::args_os().nth(1)?.to_str()? {
-            "hook" => alone().map(Self::Hook),
-            "status" => alone().map(Self::Status),
-            "verb" => alone().map(Self::Verb),
+        let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
+        match words.iter().map(|word| word.to_str()).collect::<Option<Vec<_>>>()?[..] {
+            // These two can hold no option, so there is nothing to parse.
+            ["hook", "pre-push", "--"] => Some(Self::Hook(hook::Args::PRE_PUSH)),
+            ["status"] => Some(Self::Status(status::Args::default())),
+            ["hook", ..] => alone().map(Self::Hook),
+            ["status", ..] => alone().map(Self::Status),
+            ["verb", ..] => alone().map(Self::Verb),
             _ => None,
         }
     }
