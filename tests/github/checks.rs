@@ -149,6 +149,23 @@ fn a_workflow_that_ended_with_no_job_is_red() {
 
 #[test]
 #[ignore = "needs gh"]
+fn a_run_that_skipped_the_tests_does_not_stand_in_for_a_cancelled_one() {
+    let world = World::new();
+    let (github, repo, head) = pull_request(&world, "", "fine\n");
+    let cancelled = json!([{ "workflow": "CI", "run": 2, "conclusion": "CANCELLED" }]);
+    github.edit(|state| state["suites"][&head] = cancelled);
+    let after_tests = |conclusion| {
+        let lint = json!({ "name": "lint", "conclusion": "SUCCESS" });
+        let jobs = json!([lint, { "name": "test", "conclusion": conclusion }]);
+        github.edit(|state| state["checks"][&head] = jobs);
+        repo.gate(&["1"])
+    };
+    after_tests("SKIPPED").exits(1).says("FAILURE (workflow CI)");
+    after_tests("SUCCESS").exits(0);
+}
+
+#[test]
+#[ignore = "needs gh"]
 fn a_job_hides_no_other_of_its_name_and_the_gates_own_job_turns_no_workflow_red() {
     let world = World::new();
     let (github, repo, head) = pull_request(&world, "", "fine\n");
