@@ -168,7 +168,7 @@ impl Command {
         }
         let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
         match words.iter().map(|word| word.to_str()).collect::<Option<Vec<_>>>()?[..] {
-            // These two can hold no option, so there is nothing to parse.
+            // These two need no parser. What follows `--` is the remote, which is not used.
             ["hook", "pre-push", "--"] => Some(Self::Hook(hook::Args::PRE_PUSH)),
             ["status"] => Some(Self::Status(status::Args::default())),
             ["hook", ..] => alone().map(Self::Hook),

@@ -81,6 +81,31 @@ fn an_edit_between_rounds_is_undone_wherever_it_is() {
     }
 }
 
+#[test]
+fn attributes_that_were_left_in_a_worktree_decide_no_line_ending() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "keep: [kept]");
+    let look = r#"pwd > "$WORLD/where"; git ls-files --eol > "$WORLD/seen"; ls -A kept/cache >> "$WORLD/seen""#;
+    world.write("before-code-review", format!("mkdir -p kept/cache; {look}"));
+    repo.commit("kept/file", "first\n");
+    repo.commit("old/file", "first\n");
+    repo.gate(&[]).exits(0);
+    let worktree = format!("cd '{}'", world.read("where").trim_end());
+    let leave = |folder| format!("echo '* text eol=crlf' > {folder}/.gitattributes");
+    let rewrite = "rm old/file; git checkout old/file; sleep 1.1; git status";
+    for (edit, changed) in [
+        (format!("{}; {}", leave("kept"), leave("kept/cache")), "kept/file"),
+        (format!("{}; {rewrite}", leave("old")), "another"),
+        (format!("git init nested; {}", leave("nested")), "nested/file"),
+    ] {
+        repo.run("sh", &["-ec", &format!("{worktree}; {edit}")]).exits(0);
+        repo.commit(changed, "second\n");
+        repo.gate(&[]).exits(0);
+        let expected = format!("{}\n.gitattributes\n", repo.git(&["ls-files", "--eol"]));
+        assert_eq!(world.read("seen"), expected, "{edit}");
+    }
+}
+
 fn compare_with_new_worktrees(then: &str) {
     let world = World::new();
     let repo = world.criticised(CODE, "");

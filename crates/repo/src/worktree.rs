@@ -1,5 +1,6 @@
 //! The detached worktrees in which reviewers, tests and implementers run.
 
+mod attributes;
 mod checkout;
 mod checkouts;
 mod differences;

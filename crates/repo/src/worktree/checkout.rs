@@ -1,8 +1,6 @@
 //! One of the gate's worktrees: resetting it, and seeing what was done in it.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
@@ -12,8 +10,6 @@ use super::{LABEL, Label, Slot, Spared};
 use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
-
-const ATTRIBUTES: &str = ":(glob)**/.gitattributes";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -98,45 +94,24 @@ impl Worktree {
             self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
             self.empty_submodules(head)?;
         } else {
-            let excluded = || patterns().map(|it| format!("--exclude={it}"));
+            let checkout =
+                self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head);
             self.forget_hidden_files()?;
-            self.remove_untracked_attributes(excluded())?;
-            if self.git_dir.join("index").exists() && self.has_other_attributes(head)? {
+            let was_used = self.git_dir.join("index").exists();
+            if was_used && self.has_other_attributes(head)? {
                 self.remove_tracked_files()?;
             }
-            self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head).run()?;
+            checkout.run()?;
+            if was_used && self.remove_untracked_attributes()? {
+                self.forget_setup()?;
+                self.remove_tracked_files()?;
+                checkout.run()?;
+            }
             self.empty_submodules(head)?;
-            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded()).run()?;
+            let excluded = patterns().map(|it| format!("--exclude={it}"));
+            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
         }
         self.write_mark(head, digest())
-    }
-
-    /// A checkout would obey them.
-    fn remove_untracked_attributes(&self, excluded: impl Iterator<Item = String>) -> Result<()> {
-        let list = self.git().args(["ls-files", "-z", "--others"]).args(excluded);
-        for name in list.args(["--", ATTRIBUTES]).bytes()?.split(|byte| *byte == 0) {
-            let path = self.path.join(OsStr::from_bytes(name));
-            if path.is_file() {
-                files::At::at(fs::remove_file(&path), "remove", &path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a `.gitattributes` of the index, or its file here, is not as in `head`.
-    fn has_other_attributes(&self, head: &CommitId) -> Result<bool> {
-        let is_same = |side: Option<&str>| {
-            let diff = self.git().args(["diff", "--quiet", "--no-ext-diff", "--no-textconv"]);
-            diff.args(side).arg(head).args(["--", ATTRIBUTES]).answer()
-        };
-        Ok(is_same(Some("--cached"))?.is_none() || is_same(None)?.is_none())
-    }
-
-    /// Attributes decide how a file is written, as with its line endings. A checkout applies new ones
-    /// only to the files that it writes anyway.
-    pub(super) fn remove_tracked_files(&self) -> Result<()> {
-        let empty = self.git().args(["hash-object", "-t", "tree", "--stdin"]).text()?;
-        self.git().args(["read-tree", "--reset", "-u", &empty]).run()
     }
 
     /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.

@@ -15,7 +15,7 @@ const FEW_FILES: usize = 20;
 
 impl Worktree {
     /// Brings the files and the index from the mark's commit to another. `false` if anything else
-    /// has changed since the mark, so that a full reset must follow.
+    /// has changed since the mark: some files may have been written, and a full reset must follow.
     pub(super) fn write_differences(&self, mark: &Mark, to: &CommitId) -> Result<bool> {
         let options = ["diff-tree", "-r", "-z", "--name-status", "--ignore-submodules=none"];
         let listed = self.git().without_index().args(options).args([&mark.head, to]).bytes()?;
@@ -42,8 +42,8 @@ impl Worktree {
         Ok(true)
     }
 
-    /// Checks the folders that lead to these files first, and the others while git writes. A write
-    /// of git's in one of the others would only count as a change.
+    /// Checks the folders that lead to these files first, and the others while git writes. If git
+    /// writes in one of the others, the check fails and a full reset follows.
     fn write_few(&self, mark: &Mark, to: &CommitId, paths: &[&[u8]]) -> Result<bool> {
         let files: Vec<_> = paths.iter().map(|it| self.path.join(OsStr::from_bytes(it))).collect();
         let leads_to_one = |folder: &Path| files.iter().any(|file| file.starts_with(folder));
@@ -52,7 +52,7 @@ impl Worktree {
         };
         let named: Vec<_> = paths.iter().flat_map(|path| [b":(literal)", *path, b"\0"]).collect();
         // This reads only the trees that lead to these files, and `read-tree` reads them all.
-        // Preloading would start twenty threads to look at them.
+        // Preloading would start twenty threads to look at a few files.
         let checkout = (self.git().config(["core.preloadIndex=false"]))
             .with(|git| git.stdin_bytes(named.concat()))
             .args(["checkout", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"])
