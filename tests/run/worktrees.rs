@@ -55,7 +55,9 @@ fn a_reused_worktree_holds_what_a_new_one_would() {
 fn an_edit_between_rounds_is_undone_wherever_it_is() {
     let world = World::new();
     let repo = world.criticised(CODE, "");
-    let look = r#"pwd > "$WORLD/where"; git status --porcelain --ignored > "$WORLD/seen"
+    // A write to the index would rule out the quick reset.
+    let look = r#"pwd > "$WORLD/where"
+        git --no-optional-locks status --porcelain --ignored > "$WORLD/seen"
         cat changed/deep/file >> "$WORLD/seen""#;
     world.write("before-code-review", look);
     for path in ["changed/beside", "changed/deep/beside", "changed/other/file", "other/deep/file"] {
