@@ -99,6 +99,9 @@ fn attributes_that_were_left_in_a_worktree_decide_no_line_ending() {
         (format!("{}; {}", leave("kept"), leave("kept/cache")), "kept/file"),
         (format!("{}; {rewrite}", leave("old")), "another"),
         (format!("git init nested; {}", leave("nested")), "nested/file"),
+        (format!("mkdir kept/new; {}", leave("kept/new")), "a third"),
+        // Nothing has changed since that reset, so this one is quick.
+        ("true".into(), "kept/new/file"),
     ] {
         repo.run("sh", &["-ec", &format!("{worktree}; {edit}")]).exits(0);
         repo.commit(changed, "second\n");

@@ -90,24 +90,26 @@ impl Worktree {
         let digest = || Digest::of_json(&patterns().collect::<Vec<_>>());
         let mark = self.read_mark().filter(|mark| mark.spared == digest());
         self.remove_mark()?;
-        if mark.map_or(Ok(false), |mark| self.write_differences(&mark, head))? {
+        let was_used = self.git_dir.join("index").exists();
+        let checkout = self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head);
+        let is_quick = mark.map_or(Ok(false), |mark| self.write_differences(&mark, head))?;
+        if is_quick {
             self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
-            self.empty_submodules(head)?;
         } else {
-            let checkout =
-                self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head);
             self.forget_hidden_files()?;
-            let was_used = self.git_dir.join("index").exists();
             if was_used && self.has_other_attributes(head)? {
                 self.remove_tracked_files()?;
             }
             checkout.run()?;
-            if was_used && self.remove_untracked_attributes()? {
-                self.forget_setup()?;
-                self.remove_tracked_files()?;
-                checkout.run()?;
-            }
-            self.empty_submodules(head)?;
+        }
+        let may_hold_untracked = if is_quick { patterns().next().is_some() } else { was_used };
+        if may_hold_untracked && self.remove_untracked_attributes()? {
+            self.forget_setup()?;
+            self.remove_tracked_files()?;
+            checkout.run()?;
+        }
+        self.empty_submodules(head)?;
+        if !is_quick {
             let excluded = patterns().map(|it| format!("--exclude={it}"));
             self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
         }
