@@ -35,13 +35,8 @@ impl Repo {
 
     /// A commit that this clone does not have is nothing's ancestor.
     pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> Result<bool> {
-        if self.is_known_ancestor(ancestor, tip) {
-            return Ok(true);
-        }
-        if let Some(merge_base) =
-            self.known_answer(&["merge-base", tip.as_str(), ancestor.as_str()])
-        {
-            return Ok(merge_base.as_deref() == Some(ancestor.as_str()));
+        if let Some(known) = self.known_to_contain(tip, ancestor) {
+            return Ok(known);
         }
         match self.ask_history(&["merge-base", "--is-ancestor", ancestor.as_str(), tip.as_str()]) {
             Err(_) if !self.has_commit(ancestor)? => Ok(false),
@@ -108,7 +103,7 @@ impl Repo {
     }
 
     pub fn merge_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
-        if self.is_known_ancestor(ours, theirs) {
+        if self.known_to_contain(theirs, ours) == Some(true) {
             return self.tree_of(theirs).map(MergedTree::Clean);
         }
         let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];

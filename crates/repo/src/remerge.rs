@@ -23,7 +23,7 @@ pub struct Remerge {
 
 impl Repo {
     pub fn remerge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Remerge> {
-        if self.is_known_ancestor(theirs, ours) {
+        if self.known_to_contain(ours, theirs) == Some(true) {
             return Ok(Remerge { commit: ours.clone(), conflicts: BTreeMap::new() });
         }
         let git = self.bare_git().config(["merge.conflictStyle=merge"]);

@@ -39,10 +39,15 @@ impl Repo {
         answers().get(self.common_dir().as_os_str())?.get(&args.join(" ")).cloned()
     }
 
-    /// Whether a merge base that git has already given shows that `tip` contains `ancestor`.
-    pub(crate) fn is_known_ancestor(&self, ancestor: &CommitId, tip: &CommitId) -> bool {
-        let merge_base = self.known_answer(&["merge-base", ancestor.as_str(), tip.as_str()]);
-        ancestor == tip || merge_base.flatten().as_deref() == Some(ancestor.as_str())
+    /// Whether `tip` contains `ancestor`, if git has already given their merge base.
+    pub(crate) fn known_to_contain(&self, tip: &CommitId, ancestor: &CommitId) -> Option<bool> {
+        if ancestor == tip {
+            return Some(true);
+        }
+        let known =
+            |a: &CommitId, b: &CommitId| self.known_answer(&["merge-base", a.as_str(), b.as_str()]);
+        let merge_base = known(ancestor, tip).or_else(|| known(tip, ancestor))?;
+        Some(merge_base.as_deref() == Some(ancestor.as_str()))
     }
 
     pub(crate) fn count_known_answers(&self) -> usize {

@@ -23,7 +23,7 @@ impl Worktree {
 
     /// Removes those in folders that hold tracked files, even in a kept one. Says if there were any.
     pub(super) fn remove_untracked_attributes(&self) -> Result<bool> {
-        let listed = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
+        let listed = self.list_untracked()?;
         let paths = listed.split(|byte| *byte == 0).map(|it| self.path.join(OsStr::from_bytes(it)));
         let found: Vec<_> =
             paths.filter(|it| it.ends_with(".gitattributes") && it.is_file()).collect();

@@ -35,8 +35,12 @@ type Steps = BTreeMap<usize, (Digest, BTreeSet<String>)>;
 impl Worktree {
     /// Files, and whole folders.
     pub fn untracked(&self) -> Result<BTreeSet<String>> {
-        let listed = self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()?;
-        Ok(fields(&listed).collect())
+        Ok(fields(&self.list_untracked()?).collect())
+    }
+
+    /// As git prints them, since a name may not be UTF-8.
+    pub(super) fn list_untracked(&self) -> Result<Vec<u8>> {
+        self.git().args(["ls-files", "-z", "--others", "--directory"]).bytes()
     }
 
     pub fn digest_of_files(&self, head: &CommitId, paths: &PathSet) -> Result<Digest> {
