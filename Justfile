@@ -16,9 +16,9 @@ test:
 ci:
     .ci/run
 
-# Run the fault tests at full size
+# Run the fault tests at full size, and the property tests with a fresh seed
 stress:
-    GATE_STRESS=1 PROPTEST_CASES=10000 cargo test --workspace
+    export PROPTEST_RNG_SEED="${PROPTEST_RNG_SEED:-$(date +%s)}"; echo "PROPTEST_RNG_SEED=$PROPTEST_RNG_SEED"; GATE_STRESS=1 PROPTEST_CASES=10000 cargo test --workspace
     GATE_STRESS=1 cargo test --workspace -- --ignored full_disk
 
 # Print each speed figure as a ratio to its baseline

@@ -150,27 +150,72 @@ fn a_key_that_the_server_quotes_reaches_no_error_ledger_or_log() {
 fn a_busy_provider_is_asked_again_when_it_says() {
     let world = World::new();
     let limited = Reply::error(429, "retry-after: 2\r\n", "Slow down");
-    let provider =
-        Provider::start([limited, Reply::error(529, "retry-after: 0\r\n", ""), passing()]);
-    change(&world, &provider, "").gate(&[]).exits(0);
+    let overloaded = json!({"error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let provider = Provider::start([limited, Reply::stream(&[overloaded]), passing()]);
+    change(&world, &provider, "").gate(&["--merge", "--wait=2m"]).exits(0);
 
     let [first, second, _] = &provider.requests()[..] else { panic!("not three requests") };
     assert!(second.time - first.time >= Duration::from_secs(2));
 }
 
 #[test]
+fn a_wait_reconciles_an_unknown_outcome_and_reviews_only_once_more() {
+    let lost = || Reply::error(504, "", "The upstream did not answer");
+    for (second, exit) in [(passing(), 0), (lost(), 2)] {
+        let (world, provider) = (World::new(), Provider::start([lost(), second, passing()]));
+        let repo = change(&world, &provider, "");
+        repo.gate(&["land", "--wait=2m"]).exits(exit);
+        assert_eq!(provider.requests().len(), 2);
+        repo.gate(&["log", "topic"]).exits(0).says("reconciled");
+    }
+}
+
+#[test]
+fn the_step_command_asks_a_busy_provider_again_by_itself() {
+    let limited = Reply::error(429, "retry-after: 2\r\n", "Slow down");
+    let (world, provider) = (World::new(), Provider::start([limited, passing()]));
+    let repo = change(&world, &provider, "");
+    repo.gate_json("ledger open", 0);
+    world.write("request", repo.gate_json("api payload --role code-reviewer", 0).to_string());
+    let permit = format!("ledger permit-review --role code-reviewer --head {}", repo.head());
+    let permit = repo.gate_json(&permit, 0)["review_phase_permit"].take();
+    let permit = permit.as_str().unwrap();
+    repo.gate_json(
+        &format!("api run --request ../request --review-authorization {permit} --run-id one"),
+        0,
+    );
+
+    let [first, second] = &provider.requests()[..] else { panic!("not two requests") };
+    assert!(second.time - first.time >= Duration::from_secs(2));
+}
+
+#[test]
+fn a_fault_inside_a_stream_has_the_code_of_its_cause() {
+    for (error, code) in [
+        (json!({"type": "overloaded_error", "message": "Overloaded"}), "api-busy"),
+        (json!({"code": 502, "message": "The upstream failed"}), "api-failed"),
+        (json!({"type": "invalid_request_error", "message": "Too long"}), "bad-result"),
+    ] {
+        let (world, provider) =
+            (World::new(), Provider::start([Reply::stream(&[json!({"error": error})])]));
+        let report = change(&world, &provider, "").gate(&["--json"]).exits(2).json();
+        assert_eq!(report["error"]["code"], code);
+    }
+}
+
+#[test]
 fn what_was_not_acknowledged_falls_back_to_desktop() {
-    for (reply, requests) in [
-        (Reply::error(503, "retry-after: 0\r\n", "Overloaded"), 5),
-        (Reply::error(429, "retry-after: 86400\r\n", "Tomorrow"), 1),
-        (Reply::error(429, "", "insufficient_quota"), 1),
-        (Reply::error(404, "", "No such model"), 1),
-        (Reply::status(307, "location: /elsewhere\r\n", ""), 1),
+    for reply in [
+        Reply::error(503, "retry-after: 0\r\n", "Overloaded"),
+        Reply::error(429, "retry-after: 86400\r\n", "Tomorrow"),
+        Reply::error(429, "", "insufficient_quota"),
+        Reply::error(404, "", "No such model"),
+        Reply::status(307, "location: /elsewhere\r\n", ""),
     ] {
         let (world, provider) = (World::new(), Provider::start([reply]));
         let repo = change(&world, &provider, "fallback: desktop");
         repo.gate(&[]).exits(5).says("result.json");
-        assert_eq!(provider.requests().len(), requests);
+        assert_eq!(provider.requests().len(), 1);
     }
 }
 
@@ -199,7 +244,6 @@ fn an_unusable_answer_is_an_error_and_never_falls_back_to_desktop() {
         (Reply::message("Looks fine.", "end_turn"), "answer.json"),
         (Reply::message(unproven, "end_turn"), "cites the CI check build"),
         (Reply::status(200, "", "<html>"), "base_url"),
-        (Reply::error(500, "", "Internal"), "answered 500: Internal"),
     ] {
         let (world, provider) = (World::new(), Provider::start([reply, passing()]));
         let repo = change(&world, &provider, "fallback: desktop");
@@ -208,6 +252,30 @@ fn an_unusable_answer_is_an_error_and_never_falls_back_to_desktop() {
         assert_eq!(provider.requests().len(), 1);
         repo.gate(&[]).exits(0);
     }
+}
+
+#[test]
+fn a_server_error_never_falls_back_to_desktop() {
+    let (world, provider) = (World::new(), Provider::start([Reply::error(500, "", "Internal")]));
+    change(&world, &provider, "fallback: desktop")
+        .gate(&[])
+        .exits(2)
+        .says("answered 500: Internal");
+}
+
+#[test]
+fn an_invalid_fail_is_sent_back_until_it_is_corrected() {
+    let fail = result("code-review", &[BLOCKER]).to_string();
+    let slip = fail.replace("high", "major");
+    let [first, last] = [&slip, &fail].map(|it| Reply::message(it, "end_turn"));
+    let (world, provider) = (World::new(), Provider::start([first, passing(), last]));
+    let repo = change(&world, &provider, "fallback: desktop");
+    repo.gate(&[]).exits(2).says("turns it into a PASS");
+    repo.gate(&[]).exits(1).says(BLOCKER);
+    let holds_it = |it: &provider::Request| {
+        it.body["messages"][0]["content"].as_str().unwrap().contains(&slip)
+    };
+    assert_eq!(provider.requests().iter().map(holds_it).collect::<Vec<_>>(), [false, true, true]);
 }
 
 /// Runs what a refusal says to run.
@@ -252,4 +320,17 @@ fn a_run_that_is_killed_while_it_waits_is_not_repeated() {
     assert_eq!(provider.requests().len(), 0);
     reconcile(&repo, &next.to_string());
     repo.gate(&[]).exits(0);
+}
+
+#[test]
+fn reconciling_keeps_an_invalid_fail_that_was_saved() {
+    let (world, provider) = (World::new(), Provider::start([Reply::Raw(String::new()), passing()]));
+    let repo = change(&world, &provider, "");
+    let first = repo.gate(&[]).exits(2);
+    let slip = result("code-review", &[BLOCKER]).to_string().replace("high", "major");
+    let request = repo.run("find", &[".git/gate/logs", "-name", "request.json"]).stdout;
+    let answer = json!({"content": [{"type": "text", "text": slip}], "stop_reason": "end_turn"});
+    repo.write(&request.trim().replace("request.json", "answer.json"), answer.to_string());
+    reconcile(&repo, &first.to_string());
+    repo.gate(&[]).exits(2).says("turns it into a PASS");
 }

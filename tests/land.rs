@@ -1,7 +1,13 @@
 //! `git gate land`, with no forge.
 
+mod blame;
 mod concurrent;
 mod faults;
+mod following;
+mod histories;
+mod outages;
+mod overlap;
+mod squashed;
 mod stacks;
 
 use serde_json::Value;
@@ -56,6 +62,19 @@ pub fn outcomes(answer: &Value) -> String {
 fn assert_reason(answer: &Value, index: usize, words: &str) {
     let reason = answer["changes"][index]["reason"].as_str().unwrap();
     assert!(reason.contains(words), "{reason}");
+}
+
+/// Waits, in a script, for the test to make this file.
+pub fn until(file: &str) -> String {
+    format!("until [ -f \"$WORLD/{file}\" ] || [ ! -d \"$WORLD\" ]; do sleep 0.1; done")
+}
+
+/// Lands these branches, all of which must merge.
+#[track_caller]
+fn land_all(repo: &Checkout, names: &[&str], options: &str) -> Value {
+    let answer = repo.gate_json(&format!("land {} {options}", names.join(" ")), 0);
+    assert_eq!(outcomes(&answer).matches(":merged").count(), names.len());
+    answer
 }
 
 pub fn test_runs(world: &World) -> usize {

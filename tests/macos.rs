@@ -14,7 +14,7 @@ fn the_files_that_finder_leaves_in_folders_are_ignored() {
     repo.git(&["switch", "--quiet", "--create", "second"]);
     repo.commit("second.txt", "More.\n");
     repo.gate(&[]).exits(0);
-    let litter = r#"rm .git/gate/index/complete
+    let litter = r#"rm .git/gate/index/complete-2
         for dir in $(find .git/gate -type d) $(find ~/.cache/git-gate -maxdepth 2 -type d); do
             echo Bud1 | tee "$dir/.DS_Store" > "$dir/._pr-1.jsonl"
         done"#;

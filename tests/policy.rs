@@ -68,7 +68,7 @@ fn validate_checks_the_edit_in_hand_while_the_rest_read_the_default_branch() {
     repo.gate(&["policy", "validate"]).exits(2).says("line 3").says("`on_rebase`");
     repo.write(PATH, "gates: [diff-check]\n");
     repo.gate(&["policy", "validate"]).exits(0).says("gates: diff-check").says("not in force yet");
-    repo.gate(&["policy", "route", "--role", "diff-check"]).exits(2).says("code-reviewer");
+    repo.gate(&["policy", "route", "--role", "code-reviewer"]).exits(0);
 }
 
 #[test]
@@ -185,4 +185,31 @@ fn route_names_who_takes_each_role() {
         assert_eq!(route["fallback_before_provider_ack_only"], route["execution"] == "api");
     }
     assert_eq!(route("lint")["command"], "make lint");
+}
+
+#[test]
+fn a_policy_that_would_lose_a_check_lands_nothing() {
+    for (slip, fault) in [
+        (
+            "implementer:\n  run: fix\n  verification:\n    - {name: test, run: 'false'}",
+            "line 4: implementer.verification: unknown key",
+        ),
+        ("tests:\n  - {name: test, run: 'false'}", "line 2: tests: unknown key"),
+        ("path_rules:\n  - paths: [cart.py]\n    approval:", "line 4: path_rules[0].approval"),
+        ("reviewers:\n  lint: {run: 'false', format: exit}", "line 3: reviewers.lint"),
+    ] {
+        let world = World::new();
+        let repo = world.change(&format!("gates: [diff-check]\n{slip}"));
+        repo.gate(&["policy", "validate"]).exits(2).says(fault);
+        repo.gate(&["land"]).exits(2).says(fault);
+    }
+}
+
+#[test]
+fn a_security_trigger_without_its_gate_is_warned_of() {
+    let world = World::new();
+    let repo = world.change("gates: [code-review]\nsecurity_required_when: [auth]");
+    repo.gate(&["policy", "validate"])
+        .exits(0)
+        .says("warning: security_required_when has no effect");
 }

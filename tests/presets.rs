@@ -154,6 +154,22 @@ fn a_fallback_is_tried_after_an_error_and_never_after_a_fail() {
 }
 
 #[test]
+fn each_preset_corrects_an_invalid_fail() {
+    let fail = result("code-review", &[BLOCKER]).to_string();
+    for vendor in VENDORS {
+        let world = World::new();
+        let repo = change(&world, &format!("{{preset: {vendor}}}"));
+        let slip = answering(&world, vendor, "slip", &fail.replace("high", "major"));
+        let corrected = answering(&world, vendor, "corrected", &fail);
+        let body = format!(
+            r#"if grep -q 'severity.*major' "$WORLD/stdin"; then {corrected}; else {slip}; fi"#
+        );
+        stand_in(&world, vendor, &body);
+        assert_eq!(repo.gate_json("", 1)["open_blocking"], json!([BLOCKER]), "{vendor}");
+    }
+}
+
+#[test]
 fn a_valid_fail_is_kept_however_the_program_ends() {
     let fail = result("code-review", &[BLOCKER]).to_string();
     for (first, vendor, ending) in [

@@ -114,6 +114,30 @@ fn a_reader_that_has_gone_away_changes_no_exit_code() {
     assert_eq!(Outcome::from(table).exits(0).stderr, "");
 }
 
+#[test]
+fn a_hangup_that_was_ignored_at_the_start_reaches_neither_the_gate_nor_git() {
+    use std::os::unix::process::CommandExt;
+
+    use rustix::process::{Pid, Signal, kill_process_group};
+
+    for start in ["nohup", "env"] {
+        let world = World::new();
+        world.link_program("nohup");
+        let repo = with_origin(&world);
+        // git has handlers of its own by the time that it starts this.
+        let wait = "echo yes > $WORLD/waiting; while [ -d $WORLD ] && [ ! -e $WORLD/go ]; do sleep 0.1; done";
+        world.script("slow", &format!("{wait}; exec git upload-pack \"$@\""));
+        repo.git(&["config", "remote.origin.uploadpack", "slow"]);
+        let gate = repo.command(start, &["git-gate"]).process_group(0).spawn().unwrap();
+        world.await_line("waiting");
+        kill_process_group(Pid::from_child(&gate), Signal::HUP).unwrap();
+        world.write("go", "");
+        let ended = Outcome::from(gate.wait_with_output().unwrap());
+        // The killed git may fail the run a moment before the gate has handled the signal.
+        assert_eq!(ended.code == Some(0), start == "nohup", "{ended}");
+    }
+}
+
 fn on_a_terminal(repo: &Checkout) -> std::process::Child {
     repo.world.link_program("script");
     let mut script = repo.command("script", &["-qec", "exec git-gate", "/dev/null"]);

@@ -41,6 +41,7 @@ fn blocking(key: &str, path: &str, content: &str) -> Value {
     said["schema_version"] = json!(2);
     said["summary"] = json!("Changes the total.");
     said["findings"][0]["line"] = json!(1);
+    said["findings"][0]["severity"] = json!("medium");
     said["findings"][0]["reproduction"] = json!({"path": path, "content": content});
     said
 }
@@ -98,7 +99,7 @@ fn a_command_that_does_not_read_the_file_or_takes_too_long_proves_nothing() {
 }
 
 #[test]
-fn a_command_is_asked_for_version_2_only_by_the_policy() {
+fn a_command_is_asked_for_version_2_and_its_tests_run_only_by_the_policy() {
     let version = |world: &World| {
         let schema: Value = serde_json::from_str(&world.read("schema")).unwrap();
         schema["properties"]["schema_version"]["enum"][0].clone()
@@ -107,7 +108,7 @@ fn a_command_is_asked_for_version_2_only_by_the_policy() {
     let repo = change(&world, "");
     will_say(&world, &blocking(KEY, "tests/total.sh", r#"touch "$HOME/ran""#));
     assert_eq!(repo.gate_json("", 1)["blockers"][0]["proof"], "not-run");
-    assert!(version(&world) == 1 && !world.path("home/ran").exists());
+    assert!(version(&world) == 2 && !world.path("home/ran").exists());
 
     let world = World::new();
     let repo = proven(&world, "");
@@ -134,7 +135,7 @@ fn in_version_2_silence_is_an_error_and_closes_nothing() {
 #[test]
 fn a_result_that_is_recorded_step_by_step_has_its_test_run() {
     let world = World::new();
-    let repo = change(&world, SHELL);
+    let repo = change(&world, &format!("{SHELL}\noutside_reviews: true"));
     will_say(&world, &blocking(KEY, "tests/total.sh", TEST));
     let (head, file) = (repo.head(), world.path("answer").display().to_string());
     repo.gate_json("ledger open", 0);

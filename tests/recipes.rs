@@ -78,7 +78,7 @@ fn annotations_name_the_real_file_and_hold_no_other_command() {
 #[test]
 fn a_summary_keeps_a_reviewers_words_inert() {
     let world = World::new();
-    let said = blocked(&world).gate(&["--format", "markdown"]).exits(1).stdout;
+    let said = blocked(&world).gate(&["--format", "markdown"]).exits(1).says("**Next:** ").stdout;
     assert!(said.contains("### Blockers\n\n- **Empty cart panics** (cart.txt:total"), "{said}");
     assert!(said.contains("| code-review | FAIL") && said.contains("### Advisories"), "{said}");
     assert!(!said.contains("@octocat") && !said.contains("<b>"), "{said}");

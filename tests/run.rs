@@ -1,6 +1,7 @@
 //! `git gate` and the everyday commands, on the local forge.
 
 mod bad_input;
+mod corrections;
 mod decisions;
 mod history;
 mod later_versions;
@@ -13,6 +14,7 @@ mod related;
 mod repair;
 mod rounds;
 mod secrets;
+mod serious;
 mod setup;
 mod skips;
 mod submodules;

@@ -1,5 +1,6 @@
 //! The loop step by step, as an orchestrating agent drives it.
 
+mod diff_check;
 mod outside;
 mod refusals;
 
@@ -52,8 +53,13 @@ impl<'a> Agent<'a> {
 
     #[track_caller]
     fn review(&self, gate: &str, blockers: &[&str]) -> Value {
-        let (permit, file) =
-            (self.permit(&format!("{gate}er")), self.file(gate, &result(gate, blockers)));
+        let mut said = result(gate, blockers);
+        said["findings"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|it| it["severity"] = json!("medium"));
+        let (permit, file) = (self.permit(&format!("{gate}er")), self.file(gate, &said));
         let both = format!("--phase-permit {permit} --result {file}");
         self.step("complete-review", &format!("--role {gate}er {both}"));
         self.step("record", &format!("--gate {gate} --head {} {both}", self.0.head()))
@@ -87,7 +93,7 @@ fn fail_repair_and_clear() {
     let world = World::new();
     let agent = Agent::open(&world, "security_required_when: [password]");
     assert!(agent.text("brief").contains("full-authority"));
-    assert_eq!(agent.decide_security()["required_gates"], json!(["code-review"]));
+    assert_eq!(agent.decide_security()["required_gates"], json!(["code-review", "diff-check"]));
     let failed = agent.review("code-review", &["./Cart.py:total():2"]);
     assert_eq!(failed["accepted_blocking"], json!([TOTAL]));
     assert_eq!((&failed["pr"], &failed["next_action"]), (&json!(12), &json!("review")));

@@ -3,6 +3,7 @@
 mod clearances;
 mod faults;
 mod killed;
+mod withheld;
 
 use serde_json::{Value, json};
 
@@ -133,14 +134,10 @@ fn a_copy_of_a_clone_shares_its_ref_and_loses_nothing() {
 }
 
 #[test]
-fn the_head_travels_but_no_token_or_local_path() {
+fn no_token_or_local_path_travels() {
     let world = World::new();
-    let first = blocked(&world, "");
-    let unpushed = first.commit("Cart.txt", "still a BUG\n");
-    first.gate(&[]).exits(3);
-    first.gate(&["sync"]).exits(0);
+    blocked(&world, "");
     let (origin, name) = (world.at("origin"), &refs(&world)[0]);
-    origin.git(&["merge-base", "--is-ancestor", &unpushed, name]);
     let sent = origin.git(&["show", &format!("{name}:ledger.json")]);
     assert!(sent.contains("Seen in <worktrees>/"), "{sent}");
     assert!(!sent.contains(world.path("").to_str().unwrap()) && !sent.contains("token"), "{sent}");

@@ -158,7 +158,10 @@ fn a_scanners_snippet_stays_out_of_the_ledger() {
     );
 
     let report = repo.gate(&["--json"]).exits(1).json();
-    assert_eq!(report["gate_verdicts"], json!({"lax": "PASS", "strict": "FAIL"}));
+    assert_eq!(
+        report["gate_verdicts"],
+        json!({"diff-check": "PASS", "lax": "PASS", "strict": "FAIL"})
+    );
     assert_eq!(titles(&report, "blockers"), ["password: A password"]);
     repo.run("grep", &["-r", "hunter2", ".git/gate/ledgers"]).exits(1);
 }

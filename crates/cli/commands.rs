@@ -201,11 +201,18 @@ impl Cli {
         if self.verbose {
             git_gate_repo::process::log_commands(crate::progress::log_command);
         }
+        // The `policy` commands only read the file, as an implementer that edits one needs to.
+        if self.config.is_some() && !matches!(self.command, Some(Command::Policy(_))) {
+            ui.request(None)?.caller().check_outside_the_gate("`--config`")?;
+        }
         let (started, only_looks) =
             (environment::now(), self.command.as_ref().is_some_and(Command::only_looks));
         let exit = self.dispatch(ui);
         if let Some(request) = ui.request(None).ok().filter(|_| !only_looks) {
-            git_gate_flow::notify::notify(&request, started);
+            git_gate_flow::views::notify::notify(
+                &git_gate_flow::Request { started, ..request },
+                None,
+            );
         }
         exit
     }

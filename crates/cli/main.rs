@@ -1,5 +1,6 @@
 //! The `git gate` command line: arguments in, rendering out. It decides nothing.
 
+mod board;
 mod commands;
 mod formats;
 mod help;

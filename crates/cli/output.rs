@@ -4,6 +4,7 @@ mod answers;
 
 use std::collections::BTreeMap;
 
+use git_gate_core::ledger::metrics;
 use git_gate_core::ledger::{Plan, WithPlan};
 use git_gate_flow::report::ReportJson;
 use git_gate_flow::steps::{self, answers as step};
@@ -35,14 +36,14 @@ outputs! {
     "api reconcile" => WithPlan<step::ApiRun>,
     "completions" => Completions<'_>,
     "doctor" => Doctor,
-    "gc" => git_gate_flow::gc::Collected,
+    "gc" => git_gate_flow::commands::gc::Collected,
     "green record" | "green assert" | "green clear" => WithPlan<Green<'_>>,
     "hook pre-push" | "hook agent" => Allowed,
     "hooks install" | "hooks uninstall" | "hooks status" => git_gate_hooks::install::Status,
     "init" => Init,
-    "land" => git_gate_flow::land_all::Summary,
+    "land" => git_gate_flow::schedule::Summary,
     "ledger open" | "ledger status" | "ledger run-tools" => WithPlan<steps::Overview>,
-    "ledger metrics" => WithPlan<steps::metrics::Metrics>,
+    "ledger metrics" => WithPlan<metrics::Metrics>,
     "ledger brief" | "ledger repair-brief" => WithPlan<Brief<'_>>,
     "ledger handoff" => WithPlan<Handoff<'_>>,
     "ledger permit-review" => WithPlan<step::PermitIssued>,
@@ -53,7 +54,7 @@ outputs! {
     "ledger record-repair" => WithPlan<step::RepairRecorded>,
     "ledger complete-repair-review" | "ledger rebind-generation" => Plan,
     "ledger redesign" => WithPlan<step::DesignRecorded>,
-    "list" => git_gate_flow::list::List,
+    "list" => git_gate_flow::views::list::List,
     "log" => WithPlan<Log>,
     "man" => Man<'_>,
     "policy plan" => BTreeMap<String, String>,
@@ -62,11 +63,11 @@ outputs! {
     "policy validate" => ValidPolicy<'_>,
     "policy version" => PolicyVersion,
     "pr approve" => Approved<'_>,
-    "pr info" => git_gate_flow::pr::Facts,
+    "pr info" => git_gate_flow::commands::pr::Facts,
     "pr list" => Pulls<'_>,
     "self-check" => SelfChecks,
-    "show" => WithPlan<git_gate_flow::show::Shown>,
-    "show --reproduction" => git_gate_flow::show::WrittenTests,
+    "show" => WithPlan<git_gate_flow::views::show::Shown>,
+    "show --reproduction" => git_gate_flow::views::show::WrittenTests,
     "stats" => git_gate_core::stats::Stats,
     "sync" => git_gate_flow::sync::Synced,
     "table" => git_gate_core::machine::Table,

@@ -45,6 +45,19 @@ impl Progress {
         self.running.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Shows a live line. `None` where stderr cannot be redrawn.
+    pub fn add(&self, bar: ProgressBar) -> Option<ProgressBar> {
+        self.lines.as_ref().map(|lines| lines.add(bar))
+    }
+
+    /// Draws no more live lines.
+    pub fn hide(&self) {
+        if let Some(lines) = &*self.lines {
+            _ = lines.clear();
+            lines.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        }
+    }
+
     fn above_the_lines<T>(&self, write: impl FnOnce(&mut Ui) -> T) -> T {
         let mut ui = Ui::new(false, None);
         match &*self.lines {

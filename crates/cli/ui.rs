@@ -1,7 +1,7 @@
 //! What a command is handed: its writers, the terminal, and the global options.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::AutoStream;
@@ -119,7 +119,7 @@ impl Ui {
 
     /// Asks a person. `None` if there is nobody to ask.
     pub fn ask(&mut self, question: &str) -> Option<bool> {
-        if !io::stdin().is_terminal() || !io::stderr().is_terminal() || environment::in_ci() {
+        if !environment::has_terminal() || environment::in_ci() {
             return None;
         }
         let _ = write!(self.err, "{} [y/N] ", text::terminal(question));
@@ -131,11 +131,12 @@ impl Ui {
     /// For commands that start reviewers, tests or steps.
     pub fn stop_children_on_signal(&self) -> Result<()> {
         let json = self.json;
-        process::stop_children_on_signal(move || {
-            let hint = "run the same command again to go on from here";
-            Self::new(json, None).refuse(&Refusal::new(Code::Interrupted, "interrupted", hint));
-        })
+        process::stop_children_on_signal(move || _ = Self::new(json, None).refuse(&interrupted()))
     }
+}
+
+pub fn interrupted() -> Refusal {
+    Refusal::new(Code::Interrupted, "interrupted", "run the same command again to go on from here")
 }
 
 fn logged(said: impl Display) -> String {

@@ -106,7 +106,9 @@ fn a_failed_login_says_how_to_log_in(vendor: Vendor) {
 fn a_usage_limit_has_a_code_of_its_own(vendor: Vendor) {
     let world = vendor.world();
     let error = match vendor {
-        Vendor::Claude => json!({"type": "rate_limit_error", "message": "Over the limit"}),
+        Vendor::Claude => {
+            json!({"type": "rate_limit_error", "message": "You've hit your usage limit"})
+        }
         Vendor::Codex => json!({"type": "usage_limit_reached", "plan_type": "plus"}),
         Vendor::Gemini => json!({"code": 429, "message": "No more today", "details": [{
             "@type": "type.googleapis.com/google.rpc.QuotaFailure",

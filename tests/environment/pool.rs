@@ -84,6 +84,7 @@ fn the_policy_of_init_runs_npm_ci_only_for_a_new_lock_file() {
     repo.gate(&["init"]).exits(0);
     let policy = world.read("repo/.orchestration/config.yaml");
     let policy = policy.replace(", code-review, security-review]", "]");
+    let policy = policy.replace("\nreviewers:", "\nx-reviewers:");
     repo.commit(".orchestration/config.yaml", policy);
 
     let lock = world.read("repo/package-lock.json") + "\n";

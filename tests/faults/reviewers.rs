@@ -22,7 +22,7 @@ fn change<'w>(world: &'w World, script: &str, timeout: &str) -> Checkout<'w> {
 #[track_caller]
 fn gives_no_verdict(repo: &Checkout, cause: &str) {
     let report = repo.gate(&["--json"]).exits(2).says(cause).json();
-    assert_eq!(report["gate_verdicts"], json!({"sound": "PASS"}));
+    assert_eq!(report["gate_verdicts"], json!({"diff-check": "PASS", "sound": "PASS"}));
     assert_eq!(report["fix_cycles"], 0);
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::land::{POLICY, install, outcomes};
-use crate::support::{Gitea, World};
+use crate::land::{POLICY, install, outcomes, until};
+use crate::support::{Gitea, Outcome, World};
 
 #[test]
 #[ignore = "needs gitea and tea"]
@@ -42,4 +42,31 @@ fn pull_requests_land_in_turn_on_a_base_that_wants_them_up_to_date() {
     let comments = gitea.request("GET", "issues/4/comments", json!({})).1;
     let [comment] = comments.as_array().unwrap().as_slice() else { panic!("{comments}") };
     assert!(comment["body"].as_str().unwrap().contains("name is wrong"));
+}
+
+#[test]
+#[ignore = "needs gitea and tea"]
+fn a_wait_outlasts_a_restart() {
+    let world = World::new();
+    let (gitea, repo) = Gitea::start(&world);
+    install(&world);
+    repo.commit(".orchestration/config.yaml", format!("{POLICY}ci: none\n"));
+    repo.push();
+    for name in ["a", "b", "c"] {
+        repo.git(&["switch", "--quiet", "--create", name, "main"]);
+        repo.commit(&format!("{name}.txt"), "fine\n");
+        gitea.open_pr(&repo, name);
+    }
+    repo.git(&["switch", "--quiet", "main"]);
+    world.write("before-test", until("go"));
+    let mut run = repo.command("git-gate", &["land", "1", "2", "3", "--wait=5m", "--json"]);
+    let run = run.stderr(std::fs::File::create(world.path("told")).unwrap()).spawn().unwrap();
+    world.await_line("tested");
+    gitea.stop();
+    world.write("go", "");
+    world.await_text("told", "paused until");
+    gitea.start_again();
+    let answer = Outcome::from(run.wait_with_output().unwrap()).exits(0).json();
+    assert_eq!(outcomes(&answer), "1:merged 2:merged 3:merged");
+    assert_eq!(world.take_calls().len(), 3, "no review is paid twice");
 }

@@ -43,7 +43,7 @@ fn every_page_is_read_and_a_failed_page_is_an_error() {
     github.edit(|state| state["checks"][&head] = passes.collect());
     github.check(&head, "last", "FAILURE");
     repo.gate(&["1"]).exits(1).says("FAILURE (last)");
-    github.trigger(json!({ "on": "GateChecks", "skip": 1, "fail": 502 }));
+    github.trigger(json!({ "on": "GateChecks", "skip": 1, "fail": 502, "times": 3 }));
     repo.gate(&["check", "1"]).exits(2).says("HTTP 502");
 }
 

@@ -97,3 +97,73 @@ fn a_batch_waits_for_the_forges_rules_between_two_merges() {
         assert_eq!(world.read("tested").lines().count(), 1);
     }
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_squashed_parent_is_merged_into_its_child_so_that_the_forge_lands_what_was_reviewed() {
+    for line in ["land 1 2", "run 2 --merge"] {
+        let world = World::new();
+        let (github, repo) = pulls(&world, "merge_to_integration: squash\nland_batch: 2", &["a"]);
+        repo.git(&["switch", "--quiet", "--create", "child", "a"]);
+        repo.git(&["rm", "--quiet", "a.txt"]);
+        repo.commit("child.txt", "fine\n");
+        github.open_pr(&repo);
+        if line.starts_with("run") {
+            repo.gate(&["land", "1"]).exits(0);
+            repo.gate(&["run", "2"]).exits(5).says("git gate land 2");
+        }
+        repo.gate_json(line, 0);
+        assert_eq!(
+            github.origin.git(&["ls-tree", "--name-only", "main", "a.txt", "child.txt"]),
+            "child.txt"
+        );
+        assert_eq!(world.take_calls().len(), 2, "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_wait_outlasts_a_dropped_connection() {
+    let seconds = crate::support::sized(6, 30);
+    outlasts(json!({ "on": "", "skip": 6, "drop": true, "seconds": seconds }));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_wait_outlasts_a_rate_limit() {
+    let limit = json!({ "Retry-After": 8 });
+    let calls =
+        outlasts(json!({ "on": "", "skip": 6, "fail": 403, "headers": limit, "seconds": 8 }));
+    let calm = outlasts(json!({ "on": "never", "fail": 500 }));
+    assert!(calls < calm + 25, "{calls} requests, and {calm} with no limit");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_wait_outlasts_one_fault_of_a_merge() {
+    outlasts(json!({ "on": "PUT pulls/2/merge", "fail": 502 }));
+    let message = "Base branch was modified. Review and try the merge again.";
+    outlasts(json!({ "on": "PUT pulls/2/merge", "fail": 405, "message": message }));
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_merge_that_was_made_and_not_answered_is_the_gates_own() {
+    outlasts(json!({ "on": "PUT pulls/2/merge", "fail": 502, "after": true }));
+}
+
+/// Gives how many requests were made.
+fn outlasts(trigger: serde_json::Value) -> usize {
+    let world = World::new();
+    let (github, repo) = pulls(&world, "", &["a", "b", "c", "d"]);
+    github.take_calls();
+    github.trigger(trigger);
+    let answer = repo.gate_json("land 1 2 3 4 --wait=5m", 0);
+    assert_eq!(outcomes(&answer), "1:merged 2:merged 3:merged 4:merged");
+    assert_eq!(world.take_calls().len(), 4, "no review is paid twice");
+    assert!(!answer.to_string().contains("outside the gate"), "{answer}");
+    for tree in github.origin.git(&["log", "--first-parent", "-4", "--format=%T", "main"]).lines() {
+        assert!(world.read("tested").contains(tree));
+    }
+    github.take_calls().len()
+}

@@ -71,7 +71,7 @@ fn a_security_finding_is_only_counted_from_its_first_round_to_the_merge_in_any_c
     repo.gate(&["sync"]).exits(0);
     assert_sent(&github, &["1 security finding", "tried with"], &secret);
 
-    github.trigger(serde_json::json!({ "on": "PUT pulls/1/merge", "fail": 500 }));
+    github.trigger(serde_json::json!({ "on": "PUT pulls/1/merge", "fail": 500, "times": 3 }));
     repo.gate(&["merge"]).exits(2);
     assert_sent(&github, &["**Resumed**"], &secret);
 
@@ -92,4 +92,62 @@ fn the_body_of_a_merged_pull_request_counts_a_security_advisory() {
     repo.gate(&["--merge"]).exits(0);
     assert!(github.pr(1)["body"].as_str().unwrap().contains("naming"));
     assert_sent(&github, &["**Advisory**: 1 security finding"], &["timing"]);
+}
+
+/// Two clones of PR 1, which share no ledger. Its reviewer fails while `$WORLD/strict` exists.
+fn two_clones(world: &World) -> (Github<'_>, [Checkout<'_>; 2]) {
+    let (github, repo) = Github::start(world);
+    world.install_critic();
+    world.write("before-code-review", r#"git() { cat "$WORLD/strict"; }"#);
+    repo.commit(
+        ".orchestration/config.yaml",
+        "gates: [code-review]\nreviewers: {code-review: {run: critic}}\nci: none\npublish_status: true\n",
+    );
+    repo.push();
+    repo.git(&["switch", "--quiet", "--create", "feature"]);
+    repo.commit("auth.txt", "open\n");
+    github.open_pr(&repo);
+    let second = github.clone("second");
+    (github, [repo, second])
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn an_older_pass_does_not_replace_another_clones_failure() {
+    let world = World::new();
+    let (github, [first, second]) = two_clones(&world);
+    let head = first.head();
+    first.gate(&["1"]).exits(0);
+    world.write("strict", "auth.txt:blocking code-review total\n");
+    second.gate(&["1"]).exits(1);
+    first.gate(&["1"]).exits(2).says("another clone has posted a failure");
+    first.gate(&["green", "clear", "1"]).exits(0);
+    github.check(&head, "build", "FAILURE");
+    first.gate(&["1"]).exits(1);
+    github.check(&head, "build", "SUCCESS");
+    first.gate(&["1", "--merge"]).exits(2);
+    assert_eq!(github.statuses(&head), ["success", "failure"]);
+
+    second.gate(&["dismiss", "1", "--reason", "wrong", "--yes"]).exits(0);
+    second.gate(&["1"]).exits(0);
+    first.gate(&["1", "--merge"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_later_pass_replaces_a_failure_and_any_pass_replaces_one_for_red_ci() {
+    let world = World::new();
+    let (github, [first, second]) = two_clones(&world);
+    let head = first.head();
+    world.write("strict", "auth.txt:blocking code-review total\n");
+    second.gate(&["1"]).exits(1);
+    github.edit(|state| state["statuses"][&head][0]["created_at"] = "2020-01-01T00:00:00Z".into());
+    world.write("strict", "");
+    first.gate(&["1"]).exits(0);
+
+    github.check(&head, "build", "FAILURE");
+    github.clone("third").gate(&["1"]).exits(1);
+    github.check(&head, "build", "SUCCESS");
+    first.gate(&["1"]).exits(0);
+    assert_eq!(github.statuses(&head), ["failure", "success", "failure", "success"]);
 }

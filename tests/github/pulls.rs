@@ -58,7 +58,7 @@ fn an_unknown_pull_request_and_a_failing_forge_are_refused() {
     let code = |pr| repo.gate(&[pr, "--json"]).exits(2).json()["error"]["code"].clone();
     assert_eq!(code("99"), "unknown-pr");
     assert_eq!(code("https://github.com/other/thing/pull/1"), "other-repository");
-    github.trigger(json!({ "on": "GatePull", "fail": 502 }));
+    github.trigger(json!({ "on": "GatePull", "fail": 502, "times": 3 }));
     assert_eq!(code("1"), "forge-failed");
     github.set(1, "state", "CLOSED");
     assert_eq!(code("1"), "pr-closed");

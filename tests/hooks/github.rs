@@ -62,7 +62,7 @@ fn a_marker_is_not_enough_once_the_pull_request_is_no_longer_green() {
     let blocked = |why: &str| drop(ask(&repo, MERGE).exits(2).says(why).says("hint:"));
 
     github.check(&head, "build", "FAILURE");
-    blocked("CI is red");
+    blocked("CI failed: build");
     github.check(&head, "build", "SUCCESS");
     github.set(1, "isDraft", true);
     blocked("is a draft");

@@ -54,7 +54,7 @@ fn stats_count_the_runs_and_blockers_of_open_and_ended_changes() {
         "fixed",
         "found_alone",
     ];
-    assert_eq!(fields.map(sum), [5, 1, 3, 1, 1, 1, 1, 3]);
+    assert_eq!(fields.map(sum), [9, 1, 3, 1, 1, 1, 1, 3]);
     let overall = ["changes", "landed", "landed_without_a_person", "median_rounds"];
     assert_eq!(overall.map(|field| stats[field].as_u64().unwrap()), [3, 2, 1, 2]);
     repo.gate(&["stats"]).exits(0).says("2 of 3 changes landed").says("(50%)");

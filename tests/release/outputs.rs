@@ -129,9 +129,6 @@ fn setting_up() {
         let repo = world.repo();
         let gate = |line: &str| transcript.gate(&repo, line);
         transcript.each(&repo, &["doctor", "init", "init"]);
-        // Without the one key that `init` has gained, its policy has the digest that it had.
-        let written = world.read("repo/.orchestration/config.yaml");
-        repo.write(".orchestration/config.yaml", written.replace("outside_reviews: false", ""));
         gate("policy validate");
         repo.commit(".orchestration/config.yaml", "gates: [diff-check]\nunheard_of: 1\n");
         transcript

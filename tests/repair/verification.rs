@@ -11,8 +11,8 @@ fn a_red_test_is_fixed_before_any_reviewer_is_paid() {
     assert_eq!(repo.gate_json("--repair --merge", 0)["fix_cycles"], 0);
     assert_eq!(
         calls(&world),
-        "unit unit implementer unit code-review",
-        "the second is on the base"
+        "unit unit unit implementer unit code-review",
+        "the second is alone, and the third is on the base"
     );
     let brief = world.read("brief");
     assert!(brief.contains("sh tests/cart.sh") && brief.contains("FAILED: got total 4"), "{brief}");

@@ -112,16 +112,13 @@ fn what_cannot_be_rebased_to_the_verified_tree_is_squashed() {
         repo.commit_on_main("news.txt", "news\n");
         repo.git(&["merge", "--quiet", "--no-edit", "main"]);
     };
-    // Replayed one by one, these commits would conflict with main, or remove its file.
-    let adds_and_removes = |repo: &Checkout, text| {
-        repo.commit("news.txt", text);
+    // Replayed one by one, these commits would conflict with main.
+    let adds_and_removes = |repo: &Checkout| {
+        repo.commit("news.txt", "other\n");
         repo.git(&["revert", "--no-edit", "HEAD"]);
         repo.commit_on_main("news.txt", "news\n");
     };
-    let cases: [&dyn Fn(&Checkout); 3] =
-        [&holds_a_merge, &|repo| adds_and_removes(repo, "other\n"), &|repo| {
-            adds_and_removes(repo, "news\n")
-        }];
+    let cases: [&dyn Fn(&Checkout); 2] = [&holds_a_merge, &adds_and_removes];
     for prepare in cases {
         let world = World::new();
         let repo = start(&world, "rebase");

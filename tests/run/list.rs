@@ -64,7 +64,7 @@ fn a_failure_stands_until_that_head_passes() {
     world.write("before-code-review", "");
     repo.commit_on_main("broken", "");
     assert_ne!(repo.gate(&[]).code, Some(0));
-    stands(&repo, "blocked", "the verification test failed");
+    stands(&repo, "waiting", "main fails too");
     repo.git(&["branch", "--force", "main", "main^"]);
     stands(&repo, "blocked", "the verification test failed");
     repo.gate(&[]).exits(0);
@@ -174,9 +174,14 @@ fn a_stop_that_was_stored_is_still_read() {
     let repo = world.criticised(CODE, "");
     repo.gate(&[]).exits(0);
     let id = stands(&repo, "ready", "")["id"].as_str().unwrap().to_owned();
-    let frozen = include_str!("../../state/last-run.json").replace(&"0".repeat(40), &repo.head());
-    repo.write(&format!(".git/gate/logs/{id}/last-run.json"), frozen);
-    stands(&repo, "blocked", "CI failed: build");
+    for (frozen, standing, reason) in [
+        (include_str!("../../state/last-run.json"), "blocked", "CI failed: build"),
+        (include_str!("../../state/last-run-paused.json"), "waiting", "setup failed"),
+    ] {
+        let frozen = frozen.replace(&"0".repeat(40), &repo.head());
+        repo.write(&format!(".git/gate/logs/{id}/last-run.json"), frozen);
+        stands(&repo, standing, reason);
+    }
 }
 
 #[test]

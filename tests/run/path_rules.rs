@@ -22,7 +22,7 @@ fn a_change_skips_only_what_every_one_of_its_paths_skips() {
     );
     assert_eq!(
         (world.take_calls().len(), test_runs(&world), &report["gate_verdicts"]),
-        (0, 0, &json!({}))
+        (0, 0, &json!({"diff-check": "PASS"}))
     );
 
     repo.git(&["switch", "--quiet", "docs"]);
@@ -150,12 +150,11 @@ fn a_security_review_follows_a_file_that_the_base_has_renamed() {
 }
 
 #[test]
-fn validate_warns_of_paths_that_have_no_effect() {
-    let world = World::new();
-    let policy = "gates: [code-review]\nreviewers: {code-review: {run: a, paths: [src/]}}\n\
-                  verification: [{name: test, run: b, paths: [src/]}]\npath_rules: [{paths: [a], skip: [tset]}]";
-    let validated = world.change(policy).gate(&["policy", "validate"]).exits(0);
-    for key in ["reviewers.code-review.paths", "verification[0].paths", "path_rules[0].skip[0]"] {
-        assert!(validated.stderr.contains(&format!("warning: {key} has no effect")), "{validated}");
+fn validate_points_out_paths_and_skips_that_have_no_effect() {
+    for (policy, exit, said) in [
+        ("verification: [{name: test, run: b, paths: [src/]}]", 2, "use `path_rules`"),
+        ("path_rules: [{paths: [a], skip: [tset]}]", 0, "path_rules[0].skip[0] has no effect"),
+    ] {
+        World::new().change(policy).gate(&["policy", "validate"]).exits(exit).says(said);
     }
 }

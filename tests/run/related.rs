@@ -156,3 +156,36 @@ fn a_squash_by_hand_ends_the_ledger() {
     assert_eq!(repo.gate_json("gc", 0)["merged"], json!(["branch topic"]));
     assert_eq!(repo.gate_json("status topic", 0)["merge"]["commit"], squash);
 }
+
+#[test]
+fn an_earlier_version_of_a_stopped_change_does_not_land_under_another_name() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    repo.commit("cart.txt", FLAWED);
+    repo.gate(&[]).exits(1);
+    repo.commit("cart.txt", "blocking code-review total critical\n");
+    repo.gate(&[]).exits(3);
+    repo.git(&["switch", "--quiet", "--create", "other", "main"]);
+    repo.git(&["cherry-pick", "-x", "main..topic~"]);
+    world.write("before-code-review", BLIND);
+    repo.gate(&["--merge"]).exits(5).says("branch topic");
+}
+
+#[test]
+fn the_lines_of_an_escalated_change_do_not_land_among_others() {
+    for (text, deletes, exit) in [
+        (format!("{FLAWED}# note\n"), false, 5),
+        (format!("# note\n  {FLAWED}"), true, 4),
+        ("other work\n".to_owned(), false, 0),
+    ] {
+        let world = World::new();
+        let repo = escalated(&world);
+        repo.git(&["switch", "--quiet", "--create", "other", "main"]);
+        repo.commit("cart.txt", text);
+        if deletes {
+            repo.git(&["branch", "--delete", "--force", "topic"]);
+        }
+        world.write("before-code-review", BLIND);
+        repo.gate(&["--merge"]).exits(exit);
+    }
+}

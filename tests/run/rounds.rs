@@ -97,7 +97,7 @@ fn frozen_scope_demotes_only_what_is_new_and_minor_in_a_file_that_the_repair_lef
     let repo = world.criticised(CODE, "");
     repo.write(
         "old.txt",
-        "unseen code-review style\nunseen code-review crash critical\n\
+        "unseen code-review style medium\nunseen code-review crash high\n\
                            unseen code-review broke low true\n",
     );
     repo.commit("cart.txt", FLAWED);

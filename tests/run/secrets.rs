@@ -155,3 +155,44 @@ fn the_rewrite_starts_from_the_pull_requests_head_wherever_the_user_is() {
         assert_eq!(clone.git(&["rev-parse", "main"]), repo.git(&["rev-parse", "main"]));
     }
 }
+
+#[test]
+fn a_commit_whose_work_was_squashed_brings_no_token_to_the_base() {
+    for merges_main in [false, true] {
+        let world = World::new();
+        let repo = world.criticised(CODE, "merge_to_integration: merge");
+        let leak = add_and_delete(&repo);
+        let squash = "git switch -q main && git merge --squash topic && git commit -m Squash && \
+                      git switch -q topic";
+        repo.run("sh", &["-c", squash]).exits(0);
+        if merges_main {
+            repo.git(&["merge", "--quiet", "--no-edit", "main"]);
+        }
+        repo.commit("more.txt", "more\n");
+        let stopped = repo.gate_json("--merge", 1);
+        assert!(titles(&stopped, "blockers").to_string().contains(&leak), "{stopped}");
+        let explanation = stopped["blockers"][0]["explanation"].as_str().unwrap();
+        repo.run("sh", &["-c", explanation.rsplit_once(": ").unwrap().1]).exits(0);
+        repo.gate(&["--merge"]).exits(0);
+        let history = repo.git(&["log", "--patch", "main"]);
+        assert!(history.contains("more.txt") && !history.contains("aB3aB3"));
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_child_does_not_push_the_token_that_its_parent_has_since_dropped() {
+    let world = World::new();
+    let (github, repo) = crate::support::Github::start(&world);
+    repo.start_feature("ci: none");
+    repo.commit("Cart.txt", "fine\n");
+    repo.commit("settings.py", token("aB3"));
+    repo.gate(&["--review-only"]).exits(1);
+    repo.git(&["switch", "--quiet", "--create", "child"]);
+    repo.commit("more.txt", "more\n");
+    repo.gate(&["--review-only"]);
+    repo.git(&["branch", "--force", "feature", "feature~"]);
+    repo.gate(&["run", "feature", "--review-only"]).exits(0);
+    repo.gate(&["--open-pr"]).says("A GitHub token");
+    assert_eq!(github.origin.git(&["branch", "--list", "child"]), "");
+}

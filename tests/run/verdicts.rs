@@ -110,17 +110,14 @@ fn a_tools_verdict_comes_only_from_running_it() {
 #[test]
 fn a_verdict_that_was_typed_in_is_marked_and_a_policy_can_refuse_it() {
     let world = World::new();
-    let repo = world.criticised(CODE, "");
+    let repo = world.criticised(CODE, "outside_reviews: true");
     repo.commit("cart.txt", FLAWED);
     repo.gate_json("ledger open", 0);
     assert_eq!(type_in(&repo), Some(0));
     assert_eq!(repo.gate_json("", 0)["gates"][0]["usage"]["typed_in"], true);
 
     let policy = repo.git(&["show", "main:.orchestration/config.yaml"]);
-    repo.commit_on_main(
-        ".orchestration/config.yaml",
-        &format!("{policy}\noutside_reviews: false\n"),
-    );
+    repo.commit_on_main(".orchestration/config.yaml", &policy.replace("outside_reviews: true", ""));
     assert_eq!(type_in(&repo), Some(2));
     repo.gate(&["--merge"]).exits(1);
 }

@@ -36,7 +36,7 @@ fn an_escalation_is_one_screen() {
 #[test]
 fn a_reviewer_that_is_down_and_a_verdict_that_was_typed_in() {
     let world = World::new();
-    let repo = shop(&world, "");
+    let repo = shop(&world, "outside_reviews: true");
     world.write("before-review", "echo 'the service is down' >&2; exit 1");
     assert_screen("reviewer-down", &repo, "");
 

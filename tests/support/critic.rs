@@ -51,6 +51,16 @@ impl World {
         }
         panic!("nothing wrote {file}");
     }
+
+    /// Waits for this file to hold the text.
+    #[track_caller]
+    pub fn await_text(&self, file: &str, text: &str) {
+        let holds = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            self.read(file).contains(text)
+        };
+        assert!((0..3000).any(holds), "no {text:?} in {}", self.read(file));
+    }
 }
 
 impl Checkout<'_> {

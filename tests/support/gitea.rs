@@ -7,8 +7,10 @@ use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::{Checkout, Outcome, World};
@@ -20,7 +22,7 @@ pub struct Gitea<'world> {
     /// Without a last slash.
     pub url: String,
     token: String,
-    server: Child,
+    server: Mutex<Child>,
 }
 
 impl<'world> Gitea<'world> {
@@ -34,11 +36,8 @@ impl<'world> Gitea<'world> {
         install(world, port);
         Outcome::from(program(world, "migrate").output().unwrap()).exits(0);
         let token = add_user(world, "op");
-        let log = File::create(world.path("gitea.log")).unwrap();
-        let mut web = program(world, "web");
-        let server = web.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-        let gitea = Self { world, url, token, server };
-        gitea.wait_until("Gitea answers", || gitea.try_api("GET", "user", json!({})).is_some());
+        let gitea = Self { world, url, token, server: Mutex::new(serve(world)) };
+        gitea.wait_until_it_answers();
 
         let repo = world.repo();
         let login =
@@ -50,6 +49,23 @@ impl<'world> Gitea<'world> {
         repo.git(&["remote", "add", "origin", &format!("{}/op/widgets.git", gitea.url)]);
         repo.git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
         (gitea, repo)
+    }
+
+    /// Stops the server as a service manager would, and waits until it has gone.
+    pub fn stop(&self) {
+        let mut server = self.server.lock().unwrap();
+        kill_process(Pid::from_child(&server), Signal::TERM).unwrap();
+        server.wait().unwrap();
+    }
+
+    /// After [`Self::stop`]: the same port and the same data.
+    pub fn start_again(&self) {
+        *self.server.lock().unwrap() = serve(self.world);
+        self.wait_until_it_answers();
+    }
+
+    fn wait_until_it_answers(&self) {
+        self.wait_until("Gitea answers", || self.try_api("GET", "user", json!({})).is_some());
     }
 
     /// Another clone, in the world's folder `name`.
@@ -209,6 +225,11 @@ fn install(world: &World, port: u16) {
     }
 }
 
+fn serve(world: &World) -> Child {
+    let log = File::options().create(true).append(true).open(world.path("gitea.log")).unwrap();
+    program(world, "web").stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap()
+}
+
 fn program(world: &World, args: &str) -> Command {
     let home = world.path("gitea");
     let mut gitea = Command::new(home.join("gitea"));
@@ -235,7 +256,9 @@ fn add_user(world: &World, name: &str) -> String {
 
 impl Drop for Gitea<'_> {
     fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
+        if let Ok(server) = self.server.get_mut() {
+            let _ = server.kill();
+            let _ = server.wait();
+        }
     }
 }

@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_flow::Request;
-use git_gate_flow::land::merge_group;
+use git_gate_flow::commands::check::check;
 
 use super::LiveChange;
 use crate::formats::Shape;
@@ -29,5 +29,5 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = Request { receives: args.sync.then_some(true), ..args.change.request(ui)? };
-    args.shape.show(&merge_group::check(&request, args.review_only)?, Detail::Screen, ui)
+    args.shape.show(&check(&request, args.review_only)?, Detail::Screen, ui)
 }

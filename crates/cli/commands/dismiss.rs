@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_core::key::Key;
-use git_gate_flow::decisions::{Decision, decide};
+use git_gate_flow::commands::decisions::{Decision, decide};
 
 use super::Change;
 use crate::report::{self, Detail};
@@ -8,8 +8,8 @@ use crate::ui::{Exit, Ui};
 
 /// Overrule a blocker, until the change's lines in its file next differ
 ///
-/// This is a person's decision: it asks on a terminal or needs --yes, and is refused inside a
-/// reviewer or an implementer.
+/// This is a person's decision: it asks on a terminal or needs --yes, and is refused to a coding
+/// agent and to a program that the gate started.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The blocker's key, as the report shows it: src/cart.rs:total [default: the only open one]

@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::decisions::Decision;
+use git_gate_flow::commands::decisions::Decision;
 
 use super::dismiss::Grounds;
 use crate::ui::{Exit, Ui};

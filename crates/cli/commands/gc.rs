@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_core::text::{self, count};
-use git_gate_flow::gc::gc;
+use git_gate_flow::commands::gc::gc;
 
 use crate::ui::{Exit, Ui};
 

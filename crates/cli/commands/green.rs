@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_core::ledger::WithPlan;
-use git_gate_flow::land::green;
+use git_gate_flow::commands::green;
 
 use super::{Change, LiveChange};
 use crate::output::Green;

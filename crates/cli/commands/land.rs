@@ -1,8 +1,13 @@
 use std::time::Duration;
 
+use crate::board::Board;
+use git_gate_core::budget::Budget;
+use git_gate_core::next::Goal;
 use git_gate_core::{Cost, Result};
-use git_gate_flow::land_all::{Options, land};
-use git_gate_flow::{Budget, Request};
+use git_gate_flow::Request;
+use git_gate_flow::jobs::Options;
+use git_gate_flow::schedule::land;
+use git_gate_repo::process;
 
 use super::merge::Attestations;
 use crate::ui::{Exit, Ui};
@@ -30,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<Cost>,
 
-    /// Wait for CI, the forge and other runs: 30 minutes, or as in --wait=8h
+    /// Outlast outages and limits, and wait for CI, the forge and other runs: 30 minutes, or as in --wait=8h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "30m")]
     wait: Option<Duration>,
@@ -68,11 +73,21 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         trust_fork,
         attestations,
     } = args;
-    let request = Request { trust_fork, budget: Budget::new(max_cost).into(), ..ui.request(None)? };
-    let options =
-        Options { changes, all, wait, repair, delete_branch, dry_run, terms: attestations.terms() };
-    ui.stop_children_on_signal()?;
-    let summary = land(&request, &options)?;
+    let request = ui.request(None)?.with_trust_fork(trust_fork)?;
+    let request = Request { budget: Budget::new(max_cost).into(), ..request };
+    let merge = attestations.options(&request)?;
+    let options = Options { merge, delete_branch, only_looks: dry_run, ..Options::default() };
+    let goal = Goal { runs: !dry_run, repair, is_named: !all, ..Goal::view() };
+    static BOARD: Board = Board::new();
+    let json = ui.json;
+    process::stop_children_on_signal(move || {
+        let (summary, mut ui) = (BOARD.stop(dry_run), Ui::new(json, None));
+        ui.answer(&summary, crate::report::landed::screen(&summary));
+        summary.error.iter().filter(|_| !json).for_each(|it| ui.note_refusal(it));
+    })?;
+    let summary = land(&request.to(goal, wait), &changes, all, options, &BOARD);
+    BOARD.clear();
+    let summary = summary?;
     ui.answer(&summary, crate::report::landed::screen(&summary));
     Ok(Exit(summary.exit_code()))
 }

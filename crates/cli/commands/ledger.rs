@@ -1,5 +1,6 @@
 mod arguments;
 
+use git_gate_core::ledger::metrics;
 use git_gate_core::{Result, text};
 use git_gate_flow::steps::{self, StepByStep, Submission};
 use git_gate_flow::{Request, naming};
@@ -11,8 +12,9 @@ use crate::ui::{Exit, Ui};
 
 /// Drive the review loop step by step, with your own reviewers
 ///
-/// After `open`, `run-tools` runs the gates that are tools. Each other gate takes `permit-review`, `complete-review` and `record`. All but the briefs
-/// and the handoff print JSON, in which `next_command` says how to go on.
+/// After `open`, `run-tools` runs the gates that are tools; the other steps run diff-check
+/// themselves. Each other gate takes `permit-review`, `complete-review` and `record`. All but the
+/// briefs and the handoff print JSON, in which `next_command` says how to go on.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
@@ -30,7 +32,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             ui.say_json(&steps::overview(&StepByStep::open(&change.request(ui)?, branch)?.ledger));
         }
         Command::Status(change) => ui.say_json(&steps::overview(&ledger(change)?)),
-        Command::Metrics(change) => ui.say_json(&steps::metrics::metrics(&ledger(change)?)),
+        Command::Metrics(change) => ui.say_json(&metrics::metrics(&ledger(change)?)),
         Command::Brief { change, gate } => {
             let mut steps = steps(change)?;
             let brief = &steps.brief_with_tests(gate.as_ref())?;
@@ -59,7 +61,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         }
         Command::Record { change, gate, result, head, phase_permit, ci_evidence, trust_fork } => {
             ui.stop_children_on_signal()?;
-            let request = Request { trust_fork, ..change.request(ui)? };
+            let request = change.request(ui)?.with_trust_fork(trust_fork)?;
             let submission = Submission { gate: &gate, token: &phase_permit, result: &result };
             let mut steps = StepByStep::load(&request)?;
             ui.say_json(&steps.record(&request, submission, &head, ci_evidence.as_deref())?);

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use console::Term;
 use git_gate_core::Result;
-use git_gate_flow::list::{List, list};
+use git_gate_flow::views::list::{List, list};
 use git_gate_repo::environment;
 
 use crate::ui::{DIM, Exit, Ui};

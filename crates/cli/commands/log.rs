@@ -1,6 +1,6 @@
 use git_gate_core::ledger::{Ending, Event};
 use git_gate_core::{Result, text};
-use git_gate_flow::status::log;
+use git_gate_flow::views::status::log;
 
 use super::Change;
 use crate::output::Log;
@@ -117,7 +117,7 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
         Event::AttemptEnded { ending, .. } => match ending {
             Ending::Accepted(work) => format!("the implementer made {}", work.head.short()),
             Ending::Failed(why) => format!("the repair failed: {why}"),
-            Ending::UsageLimit => "a usage limit stopped the repair".to_owned(),
+            Ending::Outage => "the repair could not run, and does not count".to_owned(),
         },
         Event::UsageRecorded { .. } => return None,
         Event::DesignRecorded { design } => {

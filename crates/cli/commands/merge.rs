@@ -2,8 +2,11 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
+use git_gate_core::next::{Goal, StopAt};
 use git_gate_flow::Request;
-use git_gate_flow::land::merge::{Terms, merge_marked};
+use git_gate_flow::jobs::{MergeOptions, Options};
+use git_gate_flow::report::Report;
+use git_gate_flow::schedule;
 
 use super::LiveChange;
 use crate::formats::Shape;
@@ -53,9 +56,12 @@ pub struct Attestations {
 }
 
 impl Attestations {
-    pub fn terms(self) -> Terms {
+    pub fn options(self, request: &Request<'_>) -> Result<MergeOptions> {
         let Self { evidence, approval: approvals, message } = self;
-        Terms { evidence, approvals, message, ..Terms::default() }
+        if !approvals.is_empty() {
+            request.caller().check_may_decide("`--approval`")?;
+        }
+        Ok(MergeOptions { evidence, approvals, message, ..MergeOptions::default() })
     }
 }
 
@@ -74,11 +80,14 @@ pub fn run(
     Args { change, head, verify_path, delete_branch, attestations, shape }: Args,
     ui: &mut Ui,
 ) -> Result<Exit> {
-    let terms = Terms { verify_path, ..attestations.terms() };
     let request = Request { head, ..change.request(ui)? };
-    let mut report = merge_marked(&request, &terms)?;
-    if delete_branch {
-        git_gate_flow::land::tidy::delete_branch(&request, &mut report);
-    }
+    let merge = MergeOptions { verify_path, ..attestations.options(&request)? };
+    let report = merge_marked(request, Options { merge, delete_branch, ..Options::default() })?;
     shape.show(&report, Detail::Screen, ui)
+}
+
+/// Merges under a fresh marker only, and runs nothing.
+pub fn merge_marked(request: Request<'_>, options: Options) -> Result<Report> {
+    let goal = Goal { stop_at: StopAt::Merged, is_named: true, ..Goal::default() };
+    schedule::run(&request.to(goal, None), options)
 }

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use clap::CommandFactory;
 use git_gate_core::id::BranchName;
+use git_gate_core::next::{Goal, StopAt};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_flow::{Request, naming};
+use git_gate_flow::{Request, jobs, naming, schedule};
 
 use git_gate_repo::files;
 
@@ -72,7 +73,7 @@ struct Options {
     #[arg(long, conflicts_with = "review_only")]
     open_pr: bool,
 
-    /// Wait for CI, and for another run of this change: 30 minutes, or as in --wait=1h
+    /// Outlast outages and limits, and wait for CI and for other runs: 30 minutes, or as in --wait=1h
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "30m")]
     wait: Option<Duration>,
@@ -118,8 +119,8 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         attestations,
         shape,
     } = options;
-    let request = Request { base, trust_fork, ..change.request(ui)? };
-    let merge = merge.then(|| attestations.terms());
+    let request = Request { base, ..change.request(ui)?.with_trust_fork(trust_fork)? };
+    let given = attestations.options(&request)?;
     let intent = read_intent(intent, intent_file)?;
     ui.stop_children_on_signal()?;
     if wip && request.change.is_some() {
@@ -131,26 +132,28 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         ));
     } else if wip {
         return shape.show(
-            &git_gate_flow::wip::review(&request, intent.as_deref())?,
+            &git_gate_flow::commands::wip::review(&request, intent.as_deref())?,
             Detail::Full,
             ui,
         );
     }
-    let options = git_gate_flow::run::Options {
-        merge,
-        repair,
-        review_only,
-        wait,
-        repaired,
-        plan,
-        intent,
-        open_pr,
-        ..Default::default()
+    let stop_at = match (merge, review_only) {
+        (true, _) => StopAt::Merged,
+        (_, true) => StopAt::Clear,
+        _ => StopAt::Green,
     };
-    let mut report = git_gate_flow::run::run(&request, &options)?;
-    if delete_branch {
-        git_gate_flow::land::tidy::delete_branch(&request, &mut report);
-    }
+    let goal = Goal {
+        stop_at,
+        runs: true,
+        repair,
+        opens_pull: open_pr,
+        is_named: true,
+        ..Goal::default()
+    };
+    let plan = plan.as_deref().map(jobs::read_plan).transpose()?;
+    let options =
+        jobs::Options { merge: given, repaired, plan, intent, delete_branch, ..Default::default() };
+    let report = schedule::run(&request.to(goal, wait), options)?;
     shape.show(&report, Detail::Screen, ui)
 }
 

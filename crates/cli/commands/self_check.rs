@@ -1,6 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::Request;
-use git_gate_flow::self_check::self_check;
+use git_gate_flow::commands::self_check::self_check;
 
 use crate::output::SelfChecks;
 use crate::ui::{Exit, Ui};
@@ -15,7 +14,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     ui.stop_children_on_signal()?;
-    let checks = self_check(&Request { trust_fork: args.trust_fork, ..ui.request(None)? })?;
+    let checks = self_check(&ui.request(None)?.with_trust_fork(args.trust_fork)?)?;
     if checks.is_empty() {
         ui.note("The policy has no self_check, so nothing was run.");
     }

@@ -1,6 +1,6 @@
 use git_gate_core::key::Key;
 use git_gate_core::{Result, text};
-use git_gate_flow::show::{show, write_tests};
+use git_gate_flow::views::show::{show, write_tests};
 
 use super::Change;
 use crate::report;

@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_core::id::GateName;
-use git_gate_flow::decisions::skip;
+use git_gate_flow::commands::decisions::skip;
 
 use super::dismiss::Grounds;
 use crate::report::{self, Detail};
@@ -10,7 +10,7 @@ use crate::ui::{Exit, Ui};
 ///
 /// It cannot hide an open blocker, and the verifications still run. The report, `list` and the merge
 /// commit show it. This is a person's decision: it asks on a terminal or needs --yes, and is refused
-/// inside a reviewer or an implementer.
+/// to a coding agent and to a program that the gate started.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The gate, such as code-review

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use git_gate_core::Result;
-use git_gate_flow::stats::stats;
+use git_gate_flow::views::stats::stats;
 
 use crate::report;
 use crate::ui::{Exit, Ui};

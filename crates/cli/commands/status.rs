@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::status::status;
+use git_gate_flow::views::status::status;
 
 use super::Change;
 use crate::formats::Shape;

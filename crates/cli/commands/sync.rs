@@ -57,6 +57,7 @@ fn rows(remote: &str, Exchanged { change, state, received, sent }: &Exchanged) -
         Sent::Unsigned => {
             "this clone's ledger, but no clearance: set user.signingkey to an SSH key to sign one"
         }
+        Sent::Unpushed => "this clone's ledger, but no clearance: push the head, then sync again",
         Sent::Clearance => "this clone's ledger and a signed clearance",
     };
     rows.extend(state.is_open().then(|| format!("  sent      {sent}")));

@@ -1,6 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::Request;
-use git_gate_flow::land::verify::verify;
+use git_gate_flow::jobs::verify::verify;
 use git_gate_flow::report::{Verified, VerifiedStatus};
 
 use super::LiveChange;
@@ -23,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let request = Request { trust_fork: args.trust_fork, ..args.change.request(ui)? };
+    let request = args.change.request(ui)?.with_trust_fork(args.trust_fork)?;
     ui.stop_children_on_signal()?;
     let (report, verified) = verify(&request, args.name.as_deref())?;
     let (status, exit) = judged(&verified);

@@ -1,20 +1,21 @@
 //! The last screen of `land`: a line for each change.
 
+use git_gate_core::next::Outcome;
 use git_gate_core::text;
-use git_gate_flow::land_all::{Fate, Line, Summary};
+use git_gate_flow::schedule::{Line, Summary};
 
 use super::layout::{blocks, with_command, wrap};
 use crate::ui::{BAD, GOOD, HINT, WARN};
 
-pub fn screen(Summary { changes, dry_run }: &Summary) -> String {
-    if changes.is_empty() {
+pub fn screen(Summary { changes, dry_run, error }: &Summary) -> String {
+    if changes.is_empty() && error.is_none() {
         return "No change is open. `git gate land BRANCH` takes one that nobody has gated.".into();
     }
     let name = |line: &Line| text::line(&line.change.as_ref().map_or("-".into(), |it| it.short()));
     let width = changes.iter().map(|line| console::measure_text_width(&name(line))).max();
     let width = width.unwrap_or(0).min(28);
     let lines = changes.iter().flat_map(|line| lines(line, &name(line), width, *dry_run));
-    let merged: Vec<_> = changes.iter().filter(|line| line.outcome == Fate::Merged).collect();
+    let merged: Vec<_> = changes.iter().filter(|line| line.outcome == Outcome::Merged).collect();
     let mut total = vec![match dry_run {
         true => "Nothing was run or merged.".to_owned(),
         false => format!("{} of {} merged.", merged.len(), text::count(changes.len(), "change")),
@@ -30,8 +31,8 @@ pub fn screen(Summary { changes, dry_run }: &Summary) -> String {
 
 fn lines(line: &Line, name: &str, width: usize, dry_run: bool) -> Vec<String> {
     let style = match line.outcome {
-        Fate::Merged => GOOD,
-        Fate::Waiting => WARN,
+        Outcome::Merged => GOOD,
+        Outcome::Waiting => WARN,
         _ => BAD,
     };
     let (outcome, reason) = (text::wire_name(&line.outcome), text::line(&line.reason));
@@ -49,7 +50,7 @@ fn lines(line: &Line, name: &str, width: usize, dry_run: bool) -> Vec<String> {
     let logs = logs.filter_map(|it| Some(format!("log: {}", it.log.as_ref()?.display())));
     let notes = flaky.chain(logs).chain(line.notes.iter().cloned());
     lines.extend(notes.map(|note| wrap(&format!("{:11}{}", "", text::line(&note)), 11)));
-    if line.outcome != Fate::Merged && !(dry_run && line.outcome == Fate::Waiting) {
+    if line.outcome != Outcome::Merged && !(dry_run && line.outcome == Outcome::Waiting) {
         lines.push(next(line, 11));
     }
     lines

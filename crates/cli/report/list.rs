@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use anstyle::{AnsiColor, Style};
 use console::{Alignment, measure_text_width, pad_str};
 use git_gate_core::id::{BranchName, PrNumber};
-use git_gate_core::standing::{Assessment, Standing};
+use git_gate_core::next::Standing;
 use git_gate_core::text;
-use git_gate_flow::list::{List, Listed, Timestamp, Ungated};
+use git_gate_flow::views::list::Assessment;
+use git_gate_flow::views::list::{List, Listed, Timestamp, Ungated};
 
 use super::layout::{self, with_command};
 use crate::ui::{BAD, BOLD, DIM, GOOD, HINT, WARN};

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use git_gate_core::ledger::{Kind, Ledger, Next};
+use git_gate_core::ledger::metrics;
+use git_gate_core::ledger::{Hint, Kind, Ledger};
 use git_gate_core::machine::State;
 use git_gate_core::text;
 use git_gate_flow::project::Source;
-use git_gate_flow::report::{Conclusion, Outcome, Outside, Report, VerifiedStatus};
-use git_gate_flow::steps::metrics;
+use git_gate_flow::report::{Conclusion, Outcome, Outside, Report};
 use git_gate_repo::files;
 
 use super::layout::{self, duration, with_command, wrap};
@@ -58,10 +58,11 @@ pub fn around(report: &Report, detail: Detail, lists: Vec<Vec<String>>) -> Strin
 }
 
 fn result(report: &Report) -> Vec<String> {
-    let Conclusion { outcome, why, next: next_step } = &report.conclusion;
+    let Conclusion { outcome, why, next: next_step, .. } = &report.conclusion;
     let errors = report.errors.iter().flat_map(|fault| {
         let (task, refusal) = (text::line(&fault.task), &fault.refusal);
-        let error = format!("{BAD}error:{BAD:#} {task}: {}", indented(&refusal.message));
+        let task = if task.is_empty() { task } else { task + ": " };
+        let error = format!("{BAD}error:{BAD:#} {task}{}", indented(&refusal.message));
         [
             error.lines().map(|line| wrap(line, 2)).collect::<Vec<_>>().join("\n"),
             format!("{HINT}hint:{HINT:#}  {}", indented(&refusal.hint)),
@@ -70,10 +71,6 @@ fn result(report: &Report) -> Vec<String> {
     if *outcome == Outcome::Error && !report.errors.is_empty() {
         return errors.collect();
     }
-    // The outcome `clear` is about the review alone, and must not be the headline of a failed test.
-    let has_failed = report.verification.iter().any(|it| it.status == VerifiedStatus::Failed);
-    let outcome =
-        if *outcome == Outcome::Clear && has_failed { &Outcome::Blocked } else { outcome };
     let style = match outcome {
         Outcome::Green | Outcome::Clear | Outcome::Merged => GOOD,
         Outcome::Waiting => WARN,
@@ -91,7 +88,7 @@ fn result(report: &Report) -> Vec<String> {
     [result].into_iter().chain(what_to_do).chain(errors).collect()
 }
 
-fn next(next: &Next) -> Vec<String> {
+fn next(next: &Hint) -> Vec<String> {
     let advice = format!("{HINT}next:{HINT:#} {}:", text::line(&next.advice));
     let line = |it: &String| with_command(&advice, &format!("{BOLD}{}{BOLD:#}", indented(it)), 2);
     next.command.iter().map(line).collect()

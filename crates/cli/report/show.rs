@@ -5,7 +5,7 @@ use git_gate_core::formats::Check;
 use git_gate_core::ledger::{Design, Ledger};
 use git_gate_core::text;
 use git_gate_flow::report::Report;
-use git_gate_flow::show::{
+use git_gate_flow::views::show::{
     Excerpt, Shown, ShownFinding, ShownRepair, ShownReview, ShownTest, SinceReview,
 };
 

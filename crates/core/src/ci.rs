@@ -5,7 +5,7 @@ mod attempts;
 mod tests;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::attempts::Attempt;
 pub(crate) use self::attempts::counted;
@@ -14,7 +14,7 @@ use self::attempts::deciding;
 /// The commit status that the gate publishes, which never counts toward its own verdict.
 pub const OWN_STATUS: &str = "git-gate";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "CiStatus")]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
@@ -26,7 +26,7 @@ pub enum Status {
     NotRequired,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Ci {
     pub status: Status,
     pub passed: Vec<String>,

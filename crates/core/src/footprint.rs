@@ -41,6 +41,16 @@ impl Footprint {
         files.filter(|file| self.lines_in(file) != other.lines_in(file))
     }
 
+    /// Whether both change these lines in this file, wherever in it.
+    pub fn has_same_lines(&self, other: &Self, file: &str) -> bool {
+        let [own, its] = [self, other].map(|it| it.lines_in(file)?.split('~').next());
+        own.is_some() && own == its
+    }
+
+    pub fn is_part_of(&self, other: &Self) -> bool {
+        !self.0.is_empty() && self.0.keys().all(|file| self.has_same_lines(other, file))
+    }
+
     pub fn shares_a_file_with(&self, other: &Self) -> bool {
         self.0.keys().any(|file| other.0.contains_key(file))
     }
@@ -50,7 +60,30 @@ impl Footprint {
         key.paths().find(|path| self.0.contains_key(*path))
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
     pub fn lines_in(&self, file: &str) -> Option<&str> {
         self.0.get(file).map(String::as_str)
+    }
+}
+
+/// The lines themselves, without their indentation, to find one change's work inside a larger one.
+/// Lines with no word in them are left out, since any change may have those.
+#[derive(Clone, Debug, Default)]
+pub struct ChangedLines(BTreeMap<String, BTreeSet<(bool, Vec<u8>)>>);
+
+impl ChangedLines {
+    pub fn insert(&mut self, path: &str, is_added: bool, text: &[u8]) {
+        if crate::text::has_words(text) {
+            let line = (is_added, text.trim_ascii().to_vec());
+            self.0.entry(normalise_path(path)).or_default().insert(line);
+        }
+    }
+
+    /// Whether `other` changes every line that this changes in the file.
+    pub fn are_among(&self, other: &Self, file: &str) -> bool {
+        self.0.get(file).zip(other.0.get(file)).is_some_and(|(own, its)| own.is_subset(its))
     }
 }

@@ -13,7 +13,7 @@ use crate::id::{BranchName, ChangeId, CommitId, Digest, LedgerId, TreeId};
 use crate::ledger::{Held, InBatch, Ledger, Move};
 use crate::machine::State;
 use crate::people::ChangeRequest;
-use crate::policy::{NamedCommand, Policy, Terms};
+use crate::policy::{Format, NamedCommand, Policy, Reviewer, Route, Terms};
 
 /// The change as git and the forge show it now.
 #[derive(Clone, Copy, Debug)]
@@ -29,6 +29,8 @@ pub struct Live<'a> {
     pub tree: Option<&'a TreeId>,
     /// That tree with [`Ledger::guarded_tests`] as they were. `None` if it cannot be made.
     pub old_tests: Option<&'a TreeId>,
+    /// The forge's own merge would not give the tree that must land.
+    pub forge_merge_differs: bool,
     pub ci: &'a Ci,
     pub held: &'a [Held],
     /// All that it touches, under every name that either side gives them, where the policy has
@@ -58,11 +60,19 @@ pub enum Obstacle {
     Moved,
     Held(Held),
     Conflict,
+    /// The base has some of its commits' work, and a forge would merge them again.
+    ForgeMergeDiffers,
     VerificationFailed(String),
     VerificationOwed(String),
     Offer(Offer),
     Ci,
     ChangesRequested(ChangeRequest),
+}
+
+impl Obstacle {
+    pub fn is_a_test(&self) -> bool {
+        matches!(self, Self::VerificationFailed(_) | Self::VerificationOwed(_))
+    }
 }
 
 /// A record that a change was green.
@@ -113,6 +123,8 @@ pub struct Green {
     generation: (LedgerId, u32),
     verified: Vec<(TreeId, Digest)>,
     guarded_tests: usize,
+    /// No verification, CI check or test command has looked at it.
+    pub(crate) is_untested: bool,
     /// A change that is green only together with others gets no marker.
     pub(crate) batch: Option<InBatch>,
 }
@@ -197,6 +209,7 @@ pub fn decide(
     let mut obstacles = Vec::from_iter(unreviewed.or_else(stale_skip));
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
+    obstacles.extend(live.forge_merge_differs.then_some(Obstacle::ForgeMergeDiffers));
     let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());
     let terms = policy.terms_for(live.base, live.paths);
     let on_the_tree =
@@ -232,7 +245,11 @@ pub fn decide(
     };
     let (max_age, generation) =
         (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
-    Ok(Green { marker, max_age, generation, verified, guarded_tests, batch: None })
+    let is_a_test = |it: &Reviewer| matches!(it.route, Route::Run { format: Format::Exit, .. });
+    let mut reviewers =
+        ledger.generation.verdicts.keys().filter_map(|gate| policy.reviewers.get(gate)).flatten();
+    let is_untested = verified.is_empty() && live.ci.passed.is_empty() && !reviewers.any(is_a_test);
+    Ok(Green { marker, max_age, generation, verified, guarded_tests, is_untested, batch: None })
 }
 
 /// As [`decide`], for a change that lands together with others: `live.tree` holds them all. A parent

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::id::GateName;
 use crate::{Code, Refusal, Result};
 
 /// Normalised so that two reviewers land on one key, and two defects do not.
@@ -43,6 +44,22 @@ impl Key {
         std::iter::once(self.0.as_str()).chain(prefixes)
     }
 
+    /// Whether it could mean this file, which is normalised. A reviewer may leave out the first
+    /// folders of a path, or add some.
+    pub fn may_name(&self, file: &str) -> bool {
+        self.paths().any(|path| one_ends_the_other(path, file))
+    }
+
+    /// Whether the two differ at most in their first folders.
+    pub fn may_equal(&self, other: &Self) -> bool {
+        one_ends_the_other(&self.0, &other.0)
+    }
+
+    /// Whether it is the key of this gate's failed command, whose finding holds that command's output.
+    pub fn is_exit_of(&self, gate: &GateName) -> bool {
+        self.0.eq_ignore_ascii_case(&format!("{gate}:exit"))
+    }
+
     /// The key as one shell word.
     pub fn word(&self) -> String {
         crate::text::shell(&self.0)
@@ -68,6 +85,11 @@ pub fn normalise_path(path: &str) -> String {
     let lower = plain(path);
     let parts = lower.split('/').map(str::trim).filter(|part| !matches!(*part, "" | "."));
     parts.collect::<Vec<_>>().join("/")
+}
+
+fn one_ends_the_other(a: &str, b: &str) -> bool {
+    let ends = |long: &str, short| long.strip_suffix(short).is_some_and(|it| it.ends_with('/'));
+    a == b || ends(a, b) || ends(b, a)
 }
 
 fn plain(written: &str) -> String {

@@ -5,25 +5,32 @@
 mod answers;
 mod attempts;
 mod components;
+mod correction;
+mod dismissal;
 mod draft;
 mod event;
 mod exchange;
 mod fallback;
 mod generation;
+pub mod metrics;
 mod permit;
 mod plan;
 mod proofs;
 mod related;
+mod remarks;
 mod replay;
 mod rules;
 #[cfg(test)]
 mod tests;
 mod verification;
+mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use attempts::{Attempt, Attempts, EditedTest, Ending, Problem, Used, Work};
-pub use components::{Advisory, Blocker, Claim, Component, Dismissal};
+pub use components::{Advisory, Blocker, Claim, Component};
+pub use correction::InvalidAnswer;
+pub use dismissal::{Dismissal, DismissedFinding};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, Record, Repair, Skip,
@@ -31,13 +38,14 @@ pub use event::{
 };
 pub use exchange::{Clearance, Standing};
 pub use fallback::{Reach, next_reviewer};
-pub use generation::{Cause, Generation, Scope, Target};
+pub use generation::{Cause, Generation, LandingDiff, Scope, Target};
 pub use permit::{Permit, Runner, Stage};
-pub use plan::{Next, Plan, SecurityStatus, WithPlan};
+pub use plan::{Hint, Plan, SecurityStatus, WithPlan};
 pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
 pub use related::{Held, Overlap};
 pub use rules::{Gate, Kind, Rules};
 pub use verification::{StepFailure, Verification};
+pub use withheld::{Pushed, Shared};
 
 use crate::formats::Finding;
 use crate::green::Marker;
@@ -86,6 +94,8 @@ pub struct Ledger {
     pub updated: jiff::Timestamp,
     tests: proofs::Tests,
     later_heads: related::LaterHeads,
+    /// Each version of the change that it has been told of, oldest first.
+    versions: Vec<Target>,
     granted_cycles: u32,
     design_failures: u32,
     repair_pending_review: bool,
@@ -96,6 +106,8 @@ pub struct Ledger {
     standing: BTreeMap<Key, Vec<usize>>,
     /// Each gate's, by key and lower-cased title.
     advisories: BTreeMap<GateName, BTreeMap<(Key, String), Finding>>,
+    /// Each gate's newest FAIL that was no valid result.
+    invalid_fails: BTreeMap<GateName, correction::OwedCorrection>,
     /// What each gate last reviewed.
     reviewed: BTreeMap<GateName, std::sync::Arc<crate::footprint::Footprint>>,
     /// What each reviewer last reviewed, by its gate and its name.
@@ -156,6 +168,11 @@ impl Ledger {
         self.required_gates().filter(|gate| !self.generation.verdicts.contains_key(*gate))
     }
 
+    /// A run starts its own permits at once, so one that is only issued is with someone else.
+    pub fn awaited_from_outside(&self) -> impl Iterator<Item = &GateName> {
+        self.unspent_permits().filter(|it| it.stage == Stage::Issued).map(|it| &it.gate)
+    }
+
     fn security_is_waived(&self) -> bool {
         self.generation.security.is_some()
             && !self.generation.security_is_required
@@ -194,6 +211,16 @@ impl Ledger {
         let reviewed = self.generation.target.iter().chain(&self.generation.kept);
         self.state == State::GatesClear
             && reviewed.into_iter().any(|target| target.head == *head && target.base == *base)
+    }
+
+    /// Whether this round began, or a person decided here, after a time that is given in whole seconds.
+    /// The age of another clone's clearance is unknown, so that is never later.
+    pub fn has_passed_since(&self, time: Option<jiff::Timestamp>) -> bool {
+        let decided = self.decisions.iter().map(|(stamp, _)| stamp.time);
+        let mut times = decided.chain([self.generation.started]);
+        self.state == State::GatesClear
+            && self.generation.clearances.is_empty()
+            && time.is_some_and(|time| times.any(|it| it.as_second() > time.as_second()))
     }
 
     fn facts(&self) -> Facts {

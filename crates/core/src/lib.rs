@@ -1,5 +1,8 @@
 //! The rules of git-gate, with no file, process, clock or environment.
 
+pub mod batch;
+pub mod budget;
+pub mod caller;
 pub mod ci;
 mod code;
 mod cost;
@@ -10,18 +13,19 @@ pub mod id;
 pub mod key;
 pub mod ledger;
 pub mod machine;
+pub mod next;
+pub mod patches;
 pub mod people;
 pub mod policy;
 mod refusal;
 pub mod repair;
-pub mod standing;
+pub mod schedule;
 pub mod stats;
 pub mod text;
-pub mod train;
 
 pub use code::Code;
 pub use cost::Cost;
-pub use refusal::{Refusal, Result};
+pub use refusal::{FaultKind, Refusal, Result};
 
 /// The version that policies and green markers are checked against.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

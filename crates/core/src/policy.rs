@@ -2,6 +2,7 @@
 
 mod chains;
 mod fault;
+mod lost_checks;
 mod outline;
 mod path_rules;
 mod paths;
@@ -70,7 +71,7 @@ pub struct Policy {
     pub integration_branch: Option<BranchName>,
     /// `None` where there is none, so that every base counts as integration.
     pub production_branch: Option<BranchName>,
-    /// Never empty, and never `security-review` alone.
+    /// Always holds `diff-check`. Where the file does not list it, the digest leaves it out.
     pub gates: Vec<GateName>,
     /// Who reviews, then who is tried after an error: for every gate, and for `design-review`
     /// where it is configured. No list is empty.
@@ -108,9 +109,12 @@ pub struct Policy {
     verifications: Vec<terms::Verification>,
     triggers: security::Triggers,
     workflow: workflow::Workflow,
-    /// `outside_reviews: false`.
-    #[serde(skip_serializing_if = "is_unset")]
+    /// Whether a gate that names a program takes that program's verdict only.
+    #[serde(skip)]
     pub refuses_outside_reviews: bool,
+    /// The same where the file says it, so that the default is no part of the digest.
+    #[serde(rename = "refuses_outside_reviews", skip_serializing_if = "is_unset")]
+    written_refusal: Option<bool>,
     /// How reviewers' tests are run. With none, no test is.
     #[serde(skip_serializing_if = "is_unset")]
     pub reproduce: Option<Reproduce>,

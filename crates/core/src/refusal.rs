@@ -1,6 +1,7 @@
 //! The one error type.
 
 use crate::Code;
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,11 +17,40 @@ pub struct Refusal {
     pub message: String,
     /// The way on: where there is one, a command that can be pasted.
     pub hint: String,
+    #[serde(skip)]
+    pub kind: FaultKind,
+}
+
+/// Whether trying again can help.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FaultKind {
+    /// Someone must fix it, as with a bad login.
+    #[default]
+    Lasting,
+    /// It ends by itself, as an outage does. With a time, not before then.
+    Passing(Option<Timestamp>),
+    /// A program failed, and did not say why.
+    Unknown,
 }
 
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into() }
+        Self { code, message: message.into(), hint: hint.into(), kind: FaultKind::Lasting }
+    }
+
+    #[must_use]
+    pub fn of_kind(self, kind: FaultKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    /// Marks it as a fault that ends by itself, at no known time.
+    #[must_use]
+    pub fn passing(self) -> Self {
+        self.of_kind(FaultKind::Passing(None))
+    }
+
+    pub fn is_passing(&self) -> bool {
+        matches!(self.kind, FaultKind::Passing(_))
     }
 
     #[must_use]

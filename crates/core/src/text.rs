@@ -90,6 +90,16 @@ pub fn list(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// Blank lines and brackets are in every change, and so tell none from another.
+pub(crate) fn has_words(line: &[u8]) -> bool {
+    line.iter().any(|it| it.is_ascii_alphanumeric() || !it.is_ascii())
+}
+
+/// The time of day, as in `17:00:05 UTC`.
+pub fn time(at: jiff::Timestamp) -> String {
+    at.strftime("%H:%M:%S UTC").to_string()
+}
+
 /// The word that stands for a plain enum value in JSON.
 pub fn wire_name(value: &impl serde::Serialize) -> String {
     serde_json::to_value(value)

@@ -3,7 +3,9 @@
 pub(crate) mod cleanup;
 mod ending;
 mod head;
+mod judgement;
 mod load;
+mod moves;
 mod open;
 pub(crate) mod receive;
 mod related;
@@ -13,11 +15,11 @@ mod stack;
 mod subject;
 mod writer;
 
-use std::sync::OnceLock;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
+use git_gate_core::ci::Ci;
 use git_gate_core::green::Offer;
-use git_gate_core::id::BranchName;
+use git_gate_core::id::{BranchName, ChangeId};
 use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::policy::Terms;
@@ -26,9 +28,12 @@ use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
 
 pub(crate) use self::ending::settle_if_merged;
-pub(crate) use self::head::{find_head, pull_ref, push_remote};
+pub(crate) use self::head::{find_head, push_remote};
+pub(crate) use self::judgement::Batched;
+pub use self::judgement::Judgement;
+use self::judgement::OnForge;
 pub(crate) use self::load::lock_path;
-pub(crate) use self::open::{Opened, open};
+pub(crate) use self::open::open;
 pub use self::span::Span;
 pub use self::stack::Parent;
 pub(crate) use self::stack::has_landed;
@@ -36,10 +41,11 @@ pub(crate) use self::subject::{Subject, adoptable_ledger};
 pub(crate) use self::writer::Writer;
 pub(crate) use crate::request::check_head;
 use crate::{Project, Request};
+pub(crate) use git_gate_forge::pull_ref;
 
 pub struct Change<'a> {
     pub request: Request<'a>,
-    pub project: Project,
+    pub project: Arc<Project>,
     pub forge: Box<dyn Forge>,
     pub pull: Option<Pull>,
     pub offer: Offer,
@@ -53,6 +59,7 @@ pub struct Change<'a> {
     /// One run at a time works on a change. `None` if nothing is recorded.
     lock: Option<Lock>,
     trusted: OnceLock<Result<()>>,
+    on_forge: OnceLock<Result<OnForge>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,8 +68,16 @@ pub enum Access {
     Look,
     /// Gives way if another run has the change.
     Work,
-    /// Waits for that run, for at most this long.
-    Queue(Option<Duration>),
+    /// Waits for that run.
+    Queue,
+}
+
+/// What the user says of new commits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Moved {
+    ByAnyone,
+    /// They are the repair, whichever files they touch.
+    AsARepair,
 }
 
 pub enum Found<'a> {
@@ -96,6 +111,23 @@ impl Change<'_> {
             .terms_for(&self.span.identity.base, &self.span.ruled_paths(&self.project)?))
     }
 
+    /// How to find it again, whatever the checkout is on by then.
+    pub(crate) fn name(&self) -> ChangeId {
+        match self.offer {
+            Offer::Unpushed if self.pull.is_some() => ChangeId::Branch(self.branch().clone()),
+            _ => self.ledger.change().clone(),
+        }
+    }
+
+    pub(crate) fn into_lock(self) -> Option<Lock> {
+        self.lock
+    }
+
+    /// What the forge has said of CI, if it has been asked.
+    pub(crate) fn asked_ci(&self) -> Option<Ci> {
+        Some(self.on_forge.get()?.as_ref().ok()?.ci.clone())
+    }
+
     pub(crate) fn is_queued(&self) -> bool {
         self.pull.as_ref().is_some_and(|pull| pull.state == PullState::Queued)
     }
@@ -114,14 +146,14 @@ impl Change<'_> {
         self.update(|draft| draft.check_policy())
     }
 
-    /// Takes up a move, as far as the state allows. `repaired` is the user's word that it is one.
-    pub(crate) fn take_move(&mut self, repaired: bool) -> Result<()> {
+    /// Takes up a move, as far as the state allows.
+    pub(crate) fn take_move(&mut self, how: Moved) -> Result<()> {
         (self.moved, self.no_new_round) = (None, None);
         let moved = self.span.move_from(&self.project, &self.ledger)?;
         let Some(moved) = moved else {
             return self.recheck_waiver().and_then(|()| self.recheck_skips());
         };
-        match self.update(|draft| draft.take_move(&moved, repaired))? {
+        match self.update(|draft| draft.take_move(&moved, how == Moved::AsARepair))? {
             MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
             MoveOutcome::Kept => {}
             MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),

@@ -12,6 +12,11 @@ pub trait Console: Sync {
 
     fn note(&self, note: &str);
 
+    /// A task waits for its turn, which is usual when there are many changes.
+    fn queued(&self, note: &str) {
+        self.note(note);
+    }
+
     /// `None` if there is nobody to ask.
     fn ask(&self, question: &str) -> Option<bool>;
 }

@@ -1,7 +1,8 @@
 //! A repository, with its policy, its remote and its forge.
 
 mod branches;
-mod commit_status;
+pub(crate) mod commit_status;
+pub mod naming;
 pub mod policy;
 mod scripts;
 mod source;
@@ -9,15 +10,16 @@ mod upstream;
 
 use std::path::Path;
 
+use git_gate_core::caller::ChosenPolicy;
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{Identity, Rules};
 use git_gate_core::policy::{ForgeChoice, Policy};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Location, choose_remote, connect, locate};
-use git_gate_repo::Repo;
 use git_gate_repo::remote::Remote;
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::PrivateFiles;
+use git_gate_repo::{Repo, environment};
 
 use self::branches::{Branches, Side};
 pub use self::source::Source;
@@ -34,12 +36,26 @@ pub struct Project {
     pub location: Option<Location>,
     /// Whose default branch the policy was read from.
     policy_side: Side,
+    pub(crate) chosen: Option<ChosenPolicy>,
 }
 
 impl Project {
     /// As last fetched: asks no remote. `config` is the `--config` option.
     pub fn read(repo: Repo, config: Option<&Path>) -> Result<Self> {
-        Self::read_or(repo, config, Err)
+        let (project, setting) = (Self::read_or(repo, config, Err)?, environment::policy_setting());
+        let is_limited =
+            |how: &&str| environment::caller(project.repo.top()).check_may_decide(how).is_err();
+        let Some(how) = setting.or(config.map(|_| "`--config`")).filter(is_limited) else {
+            return Ok(project);
+        };
+        let replaces_another = match Self::guarding(Repo::discover(project.repo.top())?, None) {
+            _ if setting.is_some() => true,
+            Ok(own) if own.source == Source::Builtin => false,
+            // So that the briefs and scripts beside the file do not count.
+            Ok(own) if own.policy.has_settings_of(&project.policy) => return Ok(own),
+            _ => true,
+        };
+        Ok(Self { chosen: Some(ChosenPolicy { how, replaces_another }), ..project })
     }
 
     /// As [`Self::read`], for the hooks, which must let the change that adds a policy be pushed.
@@ -76,6 +92,7 @@ impl Project {
             remote,
             location,
             policy_side,
+            chosen: None,
         })
     }
 
@@ -115,6 +132,11 @@ impl Project {
     /// The base of a change that names none.
     pub fn integration(&self) -> BranchName {
         self.policy.integration(&self.default_branch)
+    }
+
+    /// The most changes that are tested together.
+    pub(crate) fn land_batch(&self) -> usize {
+        self.policy.land_batch(self.location.is_some())
     }
 
     pub fn is_protected(&self, branch: &BranchName) -> bool {

@@ -1,10 +1,8 @@
 //! Where a change stands when a command ends, and what to do next.
 
 pub(crate) mod comment;
-mod conclusion;
 mod elsewhere;
 mod json;
-pub mod metrics;
 mod placed;
 mod public;
 pub(crate) mod runs;
@@ -12,21 +10,22 @@ pub(crate) mod runs;
 use std::path::PathBuf;
 
 use git_gate_core::ci::Ci;
-use git_gate_core::green::Offer;
+use git_gate_core::green::{Obstacle, Offer, WITH_OLD_TESTS, owed_on_the_tree};
 use git_gate_core::id::{CommitId, GateName, Token};
-use git_gate_core::ledger::{Ledger, Next, StepFailure};
+use git_gate_core::ledger::{Hint, Ledger, StepFailure, Verification};
 use git_gate_core::machine::State;
+use git_gate_core::next::{self, Facts, Goal, Next, StopAt, Unread, Why};
 use git_gate_core::people::ChangeRequest;
 use git_gate_core::{Code, Refusal};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::conclusion::Conclusion;
-pub(crate) use self::conclusion::after_failure;
 pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
 pub(crate) use self::public::Public;
-use crate::change::{Change, Found, Settled};
+use crate::Project;
+use crate::change::{Change, Found, Judgement, Settled};
+pub use git_gate_core::next::{Conclusion, Fault, Outcome};
 
 #[derive(Clone, Debug)]
 pub struct Report {
@@ -43,40 +42,11 @@ pub struct Report {
     pub change_requests: Vec<ChangeRequest>,
     pub green: bool,
     pub queued: bool,
-    /// The forge holds the merge back for a reason that passes by itself.
-    pub awaits_forge: bool,
     /// Another clone has dismissed every open blocker, but has not signed that.
     pub dismissed_elsewhere: bool,
     pub errors: Vec<Fault>,
     pub outside: Vec<Outside>,
     pub notes: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Green,
-    /// The gates are clear, and no more was asked.
-    Clear,
-    Merged,
-    Blocked,
-    Error,
-    Redesign,
-    Escalated,
-    Waiting,
-}
-
-impl Outcome {
-    pub fn exit_code(self) -> u8 {
-        match self {
-            Self::Green | Self::Clear | Self::Merged => 0,
-            Self::Blocked => 1,
-            Self::Error => 2,
-            Self::Redesign => 3,
-            Self::Escalated => 4,
-            Self::Waiting => 5,
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -106,14 +76,6 @@ pub enum VerifiedStatus {
     Skipped,
 }
 
-/// A task that ended with no result.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Fault {
-    pub task: String,
-    #[serde(flatten)]
-    pub refusal: Refusal,
-}
-
 /// What a reviewer on the `desktop` route needs.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Outside {
@@ -126,11 +88,22 @@ pub struct Outside {
     pub commands: Vec<String>,
 }
 
+/// What comes next as far as the review goes, and its conclusion.
+fn of_the_review(ledger: &Ledger, facts: &Facts) -> (Next, Conclusion) {
+    let goal = Goal { stop_at: StopAt::Clear, ..Goal::default() };
+    let next = next::next(ledger, facts, &goal);
+    (next.clone(), Conclusion::of(&next, ledger, facts, &goal))
+}
+
 impl Report {
     /// From the ledger alone.
     pub fn stored(ledger: Ledger) -> Self {
         Self {
-            conclusion: Conclusion::of_state(&ledger, None),
+            conclusion: of_the_review(
+                &ledger,
+                &Facts { has_design_reviewer: true, ..Facts::default() },
+            )
+            .1,
             head: ledger.merge.as_ref().map(|merge| &merge.head).or(ledger.head()).cloned(),
             green: ledger.merge.as_ref().is_some_and(|merge| merge.covered),
             ledger,
@@ -139,7 +112,6 @@ impl Report {
             offer: None,
             change_requests: Vec::new(),
             queued: false,
-            awaits_forge: false,
             dismissed_elsewhere: false,
             errors: Vec::new(),
             outside: Vec::new(),
@@ -147,52 +119,81 @@ impl Report {
         }
     }
 
-    /// Of a case whose gates are not clear, or whose green has not been looked at.
+    /// Of a live change's review alone.
     pub(crate) fn of(change: &Change<'_>) -> Self {
-        let mut report = Self {
-            head: Some(change.span.head.clone()),
-            offer: Some(change.offer),
-            conclusion: Conclusion::of_state(&change.ledger, change.no_new_round),
-            ..Self::stored(change.ledger.clone())
-        };
-        if !change.project.policy.has_design_reviewer() && change.ledger.state == State::Redesign {
-            report.conclusion = report.conclusion.without_design_reviewer(&change.ledger);
-        }
+        Self::concluded(change, of_the_review(&change.ledger, &change.facts_of_review()).1)
+    }
+
+    fn concluded(change: &Change<'_>, conclusion: Conclusion) -> Self {
+        let (head, offer) = (Some(change.span.head.clone()), Some(change.offer));
+        let mut report = Self { head, offer, conclusion, ..Self::stored(change.ledger.clone()) };
         elsewhere::explain(&change.project.repo, &mut report);
         report
     }
 
-    pub(crate) fn settled(Settled { ledger, busy }: Settled) -> Self {
-        let Some(holder) = busy else { return Self::stored(ledger) };
-        let next = Next::new(
-            "wait for it, then go on",
-            format!("{} --wait", ledger.change().run_command()),
-        );
-        let conclusion = Conclusion::new(
-            Outcome::Waiting,
-            format!("another run has this change: {holder}"),
-            next,
-        );
-        Self { conclusion, ..Self::stored(ledger) }
+    pub(crate) fn judged(
+        change: &Change<'_>,
+        judgement: &Judgement,
+        next: &Next,
+        facts: &Facts,
+    ) -> Self {
+        let goal = &change.request.goal;
+        let mut report = Self::concluded(change, Conclusion::of(next, &change.ledger, facts, goal));
+        if goal.stop_at != StopAt::Clear {
+            report.verification = verifications(change, judgement, facts);
+            report.green = judgement.green.is_ok() && *next != Next::Stopped(Why::NoMarker);
+            report.queued = change.is_queued();
+        }
+        if report.queued && judgement.green.is_err() {
+            report.notes.push(
+                "it is in the merge queue, but is no longer green: take it out of the queue".into(),
+            );
+        }
+        let requests = facts.obstacles.iter().filter_map(|it| match it {
+            Obstacle::ChangesRequested(request) => Some(request.clone()),
+            _ => None,
+        });
+        let errors =
+            if let Next::Stopped(Why::Fault(fault)) = next { vec![fault.clone()] } else { vec![] };
+        Self { change_requests: requests.collect(), ci: judgement.ci.clone(), errors, ..report }
+    }
+
+    /// Of a change that another run has, or that has ended.
+    pub(crate) fn settled(Settled { ledger, busy }: &Settled) -> (Next, Self) {
+        let facts = Facts { unread: busy.clone().map(Unread::OtherRun), ..Facts::default() };
+        let (next, conclusion) = of_the_review(ledger, &facts);
+        (next, Self { conclusion, ..Self::stored(ledger.clone()) })
+    }
+
+    /// Of a change that has been merged or closed. A local merge is not on the remote yet.
+    pub(crate) fn ended(project: &Project, ledger: Ledger, ci: Option<Ci>) -> (Next, Self) {
+        let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
+        let verification =
+            verified.map(|(name, run)| Verified::new(&project.repo, name, Some(run))).collect();
+        let (next, mut report) = Self::settled(&Settled { ledger, busy: None });
+        let is_local = project.location.is_none() && report.ledger.merge.is_some();
+        if let Some(remote) = project.remote.as_ref().filter(|_| is_local) {
+            let push = format!("git push {} {}", remote.word(), report.ledger.identity.base.word());
+            report.conclusion.next = Hint::new("publish it", push);
+        }
+        (next, Self { verification, ci, ..report })
     }
 
     /// The first fault is what must be fixed next.
     #[must_use]
     pub(crate) fn failing(mut self, errors: Vec<Fault>) -> Self {
-        if let Some(Fault { task, refusal }) = errors.first() {
-            // A person must rewrite the history. No escalation is recorded, so the next run goes on.
-            if let (Code::SecretInHistory, Some((advice, command))) =
-                (refusal.code, refusal.hint.split_once(": git "))
-            {
-                let next = Next::new(advice, format!("git {command}"));
-                self.conclusion = Conclusion::new(Outcome::Escalated, &refusal.message, next);
-                return self;
-            }
-            let next = Next { advice: refusal.hint.clone(), command: None };
-            self.conclusion =
-                Conclusion::new(Outcome::Error, format!("{task} gave no result"), next);
-        }
+        self.conclusion = errors.first().map_or(self.conclusion, Conclusion::of_fault);
         self.errors.extend(errors);
+        self
+    }
+
+    /// With a sync that failed, which takes nothing from a merge.
+    pub(crate) fn unsent(mut self, failed: Fault) -> Self {
+        if self.ledger.merge.is_none() {
+            return self.failing(vec![failed]);
+        }
+        let why = failed.refusal;
+        self.notes.push(format!("its sync refs remain ({why}); `git gate sync` removes them"));
         self
     }
 
@@ -209,7 +210,7 @@ impl<'a> Found<'a> {
     pub fn live(self) -> git_gate_core::Result<Change<'a>> {
         match self {
             Self::Live(change) => Ok(*change),
-            Self::Settled(settled) => Err(Report::settled(*settled).refusal()),
+            Self::Settled(settled) => Err(Report::settled(&settled).1.refusal()),
         }
     }
 }
@@ -242,12 +243,26 @@ impl Verified {
     }
 }
 
-impl Fault {
-    pub(crate) fn new(task: impl ToString, refusal: Refusal) -> Self {
-        Self { task: task.to_string(), refusal }
-    }
-
-    pub(crate) fn is_design(&self) -> bool {
-        self.task == GateName::DESIGN_REVIEW
-    }
+/// Each that is owed on the tree that would land, and any other that stops the change.
+fn verifications(change: &Change<'_>, judgement: &Judgement, facts: &Facts) -> Vec<Verified> {
+    let (Change { project, ledger, .. }, terms) = (change, &judgement.terms);
+    let is_verified = ledger.state == State::GatesClear || !ledger.generation.verified.is_empty();
+    let (true, Ok(tree)) = (is_verified, &judgement.tree) else { return Vec::new() };
+    let failure = |name: &str| facts.failure.as_ref().filter(|it| it.name == name);
+    let last = |name: &str| ledger.generation.verified.get(name).filter(|it| !it.passed).cloned();
+    let shown = |name: &str, run: Option<&Verification>| {
+        // For a batch that fails on a failing base, only the base's run is kept.
+        let on_base = || runs::on_base(change, project.policy.verification(name)?);
+        let run = run.cloned().or_else(|| failure(name).and_then(|_| last(name).or_else(on_base)));
+        Verified::new(&project.repo, name, run.as_ref()).beside_base(change)
+    };
+    let owed = owed_on_the_tree(ledger, &project.policy, terms);
+    let owed = owed.iter().map(|(name, command)| shown(name, ledger.verification(tree, command)));
+    let old_tests =
+        ledger.generation.verified.values().filter(|run| run.name.ends_with(WITH_OLD_TESTS));
+    let skipped = terms.skipped.iter().map(|name| match failure(name) {
+        Some(_) => shown(name, None),
+        None => Verified { status: VerifiedStatus::Skipped, ..shown(name, None) },
+    });
+    owed.chain(old_tests.map(|run| shown(&run.name, Some(run)))).chain(skipped).collect()
 }

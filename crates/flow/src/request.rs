@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use git_gate_core::budget::Budget;
+use git_gate_core::caller::Caller;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
+use git_gate_core::next::Goal;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::{Repo, environment};
 use jiff::Timestamp;
 
-use crate::{Budget, Console, Project};
+use crate::{Console, Project};
 
 #[derive(Clone)]
 pub struct Request<'a> {
@@ -23,6 +27,8 @@ pub struct Request<'a> {
     pub trust_fork: bool,
     /// Whether to take in other clones' ledgers first. `None` leaves it to the policy.
     pub receives: Option<bool>,
+    /// How far the command takes a change.
+    pub goal: Goal,
     /// Every clone of a request shares it.
     pub budget: Arc<Budget>,
     /// A change that a person closes after this is not opened again.
@@ -41,10 +47,33 @@ impl<'a> Request<'a> {
             head: None,
             trust_fork: false,
             receives: None,
+            goal: Goal::default(),
             budget: Arc::default(),
             started: environment::now(),
             console,
         }
+    }
+
+    pub fn caller(&self) -> Caller {
+        environment::caller(&self.dir)
+    }
+
+    /// With the `--trust-fork` flag, which is for a person to give.
+    pub fn with_trust_fork(self, trust_fork: bool) -> Result<Self> {
+        if trust_fork {
+            self.caller().check_may_decide("`--trust-fork`")?;
+        }
+        Ok(Self { trust_fork, ..self })
+    }
+
+    /// With how far the command goes, and how long it waits. Only a person can name a change.
+    #[must_use]
+    pub fn to(self, goal: Goal, wait: Option<Duration>) -> Self {
+        // A run inside a test or a review would wait for the run that waits for it.
+        let wait = wait.filter(|_| !environment::inside_a_gate());
+        let deadline = wait.map(|wait| self.started.saturating_add(wait).unwrap_or(Timestamp::MAX));
+        let is_named = goal.is_named && self.caller().check_may_decide("a landing").is_ok();
+        Self { goal: Goal { deadline, is_named, ..goal }, ..self }
     }
 
     pub fn repo(&self) -> Result<Repo> {
@@ -64,8 +93,10 @@ impl<'a> Request<'a> {
     pub(crate) fn trust(&self, fork: &str, what: &str, again: &str) -> Result<()> {
         let question =
             format!("{what} runs code from the fork {fork}, with your access. Trust it?");
-        if self.trust_fork || self.console.ask(&question) == Some(true) {
+        if self.trust_fork {
             return Ok(());
+        } else if self.console.ask(&question) == Some(true) {
+            return self.caller().check_may_decide("trusting a fork");
         }
         Err(Refusal::new(
             Code::ForkUntrusted,

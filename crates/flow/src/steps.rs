@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod api;
+mod diff_check;
 mod moves;
 mod overview;
 mod reviews;
@@ -13,11 +14,10 @@ use git_gate_core::{Code, Refusal, Result};
 
 pub use self::overview::{Overview, overview, repair_brief};
 pub use self::reviews::Submission;
-pub use crate::report::metrics;
 pub use git_gate_review::brief::handoff;
 
 use crate::change::{self, Access, Change, Span, Writer};
-use crate::review;
+use crate::jobs::review;
 use crate::{Console, Project, Request, naming};
 
 /// A ledger under today's policy.
@@ -155,7 +155,7 @@ impl<'a> StepByStep<'a> {
         let head = worktrees::commit(&self.project.repo, head.as_str())?;
         let span = Span::new(&self.project, &self.ledger.identity, head)?;
         Ok(span
-            .as_reviewed(&self.ledger)
+            .as_reviewed(&self.project.repo, &self.ledger)?
             .filter(|reviewed| reviewed.head == span.head)
             .unwrap_or(span))
     }

@@ -1,7 +1,7 @@
 //! Exchanges ledgers through a git remote. Each clone writes only its own ref.
 
 mod ended;
-
+mod pushed;
 mod send;
 
 use git_gate_core::id::ChangeId;
@@ -9,6 +9,8 @@ use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result};
+use git_gate_repo::exchange::refs::SyncRefs;
+pub use git_gate_repo::exchange::signature::SIGNERS;
 use git_gate_repo::remote::Remote;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,9 +18,6 @@ use serde::Serialize;
 pub use self::send::Sent;
 pub use crate::change::receive::Received;
 use crate::change::{Access, Change, Found, receive};
-use crate::exchange::refs::SyncRefs;
-pub use crate::exchange::signature::SIGNERS;
-use crate::report::{Fault, Report};
 use crate::{Project, Request, naming};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -48,7 +47,7 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
         Refusal::new(Code::NoRemote, "this repository has no remote to sync with", hint)
     })?;
     let request = Request { receives: Some(false), ..request.clone() };
-    let found = match Change::gather(&request, Access::Queue(None), None) {
+    let found = match Change::gather(&request, Access::Queue, None) {
         // Back on the base branch, or after a close, there may still be refs to remove.
         Err(none) if none.code == Code::EmptyDiff && request.change.is_none() => None,
         Err(none) if none.code == Code::PrClosed => None,
@@ -76,22 +75,9 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
 }
 
 /// Under `sync: auto`, sends what a run recorded, whether or not the run then failed.
-pub(crate) fn after(request: &Request<'_>, ran: Result<Report>) -> Result<Report> {
-    let change = ran.as_ref().ok().map(|report| report.ledger.change().clone());
-    let Some(project) = request.project().ok().filter(|project| project.policy.sync == Sync::Auto)
-    else {
-        return ran;
-    };
-    match (ran, send_latest(request, &project, change)) {
-        (Ok(mut report), Err(failed)) if report.ledger.merge.is_some() => {
-            report
-                .notes
-                .push(format!("its sync refs remain ({failed}); `git gate sync` removes them"));
-            Ok(report)
-        }
-        (Ok(report), Err(failed)) => Ok(report.failing(vec![Fault::new("sync", failed)])),
-        (ran, _) => ran,
-    }
+pub(crate) fn after(request: &Request<'_>, change: Option<ChangeId>) -> Result<()> {
+    let project = request.project().ok().filter(|project| project.policy.sync == Sync::Auto);
+    project.map_or(Ok(()), |project| send_latest(request, &project, change))
 }
 
 /// Under `sync: auto`. The merge queue's own check looks for the clearance.

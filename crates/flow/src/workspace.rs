@@ -12,10 +12,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
+use git_gate_core::batch::Company;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::policy::NamedCommand;
-use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_core::{Code, FaultKind, Refusal, Result, text};
+use git_gate_repo::lock::Lock;
 use git_gate_repo::mask;
 use git_gate_repo::process::{Command, JobLock, Jobs};
 use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Spared, Variables, Worktree};
@@ -122,6 +124,7 @@ impl<'a> Workspace<'a> {
             scratch: &attempt.dir,
             trusted: &self.trusted,
             diff: self.span.diff(&self.project.repo)?,
+            head_diff: self.span.head_diff(&self.project.repo)?,
             policy: &self.project.policy,
             material: &self.material,
             paths: self.paths()?,
@@ -194,9 +197,25 @@ impl<'a> Workspace<'a> {
         command: &NamedCommand,
         worktree: &Worktree,
         attempt: &Attempt,
+        company: Company,
     ) -> Result<Ran> {
         let _job = self.take_job(Jobs::Tests, &command.name);
-        self.with_steps(attempt, |steps| steps.run(command, worktree))
+        let _others = self.beside_tests(company)?;
+        let ran = self.with_steps(attempt, |steps| steps.run(command, worktree));
+        worktree.check_present().and(ran)
+    }
+
+    /// To be held while a test runs, and taken last, so that its holder waits for nothing else.
+    pub fn beside_tests(&self, company: Company) -> Result<Option<Lock>> {
+        // A run that a test started is a part of that test.
+        if git_gate_repo::environment::inside_a_gate() {
+            return Ok(None);
+        }
+        let locks = self.project.repo.gate_dir().join("locks");
+        // No further test starts while one waits to run alone.
+        let _next = Lock::acquire(&locks.join("next-test"))?;
+        let path = locks.join("tests");
+        if company == Company::Alone { Lock::acquire(&path) } else { Lock::share(&path) }.map(Some)
     }
 
     fn with_steps<T>(
@@ -258,6 +277,11 @@ impl<'a> Workspace<'a> {
     fn known_variables(&self) -> MutexGuard<'_, BTreeMap<PathBuf, Variables>> {
         self.variables.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// For a step that is set up in the middle of a job, where one failed `setup` would waste that job.
+pub(crate) fn once_more_if_unknown<T>(mut step: impl FnMut() -> Result<T>) -> Result<T> {
+    step().or_else(|it| if it.kind == FaultKind::Unknown { step() } else { Err(it) })
 }
 
 impl Listener for Workspace<'_> {

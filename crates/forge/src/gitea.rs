@@ -6,29 +6,44 @@ mod pulls;
 mod reviews;
 mod tea;
 
-use std::time::{Duration, Instant};
-
 use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::{ChangeRequest, ReviewComment};
 use git_gate_core::policy::MergeMethod;
-use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_core::{Code, Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
 use serde_json::Value;
 
 use self::tea::Tea;
+use crate::answer::Failed;
 use crate::own_job::OwnJob;
 use crate::pull::User;
 use crate::{
-    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PATIENCE, Pull, commit_text,
+    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PostedFailure, Pull,
+    commit_text,
 };
 
 pub(crate) struct Gitea(Tea);
 
+#[derive(Deserialize)]
+struct Status {
+    id: u64,
+    context: String,
+    status: String,
+    target_url: String,
+    description: Option<String>,
+    created_at: Option<String>,
+}
+
 impl Gitea {
     pub(crate) fn new(location: &Location) -> Self {
         Self(Tea { location: location.clone() })
+    }
+
+    /// Oldest first, so a status that arrives between two pages shifts nothing.
+    fn statuses(&self, head: &CommitId) -> Result<Vec<Status>> {
+        self.0.pages(&format!("statuses/{head}?sort=highestindex"))
     }
 }
 
@@ -45,15 +60,7 @@ impl Forge for Gitea {
 
     /// Not the combined status, which covers only one page and passes a `warning`.
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
-        #[derive(Deserialize)]
-        struct Status {
-            id: u64,
-            context: String,
-            status: String,
-            target_url: String,
-        }
-        // This order is oldest first, so a status that arrives between two pages shifts nothing.
-        let statuses: Vec<Status> = self.0.pages(&format!("statuses/{head}?sort=highestindex"))?;
+        let statuses = self.statuses(head)?;
         let own = OwnJob::find();
         let counts = |status: &Status| {
             // Gitea Actions names a job's status `workflow / job (event)`.
@@ -72,10 +79,11 @@ impl Forge for Gitea {
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
         let log = |attempt: &Attempt| {
-            let text = logs::read(&self.0, attempt.url.as_deref().unwrap_or_default());
-            JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text }
+            let text = logs::read(&self.0, attempt.url.as_deref().unwrap_or_default())
+                .or_else(JobLog::missing)?;
+            Ok(JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text })
         };
-        Ok(ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect())
+        ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect()
     }
 
     fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
@@ -113,7 +121,9 @@ impl Forge for Gitea {
     }
 
     fn comment(&self, number: PrNumber, body: &str) -> Result<Comment> {
-        self.0.create(&format!("issues/{number}/comments"), &[("body", body)])
+        self.0
+            .create(&format!("issues/{number}/comments"), &[("body", body)])
+            .map_err(Failed::refusal)
     }
 
     fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
@@ -133,6 +143,14 @@ impl Forge for Gitea {
         self.0.send("POST", &format!("pulls/{number}/reviews"), &fields)
     }
 
+    fn posted_failure(&self, head: &CommitId) -> Result<Option<PostedFailure>> {
+        let own = self.statuses(head)?.into_iter().filter(|it| it.context == OWN_STATUS);
+        Ok(own.max_by_key(|it| it.id).filter(|it| it.status == "failure").map(|it| PostedFailure {
+            description: it.description.unwrap_or_default(),
+            time: it.created_at,
+        }))
+    }
+
     fn publish_status(
         &self,
         head: &CommitId,
@@ -149,8 +167,8 @@ impl Forge for Gitea {
         self.0.send("POST", &format!("statuses/{head}"), &fields)
     }
 
-    fn merge(&self, repo: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
-        let number = landing.pull.expect("with a forge, only a pull request is green").number;
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()> {
+        let number = landing.pull.number;
         let (marker, (title, body)) = (landing.green.marker(), commit_text(repo, landing)?);
         let fields = [
             ("Do", &*text::wire_name(&landing.commits.method)),
@@ -158,33 +176,15 @@ impl Forge for Gitea {
             ("MergeTitleField", &title.unwrap_or_default()),
             ("MergeMessageField", &body),
         ];
-        let started = Instant::now();
-        loop {
-            match self.0.send("POST", &format!("pulls/{number}/merge"), &fields) {
-                Err(busy)
-                    if busy.message.contains("try again later") && started.elapsed() < PATIENCE =>
-                {
-                    std::thread::sleep(Duration::from_millis(300));
-                }
-                Err(behind) if is_held(&behind.message) && behind.message.contains("is behind") => {
-                    return Err(Refusal { code: Code::BranchBehind, ..behind });
-                }
-                Err(held) if is_held(&held.message) => {
-                    return Err(Refusal { code: Code::MergeHeld, ..held });
-                }
-                done => return done,
+        match self.0.request("POST", &format!("pulls/{number}/merge"), &fields) {
+            Err(behind) if behind.is(405, &["is behind"]) => {
+                Err(behind.with_code(Code::BranchBehind))
             }
-            // A base that has just moved is one of the things that make Gitea busy.
-            if pulls::base(&self.0, number)? != (marker.base.clone(), marker.base_tip.clone()) {
-                let message = format!("{} has moved", marker.base);
-                return Err(Refusal::new(Code::BranchMoved, message, "run the command again"));
-            }
+            Err(held) if held.is(405, &RULES) => Err(held.with_code(Code::MergeHeld)),
+            merged => merged.map(drop).map_err(Failed::refusal),
         }
     }
 }
 
-/// Whether a branch protection rule refused the merge. Gitea tells that only when asked to merge.
-fn is_held(said: &str) -> bool {
-    let rules = ["status checks", "approvals", "requested changes", "review requests", "is behind"];
-    said.ends_with("(HTTP 405)") && rules.iter().any(|rule| said.contains(rule))
-}
+/// The words by which a branch protection rule refuses. Gitea tells that only when asked to merge.
+const RULES: [&str; 4] = ["status checks", "approvals", "requested changes", "review requests"];

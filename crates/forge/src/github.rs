@@ -5,6 +5,8 @@ mod gh;
 mod pulls;
 mod reviews;
 
+use std::sync::{Mutex, PoisonError};
+
 use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::{ChangeRequest, ReviewComment};
@@ -15,10 +17,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::gh::Gh;
+use crate::answer::Failed;
 use crate::pull::User;
-use crate::{Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, Pull, commit_text};
+use crate::{
+    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PostedFailure, Pull,
+    commit_text,
+};
 
-pub(crate) struct Github(Gh);
+/// With the head of the latest checks that were read, if the gate's status there was no failure.
+pub(crate) struct Github(Gh, Mutex<Option<CommitId>>);
 
 #[derive(Deserialize)]
 struct Numbered {
@@ -27,7 +34,7 @@ struct Numbered {
 
 impl Github {
     pub(crate) fn new(location: &Location) -> Self {
-        Self(Gh::new(location))
+        Self(Gh::new(location), Mutex::default())
     }
 }
 
@@ -41,23 +48,27 @@ impl Forge for Github {
     }
 
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
-        checks::of(&self.0, head)
+        let checks = checks::of(&self.0, head)?;
+        let has_failed = checks.iter().any(|it| it.name == OWN_STATUS && it.has_failed());
+        *self.1.lock().unwrap_or_else(PoisonError::into_inner) =
+            (!has_failed).then(|| head.clone());
+        Ok(checks)
     }
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
         let log = |attempt: &Attempt| {
             let text = match attempt.job {
                 Some(job) => {
-                    self.0.text(&format!("actions/jobs/{job}/logs")).map_err(|it| it.message)
+                    self.0.text(&format!("actions/jobs/{job}/logs")).map(Ok).or_else(JobLog::missing)?
                 }
                 None if attempt.is_workflow => {
                     Err("the workflow ended with no failed job, so there is no log; try running it again".to_owned())
                 }
                 None => Err(JobLog::ELSEWHERE.to_owned()),
             };
-            JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text }
+            Ok(JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text })
         };
-        Ok(ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect())
+        ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect()
     }
 
     fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
@@ -111,8 +122,7 @@ impl Forge for Github {
     }
 
     fn comments(&self, number: PrNumber) -> Result<Vec<Comment>> {
-        let pages: Vec<Vec<Comment>> = self.0.pages(&format!("issues/{number}/comments"))?;
-        Ok(pages.concat())
+        self.0.pages(&format!("issues/{number}/comments"))
     }
 
     fn comment(&self, number: PrNumber, body: &str) -> Result<Comment> {
@@ -124,7 +134,10 @@ impl Forge for Github {
     }
 
     fn user(&self) -> Result<String> {
-        let mut data = self.0.graphql(include_str!("github/viewer.graphql"), json!({}))?;
+        let mut data = self
+            .0
+            .graphql(include_str!("github/viewer.graphql"), json!({}))
+            .map_err(Failed::refusal)?;
         let user: User = serde_json::from_value(data["viewer"].take()).map_err(gh::unreadable)?;
         Ok(user.login)
     }
@@ -136,6 +149,26 @@ impl Forge for Github {
     fn approve(&self, number: PrNumber, head: &CommitId, body: &str) -> Result<()> {
         let review = json!({ "event": "APPROVE", "commit_id": head, "body": body });
         self.0.send("POST", &format!("pulls/{number}/reviews"), &review)
+    }
+
+    fn posted_failure(&self, head: &CommitId) -> Result<Option<PostedFailure>> {
+        self.checks(head)?;
+        if self.saw_no_posted_failure(head) {
+            return Ok(None);
+        }
+        let (query, at) =
+            (include_str!("github/status.graphql"), "/object/statusCheckRollup/contexts");
+        let statuses: Vec<Value> = self.0.all(query, json!({ "head": head }), at)?;
+        let own =
+            statuses.iter().find(|it| it["context"] == OWN_STATUS && it["state"] == "FAILURE");
+        Ok(own.map(|it| PostedFailure {
+            description: it["description"].as_str().unwrap_or_default().to_owned(),
+            time: it["createdAt"].as_str().map(str::to_owned),
+        }))
+    }
+
+    fn saw_no_posted_failure(&self, head: &CommitId) -> bool {
+        self.1.lock().is_ok_and(|seen| seen.as_ref() == Some(head))
     }
 
     fn publish_status(
@@ -153,12 +186,16 @@ impl Forge for Github {
     }
 
     /// Not `gh pr merge`, which turns on auto-merge where there is a queue.
-    fn merge(&self, repo: &Repo, landing: Landing<'_>, _: Option<&CommitId>) -> Result<()> {
-        let pull = landing.pull.expect("with a forge, only a pull request is green");
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()> {
+        let pull = landing.pull;
         let head = &landing.green.marker().head;
         if pull.has_merge_queue {
             let entry = json!({ "id": pull.id, "head": head });
-            return self.0.graphql(include_str!("github/enqueue.graphql"), entry).map(drop);
+            return self
+                .0
+                .graphql(include_str!("github/enqueue.graphql"), entry)
+                .map(drop)
+                .map_err(Failed::refusal);
         }
         if pull.is_behind {
             let hint = format!("merge {} into it at {}", pull.base, pull.url);
@@ -170,15 +207,12 @@ impl Forge for Github {
         if let Some(title) = title {
             merge["commit_title"] = title.into();
         }
-        let merged = self.0.send("PUT", &format!("pulls/{}/merge", pull.number), &merge);
-        merged.map_err(
-            |it| if is_by_rule(&it) { Refusal { code: Code::MergeHeld, ..it } } else { it },
-        )
+        match self.0.request("PUT", &format!("pulls/{}/merge", pull.number), &merge) {
+            Err(held) if held.is(405, &RULES) => Err(held.with_code(Code::MergeHeld)),
+            merged => merged.map(drop).map_err(Failed::refusal),
+        }
     }
 }
 
-/// GitHub also answers 405 for a conflict, and for a base that has just moved.
-fn is_by_rule(Refusal { message, .. }: &Refusal) -> bool {
-    let words = [" review", "status check", " rule", " must be "];
-    message.contains("HTTP 405") && words.iter().any(|word| message.contains(word))
-}
+/// The words by which a rule refuses a merge. GitHub also answers 405 for a conflict.
+const RULES: [&str; 4] = [" review", "status check", " rule", " must be "];

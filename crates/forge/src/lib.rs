@@ -1,18 +1,21 @@
 //! The places where a change lands: a local branch, GitHub or Gitea.
 
+mod answer;
+pub mod body;
 mod detect;
 mod gitea;
 mod github;
+mod head;
 mod local;
 mod own_job;
 mod pull;
+mod rate_limit;
 
 use std::time::{Duration, Instant};
 
 use git_gate_core::ci::Attempt;
 use git_gate_core::green::Green;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::ledger::MergeAttempt;
 use git_gate_core::people::{ChangeRequest, ReviewComment};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result};
@@ -20,14 +23,14 @@ use git_gate_repo::Repo;
 use git_gate_repo::landing::NewCommits;
 
 pub use crate::detect::{Kind, Location, choose_remote, locate};
-pub use crate::pull::{Comment, CommitStatus, JobLog, NewPull, Pull, PullState};
+pub use crate::head::{fetch_head, pull_ref};
+pub use crate::pull::{Comment, CommitStatus, JobLog, NewPull, PostedFailure, Pull, PullState};
 
 /// A merge that may go ahead.
 #[derive(Clone, Copy, Debug)]
 pub struct Landing<'a> {
     pub green: &'a Green,
-    /// `None` where there is no forge.
-    pub pull: Option<&'a Pull>,
+    pub pull: &'a Pull,
     pub commits: &'a NewCommits,
 }
 
@@ -49,7 +52,8 @@ pub trait Forge: Send + Sync {
     /// Every attempt of every check on exactly this commit.
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>>;
 
-    /// The logs of the checks on `head` that [`git_gate_core::ci::Ci::failed`] names.
+    /// The logs of the checks on `head` that [`git_gate_core::ci::Ci::failed`] names. A fault that may
+    /// pass is an error, and not a missing log.
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>>;
 
     /// The requests for changes that stand, from people with write access. Oldest first.
@@ -89,6 +93,17 @@ pub trait Forge: Send + Sync {
     /// A forge takes the commit as a label, not a guard: check the head before and after.
     fn approve(&self, number: PrNumber, head: &CommitId, body: &str) -> Result<()>;
 
+    /// The newest status that [`Self::publish_status`] set from any clone, if it is a failure.
+    fn posted_failure(&self, _head: &CommitId) -> Result<Option<PostedFailure>> {
+        Ok(None)
+    }
+
+    /// Whether the latest [`Self::checks`] were of this head, and showed no such failure. It saves a
+    /// request right after judging CI.
+    fn saw_no_posted_failure(&self, _head: &CommitId) -> bool {
+        false
+    }
+
     /// Sets the commit status named [`git_gate_core::ci::OWN_STATUS`].
     fn publish_status(
         &self,
@@ -98,23 +113,9 @@ pub trait Forge: Send + Sync {
         link: Option<&str>,
     ) -> Result<()>;
 
-    /// Writes the commit that will land, where that is the gate's to do. Moves no ref.
-    fn prepare(&self, _repo: &Repo, _landing: Landing<'_>) -> Result<Option<CommitId>> {
-        Ok(None)
-    }
-
-    /// Merges, pinned to the green head. Only [`Self::outcome`] says whether it happened.
+    /// Merges, pinned to the green head. Only [`Pull::outcome`] says whether it happened.
     /// [`Code::BranchBehind`] means that the forge first wants [`merge_base_into`].
-    fn merge(&self, repo: &Repo, landing: Landing<'_>, prepared: Option<&CommitId>) -> Result<()>;
-
-    fn outcome(
-        &self,
-        _repo: &Repo,
-        pull: Option<PrNumber>,
-        _attempt: &MergeAttempt,
-    ) -> Result<Outcome> {
-        pull.map_or(Ok(Outcome::NotMerged), |number| Ok(self.pull(number)?.outcome()))
-    }
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()>;
 }
 
 /// How long a forge is given for work that it does in the background.
@@ -139,7 +140,8 @@ pub fn merge_base_into(forge: &dyn Forge, pull: &Pull) -> Result<Pull> {
             pull.base, pull.branch
         ),
         format!("look at {}, then run the command again", pull.url),
-    ))
+    )
+    .passing())
 }
 
 /// A commit message's first line, and the rest.
@@ -152,7 +154,7 @@ fn title_and_body(message: &str) -> (&str, &str) {
 fn commit_text(repo: &Repo, landing: Landing<'_>) -> Result<(Option<String>, String)> {
     let message = landing.commits.full_message(repo)?;
     let (title, body) = title_and_body(&message);
-    let is_in_pull_title = landing.pull.is_some_and(|pull| pull.title == title);
+    let is_in_pull_title = landing.pull.title == title;
     Ok(match (&landing.commits.message, landing.commits.method) {
         (Some(_), _) => (Some(title.to_owned()), body.to_owned()),
         (None, MergeMethod::Squash) if !is_in_pull_title => (None, message.trim().to_owned()),

@@ -2,13 +2,12 @@
 
 use git_gate_core::ci::Attempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::ledger::MergeAttempt;
 use git_gate_core::people::{ChangeRequest, ReviewComment};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 
-use crate::{Comment, CommitStatus, Forge, JobLog, Landing, NewPull, Outcome, Pull};
+use crate::{Comment, CommitStatus, Forge, JobLog, Landing, NewPull, Pull};
 
 pub(crate) struct Local;
 
@@ -95,22 +94,7 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn prepare(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<CommitId>> {
-        landing.commits.write(repo).map(Some)
-    }
-
-    fn merge(&self, repo: &Repo, landing: Landing<'_>, prepared: Option<&CommitId>) -> Result<()> {
-        let marker = landing.green.marker();
-        let commit = prepared.expect("a local merge is prepared first");
-        repo.move_base(&marker.base, &marker.base_tip, commit)
-    }
-
-    fn outcome(&self, repo: &Repo, _: Option<PrNumber>, attempt: &MergeAttempt) -> Result<Outcome> {
-        Ok(match (repo.resolve(&attempt.marker.base.to_ref())?, &attempt.commit) {
-            (Some(tip), Some(commit)) if repo.contains(&tip, commit)? => {
-                Outcome::Merged { head: attempt.marker.head.clone(), commit: Some(commit.clone()) }
-            }
-            _ => Outcome::NotMerged,
-        })
+    fn merge(&self, _: &Repo, _: Landing<'_>) -> Result<()> {
+        no_pull_requests()
     }
 }

@@ -1,6 +1,7 @@
 //! A pull request, as any forge describes it.
 
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::{FaultKind, Refusal};
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -69,6 +70,13 @@ pub struct JobLog {
     pub text: Result<String, String>,
 }
 
+impl JobLog {
+    /// The text for a log that could not be read. Only a lasting fault means that there is none.
+    pub(crate) fn missing(refusal: Refusal) -> Result<Result<String, String>, Refusal> {
+        if refusal.kind == FaultKind::Lasting { Ok(Err(refusal.message)) } else { Err(refusal) }
+    }
+}
+
 impl NewPull<'_> {
     pub(crate) fn head(&self) -> String {
         self.fork_owner.map_or(self.branch.to_string(), |owner| format!("{owner}:{}", self.branch))
@@ -99,6 +107,14 @@ pub enum CommitStatus {
     Pending,
     Success,
     Failure,
+}
+
+/// The gate's own status on a commit, where that is a failure.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PostedFailure {
+    pub description: String,
+    /// In RFC 3339, by the forge's clock.
+    pub time: Option<String>,
 }
 
 impl Pull {

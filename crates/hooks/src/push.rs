@@ -153,8 +153,8 @@ impl Push<'_> {
             )));
         }
         let project = Project::guarding(Repo::discover(self.project.repo.top())?, self.config)?;
-        let fresh =
-            marker.is_fresh(&project.for_change(&ledger.identity)?.policy, environment::now());
+        let Project { policy, rules, .. } = project.for_change(&ledger.identity)?;
+        let fresh = marker.is_fresh(&policy, environment::now()) && ledger.rules.is_same_as(&rules);
         Ok((!fresh).then(|| "its marker is too old, or of another policy or version".into()))
     }
 
@@ -165,7 +165,7 @@ impl Push<'_> {
         if self.project.policy.pre_push == PrePush::All {
             let is_clear = |ledger: &Ledger| {
                 ledger.holds_clear(head, &ledger.identity.base)
-                    && ledger.rules.digest == self.project.policy.digest
+                    && ledger.rules.is_same_as(&self.project.rules)
             };
             if self.project.store.about_commit(head)?.iter().any(is_clear) {
                 return Ok(None);
@@ -212,7 +212,7 @@ impl Push<'_> {
                 ledger.change().run_command(),
             ),
             (Some(ledger), _) => {
-                (format!("{} is in {}", ledger.change(), ledger.state), ledger.next().to_string())
+                (format!("{} is in {}", ledger.change(), ledger.state), ledger.hint().to_string())
             }
             (None, Some(source)) => (
                 "it has not been reviewed".into(),

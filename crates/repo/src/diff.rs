@@ -6,8 +6,8 @@ mod saved;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use git_gate_core::footprint::Footprint;
-use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::footprint::{ChangedLines, Footprint};
+use git_gate_core::id::{CommitId, Digest, TreeId};
 use git_gate_core::{Code, Refusal, Result};
 
 pub use self::saved::SavedDiff;
@@ -79,6 +79,14 @@ pub enum Line<'a> {
 
 impl Repo {
     pub fn diff(&self, from: &CommitId, to: &CommitId) -> Result<Diff> {
+        self.diff_objects(from.as_str(), to.as_str())
+    }
+
+    pub fn diff_to_tree(&self, from: &CommitId, to: &TreeId) -> Result<Diff> {
+        self.diff_objects(from.as_str(), to.as_str())
+    }
+
+    fn diff_objects(&self, from: &str, to: &str) -> Result<Diff> {
         let git = self.git().without_index().config(SETTINGS);
         let git = git.arg("diff-tree").args(OPTIONS).args([from, to]);
         let bytes = git.bytes_limited(LIMIT)?.ok_or_else(|| {
@@ -127,6 +135,21 @@ impl Diff {
             file.paths().for_each(|path| footprint.insert(path, &digest));
         }
         footprint
+    }
+
+    pub fn changed_lines(&self) -> ChangedLines {
+        let mut changed = ChangedLines::default();
+        for file in self.files() {
+            for line in file.lines() {
+                let (is_added, text) = match line {
+                    Line::Added { text, .. } => (true, text),
+                    Line::Removed { text } => (false, text),
+                    Line::Note(_) => continue,
+                };
+                file.paths().for_each(|path| changed.insert(path, is_added, text));
+            }
+        }
+        changed
     }
 }
 

@@ -1,12 +1,16 @@
 //! The one place that reads the environment, the clock and the source of randomness.
 
 use std::ffi::OsString;
+use std::io::{self, IsTerminal};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use git_gate_core::caller::{AGENT_VARIABLES, Caller, POLICY_KEYS, Parent};
 use git_gate_core::{Code, Refusal, Result, id};
 use jiff::Timestamp;
+
+use crate::Repo;
 
 /// A blank variable counts as unset.
 #[expect(clippy::disallowed_methods)]
@@ -54,13 +58,52 @@ pub fn find_program(name: &str, dir: &Path) -> Option<PathBuf> {
     std::env::split_paths(&os_variable("PATH")?).map(|folder| folder.join(name)).find(runnable)
 }
 
-/// Whether this process was started, however indirectly, by a reviewer or an implementer.
+/// Whether this process was started, however indirectly, by a program that the gate runs.
 pub fn inside_a_gate() -> bool {
     os_variable("GIT_GATE_RUN").is_some()
 }
 
+/// Who runs this command on the repository in `dir`.
+pub fn caller(dir: &Path) -> Caller {
+    let parent = match inside_a_gate() {
+        false => Parent::Outside,
+        true if is_test_on_scratch_repository(dir) => Parent::TestOnScratchRepository,
+        true => Parent::Gate,
+    };
+    let agent_variable = AGENT_VARIABLES.into_iter().find(|name| is_on(name));
+    Caller { parent, agent_variable, has_terminal: has_terminal() }
+}
+
+/// The first of [`POLICY_KEYS`] that `git -c` or a `GIT_CONFIG_KEY_n` sets for this command alone.
+pub fn policy_setting() -> Option<&'static str> {
+    let count = variable("GIT_CONFIG_COUNT").and_then(|it| it.trim().parse().ok()).unwrap_or(0);
+    let keys = (0usize..count).map_while(|n| variable(&format!("GIT_CONFIG_KEY_{n}")));
+    let given: Vec<_> = keys.chain(variable("GIT_CONFIG_PARAMETERS")).collect();
+    let given = given.join(" ").to_lowercase();
+    POLICY_KEYS.into_iter().find(|key| given.split([' ', '\'', '=']).any(|word| word == *key))
+}
+
+/// Every worktree and full clone of the project has the merge base, so one that lacks it is neither.
+fn is_test_on_scratch_repository(dir: &Path) -> bool {
+    let is_a_step = os_variable("GIT_GATE_GATE").is_none();
+    let base = variable("GIT_GATE_BASE").and_then(|base| base.parse().ok());
+    let lacks = |base| {
+        Repo::discover(dir).is_ok_and(|it| !it.is_shallow() && it.has_commit(&base) == Ok(false))
+    };
+    is_a_step && base.is_some_and(lacks)
+}
+
+/// Whether a person could see a question, and type the answer.
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 pub fn in_ci() -> bool {
-    variable("CI").is_some_and(|value| !matches!(value.as_str(), "0" | "false"))
+    is_on("CI")
+}
+
+fn is_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| !matches!(value.as_str(), "0" | "false"))
 }
 
 pub fn now() -> Timestamp {

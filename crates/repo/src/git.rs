@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Output;
 use std::str::FromStr;
 
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Code, FaultKind, Refusal, Result};
 
 use crate::process::{Command, TimeLimit};
 
@@ -25,7 +25,7 @@ impl Git {
     /// Git as the user would run it in `dir`, but blind to replace refs, which can make one
     /// commit look like another.
     pub fn at(dir: &Path) -> Self {
-        let command = Command::new("git").dir(dir).arg("--no-replace-objects");
+        let command = Command::new("git").dir(dir).arg("--no-replace-objects").in_english();
         Self { command, subcommand: None }
     }
 
@@ -120,8 +120,23 @@ impl Git {
             Code::GitFailed,
             format!("git {} failed: {said}", self.subcommand.as_deref().unwrap_or_default()),
             "fix what git reports, then run the command again",
-        ))
+        )
+        .of_kind(fault_kind(&said)))
     }
+}
+
+/// Whether git's output says that another program holds one of its lock files.
+pub(crate) fn is_locked(said: &str) -> bool {
+    said.lines().any(|line| {
+        let names_a_lock = line.contains(".lock': ") || line.contains("could not lock config file");
+        // The second is for refs in a reftable.
+        (names_a_lock && line.contains(": File exists")) || line.ends_with("cannot lock references")
+    })
+}
+
+/// Of a git command that failed on this machine, and printed this.
+pub(crate) fn fault_kind(said: &str) -> FaultKind {
+    if is_locked(said) { FaultKind::Passing(None) } else { FaultKind::Lasting }
 }
 
 fn chomp(bytes: &[u8]) -> String {

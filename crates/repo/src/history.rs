@@ -86,6 +86,10 @@ impl Repo {
         Ok(self.find_commit(commit.as_str())?.is_some())
     }
 
+    pub fn has_tree(&self, tree: &TreeId) -> Result<bool> {
+        Ok(self.git().args(["cat-file", "-e", tree.as_str()]).answer()?.is_some())
+    }
+
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         let ask_git = || self.git().args(["rev-parse", &format!("{commit}^{{tree}}")]).text();
         self.tree_in_process(commit.as_str()).map_or_else(ask_git, Ok)?.parse()
@@ -149,11 +153,11 @@ impl Repo {
         commit_tree(git, tree, parents, "The tree that would land").parse()
     }
 
-    /// The messages of the commits that `head` adds to `base`, oldest first, without merges.
-    pub fn messages(&self, base: &CommitId, head: &CommitId) -> Result<Vec<String>> {
+    /// The messages of the commits that `head` adds to `others`, oldest first, without merges.
+    pub fn messages(&self, others: &[&CommitId], head: &CommitId) -> Result<Vec<String>> {
         let options =
             ["rev-list", "--reverse", "--no-merges", "--no-commit-header", "--format=%B%x00"];
-        let listed = self.git().args(options).arg(format!("{base}..{head}")).bytes()?;
+        let listed = self.git().args(options).arg(head).arg("--not").args(others).bytes()?;
         Ok(fields(&listed)
             .map(|message| message.trim().to_owned())
             .filter(|it| !it.is_empty())

@@ -43,6 +43,7 @@ pub(crate) fn run_script(
     let log = tempfile::NamedTempFile::new().at("create a file in", &std::env::temp_dir())?;
     let shell = Command::shell(&format!("exec >\"$0\" 2>&1; {script}")).arg(log.path()).args(args);
     let shell = shell.dir(dir).env("GIT_NO_REPLACE_OBJECTS", "1").uninterrupted();
+    let shell = shell.env("GIT_GATE_RUN", "hook").in_english();
     let status = shell.limited(TimeLimit::WithHooks, name.to_owned()).output()?.status;
     if status.success() {
         return Ok(Ok(()));

@@ -20,8 +20,8 @@ pub struct NewCommits {
     pub base: BranchName,
     /// The reviewed head.
     pub head: CommitId,
-    /// The change's own commits are those after this one. Usually it is the merge base.
-    pub since: CommitId,
+    /// The change's own commits are those that none of these has.
+    pub since: Vec<CommitId>,
     /// The base's tip, or the last commit that was written for an earlier change.
     pub parent: CommitId,
     /// The tree of the last new commit, whatever the method.

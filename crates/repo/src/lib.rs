@@ -3,13 +3,17 @@
 pub mod commits;
 pub mod diff;
 pub mod environment;
+pub mod exchange;
 pub mod files;
 pub mod git;
 pub mod history;
 mod hook;
+pub mod landed;
 pub mod landing;
 pub mod lock;
 pub mod mask;
+pub mod network;
+mod patches;
 pub mod process;
 mod refs;
 mod related;

@@ -27,6 +27,13 @@ impl Lock {
         Ok(Self(file))
     }
 
+    /// Waits until nobody holds it alone. Others may hold it in the same way.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        FileExt::lock_shared(&file).at("lock", path)?;
+        Ok(Self(file))
+    }
+
     /// Takes the lock if it is free, and leaves `holder` in the file for those who find it taken.
     pub fn try_acquire(path: &Path, holder: &str) -> Result<Option<Self>> {
         let file = open(path)?;

@@ -6,6 +6,7 @@ mod group;
 mod jobs;
 mod log;
 mod output;
+mod signals;
 mod supervise;
 mod time_limit;
 
@@ -142,6 +143,11 @@ impl Command {
         Self { place: Place::OwnGroup, ..self }
     }
 
+    /// For git, whose errors are read. This changes the language of messages, and not the locale.
+    pub(crate) fn in_english(self) -> Self {
+        self.env("LANGUAGE", "en")
+    }
+
     /// Chooses the limit of [`Self::output`], and what its refusal calls this command.
     pub(crate) fn limited(self, time_limit: TimeLimit, name: String) -> Self {
         Self { time_limit, name, ..self }
@@ -164,6 +170,8 @@ impl Command {
             child = child.dir(dir);
         }
         let child = match self.place {
+            // On a hangup git removes its lock files and then fails, even if the signal was ignored.
+            Place::SameGroup if signals::ignores_hangup() => group::in_new_session(&child),
             Place::SameGroup => child,
             Place::OwnGroup => group::in_new_group(&child),
             Place::OwnSession => group::in_new_session(&child),
@@ -189,6 +197,9 @@ impl Command {
     fn cannot_run(&self, error: &io::Error) -> Refusal {
         let program = self.program.to_string_lossy();
         match (error.kind(), &self.dir) {
+            (io::ErrorKind::NotFound, Some(dir)) if !dir.is_dir() && is_in_cache(dir) => {
+                crate::worktree::was_removed(dir)
+            }
             (io::ErrorKind::NotFound, Some(dir)) if !dir.is_dir() => Refusal::new(
                 Code::Io,
                 format!("cannot run {program} in {}: there is no such folder", dir.display()),
@@ -206,6 +217,11 @@ impl Command {
             ),
         }
     }
+}
+
+/// By name, since a path that is gone cannot be resolved for comparing.
+fn is_in_cache(dir: &Path) -> bool {
+    dir.ancestors().any(|it| it.ends_with("git-gate/worktrees"))
 }
 
 /// A run holds a lock for each change that it lands, and macOS starts with a limit of 256 files.

@@ -11,6 +11,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 pub use self::delete::Deletion;
 use self::forward::Forward;
+use crate::git::fault_kind;
 use crate::history::fields;
 use crate::hook::run_script;
 use crate::lock::Lock;
@@ -74,7 +75,29 @@ impl Repo {
         if !forward || self.resolve(&name)?.as_ref() != from {
             return Err(has_moved(branch));
         }
-        if self.is_being_rebased(&name)? {
+        let moved = match self.checkout_to_advance(branch)? {
+            None => {
+                let script = r#"git --git-dir . update-ref -m 'git gate' "$1" "$2" "$3""#;
+                let args = [name.as_str(), to.as_str(), from.map_or("", CommitId::as_str)];
+                run_script("git update-ref", self.git_dir(), script, args)?.map_err(|said| {
+                    let message = format!("{branch} cannot be updated: {said}");
+                    Refusal::new(Code::GitFailed, message, forward::FIX_THE_CAUSE)
+                        .of_kind(fault_kind(&said))
+                })
+            }
+            Some(checkout) => Forward::new(&checkout, branch, from, to)?.run(),
+        };
+        match moved {
+            Err(_) if ![from, Some(to)].contains(&self.resolve(&name)?.as_ref()) => {
+                Err(has_moved(branch))
+            }
+            moved => moved,
+        }
+    }
+
+    /// The branch's checkout, if it has one. Refuses where no commit at all could be put on the branch.
+    pub fn checkout_to_advance(&self, branch: &BranchName) -> Result<Option<std::path::PathBuf>> {
+        if self.is_being_rebased(&branch.to_ref())? {
             return Err(Refusal::new(
                 Code::CheckoutInTheWay,
                 format!("{branch} is in the middle of a rebase, which would undo any update"),
@@ -82,16 +105,9 @@ impl Repo {
                  shows its checkout as detached",
             ));
         }
-        let moved = match self.checkouts_of(branch)?.as_slice() {
-            [] => {
-                let script = r#"git --git-dir . update-ref -m 'git gate' "$1" "$2" "$3""#;
-                let args = [name.as_str(), to.as_str(), from.map_or("", CommitId::as_str)];
-                run_script("git update-ref", self.git_dir(), script, args)?.map_err(|said| {
-                    let message = format!("{branch} cannot be updated: {said}");
-                    Refusal::new(Code::GitFailed, message, forward::FIX_THE_CAUSE)
-                })
-            }
-            [checkout] if checkout.exists() => Forward::new(checkout, branch, from, to)?.run(),
+        match self.checkouts_of(branch)?.as_slice() {
+            [] => Ok(None),
+            [checkout] if checkout.exists() => Ok(Some(checkout.clone())),
             [checkout] => Err(Refusal::new(
                 Code::CheckoutInTheWay,
                 format!(
@@ -109,13 +125,19 @@ impl Repo {
                     files::word(second)
                 ),
             )),
-        };
-        match moved {
-            Err(_) if ![from, Some(to)].contains(&self.resolve(&name)?.as_ref()) => {
-                Err(has_moved(branch))
-            }
-            moved => moved,
         }
+    }
+
+    /// Whether the user's work in the branch's checkout keeps it from going from one commit to the other.
+    pub fn is_in_the_way(
+        &self,
+        branch: &BranchName,
+        from: &CommitId,
+        to: &CommitId,
+    ) -> Result<bool> {
+        let forward =
+            self.checkout_to_advance(branch)?.map(|it| Forward::new(&it, branch, Some(from), to));
+        forward.map_or(Ok(false), |it| it?.is_in_the_way())
     }
 
     /// The paths in a checkout that are changed, staged or new.

@@ -17,12 +17,11 @@ impl Repo {
         head: &CommitId,
         prefix: &str,
     ) -> Result<(Vec<CommitId>, Vec<String>)> {
-        let range = format!("{base}..{head}");
-        let listed = self.ask_history(&["rev-list", "--parents", &range])?.unwrap_or_default();
-        let lines: Vec<Vec<&str>> = listed.lines().map(|it| it.split(' ').collect()).collect();
-        let own: BTreeSet<_> = lines.iter().map(|line| line[0]).collect();
-        let oldest = lines.iter().filter(|line| line[1..].iter().all(|it| !own.contains(it)));
-        let oldest: Vec<_> = oldest.map(|line| line[0]).collect();
+        let listed = self.commits_with_parents(base, head)?;
+        let own: BTreeSet<_> = listed.iter().map(|(commit, _)| commit).collect();
+        let oldest =
+            listed.iter().filter(|(_, parents)| parents.iter().all(|it| !own.contains(it)));
+        let oldest: Vec<_> = oldest.map(|(commit, _)| commit.as_str()).collect();
         if oldest.is_empty() {
             return Ok(Default::default());
         }
@@ -34,8 +33,21 @@ impl Repo {
             refs.extend(git.args(unknown).text()?.lines().map(str::to_owned));
             refs.sort();
         }
-        let commits = lines.iter().map(|line| line[0].parse()).collect::<Result<_>>()?;
-        Ok((commits, refs))
+        Ok((listed.into_iter().map(|(commit, _)| commit).collect(), refs))
+    }
+
+    /// What `head` adds to `base`, newest first.
+    pub fn commits_with_parents(
+        &self,
+        base: &CommitId,
+        head: &CommitId,
+    ) -> Result<Vec<(CommitId, Vec<CommitId>)>> {
+        let listed = self.ask_history(&["rev-list", "--parents", &format!("{base}..{head}")])?;
+        let commit = |line: &str| {
+            let mut ids = line.split(' ').map(str::parse).collect::<Result<Vec<_>>>()?;
+            Ok((ids.remove(0), ids))
+        };
+        listed.unwrap_or_default().lines().map(commit).collect()
     }
 
     /// The refs that are known to contain any of `commits`, and those that git must be asked about.

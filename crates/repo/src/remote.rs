@@ -1,10 +1,13 @@
 //! Talks to a git remote.
 
+mod fault;
+
 use std::collections::BTreeMap;
 
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::{Code, Refusal, Result, text};
 
+use self::fault::Direction;
 use crate::git::Git;
 use crate::{Repo, environment};
 
@@ -81,8 +84,10 @@ impl Remote {
     }
 
     pub fn list(&self, repo: &Repo, patterns: &[&str]) -> Result<Advertised> {
-        let listed =
-            self.ask(self.git(repo).args(["ls-remote", "--symref", "--", &self.0]).args(patterns))?;
+        let listed = self.ask(
+            Direction::Read,
+            self.git(repo).args(["ls-remote", "--symref", "--", &self.0]).args(patterns),
+        )?;
         let mut advertised = Advertised::default();
         for (value, name) in listed.lines().filter_map(|line| line.split_once('\t')) {
             match value.strip_prefix("ref: ") {
@@ -108,14 +113,14 @@ impl Remote {
         ];
         let git = self.git(repo).arg("fetch").args(quiet).args(["--no-auto-gc", "--refmap="]);
         let _lock = repo.lock_git()?;
-        self.ask(git.args(options).args(["--", &self.0]).args(refspecs)).map(drop)
+        self.ask(Direction::Read, git.args(options).args(["--", &self.0]).args(refspecs)).map(drop)
     }
 
     /// `options` are git's.
     pub fn push(&self, repo: &Repo, options: &[&str], refspecs: &[String]) -> Result<()> {
         let git =
             self.git(repo).args(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"]);
-        self.ask(git.args(options).args(["--", &self.0]).args(refspecs)).map(drop)
+        self.ask(Direction::Push, git.args(options).args(["--", &self.0]).args(refspecs)).map(drop)
     }
 
     pub fn tracking_refspec(&self, branch: &BranchName) -> String {
@@ -128,8 +133,10 @@ impl Remote {
         })
     }
 
-    fn ask(&self, git: Git) -> Result<String> {
+    fn ask(&self, direction: Direction, git: Git) -> Result<String> {
         let output = git.output().map_err(|failed| failed.during(format!("remote {}", self.0)))?;
+        let kind =
+            fault::kind(direction, output.status.code(), &String::from_utf8_lossy(&output.stderr));
         git.succeeded(output).map(|said| String::from_utf8_lossy(&said).into_owned()).map_err(
             |failed| {
                 let hint = format!(
@@ -137,6 +144,7 @@ impl Remote {
                     self.word()
                 );
                 Refusal::new(Code::RemoteFailed, format!("remote {}: {failed}", self.0), hint)
+                    .of_kind(kind)
             },
         )
     }

@@ -97,6 +97,12 @@ pub struct Spared<'a> {
     pub private: Option<&'a PrivateFiles>,
 }
 
+/// People and cleaners empty cache folders. The next try makes the worktree again.
+pub(crate) fn was_removed(path: &Path) -> Refusal {
+    let message = format!("{} was removed while it was in use", path.display());
+    Refusal::new(Code::Io, message, "run the command again").passing()
+}
+
 impl Repo {
     /// Set if this is one of the gate's worktrees.
     pub fn gate_label(&self) -> Option<Label> {
@@ -146,13 +152,16 @@ impl Repo {
         };
         // Whatever a crash or a reviewer has done to it, a new one fixes.
         if !worktree.is_as_labelled() || reset().or_else(reset_unlocked).is_err() {
-            self.create_worktree(&worktree, head)?;
-            reset()?;
+            let root_is_gone = || worktree.path.parent().is_some_and(|root| !root.exists());
+            self.create_worktree(&worktree, head).map_err(|failed| {
+                if root_is_gone() { was_removed(&worktree.path) } else { failed }
+            })?;
+            worktree.unless_removed(reset())?;
         }
         if matches!(worktree.label.slot, Slot::Pool(_)) {
             worktree.write_label()?;
         }
-        private.iter().try_for_each(|files| worktree.copy_in(files))?;
+        worktree.unless_removed(private.iter().try_for_each(|files| worktree.copy_in(files)))?;
         Ok(worktree)
     }
 
@@ -215,7 +224,8 @@ impl Repo {
     fn worktree_at(&self, label: Label) -> Result<Worktree> {
         let (root, folder) = (self.worktrees_dir()?, label.folder());
         files::create_dir(&root)?;
-        let path = root.canonicalize().at("find", &root)?.join(&folder);
+        let found = files::optional(root.canonicalize()).at("find", &root)?;
+        let path = found.ok_or_else(|| was_removed(&root))?.join(&folder);
         Ok(Worktree::new(self, path, self.common_dir().join("worktrees").join(folder), label))
     }
 

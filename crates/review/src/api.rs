@@ -2,15 +2,17 @@
 
 mod endpoint;
 mod exchange;
+mod retry;
 mod stream;
 mod wire;
 
 use std::path::Path;
+use std::time::Duration;
 
 use git_gate_core::formats::{ResultVersion, ReviewResult, schema};
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Reviewer};
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Refusal, Result};
 use git_gate_repo::files::{self, At};
 use serde_json::Value;
 
@@ -41,12 +43,24 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let request = request(api, job, &diff, job.policy.result_version(job.gate, reviewer));
-    send(reviewer, api, &request, job.scratch, job.gate)
+    let request = request(api, job, &diff, reviewer.asked_version());
+    send_by(exchange::send, reviewer, api, &request, job.scratch, job.gate)
 }
 
-/// Sends a request such as [`payload`] makes.
+/// Sends a request such as [`payload`] makes, and again while the provider is busy. This is for
+/// `git gate api run`, which has no fallback and no scheduler.
 pub fn send(
+    reviewer: &Reviewer,
+    api: &Api,
+    request: &Value,
+    scratch: &Path,
+    gate: &GateName,
+) -> Result<ReviewResult, Failure> {
+    send_by(retry::send, reviewer, api, request, scratch, gate)
+}
+
+fn send_by(
+    send: fn(&Endpoint, &Value, Duration) -> Result<String, Failure>,
     reviewer: &Reviewer,
     api: &Api,
     request: &Value,
@@ -59,16 +73,7 @@ pub fn send(
         refusal: failure.refusal.during(describe(reviewer)),
         ..failure
     };
-    let send = |request: &Value| exchange::send(&endpoint, request, reviewer.timeout);
-    let answer = match send(&stream::request(api.provider, request)) {
-        // Some accounts and servers may not stream.
-        Err(Failure { refusal, .. })
-            if refusal.code == Code::ApiRefused && refusal.message.contains("stream") =>
-        {
-            send(request)
-        }
-        sent => sent,
-    };
+    let answer = send(&endpoint, request, reviewer.timeout);
     // It has been paid for, so it is made to survive a crash before anything else is done.
     files::replace(&scratch.join(ANSWER), answer.map_err(named)?, 0o666)
         .map_err(Failure::answered)
@@ -91,7 +96,7 @@ fn read(scratch: &Path, gate: &GateName) -> Result<ReviewResult, Failure> {
     usage::save(scratch, &usage::of(&answer["usage"], &answer["usage"]["cost"]));
     let blame = |why: Refusal| {
         let hint = format!("{}; the answer is in {}", why.hint, files::word(&scratch.join(ANSWER)));
-        Refusal::new(why.code, redact(&why.message), hint)
+        Refusal { message: redact(&why.message), hint, ..why }
     };
     let ended = wire::check_finished(&request, &answer).map_err(blame);
     reply::verdict(&wire::text(&answer), ended, gate, blame)

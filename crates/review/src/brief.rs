@@ -1,5 +1,6 @@
 //! What the ledger tells a reviewer, an implementer or a person. All are Markdown.
 
+mod correction;
 mod design;
 mod excerpt;
 mod handoff;
@@ -14,6 +15,7 @@ use git_gate_core::key::Key;
 use git_gate_core::ledger::{Dismissal, Ledger};
 use git_gate_core::text;
 
+pub use self::correction::correction;
 pub use self::design::{design_request, design_review};
 pub use self::handoff::handoff;
 pub use self::repair::repair;
@@ -69,7 +71,8 @@ fn attempts(ledger: &Ledger, key: &Key) -> String {
 }
 
 fn dismissals(ledger: &Ledger) -> String {
-    let lead = "## Dismissed by a person\n\nThese are settled. Neither raise nor repair them.";
+    let lead = "## Dismissed by a person\n\nThese are settled. Neither raise nor repair them. \
+                Do report another defect in the same place, or a more severe one.";
     dismissal_list(lead, ledger.standing_dismissals())
 }
 
@@ -82,7 +85,12 @@ fn lapsed_dismissals(ledger: &Ledger) -> String {
 
 fn dismissal_list<'a>(lead: &str, dismissals: impl Iterator<Item = &'a Dismissal>) -> String {
     let line = |it: &Dismissal| {
-        format!("- `{}`: {}\n", text::line(it.key.as_str()), text::line(&it.reason))
+        let seen = it.findings.iter().filter_map(|finding| {
+            let title = text::line(finding.title.as_ref()?);
+            Some(format!("  - ({}) {title}\n", text::wire_name(&finding.severity)))
+        });
+        let seen: String = seen.collect();
+        format!("- `{}`: {}\n{seen}", text::line(it.key.as_str()), text::line(&it.reason))
     };
     let lines: String = dismissals.map(line).collect();
     if lines.is_empty() { lines } else { format!("{lead}\n\n{lines}\n") }

@@ -18,7 +18,7 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let version = job.policy.result_version(job.gate, reviewer);
+    let version = reviewer.asked_version();
     let run = |job: Job<'_>| {
         let program = Program {
             name: format!("`{}`", describe(reviewer)),
@@ -41,7 +41,7 @@ pub(crate) fn review(
         Format::Result => {
             let output = ran.output().map_err(Failure::answered)?;
             let answer = String::from_utf8_lossy(&output);
-            reply::verdict(&answer, ran.check_success(), job.gate, |why| ran.blame(why))
+            reply::verdict(&answer, ran.check_script(), job.gate, |why| ran.blame(why))
         }
         Format::Exit => exit(&ran, reviewer, job).map_err(Failure::answered),
         Format::Sarif { block_on } => {

@@ -88,7 +88,7 @@ fn by_command(
         diff: job.diff.patch(),
         schema: task.schema().as_ref(),
     })?;
-    ran.check_success()?;
+    ran.check_script()?;
     let written = match task {
         _ if file.exists() => files::read_limited(&file, formats::LIMIT)?,
         Task::Plan => ran.output()?,

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use git_gate_core::Refusal;
-use git_gate_core::formats::CiEvidence;
+use git_gate_core::formats::{CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
+use git_gate_core::ledger::InvalidAnswer;
 pub use git_gate_core::ledger::Reach;
 use git_gate_core::policy::Policy;
 use git_gate_repo::diff::Diff;
 use git_gate_repo::process::Command;
 
-use crate::Repository;
+use crate::{Repository, reply};
 
 /// One attempt at a review, a repair or a plan.
 #[derive(Clone, Copy)]
@@ -27,7 +28,10 @@ pub struct Job<'a> {
     pub scratch: &'a Path,
     /// Holds `.orchestration/` from the policy's commit.
     pub trusted: &'a Path,
+    /// The change: what it does to the base.
     pub diff: &'a Diff,
+    /// From `merge_base` to `head`, so its names and line numbers are the worktree's.
+    pub head_diff: &'a Diff,
     pub policy: &'a Policy,
     pub material: &'a Material,
     /// The paths of the head's files, for a prompt.
@@ -68,21 +72,33 @@ pub trait Listener: Sync {
 pub struct Failure {
     pub refusal: Refusal,
     pub reach: Reach,
+    /// An answer that its reviewer can be asked to correct.
+    pub invalid: Option<Box<InvalidAnswer>>,
 }
 
 impl Failure {
-    pub(crate) fn unsent(refusal: Refusal) -> Self {
-        Self { refusal, reach: Reach::Unsent }
+    pub fn unsent(refusal: Refusal) -> Self {
+        Self { refusal, reach: Reach::Unsent, invalid: None }
     }
 
-    pub(crate) fn answered(refusal: Refusal) -> Self {
-        Self { refusal, reach: Reach::Answered }
+    pub fn answered(refusal: Refusal) -> Self {
+        Self { refusal, reach: Reach::Answered, invalid: None }
     }
 
-    /// The answer says FAIL, but is no valid result.
-    pub(crate) fn invalid_fail(refusal: Refusal) -> Self {
-        let refusal = refusal.during("the answer says FAIL, but cannot be recorded");
-        Self { refusal, reach: Reach::InvalidFail }
+    /// For a result that was read, and that the ledger refuses.
+    pub fn refused(result: &ReviewResult, refusal: Refusal) -> Self {
+        let answer = reply::invalid(&result.written().to_string(), &refusal);
+        Self::invalid(answer, result.verdict(), refusal)
+    }
+
+    pub(crate) fn invalid(answer: InvalidAnswer, verdict: Verdict, refusal: Refusal) -> Self {
+        let (refusal, reach) = match verdict {
+            Verdict::Pass => (refusal, Reach::Answered),
+            Verdict::Fail => {
+                (refusal.during("the answer says FAIL, but cannot be recorded"), Reach::InvalidFail)
+            }
+        };
+        Self { refusal, reach, invalid: Some(Box::new(answer)) }
     }
 }
 

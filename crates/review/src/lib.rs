@@ -9,6 +9,7 @@ mod job;
 mod preset;
 mod program;
 mod prompt;
+mod provider_fault;
 mod reply;
 mod repository;
 mod route;

@@ -69,7 +69,7 @@ pub(crate) fn review(
     job: Job<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let version = job.policy.result_version(job.gate, reviewer);
+    let version = reviewer.asked_version();
     let inputs = Inputs {
         prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
         diff: &diff,

@@ -1,5 +1,6 @@
 //! Runs a reviewer's or an implementer's program, and keeps what it was given and what it said.
 
+mod fault;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -105,10 +106,6 @@ impl Ran {
         Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
     }
 
-    pub fn check_success(&self) -> Result<()> {
-        if self.ending.succeeded() { Ok(()) } else { Err(self.failure()) }
-    }
-
     /// The exit code of a program that ran and ended by itself.
     pub fn exit_code(&self) -> Result<i32> {
         match self.ending {
@@ -140,7 +137,7 @@ impl Ran {
     /// Points a complaint about its answer at the log that holds the answer.
     pub fn blame(&self, refusal: Refusal) -> Refusal {
         let message = format!("{}: {}", self.name, redact(&refusal.message));
-        Refusal::new(refusal.code, message, format!("{}; {}", refusal.hint, self.pointer()))
+        Refusal { message, hint: format!("{}; {}", refusal.hint, self.pointer()), ..refusal }
     }
 
     pub fn last_lines(&self, count: usize) -> String {

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use git_gate_core::formats::{ResultVersion, schema};
 use git_gate_core::id::{Digest, GateName};
+use git_gate_core::policy::Reviewer;
 use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
@@ -48,7 +49,7 @@ pub(crate) enum Delivery<'a> {
 /// The whole prompt of a reviewer from outside, who works in a checkout.
 pub fn prompt(job: Job<'_>) -> Result<String> {
     let last = job.policy.reviewers.get(job.gate).and_then(|chain| chain.last());
-    let version = last.map_or(ResultVersion::V1, |it| job.policy.result_version(job.gate, it));
+    let version = last.map_or(ResultVersion::V2, Reviewer::asked_version);
     Ok(for_reviewer(job, &diff::within(job, diff::PROGRAM_LIMIT)?, Access::Checkout, version))
 }
 
@@ -93,7 +94,7 @@ pub(crate) fn for_reviewer(
         .replace("{not_reviewed}", &reply::not_reviewed(job.gate));
     let mut parts = vec![role(job, job.gate.as_str(), built_in)];
     parts.extend(background(job, access));
-    if version == ResultVersion::V2 {
+    if version == ResultVersion::V2 && !job.gate.is_design() {
         let how = how_tests_are_run(job.policy, job.paths);
         parts.push(section("Tests that prove a finding", &how));
     }

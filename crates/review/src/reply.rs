@@ -1,17 +1,22 @@
 //! Finds the one JSON document in what a model wrote.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use git_gate_core::formats::{Finding, RepairReport, ReviewResult, Verdict};
+use git_gate_core::formats::{
+    Finding, MAX_ENTRIES, MAX_NAME, RepairReport, ReviewResult, Severity, Verdict,
+};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_core::ledger::InvalidAnswer;
+use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use regex::{Captures, Regex};
+use serde_json::Value;
 
 use crate::{Failure, redact};
 
 /// A key that each kind of document has, and prose does not.
-const RESULT_MARK: &str = "\"verdict\"";
+pub(crate) const RESULT_MARK: &str = "\"verdict\"";
 pub(crate) const REPORT_MARK: &str = "\"schema_version\"";
 
 /// The key of the blocker by which a reviewer says that it could not do the review.
@@ -28,21 +33,53 @@ pub(crate) fn verdict(
     blame: impl FnOnce(Refusal) -> Refusal,
 ) -> Result<ReviewResult, Failure> {
     let answer = without_thinking(answer);
+    // A run that gave a result was not stopped by an outage, so another would end the same way.
+    let ended = ended.map_err(|failed| match failed.kind {
+        FaultKind::Unknown if answer.contains(RESULT_MARK) => failed.of_kind(FaultKind::Lasting),
+        _ => failed,
+    });
     match result(answer, gate) {
         Ok(result) if result.verdict() == Verdict::Fail => Ok(result),
         Ok(result) => ended.map(|()| result).map_err(Failure::answered),
         Err(fault) => {
             let is_a_fail = fault.code != Code::NotReviewed && says_fail(answer);
+            let is_a_slip = fault.code == Code::BadResult
+                && ended.is_ok()
+                && document(answer, RESULT_MARK).is_ok_and(|it| it.contains(RESULT_MARK));
+            let invalid = invalid(answer, &fault);
             let refusal = ended.err().unwrap_or_else(|| blame(fault));
-            Err(if is_a_fail { Failure::invalid_fail(refusal) } else { Failure::answered(refusal) })
+            Err(match is_a_fail || is_a_slip {
+                true => Failure::invalid(invalid, Verdict::failing_if(is_a_fail), refusal),
+                false => Failure::answered(refusal),
+            })
         }
     }
+}
+
+/// Reads what it can of an answer's blockers, for its correction to keep.
+pub(crate) fn invalid(answer: &str, fault: &Refusal) -> InvalidAnswer {
+    let answer = text::clip(&redact(answer), InvalidAnswer::LIMIT);
+    let json = with_usual_case(document(&answer, RESULT_MARK).unwrap_or(&answer));
+    let mut blockers = BTreeMap::new();
+    // Each object is read by itself, since the whole may be cut off or lack a comma.
+    for (at, _) in json.match_indices('{').take(4 * MAX_ENTRIES) {
+        let mut values = serde_json::Deserializer::from_str(&json[at..]).into_iter::<Value>();
+        let Some(Ok(finding)) = values.next() else { continue };
+        let key = finding["component"].as_str().filter(|it| it.len() <= MAX_NAME).map(Key::parse);
+        let blocks = finding["disposition"].as_str().is_some_and(|it| it.starts_with("block"));
+        if let (true, Some(Ok(key))) = (blocks, key) {
+            let severity = serde_json::from_value(finding["severity"].clone());
+            let least = blockers.entry(key).or_insert(Severity::Low);
+            *least = severity.unwrap_or(Severity::Low).max(*least);
+        }
+    }
+    InvalidAnswer { answer, fault: redact(&fault.message), blockers }
 }
 
 /// Whether an answer that is no valid result still objects to the change.
 fn says_fail(answer: &str) -> bool {
     static FAIL: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"(?i:\bverdict\W{1,8}fail\b|"disposition\W{1,8}blocking\b)"#;
+        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|"status\W{1,8}open")"#;
         Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
     });
     FAIL.is_match(answer)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::Next;
+use git_gate_core::ledger::Hint;
 use git_gate_repo::worktree::Variables;
 
 use crate::Secret;
@@ -30,5 +30,5 @@ pub trait Repository: Sync {
     fn secrets(&self) -> Result<Vec<Secret>>;
 
     /// How to take one out of the history.
-    fn rewrite(&self, secret: &Secret) -> Result<Next>;
+    fn rewrite(&self, secret: &Secret) -> Result<Hint>;
 }

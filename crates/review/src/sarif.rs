@@ -31,7 +31,7 @@ pub(crate) struct Linter<'a> {
 
 impl Linter<'_> {
     pub fn review(&self, ran: &Ran, job: Job<'_>) -> Result<ReviewResult> {
-        let (log, added) = (read_log(ran)?, Added::new(job.diff));
+        let (log, added) = (read_log(ran)?, Added::new(job.head_diff));
         let all = self.findings(&log, job)?;
         let mut tally = Tally::new(job.gate);
         let mut elsewhere = vec![];
@@ -94,7 +94,7 @@ impl Linter<'_> {
         let versions: Vec<_> = log.runs.iter().map(log::Run::tool_version).collect();
         let key = Digest::of_json(&(job.merge_base, &job.policy.digest, self.command, versions));
         let file = job.repository.baselines_dir().join(format!("{key}.json"));
-        let made_for = Digest::of_parts(job.diff.paths());
+        let made_for = Digest::of_parts(job.head_diff.paths());
         if let Some(cached) = Baseline::load(&file) {
             let new = new_beside(&cached);
             if new.is_empty() || cached.made_for == made_for {
@@ -142,7 +142,7 @@ fn fails_again(why: &Refusal) -> bool {
 }
 
 fn on_merge_base(why: Refusal) -> Refusal {
-    Refusal::new(why.code, format!("on the merge base, {}", why.message), why.hint)
+    Refusal { message: format!("on the merge base, {}", why.message), ..why }
 }
 
 fn hit(found: &Found<'_>, spot: Spot<'_>, disposition: Disposition, note: &str) -> Hit {

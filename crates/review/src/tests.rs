@@ -2,6 +2,7 @@
 
 mod commands;
 mod diff_check;
+mod faults;
 mod prompts;
 mod replies;
 mod sarif;
@@ -12,7 +13,7 @@ use std::time::Duration;
 use git_gate_core::Result;
 use git_gate_core::formats::ReviewResult;
 use git_gate_core::id::{ChangeId, CommitId, GateName, RunId};
-use git_gate_core::ledger::Next;
+use git_gate_core::ledger::Hint;
 use git_gate_core::policy::{Format, Policy, Reviewer, Route};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
@@ -77,6 +78,7 @@ impl Bench {
             scratch: self.dir.path(),
             trusted: self.dir.path(),
             diff: &self.diff,
+            head_diff: &self.diff,
             policy: &self.policy,
             material: &self.material,
             paths: &self.old_files,
@@ -115,7 +117,7 @@ impl Repository for Bench {
         Ok(vec![])
     }
 
-    fn rewrite(&self, _: &Secret) -> Result<Next> {
+    fn rewrite(&self, _: &Secret) -> Result<Hint> {
         unreachable!("there are no commits")
     }
 }

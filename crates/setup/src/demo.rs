@@ -2,11 +2,12 @@
 
 mod repository;
 
+use git_gate_core::next::Goal;
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_flow::land_all::{self, Fate, Summary};
 use git_gate_flow::report::{Outcome, Report};
-use git_gate_flow::status::status;
-use git_gate_flow::{Console, Request, run};
+use git_gate_flow::schedule::{self, Summary};
+use git_gate_flow::views::status::status;
+use git_gate_flow::{Console, Request, Silent};
 use git_gate_repo::files::At;
 
 use self::repository::git;
@@ -37,7 +38,10 @@ pub fn demo(console: &dyn Console, show: &mut dyn FnMut(Scene<'_>)) -> Result<Re
          First, one branch alone. Its reviewer finds a bug, and writes a test that proves it.",
     ));
     show(Scene::Command("git gate run discount"));
-    let blocked = run::run(&of("discount"), &run::Options::default())?;
+    let blocked = schedule::run(
+        &of("discount").to(Goal { runs: true, ..Goal::default() }, None),
+        Default::default(),
+    )?;
     show(Scene::Report(&blocked));
     expect(blocked.conclusion.outcome == Outcome::Blocked)?;
 
@@ -46,13 +50,17 @@ pub fn demo(console: &dyn Console, show: &mut dyn FnMut(Scene<'_>)) -> Result<Re
          conflicts with tax.",
     ));
     show(Scene::Command(&format!("git gate land --repair {}", branches.join(" "))));
-    let landed = land_all::land(
-        &request,
-        &land_all::Options { changes: branches, repair: true, ..Default::default() },
+    let goal = Goal { runs: true, repair: true, ..Goal::view() };
+    let landed = schedule::land(
+        &request.clone().to(goal, None),
+        &branches,
+        false,
+        Default::default(),
+        &Silent,
     )?;
     show(Scene::Landed(&landed));
-    let fates = landed.changes.iter().map(|line| line.outcome);
-    expect(fates.eq([Fate::Merged; 4].into_iter().chain([Fate::Escalated])))?;
+    let outcomes = landed.changes.iter().map(|line| line.outcome);
+    expect(outcomes.eq([Outcome::Merged; 4].into_iter().chain([Outcome::Escalated])))?;
 
     show(Scene::Narration(
         "The implementer made rounding pass by editing the test, so a person decides.",

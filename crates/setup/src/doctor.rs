@@ -12,9 +12,10 @@ use git_gate_review::{check_installed, describe};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use git_gate_flow::commands::gc;
+use git_gate_flow::commands::trial;
 use git_gate_flow::project::Source;
 use git_gate_flow::{Project, Request};
-use git_gate_flow::{gc, trial};
 use git_gate_hooks::install;
 
 const OLDEST_GIT: (u32, u32) = (2, 39);

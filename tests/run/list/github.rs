@@ -11,13 +11,13 @@ fn ci_is_shown_as_the_last_run_saw_it_and_remote_asks_again() {
     repo.start_feature("");
     let head = repo.commit("Cart.txt", "fine\n");
     repo.gate(&[]).exits(5);
-    stands(&repo, "waiting", "for a pull request");
+    stands(&repo, "waiting", "has no pull request");
     github.open_pr(&repo);
     let remote = || repo.gate_json("list --remote", 0);
 
     github.check(&head, "build", "PENDING");
     repo.gate(&["1"]).exits(5);
-    assert_eq!(stands(&repo, "waiting", "for CI")["next"], "git gate 1 --wait");
+    assert_eq!(stands(&repo, "waiting", "CI is PENDING (build")["next"], "git gate 1 --wait");
     github.check(&head, "build", "FAILURE");
     assert_eq!(remote()["changes"][0]["reason"], "CI failed: build");
     repo.gate(&["1"]).exits(1);
@@ -32,8 +32,8 @@ fn ci_is_shown_as_the_last_run_saw_it_and_remote_asks_again() {
     repo.commit("Cart.txt", "unpushed\n");
     let next = stands(&repo, "unreviewed", "")["next"].clone();
     repo.run("sh", &["-c", next.as_str().unwrap()]).exits(5);
-    stands(&repo, "waiting", "for a push");
-    assert_eq!(remote()["changes"][0]["reason"], "for a push of this head");
+    stands(&repo, "waiting", "has not been pushed");
+    assert_eq!(remote()["changes"][0]["reason"], "this head has not been pushed");
 }
 
 #[test]

@@ -7,10 +7,11 @@
   checks    {commit: [{"name", "conclusion" (null while it runs), "workflow", "run", "id", "log",
              "file" (tells apart workflows of one name)}]}
   suites    {commit: [{"workflow", "run", "status", "conclusion"}]}, beside those that the checks imply
-  statuses  {commit: [{"context", "state", "description"}]}, oldest first
+  statuses  {commit: [{"context", "state", "description", "created_at"}]}, oldest first
 """
 import re
 import subprocess
+import time
 from urllib.parse import parse_qs
 
 from queries import connection
@@ -80,7 +81,8 @@ class Model:
                      "checkSuite": suite(check)} for i, check in enumerate(checks)]
         latest = {status["context"]: status for status in self.state["statuses"].get(oid, [])}
         contexts += [{"__typename": "StatusContext", "context": name, "state": status["state"].upper(),
-                      "targetUrl": status.get("target_url")}
+                      "targetUrl": status.get("target_url"), "description": status.get("description"),
+                      "createdAt": status.get("created_at")}
                      for name, status in latest.items()]
         # A workflow run is unfinished while any of its jobs is.
         jobs = sorted(checks, key=lambda check: not check.get("conclusion"))
@@ -237,7 +239,8 @@ class Model:
                 raise Refused(f"No commit found for SHA: {m[1]}")
             if any(ord(c) > 0xFFFF for c in body["description"]):
                 raise Refused("Validation failed: Description doesn't accept 4-byte Unicode")
-            self.state["statuses"].setdefault(m[1], []).append(body)
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            self.state["statuses"].setdefault(m[1], []).append({**body, "created_at": now})
             return 201, body, {}
         if m := at(r"PUT pulls/(\d+)/merge"):
             if self.pull(m[1])["isMergeQueueEnabled"]:

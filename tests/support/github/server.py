@@ -5,9 +5,14 @@
 
 It shows what gh sends and prints. Its answers are a model of GitHub, not evidence about it.
 FOLDER/state.json is read anew, under a lock, for each request. Beside what model.py lists, it holds
-`calls`, the requests so far, and `triggers`. A trigger fires once, on the request after `skip` others
-whose name contains `on`. It may `run` a shell script, `set` parts of the state, and `fail` with a status
-and a `message`, before the request takes effect or `after`.
+`calls`, the requests so far, and `triggers`. A trigger has these keys:
+
+  on, skip        it fires on the request after `skip` others whose name contains `on`
+  times, seconds  it fires on that many such requests (one by default), or for that long from the first
+  run, set        a shell script to run, and parts of the state to replace
+  fail            a status to answer with, with `headers`, and a `message` or a whole `body`
+  drop            true: hang up without an answer; "body": hang up halfway through the answer
+  after           the request takes effect before it fails or is dropped
 """
 import contextlib
 import fcntl
@@ -18,6 +23,7 @@ import socketserver
 import subprocess
 import sys
 import threading
+import time
 from urllib.parse import urlsplit
 
 import queries
@@ -45,16 +51,31 @@ def overlay(state, changes):
             state[key] = value
 
 
+def is_due(trigger):
+    trigger["skip"] = trigger.get("skip", 0) - 1
+    if trigger["skip"] >= 0:
+        return False
+    if "seconds" in trigger:
+        return time.time() < trigger.setdefault("until", time.time() + trigger["seconds"])
+    return -trigger["skip"] <= trigger.get("times", 1)
+
+
 def fire(state, name):
     """Fires the triggers that are due, and gives the one that fails the request."""
     failing = None
     for trigger in (trigger for trigger in state["triggers"] if trigger["on"] in name):
-        trigger["skip"] = trigger.get("skip", 0) - 1
-        if trigger["skip"] == -1:
+        if is_due(trigger):
             subprocess.run(["sh", "-ec", trigger.get("run", "")], cwd=FOLDER, check=True, stdout=sys.stderr)
             overlay(state, trigger.get("set", {}))
-            failing = trigger if "fail" in trigger else failing
+            failing = trigger if "fail" in trigger or "drop" in trigger else failing
     return failing
+
+
+def failure(trigger):
+    """The status, the answer, its headers, and how the connection is dropped."""
+    status = trigger.get("fail", 200)
+    said = {"message": trigger.get("message") or http.HTTPStatus(status).phrase}
+    return status, trigger.get("body", said), trigger.get("headers", {}), trigger.get("drop")
 
 
 def respond(model, method, url, body):
@@ -65,9 +86,8 @@ def respond(model, method, url, body):
         name = method + " " + url.path.removeprefix(f"/repos/{REPO}/")
     model.state["calls"].append({"name": name, "body": body.get("variables", body)})
     failing = fire(model.state, name)
-    failure = failing and (failing["fail"], {"message": failing.get("message", http.HTTPStatus(failing["fail"]).phrase)}, {})
     if failing and not failing.get("after"):
-        return failure
+        return failure(failing)
     try:
         if is_graphql:
             answer = 200, {"data": queries.answer(model.root, body["query"], body.get("variables") or {})}, {}
@@ -76,7 +96,7 @@ def respond(model, method, url, body):
     except Refused as refused:
         said = {"message": refused.message}
         answer = (200, {"data": None, "errors": [said]}, {}) if is_graphql else (refused.status, said, {})
-    return failure or answer
+    return failure(failing) if failing else (*answer, None)
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -94,14 +114,17 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def serve(self):
         body = json.loads(self.read_body() or "{}")
         with opened() as model:
-            status, answer, headers = respond(model, self.command, urlsplit(self.path), body)
+            status, answer, headers, drop = respond(model, self.command, urlsplit(self.path), body)
+        self.close_connection = bool(drop)
+        if drop is True:
+            return
         data = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
         self.send_response(status)
         headers = {"Content-Type": "application/json; charset=utf-8", "Content-Length": len(data), **headers}
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(data[:len(data) // 2] if drop else data)
 
     do_GET = do_POST = do_PUT = do_PATCH = serve
 

@@ -30,17 +30,16 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
     lines.extend(policy.ignored_keys.iter().map(|key| format!("ignored: {key}")));
     ui.answer(&json, lines.iter().map(|said| line(said)).collect::<Vec<_>>().join("\n"));
 
+    let has_security_review = policy.gates.iter().any(|gate| gate.is_security());
     for key in &policy.ignored_keys {
-        let why = match key {
-            _ if key.ends_with(".paths") => {
-                "so it runs for every change. To leave it out for some paths, use `path_rules`"
-            }
-            _ if key.starts_with("path_rules[") && key.contains(".skip[") => {
-                "since it names no gate or verification that a rule may skip"
-            }
-            _ => continue,
+        let why = if key.starts_with("path_rules[") && key.contains(".skip[") {
+            "it names no gate or verification that a rule may skip"
+        } else if key.starts_with("security_required_") && !has_security_review {
+            "`security-review` is not in `gates`; add it there, or delete this key"
+        } else {
+            continue;
         };
-        ui.note(format_args!("warning: {} has no effect, {why}.", line(key)));
+        ui.note(format_args!("warning: {} has no effect, since {why}.", line(key)));
     }
     if source == Source::Builtin {
         ui.note("There is no policy, so no reviewer is configured. To write one: git gate init");

@@ -1,9 +1,10 @@
 //! The everyday commands, on a change that is still what a dialog showed.
 
+use crate::commands::merge::merge_marked;
 use git_gate_core::Result;
-use git_gate_flow::decisions::{Decision, decide};
-use git_gate_flow::land::merge::{Terms, merge_marked};
-use git_gate_flow::pr::Shown;
+use git_gate_core::next::Goal;
+use git_gate_flow::commands::decisions::{Decision, decide};
+use git_gate_flow::commands::pr::Shown;
 
 use crate::report::{self, Detail};
 use crate::ui::{Exit, Ui};
@@ -17,13 +18,16 @@ pub struct Args {
 
 pub fn merge(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = args.shown.parse::<Shown>()?.pin(ui.request(None)?)?;
-    Ok(report::show(&merge_marked(&request, &Terms::default())?, Detail::Screen, ui))
+    Ok(report::show(&merge_marked(request, Default::default())?, Detail::Screen, ui))
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = args.shown.parse::<Shown>()?.pin(ui.request(None)?)?;
     ui.stop_children_on_signal()?;
-    let report = git_gate_flow::run::run(&request, &Default::default())?;
+    let report = git_gate_flow::schedule::run(
+        &request.to(Goal { runs: true, ..Goal::default() }, None),
+        Default::default(),
+    )?;
     Ok(report::show(&report, Detail::Screen, ui))
 }
 

@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::pr::{self, Shown, Subject};
+use git_gate_flow::commands::pr::{self, Shown, Subject};
 
 use crate::output::Approved;
 use crate::ui::{Exit, Ui};

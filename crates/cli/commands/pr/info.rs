@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_flow::Project;
-use git_gate_flow::pr::{self, Facts, Subject};
+use git_gate_flow::commands::pr::{self, Facts, Subject};
 
 use crate::ui::{Exit, Ui};
 

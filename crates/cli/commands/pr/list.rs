@@ -1,5 +1,5 @@
 use git_gate_core::{Result, text};
-use git_gate_flow::pr;
+use git_gate_flow::commands::pr;
 
 use crate::output::{PullEntry, Pulls};
 use crate::ui::{Exit, Ui};

@@ -178,3 +178,10 @@ pub enum Severity {
     High,
     Critical,
 }
+
+impl Severity {
+    /// No rule turns a serious blocking finding into an advisory. Only a person can.
+    pub fn is_serious(self) -> bool {
+        self >= Self::High
+    }
+}

@@ -7,8 +7,10 @@ use crate::key::Key;
 use crate::{Code, Refusal, Result, text};
 
 impl Ledger {
-    /// Refuses a result of version 2 that is silent on one of its gate's open blockers.
+    /// Refuses a result that drops a FAIL which it was to correct, and one of version 2 that is
+    /// silent on one of its gate's open blockers.
     pub fn check_answers(&self, permit: &Permit, result: &ReviewResult) -> Result<()> {
+        self.check_correction(result)?;
         if result.answers.is_none() {
             return Ok(());
         }
@@ -20,7 +22,8 @@ impl Ledger {
             it.gate == &permit.gate
                 && self.may_close(permit, it.key)
                 && result.answer_for(it.key).is_none()
-                && !raises(result, it.key)
+                && !self.raises(result, it.key)
+                && !self.is_replaced_by_any_result(it.key, it.gate)
         });
         let unanswered = text::list(unanswered.map(|blocker| blocker.key));
         if !unanswered.is_empty() {
@@ -30,7 +33,7 @@ impl Ledger {
             );
         }
         let is_unknown = |answer: &&BlockerAnswer| {
-            !raises(result, &answer.component)
+            !blocks_on(result, &answer.component)
                 && self.earlier_findings(&answer.component, &permit.gate).is_none()
         };
         match result.open_answers().find(is_unknown) {
@@ -54,7 +57,7 @@ impl Ledger {
     pub(super) fn findings_with_open_answers(&self, result: &ReviewResult) -> Vec<Finding> {
         const STILL_OPEN: &str = "\n\nStill open: ";
         let mut findings = result.findings.clone();
-        for answer in result.open_answers().filter(|it| !raises(result, &it.component)) {
+        for answer in result.open_answers().filter(|it| !self.raises(result, &it.component)) {
             let earlier = self.earlier_findings(&answer.component, &result.gate);
             findings.extend(earlier.into_iter().flatten().map(|finding| {
                 let first_said = finding.explanation.split(STILL_OPEN).next().unwrap_or_default();
@@ -67,27 +70,38 @@ impl Ledger {
 
     /// The gate's own findings on an open key, or else another gate's from before this round.
     fn earlier_findings(&self, key: &Key, gate: &GateName) -> Option<&Vec<Finding>> {
-        let own = self.components.get(key).and_then(|it| it.claims.get(gate)).filter(|it| it.open);
+        let own = self.open_claim(key, gate);
         let mut inherited = self.generation.inherited.iter();
         let of_another = inherited.find(|((held, _), _)| held == key).map(|(_, said)| said);
         own.map(|claim| &claim.findings).or(of_another)
     }
+
+    /// Whether a blocking finding keeps the gate's claim on its key from closing. A dismissed one
+    /// says nothing of another defect that is open on that key.
+    pub(super) fn holds_key(&self, gate: &GateName, finding: &Finding) -> bool {
+        !self.is_covered(gate, finding) || self.is_dismissed(&finding.component, gate)
+    }
+
+    fn raises(&self, result: &ReviewResult, key: &Key) -> bool {
+        let mut on_key = result.findings.iter().filter(|it| it.blocks() && it.component == *key);
+        on_key.any(|finding| self.holds_key(&result.gate, finding))
+    }
+
+    /// Whether a result that does not block on `key` lets its claim close. Silence does so only in
+    /// version 1. A finding whose test passes is no silence.
+    pub(super) fn lets_close(&self, result: &ReviewResult, key: &Key) -> bool {
+        let answer = result.answer_for(key);
+        result.answers.is_none()
+            || self.raises(result, key)
+            || answer.is_some_and(|answer| answer.status != AnswerStatus::Open)
+    }
 }
 
-fn raises(result: &ReviewResult, key: &Key) -> bool {
+fn blocks_on(result: &ReviewResult, key: &Key) -> bool {
     result.findings.iter().any(|finding| finding.blocks() && finding.component == *key)
 }
 
 /// Whether the result says that the blocker on `key` is still there.
 pub(super) fn keeps_open(result: &ReviewResult, key: &Key) -> bool {
-    result.answer_for(key).map_or(raises(result, key), |it| it.status == AnswerStatus::Open)
-}
-
-/// Whether a result that does not block on `key` lets its claim close. Silence does so only in
-/// version 1. A finding whose test passes is no silence.
-pub(super) fn lets_close(result: &ReviewResult, key: &Key) -> bool {
-    let answer = result.answer_for(key);
-    result.answers.is_none()
-        || raises(result, key)
-        || answer.is_some_and(|answer| answer.status != AnswerStatus::Open)
+    result.answer_for(key).map_or(blocks_on(result, key), |it| it.status == AnswerStatus::Open)
 }

@@ -53,8 +53,9 @@ pub enum Ending {
     /// Recorded before the branch moves, so that no kill leaves a repair without its record.
     Accepted(Work),
     Failed(String),
-    /// The provider's usage limit stopped it. It does not count.
-    UsageLimit,
+    /// A limit, an outage or a fault of the machine stopped it. It does not count.
+    #[serde(rename = "usage-limit")]
+    Outage,
 }
 
 /// What an accepted attempt made.
@@ -170,7 +171,7 @@ impl Attempts {
                 self.charge(usage);
                 match ending {
                     Ending::Accepted(work) => self.used.add_tests(&work.edited_tests),
-                    Ending::UsageLimit => self.refund(),
+                    Ending::Outage => self.refund(),
                     Ending::Failed(_) => {}
                 }
                 if let Some(attempt) = self.all.iter_mut().rfind(|it| it.run == *run) {
@@ -206,6 +207,28 @@ impl Attempts {
 }
 
 impl Ledger {
+    /// The repairs of blockers that spent no cycle, after the first `earlier` attempts: those that
+    /// failed, and those of what only tools found.
+    pub fn free_repairs(&self, earlier: usize) -> usize {
+        let spent_a_cycle =
+            |head: &CommitId| self.repairs.iter().any(|it| it.head == *head && it.spent_cycle);
+        let own =
+            self.attempts.all.iter().skip(earlier).filter(|it| it.problem == Problem::Blockers);
+        own.filter(|it| match &it.ending {
+            Some(Ending::Accepted(work)) => !spent_a_cycle(&work.head),
+            Some(Ending::Failed(_)) => true,
+            Some(Ending::Outage) | None => false,
+        })
+        .count()
+    }
+
+    /// A run makes as many of those as there are cycles. Then only a new round's first try is left.
+    pub fn is_out_of_tries(&self, earlier: usize) -> bool {
+        let has_failed = self.attempts.all.last().is_some_and(|it| it.failure().is_some());
+        self.free_repairs(earlier) >= self.rules.max_repair_cycles.max(1) as usize
+            && (has_failed || !self.blockers().any(|it| it.costs_a_cycle()))
+    }
+
     pub fn max_attempts(&self) -> u32 {
         self.rules.max_repair_attempts.unwrap_or(MOST_ATTEMPTS)
     }

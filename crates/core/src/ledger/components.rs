@@ -1,4 +1,4 @@
-//! Defects: who claims them, which are dismissed, and which still block.
+//! Defects: who claims them, and which still block.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Ledger};
-use crate::footprint::Footprint;
 use crate::formats::Finding;
 use crate::id::{CommitId, Digest, GateName};
 use crate::key::Key;
@@ -20,6 +19,8 @@ pub struct Component {
     pub(super) design_passed: bool,
     /// Zero if it was imported.
     pub(super) first_raised: u32,
+    /// The origin of its first claim, which names it where its key is withheld.
+    pub(super) first_origin: Option<Digest>,
     /// For each open claim, every head that it has been raised on.
     pub(super) heads: BTreeMap<GateName, BTreeSet<CommitId>>,
 }
@@ -43,29 +44,6 @@ pub struct Claim {
     pub head: CommitId,
     /// The same in every ledger that the claim travels to.
     pub origin: Digest,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Dismissal {
-    pub key: Key,
-    /// Whose claims were open when it was made.
-    pub gates: BTreeSet<GateName>,
-    pub reason: String,
-    pub by: String,
-    /// The change's own lines in the key's file; `None` for a key that names no file.
-    pub lines: Option<String>,
-    #[serde(skip)]
-    pub lapsed: bool,
-}
-
-impl Dismissal {
-    pub(super) fn lines_of(key: &Key, footprint: &Footprint) -> Option<String> {
-        footprint.lines_in(footprint.file_of(key)?).map(str::to_owned)
-    }
-
-    fn survives(&self, footprint: &Footprint) -> bool {
-        self.lines.is_some() && self.lines == Self::lines_of(&self.key, footprint)
-    }
 }
 
 /// An open claim that counts: its gate is in the policy, and no dismissal covers it.
@@ -115,6 +93,10 @@ impl Ledger {
         self.live.iter().map(|key| (key, &self.components[key]))
     }
 
+    pub(super) fn open_claim(&self, key: &Key, gate: &GateName) -> Option<&Claim> {
+        self.components.get(key)?.claims.get(gate).filter(|claim| claim.open)
+    }
+
     pub fn open_keys(&self) -> BTreeSet<Key> {
         self.blockers().map(|blocker| blocker.key.clone()).collect()
     }
@@ -128,10 +110,6 @@ impl Ledger {
             .collect()
     }
 
-    pub fn standing_dismissals(&self) -> impl Iterator<Item = &Dismissal> {
-        self.dismissals.iter().filter(|dismissal| !dismissal.lapsed)
-    }
-
     /// The components that `diff-check`, or a gate with `security` in its name, has said anything about.
     pub fn security_keys(&self) -> BTreeSet<&Key> {
         let is_security =
@@ -142,24 +120,6 @@ impl Ledger {
         // A clearance brings a dismissal without its finding.
         let dismissed = self.dismissals.iter().filter(|it| it.gates.iter().any(is_security));
         claimed.map(|(key, _)| key).chain(advised).chain(dismissed.map(|it| &it.key)).collect()
-    }
-
-    pub fn is_dismissed(&self, key: &Key, gate: &GateName) -> bool {
-        self.dismissals_of(key).any(|dismissal| dismissal.gates.contains(gate))
-    }
-
-    pub(super) fn holds_dismissal(&self, dismissal: &Dismissal) -> bool {
-        self.dismissals_of(&dismissal.key).any(|held| held == dismissal)
-    }
-
-    fn dismissals_of(&self, key: &Key) -> impl Iterator<Item = &Dismissal> {
-        self.standing.get(key).into_iter().flatten().map(|index| &self.dismissals[*index])
-    }
-
-    /// Where the dismissals are that a generation with this footprint ends.
-    pub(super) fn lapsing(&self, footprint: &Footprint) -> Vec<usize> {
-        let standing = self.standing.values().flatten().copied();
-        standing.filter(|index| !self.dismissals[*index].survives(footprint)).collect()
     }
 
     /// By key. What two gates both said is given once.

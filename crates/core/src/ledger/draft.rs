@@ -11,6 +11,7 @@ mod proofs;
 mod skips;
 mod verdicts;
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 
 pub use moves::{Move, MoveOutcome, NoNewRound};
@@ -29,6 +30,8 @@ pub struct Draft {
     stamp: Stamp,
     /// The policy that the asker has read. A person can decide without one.
     policy: Option<policy::Read>,
+    /// The normalised paths of the reviewed head's files, if the asker has listed them.
+    files: BTreeSet<String>,
 }
 
 impl Deref for Draft {
@@ -51,7 +54,7 @@ struct Asked {
 
 impl Draft {
     pub fn new(ledger: Ledger, stamp: Stamp) -> Self {
-        Self { ledger, entries: Vec::new(), stamp, policy: None }
+        Self { ledger, entries: Vec::new(), stamp, policy: None, files: BTreeSet::new() }
     }
 
     pub fn open(id: LedgerId, identity: Identity, rules: Rules, stamp: Stamp) -> Self {
@@ -59,7 +62,7 @@ impl Draft {
         let to = step.expect("the table opens a ledger").to;
         let event = Event::Opened { id, identity, rules };
         let ledger = Ledger::opened(event.clone(), &stamp).expect("this is the opening event");
-        Self { ledger, entries: vec![Entry { event, to }], stamp, policy: None }
+        Self { entries: vec![Entry { event, to }], ..Self::new(ledger, stamp) }
     }
 
     pub fn finish(self) -> (Ledger, Vec<Entry>) {
@@ -145,7 +148,7 @@ impl Draft {
         } else {
             format!("{change} has been {state}, so nothing more is recorded for it")
         };
-        Refusal::new(Code::WrongState, message, self.next().to_string())
+        Refusal::new(Code::WrongState, message, self.hint().to_string())
     }
 
     fn start_generation(&mut self, target: Target, cause: Cause) {

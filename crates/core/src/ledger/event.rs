@@ -87,6 +87,8 @@ pub enum Event {
     PermitCancelled {
         token: Token,
         reason: String,
+        #[serde(default, skip_serializing_if = "is_unset")]
+        invalid_fail: Option<super::InvalidAnswer>,
     },
     GateRecorded {
         token: Token,
@@ -300,6 +302,9 @@ pub struct MergeAttempt {
     /// Its place among the changes that were tested together, if there were several.
     #[serde(default, skip_serializing_if = "crate::is_unset")]
     pub batch: Option<InBatch>,
+    /// No verification, CI check or test command had looked at it.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub untested: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

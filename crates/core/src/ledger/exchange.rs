@@ -7,8 +7,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::InvalidAnswer;
+use super::correction::OwedCorrection;
 use super::replay::Misfit;
 use super::{Cause, Claim, Dismissal, Escalation, Ledger, Record, Stamp, Target, Verification};
+use crate::formats::Finding;
 use crate::id::{ChangeId, Digest, GateName};
 use crate::key::Key;
 use crate::machine::State;
@@ -33,6 +36,9 @@ pub struct Travelling {
     pub claim: Claim,
     pub current: bool,
     pub survived: bool,
+    /// For the blocker that stands for an invalid FAIL.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub correction: Option<OwedCorrection>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -115,6 +121,9 @@ impl Ledger {
             claim: blocker.claim.clone(),
             current: blocker.current,
             survived: blocker.component.repaired && !blocker.component.design_passed,
+            correction: (self.invalid_fails.get(blocker.gate))
+                .filter(|_| *blocker.key == InvalidAnswer::key(blocker.gate))
+                .cloned(),
         });
         // Passing on an imported escalation would outlast its author's `resume`.
         let own = self.escalations.iter().filter(|escalation| !escalation.imported).cloned();
@@ -193,25 +202,7 @@ impl Ledger {
             self.start_imported_generation(round.number, round.target, stamp)?;
             self.generation.started = round.started;
         }
-        for Travelling { key, gate, mut claim, current, survived } in import.blockers {
-            self.seen.insert(claim.origin.clone());
-            self.generation.cut_short |= current;
-            let was_open = self.components.get(&key).is_some_and(|it| it.heads.contains_key(&gate));
-            let under_way = self.unspent_permits().find(|it| it.gate == gate && !was_open);
-            let unbriefed = under_way.map(|permit| (permit.token.clone(), key.clone()));
-            self.generation.unbriefed.extend(unbriefed);
-            let (number, head) = (self.generation.number, self.head().cloned());
-            let component = self.raise(key, &gate, &claim.head);
-            component.repaired |= survived;
-            let held = component.claims.get(&gate);
-            claim.strikes = claim.strikes.max(held.map_or(0, |held| held.strikes));
-            claim.generation = if current { number } else { 0 };
-            claim.open = true;
-            // An open claim at this generation's head is never traded for one about another head.
-            if current || !held.is_some_and(|held| held.open && Some(&held.head) == head.as_ref()) {
-                component.claims.insert(gate, claim);
-            }
-        }
+        import.blockers.into_iter().for_each(|blocker| self.take_blocker(blocker));
         self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
         self.escalations.extend(import.escalations);
         if let Some(head) = self.newest().map(|target| target.head.clone()) {
@@ -219,6 +210,52 @@ impl Ledger {
         }
         self.drop_proofs_without_tests();
         Ok(())
+    }
+
+    fn take_blocker(&mut self, blocker: Travelling) {
+        let copy = self.withheld_copy_of(&blocker).cloned();
+        let Travelling { key, gate, mut claim, mut current, survived, correction } = blocker;
+        if let Some(correction) = correction.filter(|_| self.owed_correction(&gate).is_none()) {
+            self.invalid_fails.insert(gate.clone(), correction);
+        }
+        self.seen.insert(claim.origin.clone());
+        self.generation.cut_short |= current;
+        let (number, head) = (self.generation.number, self.head().cloned());
+        if let Some(copy) = copy.and_then(|key| self.components.get_mut(&key)) {
+            current |= copy.claims[&gate].generation == number;
+            copy.close(&gate);
+        }
+        let held = self.open_claim(&key, &gate).cloned();
+        let under_way = self.unspent_permits().find(|it| it.gate == gate && held.is_none());
+        let unbriefed = under_way.map(|permit| (permit.token.clone(), key.clone()));
+        self.generation.unbriefed.extend(unbriefed);
+        let (raised_on, origin) = (claim.head.clone(), claim.origin.clone());
+        let earlier = self.components.get(&key).and_then(|it| it.claims.get(&gate));
+        claim.strikes = claim.strikes.max(earlier.map_or(0, |earlier| earlier.strikes));
+        claim.generation = if current { number } else { 0 };
+        claim.open = true;
+        let claim = match held {
+            // An open claim at this generation's head is never traded for one about another head.
+            Some(held) if !current && Some(&held.head) == head.as_ref() => {
+                self.with_stricter_findings(&gate, held, claim)
+            }
+            Some(held) => self.with_stricter_findings(&gate, claim, held),
+            None => claim,
+        };
+        let component = self.raise(key, &gate, &raised_on);
+        component.repaired |= survived;
+        component.first_origin.get_or_insert(origin);
+        component.claims.insert(gate, claim);
+    }
+
+    /// Of two claims on one key only one is kept, and no dismissal of it may hide the other's findings.
+    fn with_stricter_findings(&self, gate: &GateName, mut kept: Claim, other: Claim) -> Claim {
+        let counts = |finding: &Finding| !self.is_covered(gate, finding);
+        let worst = kept.findings.iter().filter(|it| counts(it)).map(|it| it.severity).max();
+        let stricter =
+            other.findings.into_iter().filter(|it| counts(it) && Some(it.severity) > worst);
+        kept.findings.extend(stricter);
+        kept
     }
 
     pub(super) fn take_clearance(
@@ -282,7 +319,8 @@ impl Ledger {
         self.escalations.retain(|escalation| !resumed.contains(&escalation.origin));
         self.seen.extend(resumed.iter().cloned());
         self.resumed.extend(resumed);
-        for dismissal in dismissals {
+        let renamed: Vec<_> = dismissals.iter().flat_map(|it| self.under_own_keys(it)).collect();
+        for dismissal in dismissals.into_iter().chain(renamed) {
             if !self.holds_dismissal(&dismissal) {
                 self.decisions.push((
                     stamp.clone(),

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Ledger, Record};
 use crate::footprint::Footprint;
-use crate::formats::{Finding, Severity};
-use crate::id::{BranchName, CommitId, Digest, GateName, Token};
+use crate::formats::Finding;
+use crate::id::{BranchName, CommitId, Digest, GateName, Token, TreeId};
 use crate::key::Key;
 use crate::policy::SecurityDecision;
 
@@ -21,6 +21,16 @@ pub struct Target {
     pub base: BranchName,
     pub merge_base: CommitId,
     pub footprint: Arc<Footprint>,
+    /// The diff that is reviewed, where its lines are not those from `merge_base` to `head`.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub landing: Option<LandingDiff>,
+}
+
+/// From the base's tip to the tree that would land.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LandingDiff {
+    pub base_tip: CommitId,
+    pub tree: TreeId,
 }
 
 impl Target {
@@ -124,24 +134,31 @@ impl Ledger {
         if self.reviewed.contains_key(gate) { Scope::ScopeFrozen } else { Scope::FullAuthority }
     }
 
-    /// Whether frozen scope turns this blocking finding into an advisory.
-    pub(super) fn is_out_of_scope(&self, gate: &GateName, finding: &Finding) -> bool {
+    /// Whether frozen scope turns this blocking finding into an advisory. `files` are normalised
+    /// paths that the head is known to have.
+    pub(super) fn is_out_of_scope(
+        &self,
+        gate: &GateName,
+        finding: &Finding,
+        files: &BTreeSet<String>,
+    ) -> bool {
         let (Some(reviewed), Some(target)) = (self.reviewed.get(gate), &self.generation.target)
         else {
             return false;
         };
         let key = &finding.component;
-        // Only earlier rounds count, so that the order in which gates record changes nothing.
-        let known =
-            self.components.get(key).is_some_and(|it| it.first_raised < self.generation.number);
-        let file = target.footprint.file_of(key).or_else(|| reviewed.file_of(key));
-        let in_new_work =
-            file.is_some_and(|file| target.footprint.lines_in(file) != reviewed.lines_in(file));
-        !(known
-            || in_new_work
+        let always_blocks = finding.severity.is_serious()
             || finding.regression
-            || finding.severity == Severity::Critical
             || gate.is_security()
-            || self.rules.kind(gate) == Kind::Tool)
+            || self.rules.kind(gate) == Kind::Tool;
+        let names_a_file =
+            target.footprint.file_of(key).is_some() || key.paths().any(|it| files.contains(it));
+        let is_in_new_work = || target.footprint.differences(reviewed).any(|it| key.may_name(it));
+        // Only earlier rounds count, so that the order in which gates record changes nothing.
+        let is_known = || {
+            let mut earlier = self.components.iter();
+            earlier.any(|(old, it)| it.first_raised < self.generation.number && old.may_equal(key))
+        };
+        !always_blocks && names_a_file && !is_in_new_work() && !is_known()
     }
 }

@@ -98,7 +98,7 @@ impl Ledger {
     pub(super) fn holds_a_blocker(&self, permit: &Permit) -> bool {
         let mut findings =
             permit.result().into_iter().flat_map(|result| self.findings_with_open_answers(result));
-        findings.any(|it| it.blocks() && !self.is_dismissed(&it.component, &permit.gate))
+        findings.any(|it| it.blocks() && !self.is_covered(&permit.gate, &it))
     }
 
     /// Why a permit at this stage cannot do what was asked, and what it can do.

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Design, Ledger, Scope};
+use super::{Design, Kind, Ledger, Scope};
 use crate::formats::{Finding, Verdict};
 use crate::id::{BranchName, CommitId, GateName, PrNumber};
 use crate::key::Key;
@@ -67,19 +67,19 @@ pub enum SecurityStatus {
 }
 
 /// What to do next: in words, and as a command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Next {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hint {
     pub advice: String,
     pub command: Option<String>,
 }
 
-impl Next {
+impl Hint {
     pub fn new(advice: impl Into<String>, command: impl Into<String>) -> Self {
         Self { advice: advice.into(), command: Some(command.into()) }
     }
 }
 
-impl fmt::Display for Next {
+impl fmt::Display for Hint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.advice)?;
         self.command.iter().try_for_each(|command| write!(f, ": {command}"))
@@ -99,7 +99,7 @@ impl Ledger {
             branch: self.identity.branch.clone(),
             state: self.state,
             next_action: if self.state == State::Repair { State::Review } else { self.state },
-            next_command: self.next().command,
+            next_command: self.hint().command,
             review_generation: self.generation.number,
             generation_head: self.head().cloned(),
             next_scope_mode: widest.unwrap_or(Scope::FullAuthority),
@@ -132,6 +132,22 @@ impl Ledger {
         !self.repairs.is_empty()
     }
 
+    /// Whether the round under review still owes that verdict.
+    pub fn lacks_diff_check(&self) -> bool {
+        let gate = GateName::diff_check();
+        self.state == State::Review && self.missing_gates().any(|missing| *missing == gate)
+    }
+
+    /// Whether reviewers have passed this round, and only what costs nothing may be left of it.
+    pub(super) fn is_reviewed_but_for_diff_check(&self) -> bool {
+        let is_undecided =
+            |gate: &GateName| gate.is_security() && self.generation.security.is_none();
+        self.lacks_diff_check()
+            && self.blockers().next().is_none()
+            && self.generation.verdicts.values().any(|record| record.kind == Kind::Reviewer)
+            && self.missing_gates().all(|it| *it == GateName::diff_check() || is_undecided(it))
+    }
+
     pub fn security_status(&self) -> SecurityStatus {
         match &self.generation.security {
             _ if !self.rules.has_security_review() => SecurityStatus::NotConfigured,
@@ -141,23 +157,23 @@ impl Ledger {
         }
     }
 
-    pub fn next(&self) -> Next {
+    pub fn hint(&self) -> Hint {
         let (run, change) = (self.change().run_command(), self.change().word());
         match self.state {
-            State::Review => Next::new("finish the review", run),
-            State::Repair if self.rules.require_repair_report => Next::new(
+            State::Review => Hint::new("finish the review", run),
+            State::Repair if self.rules.require_repair_report => Hint::new(
                 "commit a repair, then report it",
                 format!("git gate ledger record-repair {change} --report FILE"),
             ),
-            State::Repair => Next::new("commit a repair, then run", run),
+            State::Repair => Hint::new("commit a repair, then run", run),
             State::Redesign => {
-                Next::new("write a plan for what survived, then run", format!("{run} --plan FILE"))
+                Hint::new("write a plan for what survived, then run", format!("{run} --plan FILE"))
             }
             State::EscalateHuman => {
-                Next::new("a person must decide", format!("git gate ledger handoff {change}"))
+                Hint::new("a person must decide", format!("git gate ledger handoff {change}"))
             }
-            State::GatesClear => Next::new("verify and merge", format!("{run} --merge")),
-            State::Merged | State::Closed => Next {
+            State::GatesClear => Hint::new("verify and merge", format!("{run} --merge")),
+            State::Merged | State::Closed => Hint {
                 advice: format!("nothing is left to do: it is {}", self.state),
                 command: None,
             },

@@ -151,7 +151,7 @@ impl Ledger {
     pub(super) fn test_counts(&self, test: &ProvenTest) -> bool {
         self.rules.reproduce.is_some()
             && self.rules.gates.contains_key(&test.gate)
-            && !self.is_dismissed(test.key(), &test.gate)
+            && !self.is_covered(&test.gate, &test.finding)
     }
 
     /// Every test that is known for this key: those that have proven it, or else those of its
@@ -242,7 +242,7 @@ impl Ledger {
     pub(super) fn is_worth_running(&self, gate: &GateName, finding: &Finding) -> bool {
         let key = &finding.component;
         let may_replace = || self.unmet_tests(key, gate).next().is_some();
-        !self.is_dismissed(key, gate) && (finding.blocks() || may_replace())
+        !self.is_covered(gate, finding) && (finding.blocks() || may_replace())
     }
 
     /// The claim's proven tests that are not known to pass on this round's head.

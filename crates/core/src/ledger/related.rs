@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{EditedTest, Ledger, ProvenTest};
-use crate::footprint::Footprint;
+use super::{EditedTest, Ledger, ProvenTest, Target};
+use crate::Result;
+use crate::footprint::{ChangedLines, Footprint};
 use crate::id::{ChangeId, CommitId};
 
 /// For each head on which a test proved a blocker, or from which a repair edited a test, the heads
@@ -17,8 +18,9 @@ pub struct Overlap {
     pub same_name: bool,
     /// The live branch's reflog says that it had the ledger's name.
     pub renamed: bool,
-    pub same_head: bool,
-    /// The live head contains a head that the ledger has held.
+    /// The live change has the ledger's head, or changes exactly the same lines.
+    pub same_work: bool,
+    /// The live head contains a head that the ledger has held, or that head's patch.
     pub contains_a_head: bool,
     /// What the ledger's own commits change, as far as the live head has them. `None` if it has none.
     pub shared: Option<Footprint>,
@@ -42,6 +44,63 @@ pub enum Held {
 }
 
 impl Ledger {
+    /// Whether it has something that another change with the same patch must not escape.
+    pub fn is_unsettled(&self) -> bool {
+        (self.state.is_open() || self.replaced)
+            && (self.blockers().next().is_some()
+                || !self.escalations.is_empty()
+                || self.design_cap_reached())
+    }
+
+    /// What one of its versions changes, if `other` has those lines in every file, or in the file
+    /// of a blocker.
+    pub fn patch_in(&self, other: &Footprint) -> Option<&Footprint> {
+        let mut versions = self.versions.iter().rev().map(|it| &*it.footprint);
+        versions.find(|own| self.is_enough(own, |file| own.has_same_lines(other, file)))
+    }
+
+    /// As [`Self::patch_in`], where `other` may change more lines in those files. `read` gives the
+    /// lines of a version, if the clone still has it.
+    pub fn patch_among(
+        &self,
+        (footprint, other): (&Footprint, &ChangedLines),
+        read: impl Fn(&Target) -> Result<Option<ChangedLines>>,
+    ) -> Result<Option<&Footprint>> {
+        for version in self.versions.iter().rev() {
+            let own = &*version.footprint;
+            if self.is_enough(own, |file| footprint.lines_in(file).is_some())
+                && let Some(lines) = read(version)?
+                && self.is_enough(own, |file| {
+                    own.has_same_lines(footprint, file) || lines.are_among(other, file)
+                })
+            {
+                return Ok(Some(own));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_enough(&self, own: &Footprint, is_taken: impl Fn(&str) -> bool) -> bool {
+        (own.files().next().is_some() && own.files().all(&is_taken))
+            || self.blockers().filter_map(|it| own.file_of(it.key)).any(is_taken)
+    }
+
+    pub fn has_changed_a_file_of(&self, other: &Footprint) -> bool {
+        self.versions.iter().any(|it| it.footprint.shares_a_file_with(other))
+    }
+
+    /// Whether `other` changes exactly the lines that this change does now.
+    pub fn has_same_patch(&self, other: &Footprint) -> bool {
+        let mut targets = self.generation.target.iter().chain(&self.generation.moved_to);
+        targets.any(|it| it.footprint.is_part_of(other) && other.is_part_of(&it.footprint))
+    }
+
+    pub(super) fn note_version(&mut self, target: &Target) {
+        self.note_head(&target.head);
+        self.versions.pop_if(|last| last.footprint == target.footprint);
+        self.versions.push(target.clone());
+    }
+
     /// A squash or a rebase keeps the files, and a reword or an added commit keeps the commits.
     pub fn shares_work(&self, overlap: &Overlap) -> bool {
         let mut targets = self.generation.target.iter().chain(&self.generation.moved_to);
@@ -65,7 +124,7 @@ impl Ledger {
         }
         // While it goes on, work on top of it is another change, in a stack.
         let follows = overlap.same_name || overlap.renamed || overlap.shared.is_some();
-        (overlap.same_head && !overlap.same_name) || (follows && !overlap.goes_on_beside)
+        (overlap.same_work && !overlap.same_name) || (follows && !overlap.goes_on_beside)
     }
 
     /// The commits about whose tests another change must ask this ledger, if it would land them.

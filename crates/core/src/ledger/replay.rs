@@ -61,12 +61,14 @@ impl Ledger {
             updated: stamp.time,
             tests: Default::default(),
             later_heads: Default::default(),
+            versions: Vec::new(),
             granted_cycles: 0,
             design_failures: 0,
             repair_pending_review: false,
             live: BTreeSet::new(),
             standing: BTreeMap::new(),
             advisories: BTreeMap::new(),
+            invalid_fails: BTreeMap::new(),
             reviewed: BTreeMap::new(),
             last_seen: BTreeMap::new(),
             verifications: BTreeMap::new(),
@@ -128,7 +130,10 @@ impl Ledger {
             Event::PermitCompleted { token, receipt, result, usage } => {
                 *self.stage(&token)? = Stage::Completed { receipt, result, usage };
             }
-            Event::PermitCancelled { token, .. } => self.spend(&token, Stage::Cancelled)?,
+            Event::PermitCancelled { token, invalid_fail, .. } => {
+                self.spend(&token, Stage::Cancelled)?;
+                invalid_fail.map(|fail| self.take_invalid_fail(&token, fail)).transpose()?;
+            }
             Event::GateRecorded { token, record } => {
                 let result = self.consume(&token)?;
                 self.take_summary(&result);
@@ -144,7 +149,7 @@ impl Ledger {
             Event::ReviewAsked => self.generation.tests.failing.clear(),
             Event::Moved { target, .. } => {
                 self.marker = None;
-                self.note_head(&target.head);
+                self.note_version(&target);
                 // In this state, any move that is not kept is followed by a new generation.
                 self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
                 self.generation.moved_to = Some(target);
@@ -227,7 +232,7 @@ impl Ledger {
         cause: Cause,
         stamp: &Stamp,
     ) {
-        self.note_head(&target.head);
+        self.note_version(&target);
         let open = self.open_keys();
         self.live.retain(|key| {
             let component = self.components.get_mut(key).expect("a live key has a component");

@@ -75,6 +75,11 @@ impl Rules {
         }
     }
 
+    /// A ledger that an earlier version wrote may lack `diff-check` under the same digest.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.digest == other.digest && self.gates.keys().eq(other.gates.keys())
+    }
+
     /// A gate that has left the policy counts as a reviewer, the dearer kind.
     pub fn kind(&self, gate: &GateName) -> Kind {
         self.gates.get(gate).map_or(Kind::Reviewer, |gate| gate.kind)

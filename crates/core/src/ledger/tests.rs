@@ -1,10 +1,12 @@
 mod attempts;
 mod change;
+mod corrections;
 mod exchange;
 mod findings;
 mod gates;
 mod green;
 mod moves;
+mod night;
 mod oracle;
 mod permits;
 mod proof_properties;
@@ -12,6 +14,8 @@ mod proofs;
 mod properties;
 mod requests;
 mod standing;
+mod upgrades;
+mod withheld;
 
 use self::change::{Change, gate, key, result};
 use super::*;

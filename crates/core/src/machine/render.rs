@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::State;
-use super::table::{Row, SETTLE, TABLE, To, Trigger};
+use super::table::{SETTLE, TABLE, To, Trigger};
+use crate::next::{self, Rule};
 use crate::text::{list, wire_name};
 
-fn from_text(row: &Row) -> String {
-    match row.from {
+fn states_text(states: &[State]) -> String {
+    match states {
         [] => "(none)".to_owned(),
         states if states == State::OPEN => "any open state".to_owned(),
         states => list(states),
@@ -32,12 +33,21 @@ pub fn table_text() -> String {
         vec!["| From | Event | Guard | To |".to_owned(), "|---|---|---|---|".to_owned()];
     lines.extend(TABLE.iter().map(|row| {
         let events = list(row.triggers.iter().map(wire_name));
-        format!("| {} | {events} | {} | {} |", from_text(row), row.guard.text, to_text(row.to))
+        format!(
+            "| {} | {events} | {} | {} |",
+            states_text(row.from),
+            row.guard.text,
+            to_text(row.to)
+        )
     }));
     let preface =
         "\nThe first row that matches wins. `settle` stands for these rows, in this order:\n";
     lines.extend([preface, "| Guard | To |", "|---|---|"].map(str::to_owned));
     lines.extend(SETTLE.iter().map(|(guard, to)| format!("| {} | {} |", guard.text, to_text(*to))));
+    let preface = "\nWhat comes next for a change. Again the first row that holds wins:\n";
+    lines.extend([preface, "| In | When | Next |", "|---|---|---|"].map(str::to_owned));
+    let rule = |it: &Rule| format!("| {} | {} | {} |", states_text(it.states), it.when, it.next);
+    lines.extend(next::rules().iter().map(rule));
     lines.join("\n")
 }
 
@@ -45,6 +55,8 @@ pub fn table_text() -> String {
 pub struct Table {
     transitions: Vec<Transition>,
     settle: Vec<Settle>,
+    /// What comes next for a change.
+    next: Vec<Rule>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -67,7 +79,7 @@ pub fn table_json() -> Table {
         Transition { from: row.from, events: row.triggers, guard, to: to_text(row.to) }
     });
     let settle = SETTLE.iter().map(|(guard, to)| Settle { guard: guard.text, to: to_text(*to) });
-    Table { transitions: rows.collect(), settle: settle.collect() }
+    Table { transitions: rows.collect(), settle: settle.collect(), next: next::rules() }
 }
 
 /// Rows that leave the state as it is are left out, and rows for any open state are drawn once.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::fault::{self, Checked, Fault, each, given, near_miss};
 use super::routing::Models;
 use super::written::{self, Entry, Execution, Fallback, Llm, Named, OneOrMany};
-use super::{Api, Format, Level, Preset, Reviewer, Route};
+use super::{Api, Format, Level, Policy, Preset, Reviewer, Route};
 use crate::id::GateName;
 
 const REVIEW_TIME: Duration = Duration::from_secs(30 * 60);
@@ -31,8 +31,17 @@ pub(super) fn read(
     let mut chains = Chains::new();
     for (name, written) in entries {
         let at = format!("reviewers.{name}");
+        if name.eq_ignore_ascii_case(GateName::DIFF_CHECK) {
+            let why = "it is built in and always runs; give your own tool a gate of another name";
+            return Err(Fault::new(&at, why));
+        }
         let Some(gate) = reviewed.iter().find(|gate| gate.as_str() == name) else {
             near_miss(&at, &name, bare.iter().copied())?;
+            if !fault::is_marked_as_unused(&name) {
+                let why =
+                    "it is not in `gates`, so it would never run; list it there, or delete it";
+                return Err(Fault::new(&at, why));
+            }
             ignored.push(at);
             continue;
         };
@@ -61,6 +70,15 @@ pub(super) fn read(
         }
     }
     Ok((gates, chains, models))
+}
+
+/// It runs whether or not `gates` lists it.
+pub(super) fn add_diff_check(policy: &mut Policy) {
+    let gate = GateName::diff_check();
+    if !policy.gates.contains(&gate) {
+        policy.gates.insert(0, gate.clone());
+        policy.reviewers.insert(gate, vec![plain(Route::DiffCheck)]);
+    }
 }
 
 fn gate_names(

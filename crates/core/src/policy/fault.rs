@@ -27,14 +27,18 @@ impl Fault {
     }
 }
 
+/// By convention, such a key holds anchors or belongs to another tool.
+pub(super) fn is_marked_as_unused(key: &str) -> bool {
+    key.starts_with("x-") || key.starts_with('.')
+}
+
 /// Refuses `written` if it looks like a misspelling of one of `ours`.
 pub(super) fn near_miss<'a>(
     at: &str,
     written: &str,
     ours: impl IntoIterator<Item = &'a str>,
 ) -> Checked<()> {
-    // By convention, these hold anchors or belong to another tool.
-    if written.starts_with("x-") || written.starts_with('.') || written.len() > MAX_NAME {
+    if is_marked_as_unused(written) || written.len() > MAX_NAME {
         return Ok(());
     }
     let letters = |key: &str| key.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");

@@ -37,6 +37,17 @@ impl Outline {
         if let Shape::List(items) = &self.shape { items } else { &[] }
     }
 
+    /// Whether nothing, a null or only spaces are written.
+    pub fn is_blank(&self) -> bool {
+        matches!(&self.shape, Shape::Scalar(text) if text.trim().is_empty())
+    }
+
+    /// The first such key, at any depth.
+    pub fn find_key(&self, is_wanted: &impl Fn(&str) -> bool) -> Option<&str> {
+        let own = self.entries().iter().map(|(key, _)| key.as_str()).find(|key| is_wanted(key));
+        own.or_else(|| self.children("").find_map(|(_, child)| child.find_key(is_wanted)))
+    }
+
     /// The value as one text, with lists joined by commas.
     pub fn flat(&self) -> String {
         let parts: Vec<_> = match &self.shape {
@@ -94,7 +105,7 @@ impl Outline {
     }
 }
 
-fn join(at: &str, key: &str) -> String {
+pub(super) fn join(at: &str, key: &str) -> String {
     let key = text::clip(key, 100);
     if at.is_empty() { key } else { format!("{at}.{key}") }
 }

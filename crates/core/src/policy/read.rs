@@ -10,7 +10,7 @@ use serde_saphyr::{
 use super::fault::{Checked, Fault};
 use super::outline::Outline;
 use super::written::File;
-use super::{LIMIT, Policy, resolve};
+use super::{LIMIT, Policy, lost_checks, resolve};
 use crate::{Code, Refusal, Result, text};
 
 const HINT: &str = "fix it, then run `git gate policy validate`";
@@ -68,7 +68,9 @@ fn read(yaml: &str, outline: &Outline) -> Checked<Policy> {
     let known = serde_json::to_value(&file).expect("our types have string keys");
     let mut ignored = vec![];
     outline.unknown_keys(&known, "", &mut ignored)?;
-    resolve::policy(file, Some(outline), ignored)
+    let mut policy = resolve::policy(file, Some(outline), ignored)?;
+    policy.ignored_keys.extend(lost_checks::unused_triggers(outline, &policy.gates));
+    lost_checks::refuse(outline, &known).map(|()| policy)
 }
 
 /// The budget counts what aliases expand to, so a small file cannot stand for a huge one.

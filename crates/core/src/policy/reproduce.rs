@@ -5,10 +5,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Policy;
 use super::fault::{self, Checked, Fault, each};
-use super::{Policy, Reviewer, Route};
-use crate::formats::ResultVersion;
-use crate::id::{Digest, GateName};
+use crate::id::Digest;
 
 const TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
@@ -52,15 +51,5 @@ impl Policy {
     /// Changes with all in the policy that a test's outcome depends on.
     pub fn reproduce_digest(&self) -> Option<Digest> {
         self.reproduce.as_ref().map(|it| self.digest_of(&(&self.setup, &it.run, &it.env)))
-    }
-
-    /// The version of the result that this reviewer is asked for. Either version is accepted.
-    pub fn result_version(&self, gate: &GateName, reviewer: &Reviewer) -> ResultVersion {
-        let is_model = matches!(reviewer.route, Route::Preset(_) | Route::Api(_));
-        // A plan has no blockers of its own to answer, and no code to test.
-        let has_use = !gate.is_design() && !reviewer.route.is_tool();
-        let is_second = has_use && (is_model || self.reproduce.is_some());
-        let default = if is_second { ResultVersion::V2 } else { ResultVersion::V1 };
-        reviewer.result_version.unwrap_or(default)
     }
 }

@@ -110,9 +110,12 @@ pub(super) fn policy(
         path_rules,
         publish_findings: file.publish_findings.unwrap_or_default(),
         land_batch: fault::positive("land_batch", file.land_batch)?,
-        refuses_outside_reviews: file.outside_reviews == Some(false),
+        refuses_outside_reviews: file.outside_reviews != Some(true),
+        written_refusal: file.outside_reviews.map(|takes_them| !takes_them),
     };
     policy.digest = Digest::of_json(&policy);
+    // After the digest, so that stored clearances still match it.
+    chains::add_diff_check(&mut policy);
     Ok(policy)
 }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::formats::ResultVersion;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Reviewer {
     pub route: Route,
@@ -12,7 +14,14 @@ pub struct Reviewer {
     /// The largest diff that it is sent, where the policy sets one.
     pub max_diff_bytes: Option<u64>,
     #[serde(skip_serializing_if = "crate::is_unset")]
-    pub result_version: Option<crate::formats::ResultVersion>,
+    pub result_version: Option<ResultVersion>,
+}
+
+impl Reviewer {
+    /// The version of the result that it is asked for. Either version is accepted.
+    pub fn asked_version(&self) -> ResultVersion {
+        self.result_version.unwrap_or(ResultVersion::V2)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

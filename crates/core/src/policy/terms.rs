@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{MergeMethod, NamedCommand, Policy};
 use crate::id::BranchName;
+use crate::ledger::{Hint, Identity};
+use crate::{Code, Refusal, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Terms {
@@ -40,6 +42,42 @@ pub enum Unmet {
         evidence: Vec<String>,
         approvals: Vec<String>,
     },
+}
+
+impl Unmet {
+    /// Why the change does not land, and what would let it.
+    pub fn explain(&self, Identity { change, base, .. }: &Identity) -> (String, Hint) {
+        let (evidence, approvals) = match self {
+            Self::Missing { evidence, approvals } => (evidence, approvals),
+            Self::Forbidden(why) => {
+                let advice = "change merge_guard in the policy, or merge into another base";
+                return (
+                    why.clone(),
+                    Hint::new(advice, format!("{} --base BRANCH", change.run_command())),
+                );
+            }
+        };
+        let names = approvals.iter().map(|it| format!("the approval {it}"));
+        let names = text::list(names.chain(evidence.iter().map(|it| format!("the evidence {it}"))));
+        let flags = evidence.iter().map(|it| format!(" --evidence {}=FILE", text::shell(it)));
+        let flags =
+            flags.chain(approvals.iter().map(|it| format!(" --approval {}", text::shell(it))));
+        let command = change.land_command() + &flags.collect::<String>();
+        (
+            format!("it needs {names} before a merge into {base}"),
+            Hint::new("a person gives what is missing", command),
+        )
+    }
+
+    pub fn refusal(&self, identity: &Identity) -> Refusal {
+        let code = if matches!(self, Self::Forbidden(_)) {
+            Code::MergeForbidden
+        } else {
+            Code::AttestationMissing
+        };
+        let (why, hint) = self.explain(identity);
+        Refusal::new(code, why, hint.to_string())
+    }
 }
 
 impl Terms {

@@ -1,3 +1,4 @@
+mod lost_checks;
 mod path_rules;
 mod reading;
 mod reviewers;

@@ -1,4 +1,4 @@
-//! The policy file as it is written. Every key may be left out, or left empty.
+//! The policy file as it is written. Every key may be left out.
 //!
 //! Serialising these types gives the keys that we know, and their doc comments become the
 //! descriptions in the JSON Schema.
@@ -37,11 +37,11 @@ pub(crate) struct File {
     pub(super) production_branch: Option<String>,
     pub(super) merge_to_integration: Option<MergeMethod>,
     pub(super) merge_to_production: Option<MergeMethod>,
-    /// The reviews that a change must pass. Empty: code-review and security-review.
+    /// The reviews that a change must pass, besides diff-check. Empty: code-review and security-review.
     pub(super) gates: List,
     /// Who reviews each gate. In a list, the next is tried after an error.
     pub(super) reviewers: Named<OneOrMany<Entry>>,
-    /// With `false`, a verdict cannot be typed in for a gate that names a program.
+    /// With `true`, a verdict can be typed in for a gate that names a program.
     pub(super) outside_reviews: Option<bool>,
     /// Who repairs a change under `--repair`.
     pub(super) implementer: Option<Entry>,

@@ -1,16 +1,15 @@
 //! Notices that a change has ended: by a run that died, or by someone else.
 
 use git_gate_core::Result;
-use git_gate_core::id::ChangeId;
-use git_gate_core::ledger::{Ledger, Target};
+use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::ledger::{Identity, Ledger, MergeAttempt, Target};
 use git_gate_core::machine::State;
-use git_gate_forge::{Forge, Outcome, Pull, PullState};
+use git_gate_forge::{Outcome, Pull, PullState};
 use git_gate_repo::environment;
-use git_gate_repo::history::MergedTree;
 use jiff::Timestamp;
 
 use super::stack::has_landed;
-use super::{Subject, Writer};
+use super::{Span, Subject, Writer};
 use crate::Project;
 
 /// The ledger, if a person has closed it since this command started.
@@ -28,7 +27,6 @@ pub(super) fn closed_meanwhile(
 /// is a new change, and `subject` becomes that.
 pub(super) fn already_merged(
     project: &Project,
-    forge: &dyn Forge,
     subject: &mut Subject,
     writer: Writer<'_>,
 ) -> Result<Option<Ledger>> {
@@ -48,7 +46,7 @@ pub(super) fn already_merged(
         _ => return Ok(None),
     };
     if ledger.state.is_open() {
-        settle_if_merged(project, forge, &mut ledger, pull, writer.recording(records))?;
+        settle_if_merged(project, &mut ledger, pull, writer.recording(records))?;
     }
     let Some(merge) = ledger.merge.as_ref().filter(|_| is_merged || pull.is_none()) else {
         return Ok(None);
@@ -73,26 +71,49 @@ pub(super) fn already_merged(
     Ok(is_over.then_some(ledger))
 }
 
+/// For a branch that has no ledger: one that says it was merged, if the base has all its work
+/// from a squash or a rebase by hand. It holds no verdict, and is not stored.
+pub(super) fn merged_without_gate(
+    project: &Project,
+    identity: &Identity,
+    head: &CommitId,
+    writer: Writer<'_>,
+) -> Result<Option<Ledger>> {
+    let (repo, span) = (&project.repo, Span::new(project, identity, head.clone())?);
+    let base_tip = &span.base_tip;
+    let Some(fork) = repo.merge_base(base_tip, head)? else { return Ok(None) };
+    let work = repo.diff(&fork, head)?;
+    if work.is_empty()
+        || span.merged_into(repo, base_tip)?.clean() != Some(&repo.tree_of(base_tip)?)
+    {
+        return Ok(None);
+    }
+    let commit = repo.last_to_change(base_tip, &work.paths().collect::<Vec<_>>())?;
+    let mut ledger = project.store.preview_opened(identity, &project.rules)?;
+    writer.recording(false).write(&mut ledger, |draft| draft.record_merged(head, commit))?;
+    Ok(Some(ledger))
+}
+
 /// Ends an open ledger if its change has been merged.
 pub(crate) fn settle_if_merged(
     project: &Project,
-    forge: &dyn Forge,
     ledger: &mut Ledger,
     pull: Option<&Pull>,
     writer: Writer<'_>,
 ) -> Result<()> {
     let outcome =
-        pull.map_or_else(|| branch_outcome(project, forge, ledger), |pull| Ok(pull.outcome()))?;
+        pull.map_or_else(|| branch_outcome(project, ledger), |pull| Ok(pull.outcome()))?;
     let Outcome::Merged { head, commit } = outcome else { return Ok(()) };
     writer.write(ledger, |draft| draft.record_merged(&head, commit))
 }
 
 /// Only the reviewed head counts: a branch that was reset to its base keeps its ledger.
-fn branch_outcome(project: &Project, forge: &dyn Forge, ledger: &Ledger) -> Result<Outcome> {
-    if let Some(attempt) = &ledger.merge_attempt
-        && let merged @ Outcome::Merged { .. } = forge.outcome(&project.repo, None, attempt)?
+fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
+    if let Some(MergeAttempt { marker, commit: Some(commit), .. }) = &ledger.merge_attempt
+        && let Some(tip) = project.repo.resolve(&marker.base.to_ref())?
+        && project.repo.contains(&tip, commit)?
     {
-        return Ok(merged);
+        return Ok(Outcome::Merged { head: marker.head.clone(), commit: Some(commit.clone()) });
     }
     let Ok(base_tip) = project.base_tip(&ledger.identity) else { return Ok(Outcome::NotMerged) };
     for target in ledger.generation.moved_to.iter().chain(&ledger.generation.target) {
@@ -102,13 +123,15 @@ fn branch_outcome(project: &Project, forge: &dyn Forge, ledger: &Ledger) -> Resu
     }
     // After a squash or a cherry-pick by hand, the base has the content without the commits.
     let repo = &project.repo;
-    if let Some(Target { head, merge_base, .. }) = ledger.newest()
+    if let Some(target @ Target { head, merge_base, .. }) = ledger.newest()
         && *merge_base != base_tip
         && repo.has_commit(head)?
-        && let unchanged = MergedTree::Clean(repo.tree_of(&base_tip)?)
-        && repo.merge_tree(&base_tip, head)? == unchanged
-        // Where a child undoes a part of its squashed parent, git's own merge sees no change.
-        && repo.apply_onto(&base_tip, merge_base, head)? == unchanged
+        && let Ok(span) = Span::new(project, &ledger.identity, head.clone())
+        && let unchanged = repo.tree_of(&base_tip)?
+        && span.merged_into(repo, &base_tip).is_ok_and(|it| it.clean() == Some(&unchanged))
+        && span.is_as_reviewed(repo, target, (&base_tip, &unchanged))?
+        // A child that only undoes its open parent changes nothing on the base either.
+        && repo.contains(&span.landed.base, merge_base)?
     {
         let diff = repo.diff(merge_base, head)?;
         let commit = repo.last_to_change(&base_tip, &diff.paths().collect::<Vec<_>>())?;

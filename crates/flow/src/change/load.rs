@@ -1,9 +1,9 @@
 //! Gathers a change's facts, and opens its ledger.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::time::Instant;
+use std::sync::{Arc, OnceLock};
 
+use git_gate_core::green::Offer;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
@@ -13,14 +13,37 @@ use git_gate_repo::{Repo, environment, store};
 
 use super::open::{Opened, open};
 use super::{
-    Access, Change, Found, Settled, Span, Subject, Writer, adoptable_ledger, ending, find_head,
-    receive, stack,
+    Access, Change, Found, Moved, Settled, Span, Subject, Writer, adoptable_ledger, ending,
+    find_head, receive, stack,
 };
 use crate::{Project, Request, naming};
 
 impl<'a> Change<'a> {
     pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
-        Self::gather(request, access, None)?.take_move(false)
+        Self::gather(request, access, None)?.take_move(Moved::ByAnyone)
+    }
+
+    pub(crate) fn new(
+        request: &Request<'a>,
+        project: Arc<Project>,
+        opened: Opened,
+    ) -> Result<Self> {
+        let Opened { ledger, span, held } = opened;
+        Ok(Self {
+            request: request.clone(),
+            pull: None,
+            offer: Offer::Open,
+            span,
+            project,
+            forge: git_gate_forge::connect(None)?,
+            ledger,
+            held,
+            moved: None,
+            no_new_round: None,
+            lock: None,
+            trusted: OnceLock::new(),
+            on_forge: OnceLock::new(),
+        })
     }
 
     /// A change that is on no branch and no forge. `lock` is any that shows that it is being worked on.
@@ -34,34 +57,8 @@ impl<'a> Change<'a> {
         let span = Span::new(&project, &identity, head)?;
         let ledger =
             Writer::new(&project, request.console).open(&project, &identity, None, |_| Ok(()))?;
-        Ok(Self {
-            request: request.clone(),
-            pull: None,
-            offer: git_gate_core::green::Offer::Unpushed,
-            span,
-            project,
-            forge: git_gate_forge::connect(None)?,
-            ledger,
-            held: Vec::new(),
-            moved: None,
-            no_new_round: None,
-            lock: Some(lock),
-            trusted: OnceLock::new(),
-        })
-    }
-
-    /// Reads everything again: policy, forge, head and base. The change stays this run's.
-    pub(crate) fn reload(self) -> Result<Found<'a>> {
-        let access = if self.lock.is_some() { Access::Work } else { Access::Look };
-        // The checkout may be on another branch by now.
-        let named = match &self.pull {
-            Some(_) if self.offer == git_gate_core::green::Offer::Unpushed => {
-                ChangeId::Branch(self.branch().clone())
-            }
-            _ => self.ledger.change().clone(),
-        };
-        let request = Request { trust_fork: self.is_trusted(), ..self.request };
-        Self::gather(&request, access, Some((named, self.lock)))?.take_move(false)
+        let change = Self::new(request, project.into(), Opened { ledger, span, held: Vec::new() })?;
+        Ok(Self { offer: Offer::Unpushed, lock: Some(lock), ..change })
     }
 
     /// As [`Self::load`], but leaves a move for the caller to take up.
@@ -71,6 +68,7 @@ impl<'a> Change<'a> {
         held: Option<(ChangeId, Option<Lock>)>,
     ) -> Result<Found<'a>> {
         let repo = request.repo()?;
+        let is_first = held.is_none();
         let (named, mut lock) = match held {
             Some((named, lock)) => (Some(named), lock),
             None => (naming::named(&repo, request.change.as_deref())?, None),
@@ -80,7 +78,7 @@ impl<'a> Change<'a> {
         let mut subject = Subject::find(&project, &*forge, named.clone(), request.base.as_ref())?;
         let project = match access {
             Access::Look => project,
-            _ => with_fresh_base(project, &subject.identity.base, request, lock.is_none())?,
+            _ => with_fresh_base(project, &subject.identity.base, request, is_first)?,
         };
         let project = project.for_change(&subject.identity)?;
 
@@ -88,18 +86,11 @@ impl<'a> Change<'a> {
             let path = lock_path(&project.repo, &subject.identity);
             let holder = subject.identity.change.run_command();
             lock = Lock::try_acquire(&path, &holder)?;
-            if let (None, Access::Queue(wait), false) =
-                (&lock, access, environment::inside_a_gate())
-            {
+            if lock.is_none() && access == Access::Queue && !environment::inside_a_gate() {
                 let notice = |holder: &str| request.console.note(&format!("waiting for {holder}"));
-                let waited = match wait.and_then(|wait| Instant::now().checked_add(wait)) {
-                    Some(deadline) => Lock::acquire_until(&path, &holder, deadline, &notice)?,
-                    None => Some(Lock::acquire_with_notice(&path, &holder, &notice)?),
-                };
-                if waited.is_some() {
-                    let named = named.unwrap_or(subject.identity.change);
-                    return Self::gather(request, access, Some((named, waited)));
-                }
+                let waited = Lock::acquire_with_notice(&path, &holder, &notice)?;
+                let named = named.unwrap_or(subject.identity.change);
+                return Self::gather(request, access, Some((named, Some(waited))));
             }
             if lock.is_none() {
                 let (ledger, busy) =
@@ -116,7 +107,7 @@ impl<'a> Change<'a> {
         if let Some(closed) = ending::closed_meanwhile(&project, &subject, request.started)? {
             return Ok(Found::Settled(Box::new(Settled { ledger: closed, busy: None })));
         }
-        if let Some(merged) = ending::already_merged(&project, &*forge, &mut subject, writer)? {
+        if let Some(merged) = ending::already_merged(&project, &mut subject, writer)? {
             // That another head was merged is not what was asked for.
             merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
             return Ok(Found::Settled(Box::new(Settled { ledger: merged, busy: None })));
@@ -134,30 +125,25 @@ impl<'a> Change<'a> {
         }
         let Subject { identity, pull, .. } = subject;
         let its_forge = pull.is_some().then_some(&*forge);
-        let Opened { ledger, span, held } = open(&project, writer, identity, head, its_forge)?;
-        let mut change = Self {
-            request: request.clone(),
-            pull,
-            offer,
-            span,
-            project,
-            forge,
-            ledger,
-            held,
-            moved: None,
-            no_new_round: None,
-            lock,
-            trusted: OnceLock::new(),
-        };
+        let opened = open(&project, writer, identity.clone(), head.clone(), its_forge);
+        if opened.as_ref().is_err_and(|it| it.code == Code::EmptyDiff)
+            && (known.is_none() && pull.is_none())
+            && let Some(ledger) = ending::merged_without_gate(&project, &identity, &head, writer)?
+        {
+            return Ok(Found::Settled(Box::new(Settled { ledger, busy: None })));
+        }
+        let opened = opened?;
+        let mut change =
+            Self { pull, offer, forge, lock, ..Self::new(request, project.into(), opened)? };
         receive::if_asked(&mut change)?;
         Ok(Found::Live(Box::new(change)))
     }
 }
 
 impl Found<'_> {
-    pub(crate) fn take_move(mut self, repaired: bool) -> Result<Self> {
+    pub(crate) fn take_move(mut self, how: Moved) -> Result<Self> {
         if let Self::Live(change) = &mut self {
-            change.take_move(repaired)?;
+            change.take_move(how)?;
         }
         Ok(self)
     }

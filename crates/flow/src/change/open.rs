@@ -44,6 +44,7 @@ pub(crate) fn open(
     let related = finder.open(own.as_ref())?;
     let is_new = own.as_ref().is_none_or(|it| it.identity.branch.is_none() || it.head().is_none());
     let previous = if is_new { finder.previous(&related, own.as_ref())? } else { None };
+    previous.iter().try_for_each(|(it, _)| writer.check_policy_may_judge(project, it))?;
     let remembered = previous.as_ref().map(|(it, _)| it).or(own.as_ref());
     let found =
         if previous.is_none() { stack::find_parent(project, &identity, &related)? } else { None };

@@ -4,13 +4,13 @@ use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Clearance, Standing};
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::exchange::refs::{Memory, Place, SyncRefs};
+use git_gate_repo::exchange::signature::{self, SIGNERS, Signer};
+use git_gate_repo::exchange::snapshot::Snapshot;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Change;
-use crate::exchange::refs::{Memory, Place, SyncRefs};
-use crate::exchange::signature::{self, SIGNERS, Signer};
-use crate::exchange::snapshot::Snapshot;
+use super::{Change, Span};
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Received {
@@ -47,8 +47,9 @@ pub(crate) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Resul
         if refs.recalls(Memory::Sent, place, tip)? {
             continue;
         }
-        let read = read(refs, place, tip).and_then(|Snapshot { standing, clearance, .. }| {
-            standings.push(with_known_round(refs, standing)?);
+        let read = read(refs, place, tip).and_then(|snapshot| {
+            let Snapshot { standing, clearance, pushed_head, .. } = snapshot;
+            standings.push(with_known_round(change, standing, pushed_head)?);
             match clearance.map(|commit| judge(change, &commit)).transpose()? {
                 Some(Ok(counts)) => clearances.push(counts),
                 Some(Err(why)) => received.passed_over.push(text::line(&why)),
@@ -73,8 +74,12 @@ pub(crate) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Resul
 
 fn read(refs: &SyncRefs<'_>, place: &Place, tip: &CommitId) -> Result<Snapshot> {
     let snapshot = Snapshot::read(refs.repo, tip)?;
-    match refs.recall(Memory::Received, place)? {
-        Some(earlier) if !refs.repo.contains(tip, &earlier)? => {
+    // Its owner starts anew rather than send again what an earlier release did not withhold.
+    let is_restart = |earlier| {
+        snapshot.filtered && Snapshot::read(refs.repo, earlier).is_ok_and(|it| !it.filtered)
+    };
+    match &refs.recall(Memory::Received, place)? {
+        Some(earlier) if !refs.repo.contains(tip, earlier)? && !is_restart(earlier) => {
             let message = format!("it was rewritten: it no longer holds {}", earlier.short());
             Err(Refusal::new(Code::SyncRewritten, message, ""))
         }
@@ -82,11 +87,27 @@ fn read(refs: &SyncRefs<'_>, place: &Place, tip: &CommitId) -> Result<Snapshot> 
     }
 }
 
-/// A round whose head did not travel cannot be adopted. Its blockers are still claims.
-fn with_known_round(refs: &SyncRefs<'_>, mut standing: Standing) -> Result<Standing> {
-    let head = standing.round.as_ref().map(|round| &round.target.head);
-    if head.map(|head| refs.repo.has_commit(head)).transpose()? == Some(false) {
-        standing.round = None;
+/// A round of a head that was not pushed comes with no footprint. It can be adopted once that head
+/// is here. Until then its blockers hold the head that the remote has, and elsewhere they are claims.
+fn with_known_round(
+    Change { project, span, .. }: &Change<'_>,
+    mut standing: Standing,
+    pushed_head: Option<CommitId>,
+) -> Result<Standing> {
+    let (repo, Some(round)) = (&project.repo, &mut standing.round) else { return Ok(standing) };
+    if !repo.has_commit(&round.target.head)? {
+        return Ok(match pushed_head.as_ref() == Some(&span.head) {
+            true => standing.held_against(span.target(repo)?),
+            false => Standing { round: None, ..standing },
+        });
+    }
+    if *round.target.footprint == Default::default() {
+        match Span::new(project, &span.identity, round.target.head.clone())
+            .and_then(|it| it.target(repo))
+        {
+            Ok(target) => round.target = target,
+            Err(_) => standing.round = None,
+        }
     }
     Ok(standing)
 }

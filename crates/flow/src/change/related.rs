@@ -1,15 +1,21 @@
-//! Finds the other ledgers that share work with a change. It reads no unrelated ledger.
+//! Finds the other ledgers that share work with a change. Of the rest, it reads only those that
+//! are blocked or escalated.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use git_gate_core::Result;
+use git_gate_core::footprint::Footprint;
 use git_gate_core::id::{ChangeId, CommitId, LedgerId};
-use git_gate_core::ledger::{Ledger, Overlap};
+use git_gate_core::ledger::{Ledger, Overlap, Target};
 use git_gate_forge::{Forge, PullState};
 
 use super::cleanup::KEEP;
 use super::{Span, stack};
 use crate::Project;
+
+/// How many of a change's commits are compared with another change's patch.
+const MOST_COMMITS: usize = 50;
 
 pub(super) struct Related {
     pub ledger: Ledger,
@@ -27,6 +33,8 @@ pub(super) struct Finder<'a> {
     commits: Vec<CommitId>,
     /// The heads of open ledgers that hold any of those commits.
     heads: BTreeMap<LedgerId, Vec<CommitId>>,
+    /// What each of its commits changes, alone and with those before it.
+    earlier: OnceCell<Result<Vec<Footprint>>>,
 }
 
 impl<'a> Finder<'a> {
@@ -36,10 +44,10 @@ impl<'a> Finder<'a> {
         for (id, head) in refs.iter().filter_map(|name| name[KEEP.len() + 1..].split_once('/')) {
             heads.entry(id.parse()?).or_default().push(head.parse()?);
         }
-        Ok(Self { project, span, forge, commits, heads })
+        Ok(Self { project, span, forge, commits, heads, earlier: OnceCell::new() })
     }
 
-    /// The open ledgers, other than `own`, that hold any of the change's commits.
+    /// The open ledgers, other than `own`, that hold any of the change's commits, or its patch.
     pub fn open(&self, own: Option<&Ledger>) -> Result<Vec<Related>> {
         let own_heads = own.and_then(|own| self.heads.get(&own.id));
         let mut related = Vec::new();
@@ -53,6 +61,15 @@ impl<'a> Finder<'a> {
                 ledger,
                 built_on: built_on.cloned(),
             });
+        }
+        for ledger in self.project.store.unsettled()?.into_iter().filter(|it| it.state.is_open()) {
+            let is_known = |it: &Related| it.ledger.id == ledger.id;
+            if own.is_none_or(|own| own.id != ledger.id)
+                && !related.iter().any(is_known)
+                && self.patch_of(&ledger)?.is_some()
+            {
+                related.push(Related { overlap: self.overlap(&ledger)?, ledger, built_on: None });
+            }
         }
         Ok(related)
     }
@@ -91,6 +108,9 @@ impl<'a> Finder<'a> {
                 break;
             }
         }
+        for ledger in store.unsettled()?.into_iter().filter(|it| it.replaced) {
+            others.extend(self.patch_of(&ledger)?.map(|_| ledger));
+        }
         for ledger in others {
             let overlap = self.overlap(&ledger)?;
             found.push((ledger, overlap));
@@ -101,6 +121,40 @@ impl<'a> Finder<'a> {
                 && ledger.is_carried_on_by(overlap)
         });
         Ok(found.into_iter().max_by_key(|(ledger, _)| ledger.updated))
+    }
+
+    /// A patch that the ledger has held, if the change has it: among its lines, in one commit, or
+    /// in its first commits.
+    fn patch_of(&self, ledger: &Ledger) -> Result<Option<Footprint>> {
+        let (repo, span) = (&self.project.repo, self.span);
+        let live = span.diff(repo)?.footprint();
+        if !ledger.is_unsettled()
+            || ledger.identity.base != span.identity.base
+            || !ledger.has_changed_a_file_of(&live)
+        {
+            return Ok(None);
+        } else if let Some(patch) = ledger.patch_in(&live) {
+            return Ok(Some(patch.clone()));
+        }
+        let read = |it: &Target| match repo.has_commit(&it.head)? {
+            true => Ok(Some(repo.diff(&it.merge_base, &it.head)?.changed_lines())),
+            false => Ok(None),
+        };
+        if let Some(patch) = ledger.patch_among((&live, &span.diff(repo)?.changed_lines()), read)? {
+            return Ok(Some(patch.clone()));
+        }
+        let earlier = self.earlier.get_or_init(|| {
+            let commits = repo.commits_only_in(&span.head, &span.excluded())?;
+            let ranges =
+                commits.iter().take(MOST_COMMITS).filter(|_| commits.len() > 1).flat_map(|it| {
+                    BTreeSet::from_iter(it.parents.first().into_iter().chain([&span.merge_base]))
+                        .into_iter()
+                        .map(|from| repo.diff(from, &it.id).map(|diff| diff.footprint()))
+                });
+            ranges.collect()
+        });
+        let earlier = earlier.as_ref().map_err(Clone::clone)?;
+        Ok(earlier.iter().find_map(|it| ledger.patch_in(it)).cloned())
     }
 
     pub fn overlap(&self, ledger: &Ledger) -> Result<Overlap> {
@@ -136,13 +190,17 @@ impl<'a> Finder<'a> {
             (None, _, Some(branch)) if !same_name => repo.resolve(&branch.to_ref())?.is_some(),
             _ => !same_name,
         };
+        let live = span.diff(repo)?.footprint();
+        let patch = if shared.is_none() { self.patch_of(ledger)? } else { None };
+        let is_same_patch = patch.is_some() && ledger.has_same_patch(&live);
         let mut overlap = Overlap {
             same_name,
             renamed: false,
-            same_head: ledger.head() == Some(&span.head),
-            contains_a_head: heads.iter().any(|head| self.commits.contains(head)),
-            shared,
-            live: span.diff(repo)?.footprint(),
+            same_work: ledger.head() == Some(&span.head) || is_same_patch,
+            contains_a_head: patch.is_some()
+                || heads.iter().any(|head| self.commits.contains(head)),
+            shared: shared.or(patch),
+            live,
             shares_a_renamed_file: false,
             goes_on_beside,
             landed: stack::has_landed(self.project, ledger, &span.base_tip)?,

@@ -1,7 +1,7 @@
 //! Secrets in a change's commits: they are never pushed, and only a rewrite removes them.
 
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::{Ledger, Next};
+use git_gate_core::ledger::{Hint, Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_review::{History, Secret};
@@ -10,18 +10,18 @@ use super::{Change, Span};
 use crate::Project;
 
 impl Span {
-    /// In the commits that would land. Those of a parent that has landed were that change's.
+    /// In every commit that the base lacks. One that was squashed is still published by a merge
+    /// commit or a push.
     pub(crate) fn secrets(
         &self,
         project: &Project,
         pushed: Option<&CommitId>,
     ) -> Result<Vec<Secret>> {
-        let landed = self.parent.iter().filter(|it| it.landed).map(|it| &it.head);
         let history = History {
             repo: &project.repo,
             head: &self.head,
             merge_base: &self.merge_base,
-            known: [&self.base_tip].into_iter().chain(landed).chain(pushed).collect(),
+            known: [&self.base_tip].into_iter().chain(pushed).collect(),
             allowed_paths: &project.policy.diff_check_allow,
         };
         history.secrets()
@@ -31,24 +31,30 @@ impl Span {
     pub(crate) fn open_secret(
         &self,
         project: &Project,
-        ledger: &Ledger,
+        ledgers: &[&Ledger],
         pushed: Option<&CommitId>,
     ) -> Result<Option<Secret>> {
-        let is_open =
-            |it: &Secret| !it.is_allowed && !ledger.is_dismissed(&it.key, &GateName::diff_check());
+        let is_dismissed =
+            |key| ledgers.iter().any(|it| it.is_dismissed(&key, &GateName::diff_check()));
+        let is_open = |it: &Secret| !it.is_allowed && !is_dismissed(it.key.clone());
         Ok(self.secrets(project, pushed)?.into_iter().find(is_open))
     }
 
     /// How to take the secret out of the branch's history.
-    pub(crate) fn rewrite(&self, project: &Project, secret: &Secret) -> Result<Next> {
+    pub(crate) fn rewrite(&self, project: &Project, secret: &Secret) -> Result<Hint> {
         let (repo, from) = (&project.repo, &self.merge_base);
         let (enter, git) = self.way_to_head(project)?;
-        if let Some(parent) = &self.parent
-            && repo.contains(from, &secret.commit)?
-        {
-            let advice =
-                format!("rewrite {}, whose commit it is, then rebase onto it", parent.change);
-            return Ok(Next::new(advice, format!("{enter}{git} rebase --onto NEW_HEAD {from}")));
+        if repo.contains(from, &secret.commit)? {
+            let (advice, onto) = match self.parent.as_ref().filter(|_| self.is_stacked()) {
+                Some(it) => (
+                    format!("rewrite {}, whose commit it is, then rebase onto it", it.change),
+                    "NEW_HEAD",
+                ),
+                None => {
+                    ("leave out the commits whose work has landed".into(), self.base_tip.short())
+                }
+            };
+            return Ok(Hint::new(advice, format!("{enter}{git} rebase --onto {onto} {from}")));
         }
         let delete = secret
             .still_in
@@ -60,7 +66,7 @@ impl Span {
             Some(commit) => format!("--reuse-message={}", commit.id.short()),
             None => format!("--message={}", self.identity.change.word()),
         };
-        Ok(Next::new(
+        Ok(Hint::new(
             format!("{}squash the branch's commits", delete.unwrap_or_default()),
             format!("{enter}{git} reset --soft {} && {git} commit {message}", from.short()),
         ))
@@ -86,29 +92,45 @@ impl Span {
 }
 
 impl Change<'_> {
-    /// Refuses if pushing `tip` would publish a secret, whichever gates the policy has.
+    /// Refuses if pushing `tip` would publish a secret, be it in the commits of a parent.
     pub(crate) fn check_no_secrets(&self, tip: &CommitId) -> Result<()> {
-        let span = Span::new(&self.project, &self.span.identity, tip.clone())?;
-        self.refuse_secret(&span, self.pull.as_ref().map(|pull| &pull.head))
+        let (project, identity) = (&*self.project, &self.span.identity);
+        let whole =
+            Span::new(project, &Identity { parent: None, ..identity.clone() }, tip.clone())?;
+        let parent = identity.parent.as_ref().map_or(Ok(None), |it| project.store.find(it))?;
+        let ledgers = Vec::from_iter(parent.iter().chain([&self.ledger]));
+        let secret = whole.open_secret(project, &ledgers, self.pull.as_ref().map(|it| &it.head))?;
+        self.refuse(secret, &Span::new(project, identity, tip.clone())?)
     }
 
     /// Refuses if `diff-check` blocks on a secret. An implementer only adds commits, so it cannot
     /// remove one, and its prompt would carry the secret to a model.
     pub(crate) fn check_repairable(&self) -> Result<()> {
-        match self.ledger.rules.gates.contains_key(&GateName::diff_check()) {
-            true => self.refuse_secret(&self.span, None),
-            false => Ok(()),
-        }
+        self.refuse(self.span.open_secret(&self.project, &[&self.ledger], None)?, &self.span)
     }
 
-    fn refuse_secret(&self, span: &Span, pushed: Option<&CommitId>) -> Result<()> {
-        let Some(secret) = span.open_secret(&self.project, &self.ledger, pushed)? else {
-            return Ok(());
+    /// Why only a rewrite of its history helps, and how to make it.
+    pub(crate) fn rewrite(&self) -> Result<Option<(String, Hint)>> {
+        let Some(secret) = self.span.open_secret(&self.project, &[&self.ledger], None)? else {
+            return Ok(None);
         };
+        let how = self.span.rewrite(&self.project, &secret)?;
+        Ok(Some((
+            only_a_rewrite(&secret),
+            Hint { advice: format!("revoke it, and {}", how.advice), ..how },
+        )))
+    }
+
+    fn refuse(&self, secret: Option<Secret>, span: &Span) -> Result<()> {
+        let Some(secret) = secret else { return Ok(()) };
         Err(Refusal::new(
             Code::SecretInHistory,
-            format!("{}. Only a rewrite removes it from the history", text::line(&secret.title())),
+            only_a_rewrite(&secret),
             format!("revoke it, and {}", span.rewrite(&self.project, &secret)?),
         ))
     }
+}
+
+fn only_a_rewrite(secret: &Secret) -> String {
+    format!("{}. Only a rewrite removes it from the history", text::line(&secret.title()))
 }

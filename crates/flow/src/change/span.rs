@@ -3,36 +3,46 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
-use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::{Identity, Ledger, Move, Target};
+use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::ledger::{Identity, LandingDiff, Ledger, Target};
 use git_gate_core::policy::SecurityDecision;
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
 use git_gate_repo::history::MergedTree;
+use git_gate_repo::landed::{KnownMerge, Landed, Unclear};
 
-use super::stack::Parent;
+use super::stack::{Parent, is_reverted_try, known_merges};
 use crate::Project;
 
-/// A head against a base.
+/// A head against a base. The change is the diff from the base's tip to the tree that would land.
 pub struct Span {
     pub identity: Identity,
     pub head: CommitId,
     pub base_tip: CommitId,
-    /// Where its own commits start. In a stack, that is a commit of the parent.
+    /// Where its own commits start: after those of its parent, and those that have landed.
     pub merge_base: CommitId,
     pub parent: Option<Parent>,
-    diff: OnceLock<Diff>,
-    renamed_paths: OnceLock<Result<Vec<String>>>,
+    pub landed: Landed,
+    known: Vec<KnownMerge>,
+    merged: OnceLock<Result<MergedTree>>,
+    head_diff: OnceLock<Result<Diff>>,
+    /// `None` where the head's diff serves.
+    landing: OnceLock<Result<Option<(LandingDiff, Diff)>>>,
+    other_names: OnceLock<Result<Vec<String>>>,
+}
+
+fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(find).as_ref().map_err(Refusal::clone)
 }
 
 impl Span {
     /// Against the base as last fetched.
     pub fn new(project: &Project, identity: &Identity, head: CommitId) -> Result<Self> {
-        let base_tip = project.base_tip(identity)?;
-        let merge_base = project.repo.merge_base(&base_tip, &head)?.ok_or_else(|| {
+        let (repo, base_tip) = (&project.repo, project.base_tip(identity)?);
+        let merge_base = repo.merge_base(&base_tip, &head)?.ok_or_else(|| {
             let Identity { change, base, .. } = identity;
-            let hint = match project.repo.is_shallow() {
+            let hint = match repo.is_shallow() {
                 true => "fetch the whole history: git fetch --unshallow".to_owned(),
                 false => format!("rebase it onto {base}, or name its real base with --base BRANCH"),
             };
@@ -42,87 +52,221 @@ impl Span {
                 hint,
             )
         })?;
-        let parent = Parent::of(project, identity, (&head, &base_tip, &merge_base))?;
-        let merge_base = parent.as_ref().and_then(|it| it.fork.clone()).unwrap_or(merge_base);
+        let mut parent = Parent::of(project, identity, (&head, &base_tip, &merge_base))?;
+        let known = known_merges(project, identity, (&head, &base_tip), parent.as_ref())?;
+        let mut landed = repo.landed(&base_tip, &head, &known)?;
+        if parent.is_none()
+            && ![&base_tip, &head].contains(&&merge_base)
+            && is_reverted_try(project, identity, (&merge_base, &base_tip))?
+        {
+            landed.unclear = Some(Unclear::RevertedAncestor { head: merge_base.clone() });
+        }
+        // It may have been squashed by hand, which its own ledger learns only at its next run.
+        if let Some(parent) = parent.as_mut().filter(|_| landed.base != base_tip)
+            && let Some(fork) = parent.open_fork()
+        {
+            parent.landed = repo.contains(&landed.base, fork)?;
+        }
+        let merge_base = match parent.as_ref().and_then(Parent::open_fork) {
+            Some(fork) => fork.clone(),
+            None => repo.merge_base(&landed.base, &head)?.unwrap_or(merge_base),
+        };
         Ok(Self {
             identity: identity.clone(),
             head,
             base_tip,
             merge_base,
             parent,
-            diff: OnceLock::new(),
-            renamed_paths: OnceLock::new(),
+            landed,
+            known,
+            merged: OnceLock::new(),
+            head_diff: OnceLock::new(),
+            landing: OnceLock::new(),
+            other_names: OnceLock::new(),
         })
     }
 
-    /// What the change would make of `onto`. A parent that was squashed is not merged again.
+    /// Its own commits are those that none of these has.
+    pub(crate) fn excluded(&self) -> Vec<&CommitId> {
+        [&self.merge_base, &self.base_tip].into_iter().chain(&self.landed.commits).collect()
+    }
+
+    pub(super) fn is_stacked(&self) -> bool {
+        self.parent.as_ref().and_then(Parent::open_fork).is_some()
+    }
+
+    /// What the change would make of `onto`. Work that `onto` has already is not merged again.
     pub fn merged_into(&self, repo: &Repo, onto: &CommitId) -> Result<MergedTree> {
-        match self.parent.as_ref().and_then(|parent| parent.fork.as_ref()) {
-            Some(fork)
-                if !repo.contains(onto, fork)?
-                    && self.parent.as_ref().is_some_and(|it| it.landed) =>
-            {
-                repo.apply_onto(onto, fork, &self.head)
+        let merge = || {
+            let landed = repo.landed(onto, &self.head, &self.known)?;
+            // Before any conflict: the merge that resolves one would settle the question unasked.
+            match landed.unclear.as_ref().or(self.landed.unclear.as_ref()) {
+                Some(unclear) => Err(self.unclear(unclear)),
+                None => repo.merge_tree(&landed.base, &self.head),
             }
-            _ => repo.merge_tree(onto, &self.head),
-        }
+        };
+        if *onto == self.base_tip { once(&self.merged, merge).cloned() } else { merge() }
     }
 
-    /// What to merge into the head in order to bring in `base`. After a parent was squashed, that is
-    /// a commit of the same tree which also has the parent's history.
+    fn unclear(&self, unclear: &Unclear) -> Refusal {
+        let Identity { change, base, .. } = &self.identity;
+        let (message, hint) = match unclear {
+            Unclear::TakenBack { file } => {
+                let file = text::line(file);
+                (
+                    format!(
+                        "{change} makes an edit in {file} and then takes it back, and {base} has the \
+                         same edit. The gate cannot tell whether it should stay on {base}"
+                    ),
+                    format!("merge {base} into the branch, make {file} what it should be, commit"),
+                )
+            }
+            Unclear::Reverted { commit, last } => (
+                format!(
+                    "{change} holds {}, which landed and which {base} has since undone. The gate \
+                     cannot tell whether it should land again",
+                    commit.short()
+                ),
+                format!(
+                    "to land it again, merge {base} into the branch. To leave it out, use \
+                     `git rebase --onto {} {}`",
+                    base.word(),
+                    last.short()
+                ),
+            ),
+            Unclear::RevertedAncestor { head } => (
+                format!(
+                    "{change} goes on from {}, whose work {base} merged and has since undone. The \
+                     gate cannot tell whether it should land again",
+                    head.short()
+                ),
+                format!(
+                    "merge {base} into the branch. To land that work again, also revert the revert"
+                ),
+            ),
+            Unclear::LostInMerge { files, before } => (
+                format!(
+                    "a merge of {base} into {change} undid the branch's edits in {}. The gate cannot \
+                     tell whether they should land",
+                    text::line(&files.join(", "))
+                ),
+                format!(
+                    "make those edits again as {} has them, and commit. To go without them, merge \
+                     {base} and use `git reset --soft {} && git commit`",
+                    before.short(),
+                    base.word()
+                ),
+            ),
+        };
+        let hint = format!("{hint}, then run: {}", change.run_command());
+        Refusal::new(Code::UnclearChange, message, hint)
+    }
+
+    /// Whether a plain merge, which is what a forge makes, would not give the tree that must land.
+    pub(crate) fn differs_from_plain_merge(&self, repo: &Repo) -> Result<bool> {
+        if self.landed.base == self.base_tip {
+            return Ok(false);
+        }
+        let ours = self.merged_into(repo, &self.base_tip)?;
+        Ok(ours.clean().is_some() && ours != repo.merge_tree(&self.base_tip, &self.head)?)
+    }
+
+    /// What to merge into the head in order to bring in `base`, with no false conflict.
     pub(crate) fn base_to_merge(&self, repo: &Repo, base: &CommitId) -> Result<CommitId> {
-        match self.parent.as_ref().filter(|it| it.landed).and_then(|it| it.fork.as_ref()) {
-            Some(fork) if *base == self.base_tip => {
-                repo.scratch_commit(&repo.tree_of(base)?, &[base, fork])
+        Ok(repo.landed(base, &self.head, &self.known)?.base)
+    }
+
+    /// Whether `tree` is the reviewed diff applied to `onto`.
+    pub(crate) fn is_as_reviewed(
+        &self,
+        repo: &Repo,
+        reviewed: &Target,
+        (onto, tree): (&CommitId, &TreeId),
+    ) -> Result<bool> {
+        let applied = match &reviewed.landing {
+            Some(LandingDiff { base_tip, tree: landing }) => {
+                if !repo.has_commit(base_tip)? || !repo.has_tree(landing)? {
+                    return Ok(false);
+                }
+                repo.apply_onto(onto, base_tip, &repo.scratch_commit(landing, &[base_tip])?)?
             }
-            _ => Ok(base.clone()),
-        }
+            // That is the merge which gave `tree`.
+            None if reviewed.head == self.head
+                && !self.landed.has_merges
+                && let landed = repo.landed(onto, &self.head, &self.known)?
+                && landed.picked.is_empty()
+                && repo.merge_base(&landed.base, &self.head)?.as_ref()
+                    == Some(&reviewed.merge_base) =>
+            {
+                return Ok(true);
+            }
+            None => repo.apply_onto(onto, &reviewed.merge_base, &reviewed.head)?,
+        };
+        Ok(applied.clean() == Some(tree))
     }
 
-    /// The files in which a merge since `old` has resolved a conflict, and that no other commit changes.
-    fn resolved_since(&self, repo: &Repo, old: &Target) -> Result<Vec<String>> {
-        if old.merge_base == self.merge_base || !repo.contains(&self.head, &old.head)? {
-            return Ok(Vec::new());
-        }
-        let edited = repo.edited_outside_merges(&old.head, &self.head, &self.merge_base)?;
-        let conflicts = repo.remerge(&old.head, &self.merge_base)?.conflicts.into_keys();
-        Ok(conflicts.filter(|path| !edited.contains(path)).collect())
+    /// From the merge base to the head. Its line numbers and names are those of the head's checkout.
+    pub(crate) fn head_diff(&self, repo: &Repo) -> Result<&Diff> {
+        once(&self.head_diff, || repo.diff(&self.merge_base, &self.head))
     }
 
-    /// From the merge base. An empty one is refused: it is never a pass.
+    /// A change that conflicts, or whose parent has yet to land, has no tree that would land.
+    fn landing(&self, repo: &Repo) -> Result<Option<&(LandingDiff, Diff)>> {
+        let find = || {
+            let is_up_to_date = self.merge_base == self.base_tip && self.landed.unclear.is_none();
+            if self.is_stacked() || is_up_to_date {
+                return Ok(None);
+            }
+            let merged = self.merged_into(repo, &self.base_tip)?;
+            let Some(tree) = merged.clean() else { return Ok(None) };
+            let diff = repo.diff_to_tree(&self.base_tip, tree)?;
+            let is_the_heads = diff.footprint() == self.head_diff(repo)?.footprint()
+                && (!self.landed.has_merges
+                    || repo.apply_onto(&self.base_tip, &self.merge_base, &self.head)? == merged);
+            let landing = LandingDiff { base_tip: self.base_tip.clone(), tree: tree.clone() };
+            Ok((!is_the_heads).then_some((landing, diff)))
+        };
+        once(&self.landing, find).map(Option::as_ref)
+    }
+
+    /// The change. An empty one is refused: it is never a pass.
     pub fn diff(&self, repo: &Repo) -> Result<&Diff> {
-        if let Some(diff) = self.diff.get() {
+        let diff = self.landing(repo)?.map_or_else(|| self.head_diff(repo), |it| Ok(&it.1))?;
+        if !diff.is_empty() {
             return Ok(diff);
         }
-        let diff = repo.diff(&self.merge_base, &self.head)?;
-        if diff.is_empty() {
-            let Identity { change, base, .. } = &self.identity;
-            return Err(Refusal::new(
-                Code::EmptyDiff,
-                format!("{change} changes nothing against {base}"),
-                "commit your work first, or name another change: git gate run BRANCH",
-            ));
-        }
-        Ok(self.diff.get_or_init(|| diff))
+        let Identity { change, base, .. } = &self.identity;
+        let hint = match self.landed.commits.is_empty() && self.head_diff(repo)?.is_empty() {
+            true => {
+                "commit your work first, or name another change: git gate run BRANCH".to_owned()
+            }
+            false => format!("{base} has its work already. Commit new work, or delete the branch"),
+        };
+        Err(Refusal::new(Code::EmptyDiff, format!("{change} changes nothing against {base}"), hint))
     }
 
-    /// The names that the base has given to the change's files since the merge base.
-    pub(crate) fn renamed_paths(&self, repo: &Repo) -> Result<&[String]> {
-        let find = || {
-            if self.merge_base == self.base_tip {
-                return Ok(Vec::new());
+    /// The other names of the change's files, where the base has renamed them.
+    fn other_names(&self, repo: &Repo) -> Result<&Vec<String>> {
+        once(&self.other_names, || {
+            let mut names = Vec::new();
+            if self.landing(repo)?.is_some() {
+                let on_base = BTreeSet::from_iter(repo.paths_in(&self.base_tip, "", true)?);
+                let gone = self.head_diff(repo)?.paths().filter(|it| !on_base.contains(*it));
+                names.extend(gone.map(str::to_owned));
+            } else if self.merge_base != self.base_tip
+                && (self.is_stacked() || self.merged_into(repo, &self.base_tip)?.clean().is_none())
+            {
+                names = repo.paths_on((&self.merge_base, &self.head), &self.base_tip)?;
             }
             let own: BTreeSet<_> = self.diff(repo)?.paths().collect();
-            let mut paths = repo.paths_on((&self.merge_base, &self.head), &self.base_tip)?;
-            paths.retain(|path| !own.contains(path.as_str()));
-            Ok(paths)
-        };
-        self.renamed_paths.get_or_init(find).as_deref().map_err(Clone::clone)
+            names.retain(|path| !own.contains(path.as_str()));
+            Ok(names)
+        })
     }
 
     /// The change's files, under every name that it or the base gives them.
     pub(crate) fn paths(&self, repo: &Repo) -> Result<Vec<&str>> {
-        let renamed = self.renamed_paths(repo)?.iter().map(String::as_str);
+        let renamed = self.other_names(repo)?.iter().map(String::as_str);
         Ok(self.diff(repo)?.paths().chain(renamed).collect())
     }
 
@@ -138,6 +282,7 @@ impl Span {
             base: self.identity.base.clone(),
             merge_base: self.merge_base.clone(),
             footprint: Arc::new(self.diff(repo)?.footprint()),
+            landing: self.landing(repo)?.map(|(landing, _)| landing.clone()),
         })
     }
 
@@ -146,19 +291,33 @@ impl Span {
         ledger.generation.target.clone().map_or_else(|| self.target(repo), Ok)
     }
 
-    /// What the generation reviews, where that is not this. The merge base alone may differ: a
-    /// base that has taken in a part of the change is no move.
-    pub(crate) fn as_reviewed(&self, ledger: &Ledger) -> Option<Self> {
-        let Target { head, merge_base, .. } = ledger.generation.target.as_ref()?;
-        (*head != self.head || *merge_base != self.merge_base).then(|| Self {
+    /// What the round reviews, where that is not this. All its reviewers get one diff, even if the
+    /// base has taken in a part of the change meanwhile.
+    pub(crate) fn as_reviewed(&self, repo: &Repo, ledger: &Ledger) -> Result<Option<Self>> {
+        let Some(target) = &ledger.generation.target else { return Ok(None) };
+        let is_this = (&target.head, &target.merge_base) == (&self.head, &self.merge_base)
+            && target.landing.as_ref() == self.landing(repo)?.map(|(landing, _)| landing);
+        if is_this {
+            return Ok(None);
+        }
+        let landing = target.landing.clone().map(|landing| {
+            repo.diff_to_tree(&landing.base_tip, &landing.tree).map(|diff| (landing, diff))
+        });
+        Ok(Some(Self {
             identity: self.identity.clone(),
-            head: head.clone(),
+            head: target.head.clone(),
             base_tip: self.base_tip.clone(),
-            merge_base: merge_base.clone(),
+            merge_base: target.merge_base.clone(),
             parent: self.parent.clone(),
-            diff: OnceLock::new(),
-            renamed_paths: OnceLock::new(),
-        })
+            landed: self.landed.clone(),
+            known: self.known.clone(),
+            merged: OnceLock::new(),
+            head_diff: OnceLock::new(),
+            landing: OnceLock::from(landing.transpose()),
+            other_names: OnceLock::from(
+                self.paths(repo).map(|all| all.into_iter().map(str::to_owned).collect()),
+            ),
+        }))
     }
 
     pub fn security_decision(&self, project: &Project) -> Result<SecurityDecision> {
@@ -179,65 +338,11 @@ impl Span {
         let Some(waiver) = waiver else { return Ok(None) };
         let branch = self.identity.branch.as_ref().map(|it| it.as_str());
         if waiver.source_branch.as_deref() == branch
-            && self.renamed_paths(&project.repo)?.is_empty()
+            && self.landing(&project.repo)?.is_none()
+            && self.other_names(&project.repo)?.is_empty()
         {
             return Ok(None);
         }
         Ok(Some(self.security_decision(project)?).filter(|it| it.required))
-    }
-
-    /// How this differs from the ledger's generation, if it does.
-    pub fn move_from(&self, project: &Project, ledger: &Ledger) -> Result<Option<Move>> {
-        let Some(old) = &ledger.generation.target else { return Ok(None) };
-        let repo = &project.repo;
-        let same_base =
-            old.base == self.identity.base && repo.contains(&self.merge_base, &old.merge_base)?;
-        if same_base && old.head == self.head {
-            return Ok(None);
-        }
-        // It counts as the same change if the old head, rebased, is the new one.
-        let new = (&self.merge_base, &self.head);
-        let edited = repo
-            .has_commit(&old.head)?
-            .then(|| repo.edited_since((&old.merge_base, &old.head), new))
-            .transpose()?;
-        let is_same = edited.as_ref().is_some_and(Vec::is_empty);
-        let landed = self.parent.as_ref().filter(|parent| parent.landed && is_same);
-        let restacked = landed.map_or(Ok(false), |it| repo.contains(&it.head, &old.merge_base))?;
-        let mut moved = self.as_move(project, ledger, is_same && (same_base || restacked))?;
-        let footprint = Arc::unwrap_or_clone(moved.target.footprint).after(
-            &old.footprint,
-            &edited.unwrap_or_default(),
-            &self.head,
-        );
-        moved.target.footprint = Arc::new(footprint);
-        let mut moved = Move { restacked, ..moved };
-        if same_base && !is_same {
-            moved.resolved = self.resolved_since(repo, old)?;
-        }
-        // Otherwise a new round scans them.
-        if ledger.keeps_review(&moved) && ledger.rules.gates.contains_key(&GateName::diff_check()) {
-            let secrets = self.secrets(project, None)?.into_iter().filter(|it| !it.is_allowed);
-            moved.secrets = secrets.map(|it| it.key).collect();
-        }
-        Ok(Some(moved))
-    }
-
-    pub(crate) fn as_move(
-        &self,
-        project: &Project,
-        ledger: &Ledger,
-        base_only: bool,
-    ) -> Result<Move> {
-        Ok(Move {
-            from: ledger.generation.number,
-            target: self.target(&project.repo)?,
-            base_only,
-            restacked: false,
-            resolved: Vec::new(),
-            secrets: vec![],
-            security_required: ledger.rules.has_security_review()
-                && self.security_decision(project)?.required,
-        })
     }
 }

@@ -3,7 +3,9 @@
 use git_gate_core::Result;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
+use git_gate_repo::landed::{KnownMerge, Owner};
 
+use super::cleanup::KEEP;
 use super::related::Related;
 use crate::Project;
 
@@ -13,8 +15,9 @@ pub struct Parent {
     /// Its newest head, or the one that was merged.
     pub head: CommitId,
     /// Its last commit that the child has, unless the base contains that commit.
-    pub fork: Option<CommitId>,
+    fork: Option<CommitId>,
     pub landed: bool,
+    landed_as: Option<CommitId>,
 }
 
 impl Parent {
@@ -48,24 +51,84 @@ impl Parent {
         let landed = has_landed(project, ledger, base_tip)?;
         let its_head =
             ledger.merge.as_ref().map(|it| &it.head).or(ledger.newest().map(|it| &it.head));
+        // Before its first round, only the ref that keeps it knows its head.
+        let kept = match its_head {
+            None => repo.refs_under(&format!("{KEEP}/{}", ledger.id))?,
+            Some(_) => Vec::new(),
+        };
+        let kept: Vec<CommitId> =
+            kept.iter().flat_map(|it| it.rsplit('/').next()?.parse().ok()).collect();
+        let its_head =
+            its_head.or_else(|| kept.iter().find(|it| repo.contains(head, it) == Ok(true)));
         let counts = landed || (ledger.state.is_open() && ledger.identity.base == identity.base);
         let Some(its_head) = its_head.filter(|it| counts && repo.has_commit(it) == Ok(true)) else {
             return Ok(None);
         };
         let mut fork = repo.merge_base(its_head, head)?.filter(|it| it != head && it != merge_base);
-        if let Some(commit) = &fork {
-            // A forge merges from git's own merge base, so there both ways must give one tree.
-            let differs =
-                || Ok(repo.apply_onto(base_tip, commit, head)? != repo.merge_tree(base_tip, head)?);
-            if !repo.contains(commit, merge_base)?
-                || (landed && project.location.is_some() && differs()?)
-            {
-                fork = None;
+        if let Some(commit) = &fork
+            && !repo.contains(commit, merge_base)?
+        {
+            fork = None;
+        }
+        let landed_as = ledger.merge.as_ref().filter(|_| landed).and_then(|it| it.commit.clone());
+        let (change, head) = (ledger.change().clone(), its_head.clone());
+        Ok((landed || fork.is_some()).then_some(Self { change, head, fork, landed, landed_as }))
+    }
+
+    /// Where the child's own commits start, while the parent is open.
+    pub(super) fn open_fork(&self) -> Option<&CommitId> {
+        self.fork.as_ref().filter(|_| !self.landed)
+    }
+}
+
+/// What the ledgers know to have landed of the commits that `head` adds to `base_tip`, oldest first.
+pub(super) fn known_merges(
+    project: &Project,
+    identity: &Identity,
+    (head, base_tip): (&CommitId, &CommitId),
+    parent: Option<&Parent>,
+) -> Result<Vec<KnownMerge>> {
+    let mut known = Vec::from_iter(parent.and_then(|parent| {
+        let commit = parent.landed_as.clone()?;
+        Some(KnownMerge { head: parent.head.clone(), commit, owner: Owner::Parent })
+    }));
+    for (own, _) in project.repo.commits_with_parents(base_tip, head)?.into_iter().rev() {
+        for ledger in project.store.about_commit(&own)? {
+            let landed_as =
+                ledger.merge.as_ref().filter(|it| it.head == own).and_then(|it| it.commit.clone());
+            if let (Some(commit), true) = (landed_as, has_landed(project, &ledger, base_tip)?) {
+                let is_own = ledger.identity.branch == identity.branch;
+                let owner = if is_own { Owner::Branch } else { Owner::Other };
+                known.push(KnownMerge { head: own.clone(), commit, owner });
             }
         }
-        let (change, head) = (ledger.change().clone(), its_head.clone());
-        Ok((landed || fork.is_some()).then_some(Self { change, head, fork, landed }))
     }
+    Ok(known)
+}
+
+/// Whether `fork` is the head of an earlier try at this work, which the base merged and then undid.
+/// Git would leave that work out, since the base has its commits.
+pub(super) fn is_reverted_try(
+    project: &Project,
+    identity: &Identity,
+    (fork, base_tip): (&CommitId, &CommitId),
+) -> Result<bool> {
+    for ledger in project.store.about_commit(fork)? {
+        let (Some(merge), Some(target)) = (&ledger.merge, ledger.newest()) else { continue };
+        let commit = merge.commit.clone().unwrap_or_else(|| fork.clone());
+        // After a fast-forward, any new branch starts there.
+        let is_try = ledger.identity.branch == identity.branch || commit != *fork;
+        let known = KnownMerge { head: fork.clone(), commit, owner: Owner::Branch };
+        if is_try
+            && merge.head == *fork
+            && has_landed(project, &ledger, base_tip)?
+            && project.repo.has_commit(&target.merge_base)?
+            && project.repo.has_undone(base_tip, &target.merge_base, &known)?
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether it was merged, and `base_tip` still contains that merge.

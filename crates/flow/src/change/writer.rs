@@ -75,6 +75,11 @@ impl<'a> Writer<'a> {
         self.after(&ledger, marker).map(|()| ledger)
     }
 
+    pub fn check_policy_may_judge(self, project: &Project, ledger: &Ledger) -> Result<()> {
+        let chosen = project.chosen.filter(|_| self.records);
+        chosen.map_or(Ok(()), |it| it.check_may_record(ledger, &project.rules))
+    }
+
     fn prepared<T>(
         self,
         draft: &mut Draft,
@@ -83,6 +88,7 @@ impl<'a> Writer<'a> {
     ) -> Result<T> {
         marker.clone_from(&draft.marker);
         if let Some(project) = self.project {
+            self.check_policy_may_judge(project, draft)?;
             draft.asked_under(&project.policy, &project.rules);
         }
         decide(draft)

@@ -1,7 +1,8 @@
 //! Brings a base's upstream up to date where there is a remote but no forge.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use git_gate_core::Result;
 use git_gate_core::id::BranchName;
@@ -11,21 +12,31 @@ use super::Project;
 use super::branches::Side;
 use crate::Console;
 
-/// The remotes that did not answer. A run reads a change several times, and waits for each only once.
-static UNREACHABLE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+/// The remotes that did not answer, and when each is asked again. A run reads a change many times.
+static UNREACHABLE: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+
+/// The shortest pause before that.
+const PAUSE: Duration = Duration::from_secs(5);
 
 impl Project {
     /// Says whether anything new came. If the remote cannot be reached, it says so and goes on.
     pub(crate) fn fetch_upstream(&self, base: &BranchName, console: &dyn Console) -> bool {
         let remote = self.branches().upstream_remote(base).filter(|_| self.location.is_none());
         let mut unreachable = UNREACHABLE.lock().expect("no holder panics");
-        let Some(remote) = remote.filter(|it| !unreachable.contains(&it.0)) else { return false };
-        self.fetch_from(&remote, base).unwrap_or_else(|failed| {
-            let why = failed.message.lines().next().unwrap_or_default();
-            console.note(&format!(
-                "could not fetch {base}, so going on with it as last fetched: {why}"
-            ));
-            unreachable.insert(remote.0);
+        let began = Instant::now();
+        let is_due = |it: &Remote| unreachable.get(&it.0).is_none_or(|until| *until <= began);
+        let Some(remote) = remote.filter(is_due) else { return false };
+        let (was_down, fetched) =
+            (unreachable.remove(&remote.0).is_some(), self.fetch_from(&remote, base));
+        fetched.unwrap_or_else(|failed| {
+            if !was_down {
+                let why = failed.message.lines().next().unwrap_or_default();
+                console.note(&format!(
+                    "could not fetch {base}, so going on with it as last fetched: {why}"
+                ));
+            }
+            // A remote that takes long to fail takes at most a tenth of the run's time.
+            unreachable.insert(remote.0, Instant::now() + PAUSE.max(began.elapsed() * 10));
             false
         })
     }

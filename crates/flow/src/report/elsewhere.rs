@@ -1,29 +1,29 @@
 //! Explains a blocker that another clone has dismissed without a signed clearance.
 
-use git_gate_core::id::GateName;
-use git_gate_core::key::Key;
-use git_gate_core::ledger::{Dismissal, Ledger, Next};
+use git_gate_core::ledger::{Blocker, Dismissal, Hint, Ledger};
 use git_gate_core::machine::State;
+use git_gate_core::next::Conclusion;
 use git_gate_core::text;
 use git_gate_repo::Repo;
+use git_gate_repo::exchange::refs;
+use git_gate_repo::exchange::signature::SIGNERS;
+use git_gate_repo::exchange::snapshot::Snapshot;
 
 use super::Report;
-use crate::exchange::refs;
-use crate::exchange::signature::SIGNERS;
-use crate::exchange::snapshot::Snapshot;
 
 pub(super) fn explain(repo: &Repo, report: &mut Report) {
     let ledger = &report.ledger;
-    let blockers = || ledger.blockers().map(|it| (it.key, it.gate));
-    let covers =
-        |it: &Dismissal, (key, gate): (&Key, &GateName)| it.key == *key && it.gates.contains(gate);
+    let covers = |it: &Dismissal, Blocker { key, gate, claim, .. }: Blocker<'_>| {
+        let is_covered = |finding| it.findings.is_empty() || it.covers(gate, finding);
+        it.key == *key && it.gates.contains(gate) && claim.findings.iter().all(is_covered)
+    };
     let mut dismissals = received_dismissals(repo, ledger).unwrap_or_default();
-    dismissals.retain(|it| blockers().any(|blocker| covers(it, blocker)));
+    dismissals.retain(|it| ledger.blockers().any(|blocker| covers(it, blocker)));
     let Some(Dismissal { by, key, .. }) = dismissals.first() else { return };
     report.dismissed_elsewhere = matches!(ledger.state, State::Repair | State::Redesign)
-        && blockers().all(|blocker| dismissals.iter().any(|it| covers(it, blocker)));
+        && ledger.blockers().all(|blocker| dismissals.iter().any(|it| covers(it, blocker)));
     if report.dismissed_elsewhere {
-        report.conclusion.why = format!(
+        let why = format!(
             "{} dismissed a blocker in another clone, without a signature that counts",
             text::line(by)
         );
@@ -32,7 +32,8 @@ pub(super) fn explain(repo: &Repo, report: &mut Report) {
             ledger.change().word(),
             key.word()
         );
-        report.conclusion.next = Next::new("have them sign it, or dismiss it here too", dismiss);
+        let next = Hint::new("have them sign it, or dismiss it here too", dismiss);
+        report.conclusion = Conclusion::new(report.conclusion.outcome, why, next);
     }
     report.notes.extend(dismissals.iter().map(|Dismissal { by, key, reason, .. }| {
         text::line(&format!(

@@ -5,6 +5,7 @@ use git_gate_core::ci::Ci;
 use git_gate_core::formats::{Finding, Location, Proof, Reproduction, Severity};
 use git_gate_core::id::{BranchName, CommitId, Digest, GateName};
 use git_gate_core::key::Key;
+use git_gate_core::ledger::metrics::Total;
 use git_gate_core::ledger::{Event, Merge, Record, Skip, WithPlan};
 use git_gate_core::people::ChangeRequest;
 use git_gate_review::brief::handoff;
@@ -12,7 +13,6 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::metrics::Total;
 use super::{Conclusion, Fault, Outcome, Outside, Report, Verified};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -89,7 +89,7 @@ enum MergeEntry<'a> {
 impl Report {
     pub fn json(&self) -> WithPlan<ReportJson<'_>> {
         let ledger = &self.ledger;
-        let Conclusion { outcome, why, next } = &self.conclusion;
+        let Conclusion { outcome, why, next, .. } = &self.conclusion;
         let blockers = ledger.blockers().flat_map(|blocker| {
             blocker.claim.findings.iter().map(move |it| BlockerEntry {
                 finding: FindingEntry::new(blocker.gate, it),
@@ -107,7 +107,7 @@ impl Report {
             event,
         });
         let queued = self.queued.then_some(MergeEntry::Queued);
-        let error = (*outcome == Outcome::Error && ledger.state.is_open())
+        let error = (*outcome == Outcome::Error && self.offer.is_some())
             .then(|| self.errors.first().map_or_else(|| self.refusal(), |it| it.refusal.clone()));
         let mut report = ledger.with_plan(ReportJson {
             outcome: *outcome,

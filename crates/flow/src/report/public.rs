@@ -6,13 +6,13 @@ use git_gate_core::Result;
 use git_gate_core::formats::Finding;
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{InvalidAnswer, Ledger};
 use git_gate_core::machine::State;
 use git_gate_core::text::{self, clip, markdown};
 use git_gate_repo::Repo;
+use git_gate_repo::exchange::snapshot::LocalPaths;
 
-use super::{Conclusion, Outcome};
-use crate::exchange::snapshot::LocalPaths;
+use super::{Conclusion, Outcome, Report};
 
 pub(crate) struct Public<'a> {
     ledger: &'a Ledger,
@@ -35,10 +35,11 @@ impl<'a> Public<'a> {
         markdown(&clip(&self.plain(said), 2000))
     }
 
-    /// A finding's title and explanation. A failed command's explanation is its output, which can
-    /// hold anything.
+    /// A finding's title and explanation. That of a failed command or an invalid FAIL is its
+    /// output, which can hold anything.
     pub fn finding(&self, gate: &GateName, finding: &Finding) -> [String; 2] {
-        let is_output = finding.component.as_str().eq_ignore_ascii_case(&format!("{gate}:exit"));
+        let is_output =
+            finding.component.is_exit_of(gate) || finding.component == InvalidAnswer::key(gate);
         let explanation =
             if is_output { "its output is not shown here" } else { &finding.explanation };
         [&finding.title, explanation].map(|it| self.markdown(it))
@@ -62,12 +63,16 @@ impl<'a> Public<'a> {
     }
 
     /// Why the change is not green. An escalation or an error may quote a finding.
-    pub fn reason(&self, Conclusion { outcome, why, .. }: &Conclusion) -> String {
+    pub fn reason(&self, report: &Report) -> String {
+        let Conclusion { outcome, why, .. } = &report.conclusion;
         match outcome {
             Outcome::Escalated => "a person must decide".to_owned(),
             Outcome::Error => "the gate's last run ended in an error".to_owned(),
             _ if self.security.iter().any(|key| why.contains(key.as_str())) => {
                 "a security finding holds it back".to_owned()
+            }
+            _ if self.ledger.state == State::Repair && !report.dismissed_elsewhere => {
+                self.standing()
             }
             _ => self.plain(why),
         }

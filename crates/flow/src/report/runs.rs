@@ -15,9 +15,24 @@ use crate::change::Change;
 /// A tree, a command's digest, and whether it ran as a fork's code does.
 pub(crate) type Key = (TreeId, Digest, bool);
 
-pub(crate) fn all() -> MutexGuard<'static, BTreeMap<Key, Verification>> {
-    static RUNS: Mutex<BTreeMap<Key, Verification>> = Mutex::new(BTreeMap::new());
+/// With each run, whether it can stand for a run on the base.
+fn all() -> MutexGuard<'static, BTreeMap<Key, (Verification, bool)>> {
+    static RUNS: Mutex<BTreeMap<Key, (Verification, bool)>> = Mutex::new(BTreeMap::new());
     RUNS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The machine may be the cause of a failure, so a pass from before it no longer speaks for the base.
+pub(crate) fn note(key: Key, run: Verification, is_confirmed: bool) {
+    let mut all = all();
+    for (_, (earlier, counts)) in all.iter_mut().filter(|(it, _)| !run.passed && it.1 == key.1) {
+        *counts &= !earlier.passed;
+    }
+    let counts = run.passed || is_confirmed;
+    all.insert(key, (run, counts));
+}
+
+pub(crate) fn last(key: &Key) -> Option<Verification> {
+    all().get(key).map(|(run, _)| run.clone())
 }
 
 pub(crate) fn key(change: &Change<'_>, command: &NamedCommand, commit: &CommitId) -> Result<Key> {
@@ -28,10 +43,20 @@ pub(crate) fn key(change: &Change<'_>, command: &NamedCommand, commit: &CommitId
 /// The last run of the named verification on the tip of the change's base.
 pub(crate) fn on_base(change: &Change<'_>, command: &NamedCommand) -> Option<Verification> {
     let key = key(change, command, &change.span.base_tip).ok()?;
-    all().get(&key).cloned()
+    all().get(&key).filter(|(_, counts)| *counts).map(|(run, _)| run.clone())
 }
 
 pub(crate) fn base_fails(change: &Change<'_>, name: &str) -> bool {
     let command = change.project.policy.verification(name);
     command.and_then(|command| on_base(change, command)).is_some_and(|run| !run.passed)
+}
+
+/// For when what made a test fail may have passed.
+pub(crate) fn forget_failures() {
+    all().retain(|_, (run, _)| run.passed);
+}
+
+/// Of the longest run.
+pub(crate) fn longest_ms() -> u64 {
+    all().values().map(|(run, _)| run.duration_ms).max().unwrap_or(0)
 }

@@ -17,9 +17,11 @@ use serde_json::Value;
 use super::StepByStep;
 use super::answers::ApiRun;
 use super::reviews::read_ci_evidence;
+use crate::jobs::redesign;
+use crate::jobs::review;
 use crate::steps::worktrees;
 use crate::workspace::{Attempt, Workspace, material};
-use crate::{Project, Request, redesign, review};
+use crate::{Project, Request};
 
 const REQUEST_LIMIT: u64 = 64 << 20;
 
@@ -129,20 +131,22 @@ impl StepByStep<'_> {
         Writer::new(project, self.console)
             .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         let answer = api::send(reviewer, route, &body, &attempt.dir, &permit.gate);
-        match answer.and_then(|it| review::with_all_answers(&self.ledger, token, it)) {
+        match review::checked(&self.ledger, &permit, answer) {
             Ok(value) => {
                 let usage = attempt.usage(reviewer);
                 self.complete(&permit, &attempt, value, usage, sending.result.as_deref())
             }
-            Err(Failure { refusal, reach: Reach::Unknown }) => {
+            Err(Failure { refusal, reach: Reach::Unknown, .. }) => {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
             }
-            Err(Failure { refusal, .. }) => {
+            Err(failure) => {
                 Writer::new(project, self.console).write(&mut self.ledger, |draft| {
                     draft.record_usage(permit.gate.as_str(), attempt.usage(reviewer))?;
-                    draft.cancel_permit(token, refusal.code.as_str())
+                    review::end_without_result(draft, token, &failure)
                 })?;
-                Err(refusal.during("the permit is cancelled, so ask for a new one"))
+                Err(failure
+                    .refusal
+                    .during("the permit is cancelled, so ask for a new permit and payload"))
             }
         }
     }
@@ -188,18 +192,19 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>>
     })?;
     let mut steps = StepByStep { console: request.console, project: request.project()?, ledger };
     let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
-    let saved = api::saved_result(&attempt.dir, &permit.gate).ok().flatten();
-    let saved =
-        saved.and_then(|it| review::with_all_answers(&steps.ledger, &permit.token, it).ok());
-    if let Some(value) = saved {
+    let saved = api::saved_result(&attempt.dir, &permit.gate).transpose();
+    let saved = saved.map(|answer| review::checked(&steps.ledger, &permit, answer));
+    if let Some(Ok(value)) = saved.clone() {
         let completed =
             steps.complete(&permit, &attempt, value, reported_usage(&attempt.dir), None);
         if !completed.as_ref().is_err_and(|refusal| refusal.code == Code::WrongHead) {
             return completed;
         }
     }
-    let reason = "reconciled with no usable answer";
-    steps.write(|draft| draft.cancel_permit(&permit.token, reason))?;
+    steps.write(|draft| match &saved {
+        Some(Err(failure)) => review::end_without_result(draft, &permit.token, failure),
+        _ => draft.cancel_permit(&permit.token, "reconciled with no usable answer"),
+    })?;
     Ok(steps
         .ledger
         .with_plan(ApiRun::Cancelled { run_id: run.clone(), cancelled_permit: permit.token }))

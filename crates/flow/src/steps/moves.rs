@@ -12,7 +12,7 @@ use git_gate_repo::files;
 use super::StepByStep;
 use super::answers::RepairRecorded;
 use crate::change::Span;
-use crate::decisions::check_reason;
+use crate::commands::decisions::check_reason;
 use crate::steps::worktrees;
 
 impl StepByStep<'_> {
@@ -25,6 +25,7 @@ impl StepByStep<'_> {
             self.move_to(head, Code::NotARepair, "commit the repair, then report that commit")?;
         self.update(|draft| draft.record_repair(&moved, Some(report.findings), Usage::default()))?;
         let spent_cycle = self.ledger.repairs.last().map(|it| it.spent_cycle);
+        self.check_diff_after_step();
         Ok(self.ledger.with_plan(RepairRecorded { head: moved.target.head, spent_cycle }))
     }
 
@@ -34,6 +35,7 @@ impl StepByStep<'_> {
         let moved =
             self.move_to(head, Code::SameHead, "go on with this round, or name the new head")?;
         self.update(|draft| draft.rebind(&moved, reason))?;
+        self.check_diff_after_step();
         Ok(self.ledger.plan())
     }
 
@@ -64,6 +66,7 @@ impl StepByStep<'_> {
     /// The table has settled the round already; this only confirms it.
     pub fn complete_repair_review(&mut self) -> Result<Plan> {
         self.follow()?;
+        self.check_diff_after_step();
         let (ledger, missing) = (&self.ledger, text::list(self.ledger.missing_gates()));
         let (code, fault) = if !ledger.has_been_repaired() {
             (Code::WrongState, "no repair has been recorded".to_owned())
@@ -74,6 +77,6 @@ impl StepByStep<'_> {
         } else {
             return Ok(self.ledger.plan());
         };
-        Err(Refusal::new(code, format!("{}: {fault}", ledger.change()), ledger.next().to_string()))
+        Err(Refusal::new(code, format!("{}: {fault}", ledger.change()), ledger.hint().to_string()))
     }
 }

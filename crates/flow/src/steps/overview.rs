@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use git_gate_core::id::{GateName, RunId, Token};
 use git_gate_core::key::Key;
+use git_gate_core::ledger::metrics::Total;
 use git_gate_core::ledger::{Component, Ledger, Stage, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::metrics::Total;
-use crate::{Request, fix};
+use crate::Request;
+use crate::jobs::repair;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Overview {
@@ -79,9 +80,9 @@ pub fn repair_brief(request: &Request<'_>, ledger: &Ledger) -> Result<String> {
         return Ok(git_gate_review::brief::repair(ledger));
     }
     let may_be_stopped = matches!(ledger.state, State::Review | State::GatesClear);
-    if let Some(brief) = may_be_stopped.then(|| fix::brief(request)).transpose()?.flatten() {
+    if let Some(brief) = may_be_stopped.then(|| repair::brief(request)).transpose()?.flatten() {
         return Ok(brief);
     }
     let message = format!("{} is in {}, where no repair is owed", ledger.change(), ledger.state);
-    Err(Refusal::new(Code::WrongState, message, ledger.next().to_string()))
+    Err(Refusal::new(Code::WrongState, message, ledger.hint().to_string()))
 }

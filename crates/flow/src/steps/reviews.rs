@@ -8,7 +8,7 @@ use git_gate_core::formats::{self, CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::{BranchName, CommitId, GateName, Token};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Ledger, Permit, Stage, Usage, WithPlan};
-use git_gate_core::policy::SecurityDecision;
+use git_gate_core::policy::{Route, SecurityDecision};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::{environment, files};
 
@@ -16,9 +16,9 @@ use super::StepByStep;
 use super::answers::{
     DesignRecorded, PermitCancelled, PermitIssued, Recorded, ReviewCompleted, SecurityRecorded,
 };
-use crate::decisions::{check_reason, confirm, refuse_inside_a_gate};
-use crate::reproduce;
-use crate::review;
+use crate::commands::decisions::{check_reason, confirm};
+use crate::jobs::reproduce;
+use crate::jobs::review;
 use crate::workspace::{Attempt, Workspace};
 
 /// A result, and the permit that it answers.
@@ -74,7 +74,11 @@ impl StepByStep<'_> {
             is_tool.then(|| draft.check_from_outside(gate)).transpose()
         })?;
         self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
+        if !gate.is_design() {
+            self.check_diff_before_review(head)?;
+        }
         let issued = self.update(issue)?;
+        self.warn_if_result_would_be_refused(gate);
         Ok(self.ledger.with_plan(PermitIssued {
             component: self.ledger.permit(&issued.token)?.subject.clone(),
             review_phase_permit: issued.token,
@@ -82,6 +86,17 @@ impl StepByStep<'_> {
             role: gate.role().to_owned(),
             head: head.clone(),
         }))
+    }
+
+    /// Before anyone pays for the review.
+    fn warn_if_result_would_be_refused(&self, gate: &GateName) {
+        let mut chain = self.project.policy.reviewers.get(gate).into_iter().flatten();
+        let has_api = chain.any(|it| matches!(it.route, Route::Api(_)));
+        if let (Err(refusal), false) = (self.preview(|it| it.check_from_outside(gate)), has_api) {
+            let Refusal { message, hint, .. } = refusal;
+            self.console
+                .note(&format!("complete-review will refuse this permit: {message}; {hint}"));
+        }
     }
 
     /// A reviewer reads the files here, so they must be the head's.
@@ -109,6 +124,8 @@ impl StepByStep<'_> {
         &mut self,
         submission: Submission<'_>,
     ) -> Result<WithPlan<ReviewCompleted>> {
+        let caller = environment::caller(self.project.repo.top());
+        caller.check_outside_the_gate("handing in a review from outside")?;
         let (permit, result) = submission.read(&self.ledger)?;
         if permit.stage == Stage::Issued {
             review::check_untouched(&self.project.repo, &self.ledger, &permit)?;
@@ -159,7 +176,9 @@ impl StepByStep<'_> {
         if self.ledger.next_test_run(&permit).is_some() {
             self.run_tests(request, &permit)?;
         }
+        let files = review::head_files(&self.project.repo, &permit)?;
         let recorded = self.write(|draft| {
+            draft.head_has(&files);
             let held = draft.permit(&permit.token)?;
             if held.result().is_some_and(|held| *held != result) {
                 let message =
@@ -180,6 +199,7 @@ impl StepByStep<'_> {
             }
         })?;
         self.follow()?;
+        self.check_diff_after_step();
         Ok(self.ledger.with_plan(recorded))
     }
 
@@ -217,6 +237,7 @@ impl StepByStep<'_> {
         let own = span.security_decision(&self.project)?;
         let decision = if given.required && !own.required { given } else { own };
         self.update(|draft| draft.decide_security(&target, decision))?;
+        self.check_diff_after_step();
         Ok(self
             .ledger
             .with_plan(SecurityRecorded { security_gate: self.ledger.generation.security.clone() }))
@@ -230,9 +251,10 @@ impl StepByStep<'_> {
         verdict: Verdict,
         confirmed: bool,
     ) -> Result<WithPlan<DesignRecorded>> {
-        refuse_inside_a_gate(&self.ledger)?;
+        request.caller().check_outside_the_gate("`ledger redesign`")?;
         match self.update(|draft| draft.record_design_word(key, verdict, false)) {
             Err(needed) if needed.code == Code::ConfirmationNeeded => {
+                request.caller().check_may_decide("passing a design without its reviewer")?;
                 let question = format!("Pass the design of {key} without its reviewer?");
                 confirm(request, &question, confirmed)
                     .map_err(|it| if it.code == needed.code { needed } else { it })?;

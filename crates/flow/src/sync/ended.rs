@@ -4,9 +4,9 @@ use git_gate_core::Result;
 use git_gate_core::id::PrNumber;
 use git_gate_core::ledger::Ledger;
 use git_gate_forge::PullState;
+use git_gate_repo::exchange::refs::{Memory, Place, SyncRefs};
 
 use crate::Project;
-use crate::exchange::refs::{Memory, Place, SyncRefs};
 
 /// This clone's refs for ledgers that have ended or moved, and every clone's for `ledger` if it
 /// was merged. Closing a change here takes nothing from the others.

@@ -40,10 +40,10 @@ pub(crate) fn material(
     material.instructions = project.policy.instructions(&span.ruled_paths(project)?);
     material.decisions = read(DECISIONS)?.filter(|it| !it.trim().is_empty());
     (material.title, material.body) = match pull {
-        Some(pull) => (pull.title.clone(), crate::pull_body::without_section(&pull.body)),
+        Some(pull) => (pull.title.clone(), git_gate_forge::body::without_section(&pull.body)),
         None => (
             span.identity.change.to_string(),
-            project.repo.messages(&span.merge_base, &span.head)?.join("\n\n"),
+            project.repo.messages(&span.excluded(), &span.head)?.join("\n\n"),
         ),
     };
     if let Some(intent) = &ledger.intent {

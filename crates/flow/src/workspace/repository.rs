@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::Next;
+use git_gate_core::ledger::Hint;
 use git_gate_repo::worktree::{Slot, Variables};
 use git_gate_review::{Repository, Secret};
 
@@ -39,7 +39,7 @@ impl Repository for Workspace<'_> {
         self.span.secrets(self.project, None)
     }
 
-    fn rewrite(&self, secret: &Secret) -> Result<Next> {
+    fn rewrite(&self, secret: &Secret) -> Result<Hint> {
         self.span.rewrite(self.project, secret)
     }
 }

@@ -31,6 +31,13 @@ pub(crate) fn since_last_review(
     if !has_same_base || seen.head == span.head || !repo.has_commit(&seen.head)? {
         return Ok(None);
     }
+    // The diff between the two heads shows all that is new only if each is its change's diff.
+    if seen.landing.is_some()
+        || span.target(repo)?.landing.is_some()
+        || repo.merge_base(&seen.head, &span.merge_base)?.as_ref() != Some(&seen.merge_base)
+    {
+        return Ok(None);
+    }
     let merged = repo.remerge(&seen.head, &span.merge_base)?;
     if !merged.conflicts.is_empty() && !repo.contains(&span.head, &seen.head)? {
         return Ok(None);
@@ -39,8 +46,9 @@ pub(crate) fn since_last_review(
     let lapsed = ledger.dismissals.iter().filter(|it| it.lapsed).map(|it| &it.key);
     let inherited = ledger.generation.inherited.keys().map(|(key, _)| key);
     let keys = ledger.blockers().map(|blocker| blocker.key).chain(inherited).chain(lapsed);
-    let named: BTreeSet<_> = keys.flat_map(|key| key.paths()).collect();
-    let files = span.diff(repo)?.paths().filter(|it| named.contains(normalise_path(it).as_str()));
+    let keys: BTreeSet<_> = keys.collect();
+    let is_named = |file: String| keys.iter().any(|key| key.may_name(&file));
+    let files = span.diff(repo)?.paths().filter(|it| is_named(normalise_path(it)));
     let files = files.map(str::to_owned).chain(merged.conflicts.keys().cloned()).collect();
     Ok(Some(Since {
         head: seen.head.clone(),

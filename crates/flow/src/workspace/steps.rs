@@ -5,7 +5,7 @@ use std::path::Path;
 
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::policy::{NamedCommand, SetupStep};
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Code, FaultKind, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Spared, Variables, Worktree};
@@ -101,7 +101,12 @@ impl Steps<'_> {
                 "fix the cause, then run the command again; its output: cat {}",
                 files::word(&ran.log)
             ),
-        ))
+        )
+        .of_kind(if ran.failure().is_some() {
+            FaultKind::Unknown
+        } else {
+            FaultKind::Lasting
+        }))
     }
 
     pub fn run(&self, command: &NamedCommand, worktree: &Worktree) -> Result<Ran> {

@@ -1,5 +1,6 @@
 //! Reads the log of a job of Gitea Actions.
 
+use git_gate_core::Result;
 use serde::Deserialize;
 
 use super::tea::Tea;
@@ -20,23 +21,22 @@ struct Job {
 const MOST_PAGES: u32 = 40;
 
 /// `link` is the status's. It counts runs and jobs in its own way, so the job is found by it.
-pub(super) fn read(tea: &Tea, link: &str) -> Result<String, String> {
+/// The inner error is why there is no log.
+pub(super) fn read(tea: &Tea, link: &str) -> Result<Result<String, String>> {
     let Some((_, wanted)) = link.split_once(&format!("/{}/actions/runs/", tea.location.slug()))
     else {
-        return Err(JobLog::ELSEWHERE.to_owned());
+        return Ok(Err(JobLog::ELSEWHERE.to_owned()));
     };
     for page in 1..=MOST_PAGES {
-        let listed = tea.get(&format!("actions/jobs?status=failure&limit=50&page={page}"));
-        let Jobs { jobs } = listed.map_err(|failed| failed.message)?;
+        let Jobs { jobs } =
+            tea.get(&format!("actions/jobs?status=failure&limit=50&page={page}"))?;
         if let Some(job) =
             jobs.iter().find(|job| job.html_url.ends_with(&format!("/runs/{wanted}")))
         {
-            return tea
-                .text(&format!("actions/jobs/{}/logs", job.id))
-                .map_err(|failed| failed.message);
+            return tea.text(&format!("actions/jobs/{}/logs", job.id)).map(Ok);
         } else if jobs.is_empty() {
             break;
         }
     }
-    Err("Gitea lists no failed job for the check".to_owned())
+    Ok(Err("Gitea lists no failed job for the check".to_owned()))
 }

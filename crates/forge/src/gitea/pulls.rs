@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::id::{CommitId, PrNumber};
 use git_gate_core::{Code, Refusal, Result};
 use serde::Deserialize;
 
 use super::tea::Tea;
+use crate::answer::Failed;
 use crate::pull::User;
 use crate::{NewPull, PATIENCE, Pull, PullState};
 
@@ -62,26 +63,18 @@ pub(super) fn create(tea: &Tea, pull: &NewPull<'_>) -> Result<Pull> {
     loop {
         match tea.create::<Node>("pulls", &fields) {
             // Gitea learns of a new branch a moment after the push has ended.
-            Err(unknown)
-                if unknown.message.ends_with("(HTTP 404)") && started.elapsed() < PATIENCE =>
-            {
+            Err(unknown) if unknown.status == Some(404) && started.elapsed() < PATIENCE => {
                 std::thread::sleep(Duration::from_millis(300));
             }
-            opened => return opened?.into_pull(tea),
+            opened => return opened.map_err(Failed::refusal)?.into_pull(tea),
         }
     }
 }
 
-/// The base branch, and its tip now.
-pub(super) fn base(tea: &Tea, number: PrNumber) -> Result<(BranchName, CommitId)> {
-    let base = node(tea, number)?.base;
-    Ok((base.label.parse()?, base.sha.parse()?))
-}
-
 fn node(tea: &Tea, number: PrNumber) -> Result<Node> {
-    tea.get(&format!("pulls/{number}")).map_err(|refusal| {
-        if !refusal.message.ends_with("(HTTP 404)") {
-            return refusal;
+    tea.try_get(&format!("pulls/{number}")).map_err(|failed| {
+        if failed.status != Some(404) {
+            return failed.refusal;
         }
         let message = format!("{} has no pull request {number}", tea.location.slug());
         Refusal::new(Code::UnknownPr, message, tea.list_command())

@@ -95,15 +95,15 @@ fn writers_among<'a>(
     }
     let mut writers = BTreeSet::new();
     for login in BTreeSet::from_iter(logins) {
-        let can_write = match tea.get::<Access>(&format!("collaborators/{login}/permission")) {
+        let can_write = match tea.try_get::<Access>(&format!("collaborators/{login}/permission")) {
             Ok(access) => matches!(access.permission.as_str(), "write" | "admin" | "owner"),
             // Only an administrator may ask that. Anyone may ask who can be assigned to an issue,
             // which is the writers, and the members of teams that can read pull requests.
-            Err(refused) if refused.message.ends_with("(HTTP 403)") => {
+            Err(refused) if refused.status == Some(403) => {
                 tea.get::<Vec<User>>("assignees")?.iter().any(|user| user.login == *login)
             }
-            Err(deleted) if deleted.message.ends_with("(HTTP 404)") => false,
-            Err(failed) => return Err(failed),
+            Err(deleted) if deleted.status == Some(404) => false,
+            Err(failed) => return Err(failed.refusal),
         };
         writers.extend(can_write.then(|| login.clone()));
     }

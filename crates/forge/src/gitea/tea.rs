@@ -1,37 +1,44 @@
 //! Calls `tea api`, always naming the login and the repository.
 
+#[cfg(test)]
+mod tests;
+
+use std::process::Output;
+
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::environment;
 use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
-use crate::Location;
+use crate::answer::{self, Answer, Failed};
+use crate::{Location, rate_limit};
 
 pub(super) struct Tea {
     pub location: Location,
 }
 
-struct Answer {
-    body: Vec<u8>,
-    /// How many items a list has, over all its pages.
-    total: Option<usize>,
-}
-
 impl Tea {
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.read(&self.api(path, |tea| tea)?)
+        self.try_get(path).map_err(Failed::refusal)
+    }
+
+    pub fn try_get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failed> {
+        Ok(self.read(&self.api(path, |tea| tea)?)?)
     }
 
     /// Every page, or an error. `path` has a query already.
     pub fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut items = Vec::new();
         for page in 1.. {
-            let answer = self.api(&format!("{path}&limit=50&page={page}"), |tea| tea)?;
+            let answer = self
+                .api(&format!("{path}&limit=50&page={page}"), |tea| tea)
+                .map_err(Failed::refusal)?;
             let mut more: Vec<T> = self.read(&answer)?;
             let is_past_the_end = more.is_empty();
             items.append(&mut more);
-            if is_past_the_end || answer.total.is_some_and(|total| items.len() >= total) {
+            let total = answer.header("x-total-count").and_then(|count| count.parse().ok());
+            if is_past_the_end || total.is_some_and(|total| items.len() >= total) {
                 break;
             }
         }
@@ -39,21 +46,31 @@ impl Tea {
     }
 
     pub fn text(&self, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.api(path, |tea| tea)?.body).into_owned())
+        Ok(String::from_utf8_lossy(&self.api(path, |tea| tea).map_err(Failed::refusal)?.body)
+            .into_owned())
     }
 
     pub fn send(&self, method: &str, path: &str, fields: &[(&str, &str)]) -> Result<()> {
-        self.request(method, path, fields).map(drop)
+        self.request(method, path, fields).map(drop).map_err(Failed::refusal)
     }
 
     /// Posts the fields, and reads what was created.
-    pub fn create<T: DeserializeOwned>(&self, path: &str, fields: &[(&str, &str)]) -> Result<T> {
-        self.read(&self.request("POST", path, fields)?)
+    pub fn create<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<T, Failed> {
+        Ok(self.read(&self.request("POST", path, fields)?)?)
     }
 
     /// tea splits an argument at commas, so each value goes in a file, of which tea drops one last
     /// newline.
-    fn request(&self, method: &str, path: &str, fields: &[(&str, &str)]) -> Result<Answer> {
+    pub fn request(
+        &self,
+        method: &str,
+        path: &str,
+        fields: &[(&str, &str)],
+    ) -> Result<Answer, Failed> {
         let folder = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
         for (name, value) in fields {
             files::write(&folder.path().join(name), format!("{value}\n"))?;
@@ -63,40 +80,46 @@ impl Tea {
     }
 
     /// `path` is under the repository, unless it starts with a slash.
-    fn api(&self, path: &str, request: impl FnOnce(Command) -> Command) -> Result<Answer> {
+    fn api(&self, path: &str, request: impl FnOnce(Command) -> Command) -> Result<Answer, Failed> {
         let login = self.location.login.as_ref().ok_or_else(|| self.logged_out())?;
         let slug = self.location.slug();
         let tea = Command::new("tea").args(["api", "--include", "--login", login, "--repo", &slug]);
         let path = path.strip_prefix('/').map_or(format!("repos/{slug}/{path}"), str::to_owned);
-        let output = request(tea).arg(path.trim_end_matches('/')).output().map_err(|failed| {
-            if failed.code != Code::ProgramMissing {
-                return failed;
+        let tea = request(tea).arg(path.trim_end_matches('/'));
+        let with_hint = |failed: Refusal| match failed.code {
+            Code::ProgramMissing => {
+                failed.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
             }
-            failed.with_hint("install tea, Gitea's command line (https://gitea.com/gitea/tea)")
-        })?;
+            _ => failed,
+        };
+        rate_limit::within(&self.location, || self.judge(tea.output().map_err(with_hint)?))
+    }
 
-        // tea exits 0 whatever the server answers. The status and headers are on standard error.
-        let said = String::from_utf8_lossy(&output.stderr);
-        let after = |prefix| said.lines().find_map(|line| line.strip_prefix(prefix));
-        let status = after("HTTP/").and_then(|line| line.split(' ').nth(1));
-        match status.filter(|_| output.status.success()) {
-            None => Err(self.refused(said.trim())),
-            Some("401") => Err(self.logged_out()),
-            Some(status) if status.starts_with('2') => {
-                let total = after("X-Total-Count:").and_then(|count| count.trim().parse().ok());
-                Ok(Answer { body: output.stdout, total })
+    /// tea exits 0 whatever the server answers. The status and headers are on standard error.
+    fn judge(&self, output: Output) -> Result<Answer, Failed> {
+        let host = &self.location.host;
+        let answer = match Answer::parse(&output.stderr) {
+            Some(head) if output.status.success() => head.with_body(output.stdout),
+            head => {
+                let said = head.map_or(output.stderr, |head| head.body);
+                return Err(
+                    answer::unanswered(host, &String::from_utf8_lossy(&said), self.hint()).into()
+                );
             }
-            Some(status) => {
-                let error: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-                let message = error["message"].as_str().unwrap_or("an error");
-                Err(self.refused(&format!("{message} (HTTP {status})")))
-            }
+        };
+        match answer.status {
+            401 => Err(self.logged_out().into()),
+            _ if answer.is_success() => Ok(answer),
+            _ => Err(answer.failure(host, self.hint(), environment::now())),
         }
     }
 
     fn read<T: DeserializeOwned>(&self, answer: &Answer) -> Result<T> {
-        serde_json::from_slice(&answer.body)
-            .map_err(|cause| self.refused(&format!("something that cannot be read: {cause}")))
+        serde_json::from_slice(&answer.body).map_err(|error| {
+            let message = format!("the answer of {} cannot be read: {error}", self.location.host);
+            Refusal::new(Code::ForgeFailed, message, self.hint())
+                .of_kind(answer::kind_of_bad_json(&error))
+        })
     }
 
     fn logged_out(&self) -> Refusal {
@@ -104,12 +127,8 @@ impl Tea {
         Refusal::new(Code::ForgeLogin, message, "tea login add")
     }
 
-    fn refused(&self, said: &str) -> Refusal {
-        Refusal::new(
-            Code::ForgeFailed,
-            format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
-            format!("check `{}`, then run the command again", self.list_command()),
-        )
+    fn hint(&self) -> String {
+        format!("check `{}`, then run the command again", self.list_command())
     }
 
     pub fn list_command(&self) -> String {

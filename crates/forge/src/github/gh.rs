@@ -1,12 +1,21 @@
 //! Calls `gh api`, always naming the host and the repository.
 
+#[cfg(test)]
+mod tests;
+
+use std::process::Output;
+
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::environment;
 use git_gate_repo::process::Command;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::Location;
+use crate::answer::{self, Answer, Failed};
+use crate::{Location, rate_limit};
+
+const GRAPHQL: &str = "graphql";
 
 pub(super) struct Gh {
     pub location: Location,
@@ -44,24 +53,29 @@ impl Gh {
     pub fn query<T: DeserializeOwned>(
         &self,
         query: &str,
-        mut variables: Value,
+        variables: Value,
         pointer: &str,
     ) -> Result<T> {
+        self.try_query(query, variables, pointer).map_err(Failed::refusal)
+    }
+
+    pub fn try_query<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        mut variables: Value,
+        pointer: &str,
+    ) -> Result<T, Failed> {
         variables["owner"] = json!(self.location.owner);
         variables["name"] = json!(self.location.name);
         let mut data = self.graphql(query, variables)?;
         let found = data.pointer_mut(&format!("/repository{pointer}")).map(Value::take);
-        serde_json::from_value(found.unwrap_or_default()).map_err(unreadable)
+        Ok(serde_json::from_value(found.unwrap_or_default()).map_err(unreadable)?)
     }
 
-    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
+    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value, Failed> {
         let request = json!({ "query": query, "variables": variables }).to_string();
-        let answer = self.api(&["graphql", "--input", "-"], request)?;
-        let mut answer: Value = serde_json::from_slice(&answer).map_err(unreadable)?;
-        match answer.pointer("/errors/0/message").and_then(Value::as_str) {
-            Some(error) => Err(self.refused(error)),
-            None => Ok(answer.get_mut("data").map(Value::take).unwrap_or_default()),
-        }
+        let mut answer: Value = read(&self.api(&[GRAPHQL, "--input", "-"], request)?)?;
+        Ok(answer.get_mut("data").map(Value::take).unwrap_or_default())
     }
 
     /// Runs a query that takes `$after`, and gives the nodes of every page at `pointer`.
@@ -82,27 +96,37 @@ impl Gh {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<()> {
-        self.request(method, path, body).map(drop)
+        self.request(method, path, body).map(drop).map_err(Failed::refusal)
     }
 
     /// Posts `body`, and reads what was created.
     pub fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
-        serde_json::from_slice(&self.request("POST", path, body)?).map_err(unreadable)
+        read(&self.request("POST", path, body).map_err(Failed::refusal)?)
     }
 
     pub fn text(&self, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.api(&[&self.path(path)], String::new())?).into_owned())
+        Ok(String::from_utf8_lossy(
+            &self.api(&[&self.path(path)], String::new()).map_err(Failed::refusal)?.body,
+        )
+        .into_owned())
     }
 
     /// Every page, or an error: a failed page is never passed over.
     pub fn pages<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        let printed = self.api(&["--paginate", &self.path(path)], String::new())?;
-        // gh prints one value for each page, though a new gh joins arrays.
-        let pages = serde_json::Deserializer::from_slice(&printed).into_iter();
-        pages.map(|page| page.map_err(unreadable)).collect()
+        // With `--paginate`, gh would print each page's headers between the bodies.
+        let mut items = Vec::new();
+        for page in 1.. {
+            let path = self.path(&format!("{path}?per_page=100&page={page}"));
+            let answer = self.api(&[&path], String::new()).map_err(Failed::refusal)?;
+            items.extend(read::<Vec<T>>(&answer)?);
+            if !answer.header("link").is_some_and(|links| links.contains(r#"rel="next""#)) {
+                break;
+            }
+        }
+        Ok(items)
     }
 
-    fn request(&self, method: &str, path: &str, body: &Value) -> Result<Vec<u8>> {
+    pub fn request(&self, method: &str, path: &str, body: &Value) -> Result<Answer, Failed> {
         self.api(&["--method", method, &self.path(path), "--input", "-"], body.to_string())
     }
 
@@ -110,12 +134,20 @@ impl Gh {
         format!("repos/{}/{path}", self.location.slug())
     }
 
-    fn api(&self, args: &[&str], input: String) -> Result<Vec<u8>> {
-        let gh = Command::new("gh").args(["api", "--hostname", &self.location.host]).args(args);
+    fn api(&self, args: &[&str], input: String) -> Result<Answer, Failed> {
+        rate_limit::within(&self.location, || {
+            self.judge(&self.run(args, input)?, args[0] == GRAPHQL)
+        })
+    }
+
+    fn run(&self, args: &[&str], input: String) -> Result<Output> {
+        let gh = Command::new("gh")
+            .args(["api", "--hostname", &self.location.host, "--include"])
+            .args(args);
         // These two colour JSON, even with NO_COLOR set.
         let gh = gh.env_remove("CLICOLOR_FORCE").env_remove("GH_FORCE_TTY");
         let gh = gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1");
-        let output = gh.stdin_bytes(input).output().map_err(|failed| {
+        gh.stdin_bytes(input).output().map_err(|failed| {
             if failed.code != Code::ProgramMissing {
                 return failed;
             }
@@ -123,18 +155,29 @@ impl Gh {
                 "install the GitHub CLI (https://cli.github.com), then: {}",
                 self.login()
             ))
-        })?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        match output.status.code() {
-            Some(0) => Ok(output.stdout),
-            code if code == Some(4)
-                || said.contains("HTTP 401")
-                || said.contains("gh auth login") =>
-            {
-                let message = format!("gh is not logged in to {}", self.location.host);
-                Err(Refusal::new(Code::ForgeLogin, message, self.login()))
+        })
+    }
+
+    fn judge(&self, output: &Output, is_graphql: bool) -> Result<Answer, Failed> {
+        let host = &self.location.host;
+        let hint = format!(
+            "check `gh auth status --hostname {}`, then run the command again",
+            text::shell(host)
+        );
+        let answer = Answer::parse(&output.stdout);
+        if output.status.code() == Some(4) || answer.as_ref().is_some_and(|it| it.status == 401) {
+            let message = format!("gh is not logged in to {host}");
+            return Err(Refusal::new(Code::ForgeLogin, message, self.login()).into());
+        }
+        let has_errors = |answer: &Answer| is_graphql && !answer.json()["errors"][0].is_null();
+        match answer {
+            Some(answer) if !answer.is_success() || has_errors(&answer) => {
+                Err(self.naming_the_token(answer.failure(host, hint, environment::now())))
             }
-            _ => Err(self.refused(said.trim().trim_start_matches("gh: "))),
+            Some(answer) if output.status.success() => Ok(answer),
+            _ => {
+                Err(answer::unanswered(host, &String::from_utf8_lossy(&output.stderr), hint).into())
+            }
         }
     }
 
@@ -142,9 +185,9 @@ impl Gh {
         format!("gh auth login --hostname {}", text::shell(&self.location.host))
     }
 
-    fn refused(&self, said: &str) -> Refusal {
+    fn naming_the_token(&self, failed: Failed) -> Failed {
         // No permission of a fine-grained token covers check runs, and leaving them out could hide a failure.
-        if said.contains("not accessible by personal access token") {
+        if failed.reason.contains("not accessible by personal access token") {
             let message = format!(
                 "{} refused gh's token: it lacks a permission, and a fine-grained token cannot read check runs at all",
                 self.location.host
@@ -153,17 +196,15 @@ impl Gh {
                 "use a classic token with the repo scope, or unset GH_TOKEN and GITHUB_TOKEN and run: {}",
                 self.login()
             );
-            return Refusal::new(Code::ForgeLogin, message, hint);
+            return Refusal::new(Code::ForgeLogin, message, hint).into();
         }
-        Refusal::new(
-            Code::ForgeFailed,
-            format!("{} answered: {}", self.location.host, text::clip(said, 1000)),
-            format!(
-                "check `gh auth status --hostname {}`, then run the command again",
-                text::shell(&self.location.host)
-            ),
-        )
+        failed
     }
+}
+
+fn read<T: DeserializeOwned>(answer: &Answer) -> Result<T> {
+    serde_json::from_slice(&answer.body)
+        .map_err(|error| unreadable(&error).of_kind(answer::kind_of_bad_json(&error)))
 }
 
 pub(super) fn unreadable(cause: impl std::fmt::Display) -> Refusal {

@@ -54,10 +54,10 @@ struct Repository {
 }
 
 pub(super) fn one(gh: &Gh, number: PrNumber) -> Result<Pull> {
-    gh.query::<Node>(ONE, json!({ "number": number }), "/pullRequest").map(Pull::from).map_err(
-        |refusal| {
-            if !refusal.message.contains("Could not resolve to a PullRequest") {
-                return refusal;
+    gh.try_query::<Node>(ONE, json!({ "number": number }), "/pullRequest").map(Pull::from).map_err(
+        |failed| {
+            if !failed.is(200, &["Could not resolve to a PullRequest"]) {
+                return failed.refusal;
             }
             let (host, slug) = (&gh.location.host, gh.location.slug());
             let hint = format!("gh pr list --repo {}", text::shell(&format!("{host}/{slug}")));

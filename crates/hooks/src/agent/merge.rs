@@ -8,8 +8,7 @@ use git_gate_repo::remote::Address;
 use crate::check_marker_is_enough;
 use crate::intent::Merge;
 use git_gate_flow::change::{Access, Change};
-use git_gate_flow::land::green;
-use git_gate_flow::land::merge::{held, not_yet_known};
+use git_gate_flow::commands::green;
 use git_gate_flow::{Project, Request, Silent, naming};
 
 /// The repository that the merge names. Its host is empty if it names none.
@@ -57,10 +56,20 @@ pub fn check(merge: &Merge, project: Project, config: Option<&Path>) -> Result<(
     }
     green::assert_marked(&live)?;
     check_marker_is_enough(&live.terms()?, merge.squash, &change.word())?;
+    if live.edits_policy()? {
+        let message =
+            format!("{change} edits the policy's folder, so it lands only when a person names it");
+        return Err(Refusal::new(
+            Code::PersonOnly,
+            message,
+            format!("ask your user to run: {}", change.land_command()),
+        ));
+    }
     // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
-    held(&live)
-        .or_else(|| not_yet_known(&live))
-        .map_or(Ok(()), |it| Err(Refusal::new(Code::MergeHeld, it.why, it.next.to_string())))
+    live.forge_hold().map_or(Ok(()), |hold| {
+        let hint = format!("let the gate wait for it: {} --wait", change.land_command());
+        Err(Refusal::new(Code::MergeHeld, format!("it is green, but {}", hold.describe()), hint))
+    })
 }
 
 /// The marker of our pull request 12 says nothing of another repository's.

@@ -7,7 +7,7 @@ use git_gate_shell::{self as shell, Call, Scope};
 const HOOKS_PATH: &str = "core.hookspath";
 
 /// Each chooses the policy, or the branch or the remote that it is read from.
-pub(super) const POLICY_KEYS: [&str; 3] = ["gate.policy", "gate.defaultbranch", "gate.remote"];
+pub(super) use git_gate_core::caller::POLICY_KEYS;
 
 /// The commands that may try out another policy, as they record nothing under it.
 const READING: [&str; 9] =

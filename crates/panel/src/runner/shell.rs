@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use git_gate_core::caller::AGENT_VARIABLES;
 use git_gate_repo::environment;
 use git_gate_repo::process::Command;
 
@@ -12,6 +13,9 @@ pub(super) fn command(script: &str) -> Command {
     let inherited = environment::variable_names()
         .filter(|name| name.as_encoded_bytes().starts_with(INPUT_PREFIX.as_bytes()));
     let command = inherited.fold(Command::shell(script), Command::env_remove);
+    // A step has no terminal of its own, so a person at this one would be taken for an agent.
+    let hidden = AGENT_VARIABLES.iter().filter(|_| environment::has_terminal());
+    let command = hidden.fold(command, Command::env_remove);
     match path_with_this_program() {
         Some(path) => command.env("PATH", path),
         None => command,

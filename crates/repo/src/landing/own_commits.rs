@@ -32,7 +32,7 @@ pub(super) fn list(repo: &Repo, new: &NewCommits) -> Result<Vec<Commit>> {
     let options = ["--reverse", "--topo-order", "--no-commit-header", "--date=raw"];
     let git = repo.git().arg("rev-list").args(options).arg("--encoding=UTF-8");
     let git = git.arg(format!("--format={}%x00", FIELDS.join("%x00")));
-    let listed = git.arg(&new.head).arg("--not").args([&new.since, &new.parent]).text()?;
+    let listed = git.arg(&new.head).arg("--not").args(&new.since).arg(&new.parent).text()?;
     let fields: Vec<_> = listed.split('\0').collect();
     let read = |fields: &[&str; 9]| {
         let [id, tree, parents, name, email, date, message, trailer_block, trailers] = *fields;

@@ -7,11 +7,10 @@ use std::time::Instant;
 
 use git_gate_core::{Code, Refusal, Result};
 use rustix::process::{Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::group::{self, Group};
 use super::supervise::{GRACE, POLL};
-use super::{Command, Ending};
+use super::{Command, Ending, signals};
 
 #[derive(Debug)]
 pub struct Captured {
@@ -80,10 +79,10 @@ impl Stream {
     }
 }
 
-/// A flag that Ctrl-C, SIGTERM and SIGHUP set, instead of ending this process.
+/// A flag that Ctrl-C, SIGTERM and SIGHUP set, unless ignored, instead of ending this process.
 pub fn cancel_on_signal() -> Result<Arc<AtomicBool>> {
     let cancel = Arc::default();
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for &signal in signals::to_catch() {
         signal_hook::flag::register(signal, Arc::clone(&cancel)).map_err(|error| {
             Refusal::new(Code::Io, format!("cannot catch signals: {error}"), "try again")
         })?;

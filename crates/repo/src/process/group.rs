@@ -8,9 +8,8 @@ use std::time::Duration;
 use git_gate_core::{Code, Refusal, Result};
 use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
 use rustix::process::{Pid, Signal, kill_process_group};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::{Command, descendants};
+use super::{Command, descendants, signals};
 
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
@@ -117,11 +116,11 @@ pub(super) fn in_new_session(child: &duct::Expression) -> duct::Expression {
     })
 }
 
-/// On Ctrl-C, SIGTERM or SIGHUP: stops every supervised child, calls `farewell` and exits.
-/// Nothing is tidied, because the next run has to recover from a crash anyway.
+/// On Ctrl-C, SIGTERM or SIGHUP, unless ignored: stops every supervised child, calls `farewell`
+/// and exits. Nothing is tidied, because the next run has to recover from a crash anyway.
 pub fn stop_children_on_signal(farewell: impl FnOnce() + Send + 'static) -> Result<()> {
     let mut signals =
-        signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP]).map_err(|error| {
+        signal_hook::iterator::Signals::new(signals::to_catch()).map_err(|error| {
             Refusal::new(Code::Io, format!("cannot catch signals: {error}"), "try again")
         })?;
     std::thread::spawn(move || {

@@ -58,5 +58,6 @@ impl TimeLimit {
                 self.key()
             ),
         )
+        .passing()
     }
 }

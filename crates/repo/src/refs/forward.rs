@@ -10,7 +10,7 @@ use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::{Code, Refusal, Result, text};
 
 use crate::files::{self, At};
-use crate::git::Git;
+use crate::git::{Git, fault_kind};
 use crate::history::fields;
 use crate::hook::run_script;
 use crate::process::Command;
@@ -70,11 +70,17 @@ impl<'a> Forward<'a> {
             return self.finish();
         };
         if !was_clean {
-            return Err(self.in_the_way(&said, spare));
+            return Err(self.in_the_way(&said, spare).of_kind(fault_kind(&said)));
         }
         // The first failure is the one to report, and what stays behind is refused as the user's.
         _ = self.undo();
-        Err(self.in_the_way(&said, "").with_hint(FIX_THE_CAUSE))
+        Err(self.in_the_way(&said, "").with_hint(FIX_THE_CAUSE).of_kind(fault_kind(&said)))
+    }
+
+    pub fn is_in_the_way(&self) -> Result<bool> {
+        Ok(self.head_of("MERGE_HEAD")?.is_some()
+            || !self.untracked_in_the_way()?.is_empty()
+            || !self.dirty()?.is_empty())
     }
 
     /// The branch has moved. If the user left it meanwhile, the files follow the user's new branch.

@@ -13,6 +13,9 @@ use git_gate_core::machine::State;
 use super::{LedgerFile, Store, ledger_files, name};
 use crate::files::{self, At};
 
+/// Exists once every ledger is indexed. It gets a new name when the index gains a kind of entry.
+const COMPLETE: &str = "complete-2";
+
 /// The commits by which a ledger can be found.
 pub(super) fn commits(ledger: &Ledger) -> BTreeSet<CommitId> {
     let targets = ledger.generation.target.iter().chain(&ledger.generation.moved_to);
@@ -37,13 +40,13 @@ impl Store {
         for file in paths.iter().filter_map(|path| LedgerFile::read(path).ok().flatten()) {
             write_entries(&dir, &file.ledger)?;
         }
-        files::write(&dir.join("complete"), "")
+        files::write(&dir.join(COMPLETE), "")
     }
 
     pub(super) fn index(&self, ledger: &Ledger) -> Result<()> {
         write_entries(&self.index_dir()?, ledger)?;
         if !self.exists() {
-            files::write(&self.dir.join("index/complete"), "")?;
+            files::write(&self.dir.join("index").join(COMPLETE), "")?;
         }
         Ok(())
     }
@@ -63,9 +66,23 @@ impl Store {
         entries.iter().filter_map(|entry| read_entry(entry).transpose()).collect()
     }
 
+    /// The ledgers, open or replaced, that are blocked or escalated.
+    pub fn unsettled(&self) -> Result<Vec<Ledger>> {
+        let mut found = Vec::new();
+        for entry in files::entries(&self.index_dir()?.join("unsettled"))? {
+            let Some(change) = read_entry(&entry)? else { continue };
+            let mut ledgers =
+                self.find(&change).transpose().into_iter().chain(self.ended(&change)?).flatten();
+            found.extend(
+                ledgers.find(|it| entry.ends_with(it.id.as_str())).filter(Ledger::is_unsettled),
+            );
+        }
+        Ok(found)
+    }
+
     fn index_dir(&self) -> Result<PathBuf> {
         let dir = self.dir.join("index");
-        if !dir.join("complete").exists() && self.exists() {
+        if !dir.join(COMPLETE).exists() && self.exists() {
             self.reindex()?;
         }
         Ok(dir)
@@ -81,7 +98,11 @@ fn write_entries(dir: &Path, ledger: &Ledger) -> Result<()> {
         .into_iter()
         .chain(ledger.commits_with_tests().into_iter().cloned())
         .map(|id| dir.join("commits").join(id.as_str()).join(name(change)));
-    for entry in commits.chain(branch) {
+    let unsettled = dir.join("unsettled").join(ledger.id.as_str());
+    if !ledger.is_unsettled() {
+        files::optional(fs::remove_file(&unsettled)).at("remove", &unsettled)?;
+    }
+    for entry in commits.chain(branch).chain(ledger.is_unsettled().then_some(unsettled)) {
         if read_entry(&entry)?.as_ref() != Some(change) {
             files::replace(
                 &entry,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, Digest, TreeId};
 
-use super::{LABEL, Label, Slot, Spared};
+use super::{LABEL, Label, Slot, Spared, was_removed};
 use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
@@ -82,6 +82,17 @@ impl Worktree {
         self.linked_to().as_ref() == Some(&self.git_dir) && self.git_dir.join(LABEL).exists()
     }
 
+    /// The outcome of a step of its preparation, which means nothing if the folder went meanwhile.
+    pub(super) fn unless_removed(&self, outcome: Result<()>) -> Result<()> {
+        if self.linked_to().is_some() { outcome } else { Err(was_removed(&self.path)) }
+    }
+
+    /// Gives a passing fault if it went with the cache folder, so that what ran in it is not blamed.
+    /// A program that removes only its own worktree leaves the mark, which is beside it.
+    pub fn check_present(&self) -> Result<()> {
+        if self.mark_file().exists() { Ok(()) } else { self.unless_removed(Ok(())) }
+    }
+
     pub(super) fn reset(&self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
         if !self.was_set_up(head, spared.setup) {
             self.forget_setup()?;
@@ -133,6 +144,7 @@ impl Worktree {
 
     /// Whether HEAD is still `head`, and no tracked file has changed.
     pub fn is_untouched(&self, head: &CommitId) -> Result<bool> {
+        self.check_present()?;
         if !self.is_linked() || self.head()? != *head {
             return Ok(false);
         }

@@ -30,7 +30,7 @@ pub(super) struct Mark {
 }
 
 impl Worktree {
-    fn mark_file(&self) -> PathBuf {
+    pub(super) fn mark_file(&self) -> PathBuf {
         self.side_dir().join("reset.json")
     }
 

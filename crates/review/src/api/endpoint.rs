@@ -13,7 +13,7 @@ use crate::secrets;
 pub(super) struct Endpoint {
     pub uri: Uri,
     pub key_variable: String,
-    provider: Provider,
+    pub provider: Provider,
     key: Option<String>,
 }
 

@@ -1,51 +1,45 @@
-//! Sends a request. It is sent again only when the provider has said that it did not take it.
+//! Sends a request, and says how far a failed one got and whether its fault will pass.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use git_gate_core::{Code, Refusal, text};
-use git_gate_repo::environment;
+use git_gate_core::{Code, FaultKind, Refusal, text};
+use git_gate_repo::{environment, network};
+use jiff::Timestamp;
 use serde_json::Value;
 use ureq::tls::TlsConfig;
 use ureq::{Agent, Proxy, SendBody};
 
 use super::endpoint::Endpoint;
 use super::stream;
+use crate::provider_fault::ProviderFault;
 use crate::{Failure, Reach, redact};
 
-const ATTEMPTS: u32 = 5;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A limit that lasts longer is one on usage, and not on the rate.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 const ANSWER_LIMIT: u64 = 64 << 20;
 
 struct Reply {
     status: u16,
-    retry_after: Option<Duration>,
+    retry_after: Option<Timestamp>,
     /// Without the key.
     body: String,
 }
 
-/// The body of a successful answer. `timeout` covers every attempt and every wait.
+/// The body of a successful answer.
 pub(super) fn send(
     endpoint: &Endpoint,
     request: &Value,
     timeout: Duration,
 ) -> Result<String, Failure> {
-    let (body, started) = (request.to_string(), Instant::now());
-    let left = || timeout.saturating_sub(started.elapsed());
-    let mut attempts = 0;
-    loop {
-        let reply = post(endpoint, body.as_bytes(), left())?;
-        attempts += 1;
-        if (200..300).contains(&reply.status) {
-            return Ok(reply.body);
-        }
-        let wait = reply.retry_after.unwrap_or(Duration::from_secs(1 << (attempts - 1)));
-        if !reply.is_busy() || attempts == ATTEMPTS || wait > LONGEST_WAIT || wait >= left() {
-            return Err(reply.failure(endpoint, attempts));
-        }
-        std::thread::sleep(wait);
+    let post = |request: &Value| post(endpoint, request.to_string().as_bytes(), timeout);
+    let mut reply = post(&stream::request(endpoint.provider, request))?;
+    if reply.refuses_to_stream() {
+        reply = post(request)?;
     }
+    if (200..300).contains(&reply.status) { Ok(reply.body) } else { Err(reply.failure(endpoint)) }
 }
 
 fn post(endpoint: &Endpoint, body: &[u8], timeout: Duration) -> Result<Reply, Failure> {
@@ -63,7 +57,7 @@ fn post(endpoint: &Endpoint, body: &[u8], timeout: Duration) -> Result<Reply, Fa
     })?;
     let status = response.status();
     let header = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
-    let retry_after = header.and_then(delay);
+    let retry_after = header.and_then(|header| network::retry_after(header, environment::now()));
     let body = match response.body_mut().with_config().limit(ANSWER_LIMIT).read_to_vec() {
         Err(error @ ureq::Error::BodyExceedsLimit(_)) if status.is_success() => {
             let hint = "check that `base_url` names a model's server";
@@ -96,16 +90,13 @@ fn agent(endpoint: &Endpoint, timeout: Duration) -> Agent {
         .new_agent()
 }
 
-/// `Retry-After` is a number of seconds, or a date.
-fn delay(header: &str) -> Option<Duration> {
-    if let Ok(seconds) = header.trim().parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
-    Some(then.duration_since(environment::now()).try_into().unwrap_or_default())
-}
-
 fn broken(endpoint: &Endpoint, error: &ureq::Error, reach: Reach) -> Failure {
+    let kind = match error {
+        // A certificate that is not trusted, or a server that does not speak TLS.
+        ureq::Error::Io(cause) if cause.kind() == ErrorKind::InvalidData => FaultKind::Lasting,
+        ureq::Error::Tls(_) | ureq::Error::Rustls(_) | ureq::Error::BadUri(_) => FaultKind::Lasting,
+        _ => FaultKind::Passing(None),
+    };
     let (host, error) = (endpoint.host(), endpoint.without_key(&error.to_string()));
     let refusal = match reach {
         Reach::Unknown => unknown(&format!("{host} was sent the request, and then: {error}")),
@@ -113,9 +104,10 @@ fn broken(endpoint: &Endpoint, error: &ureq::Error, reach: Reach) -> Failure {
             Code::ApiUnreachable,
             format!("cannot reach {host}: {error}"),
             "check the network, `base_url` and that the server is up, then run the command again",
-        ),
+        )
+        .of_kind(kind),
     };
-    Failure { refusal, reach }
+    Failure { refusal, reach, invalid: None }
 }
 
 fn unknown(what: &str) -> Refusal {
@@ -124,67 +116,60 @@ fn unknown(what: &str) -> Refusal {
 }
 
 impl Reply {
-    /// A rate limit or an overload, which a short wait may end.
-    fn is_busy(&self) -> bool {
-        matches!(self.status, 429 | 503 | 529) && !self.is_a_usage_limit()
+    /// Some accounts and servers may not stream.
+    fn refuses_to_stream(&self) -> bool {
+        matches!(self.status, 400 | 404..500)
+            && self.limit().is_none()
+            && self.said().contains("stream")
     }
 
-    /// The account is out of credit, or over a limit that does not reset soon.
-    fn is_a_usage_limit(&self) -> bool {
-        let says = ["insufficient_quota", "credit balance", "usage limit"];
-        self.status == 402
-            || (self.status == 429 && self.retry_after > Some(LONGEST_WAIT))
-            || (self.status < 500 && says.iter().any(|words| self.body.contains(words)))
-    }
-
-    fn failure(&self, endpoint: &Endpoint, attempts: u32) -> Failure {
+    fn said(&self) -> String {
         let json: Value = serde_json::from_str(&self.body).unwrap_or_default();
-        let said = json["error"]["message"].as_str().or(json["error"].as_str());
-        let said = text::clip(&text::line(&redact(said.unwrap_or(&self.body))), 400);
-        let times =
-            if attempts > 1 { format!(" after {attempts} attempts") } else { String::new() };
-        let colon = if said.is_empty() { "" } else { ": " };
-        let message = format!("{} answered {}{times}{colon}{said}", endpoint.host(), self.status);
-        let refused = |code, hint: &str| Refusal::new(code, &message, hint);
-        match self.status {
-            _ if self.is_a_usage_limit() => Failure::unsent(refused(
-                Code::UsageLimit,
-                "wait for the provider's limit to reset, or add credit, then run the command again",
-            )),
-            _ if self.is_busy() => {
-                let wait = self.retry_after.map_or(60, |wait| wait.as_secs().max(1));
-                Failure::unsent(refused(
-                    Code::ApiBusy,
-                    &format!("run the command again in {wait}s"),
-                ))
+        json["error"]["message"]
+            .as_str()
+            .or(json["error"].as_str())
+            .unwrap_or(&self.body)
+            .to_owned()
+    }
+
+    /// A usage limit, a rate limit or an overload.
+    fn limit(&self) -> Option<ProviderFault> {
+        let in_words = ProviderFault::read(&self.body);
+        let until = self.retry_after.or(in_words.and_then(|it| it.until));
+        let code = match self.status {
+            402 => Code::UsageLimit,
+            429 if until.is_some_and(|time| time > environment::now() + LONGEST_WAIT) => {
+                Code::UsageLimit
             }
-            401 | 403 => Failure::unsent(refused(
-                Code::ApiKeyRefused,
-                &format!("check the key in {}", endpoint.key_variable),
-            )),
-            ..500 => Failure::unsent(refused(
+            400..500 if in_words.is_some_and(|it| it.code == Code::UsageLimit) => Code::UsageLimit,
+            429 | 503 | 529 => Code::ApiBusy,
+            _ => return None,
+        };
+        Some(ProviderFault { code, until })
+    }
+
+    fn failure(&self, endpoint: &Endpoint) -> Failure {
+        let said = text::clip(&text::line(&redact(&self.said())), 400);
+        let colon = if said.is_empty() { "" } else { ": " };
+        let message = format!("{} answered {}{colon}{said}", endpoint.host(), self.status);
+        if let Some(limit) = self.limit() {
+            return Failure::unsent(limit.refusal(message));
+        }
+        let refused = |code, hint: &str| Failure::unsent(Refusal::new(code, &message, hint));
+        match self.status {
+            401 | 403 => {
+                refused(Code::ApiKeyRefused, &format!("check the key in {}", endpoint.key_variable))
+            }
+            ..500 => refused(
                 Code::ApiRefused,
                 "check the account, and `model`, `base_url` and `max_tokens` in the policy",
-            )),
-            500 | 501 => Failure::answered(refused(Code::ApiFailed, "run the command again")),
+            ),
+            500 | 501 => {
+                let fault = ProviderFault { code: Code::ApiFailed, until: self.retry_after };
+                Failure::answered(fault.refusal(message))
+            }
             // A gateway gave up, and the model behind it may still be at work.
-            _ => Failure { refusal: unknown(&message), reach: Reach::Unknown },
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        assert_eq!(delay("7"), Some(Duration::from_secs(7)));
-        assert_eq!(delay("0.5"), Some(Duration::from_millis(500)));
-        assert_eq!(delay("Sun, 06 Nov 1994 08:49:37 GMT"), Some(Duration::ZERO));
-        assert!(delay("Tue, 31 Dec 2999 23:59:59 GMT").unwrap() > LONGEST_WAIT);
-        for nonsense in ["-1", "NaN", "soon", ""] {
-            assert_eq!(delay(nonsense), None);
+            _ => Failure { refusal: unknown(&message), reach: Reach::Unknown, invalid: None },
         }
     }
 }

@@ -4,6 +4,7 @@ use git_gate_core::policy::{Api, Provider};
 use git_gate_core::{Code, Refusal, Result, text};
 use serde_json::{Value, json};
 
+use crate::provider_fault::ProviderFault;
 use crate::redact;
 
 /// The Messages API wants a limit. This leaves room for thinking and a long review.
@@ -50,9 +51,14 @@ pub(super) fn text(answer: &Value) -> String {
 pub(super) fn check_finished(request: &Value, answer: &Value) -> Result<()> {
     let choice = &answer["choices"][0];
     let stop = choice.get("finish_reason").unwrap_or(&answer["stop_reason"]);
-    let unusable = |why: &str, hint| {
-        Err(Refusal::new(Code::BadResult, text::clip(&text::line(&redact(why)), 400), hint))
-    };
+    let shown = |why: &str| text::clip(&text::line(&redact(why)), 400);
+    let unusable = |why: &str, hint| Err(Refusal::new(Code::BadResult, shown(why), hint));
+    // A stream has its status before the model starts, so a later fault comes inside a 200.
+    let error = answer["error"].to_string();
+    if let Some(fault) = ProviderFault::read(&error) {
+        let said = answer["error"]["message"].as_str().unwrap_or(&error);
+        return Err(fault.refusal(shown(&format!("it gave no review: {said}"))));
+    }
     if let Some(said) =
         answer["error"]["message"].as_str().or(choice["message"]["refusal"].as_str())
         && !said.is_empty()

@@ -86,7 +86,7 @@ fn commands(ledger: &Ledger) -> String {
     let dismissals: Vec<_> = (ledger.open_keys().iter())
         .map(|key| format!("git gate dismiss {change} --key {} --reason REASON", key.word()))
         .collect();
-    let next = ledger.next();
+    let next = ledger.hint();
     let go_on = match ledger.state {
         State::EscalateHuman => {
             step("Let the loop go on", format!("git gate resume {change} --reason REASON"))

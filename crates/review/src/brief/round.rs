@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use git_gate_core::formats::Verdict;
 use git_gate_core::id::GateName;
 use git_gate_core::ledger::{Ledger, Scope};
 use git_gate_core::policy::TrustProfile;
@@ -11,11 +12,11 @@ only round with that authority, so report all that you find now: do not stop at 
 
 const FROZEN: &str = "This change has been reviewed before. A finding may block only if it is:
 
+- `high` or `critical`;
 - on an open key below, or on one that blocked earlier;
 - a regression that the commits since then caused (set `regression: true`);
-- `critical`;
 - a security reviewer's; or
-- in a file whose changed lines are new since the last review, and which held no blocker.
+- in a file whose changed lines are new since the last review.
 
 Report anything else as an advisory. The gate demotes it if you do not.";
 
@@ -53,7 +54,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
          {EVIDENCE}\n\n\
          ## Trust profile: {profile}\n\n{assume} This never relaxes the security of the \
          application, its users or its inputs.\n\n\
-         ## Open keys\n\n{open}{dismissed}{repairs}",
+         ## Open keys\n\n{open}{dismissed}{repairs}{correction}",
         round = plan.review_generation,
         change = ledger.change(),
         may_block = if scope == Scope::FullAuthority { FULL } else { FROZEN },
@@ -62,9 +63,16 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
         profile = git_gate_core::text::wire_name(&trust),
         assume = if trust == TrustProfile::CooperativeWorker { COOPERATIVE } else { ISOLATED },
         open = open_keys(ledger),
+        correction = corrections(ledger, gate),
         repairs = in_repairs(ledger, gate),
         dismissed = super::dismissals(ledger) + &super::lapsed_dismissals(ledger),
     )
+}
+
+fn corrections(ledger: &Ledger, gate: Option<&GateName>) -> String {
+    let gates = ledger.rules.gates.keys().filter(|it| gate.is_none_or(|gate| gate == *it));
+    let owed = gates.filter_map(|gate| ledger.owed_correction(gate));
+    owed.map(|fail| super::correction(&fail.explanation, Verdict::Fail)).collect()
 }
 
 fn in_repairs(ledger: &Ledger, gate: Option<&GateName>) -> String {
@@ -84,7 +92,11 @@ fn open_keys(ledger: &Ledger) -> String {
     let imported = ledger.blockers().filter(|blocker| !blocker.current);
     let mut claims: BTreeMap<_, _> =
         inherited.chain(imported.map(|it| ((it.key, it.gate), &it.claim.findings))).collect();
-    claims.retain(|(key, gate), _| !ledger.is_dismissed(key, gate));
+    claims.retain(|(key, gate), _| {
+        let awaits_correction =
+            ledger.owed_correction(gate).is_some_and(|it| it.component == **key);
+        !awaits_correction && !ledger.is_dismissed(key, gate)
+    });
     if claims.is_empty() {
         return "None.\n\n".to_owned();
     }

@@ -63,7 +63,7 @@ struct Swapped<'a> {
 impl<'a> BaseSettings<'a> {
     pub fn put_in(reviewer: &Reviewer, job: Job<'a>) -> Result<Self> {
         let mut settings = Self { worktree: job.worktree, swapped: vec![] };
-        for path in edited_settings(reviewer, job.diff)? {
+        for path in edited_settings(reviewer, job.head_diff)? {
             let file = job.worktree.join(path);
             // A link that the change adds must not lead the copy out of the worktree.
             let parts = Path::new(path).ancestors().filter(|part| *part != Path::new(""));

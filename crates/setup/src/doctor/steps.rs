@@ -1,7 +1,7 @@
 //! Checks the policy's `setup`, `copy`, `verification` and `self_check`.
 
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_flow::trial::{self, Reproduced, Trial, Tried};
+use git_gate_flow::commands::trial::{self, Reproduced, Trial, Tried};
 use git_gate_flow::workspace::{missing_programs, not_installed};
 use git_gate_flow::{Console, Project};
 use git_gate_repo::files;

@@ -22,8 +22,7 @@ pub(super) fn policy(Written { default_branch, agents, detected, .. }: &Written)
          security_required_when: [auth, password, secret, token, crypt, payment, migrations/, \
          \"*.sql\", workflows/]\n"
             .to_owned(),
-        "outside_reviews: false  # no verdict can be typed in for a gate that names a program\n\
-         max_repair_cycles: 2    # then a person decides\n\
+        "max_repair_cycles: 2    # then a person decides\n\
          on_rebase: keep         # a clean rebase keeps its review\n"
             .to_owned(),
         verification(detected),

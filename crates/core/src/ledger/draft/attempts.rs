@@ -3,6 +3,7 @@
 use super::Draft;
 use crate::Result;
 use crate::id::{Digest, RunId};
+use crate::ledger::withheld::LAST_FAILURE;
 use crate::ledger::{Ending, Escalation, Event, Problem, Target, Usage};
 use crate::machine::Trigger;
 
@@ -29,8 +30,7 @@ impl Draft {
         if spent >= most && !is_first_try {
             let left = problem.describe();
             let failure = self.attempts.all.last().and_then(|it| it.failure());
-            let last =
-                failure.map(|why| format!(". The last one failed: {why}")).unwrap_or_default();
+            let last = failure.map(|why| format!("{LAST_FAILURE}{why}")).unwrap_or_default();
             self.escalate(&format!(
                 "{left} is left to fix, and {} of {most} repair attempts are spent \
                  (max_repair_attempts){last}",

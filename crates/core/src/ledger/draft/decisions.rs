@@ -19,7 +19,7 @@ impl Draft {
         if gates.is_empty() {
             let open = self.open_keys();
             let hint = if open.is_empty() {
-                self.next().to_string()
+                self.hint().to_string()
             } else {
                 format!("name one that is: {}", text::list(open.iter().map(Key::word)))
             };
@@ -32,6 +32,7 @@ impl Draft {
         let target = self.generation.target.as_ref();
         let dismissal = Dismissal {
             key: key.clone(),
+            findings: gates.iter().flat_map(|gate| self.findings_to_dismiss(key, gate)).collect(),
             gates,
             reason: reason.to_owned(),
             by: self.stamp.actor.clone(),

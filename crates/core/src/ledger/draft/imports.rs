@@ -41,11 +41,15 @@ impl Draft {
             })
             .filter(|it| {
                 let becomes_current = it.current && (round.is_some() || !self.is_current(it));
-                becomes_current || !self.seen.contains(&it.claim.origin)
+                becomes_current
+                    || !self.seen.contains(&it.claim.origin)
+                    || self.withheld_copy_of(it).is_some()
             })
             .collect();
         // Where two ledgers hold one claim, the stricter view of it is taken.
-        blockers.sort_by_key(|blocker| (!blocker.current, !blocker.survived));
+        blockers.sort_by_key(|blocker| {
+            (!blocker.current, !blocker.survived, blocker.claim.is_withheld())
+        });
         let mut taken = BTreeSet::new();
         blockers.retain(|blocker| taken.insert(blocker.claim.origin.clone()));
 

@@ -46,7 +46,11 @@ impl Draft {
         let marker = self.marker.clone().filter(|marker| green.is_marked_by(marker));
         let marker = marker.or_else(|| green.batch.map(|_| green.marker().clone()));
         let marker = marker.ok_or_else(|| self.no_longer_green())?;
-        let attempt = MergeAttempt { marker, method, commit, attested, batch: green.batch };
+        // In a batch, another change's verification may have run on it.
+        let untested =
+            green.is_untested && (green.batch.is_none() || self.generation.verified.is_empty());
+        let attempt =
+            MergeAttempt { marker, method, commit, attested, batch: green.batch, untested };
         self.fire(Trigger::MergeStarted, Event::MergeStarted { attempt })
     }
 
@@ -81,6 +85,6 @@ impl Draft {
 
     fn no_longer_green(&self) -> Refusal {
         let message = format!("the ledger of {} changed while this command ran", self.change());
-        Refusal::new(Code::LedgerChanged, message, self.change().run_command())
+        Refusal::new(Code::LedgerChanged, message, self.change().run_command()).passing()
     }
 }

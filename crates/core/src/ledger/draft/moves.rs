@@ -71,7 +71,8 @@ impl Ledger {
         let edited = self.edited_files(moved);
         self.blockers().any(|blocker| match old.footprint.file_of(blocker.key) {
             Some(file) => edited.contains(file),
-            None => !edited.is_empty(),
+            // A secret in the history is removed by a rewrite, which may edit no line.
+            None => !edited.is_empty() || *blocker.gate == GateName::diff_check(),
         })
     }
 
@@ -89,6 +90,10 @@ impl Draft {
     /// `repaired` is the user's word that the move is a repair, whichever files it touches.
     pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
         self.check_policy()?;
+        // The round is finished first, so that the move keeps its reviews.
+        if self.is_reviewed_but_for_diff_check() && self.keeps_review(moved) {
+            return Ok(MoveOutcome::NoNewRound(NoNewRound::NotNow));
+        }
         let moved = &self.end_round(moved)?;
         // The implementer's work was recorded before its branch moved, so a kill loses no report.
         let attempt = self
@@ -102,7 +107,11 @@ impl Draft {
         // Tools cost nothing, so they look at a resolved conflict too.
         let is_for_tools =
             !moved.resolved.is_empty() && !self.blockers().any(|it| it.costs_a_cycle());
+        // The base can change what a head would land, but that repairs nothing.
+        let is_same_head =
+            self.generation.target.as_ref().is_some_and(|it| it.is_same(&moved.target));
         let is_repair = !moved.base_only
+            && !is_same_head
             && (repaired || attempt.is_some() || is_for_tools || self.touches_a_blocker(moved));
         let is_reported = report.is_some() || !self.rules.require_repair_report;
         if self.state == State::Repair && is_repair && is_reported {
@@ -125,6 +134,7 @@ impl Draft {
         Ok(match self.state {
             _ if new_round => MoveOutcome::NewRound,
             State::GatesClear => MoveOutcome::Kept,
+            State::Repair if is_same_head => MoveOutcome::NoNewRound(NoNewRound::NotNow),
             State::Repair if moved.base_only => MoveOutcome::NoNewRound(NoNewRound::BaseOnly),
             State::Repair if is_repair => MoveOutcome::NoNewRound(NoNewRound::ReportRequired),
             State::Repair if !moved.resolved.is_empty() => {
@@ -225,7 +235,7 @@ impl Draft {
             return Ok(());
         }
         let message = format!("the ledger of {} changed while this command ran", self.change());
-        Err(Refusal::new(Code::LedgerChanged, message, "run the command again"))
+        Err(Refusal::new(Code::LedgerChanged, message, "run the command again").passing())
     }
 }
 

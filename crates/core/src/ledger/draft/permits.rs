@@ -6,7 +6,7 @@ use super::Draft;
 use crate::formats::ReviewResult;
 use crate::id::{Digest, GateName, RunId, Token};
 use crate::key::Key;
-use crate::ledger::{Event, Runner, Stage, Target, Usage};
+use crate::ledger::{Event, InvalidAnswer, Runner, Stage, Target, Usage};
 use crate::machine::Trigger;
 use crate::{Code, Refusal, Result, text};
 
@@ -162,7 +162,20 @@ impl Draft {
         if !cancellable {
             return Err(self.permit_refusal(permit));
         }
-        let event = Event::PermitCancelled { token: token.clone(), reason: reason.to_owned() };
+        let (token, reason) = (token.clone(), reason.to_owned());
+        let event = Event::PermitCancelled { token, reason, invalid_fail: None };
         self.fire(Trigger::PermitCancelled, event)
+    }
+
+    /// Cancels a started permit whose answer says FAIL in no valid result, and keeps that FAIL as
+    /// a blocker. While an earlier one awaits its correction, that one stays as it is.
+    pub fn keep_invalid_fail(&mut self, token: &Token, fail: InvalidAnswer) -> Result<()> {
+        let permit = self.permit(token)?;
+        if !matches!(permit.stage, Stage::Started { .. }) {
+            return Err(self.permit_refusal(permit));
+        }
+        let invalid_fail = self.owed_correction(&permit.gate).is_none().then_some(fail);
+        let (token, reason) = (token.clone(), Code::BadResult.as_str().to_owned());
+        self.fire(Trigger::PermitCancelled, Event::PermitCancelled { token, reason, invalid_fail })
     }
 }

@@ -35,7 +35,7 @@ impl Draft {
 
     /// Puts the ledger under the asker's policy. Only one who has just read it may ask for that.
     pub fn follow(&mut self) -> Result<()> {
-        let is_new = |read: &Read| read.rules.digest != self.rules.digest;
+        let is_new = |read: &Read| !read.rules.is_same_as(&self.rules);
         let Some(read) = self.policy.clone().filter(is_new) else { return Ok(()) };
         self.record_submitted_failures()?;
         let is_typed_in = |gate: &GateName| {
@@ -43,9 +43,11 @@ impl Draft {
             let handed_in = self.unspent_permits().filter(|it| it.gate == *gate);
             verdict.into_iter().chain(handed_in.filter_map(|it| it.usage())).any(|it| it.typed_in)
         };
+        // Only an edit of the policy voids a verdict, and never an upgrade.
+        let is_edited = read.rules.digest != self.rules.digest;
         let void = read.rules.gates.iter().filter(|(name, gate)| {
             self.rules.gates.get(*name) != Some(gate)
-                || (read.refuses_outside_reviews && is_typed_in(name))
+                || (is_edited && read.refuses_outside_reviews && is_typed_in(name))
         });
         let voided = void.map(|(name, _)| name.clone()).collect();
         self.fire(Trigger::PolicyChanged, Event::PolicyChanged { rules: read.rules, voided })
@@ -58,7 +60,7 @@ impl Draft {
             return Ok(());
         }
         let message = "the policy changed while this command ran";
-        Err(Refusal::new(Code::LedgerChanged, message, self.change().run_command()))
+        Err(Refusal::new(Code::LedgerChanged, message, self.change().run_command()).passing())
     }
 
     /// For a result that no run of the gate produced. Says whether it stands in for a program.
@@ -71,7 +73,7 @@ impl Draft {
         match self.policy.as_ref().filter(|read| read.programs.contains(gate)) {
             Some(read) if read.refuses_outside_reviews => Err(Refusal::new(
                 Code::OutsideReview,
-                format!("the policy names a program for {gate}, and has `outside_reviews: false`"),
+                format!("the policy names a program for {gate}, and lacks `outside_reviews: true`"),
                 format!("let that program review: {}", self.change().run_command()),
             )),
             read => Ok(read.is_some()),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Draft;
 use crate::Result;
-use crate::formats::{Finding, Proof, ReviewResult, Severity};
+use crate::formats::{Finding, Proof, ReviewResult};
 use crate::id::{Digest, GateName};
 use crate::key::Key;
 use crate::ledger::{
@@ -99,7 +99,7 @@ impl Draft {
             let is_answered_open =
                 self.is_open(key, gate) && result.open_answers().any(|it| it.component == *key);
             let always_blocks =
-                finding.severity == Severity::Critical || gate.is_security() || is_answered_open;
+                finding.severity.is_serious() || gate.is_security() || is_answered_open;
             Some(FindingProof {
                 finding: index,
                 component: key.clone(),
@@ -133,6 +133,6 @@ impl Draft {
     }
 
     fn is_open(&self, key: &Key, gate: &GateName) -> bool {
-        self.components.get(key).and_then(|it| it.claims.get(gate)).is_some_and(|it| it.open)
+        self.open_claim(key, gate).is_some()
     }
 }

@@ -49,7 +49,7 @@ impl Draft {
             );
         } else if !self.missing_gates().any(|it| it == gate) {
             let hint = match text::list(self.missing_gates()) {
-                missing if missing.is_empty() => self.next().to_string(),
+                missing if missing.is_empty() => self.hint().to_string(),
                 missing => format!("name a gate that has no verdict: {missing}"),
             };
             return refuse(format!("this head needs no verdict from {gate}"), hint);

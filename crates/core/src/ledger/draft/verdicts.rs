@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use super::Draft;
 use crate::formats::{CiEvidence, Verdict};
 use crate::id::Token;
-use crate::key::Key;
-use crate::ledger::answers::lets_close;
+use crate::key::{Key, normalise_path};
 use crate::ledger::{Design, Event, Record, Scope, Stage, Target, Usage};
 use crate::machine::Trigger;
 use crate::policy::SecurityDecision;
@@ -23,6 +22,12 @@ impl Draft {
         self.allow(Trigger::SecurityDecided)?;
         self.bind(target)?;
         self.fire(Trigger::SecurityDecided, Event::SecurityDecided { decision })
+    }
+
+    /// Says which files the reviewed head has. Without that, no finding outside the change's own
+    /// files is demoted.
+    pub fn head_has(&mut self, files: &[String]) {
+        self.files = files.iter().map(|path| normalise_path(path)).collect();
     }
 
     /// Records a completed permit's result, whose claims about CI the evidence must bear out.
@@ -62,7 +67,8 @@ impl Draft {
         Ok(())
     }
 
-    /// A result with unproven claims keeps all its blockers, so that it cannot become a PASS.
+    /// A correction, or a result with unproven claims, keeps all its blockers, so that it cannot
+    /// become a PASS.
     fn record(&mut self, token: &Token, proven: bool) -> Result<Record> {
         let permit = self.permit(token)?;
         let (Stage::Completed { result, usage, .. }, None) = (&permit.stage, &permit.subject)
@@ -70,7 +76,8 @@ impl Draft {
             return Err(self.permit_refusal(permit));
         };
         let gate = &permit.gate;
-        let proofs = self.judge_reproductions(permit, proven);
+        let may_demote = proven && self.owed_correction(gate).is_none();
+        let proofs = self.judge_reproductions(permit, may_demote);
         let held = self.held_by_tests(result, &proofs);
         let (mut raised, mut accepted, mut unrefuted) =
             (BTreeSet::new(), held.clone(), held.clone());
@@ -81,22 +88,26 @@ impl Draft {
             if proof.is_some_and(|it| it.demoted) {
                 continue;
             }
-            unrefuted.insert(key.clone());
-            let demoted = proven
+            if self.holds_key(gate, finding) {
+                unrefuted.insert(key.clone());
+            }
+            let demoted = may_demote
                 && !proof.is_some_and(|it| it.proof.is_proven())
-                && self.is_out_of_scope(gate, finding);
-            if !(demoted || self.is_dismissed(key, gate)) {
+                && self.is_out_of_scope(gate, finding, &self.files);
+            if !(demoted || self.is_covered(gate, finding)) {
                 accepted.insert(key.clone());
             }
         }
         let resolved = self.live_components().filter(|(key, _)| {
-            !unrefuted.contains(*key) && self.may_close(permit, key) && lets_close(result, key)
+            !unrefuted.contains(*key)
+                && self.may_close(permit, key)
+                && (self.lets_close(result, key) || self.is_replaced_by_any_result(key, gate))
         });
         let record = Record {
             round: permit.generation,
             gate: gate.clone(),
             kind: self.rules.kind(gate),
-            scope_mode: if proven { self.scope(gate) } else { Scope::FullAuthority },
+            scope_mode: if may_demote { self.scope(gate) } else { Scope::FullAuthority },
             claimed_verdict: result.verdict(),
             effective_verdict: Verdict::failing_if(!accepted.is_empty()),
             demoted_to_advisory: raised.difference(&accepted).cloned().collect(),

@@ -43,6 +43,11 @@ impl Ledger {
             if component.claims.is_empty() {
                 component.first_raised = generation;
             }
+            // The least, so that the order in which gates record changes nothing.
+            if component.first_raised == generation {
+                let first = component.first_origin.take().into_iter();
+                component.first_origin = first.chain([origin.clone()]).min();
+            }
             let strikes = component.claims.get(gate).map_or(1, |it| it.strikes.saturating_add(1));
             let claim =
                 Claim { open: true, kind: *kind, findings, strikes, generation, head, origin };
@@ -92,6 +97,7 @@ impl Ledger {
     }
 
     pub(in crate::ledger) fn take_dismissal(&mut self, dismissal: Dismissal) {
+        let dismissal = self.with_findings(dismissal);
         self.generation.verified.remove(&ProvenTest::name_for(&dismissal.key));
         self.standing.entry(dismissal.key.clone()).or_default().push(self.dismissals.len());
         self.dismissals.push(dismissal);

@@ -120,7 +120,7 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
     let ending = match step {
         Step::IsKilled => return,
         Step::Fails => Ending::Failed("it crashed".to_owned()),
-        Step::MeetsAUsageLimit => Ending::UsageLimit,
+        Step::MeetsAUsageLimit => Ending::Outage,
         _ => {
             let test = EditedTest { path: "tests/a.rs".to_owned(), before: before.head };
             let edited_tests = Vec::from_iter((step == Step::EditsATest).then_some(test));

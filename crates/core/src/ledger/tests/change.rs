@@ -52,7 +52,7 @@ pub fn object<Id: std::str::FromStr<Err = crate::Refusal>>(n: i64) -> Id {
     format!("{n:040x}").parse().unwrap()
 }
 
-/// Each finding is a key, then any of `advisory`, `critical` and `regression`. All of it is the title.
+/// Each finding is a key, then any of `advisory`, `high`, `critical` and `regression`. All of it is the title.
 pub fn result(by: &str, findings: &[&str]) -> ReviewResult {
     let finding = |said: &&str| Finding {
         component: key(said.split(' ').next().unwrap()),
@@ -61,7 +61,11 @@ pub fn result(by: &str, findings: &[&str]) -> ReviewResult {
         } else {
             Disposition::Blocking
         },
-        severity: if said.contains(" critical") { Severity::Critical } else { Severity::High },
+        severity: match said {
+            _ if said.contains(" critical") => Severity::Critical,
+            _ if said.contains(" high") => Severity::High,
+            _ => Severity::Medium,
+        },
         title: (*said).to_owned(),
         explanation: format!("{by} says so"),
         regression: said.contains(" regression"),
@@ -79,9 +83,17 @@ pub fn citing_ci(result: ReviewResult, head: &CommitId) -> ReviewResult {
     ReviewResult { checks: vec![check], ..result }
 }
 
+/// As earlier versions read it: with `diff-check` only if it is listed, and taking typed-in verdicts.
+pub fn as_listed(yaml: &str) -> Policy {
+    let mut policy = Policy::parse(yaml.as_bytes()).unwrap();
+    policy.gates.retain(|it| *it != GateName::diff_check() || yaml.contains(it.as_str()));
+    policy.refuses_outside_reviews = false;
+    policy
+}
+
 impl Change {
     pub fn new(policy: &str) -> Self {
-        Self::in_clone("here", Policy::parse(policy.as_bytes()).unwrap())
+        Self::in_clone("here", as_listed(policy))
     }
 
     pub fn in_clone(id: &str, policy: Policy) -> Self {
@@ -91,6 +103,7 @@ impl Change {
             base: base.clone(),
             merge_base: object(0),
             footprint: Arc::default(),
+            landing: None,
         };
         let mut footprint = Footprint::default();
         FILES.iter().for_each(|file| footprint.insert(file, &Digest::of("first")));
@@ -169,6 +182,21 @@ impl Change {
         token
     }
 
+    /// Gives a FAIL on these keys, in an answer that is no valid result.
+    pub fn fail_invalidly(&mut self, name: &str, keys: &[&str]) -> Result<()> {
+        let token = self.issue(name)?.token;
+        let blockers = keys.iter().map(|it| (key(it), Severity::Medium)).collect();
+        let fail = InvalidAnswer {
+            answer: format!("{name} says so"),
+            fault: "major".to_owned(),
+            blockers,
+        };
+        self.ask(|draft| {
+            draft.start_permit(&token, &"run".parse().unwrap(), Runner::Local)?;
+            draft.keep_invalid_fail(&token, fail)
+        })
+    }
+
     pub fn record(&mut self, token: &Token) -> Result<Record> {
         self.ask(|draft| draft.record_gate(token, None))
     }
@@ -241,7 +269,7 @@ impl Change {
     }
 
     pub fn change_policy(&mut self, yaml: &str) {
-        self.follow(Policy::parse(yaml.as_bytes()).unwrap());
+        self.follow(as_listed(yaml));
     }
 
     pub fn import(&mut self, others: &[&Self]) -> bool {

@@ -43,7 +43,9 @@ fn frozen_scope_demotes_a_new_finding_with_these_exceptions() {
     for (by, finding, verdict) in [
         (CODE, "c.rs:untouched", Pass),
         (CODE, "a.rs:beside-the-blocker", Fail),
-        (CODE, "no-file", Pass),
+        (CODE, "no-file", Fail),
+        (CODE, "src/c.rs:g", Fail),
+        (CODE, "c.rs:g high", Fail),
         (CODE, "a.rs:f", Fail),
         ("second", "a.rs:f", Fail),
         (CODE, "c.rs:g regression", Fail),
@@ -128,14 +130,68 @@ fn a_dismissed_finding_is_an_advisory_until_its_file_changes() {
     change.dismiss("a.rs:f").unwrap();
     assert!(change.is_clear());
     change.edit("b.rs").take_move();
-    assert_eq!(change.review(CODE, &["a.rs:f critical"]).effective_verdict, Pass);
-    assert_eq!(advisories(&change), "a.rs:f critical");
+    assert_eq!(change.review(CODE, &["a.rs:f reworded"]).effective_verdict, Pass);
+    assert_eq!(advisories(&change), "a.rs:f reworded");
     assert_eq!(words(change.standing_dismissals().map(|it| &it.reason)), "it cannot happen");
 
     change.edit("a.rs").take_move();
     assert_eq!((&*change.open(), change.standing_dismissals().count()), ("a.rs:f", 0));
-    assert_eq!(change.review(CODE, &["a.rs:f critical"]).effective_verdict, Fail);
+    assert_eq!(change.review(CODE, &["a.rs:f reworded"]).effective_verdict, Fail);
     assert_eq!(advisories(&change), "");
+}
+
+#[test]
+fn a_dismissal_covers_nothing_more_severe_and_no_other_serious_finding() {
+    for (seen, later, verdict) in [
+        ("a.rs:f slow", "a.rs:f high slow", Fail),
+        ("a.rs:f high slow", "a.rs:f critical slow", Fail),
+        ("a.rs:f high slow", "a.rs:f high crash", Fail),
+        ("a.rs:f high slow", "a.rs:f high SLOW", Pass),
+        ("a.rs:f high slow", "a.rs:f sluggish", Pass),
+    ] {
+        let mut change = Change::new(ONE_GATE);
+        change.review(CODE, &[seen]);
+        change.dismiss("a.rs:f").unwrap();
+        let mut other = change.cloned("other");
+        other.review(CODE, &[later]);
+        let mut importer = change.clone();
+        importer.import(&[&other]);
+        assert_eq!(importer.is_clear(), verdict == Pass, "{later}");
+        other.take(&change.clearance().unwrap());
+        assert_eq!(other.is_clear(), verdict == Pass, "{later}");
+
+        change.edit("b.rs").take_move();
+        assert_eq!(change.review(CODE, &[seen, later]).effective_verdict, verdict, "{later}");
+        if verdict == Fail {
+            change.edit("b.rs");
+            let moved = change.moved().unwrap();
+            change.ask(|draft| draft.take_move(&moved, true)).unwrap();
+            change.review(CODE, &[seen]);
+            assert!(change.is_clear(), "the dismissed finding alone holds nothing open");
+        }
+    }
+}
+
+#[test]
+fn only_a_finding_in_a_file_that_is_known_and_unchanged_is_demoted() {
+    let files = ["Docs/old.md", "a.rs", "lib/b.rs", "b.rs", "d.rs", "src/d.rs"].map(str::to_owned);
+    for (finding, verdict) in [
+        ("docs/old.md:style", Pass),
+        ("old.md:style", Fail),
+        ("gone.rs:style", Fail),
+        ("d.rs:may-mean-the-repaired-file", Fail),
+        ("b.rs:known", Fail),
+    ] {
+        let mut change = Change::new(ONE_GATE);
+        change.review(CODE, &["lib/b.rs:known"]);
+        change.repair("src/d.rs");
+        let token = change.submit(CODE, &[finding]);
+        let record = change.ask(|draft| {
+            draft.head_has(&files);
+            draft.record_gate(&token, None)
+        });
+        assert_eq!(record.unwrap().effective_verdict, verdict, "{finding}");
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A second account of a ledger, kept from what was asked and written, to hold the first against.
 
+use super::change::FILES;
 use super::*;
 use crate::formats::{ReviewResult, Severity};
 
@@ -13,6 +14,7 @@ pub struct Oracle {
     round: u32,
     /// The definition that each was issued under.
     permits: BTreeMap<Token, Option<Gate>>,
+    gates: BTreeMap<Token, GateName>,
     started: BTreeSet<Token>,
     /// Handed in, and not recorded.
     submitted: BTreeMap<Token, ReviewResult>,
@@ -24,6 +26,10 @@ pub struct Oracle {
     never_waived: bool,
     /// Blockers that no scope could demote: the round that last raised each, and its heads.
     owed: BTreeMap<Claimed, (u32, BTreeSet<CommitId>)>,
+    /// Their findings.
+    said: BTreeMap<Claimed, Vec<Finding>>,
+    /// The lines on which each gate gave a FAIL in no valid result, until it has a verdict.
+    uncorrected: BTreeMap<GateName, Target>,
     dismissed: Vec<Dismissal>,
     spent: u32,
     granted: u32,
@@ -35,7 +41,7 @@ pub struct Oracle {
 
 impl Oracle {
     pub fn check(&mut self, change: &Change) {
-        change.written.iter().for_each(|entry| self.note(&entry.event, &change.asked_under));
+        change.written.iter().for_each(|entry| self.note(&entry.event, change));
         if !self.heads.contains(&change.live) {
             self.heads.push(change.live.clone());
         }
@@ -76,20 +82,31 @@ impl Oracle {
         self.rules.as_ref().unwrap()
     }
 
-    fn is_dismissed(&self, (gate, key): &Claimed) -> bool {
-        self.dismissed.iter().any(|it| it.key == *key && it.gates.contains(gate))
+    fn is_dismissed(&self, gate: &GateName, finding: &Finding) -> bool {
+        let on_key = self.dismissed.iter().filter(|it| it.key == finding.component);
+        on_key.flat_map(|it| &it.findings).any(|seen| {
+            let is_same = seen.title.as_ref().is_none_or(|title| *title == finding.title);
+            (seen.gate == *gate && seen.severity >= finding.severity)
+                && (is_same || finding.severity < Severity::High)
+        })
+    }
+
+    fn finding_counts(&self, gate: &GateName, finding: &Finding) -> bool {
+        finding.blocks()
+            && self.rules().gates.contains_key(gate)
+            && !self.is_dismissed(gate, finding)
     }
 
     fn counts(&self, claimed: &Claimed) -> bool {
-        self.rules().gates.contains_key(&claimed.0) && !self.is_dismissed(claimed)
+        self.said[claimed].iter().any(|finding| self.finding_counts(&claimed.0, finding))
     }
 
     fn blocks(&self, token: &Token) -> bool {
         let ReviewResult { gate, findings, .. } = &self.submitted[token];
-        findings.iter().any(|it| it.blocks() && self.counts(&(gate.clone(), it.component.clone())))
+        findings.iter().any(|finding| self.finding_counts(gate, finding))
     }
 
-    fn note(&mut self, event: &Event, asked_under: &Rules) {
+    fn note(&mut self, event: &Event, change: &Change) {
         match event.clone() {
             Event::Opened { rules, .. } | Event::PolicyChanged { rules, .. } => {
                 (self.rules, self.waived) = (Some(rules), false);
@@ -108,7 +125,8 @@ impl Oracle {
             }
             Event::PermitIssued { token, gate, .. } => {
                 self.never_waived |= gate.is_security();
-                let definition = asked_under.gates.get(&gate).cloned();
+                let definition = change.asked_under.gates.get(&gate).cloned();
+                self.gates.insert(token.clone(), gate);
                 self.permits.insert(token, definition);
             }
             Event::PermitStarted { token, .. } => drop(self.started.insert(token)),
@@ -134,12 +152,35 @@ impl Oracle {
                 );
             }
             Event::Resumed { granted, .. } => self.granted += granted,
-            Event::BlockerDismissed { dismissal } => self.dismissed.push(dismissal),
+            Event::BlockerDismissed { dismissal } => {
+                self.uncorrected.retain(|gate, _| InvalidAnswer::key(gate) != dismissal.key);
+                self.dismissed.push(dismissal);
+            }
+            Event::PermitCancelled { token, invalid_fail: Some(_), .. } => {
+                self.uncorrected.insert(self.gates[&token].clone(), self.target.clone().unwrap());
+            }
             Event::Imported { import } => {
                 self.spent = self.spent.max(import.spent_cycles);
                 import.round.into_iter().for_each(|round| self.start(round.target));
                 for blocker in import.blockers {
-                    let owed = self.owed.entry((blocker.gate, blocker.key)).or_default();
+                    let claimed = (blocker.gate, blocker.key);
+                    // Of two claims on one key, the worst finding must be kept.
+                    let held =
+                        self.said.remove(&claimed).filter(|_| self.owed.contains_key(&claimed));
+                    let both = held.into_iter().flatten().chain(blocker.claim.findings);
+                    let worst = both
+                        .filter(|it| !self.is_dismissed(&claimed.0, it))
+                        .map(|it| it.severity)
+                        .max();
+                    let kept =
+                        change.claim(claimed.1.as_str(), claimed.0.as_str()).findings.clone();
+                    assert!(
+                        kept.iter().map(|it| it.severity).max() >= worst,
+                        "{} is lowered",
+                        claimed.1
+                    );
+                    self.said.insert(claimed.clone(), kept);
+                    let owed = self.owed.entry(claimed).or_default();
                     owed.0 = if blocker.current { self.round } else { owed.0 };
                     owed.1.insert(blocker.claim.head);
                 }
@@ -166,16 +207,27 @@ impl Oracle {
     fn record(&mut self, token: &Token, record: &Record) {
         let ReviewResult { gate, findings, .. } = self.submitted.remove(token).unwrap();
         self.judged.insert(gate.clone(), self.permits[token].clone());
-        let raises = |key: &Key| findings.iter().any(|it| it.blocks() && it.component == *key);
+        let failed_on = self.uncorrected.remove(&gate);
+        if failed_on.is_some_and(|it| it.footprint == self.target.as_ref().unwrap().footprint) {
+            let kept = findings.iter().find(|it| it.blocks() && it.component == key("a.rs:f"));
+            let is_dismissed = self.is_dismissed(&gate, kept.expect("the FAIL is forgotten"));
+            assert!(is_dismissed || record.effective_verdict == Fail, "the FAIL is demoted");
+        }
+        let counted: Vec<_> =
+            findings.iter().filter(|it| it.blocks() && !self.is_dismissed(&gate, it)).collect();
+        let raises = |key: &Key| counted.iter().any(|it| it.component == *key);
         self.owed
             .retain(|(by, key), (round, _)| *by != gate || *round == self.round || raises(key));
-        for finding in findings.iter().filter(|finding| finding.blocks()) {
+        for finding in &counted {
             let claimed = (gate.clone(), finding.component.clone());
             let stands = finding.regression
-                || finding.severity == Severity::Critical
+                || finding.severity >= Severity::High
+                || !FILES.iter().any(|file| finding.component.as_str().starts_with(file))
                 || record.scope_mode == Scope::FullAuthority
                 || self.owed.contains_key(&claimed);
-            if stands && !self.is_dismissed(&claimed) {
+            if stands {
+                let on_key = findings.iter().filter(|it| it.component == finding.component);
+                self.said.insert(claimed.clone(), on_key.cloned().collect());
                 let owed = self.owed.entry(claimed).or_default();
                 owed.0 = self.round;
                 owed.1.insert(self.target.as_ref().unwrap().head.clone());
@@ -187,6 +239,7 @@ impl Oracle {
         assert_eq!(clearance.policy, self.rules().digest);
         self.owed.retain(|_, (_, heads)| heads.contains(&clearance.target.head));
         self.start(clearance.target);
+        self.uncorrected.clear();
         self.waived = clearance.security.is_some_and(|decision| !decision.required);
         self.dismissed.extend(clearance.dismissals);
         self.skipped.extend(clearance.skips.into_iter().map(|it| (it.gate, it.by.is_some())));

@@ -19,11 +19,12 @@ const POLICIES: [&str; 4] = [
     "gates: [code-review]\nreproduce: {run: b}\nmax_repair_cycles: 6",
     "gates: [code-review]\nmax_repair_cycles: 6",
 ];
-const FINDINGS: [&str; 6] = [
+const FINDINGS: [&str; 7] = [
     "a.rs:f =one",
     "a.rs:f advisory =two",
     "a.rs:f =three",
     "b.rs:h =four",
+    "c.rs:j high =six",
     "c.rs:i critical =five",
     "a.rs:g",
 ];
@@ -172,7 +173,7 @@ impl Checked {
                 (NotRun, _) => Proof::NotRun,
             };
             assert!(*proof == expected || killed || self.change.rules.reproduce.is_none());
-            let always_blocks = finding.severity == Severity::Critical || record.gate.is_security();
+            let always_blocks = finding.severity >= Severity::High || record.gate.is_security();
             assert!(!demoted || (expected == Proof::NotReproduced && !always_blocks));
             if finding.blocks() && (proof.is_proven() || always_blocks) {
                 assert!(record.accepted_blocking.contains(component), "{component} does not block");

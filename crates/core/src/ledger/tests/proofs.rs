@@ -106,9 +106,9 @@ fn the_outcomes_on_the_head_and_the_merge_base_give_the_proof() {
 }
 
 #[test]
-fn a_passing_test_demotes_no_critical_or_security_finding() {
+fn a_passing_test_demotes_no_serious_or_security_finding() {
     let mut change = Change::new(&REPRODUCING.replace("]", ", security-review]"));
-    change.prove(second(CODE, &["a.rs:f critical =t"], &[]), |_, _| Passed);
+    change.prove(second(CODE, &["a.rs:f high =t"], &[]), |_, _| Passed);
     change.prove(second(SECURITY, &["b.rs:h =t"], &[]), |_, _| Passed);
     assert_eq!((&*change.open(), change.proof()), ("a.rs:f, b.rs:h", Some(Proof::NotReproduced)));
 }

@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use proptest::sample::subsequence;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+use super::change::{FILES, as_listed};
 use super::oracle::Oracle;
 use super::requests::{POLICIES, Request, phrase, record, second_opinion};
 use super::*;
@@ -123,7 +124,8 @@ fn the_order_in_which_gates_record_changes_nothing() {
             change.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
         }
         go_on_until(&mut change, |it| it.state == Review && it.moved().is_none());
-        let missing: Vec<_> = change.missing_gates().cloned().collect();
+        let missing = change.missing_gates().filter(|gate| change.owed_correction(gate).is_none());
+        let missing: Vec<_> = missing.cloned().collect();
         let tokens: Vec<_> = missing
             .iter()
             .zip(&said)
@@ -188,7 +190,7 @@ fn what_stops_a_change_stops_every_change_that_carries_it_on_or_contains_it() {
             (!old.open_keys().is_empty() || old.state == EscalateHuman, old.live.head.clone());
         let shared = Some((*old.live.footprint).clone());
         let overlap = Overlap {
-            same_head: true,
+            same_work: true,
             contains_a_head: true,
             shared,
             goes_on_beside,
@@ -249,7 +251,9 @@ pub fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
             }
             Review => {
                 let gate = change.missing_gates().next().expect("review owes a gate").clone();
-                let token = change.submit(gate.as_str(), &[]);
+                let owed: &[_] =
+                    if change.owed_correction(&gate).is_some() { &["a.rs:f"] } else { &[] };
+                let token = change.submit(gate.as_str(), owed);
                 change.run_tests(&token, |_, _| TestOutcome::Passed);
                 change.record(&token).unwrap();
                 continue;
@@ -267,4 +271,58 @@ pub fn go_on_until(change: &mut Change, is_done: fn(&Change) -> bool) {
         }
     }
     panic!("it goes round in circles in {}", change.state);
+}
+
+#[test]
+fn every_version_that_a_ledger_has_held_is_found_in_another_change() {
+    for_all(scripts(), |script| {
+        play(script, |_, change, _| {
+            let Some(held) = change.newest().map(|it| it.footprint.clone()) else { return };
+            let mut later = change.clone();
+            for file in FILES {
+                let Some(moved) = later.edit(file).moved() else { return };
+                _ = later.ask(|draft| draft.take_move(&moved, false));
+            }
+            assert!(later.patch_in(&held).is_some());
+        });
+    });
+}
+
+proptest! {
+    #[test]
+    fn lines_are_found_among_any_others(
+        own in vec((any::<bool>(), "[a-c]{1,2}"), 1..4),
+        more in vec((any::<bool>(), "[ -~]{0,3}"), 0..4),
+        is_whole: bool,
+    ) {
+        let lines_of = |lines: &[(bool, String)], indent: &str| {
+            let mut all = crate::footprint::ChangedLines::default();
+            for (is_added, text) in lines {
+                all.insert("a.rs", *is_added, format!("{indent}{text}").as_bytes());
+            }
+            all
+        };
+        let mut change = Change::new(ONE_GATE);
+        change.review(CODE, &["a.rs:f"]);
+        let mut other = [more, own.clone()].concat();
+        other.retain(|(_, text)| is_whole || text.trim() != own[0].1);
+        let mut footprint = crate::footprint::Footprint::default();
+        footprint.insert("a.rs", &Digest::of("other"));
+        let read = |_: &_| Ok(Some(lines_of(&own, "")));
+        let found = change.patch_among((&footprint, &lines_of(&other, "  ")), read).unwrap();
+        assert_eq!(found.is_some(), is_whole);
+    }
+}
+
+#[test]
+fn an_agents_policy_never_takes_over_a_change_that_is_stopped() {
+    let other = Rules::new(&as_listed("gates: [other]"), "a file".to_owned());
+    for_all((scripts(), any::<bool>()), |(script, replaces_another)| {
+        let change = play(script, |_, _, _| {});
+        let chosen = crate::caller::ChosenPolicy { how: "a flag", replaces_another };
+        let is_stopped = !change.open_keys().is_empty() || change.state == EscalateHuman;
+        let is_refused = |rules| chosen.check_may_record(&change, rules).is_err();
+        assert_eq!(is_refused(&other), replaces_another || is_stopped);
+        assert_eq!(is_refused(&change.rules), replaces_another);
+    });
 }

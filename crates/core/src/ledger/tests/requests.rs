@@ -13,10 +13,13 @@ use crate::formats::CiEvidence;
 use crate::policy::Policy;
 
 const GATES: [&str; 4] = [TOOL, CODE, "second", SECURITY];
-const FINDINGS: [&str; 7] = [
+const FINDINGS: [&str; 10] = [
     "a.rs:f",
     "a.rs:f critical",
     "a.rs:g",
+    "c.rs:j high",
+    "c.rs:j high other",
+    "lost.rs:k",
     "b.rs:h",
     "b.rs:h regression",
     "c.rs:i advisory",
@@ -38,7 +41,7 @@ pub static POLICIES: LazyLock<Vec<Policy>> = LazyLock::new(|| {
     ]
     .into_iter()
     .flat_map(|yaml| [yaml.to_owned(), format!("{}\nci: none", yaml.replace("keep", "review"))])
-    .map(|yaml| Policy::parse(yaml.as_bytes()).unwrap())
+    .map(|yaml| super::change::as_listed(&yaml))
     .collect()
 });
 
@@ -51,6 +54,8 @@ pub enum Request {
     IssueUnder(usize, &'static str),
     /// A PASS from outside.
     TypeIn,
+    /// A FAIL on `a.rs:f`, in an answer that is no valid result.
+    FailInvalidly(&'static str),
     Start,
     Cancel,
     Complete {
@@ -126,6 +131,8 @@ pub fn phrase() -> impl Strategy<Value = Vec<Request>> {
     let round = (any::<bool>(), findings(), select(&GATES[..]))
         .prop_map(|(secure, said, by)| whole_round(secure, &said, by));
     let plain = vec![
+        FailInvalidly(CODE),
+        FailInvalidly(SECURITY),
         Start,
         Cancel,
         Record,
@@ -212,6 +219,16 @@ impl Request {
                 let Permit { token, gate, .. } = unfinished?;
                 let pass = result(gate.as_str(), &[]);
                 change.ask(|it| it.complete_permit(&token, None, pass, Usage::default()).map(drop))
+            }
+            Self::FailInvalidly(name) => {
+                let is_free = change.unspent_permits().all(|it| it.gate != gate(name));
+                // The oracle must see the permit being issued.
+                is_free.then_some(())?;
+                change.issue(name).ok()?;
+                let issued = change.written.clone();
+                let failed = change.fail_invalidly(name, &["a.rs:f"]);
+                change.written.splice(0..0, issued);
+                failed
             }
             Self::Start => {
                 let token = unfinished?.token;

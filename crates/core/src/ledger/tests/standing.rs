@@ -1,66 +1,68 @@
-//! What `git gate list` says of a ledger, after any sequence of requests.
+//! What comes next for a ledger, after any sequence of requests.
 
-use super::change::object;
+use super::green::{fine, judge};
 use super::properties::{for_all, play, scripts};
 use super::*;
-use crate::standing::{self, Compared, Live, Standing, Stop};
+use crate::green::Obstacle;
+use crate::next::{Conclusion, Facts, Goal, Job, Next, Outcome, Standing, Stop, StopAt, next};
 
 #[test]
-fn only_a_reviewed_head_with_nothing_against_it_is_ready() {
+fn only_a_reviewed_head_with_nothing_against_it_is_ready_or_lands() {
     let seen = std::cell::RefCell::new(BTreeSet::new());
-    let (tree, conflicts) = (object(1), ["a.rs".to_owned()]);
-    let (skipped, renamed) = (["a.rs".to_owned()], ["a.rs".to_owned(), "b.rs".to_owned()]);
     for_all(scripts(), |script| {
         play(script, |_, change, _| {
             if !change.state.is_open() {
                 return;
             }
-            let moved = change.moved();
-            let (policy, head) = (&change.policy, &change.live.head);
-            let live = Compared {
-                policy,
-                head,
-                moved: moved.as_ref(),
-                tree: Ok(&tree),
-                held: &[],
-                paths: &skipped,
-                has_stale_waiver: false,
+            let facts_for = |paths: &[&str]| {
+                let mut around = fine();
+                around.paths = paths.iter().map(|it| (*it).to_owned()).collect();
+                Facts {
+                    obstacles: judge(change, around).err().unwrap_or_default(),
+                    ..Facts::default()
+                }
             };
-            let of = |live, stop, running| {
-                let it = standing::decide(change, Live::Compared(live), stop, running);
-                assert!(
-                    !it.reason.is_empty()
-                        && it.next.is_some() != (it.standing == Standing::Running)
-                );
-                it.standing
+            let of = |facts: &Facts, goal: Goal| {
+                let said = Conclusion::of(&next(change, facts, &goal), change, facts, &goal);
+                assert!(!said.why.is_empty() && said.next.command.is_some(), "{said:?}");
+                said
             };
-            let plain = of(live, None, false);
+            let facts = facts_for(&["a.rs"]);
+            let plain = of(&facts, Goal::view()).standing;
             seen.borrow_mut().insert(plain);
-            let is_kept = moved.as_ref().is_some_and(|it| change.keeps_review(it));
             let is_reviewed = change.state == GatesClear
-                && change.rules.digest == policy.digest
-                && (moved.is_none() || is_kept);
+                && change.rules.digest == change.policy.digest
+                && change.moved().is_none_or(|it| change.keeps_review(&it));
             assert!(plain != Standing::Ready || (is_reviewed && change.open_keys().is_empty()));
             assert_eq!(plain == Standing::NeedsYou, change.state == EscalateHuman);
-
-            if change.skips().any(|skip| skip.by.is_none()) {
-                assert!(of(Compared { paths: &renamed, ..live }, None, false) < Standing::Ready);
-                let mut around = super::green::fine();
-                around.paths = renamed.to_vec();
-                assert!(super::green::judge(change, around).is_err());
+            assert_eq!(of(&facts, Goal::default()).standing, plain, "`check` and `list` agree");
+            for (runs, repair, batches) in (0..8).map(|n| (n & 1 > 0, n & 2 > 0, n & 4 > 0)) {
+                let goal =
+                    Goal { stop_at: StopAt::Merged, runs, repair, batches, ..Goal::default() };
+                assert!(
+                    next(change, &facts, &goal) != Next::Do(Job::Land) || plain == Standing::Ready
+                );
             }
 
-            let red = Stop::CiFailed(vec!["build".to_owned()]);
-            let parent = [Held::Parent(change.change().clone())];
-            assert!(
-                of(Compared { tree: Err(&conflicts), ..live }, None, false) <= Standing::Blocked
-            );
-            assert!(of(live, Some(&red), false) <= Standing::Blocked);
-            assert!(of(Compared { held: &parent, ..live }, None, false) < Standing::Ready);
-            assert!(of(Compared { has_stale_waiver: true, ..live }, None, false) < Standing::Ready);
-            assert!(of(live, None, true) <= Standing::Running);
+            if change.skips().any(|skip| skip.by.is_none()) {
+                assert!(of(&facts_for(&["a.rs", "b.rs"]), Goal::view()).standing < Standing::Ready);
+            }
+            let with = |obstacle| Facts {
+                obstacles: [facts.obstacles.clone(), vec![obstacle]].concat(),
+                ..facts.clone()
+            };
+            let red =
+                Facts { last_stop: Some(Stop::CiFailed(vec!["build".into()])), ..facts.clone() };
+            for against in [
+                with(Obstacle::Conflict),
+                with(Obstacle::Held(Held::Parent(change.change().clone()))),
+                red,
+            ] {
+                assert!(of(&against, Goal::view()).standing < Standing::Ready);
+                assert_ne!(of(&against, Goal::default()).outcome, Outcome::Green);
+            }
         });
     });
-    use Standing::{Blocked, NeedsYou, Ready, Unreviewed, Waiting};
-    assert_eq!(seen.into_inner(), [NeedsYou, Blocked, Waiting, Unreviewed, Ready].into());
+    use Standing::{Blocked, NeedsYou, Ready, Unreviewed};
+    assert_eq!(seen.into_inner(), [NeedsYou, Blocked, Unreviewed, Ready].into());
 }

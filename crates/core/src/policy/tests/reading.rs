@@ -23,7 +23,11 @@ verification:
 #[test]
 fn an_empty_file_is_the_defaults() {
     let defaults = policy("");
-    assert_eq!(defaults.gates, [GateName::code_review(), GateName::security_review()]);
+    assert_eq!(
+        defaults.gates,
+        [GateName::diff_check(), GateName::code_review(), GateName::security_review()]
+    );
+    assert!(defaults.refuses_outside_reviews);
     assert_eq!((defaults.max_repair_cycles, defaults.max_design_rounds), (2, 5));
     assert_eq!(defaults.green_max_age, Duration::from_secs(3600));
     assert_eq!((defaults.on_rebase, defaults.ci_may_be_absent), (OnRebase::Review, false));
@@ -58,6 +62,7 @@ fn every_setting_is_in_the_digest() {
     let settings = [
         "",
         "ci: none",
+        "outside_reviews: true",
         "diff_check_allow: [a]",
         "summarize_paths: [a]",
         "security_required_when: []",
@@ -87,7 +92,7 @@ fn keys_that_we_do_not_use_are_listed() {
     let read = policy(
         "ticket: {kind: none}\nminimum_orka_version: 9.0.0\n\
          llm: {effort: high, roles: {scoper: {execution: api}}}\n\
-         reviewers: {lint: {run: x}}\nself_check: [{name: a, run: b, note: c}]",
+         reviewers: {x-lint: {run: x}}\nself_check: [{name: a, run: b, x-note: c}]",
     );
     assert_eq!(
         read.ignored_keys,
@@ -95,8 +100,8 @@ fn keys_that_we_do_not_use_are_listed() {
             "ticket",
             "minimum_orka_version",
             "llm.effort",
-            "self_check[0].note",
-            "reviewers.lint",
+            "self_check[0].x-note",
+            "reviewers.x-lint",
             "llm.roles.scoper"
         ]
     );
@@ -193,6 +198,7 @@ proptest! {
         match Policy::parse(yaml.as_bytes()) {
             Ok(read) => {
                 prop_assert!(read.gates.iter().all(|gate| !read.reviewers[gate].is_empty()));
+                prop_assert!(read.gates.contains(&GateName::diff_check()));
                 read.terms(&branch("stable"));
                 read.plan("land", &BTreeMap::new()).ok();
             }

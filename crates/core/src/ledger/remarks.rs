@@ -1,0 +1,30 @@
+//! What was let through on a change's way, which its line must say.
+
+use std::collections::BTreeSet;
+
+use super::{Kind, Ledger};
+use crate::text;
+
+impl Ledger {
+    /// They name no finding, so they can be published.
+    pub fn remarks(&self) -> Vec<String> {
+        let dismissed: BTreeSet<_> = self.dismissals.iter().map(|it| &it.key).collect();
+        let demoted = self.records.iter().flat_map(|it| &it.demoted_to_advisory);
+        let demoted: BTreeSet<_> = demoted.filter(|key| !dismissed.contains(key)).collect();
+        let blockers =
+            |keys: BTreeSet<_>| (!keys.is_empty()).then(|| text::count(keys.len(), "blocker"));
+        let skipped =
+            Some(text::list(self.skips_by_people().map(|it| &it.gate))).filter(|it| !it.is_empty());
+        let landed = self.merge.as_ref().filter(|it| it.covered);
+        let is_reviewed = self.generation.verdicts.values().any(|it| it.kind == Kind::Reviewer);
+        let is_untested = self.merge_attempt.as_ref().is_some_and(|it| it.untested);
+        let remarks = [
+            blockers(demoted).map(|them| format!("{them} demoted to advisory")),
+            blockers(dismissed).map(|them| format!("a person dismissed {them}")),
+            skipped.map(|gates| format!("a person skipped {gates}")),
+            landed.filter(|_| !is_reviewed).map(|_| "no reviewer looked at it".to_owned()),
+            landed.filter(|_| is_untested).map(|_| "no test ran on it".to_owned()),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}

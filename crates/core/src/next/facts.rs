@@ -1,0 +1,152 @@
+//! All that the table reads besides the ledger, and what the command asks for.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::{Job, Stop, Streak};
+use crate::ci::Ci;
+use crate::green::Obstacle;
+use crate::id::{ChangeId, CommitId, GateName};
+use crate::ledger::{Hint, NoNewRound, StepFailure};
+use crate::policy::Unmet;
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub now: Timestamp,
+    /// With this, little else is known.
+    pub unread: Option<Unread>,
+    pub head: Option<CommitId>,
+    /// Someone else has pushed to it since this run first read it.
+    pub moved_meanwhile: bool,
+    pub no_new_round: Option<NoNewRound>,
+
+    /// What keeps it from being green.
+    pub obstacles: Vec<Obstacle>,
+    pub conflicts: Vec<String>,
+    /// The changes that this run has landed, and that it conflicts with.
+    pub conflicts_with: Vec<ChangeId>,
+    pub failure: Option<TestFailure>,
+    /// It is green, under a fresh marker.
+    pub is_marked: bool,
+    /// The open change whose branch is this one's base.
+    pub open_base: Option<ChangeId>,
+    /// How to take out a secret that its commits hold: why, and how.
+    pub rewrite: Option<(String, Hint)>,
+
+    /// `None` if the forge was not asked.
+    pub ci: Option<Ci>,
+    pub forge: Option<ForgeHold>,
+    /// The forge had it in its merge queue earlier in this run.
+    pub was_queued: bool,
+    /// The command that pushes the head.
+    pub push: String,
+    /// What the last run on this head found, for a view that asks no forge.
+    pub last_stop: Option<Stop>,
+
+    /// What the policy asks of its merge, and the command has not given.
+    pub unmet: Option<Unmet>,
+    pub edits_policy: bool,
+    pub has_implementer: bool,
+    pub has_design_reviewer: bool,
+    pub has_tests: bool,
+    pub publishes_status: bool,
+
+    /// The jobs that this run has finished for this head, round and policy.
+    pub done: BTreeSet<Job>,
+    pub fault: Option<Streak>,
+    /// The gates whose review someone else must hand in.
+    pub outside: Vec<GateName>,
+    /// The user has given a plan that has not failed.
+    pub has_plan: bool,
+    /// How many attempts the ledger had when this run began.
+    pub earlier_attempts: usize,
+    /// How often the base has moved under its tests.
+    pub bases: usize,
+    /// The run that is landing changes, where this one's time to wait for it is up.
+    pub no_turn: Option<String>,
+}
+
+/// Why the live change could not be compared with its ledger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unread {
+    /// This run has it.
+    OtherRun(String),
+    /// The base contains it, though the ledger has recorded no merge.
+    OnTheBase,
+    BranchGone,
+    /// The forge has a head that this clone has not fetched.
+    NotFetched,
+    /// For this reason.
+    Refused(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestFailure {
+    pub name: String,
+    pub how: Option<StepFailure>,
+    pub seen: Seen,
+    pub base_fails: bool,
+    /// It passes without this change, which has just landed.
+    pub only_with: Option<ChangeId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seen {
+    /// By another run, or on another tree.
+    Earlier,
+    Once,
+    /// One of those times with no other test running.
+    Twice,
+}
+
+/// Why the forge does not merge a pull request now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ForgeHold {
+    /// It has yet to work out whether its rules are met.
+    Unknown,
+    /// It wants the base merged in first.
+    Behind,
+    /// In its own words.
+    Rules(String),
+    Queued,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Goal {
+    pub stop_at: StopAt,
+    /// Reviewers and tests may run.
+    pub runs: bool,
+    pub repair: bool,
+    /// As `land` does: tests run for a batch, and only once nothing else is in the way.
+    pub batches: bool,
+    pub opens_pull: bool,
+    /// A person has named the change.
+    pub is_named: bool,
+    /// The end of `--wait`.
+    pub deadline: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum StopAt {
+    Clear,
+    #[default]
+    Green,
+    Merged,
+}
+
+impl Goal {
+    /// For `list` and `status`: what `land --all` would find, if it ran nothing.
+    pub fn view() -> Self {
+        Self { stop_at: StopAt::Merged, batches: true, ..Self::default() }
+    }
+
+    pub fn allows(&self, job: Job) -> bool {
+        self.runs || (job == Job::Land && !self.batches)
+    }
+
+    /// Whether a failed test is run again, alone, before anything follows from it.
+    pub fn confirms_failures(&self) -> bool {
+        self.repair || self.batches
+    }
+}

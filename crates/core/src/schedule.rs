@@ -1,0 +1,390 @@
+//! Chooses what a run starts next, given what comes next for each of its changes.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::id::ChangeId;
+use crate::next::{ForgeHold, Goal, Job, Next, Repair, StopAt, Until, pause};
+
+/// For how long a clear change waits for others to join its batch, unless a test run takes longer.
+pub const BATCH_WAIT: Duration = Duration::from_secs(15);
+
+/// Between two looks at what a change waits for.
+pub const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// For a forge to work out its rules, even without `--wait`.
+const FORGE_TIME: Duration = Duration::from_secs(15);
+
+/// A job that has waited for longer than this reads its change again first.
+const FRESH: Duration = Duration::from_secs(5);
+
+/// How many changes are read, or have their tools run, at once.
+const READERS: usize = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub agents: usize,
+    pub tests: usize,
+    /// The most changes in a batch.
+    pub batch: usize,
+}
+
+/// Work for one thread. Each number is a change's place in the run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Start {
+    Read(usize),
+    Job {
+        place: usize,
+        job: Job,
+        is_stale: bool,
+    },
+    /// In order. The job takes as many as fit into one batch.
+    Land(Vec<usize>),
+    /// The run has no more to do for this change.
+    Finish(usize),
+}
+
+impl Start {
+    pub fn places(&self) -> &[usize] {
+        match self {
+            Self::Read(place) | Self::Job { place, .. } | Self::Finish(place) => {
+                std::slice::from_ref(place)
+            }
+            Self::Land(places) => places,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Lane {
+    Reading,
+    Tools,
+    Agents,
+    Tests,
+    Landing,
+    Finishing,
+}
+
+#[derive(Clone, Debug)]
+struct Slot {
+    /// `None` if it could not be read when the run began.
+    id: Option<ChangeId>,
+    /// `None` if it must be read.
+    next: Option<Next>,
+    lane: Option<Lane>,
+    is_finished: bool,
+    /// It has ended, and finishing it had a fault that is tried again then.
+    finish_at: Option<Timestamp>,
+    files: BTreeSet<String>,
+    /// Since when `next` has been of this kind, and how often it has been read since.
+    since: Timestamp,
+    looks: u32,
+    read_at: Timestamp,
+    /// How many changes had landed when the work began that ended with that reading.
+    landed_then: usize,
+    /// The base has been merged into it, so the next landing would undo that work.
+    is_up_to_date: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    goal: Goal,
+    limits: Limits,
+    slots: Vec<Slot>,
+    landed: usize,
+    /// When a job last ended.
+    worked_at: Timestamp,
+    /// Nothing more can happen, and the changes that still wait are being finished.
+    is_closing: bool,
+    /// How long the longest test run has taken.
+    pub test_time: Duration,
+}
+
+impl Schedule {
+    /// The changes are in the order in which they are to land.
+    pub fn new(
+        changes: impl IntoIterator<Item = Option<ChangeId>>,
+        goal: Goal,
+        limits: Limits,
+        now: Timestamp,
+    ) -> Self {
+        let slot = |id| Slot {
+            id,
+            next: None,
+            lane: None,
+            is_finished: false,
+            finish_at: None,
+            files: BTreeSet::new(),
+            since: now,
+            looks: 0,
+            read_at: now,
+            landed_then: 0,
+            is_up_to_date: false,
+        };
+        Self {
+            goal,
+            limits,
+            slots: changes.into_iter().map(slot).collect(),
+            landed: 0,
+            worked_at: now,
+            is_closing: false,
+            test_time: Duration::ZERO,
+        }
+    }
+
+    /// A change is back from its work, and has been read.
+    pub fn report(&mut self, place: usize, next: Next, files: BTreeSet<String>, now: Timestamp) {
+        let slot = &mut self.slots[place];
+        if matches!(slot.next, Some(Next::Do(_))) {
+            self.worked_at = now;
+        }
+        let is_same = match (&slot.next, &next) {
+            (Some(Next::Wait(old)), Next::Wait(new)) => {
+                std::mem::discriminant(old) == std::mem::discriminant(new)
+            }
+            (old, new) => old.as_ref() == Some(new),
+        };
+        (slot.since, slot.looks) = if is_same { (slot.since, slot.looks + 1) } else { (now, 1) };
+        self.landed += usize::from(next == Next::Done && !is_same);
+        (slot.next, slot.lane, slot.files, slot.read_at) = (Some(next), None, files, now);
+    }
+
+    /// A change is back, and nothing new is known of it.
+    pub fn release(&mut self, place: usize) {
+        let slot = &mut self.slots[place];
+        slot.is_finished = slot.lane.take() == Some(Lane::Finishing);
+    }
+
+    /// A change is back, and could not be finished yet.
+    pub fn finish_later(&mut self, place: usize, at: Timestamp) {
+        let slot = &mut self.slots[place];
+        (slot.lane, slot.finish_at) = (None, Some(at));
+    }
+
+    /// Has a change read again, since something outside the run has happened to it.
+    pub fn forget(&mut self, place: usize) {
+        self.slots[place].next = None;
+    }
+
+    /// Whether the run will look again at what this change waits for.
+    pub fn will_wait(&self, place: usize) -> bool {
+        self.look_at(&self.slots[place]).is_some()
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.slots.iter().all(|slot| slot.is_finished)
+    }
+
+    /// The changes that could land now, if the run had its turn.
+    pub fn batch(&self, now: Timestamp) -> Vec<usize> {
+        let mut batch: Vec<_> =
+            self.idle().filter(|(_, it)| self.job(it) == Some(Job::Land)).map(|it| it.0).collect();
+        let (Some(&first), Some(due), false) =
+            (batch.first(), self.batch_due(), self.is_busy(Lane::Landing))
+        else {
+            return Vec::new();
+        };
+        let is_full = batch.len() >= self.limits.batch;
+        let last = if is_full { batch[self.limits.batch - 1] } else { self.slots.len() };
+        if now < due && self.slots[..last].iter().any(|slot| self.is_on_its_way(slot)) {
+            return Vec::new();
+        }
+        for (place, slot) in self.idle().filter(|(place, _)| *place > first) {
+            let is_parent = |at: &usize| matches!(&slot.next, Some(Next::Wait(Until::Landed(it))) if self.slots[*at].is(it));
+            batch.extend((self.goal.batches && batch.iter().any(is_parent)).then_some(place));
+        }
+        batch.sort_unstable();
+        batch
+    }
+
+    /// Marks what it gives as under way. `may_land` is false while another run is landing changes.
+    pub fn start(&mut self, now: Timestamp, may_land: bool) -> Vec<Start> {
+        let (mut starts, is_closing) = (Vec::new(), self.is_closing);
+        let batch = if may_land { self.batch(now) } else { Vec::new() };
+        if !batch.is_empty() {
+            batch.iter().for_each(|place| self.slots[*place].lane = Some(Lane::Landing));
+            starts.push(Start::Land(batch));
+        }
+        for place in (0..self.slots.len()).filter(|_| !is_closing) {
+            starts.extend(self.wanted(place, now).and_then(|start| self.take(start)));
+        }
+        let is_idle = self.slots.iter().all(|it| it.lane.is_none_or(|it| it == Lane::Finishing))
+            && self.wake_at(now).is_none()
+            && self.batch(now).is_empty();
+        if is_idle {
+            // What a change waits for may have happened meanwhile, in this run or another.
+            let is_old = |it: &Slot| {
+                !it.is_final()
+                    && (it.landed_then < self.landed || it.read_at + FRESH < self.worked_at)
+            };
+            let old: Vec<_> =
+                self.idle().filter(|(_, it)| is_old(it)).map(|it| Start::Read(it.0)).collect();
+            self.is_closing = old.is_empty();
+            let rest = if old.is_empty() {
+                self.idle().map(|it| Start::Finish(it.0)).collect()
+            } else {
+                old
+            };
+            starts.extend(rest.into_iter().filter_map(|start| self.take(start)));
+        }
+        starts
+    }
+
+    /// When time alone next gives it something to start.
+    pub fn wake_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let looks = self.idle().filter_map(|(_, slot)| self.look_at(slot));
+        looks.chain(self.batch_due()).filter(|at| *at > now).min()
+    }
+
+    fn idle(&self) -> impl Iterator<Item = (usize, &Slot)> {
+        self.slots.iter().enumerate().filter(|(_, it)| it.lane.is_none() && !it.is_finished)
+    }
+
+    fn is_busy(&self, lane: Lane) -> bool {
+        self.slots.iter().any(|it| it.lane == Some(lane))
+    }
+
+    fn job(&self, slot: &Slot) -> Option<Job> {
+        match slot.next {
+            Some(Next::Do(job)) if !slot.is_finished && self.goal.allows(job) => Some(job),
+            _ => None,
+        }
+    }
+
+    /// Whether it may soon be ready to land, with no landing before that.
+    fn is_on_its_way(&self, slot: &Slot) -> bool {
+        match (self.job(slot), slot.lane) {
+            (_, Some(lane)) => lane != Lane::Finishing,
+            (Some(job), None) => {
+                !matches!(job, Job::Land | Job::UpdateBranch | Job::Repair(Repair::Conflict))
+            }
+            (None, None) => match &slot.next {
+                Some(Next::Wait(Until::Time(at, _))) => *at <= slot.read_at + BATCH_WAIT,
+                next => next.is_none(),
+            },
+        }
+    }
+
+    fn batch_due(&self) -> Option<Timestamp> {
+        let ready = self.idle().filter(|(_, it)| self.job(it) == Some(Job::Land));
+        Some(ready.map(|(_, it)| it.since).min()? + BATCH_WAIT.max(self.test_time))
+    }
+
+    /// When what it waits for is next looked at. `None` if only this run's own work can end the wait.
+    fn look_at(&self, slot: &Slot) -> Option<Timestamp> {
+        let (Some(Next::Wait(until)), None) = (&slot.next, slot.finish_at) else {
+            return slot.finish_at;
+        };
+        let (end, longest) = match until {
+            Until::Time(at, _) => return Some(*at),
+            Until::Offered(_) | Until::OutsideReview(_) | Until::Turn(_) => return None,
+            Until::Landed(other) | Until::Settled(other)
+                if self.goal.stop_at != StopAt::Merged
+                    || self.slots.iter().any(|it| it.is(other)) =>
+            {
+                return None;
+            }
+            Until::Forge(ForgeHold::Unknown) => {
+                (self.goal.deadline.max(Some(slot.since + FORGE_TIME)), LONGEST_PAUSE)
+            }
+            Until::OtherRun(_) => (self.goal.deadline, FRESH),
+            _ => (self.goal.deadline, LONGEST_PAUSE),
+        };
+        end.filter(|end| slot.read_at < *end)
+            .map(|end| end.min(slot.read_at + pause(slot.looks, longest)))
+    }
+
+    fn wanted(&self, place: usize, now: Timestamp) -> Option<Start> {
+        let slot = Some(&self.slots[place]).filter(|it| it.lane.is_none() && !it.is_finished)?;
+        let is_old = slot.landed_then < self.landed;
+        let has_landed = |other: &ChangeId| {
+            self.slots.iter().any(|it| it.is(other) && it.next == Some(Next::Done))
+        };
+        match (&slot.next, self.job(slot)) {
+            _ if let Some(at) = slot.finish_at => (at <= now).then_some(Start::Finish(place)),
+            (None, _) => Some(Start::Read(place)),
+            (_, Some(Job::Land)) => None,
+            (_, Some(job)) => self.may_start(place, job).then_some(Start::Job {
+                place,
+                job,
+                is_stale: is_old || now > slot.read_at + FRESH,
+            }),
+            (Some(Next::Wait(until)), _) => {
+                let is_due = match until {
+                    Until::Landed(other) | Until::Settled(other) => is_old && has_landed(other),
+                    until => is_old && matches!(until, Until::BasePasses(_)),
+                };
+                (is_due || self.look_at(slot).is_some_and(|at| at <= now))
+                    .then_some(Start::Read(place))
+            }
+            _ => Some(Start::Finish(place)),
+        }
+    }
+
+    /// A merge of the base is wasted if another change lands first and calls for a further one.
+    fn may_start(&self, place: usize, job: Job) -> bool {
+        let own = &self.slots[place];
+        let mut others =
+            self.slots.iter().enumerate().filter(|(at, it)| *at != place && !it.is_finished);
+        let awaits_ci = |it: &Slot| {
+            it.is_up_to_date
+                && matches!(
+                    it.next,
+                    Some(Next::Wait(
+                        Until::Ci(_) | Until::Forge(ForgeHold::Unknown) | Until::Time(..)
+                    ))
+                )
+        };
+        let is_ahead = |at: usize, it: &Slot| match self.job(it) {
+            Some(Job::Land) => true,
+            Some(its) if its == job => at < place || it.lane.is_some(),
+            _ => it.is_up_to_date && self.is_on_its_way(it),
+        };
+        match job {
+            Job::UpdateBranch => !others.any(|(at, it)| is_ahead(at, it) || awaits_ci(it)),
+            Job::Repair(Repair::Conflict) => !others.any(|(at, it)| {
+                let is_first = is_ahead(at, it)
+                    || self.is_on_its_way(it)
+                    || (awaits_ci(it) && self.look_at(it).is_some());
+                is_first && (it.next.is_none() || !it.files.is_disjoint(&own.files))
+            }),
+            _ => true,
+        }
+    }
+
+    fn take(&mut self, start: Start) -> Option<Start> {
+        let (place, lane, width) = match start {
+            Start::Job { place, job: Job::Tools, .. } => (place, Lane::Tools, READERS),
+            // One more than may run, so that the next is ready when an agent ends.
+            Start::Job { place, job: Job::Review | Job::Plan | Job::Repair(_), .. } => {
+                (place, Lane::Agents, self.limits.agents + 1)
+            }
+            Start::Job { place, job: Job::Verify, .. } => (place, Lane::Tests, self.limits.tests),
+            Start::Job { place, .. } | Start::Read(place) => (place, Lane::Reading, READERS),
+            Start::Finish(place) => (place, Lane::Finishing, 1),
+            Start::Land(_) => return Some(start),
+        };
+        (self.slots.iter().filter(|it| it.lane == Some(lane)).count() < width).then_some(())?;
+        let slot = &mut self.slots[place];
+        slot.lane = Some(lane);
+        slot.landed_then = self.landed;
+        slot.is_up_to_date |= matches!(
+            start,
+            Start::Job { job: Job::UpdateBranch | Job::Repair(Repair::Conflict), .. }
+        );
+        Some(start)
+    }
+}
+
+impl Slot {
+    fn is(&self, change: &ChangeId) -> bool {
+        self.id.as_ref() == Some(change)
+    }
+
+    fn is_final(&self) -> bool {
+        self.finish_at.is_some()
+            || matches!(self.next, Some(Next::Done | Next::Stopped(_) | Next::NeedsPerson(_)))
+    }
+}

@@ -1,0 +1,218 @@
+//! Asks whether a change is green now, and gathers the facts for `next`. It runs and records nothing.
+
+use git_gate_core::Result;
+use git_gate_core::ci::Ci;
+use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
+use git_gate_core::id::{ChangeId, TreeId};
+use git_gate_core::ledger::InBatch;
+use git_gate_core::machine::State;
+use git_gate_core::next::{Facts, ForgeHold, Seen, StopAt, TestFailure};
+use git_gate_core::people::ChangeRequest;
+use git_gate_core::policy::{Terms, VerifyOn, is_in_policy_folder};
+use git_gate_repo::environment;
+use git_gate_repo::history::MergedTree;
+
+use super::{Change, push_remote};
+
+pub struct Judgement {
+    pub green: Result<Green, Vec<Obstacle>>,
+    /// `None` if the forge was not asked.
+    pub ci: Option<Ci>,
+    /// The tree to verify, or else the files that conflict.
+    pub(crate) tree: Result<TreeId, Vec<String>>,
+    pub(crate) terms: Terms,
+}
+
+/// A change among others that land on one test run.
+#[derive(Clone, Copy)]
+pub(crate) struct Batched<'a> {
+    pub ahead: &'a [ChangeId],
+    pub place: InBatch,
+    /// The base with all of them merged in.
+    pub tree: &'a TreeId,
+}
+
+/// What the forge says of a reviewed head. It is asked once for each reading of the change.
+pub(crate) struct OnForge {
+    pub ci: Ci,
+    pub requests: Vec<ChangeRequest>,
+}
+
+impl Change<'_> {
+    pub fn judge(&self) -> Result<Judgement> {
+        self.judge_in(None)
+    }
+
+    pub(crate) fn judge_in(&self, batch: Option<Batched<'_>>) -> Result<Judgement> {
+        let (span, ledger, policy) = (&self.span, &self.ledger, &self.project.policy);
+        let is_asked = ledger.state == State::GatesClear
+            && matches!(self.offer, Offer::Open | Offer::Draft)
+            && self.request.goal.stop_at != StopAt::Clear;
+        let forge = is_asked.then(|| self.on_forge()).transpose()?;
+        let tree = batch.map_or_else(|| self.tree_to_verify(), |it| Ok(Ok(it.tree.clone())))?;
+        let old_tests = tree.as_ref().ok().map(|tree| self.with_old_tests(tree));
+        let old_tests = old_tests.transpose()?.flatten();
+        let never_green = Ci::judge(&[], &[], false);
+        let live = Live {
+            held: &self.held,
+            paths: &span.ruled_paths(&self.project)?,
+            requests: forge.map_or(&[], |it| &it.requests),
+            branch: self.branch(),
+            head: &span.head,
+            base: &span.identity.base,
+            base_tip: &span.base_tip,
+            moved: self.moved.as_ref(),
+            offer: self.offer,
+            tree: tree.as_ref().ok(),
+            old_tests: old_tests.as_ref(),
+            forge_merge_differs: self.pull.is_some()
+                && span.differs_from_plain_merge(&self.project.repo)?,
+            ci: forge.map_or(&never_green, |it| &it.ci),
+        };
+        let now = environment::now();
+        let green = match batch {
+            Some(it) => green::decide_in_batch(ledger, policy, live, (it.ahead, it.place), now),
+            None => green::decide(ledger, policy, live, now),
+        };
+        Ok(Judgement { green, ci: forge.map(|it| it.ci.clone()), tree, terms: self.terms()? })
+    }
+
+    pub(crate) fn on_forge(&self) -> Result<&OnForge> {
+        let ask = || {
+            let (policy, span) = (&self.project.policy, &self.span);
+            let Some(pull) = &self.pull else {
+                return Ok(OnForge { ci: Ci::not_required(), requests: Vec::new() });
+            };
+            let required = policy.terms(&span.identity.base).ci_checks;
+            let ci = Ci::judge(&self.forge.checks(&span.head)?, &required, policy.ci_may_be_absent);
+            Ok(OnForge { ci, requests: self.forge.change_requests(pull.number)? })
+        };
+        self.on_forge.get_or_init(ask).as_ref().map_err(Clone::clone)
+    }
+
+    /// The forge's own rules are never bypassed, even for an administrator.
+    pub fn forge_hold(&self) -> Option<ForgeHold> {
+        match self.pull.as_ref()? {
+            _ if self.is_queued() => Some(ForgeHold::Queued),
+            pull if pull.is_held_unknown => Some(ForgeHold::Unknown),
+            pull if pull.is_behind => Some(ForgeHold::Behind),
+            pull => pull.held.map(|why| ForgeHold::Rules(why.to_owned())),
+        }
+    }
+
+    /// The error lists the files that conflict.
+    pub(crate) fn tree_to_verify(&self) -> Result<Result<TreeId, Vec<String>>> {
+        let (repo, span) = (&self.project.repo, &self.span);
+        Ok(match (span.merged_into(repo, &span.base_tip)?, self.project.policy.verify_on) {
+            (MergedTree::Conflicts(files), _) => Err(files),
+            (MergedTree::Clean(tree), VerifyOn::Merge) => Ok(tree),
+            (MergedTree::Clean(_), VerifyOn::Head) => Ok(repo.tree_of(&span.head)?),
+        })
+    }
+
+    /// `tree` with the tests that a repair edited as they were. `None` if no repair has edited any,
+    /// or if this clone lacks a commit that holds them.
+    pub(crate) fn with_old_tests(&self, tree: &TreeId) -> Result<Option<TreeId>> {
+        let (repo, span, tests) = (&self.project.repo, &self.span, self.ledger.guarded_tests());
+        for before in tests.values() {
+            if !repo.has_commit(before)? {
+                return Ok(None);
+            }
+        }
+        let base = match self.project.policy.verify_on {
+            VerifyOn::Merge => &span.base_tip,
+            VerifyOn::Head => &span.merge_base,
+        };
+        let restore = || repo.with_files_from(tree, &tests, &span.base_to_merge(repo, base)?);
+        (!tests.is_empty()).then(restore).transpose()
+    }
+
+    pub fn edits_policy(&self) -> Result<bool> {
+        Ok(self.span.diff(&self.project.repo)?.paths().any(is_in_policy_folder))
+    }
+
+    /// All that the change itself shows. A run adds what its own jobs have found.
+    pub(crate) fn facts(&self, judgement: &Judgement) -> Result<Facts> {
+        let (project, base) = (&self.project, &self.span.identity.base);
+        // Merging into an open change would only undo its review.
+        let open_base = (!project.is_protected(base))
+            .then(|| project.store.find(&ChangeId::Branch(base.clone())));
+        Ok(Facts {
+            obstacles: judgement.obstacles().to_vec(),
+            conflicts: judgement.tree.as_ref().err().cloned().unwrap_or_default(),
+            failure: self.failure(judgement),
+            is_marked: judgement.marked(self).is_some(),
+            open_base: open_base.transpose()?.flatten().map(|it| it.change().clone()),
+            ci: judgement.ci.clone(),
+            forge: self.forge_hold(),
+            push: self.push_command(),
+            unmet: judgement.terms.unmet(&Default::default()),
+            // Work on the base itself is pushed, and not merged.
+            edits_policy: self.branch() != base && self.edits_policy()?,
+            has_tests: !judgement.terms.verifications.is_empty(),
+            ..self.facts_of_review()
+        })
+    }
+
+    pub(crate) fn facts_of_review(&self) -> Facts {
+        let policy = &self.project.policy;
+        Facts {
+            now: environment::now(),
+            head: Some(self.span.head.clone()),
+            no_new_round: self.no_new_round,
+            outside: self.ledger.awaited_from_outside().cloned().collect(),
+            has_implementer: policy.implementer.is_some(),
+            has_design_reviewer: policy.has_design_reviewer(),
+            publishes_status: policy.publish_status,
+            ..Facts::default()
+        }
+    }
+
+    /// A failure stands when the base moves. Only a pass, or a new round, ends it.
+    pub(crate) fn failure(&self, judgement: &Judgement) -> Option<TestFailure> {
+        judgement.obstacles().iter().find_map(|obstacle| {
+            let (Obstacle::VerificationFailed(name) | Obstacle::VerificationOwed(name)) = obstacle
+            else {
+                return None;
+            };
+            let run = self.ledger.generation.verified.get(name).filter(|run| !run.passed);
+            (run.is_some() || matches!(obstacle, Obstacle::VerificationFailed(_))).then(|| {
+                TestFailure {
+                    name: name.clone(),
+                    how: run.and_then(|run| run.failure),
+                    seen: Seen::Earlier,
+                    base_fails: false,
+                    only_with: None,
+                }
+            })
+        })
+    }
+
+    fn push_command(&self) -> String {
+        let project = &self.project;
+        let of_pull = self
+            .pull
+            .as_ref()
+            .and_then(|pull| push_remote(&project.repo, project.remote.as_ref(), pull));
+        let remote = of_pull
+            .as_ref()
+            .or(project.remote.as_ref())
+            .map_or("origin".to_owned(), |it| it.word());
+        let rewrites = (self.pull.as_ref())
+            .is_some_and(|pull| project.repo.contains(&self.span.head, &pull.head) == Ok(false));
+        let force = if rewrites { " --force-with-lease" } else { "" };
+        format!("git push{force} {remote} {}", ChangeId::Branch(self.branch().clone()).word())
+    }
+}
+
+impl Judgement {
+    pub fn obstacles(&self) -> &[Obstacle] {
+        self.green.as_ref().err().map_or(&[], Vec::as_slice)
+    }
+
+    /// Green, and under a fresh marker.
+    pub fn marked(&self, change: &Change<'_>) -> Option<&Green> {
+        let marker = change.ledger.marker.as_ref()?;
+        self.green.as_ref().ok().filter(|green| green.is_marked_by(marker))
+    }
+}

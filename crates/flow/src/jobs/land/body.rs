@@ -1,0 +1,69 @@
+//! The marked section of a pull request's body: advisories, and what people decided.
+
+use git_gate_core::Result;
+use git_gate_core::ledger::{Event, Ledger};
+use git_gate_forge::body::{LIMIT, comments, section, with_section, without_section};
+
+use crate::change::Change;
+use crate::report::Public;
+
+/// Says whether it edited the body.
+pub(super) fn publish(change: &Change<'_>) -> Result<bool> {
+    let Some(pull) = &change.pull else { return Ok(false) };
+    let lines = lines(&change.ledger, &Public::of(&change.project.repo, &change.ledger)?);
+    let body = with_section(&pull.body, &section(&lines));
+    if body == pull.body {
+        return Ok(false);
+    } else if pull.body_is_exact && body.len() <= LIMIT {
+        return change.forge.set_body(pull.number, &body).map(|()| true);
+    }
+    let posted = change.forge.comments(pull.number)?;
+    let mut unposted =
+        comments(&lines).into_iter().filter(|comment| posted.iter().all(|it| it.body != *comment));
+    unposted.try_for_each(|comment| change.forge.comment(pull.number, &comment).map(drop))?;
+    let rest = without_section(&pull.body);
+    if pull.body_is_exact && rest != pull.body {
+        change.forge.set_body(pull.number, &rest).map(|()| true)
+    } else {
+        Ok(false)
+    }
+}
+
+fn lines(ledger: &Ledger, public: &Public<'_>) -> Vec<String> {
+    let inert = |said: &str| public.markdown(said);
+    let listed = |what: &str, (hidden, shown): (Option<String>, Vec<String>)| {
+        Vec::from_iter(
+            hidden.map(|count| format!("- **{what}**: {count}")).into_iter().chain(shown),
+        )
+    };
+    let advisories = ledger.advisories().into_iter().map(|it| {
+        let (key, [title, why]) = (&it.finding.component, public.finding(it.gate, it.finding));
+        (key.clone(), format!("- **{title}** ({}, {}): {why}", inert(key.as_str()), it.gate))
+    });
+    let advisories = listed("Advisory", public.items(advisories));
+    let dismissals = ledger.standing_dismissals().map(|it| {
+        let [key, by, reason] = [it.key.as_str(), &it.by, &it.reason].map(inert);
+        (it.key.clone(), format!("- **Dismissed** {key} ({by}): {reason}"))
+    });
+    let dismissals = listed("Dismissed", public.items(dismissals));
+    let because = |reason: &str| {
+        public.unless_security(reason).map(|it| format!(": {it}")).unwrap_or_default()
+    };
+    let resumptions = ledger.decisions.iter().filter_map(|(stamp, event)| match event {
+        Event::Resumed { reason, .. } => {
+            Some(format!("- **Resumed** ({}){}", inert(&stamp.actor), because(reason)))
+        }
+        _ => None,
+    });
+    let skips = ledger.skips_by_people().map(|it| {
+        format!(
+            "- **Skipped** {} ({}){}",
+            it.gate,
+            inert(it.by.as_deref().unwrap_or_default()),
+            because(&it.reason)
+        )
+    });
+    let summary = ledger.summary.iter().filter_map(|it| public.unless_security(it));
+    let summary = summary.map(|it| format!("- **Summary**: {it}"));
+    summary.chain(advisories).chain(dismissals).chain(resumptions).chain(skips).collect()
+}

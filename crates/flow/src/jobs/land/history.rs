@@ -1,0 +1,87 @@
+//! How a change's commits land: as a merge, a squash or a rebase.
+
+use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::ledger::Skip;
+use git_gate_core::policy::MergeMethod;
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::landing::NewCommits;
+
+use crate::change::Change;
+
+const NOT_LINEAR: &str = "holds a merge, does not rebase cleanly or has a skipped gate to name";
+
+/// What lands this change on `parent` with this tree, by the policy's method or, where a rebase is
+/// not possible, by a squash. It refuses a method that the policy or the forge does not allow.
+pub(crate) fn plan(
+    change: &Change<'_>,
+    parent: &CommitId,
+    tree: &TreeId,
+    message: Option<&str>,
+) -> Result<NewCommits> {
+    let (span, base) = (&change.span, &change.span.identity.base);
+    let terms = change.project.policy.terms(base);
+    let branch = change.branch();
+    let skipped = |Skip { gate, by, reason }: &Skip| {
+        text::line(&format!(
+            "{gate}, by {}: {}",
+            by.as_deref().unwrap_or_default(),
+            text::clip(reason, 200)
+        ))
+    };
+    let asked = NewCommits {
+        method: terms.method,
+        branch: branch.clone(),
+        base: base.clone(),
+        head: span.head.clone(),
+        since: span.excluded().into_iter().cloned().collect(),
+        parent: parent.clone(),
+        tree: tree.clone(),
+        message: message.map(str::to_owned),
+        skipped: change.ledger.skips_by_people().map(skipped).collect(),
+    };
+    let method = asked.possible_method(&change.project.repo)?;
+    let refusal = |why: String, otherwise: &str| match method == terms.method {
+        true => Refusal::new(Code::MergeForbidden, why, otherwise),
+        false => Refusal::new(
+            Code::MergeForbidden,
+            format!("{branch} {NOT_LINEAR}, so it needs a squash, but {why}"),
+            format!(
+                "rebase it onto {base} by hand, then run: {}",
+                change.ledger.change().run_command()
+            ),
+        ),
+    };
+    if method == MergeMethod::Squash && terms.squash_forbidden {
+        let why = format!("merge_guard.block_squash forbids a squash into {base}");
+        return Err(refusal(why, "choose another merge method in the policy"));
+    } else if !change.forge.allows(method, base)? {
+        let why = format!("the forge does not allow a {} into {base}", text::wire_name(&method));
+        let hint = "allow it in the repository's settings, or change merge_to_integration or \
+                    merge_to_production in the policy";
+        return Err(refusal(why, hint));
+    } else if method == MergeMethod::Rebase && message.is_some() {
+        let why = "-m has no effect on a rebase, which keeps each commit's message";
+        return Err(Refusal::new(Code::Usage, why, "run the command again without -m"));
+    }
+    Ok(NewCommits { method, ..asked })
+}
+
+/// Refuses a method that cannot be used, so that no review is paid for first.
+pub(crate) fn check_method(change: &Change<'_>, message: Option<&str>) -> Result<()> {
+    let (project, span) = (&change.project, &change.span);
+    let terms = project.policy.terms(&span.identity.base);
+    if project.location.is_none() && terms.method != MergeMethod::Rebase && !terms.squash_forbidden
+    {
+        return Ok(());
+    }
+    // A conflict is reported by the run itself.
+    let merged = span.merged_into(&project.repo, &span.base_tip)?;
+    merged.clean().map_or(Ok(()), |tree| plan(change, &span.base_tip, tree, message).map(drop))
+}
+
+/// A note for the report of a change that has landed, if a rebase became a squash.
+pub(crate) fn note(change: &Change<'_>) -> Option<String> {
+    let asked = change.project.policy.terms(&change.span.identity.base).method;
+    (change.ledger.merge_attempt.as_ref()?.method != asked)
+        .then(|| format!("it was squashed, because it {NOT_LINEAR}"))
+}

@@ -1,0 +1,139 @@
+//! What a run has landed, so that it can name the other change where it takes two to fail.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use git_gate_core::batch::{Company, first_to_fail};
+use git_gate_core::id::{BranchName, ChangeId, CommitId, TreeId};
+use git_gate_core::ledger::Identity;
+use git_gate_core::{Code, Refusal, Result};
+
+use super::testing::test;
+use crate::Project;
+use crate::change::Change;
+
+#[derive(Default)]
+pub(crate) struct Landings {
+    /// Oldest first.
+    landed: Mutex<Vec<Landed>>,
+    unchecked: Mutex<Option<Expected>>,
+}
+
+/// What a merge on the forge must have given.
+struct Expected {
+    identity: Identity,
+    tree: TreeId,
+    commit: Option<CommitId>,
+}
+
+#[derive(Clone)]
+struct Landed {
+    change: ChangeId,
+    head: CommitId,
+    base: BranchName,
+    paths: Vec<String>,
+    /// The base just before it.
+    before: CommitId,
+}
+
+impl Landings {
+    fn landed(&self) -> MutexGuard<'_, Vec<Landed>> {
+        self.landed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn add(&self, Change { project, span, ledger, .. }: &Change<'_>, before: CommitId) {
+        let paths = span.diff(&project.repo).into_iter().flat_map(|diff| diff.paths());
+        self.landed().push(Landed {
+            change: ledger.change().clone(),
+            head: span.head.clone(),
+            base: span.identity.base.clone(),
+            paths: paths.map(str::to_owned).collect(),
+            before,
+        });
+    }
+
+    /// No forge lets the base be pinned, so it is looked at afterwards: at `commit`, or else at its tip.
+    pub(super) fn expect(
+        &self,
+        change: &Change<'_>,
+        tree: TreeId,
+        commit: Option<CommitId>,
+    ) -> Result<()> {
+        *self.unchecked() =
+            Some(Expected { identity: change.ledger.identity.clone(), tree, commit });
+        self.check_last_merge(&change.project)
+    }
+
+    /// Nothing more lands until the last merge is known to have given the tree that was verified.
+    pub(super) fn check_last_merge(&self, project: &Project) -> Result<()> {
+        let mut unchecked = self.unchecked();
+        let (Some(Expected { identity, tree, commit }), Some(remote)) =
+            (&*unchecked, &project.remote)
+        else {
+            return Ok(());
+        };
+        let Identity { change, base, .. } = identity;
+        remote.fetch(&project.repo, &[], &[remote.tracking_refspec(base)])?;
+        let landed = commit.clone().map_or_else(|| project.base_tip(identity), Ok)?;
+        if project.repo.tree_of(&landed)? != *tree {
+            return Err(Refusal::new(
+                Code::OtherTreeLanded,
+                format!(
+                    "nothing was merged after {change}, since {base} may not have the tree that was verified"
+                ),
+                format!("check {base} with `git gate doctor --run`, then run the command again"),
+            ));
+        }
+        *unchecked = None;
+        Ok(())
+    }
+
+    fn unchecked(&self) -> MutexGuard<'_, Option<Expected>> {
+        self.unchecked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Those that `change` conflicts with in any of these files.
+    pub fn conflicting(
+        &self,
+        Change { project, span, .. }: &Change<'_>,
+        files: &[String],
+    ) -> Vec<ChangeId> {
+        let conflicts = |other: &&Landed| {
+            other.base == span.identity.base
+                && other.paths.iter().any(|path| files.contains(path))
+                && project
+                    .repo
+                    .merge_tree(&other.head, &span.head)
+                    .is_ok_and(|it| it.clean().is_none())
+        };
+        self.landed().iter().filter(conflicts).map(|other| other.change.clone()).collect()
+    }
+
+    /// The one without which the named verification passes, if there is one.
+    pub(super) fn fails_with(&self, change: &Change<'_>, name: &str) -> Option<ChangeId> {
+        let (repo, span) = (&change.project.repo, &change.span);
+        let command = change.project.policy.verification(name)?;
+        let on_base: Vec<_> =
+            self.landed().iter().filter(|it| it.base == span.identity.base).cloned().collect();
+        // It cannot be tested without its parent.
+        let is_parent =
+            |it: &Landed| span.parent.as_ref().is_some_and(|parent| parent.change == it.change);
+        let others = on_base.rsplit(is_parent).next()?;
+        let passes = |other: &Landed| {
+            let merged = span.merged_into(repo, &other.before).ok()?;
+            let commit = repo.scratch_commit(merged.clean()?, &[&other.before, &span.head]).ok()?;
+            change
+                .request
+                .console
+                .note(&format!("testing it on the base from before {}", other.change));
+            let runs = test(
+                change,
+                std::slice::from_ref(command),
+                (&commit, merged.clean()?),
+                Company::Any,
+            );
+            Some(runs.ok()?.iter().all(|run| run.passed))
+        };
+        first_to_fail(others.len(), |n| passes(&others[n]) == Some(true))
+            .map(|it| others[it].change.clone())
+    }
+}

@@ -1,0 +1,153 @@
+//! What a run remembers of one change.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::ledger::Hint;
+use git_gate_core::machine::State;
+use git_gate_core::next::{self, Facts, Fault, ForgeHold, Job, Next, TestFailure, Why};
+use git_gate_core::text;
+use git_gate_repo::environment;
+use jiff::Timestamp;
+
+use crate::change::Change;
+use crate::report::{Outside, runs};
+
+/// The pauses before a base that failed is tested again start at about 10 seconds.
+const FIRST_RETEST: u32 = 7;
+const LONGEST_RETEST: Duration = Duration::from_secs(30 * 60);
+
+/// What a run's jobs have found that no ledger holds. Each part is dropped when its cause changes.
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The head that is to land. Only the gate's own commits replace it.
+    pub head: Option<CommitId>,
+    /// The newest that the gate has made, other than by a repair.
+    pub own_head: Option<CommitId>,
+    pub earlier_attempts: usize,
+    pub plan_has_failed: bool,
+    pub bases: usize,
+    pub no_turn: Option<String>,
+    pub notes: Vec<String>,
+    pub has_started: bool,
+    retests: u32,
+    retest_at: Option<Timestamp>,
+
+    /// The head, round and policy that the rest is about.
+    about: Option<(CommitId, u32, Digest)>,
+    pub done: BTreeSet<Job>,
+    pub errors: Vec<Fault>,
+    pub outside: Vec<Outside>,
+    pub rewrite: Option<(String, Hint)>,
+    /// Why no implementer was started.
+    pub not_repaired: Option<String>,
+    /// A request to an API whose outcome was unknown has been followed by another.
+    pub has_reconciled: bool,
+    pub was_queued: bool,
+    /// Why the forge refused the merge.
+    pub refused: Option<ForgeHold>,
+    /// It shares its test run with no other change.
+    pub goes_alone: bool,
+    /// The reason that the forge was last told.
+    pub published: Option<String>,
+
+    base_tip: Option<CommitId>,
+    pub failure: Option<TestFailure>,
+}
+
+impl Memory {
+    /// Drops what was about another head, round, policy or base.
+    pub(super) fn follow(&mut self, Change { span, ledger, .. }: &Change<'_>) {
+        if self.own_head.as_ref() == Some(&span.head)
+            || ledger.attempts.that_made(&span.head).is_some()
+        {
+            self.head = Some(span.head.clone());
+        }
+        let about =
+            Some((span.head.clone(), ledger.generation.number, ledger.rules.digest.clone()));
+        if std::mem::replace(&mut self.about, about.clone()) != about {
+            (
+                self.done,
+                self.errors,
+                self.outside,
+                self.rewrite,
+                self.not_repaired,
+                self.has_reconciled,
+            ) = Default::default();
+            (self.was_queued, self.refused, self.goes_alone, self.published, self.failure) =
+                Default::default();
+        }
+        if self.base_tip.replace(span.base_tip.clone()).is_some_and(|tip| tip != span.base_tip) {
+            let was_tested = ledger.state == State::GatesClear && self.done.remove(&Job::Verify);
+            self.bases += usize::from(self.failure.take().is_some() || was_tested);
+            self.published = None;
+        }
+    }
+
+    /// After a wait, what the forge or the base's tests said may no longer hold.
+    pub fn wake(&mut self) {
+        self.bases = 0;
+        self.refused.take_if(|it| *it != ForgeHold::Behind);
+        let (now, pause) =
+            (environment::now(), next::pause(FIRST_RETEST + self.retests, LONGEST_RETEST));
+        if self.failure.as_ref().is_some_and(|it| it.base_fails)
+            && now >= *self.retest_at.get_or_insert(now + pause)
+        {
+            runs::forget_failures();
+            (self.failure, self.retest_at, self.retests) = (None, None, self.retests + 1);
+            self.done.remove(&Job::Verify);
+        }
+    }
+}
+
+/// What the reason leaves out.
+pub(super) fn notes(
+    change: &Change<'_>,
+    memory: &Memory,
+    next: &Next,
+    facts: &Facts,
+) -> Vec<String> {
+    let (goal, ledger, repo) = (change.request.goal, &change.ledger, &change.project.repo);
+    let mut notes = memory.notes.clone();
+    let not_repaired = match next {
+        _ if !goal.repair => None,
+        Next::Stopped(Why::TestFailed(it)) if it.base_fails => {
+            Some(format!("{} fails too, in the verification {}", ledger.identity.base, it.name))
+        }
+        Next::Stopped(Why::TestFailed(_) | Why::Conflict | Why::CiFailed(_))
+            if !facts.has_implementer =>
+        {
+            Some(
+                "the policy names no implementer. Add one, such as `implementer: {preset: claude}`"
+                    .into(),
+            )
+        }
+        _ => memory.not_repaired.clone(),
+    };
+    notes.extend(not_repaired.map(|why| format!("no repair was attempted: {why}")));
+    match next {
+        Next::Stopped(Why::Conflict) if goal.runs && ledger.state == State::Review => {
+            notes.push(format!(
+                "no reviewer was started; to review it as it is: {} --review-only",
+                ledger.change().run_command()
+            ))
+        }
+        Next::Stopped(Why::Blockers) if goal.repair => {
+            let tries = text::count(ledger.free_repairs(memory.earlier_attempts), "time");
+            notes.push(format!("the implementer tried {tries}, and blockers are still open"));
+        }
+        // The usual reason for running it again on the same head is a repair that was not committed.
+        Next::Stopped(Why::Blockers)
+            if goal.runs
+                && memory.done.is_empty()
+                && repo.work_dir().is_some()
+                && repo.current_branch().is_ok_and(|it| it.as_ref() == Some(change.branch()))
+                && repo.has_tracked_changes() == Ok(true) =>
+        {
+            notes.push("this checkout has uncommitted edits, and only commits are reviewed".into());
+        }
+        _ => {}
+    }
+    notes
+}

@@ -1,0 +1,273 @@
+//! One attempt by the implementer: start it, check its work, record it, deliver it.
+
+mod check;
+mod deliver;
+mod inspect;
+mod problem;
+mod saved;
+
+use std::time::{Duration, Instant};
+
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::{Draft, Ending, Problem};
+use git_gate_core::machine::State;
+use git_gate_core::policy::{PrePush, Reviewer};
+use git_gate_core::{Code, FaultKind, Refusal, Result, text};
+use git_gate_repo::environment;
+use git_gate_repo::process::Jobs;
+use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_review::brief::{self as briefs, Stop};
+use git_gate_review::{check_installed, check_trusted, describe, redact};
+
+use self::check::{changed_a_submodule, check, self_check};
+pub(crate) use self::deliver::push;
+use self::inspect::{Inspected, inspect};
+pub(crate) use self::problem::{brief, lacks_logs, problem, start};
+use self::saved::{commit_the_rest, keep, keep_submodules, rescue};
+use crate::change::{Change, Writer, cleanup};
+use crate::jobs::review;
+use crate::workspace::{Attempt, Workspace};
+
+pub(crate) const TASK: &str = "implementer";
+
+/// An implementer that fails within this time, and has changed nothing, never got to work.
+const AT_ONCE: Duration = Duration::from_secs(60);
+
+enum Attempted {
+    /// The commit to deliver.
+    Accepted(CommitId),
+    /// Nothing was delivered, and a fresh implementer may try.
+    Failed(Refusal),
+    /// A cap is reached.
+    Escalated,
+}
+
+/// How the implementer finds its worktree.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Start {
+    AtHead,
+    /// In the middle of a merge of the base.
+    InMerge,
+    /// With a clean merge of the base committed.
+    AfterMerge,
+}
+
+/// The implementer and its role, once it is known that it can run.
+pub(crate) fn implementer<'change>(
+    change: &'change Change<'_>,
+) -> Result<(&'change Reviewer, GateName)> {
+    change.check_repairable()?;
+    let implementer = change.project.policy.implementer.as_ref().ok_or_else(|| {
+        let hint =
+            "add one to the policy, such as `implementer: {preset: claude}`, or repair by hand";
+        Refusal::new(
+            Code::NoImplementer,
+            "--repair needs an implementer, and the policy names none",
+            hint,
+        )
+    })?;
+    check_installed(implementer, change.project.repo.top())?;
+    check_trusted(implementer, change.span.head_diff(&change.project.repo)?)?;
+    change.trust("the implementer")?;
+    Ok((implementer, TASK.parse()?))
+}
+
+/// With no `stop`, it repairs the blockers. Gives why the attempt failed, if it did.
+pub(crate) fn repair(
+    change: &mut Change<'_>,
+    stop: Option<&Stop>,
+    start: Start,
+) -> Result<Option<Refusal>> {
+    review::end_dead_attempts(change)?;
+    deliver::check_way(change, stop, start)?;
+    let attempted = match undelivered(change)? {
+        Some(tip) => Attempted::Accepted(tip),
+        None => {
+            let attempted = attempt(change, stop, start);
+            change.refresh()?;
+            attempted?
+        }
+    };
+    match attempted {
+        Attempted::Accepted(tip) => deliver::finish(change, &tip).map(|()| None),
+        Attempted::Failed(refusal) => Ok(Some(refusal)),
+        Attempted::Escalated => Ok(None),
+    }
+}
+
+/// Adds a clean merge of the base to the branch, so that a forge's merge gives the tree that must land.
+pub(crate) fn merge_base_in(
+    change: &mut Change<'_>,
+    own_head: &mut Option<CommitId>,
+) -> Result<()> {
+    let tip = saved::merge_the_base(change)?;
+    keep(change, &tip)?;
+    *own_head = Some(tip.clone());
+    deliver::finish(change, &tip)?;
+    let note = format!(
+        "merged {} into it, since it has the work of its first commits",
+        change.span.identity.base
+    );
+    change.request.console.note(&note);
+    // Under `pre_push: all`, the hook lets it through only now.
+    if change.project.policy.pre_push == PrePush::All && change.ledger.state == State::GatesClear {
+        push(change, &tip)?;
+    }
+    Ok(())
+}
+
+/// An accepted repair that a kill or the user's edits kept off the branch. It is not paid for again.
+fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
+    let (repo, head) = (&change.project.repo, &change.span.head);
+    let Some(work) = change.ledger.attempts.all.last().and_then(|it| it.work()) else {
+        return Ok(None);
+    };
+    let is_kept = work.head != *head && repo.resolve(&cleanup::repair_ref(&work.head))?.is_some();
+    Ok((is_kept && repo.contains(&work.head, head)?).then(|| work.head.clone()))
+}
+
+fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Attempted> {
+    let (project, span, console) = (&change.project, &change.span, change.request.console);
+    let problem = stop.map_or(Problem::Blockers, Stop::problem);
+    let (implementer, role) = implementer(change)?;
+    change.request.budget.check(implementer, environment::now())?;
+    let message = saved::message(change, &problem)?;
+    let workspace = Workspace::briefed(change, span)?;
+    let (attempt, target) = (workspace.attempt(TASK)?, span.target(&project.repo)?);
+    // An implementer whose run was killed may have left work, which a reset would lose.
+    rescue(change)?;
+    let from = match start {
+        Start::AfterMerge => saved::merge_the_base(change)?,
+        Start::AtHead | Start::InMerge => span.head.clone(),
+    };
+    let worktree = workspace.set_up_worktree(Slot::Implementer, &from, &attempt)?;
+    // Other agents may have used up the budget during the wait.
+    let _job = workspace.take_job(Jobs::Agents, TASK);
+    change.request.budget.check(implementer, environment::now())?;
+    let (writer, mut ledger) = (Writer::new(project, console), change.ledger.clone());
+    if !writer
+        .write(&mut ledger, |draft| draft.start_attempt(&attempt.run, problem.clone(), &target))?
+    {
+        return Ok(Attempted::Escalated);
+    }
+    // It holds the tests as they were, whatever becomes of the branch.
+    cleanup::keep(&project.repo, &ledger, &span.head)?;
+    if start == Start::InMerge {
+        worktree
+            .start_merge(&span.base_to_merge(&project.repo, &span.base_tip)?, &span.base_tip)?;
+    }
+
+    let brief =
+        stop.map_or_else(|| briefs::repair(&ledger), |it| briefs::stop(&ledger, &span.head, it));
+    let last = change.ledger.attempts.all.last().filter(|it| it.problem == problem);
+    let last = last.and_then(|it| it.failure()).map(briefs::last_failure);
+    let task = Task { problem, role, brief: brief + &last.unwrap_or_default(), from, message };
+    let mut has_begun = false;
+    let worked = task.perform(change, &workspace, &attempt, &worktree, &mut has_begun);
+    let worked = worked.or_else(|refusal| worktree.check_present().and(Err(refusal)));
+
+    let usage = attempt.usage(implementer);
+    let end = |draft: &mut Draft, ending| draft.end_attempt(&attempt.run, ending, usage);
+    match worked {
+        Ok(Inspected { work, concern }) => {
+            let tip = work.head.clone();
+            writer.write(&mut ledger, |draft| {
+                end(draft, Ending::Accepted(work))?;
+                concern.map_or(Ok(()), |concern| draft.escalate(&concern))
+            })?;
+            Ok(Attempted::Accepted(tip))
+        }
+        Err(outage) if outage.is_passing() || !has_begun => {
+            writer.write(&mut ledger, |draft| end(draft, Ending::Outage)).and(Err(outage))
+        }
+        Err(refusal) => {
+            console.note(&format!("the repair failed: {refusal}"));
+            let why = text::clip(&redact(&refusal.message), 2000);
+            writer.write(&mut ledger, |draft| end(draft, Ending::Failed(why)))?;
+            Ok(Attempted::Failed(refusal))
+        }
+    }
+}
+
+struct Task {
+    problem: Problem,
+    role: GateName,
+    brief: String,
+    /// The commit that the worktree is at.
+    from: CommitId,
+    /// For what the implementer leaves uncommitted.
+    message: String,
+}
+
+impl Task {
+    fn perform(
+        &self,
+        change: &Change<'_>,
+        workspace: &Workspace<'_>,
+        attempt: &Attempt,
+        worktree: &Worktree,
+        has_begun: &mut bool,
+    ) -> Result<Inspected> {
+        let implementer = change.project.policy.implementer.as_ref().expect("it has been checked");
+        let as_set_up = worktree.changes_in_submodules(&change.span.head)?;
+        let job = workspace.job(&self.role, attempt, &worktree.path, &self.brief)?;
+        workspace
+            .console
+            .started(TASK, &format!("{} for {}", describe(implementer), self.problem.describe()));
+        let (began, mut report) = (Instant::now(), git_gate_review::repair(implementer, job));
+        *has_begun = began.elapsed() > AT_ONCE
+            || report.as_ref().err().is_none_or(|it| {
+                matches!(it.code, Code::BadReport | Code::ReviewerTimedOut | Code::TooLarge)
+            });
+        change.request.budget.charge(
+            implementer,
+            &attempt.usage(implementer),
+            report.as_mut().err(),
+            environment::now(),
+        );
+        let said = if report.is_ok() { "done" } else { "no result" };
+        workspace.console.finished(TASK, said, report.is_ok());
+
+        let patch = keep_submodules(change, worktree, &as_set_up)?;
+        let tip = commit_the_rest(change, worktree, &self.message)?;
+        // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
+        let has_edited = tip != self.from
+            && (self.problem != Problem::Conflict || !is_unresolved(change, &tip)?);
+        *has_begun |= has_edited || patch.is_some();
+        let kept = (tip != self.from && *has_begun).then(|| keep(change, &tip)).transpose()?;
+        // Its words may be the output of its own tests, and each such try is paid for.
+        if let Err(fault) = &mut report
+            && has_edited
+            && fault.is_passing()
+            && fault.code != Code::UsageLimit
+        {
+            (fault.kind, *has_begun) = (FaultKind::Unknown, false);
+        }
+        let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
+        let inspected = report.and_then(|report| {
+            check(change, &self.problem, (&self.from, &tip), report.as_ref())?;
+            workspace.check_nothing_private(&self.from, &tip)?;
+            let inspected = inspect(change, &self.problem, &tip, report.as_ref())?;
+            self_check(workspace, &tip, attempt).map(|()| inspected)
+        });
+        inspected.map_err(|refusal| match kept {
+            Some(name) => saved::naming(&name, refusal),
+            None => refusal,
+        })
+    }
+}
+
+/// Whether it is the merge of the base as git left it, with a marker in every file that conflicts.
+fn is_unresolved(Change { project, span, .. }: &Change<'_>, tip: &CommitId) -> Result<bool> {
+    let repo = &project.repo;
+    let merge = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
+    let diff = repo.diff(&merge.commit, tip)?;
+    let has_marker = |path| {
+        repo.read_file(tip, path).is_ok_and(|it| {
+            it.is_some_and(|text| {
+                text.split(|it| *it == b'\n').any(|line| line.starts_with(b"<<<<<<< "))
+            })
+        })
+    };
+    Ok(diff.paths().all(|path| merge.conflicts.contains_key(path) && has_marker(path)))
+}

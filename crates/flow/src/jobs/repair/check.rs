@@ -1,0 +1,104 @@
+//! Refuses an implementer's work that could not be recorded, or that fails a self-check.
+
+use std::path::Path;
+
+use git_gate_core::batch::Company;
+use git_gate_core::formats::RepairReport;
+use git_gate_core::id::CommitId;
+use git_gate_core::ledger::{Problem, Usage};
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_repo::files;
+use git_gate_repo::worktree::Slot;
+
+use crate::change::{Change, Span};
+use crate::workspace::{Attempt, Workspace, once_more_if_unknown, watched};
+
+pub(super) fn failed(change: &Change<'_>, message: impl Into<String>) -> Refusal {
+    let again = change.ledger.change().run_command();
+    Refusal::new(
+        Code::RepairFailed,
+        message,
+        format!("repair it by hand, or try again: {again} --repair"),
+    )
+}
+
+/// `start` is the commit that the implementer's worktree was at.
+pub(super) fn check(
+    change: &Change<'_>,
+    problem: &Problem,
+    (start, tip): (&CommitId, &CommitId),
+    report: Option<&RepairReport>,
+) -> Result<()> {
+    let (project, repo, old) = (&change.project, &change.project.repo, &change.span);
+    let unchanged = || failed(change, "the implementer changed nothing");
+    if !repo.contains(tip, start)? {
+        return Err(failed(change, "the implementer rewrote history"));
+    } else if *problem == Problem::Conflict && !repo.contains(tip, &old.base_tip)? {
+        return Err(failed(change, "the implementer did not finish the merge"));
+    } else if *problem != Problem::Conflict && repo.tree_of(tip)? == repo.tree_of(start)? {
+        return Err(unchanged());
+    }
+    let span = Span::new(project, &old.identity, tip.clone())?;
+    if repo.tree_of(&span.merge_base)? == repo.tree_of(tip)? {
+        return Err(failed(change, "the implementer undid the whole change"));
+    } else if *problem != Problem::Blockers {
+        return Ok(());
+    }
+    let moved = span.move_from(project, &change.ledger)?.filter(|moved| !moved.base_only);
+    let moved = moved.ok_or_else(unchanged)?;
+    if report.is_none() && change.ledger.rules.require_repair_report {
+        return Err(failed(change, "the implementer wrote no report, and the policy requires one"));
+    }
+    let findings = report.map(|report| report.findings.clone());
+    project.store.preview(&mut change.ledger.clone(), |draft| {
+        draft.record_repair(&moved, findings, Usage::default())
+    })
+}
+
+/// Delivering it would name a commit that only the gate's worktree has, or drop the edits.
+pub(super) fn changed_a_submodule(change: &Change<'_>, patch: &Path) -> Refusal {
+    Refusal::new(
+        Code::RepairFailed,
+        format!(
+            "the implementer changed a submodule, which the gate cannot deliver; that is kept as {}",
+            patch.display()
+        ),
+        format!(
+            "merge any repair that was kept, apply this on the branch, then commit and push in the \
+             submodule: git -C {} apply {}",
+            files::word(change.project.repo.top()),
+            files::word(patch)
+        ),
+    )
+}
+
+pub(super) fn self_check(
+    workspace: &Workspace<'_>,
+    tip: &CommitId,
+    attempt: &Attempt,
+) -> Result<()> {
+    for command in &workspace.project.policy.self_check {
+        let worktree =
+            once_more_if_unknown(|| workspace.set_up_worktree(Slot::Implementer, tip, attempt))?;
+        let run = |company| {
+            watched(workspace.console, command, || {
+                workspace.script(command, &worktree, attempt, company)
+            })
+        };
+        // A failure starts another implementer, so it must not be due to another test.
+        let ran = run(Company::Any)
+            .and_then(|ran| if ran.ending.succeeded() { Ok(ran) } else { run(Company::Alone) })?;
+        if !ran.ending.succeeded() {
+            let said = git_gate_review::redact(&files::tail(&ran.log, 1000)?);
+            return Err(Refusal::new(
+                Code::RepairFailed,
+                format!("after the repair, the self-check {} {}: {said}", command.name, ran.ending),
+                format!(
+                    "repair it by hand, or try again; its output: cat {}",
+                    files::word(&ran.log)
+                ),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! Puts a repair on its branch, by fast-forward only.
+
+use std::collections::BTreeSet;
+
+use git_gate_core::id::CommitId;
+use git_gate_core::key::normalise_path;
+use git_gate_core::machine::State;
+use git_gate_core::policy::PrePush;
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::diff::Diff;
+use git_gate_repo::files;
+use git_gate_review::brief::Stop;
+
+use super::Start;
+use super::saved::naming;
+use crate::change::{Change, Span, cleanup, push_remote};
+
+/// Refuses, before the implementer is paid, if the user's own work would keep a repair off the branch.
+pub(super) fn check_way(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<()> {
+    let (repo, span, branch) = (&change.project.repo, &change.span, change.branch());
+    let in_the_way = |why: String, advice: &str| {
+        let hint = format!("{advice}, then run: {} --repair", change.ledger.change().run_command());
+        Refusal::new(Code::RepairUndelivered, format!("no repair was started: {why}"), hint)
+    };
+    let local = span.identity.own_branch().map(|it| repo.resolve(&it.to_ref())).transpose()?;
+    let Some(local) = local.flatten() else { return Ok(()) };
+    if !repo.contains(&span.head, &local)? {
+        return Err(in_the_way(format!("{branch} has commits that are not pushed"), "push them"));
+    } else if repo.is_being_rebased(&branch.to_ref())? {
+        return Err(in_the_way(
+            format!("{branch} is in the middle of a rebase"),
+            "finish or abort it",
+        ));
+    }
+    let Some(checkout) = repo.checkout_of(branch)? else { return Ok(()) };
+    let edited = repo.uncommitted_in(&checkout)?;
+    if edited.is_empty() {
+        return Ok(());
+    }
+    let brought = (start != Start::AtHead).then(|| repo.diff(&span.merge_base, &span.base_tip));
+    let (brought, keys) = (brought.transpose()?, change.ledger.open_keys());
+    let own = span.diff(repo)?.paths().filter(|path| match stop {
+        None => keys.iter().any(|key| key.paths().any(|it| it == normalise_path(path))),
+        Some(_) => start != Start::InMerge,
+    });
+    let likely: BTreeSet<_> = own.chain(brought.iter().flat_map(Diff::paths)).collect();
+    let (needed, others): (Vec<_>, Vec<_>) =
+        edited.iter().partition(|it| likely.contains(it.as_str()));
+    let has = |paths| {
+        let paths = text::clip(&text::line(&text::list(paths)), 200);
+        format!("{} has uncommitted edits of {paths}", checkout.display())
+    };
+    if !needed.is_empty() {
+        return Err(in_the_way(
+            format!("{}, which it would change", has(needed)),
+            "commit or stash them",
+        ));
+    }
+    change.request.console.note(&format!("{}; a repair of those cannot be delivered", has(others)));
+    Ok(())
+}
+
+/// Moves the branch to an accepted repair, and has the ledger take up that move.
+pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<()> {
+    let (project, kept) = (&change.project, cleanup::repair_ref(tip));
+    let span = Span::new(project, &change.span.identity, tip.clone())?;
+    let moved = span.move_from(project, &change.ledger)?;
+    let pushed = deliver(change, tip).map_err(|refusal| naming(&kept, refusal))?;
+    change.update(|draft| moved.map(|moved| draft.take_move(&moved, false)).transpose())?;
+    change.project.repo.delete_refs(&[kept])?;
+    pushed
+}
+
+/// The outer error means that nothing has moved. The inner one is a push that failed after the
+/// local branch had moved.
+fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
+    let (project, branch) = (&change.project, change.branch());
+    if change.span.identity.fork {
+        return Err(Refusal::new(
+            Code::RepairUndelivered,
+            format!("{branch} is in a fork that this clone does not push to"),
+            format!("send it to the author: git format-patch {}..{tip}", change.span.head),
+        ));
+    }
+    // The hint must name the branch: this checkout may well be on the base.
+    let merge = match project.repo.checkout_of(branch)? {
+        Some(checkout) => format!("git -C {} merge {tip}", files::word(&checkout)),
+        None => format!("git switch -- {} && git merge {tip}", branch.word()),
+    };
+    let by_hand = |why: String| {
+        let hint = format!(
+            "commit or stash any work of yours, take the repair, then run the gate again: {merge}"
+        );
+        Refusal::new(Code::RepairUndelivered, why, hint)
+    };
+    if project.is_protected(branch) {
+        return Err(by_hand(format!("{branch} is a protected branch")));
+    }
+    let local = project.repo.resolve(&branch.to_ref())?;
+    if !local.as_ref().map_or(Ok(true), |local| project.repo.contains(tip, local))? {
+        return Err(by_hand(format!("{branch} has commits that the repair lacks")));
+    }
+    // The pre-push hook lets only a cleared head through, so the push waits for the review.
+    // Nor is anything pushed that a person must look at first.
+    let waits =
+        project.policy.pre_push == PrePush::All || change.ledger.state == State::EscalateHuman;
+    if local.is_none() && change.pull.is_some() && !waits && change.check_no_secrets(tip).is_ok() {
+        return push(change, tip).map(|_| Ok(()));
+    }
+    project
+        .repo
+        .advance_branch(branch, local.as_ref(), tip)
+        .map_err(|failed| by_hand(failed.message).of_kind(failed.kind))?;
+    Ok(if waits { Ok(()) } else { push(change, tip).map(drop) })
+}
+
+/// Pushes to the open pull request's branch, unless that would rewrite it. Says whether it did.
+pub(crate) fn push(change: &Change<'_>, tip: &CommitId) -> Result<bool> {
+    let (project, repo) = (&change.project, &change.project.repo);
+    let Some(pull) = change.pull.as_ref().filter(|pull| pull.is_open()) else {
+        return Ok(false);
+    };
+    let remote = push_remote(repo, project.remote.as_ref(), pull);
+    let (Some(remote), true) = (remote, repo.contains(tip, &pull.head)?) else { return Ok(false) };
+    change.check_no_secrets(tip)?;
+    let refspec = format!("{tip}:{}", pull.branch.to_ref());
+    let hint = format!(
+        "push it, then run the gate again: git push {} {}",
+        remote.word(),
+        git_gate_core::text::shell(&refspec)
+    );
+    remote.push(repo, &[], &[refspec]).map_err(|failed| failed.with_hint(hint))?;
+    Ok(true)
+}

@@ -1,0 +1,124 @@
+//! Takes an implementer's work out of its worktree, so that no reset loses it.
+
+use std::path::PathBuf;
+
+use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::key::Key;
+use git_gate_core::ledger::Problem;
+use git_gate_core::{Refusal, Result, text};
+use git_gate_repo::files;
+use git_gate_repo::landing::REPAIR_TRAILER;
+use git_gate_repo::worktree::{Slot, Worktree};
+
+use crate::change::Change;
+use crate::change::cleanup::repair_ref;
+
+/// Saves what has changed inside submodules as a patch, unless it is what `setup` left.
+pub(super) fn keep_submodules(
+    change: &Change<'_>,
+    worktree: &Worktree,
+    as_set_up: &[u8],
+) -> Result<Option<PathBuf>> {
+    let patch = worktree.changes_in_submodules(&change.span.head)?;
+    if patch == as_set_up {
+        return Ok(None);
+    }
+    let path = change
+        .project
+        .repo
+        .gate_dir()
+        .join(format!("repairs/{}.patch", Digest::of(&patch).short()));
+    files::write(&path, patch).map(|()| Some(path))
+}
+
+pub(super) fn keep(change: &Change<'_>, commit: &CommitId) -> Result<String> {
+    let name = repair_ref(commit);
+    change.project.repo.set_ref(&name, commit).map(|()| name)
+}
+
+/// The brackets set it apart in a list, where the message is shown on one line.
+pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {
+    Refusal { message: format!("{refusal}\n(the repair is kept as {kept})"), ..refusal }
+}
+
+pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
+    let (repo, head) = (&change.project.repo, &change.span.head);
+    let is_ours = |it: &Worktree| it.label.slot == Slot::Implementer;
+    let Some(worktree) = repo.worktrees_of(&change.ledger.id)?.into_iter().find(is_ours) else {
+        return Ok(());
+    };
+    let note = |kept: &str| {
+        change.request.console.note(&format!("what an earlier implementer left is kept as {kept}"));
+    };
+    // One that is half made, or that git cannot read, holds nothing that could be saved.
+    if let Ok(Some(patch)) = keep_submodules(change, &worktree, &[]) {
+        note(&patch.display().to_string());
+    }
+    let Ok(tip) = commit_the_rest(change, &worktree, "Keep the edits of an interrupted repair")
+    else {
+        return Ok(());
+    };
+    let tree = repo.tree_of(&tip)?;
+    let kept = repo.refs_under("refs/gate/repairs")?;
+    let is_kept = |name: &String| {
+        repo.resolve(name).ok().flatten().is_some_and(|it| repo.tree_of(&it).as_ref() == Ok(&tree))
+    };
+    let made = change.ledger.attempts.all.iter().filter_map(|it| Some(&it.work()?.head));
+    let mut repairs = change.ledger.repairs.iter().map(|it| &it.head).chain(made);
+    let is_delivered = repairs.any(|it| repo.tree_of(it).as_ref() == Ok(&tree));
+    if !repo.contains(head, &tip)? && !is_delivered && !kept.iter().any(is_kept) {
+        note(&keep(change, &tip)?);
+    }
+    Ok(())
+}
+
+/// Finishes a merge that is under way, too.
+pub(super) fn commit_the_rest(
+    change: &Change<'_>,
+    worktree: &Worktree,
+    message: &str,
+) -> Result<CommitId> {
+    let (repo, tip, merging) = (&change.project.repo, worktree.head()?, worktree.merging()?);
+    let tree = worktree.stage_all(&change.project.policy.keep)?;
+    if merging.is_none() && tree == repo.tree_of(&tip)? {
+        return Ok(tip);
+    }
+    repo.commit_tree(&tree, &[&tip].into_iter().chain(&merging).collect::<Vec<_>>(), message)
+}
+
+/// A commit that merges the base, which must merge cleanly, into the head.
+pub(super) fn merge_the_base(change: &Change<'_>) -> Result<CommitId> {
+    let (repo, span) = (&change.project.repo, &change.span);
+    let merged = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
+    let message = message(change, &Problem::Conflict)?;
+    repo.commit_tree(&repo.tree_of(&merged.commit)?, &[&span.head, &span.base_tip], &message)
+}
+
+/// One that the `commit-msg` hook accepts.
+pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> {
+    let (repo, ledger, span) = (&change.project.repo, &change.ledger, &change.span);
+    let said = match problem {
+        Problem::Blockers => {
+            let line = |key: &Key| format!("\n- {}", text::line(key.as_str()));
+            let keys: String = ledger.open_keys().iter().map(line).collect();
+            format!("Repair the blockers of review round {}\n{keys}", ledger.generation.number)
+        }
+        Problem::Conflict => {
+            format!("Merge branch '{}' into {}", span.identity.base, change.branch())
+        }
+        Problem::Verification => "Fix the failed verification".to_owned(),
+        Problem::Ci => "Fix the failed CI checks".to_owned(),
+        Problem::ChangesRequested(_) => "Make the requested changes".to_owned(),
+    };
+    let message = format!("{said}\n\n{REPAIR_TRAILER}\n");
+    // A hook that wants subjects of some form has accepted the branch's own.
+    repo.accepted_message(&message).or_else(|_| {
+        let own = repo.messages(&span.excluded(), &span.head)?.pop().unwrap_or_default();
+        let subject = own.lines().next().unwrap_or_default();
+        repo.accepted_message(&format!("{subject}\n\n{message}")).map_err(|refused| {
+            refused.with_hint(format!(
+                "let that hook accept `{REPAIR_TRAILER}` commits, or repair by hand"
+            ))
+        })
+    })
+}

@@ -1,0 +1,82 @@
+//! Runs one verification on one commit, and records nothing.
+
+use git_gate_core::Result;
+use git_gate_core::batch::Company;
+use git_gate_core::id::CommitId;
+use git_gate_core::ledger::Verification;
+use git_gate_core::policy::NamedCommand;
+use git_gate_repo::worktree::Slot;
+use git_gate_repo::{Repo, files};
+
+use crate::change::Change;
+use crate::report::runs;
+use crate::workspace::{Workspace, once_more_if_unknown, watched};
+
+/// Runs `command` on any commit, with its retries. `change` gives the policy and the place for the
+/// log. If the commit holds a fork's code, `change` must be that fork's, so that the command gets
+/// no private file and no shared worktree.
+pub fn on_commit(
+    change: &Change<'_>,
+    command: &NamedCommand,
+    commit: &CommitId,
+    company: Company,
+) -> Result<Verification> {
+    change.trust("verification")?;
+    let (repo, workspace) = (&change.project.repo, Workspace::of(change)?);
+    let key = runs::key(change, command, commit)?;
+    let holder = format!("the verification {} of {}", command.name, change.ledger.change());
+    let waiting = |other: &str| {
+        let why = "there are as many as gate.testJobs, and at most 4";
+        workspace
+            .console
+            .queued(&format!("{holder} is waiting for a worktree: {why}. Running: {other}"));
+    };
+    let shared = (!change.ledger.identity.fork).then(|| repo.take_from_pool(&holder, &waiting));
+    let (slot, _lock) = shared.transpose()?.map_or((Slot::Verify, None), |it| (it.0, Some(it.1)));
+
+    let mut retries = command.retries;
+    loop {
+        let attempt = workspace.attempt(&format!("verify-{}", command.name))?;
+        let worktree = workspace.set_up_worktree(slot.clone(), commit, &attempt)?;
+        let ran = watched(workspace.console, command, || {
+            workspace.script(command, &worktree, &attempt, company)
+        })?;
+        let log = ran.log.strip_prefix(repo.gate_dir()).ok();
+        let run = Verification {
+            name: command.name.clone(),
+            tree: key.0.clone(),
+            command: key.1.clone(),
+            passed: ran.ending.succeeded(),
+            log: log.map(|log| log.to_string_lossy().into_owned()),
+            duration_ms: ran.duration_ms,
+            failure: ran.failure(),
+            flaky: false,
+        };
+        let run = run.after(runs::last(&key).as_ref());
+        let is_confirmed = company == Company::Alone || !change.request.goal.confirms_failures();
+        runs::note(key.clone(), run.clone(), is_confirmed);
+        if run.passed || retries == 0 {
+            return Ok(run);
+        }
+        retries -= 1;
+    }
+}
+
+/// The failed run of `command` on the tip of the change's base, or `None` if it passes there.
+/// It runs only if this process has no result for that tree that still counts.
+pub fn base_failure(change: &Change<'_>, command: &NamedCommand) -> Result<Option<Verification>> {
+    let company =
+        if change.request.goal.confirms_failures() { Company::Alone } else { Company::Any };
+    let name = format!("{} on {}", command.name, change.span.identity.base);
+    let named = NamedCommand { name, ..command.clone() };
+    let run = || once_more_if_unknown(|| on_commit(change, &named, &change.span.base_tip, company));
+    Ok(Some(runs::on_base(change, command).map_or_else(run, Ok)?).filter(|run| !run.passed))
+}
+
+/// The end of a run's log, with secrets hidden. Empty if this clone does not have the log.
+pub fn last_lines(repo: &Repo, run: &Verification, count: usize) -> String {
+    let tail = |log: &String| files::tail(&repo.gate_dir().join(log), 64 << 10).ok();
+    let tail = git_gate_review::redact(&run.log.as_ref().and_then(tail).unwrap_or_default());
+    let lines: Vec<_> = tail.lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}

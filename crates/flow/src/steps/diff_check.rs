@@ -1,0 +1,61 @@
+//! Runs `diff-check` for the steps, so that a script need not call `run-tools` for it.
+
+use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::ledger::{Draft, Runner};
+use git_gate_core::machine::State;
+use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::environment;
+
+use super::StepByStep;
+use crate::workspace::Workspace;
+
+impl StepByStep<'_> {
+    /// Refuses unless `diff-check` lets a reviewer see the round's head, which is `head`.
+    pub(super) fn check_diff_before_review(&mut self, head: &CommitId) -> Result<()> {
+        self.run_diff_check(head)?;
+        let (gate, ledger) = (GateName::diff_check(), &self.ledger);
+        let found = ledger.blockers().filter(|it| it.current && *it.gate == gate);
+        let found = text::list(found.map(|it| it.key));
+        if found.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal::new(
+            Code::WrongState,
+            format!("{gate} blocks {} on {found}, so no reviewer is asked", ledger.change()),
+            format!("read what to repair: git gate ledger repair-brief {}", ledger.change().word()),
+        ))
+    }
+
+    /// After a step that has been recorded, and so must not fail. The plan shows what is missing.
+    pub(super) fn check_diff_after_step(&mut self) {
+        let Some(head) = self.ledger.head().cloned() else { return };
+        if let Err(failed) = self.run_diff_check(&head) {
+            self.console.note(&format!("diff-check has no verdict: {failed}; {}", failed.hint));
+        }
+    }
+
+    /// One write holds its permit and its verdict, since steps for two gates may run side by side.
+    fn run_diff_check(&mut self, head: &CommitId) -> Result<()> {
+        let gate = GateName::diff_check();
+        if !self.ledger.lacks_diff_check() {
+            return Ok(());
+        }
+        let (span, target) = (self.span(head)?, self.target(head)?);
+        let workspace = Workspace::new(&self.project, &self.ledger, &span, self.console)?;
+        let (attempt, tool) =
+            (workspace.attempt(gate.as_str())?, &self.project.policy.reviewers[&gate][0]);
+        let job = workspace.job(&gate, &attempt, &attempt.dir, "")?;
+        let result = git_gate_review::review(tool, job).map_err(|failure| failure.refusal)?;
+        let (usage, fresh) = (attempt.usage(tool), environment::random_id(16)?);
+        self.write(|draft: &mut Draft| {
+            if !draft.lacks_diff_check() {
+                return Ok(());
+            }
+            let token = draft.issue_permit(&gate, &target, fresh)?.token;
+            draft.start_permit(&token, &attempt.run, Runner::Local)?;
+            draft.complete_permit(&token, Some(&attempt.run), result, usage)?;
+            let blocks = !draft.record_gate(&token, None)?.accepted_blocking.is_empty();
+            if blocks && draft.state == State::Review { draft.cut_short() } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! What `--remote` asks of the forge: the open pull requests, and CI for those that are reviewed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use git_gate_core::Result;
+use git_gate_core::ci::Ci;
+use git_gate_core::id::{ChangeId, CommitId, PrNumber};
+use git_gate_core::ledger::Ledger;
+use git_gate_core::next::Stop;
+use git_gate_forge::{Pull, PullState};
+
+use super::cache::in_parallel;
+use crate::Project;
+
+pub(super) struct OpenPulls {
+    pub pulls: Vec<Pull>,
+    stops: BTreeMap<PrNumber, Option<Stop>>,
+}
+
+impl OpenPulls {
+    /// `None` where there is no forge.
+    pub fn ask(project: &Project, ledgers: &[Ledger]) -> Result<Option<Self>> {
+        if project.location.is_none() {
+            return Ok(None);
+        }
+        for base in ledgers.iter().map(|it| &it.identity.base).collect::<BTreeSet<_>>() {
+            // A base that is gone is a fault of its own changes only.
+            let _ = project.fetch_base(base);
+        }
+        let forge = project.forge()?;
+        let mut open = Self { pulls: forge.open_pulls(None)?, stops: BTreeMap::new() };
+        let reviewed = ledgers.iter().filter_map(|ledger| {
+            open.of(ledger).filter(|pull| ledger.holds_clear(&pull.head, &pull.base))
+        });
+        let stops = in_parallel(&reviewed.collect::<Vec<_>>(), |pull| {
+            let required = project.policy.terms(&pull.base).ci_checks;
+            let ci =
+                Ci::judge(&forge.checks(&pull.head)?, &required, project.policy.ci_may_be_absent);
+            let stop = match pull.held {
+                _ if !ci.failed.is_empty() => Some(Stop::CiFailed(ci.failed)),
+                _ if pull.state == PullState::Queued => Some(Stop::Queued),
+                _ if pull.draft => Some(Stop::Draft),
+                _ if !ci.is_green() => Some(Stop::Ci(ci)),
+                held => held.map(|why| Stop::Held(why.to_owned())),
+            };
+            Ok((pull.number, stop))
+        });
+        open.stops = stops.into_iter().collect::<Result<_>>()?;
+        Ok(Some(open))
+    }
+
+    /// The ledger's pull request, or the one that will take over its branch's ledger.
+    pub fn of(&self, ledger: &Ledger) -> Option<&Pull> {
+        self.pulls.iter().find(|pull| match ledger.change() {
+            ChangeId::Pr(number) => pull.number == *number,
+            ChangeId::Branch(branch) => pull.fork.is_none() && pull.branch == *branch,
+        })
+    }
+
+    /// The forge's head, and what the forge holds against it.
+    pub fn facts(&self, ledger: &Ledger) -> Option<(Option<CommitId>, Option<Stop>)> {
+        match self.of(ledger) {
+            Some(pull) => {
+                Some((Some(pull.head.clone()), self.stops.get(&pull.number).cloned().flatten()))
+            }
+            None => ledger.change().pr().map(|_| (None, Some(Stop::NotOpen))),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds landed work that the base has since undone.
+
+use git_gate_core::Result;
+use git_gate_core::id::CommitId;
+use git_gate_core::patches::{self, Patch};
+
+use super::{KnownMerge, Owner, Search, Unclear};
+use crate::Repo;
+
+impl Repo {
+    /// Whether `base` has undone all the work from `start` to the head of `merge`.
+    pub fn has_undone(
+        &self,
+        base: &CommitId,
+        start: &CommitId,
+        merge: &KnownMerge,
+    ) -> Result<bool> {
+        let work = self.patch(start, &merge.head)?;
+        let files = work.iter().map(|it| it.file.clone()).collect();
+        Ok(patches::is_undone(&work, &[], &self.patches(base, &[&merge.commit], &files)?.1)
+            && self.apply_onto(base, start, &merge.head)?.clean() != Some(&self.tree_of(base)?))
+    }
+}
+
+impl Search<'_> {
+    /// The branch's last landings are a part of the change again if the base has undone them whole.
+    /// Where it has undone only some commits, or another branch's, a person must decide.
+    pub(super) fn drop_reverted(&mut self) -> Result<Option<Unclear>> {
+        while let Some(last) = self.found.last().filter(|it| it.owner != Owner::Parent) {
+            if !self.is_reverted(last)? {
+                break;
+            } else if last.owner == Owner::Other {
+                let last = last.head.clone();
+                return Ok(Some(Unclear::Reverted { commit: last.clone(), last }));
+            }
+            self.found.pop();
+        }
+        self.reverted_commit()
+    }
+
+    /// `last` is the last that was found.
+    fn is_reverted(&self, last: &KnownMerge) -> Result<bool> {
+        let (repo, base) = (self.repo, self.with_history(self.base, self.found.len() - 1)?);
+        let Some(start) = repo.merge_base(&base, &last.head)? else { return Ok(false) };
+        if let Some(tree) = repo.merge_tree(&base, &last.head)?.clean() {
+            let missing = repo.diff_to_tree(self.base, tree)?;
+            if missing.is_empty() {
+                return Ok(false);
+            } else if missing.footprint() == repo.diff(&start, &last.head)?.footprint() {
+                return Ok(true);
+            }
+        }
+        // The base has changed more than that since, so only its commits can tell.
+        Ok(patches::is_undone(&repo.patch(&start, &last.head)?, &[], &self.since(&last.commit)?))
+    }
+
+    fn reverted_commit(&self) -> Result<Option<Unclear>> {
+        let Some(last) = self.found.last() else { return Ok(None) };
+        let heads = Vec::from_iter(self.found.iter().map(|it| it.head.clone()));
+        let mut commits = Vec::new();
+        for (position, merge) in self.found.iter().enumerate() {
+            let own = self.own_in(&merge.head, &heads[..position])?;
+            commits.extend(own.into_iter().filter(|it| !it.is_merge()).map(|it| (position, it)));
+        }
+        let patches = Vec::from_iter(commits.iter().map(|(_, it)| &it.patch));
+        for (position, merge) in self.found.iter().enumerate() {
+            if merge.owner == Owner::Parent || merge.commit == *self.base {
+                continue;
+            }
+            let since = self.since(&merge.commit)?;
+            for (at, (_, own)) in commits.iter().enumerate().filter(|(_, it)| it.0 == position) {
+                if patches::is_undone(&own.patch, &patches[at + 1..], &since)
+                    // The base may have removed equal lines at another place.
+                    && !self.adds_nothing(own, self.base)?
+                {
+                    let (commit, last) = (own.id.clone(), last.head.clone());
+                    return Ok(Some(Unclear::Reverted { commit, last }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn since(&self, commit: &CommitId) -> Result<Vec<Patch>> {
+        Ok(self.repo.patches(self.base, &[commit], &self.files)?.1)
+    }
+}
