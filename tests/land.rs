@@ -5,8 +5,10 @@ mod concurrent;
 mod faults;
 mod following;
 mod histories;
+mod messages;
 mod outages;
 mod overlap;
+pub mod resolving;
 mod squashed;
 mod stacks;
 

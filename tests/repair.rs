@@ -28,7 +28,7 @@ pub fn project<'w>(world: &'w World, settings: &str, fix: &str) -> Checkout<'w> 
         world.criticised(&["code-review"], &format!("{settings}\n{implementer}\n{VERIFIED}"));
     repo.git(&["switch", "--quiet", "main"]);
     repo.write("tests/cart.sh", TEST);
-    repo.write("CHANGES.md", "Changes\n=======\n");
+    repo.write("FEES.md", "Changes\n=======\n");
     repo.commit("cart.txt", "total 3\n");
     repo.git(&["rebase", "--quiet", "main", "topic"]);
     repo
@@ -41,10 +41,10 @@ fn red<'w>(world: &'w World, settings: &str, fix: &str) -> Checkout<'w> {
     repo
 }
 
-/// Both sides add a line to the changelog. Gives the branch's head.
+/// Both sides add a line at one place, in a file that is no changelog. Gives the branch's head.
 pub fn make_conflict(repo: &Checkout) -> String {
-    repo.commit_on_main("CHANGES.md", "Changes\n=======\n- Add tips.\n");
-    repo.commit("CHANGES.md", "Changes\n=======\n- Add tax.\n")
+    repo.commit_on_main("FEES.md", "Changes\n=======\n- Add tips.\n");
+    repo.commit("FEES.md", "Changes\n=======\n- Add tax.\n")
 }
 
 /// Who has run since this was last asked, in order.
@@ -59,4 +59,4 @@ fn attempts(world: &World) -> usize {
 }
 
 const FIX: &str = "echo 'total 3' > cart.txt";
-pub const KEEP_BOTH: &str = r"printf 'Changes\n=======\n- Add tips.\n- Add tax.\n' > CHANGES.md";
+pub const KEEP_BOTH: &str = r"printf 'Changes\n=======\n- Add tips.\n- Add tax.\n' > FEES.md";

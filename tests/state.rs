@@ -126,6 +126,7 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
         ("invalid-fail", State::EscalateHuman, 0, 0),
         ("landing-diff", State::Merged, 0, 0),
         ("owed-correction", State::Review, 0, 1),
+        ("resolved", State::Merged, 0, 0),
         ("reused-name", State::Closed, 0, 0),
         ("stack", State::Merged, 0, 0),
         ("typed-in", State::Repair, 0, 1),

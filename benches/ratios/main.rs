@@ -8,6 +8,7 @@
 mod landing;
 mod ledgers;
 mod list;
+mod night;
 mod prompts;
 mod quick;
 mod rounds;
@@ -27,6 +28,7 @@ use crate::table::Table;
 type Group = fn(&World, &mut Table);
 
 const GROUPS: &[(&str, Group)] = &[
+    ("night", night::twenty_branches),
     ("hooks", quick::hooks_and_status),
     ("write", quick::ledger_write),
     ("list", list::fifty_changes),

@@ -42,6 +42,6 @@ fn no_kill_lets_a_weakened_test_through_or_hides_an_attempt() {
         repo.gate_json("resume --reason intended --yes", 0);
         repo.gate_json(RUN, 0);
         repo.git(&["merge-base", "--is-ancestor", &head, "main"]);
-        assert_eq!(repo.git(&["show", "main:CHANGES.md"]).matches("- Add t").count(), 2);
+        assert_eq!(repo.git(&["show", "main:FEES.md"]).matches("- Add t").count(), 2);
     }
 }

@@ -167,3 +167,29 @@ fn outlasts(trigger: serde_json::Value) -> usize {
     }
     github.take_calls().len()
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_resolved_conflict_is_pushed_once_and_keeps_its_review() {
+    use crate::land::resolving::{CHANGELOG, LOCK, REGENERATE, with_entry};
+    let world = World::new();
+    let (github, repo) = pulls(&world, REGENERATE, &[]);
+    world.script("lock", LOCK);
+    repo.write("deps.lock", "");
+    repo.commit("CHANGELOG.md", CHANGELOG);
+    repo.push();
+    for name in ["a", "b", "c"] {
+        repo.git(&["switch", "--quiet", "--create", name, "main"]);
+        repo.write(&format!("deps/{name}"), "");
+        repo.write("deps.lock", format!("{name} 1.0.0\n"));
+        repo.commit("CHANGELOG.md", with_entry(name));
+        github.open_pr(&repo);
+    }
+    repo.git(&["switch", "--quiet", "main"]);
+    let landed = repo.gate_json("land 1 2 3", 0);
+    assert!(landed["changes"][2]["reason"].as_str().unwrap().contains("deps.lock by regenerating"));
+    assert_eq!(github.origin.git(&["show", "main:CHANGELOG.md"]), with_entry("a\n- b\n- c").trim());
+    assert_eq!(github.origin.git(&["show", "main:deps.lock"]), "a 1.0.0\nb 1.0.0\nc 1.0.0");
+    assert_eq!(world.take_calls().len(), 3);
+    assert_eq!(github.origin.git(&["rev-list", "--count", "--merges", "main"]), "5");
+}

@@ -8,7 +8,7 @@ const RESOLVED: &str = "Changes\n=======\n- Add tips.\n- Add tax.\n";
 
 fn reviewed<'w>(world: &'w World, gates: &[&str]) -> Checkout<'w> {
     let repo = world.criticised(gates, "security_required_when: always");
-    repo.commit_on_main("CHANGES.md", "Changes\n=======\n");
+    repo.commit_on_main("FEES.md", "Changes\n=======\n");
     repo.git(&["rebase", "--quiet", "main"]);
     repo
 }
@@ -62,8 +62,8 @@ fn a_merge_shows_its_resolution_and_a_rebase_everything() {
         make_conflict(&repo);
         repo.gate(&["--review-only"]).exits(0);
         repo.run("git", &[command, "main"]).exits(1);
-        repo.write("CHANGES.md", RESOLVED);
-        repo.git(&["add", "CHANGES.md"]);
+        repo.write("FEES.md", RESOLVED);
+        repo.git(&["add", "FEES.md"]);
         repo.git(&finish.split(' ').collect::<Vec<_>>());
         assert_eq!(repo.gate_json("", 0)["fix_cycles"], 0);
 

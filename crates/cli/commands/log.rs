@@ -120,6 +120,9 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
             Ending::Outage => "the repair could not run, and does not count".to_owned(),
         },
         Event::UsageRecorded { .. } => return None,
+        Event::ConflictsResolved { merge } => {
+            format!("resolved {}", text::list(merge.resolutions.iter().map(|it| it.describe())))
+        }
         Event::DesignRecorded { design } => {
             let word = design.token.is_none().then(|| format!(", on the word of {actor}"));
             format!("design for {}: {}{}", design.key, design.verdict, word.unwrap_or_default())

@@ -29,6 +29,8 @@ pub struct Live<'a> {
     pub tree: Option<&'a TreeId>,
     /// That tree with [`Ledger::guarded_tests`] as they were. `None` if it cannot be made.
     pub old_tests: Option<&'a TreeId>,
+    /// A generated file conflicts, and `tree` still has the base's version of it.
+    pub regeneration_owed: bool,
     /// The forge's own merge would not give the tree that must land.
     pub forge_merge_differs: bool,
     pub ci: &'a Ci,
@@ -60,7 +62,9 @@ pub enum Obstacle {
     Moved,
     Held(Held),
     Conflict,
-    /// The base has some of its commits' work, and a forge would merge them again.
+    /// A generated file conflicts, and its command has not run.
+    RegenerationOwed,
+    /// A forge would not resolve its conflicts, or would merge again what the base has of its work.
     ForgeMergeDiffers,
     VerificationFailed(String),
     VerificationOwed(String),
@@ -71,7 +75,12 @@ pub enum Obstacle {
 
 impl Obstacle {
     pub fn is_a_test(&self) -> bool {
-        matches!(self, Self::VerificationFailed(_) | Self::VerificationOwed(_))
+        matches!(self, Self::VerificationFailed(_)) || self.is_owed()
+    }
+
+    /// Whether running the policy's commands on the tree that would land may remove it.
+    pub fn is_owed(&self) -> bool {
+        matches!(self, Self::VerificationOwed(_) | Self::RegenerationOwed)
     }
 }
 
@@ -209,6 +218,7 @@ pub fn decide(
     let mut obstacles = Vec::from_iter(unreviewed.or_else(stale_skip));
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
+    obstacles.extend(live.regeneration_owed.then_some(Obstacle::RegenerationOwed));
     obstacles.extend(live.forge_merge_differs.then_some(Obstacle::ForgeMergeDiffers));
     let (mut verified, guarded_tests) = (Vec::new(), ledger.guarded_tests().len());
     let terms = policy.terms_for(live.base, live.paths);

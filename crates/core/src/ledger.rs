@@ -33,8 +33,8 @@ pub use correction::InvalidAnswer;
 pub use dismissal::{Dismissal, DismissedFinding};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
 pub use event::{
-    Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, Record, Repair, Skip,
-    Stamp, Usage,
+    Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, OwnMerge, Record,
+    Repair, Skip, Stamp, Usage,
 };
 pub use exchange::{Clearance, Standing};
 pub use fallback::{Reach, next_reviewer};
@@ -83,6 +83,10 @@ pub struct Ledger {
     /// What people decided, oldest first.
     pub decisions: Vec<(Stamp, Event)>,
     pub marker: Option<Marker>,
+    /// Each with the round in which it was made, oldest first.
+    own_merges: Vec<(u32, OwnMerge)>,
+    /// Of those that have landed, or have reached the branch.
+    resolutions: Vec<crate::conflicts::Resolution>,
     /// The newest merge that was started.
     pub merge_attempt: Option<MergeAttempt>,
     pub merge: Option<Merge>,
@@ -131,6 +135,11 @@ impl Ledger {
     /// The newest head that the ledger has been told of, reviewed or not.
     pub fn newest(&self) -> Option<&Target> {
         self.generation.moved_to.as_ref().or(self.generation.target.as_ref())
+    }
+
+    /// The gate's merges of what this round has passed. The review stands for each of them.
+    pub fn own_merges(&self) -> impl Iterator<Item = &OwnMerge> {
+        self.own_merges.iter().filter(|it| it.0 == self.generation.number).map(|it| &it.1)
     }
 
     /// The policy's gates, less those that are skipped and a waived `security-review`.

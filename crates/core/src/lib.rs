@@ -5,6 +5,7 @@ pub mod budget;
 pub mod caller;
 pub mod ci;
 mod code;
+pub mod conflicts;
 mod cost;
 pub mod footprint;
 pub mod formats;

@@ -7,6 +7,7 @@ mod outline;
 mod path_rules;
 mod paths;
 mod read;
+mod regenerate;
 mod reproduce;
 mod resolve;
 mod reviewer;
@@ -29,6 +30,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use paths::PathSet;
+pub use regenerate::Regenerate;
 pub use reproduce::Reproduce;
 pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use routing::Routing;
@@ -136,6 +138,8 @@ pub struct Policy {
     path_rules: Vec<path_rules::PathRule>,
     #[serde(skip_serializing_if = "is_unset")]
     pub publish_findings: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub regenerate: Vec<Regenerate>,
 }
 
 impl Policy {

@@ -86,6 +86,8 @@ struct Slot {
     landed_then: usize,
     /// The base has been merged into it, so the next landing would undo that work.
     is_up_to_date: bool,
+    /// It was ready to land, and another change's landing has sent it back to its reviewers.
+    is_sent_back: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -122,6 +124,7 @@ impl Schedule {
             read_at: now,
             landed_then: 0,
             is_up_to_date: false,
+            is_sent_back: false,
         };
         Self {
             goal,
@@ -147,6 +150,8 @@ impl Schedule {
             (old, new) => old.as_ref() == Some(new),
         };
         (slot.since, slot.looks) = if is_same { (slot.since, slot.looks + 1) } else { (now, 1) };
+        slot.is_sent_back = matches!(next, Next::Do(Job::Tools | Job::Review))
+            && (slot.is_sent_back || slot.next == Some(Next::Do(Job::Land)));
         self.landed += usize::from(next == Next::Done && !is_same);
         (slot.next, slot.lane, slot.files, slot.read_at) = (Some(next), None, files, now);
     }
@@ -257,9 +262,11 @@ impl Schedule {
     fn is_on_its_way(&self, slot: &Slot) -> bool {
         match (self.job(slot), slot.lane) {
             (_, Some(lane)) => lane != Lane::Finishing,
-            (Some(job), None) => {
-                !matches!(job, Job::Land | Job::UpdateBranch | Job::Repair(Repair::Conflict))
-            }
+            (Some(Job::Review), None) if slot.is_sent_back => false,
+            (Some(job), None) => !matches!(
+                job,
+                Job::Land | Job::UpdateBranch | Job::MergeBase | Job::Repair(Repair::Conflict)
+            ),
             (None, None) => match &slot.next {
                 Some(Next::Wait(Until::Time(at, _))) => *at <= slot.read_at + BATCH_WAIT,
                 next => next.is_none(),
@@ -343,12 +350,19 @@ impl Schedule {
             _ => it.is_up_to_date && self.is_on_its_way(it),
         };
         match job {
-            Job::UpdateBranch => !others.any(|(at, it)| is_ahead(at, it) || awaits_ci(it)),
+            Job::UpdateBranch | Job::MergeBase => {
+                !others.any(|(at, it)| is_ahead(at, it) || awaits_ci(it))
+            }
             Job::Repair(Repair::Conflict) => !others.any(|(at, it)| {
                 let is_first = is_ahead(at, it)
                     || self.is_on_its_way(it)
                     || (awaits_ci(it) && self.look_at(it).is_some());
                 is_first && (it.next.is_none() || !it.files.is_disjoint(&own.files))
+            }),
+            Job::Review if own.is_sent_back => !others.any(|(at, it)| {
+                let is_first = self.job(it) == Some(Job::Land)
+                    || (it.is_sent_back && (at < place || it.lane == Some(Lane::Agents)));
+                is_first && !it.files.is_disjoint(&own.files)
             }),
             _ => true,
         }
@@ -372,7 +386,10 @@ impl Schedule {
         slot.landed_then = self.landed;
         slot.is_up_to_date |= matches!(
             start,
-            Start::Job { job: Job::UpdateBranch | Job::Repair(Repair::Conflict), .. }
+            Start::Job {
+                job: Job::UpdateBranch | Job::MergeBase | Job::Repair(Repair::Conflict),
+                ..
+            }
         );
         Some(start)
     }

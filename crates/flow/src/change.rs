@@ -8,6 +8,7 @@ mod load;
 mod moves;
 mod open;
 pub(crate) mod receive;
+pub(crate) mod regenerated;
 mod related;
 mod secrets;
 mod span;

@@ -5,6 +5,7 @@ pub(crate) mod mark;
 mod memory;
 mod open_pull;
 pub(crate) mod redesign;
+mod regenerate;
 pub(crate) mod repair;
 pub(crate) mod reproduce;
 pub(crate) mod review;

@@ -9,22 +9,38 @@ use crate::Repo;
 use crate::files::{self, At};
 use crate::process::{Command, TimeLimit};
 
+/// Where a commit's message comes from, as git tells the `prepare-commit-msg` hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MessageSource {
+    Message,
+    Merge,
+    Squash,
+}
+
 impl Repo {
-    /// The message as the `commit-msg` hook leaves it, or that hook's refusal.
-    pub fn accepted_message(&self, message: &str) -> Result<String> {
+    /// The message as `prepare-commit-msg` and then `commit-msg` leave it, or the refusal of one.
+    pub fn accepted_message(&self, message: &str, source: MessageSource) -> Result<String> {
+        let (name, source) = match source {
+            MessageSource::Message => ("COMMIT_EDITMSG", "message"),
+            MessageSource::Merge => ("MERGE_MSG", "merge"),
+            MessageSource::Squash => ("COMMIT_EDITMSG", "squash"),
+        };
         let folder = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
-        let file = folder.path().join("COMMIT_EDITMSG");
+        let file = folder.path().join(name);
         files::write(&file, message)?;
-        let script = r#"git --git-dir "$1" hook run --ignore-missing commit-msg -- "$2""#;
-        if let Err(said) =
-            run_script("the commit-msg hook", self.top(), script, [self.git_dir(), &file])?
-        {
-            let subject = text::line(message.lines().next().unwrap_or_default());
-            return Err(Refusal::new(
-                Code::MessageRefused,
-                format!("the commit-msg hook refused the message \"{subject}\": {said}"),
-                "run the command again with a message that the hook accepts: -m MESSAGE",
-            ));
+        // As git does, it tells the hooks that no editor will open.
+        let script = r#"dir=$1 hook=$2; shift 2; GIT_EDITOR=: git --git-dir "$dir" hook run --ignore-missing "$hook" -- "$@""#;
+        for (hook, source) in [("prepare-commit-msg", Some(source)), ("commit-msg", None)] {
+            let args = [self.git_dir().as_os_str(), hook.as_ref(), file.as_os_str()];
+            let args = args.into_iter().chain(source.map(OsStr::new));
+            if let Err(said) = run_script(&format!("the {hook} hook"), self.top(), script, args)? {
+                let subject = text::line(message.lines().next().unwrap_or_default());
+                return Err(Refusal::new(
+                    Code::MessageRefused,
+                    format!("the {hook} hook refused the message \"{subject}\": {said}"),
+                    "run the command again with a message that the hook accepts: -m MESSAGE",
+                ));
+            }
         }
         std::fs::read_to_string(&file).at("read", &file)
     }

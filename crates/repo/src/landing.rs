@@ -8,9 +8,11 @@ use git_gate_core::id::{BranchName, CommitId, TreeId};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result};
 
-pub use self::message::{REPAIR_TRAILER, REVIEWED_HEAD, is_repair};
+pub use self::message::{REPAIR_TRAILER, REVIEWED_HEAD, is_repair, without_skipping_ci};
 use self::own_commits::Author;
 use crate::Repo;
+pub use crate::hook::MessageSource;
+use crate::resolve::Resolver;
 
 /// One change, to be put on top of one commit.
 #[derive(Clone, Debug)]
@@ -26,6 +28,8 @@ pub struct NewCommits {
     pub parent: CommitId,
     /// The tree of the last new commit, whatever the method.
     pub tree: TreeId,
+    /// For the conflicts of a rebase.
+    pub resolver: Resolver,
     /// The user's message for a merge or a squash.
     pub message: Option<String>,
     /// One line for each gate that a person skipped.
@@ -41,7 +45,7 @@ impl NewCommits {
         Ok(if is_impossible { MergeMethod::Squash } else { self.method })
     }
 
-    /// The message of a merge or a squash, before the `commit-msg` hook has seen it.
+    /// The message of a merge or a squash, before any hook has seen it.
     pub fn full_message(&self, repo: &Repo) -> Result<String> {
         message::compose(repo, self, &own_commits::list(repo, self)?)
     }
@@ -86,7 +90,12 @@ impl NewCommits {
             return rebase::write(repo, &self.parent, &steps);
         }
         let commits = own_commits::list(repo, self)?;
-        let message = repo.accepted_message(&message::compose(repo, self, &commits)?)?;
+        let source = match (self.method, &self.message) {
+            (MergeMethod::Merge, _) => MessageSource::Merge,
+            (_, Some(_)) => MessageSource::Message,
+            (_, None) => MessageSource::Squash,
+        };
+        let message = repo.accepted_message(&message::compose(repo, self, &commits)?, source)?;
         if self.method == MergeMethod::Merge {
             return repo.commit_tree(&self.tree, &[&self.parent, &self.head], &message);
         }

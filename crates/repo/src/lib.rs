@@ -20,6 +20,7 @@ mod related;
 pub mod remerge;
 pub mod remote;
 mod repository;
+pub mod resolve;
 mod snapshot;
 pub mod store;
 pub mod worktree;

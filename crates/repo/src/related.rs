@@ -144,7 +144,7 @@ impl Repo {
     }
 
     /// git 2.39 cannot be told a merge's base, so one side is given that parent.
-    fn as_child_of(&self, parent: &CommitId, commit: &CommitId) -> Result<CommitId> {
+    pub(crate) fn as_child_of(&self, parent: &CommitId, commit: &CommitId) -> Result<CommitId> {
         self.scratch_commit(&self.tree_of(commit)?, &[parent])
     }
 }

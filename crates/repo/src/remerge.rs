@@ -1,17 +1,17 @@
 //! Merges made again to compare with, and trees put together from several commits.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
 
 use crate::Repo;
 use crate::diff::Diff;
-use crate::files::{self, At};
+use crate::files::At;
 use crate::git::Git;
 use crate::history::fields;
 use crate::landing::REPAIR_TRAILER;
+use crate::resolve::{GitMerge, Texts};
 
 /// A merge as git leaves it before anyone resolves it.
 pub struct Remerge {
@@ -26,24 +26,32 @@ impl Repo {
         if self.known_to_contain(ours, theirs) == Some(true) {
             return Ok(Remerge { commit: ours.clone(), conflicts: BTreeMap::new() });
         }
-        let git = self.bare_git().config(["merge.conflictStyle=merge"]);
-        let git =
-            git.args(["merge-tree", "--write-tree", "--no-messages", "-z"]).args([ours, theirs]);
-        let output = git.output()?;
-        let has_conflicts = output.status.code() == Some(1) && !output.stdout.is_empty();
-        let printed = if has_conflicts { output.stdout } else { git.succeeded(output)? };
-        let mut fields = fields(&printed);
-        let commit = self.scratch_commit(&fields.next().unwrap_or_default().parse()?, &[])?;
-        let mut conflicts = BTreeMap::<_, [_; 3]>::new();
-        for field in fields {
-            let (entry, path) = field.split_once('\t').unwrap_or_default();
-            let [mode, blob, stage] = entry.split(' ').collect::<Vec<_>>()[..] else { continue };
-            let Some(at) = ["1", "2", "3"].iter().position(|it| *it == stage) else { continue };
-            // A submodule's entry is no blob.
-            let blob = (mode != "160000").then(|| blob.to_owned());
-            conflicts.entry(path.to_owned()).or_default()[at] = blob;
+        let merge = GitMerge::of(self.bare_git(), ours, theirs)?;
+        let conflicts = merge.conflicts.into_iter().map(|(path, it)| (path, it.blobs())).collect();
+        Ok(Remerge { commit: self.scratch_commit(&merge.tree, &[])?, conflicts })
+    }
+
+    pub(crate) fn write_blob(&self, contents: Vec<u8>) -> Result<String> {
+        self.git()
+            .with(|git| git.stdin_bytes(contents))
+            .args(["hash-object", "-w", "--stdin"])
+            .text()
+    }
+
+    /// `entries` is input for `git update-index -z --index-info`.
+    pub(crate) fn with_entries(&self, tree: &TreeId, entries: String) -> Result<TreeId> {
+        if entries.is_empty() {
+            return Ok(tree.clone());
         }
-        Ok(Remerge { commit, conflicts })
+        let scratch = tempfile::tempdir().at("create", &std::env::temp_dir())?;
+        let index = scratch.path().join("index");
+        let git = || self.bare_git().own_write().with(|git| git.env("GIT_INDEX_FILE", &index));
+        git().arg("read-tree").arg(tree).run()?;
+        git()
+            .with(|git| git.stdin_bytes(entries))
+            .args(["update-index", "-z", "--index-info"])
+            .run()?;
+        git().arg("write-tree").parse()
     }
 
     pub fn read_blob(&self, id: &str) -> Result<Vec<u8>> {
@@ -79,13 +87,11 @@ impl Repo {
     ) -> Result<TreeId> {
         let mut by_commit: BTreeMap<_, Vec<_>> = BTreeMap::new();
         files.iter().for_each(|(path, commit)| by_commit.entry(*commit).or_default().push(*path));
-        let scratch = tempfile::tempdir().at("create", &std::env::temp_dir())?;
-        let index = scratch.path().join("index");
-        let git = || self.bare_git().with(|git| git.env("GIT_INDEX_FILE", &index));
-        git().arg("read-tree").arg(tree).run()?;
+        let mut entries = String::new();
         for (commit, paths) in by_commit {
             let merged = self.remerge(commit, base)?;
-            let listed = git().args(["ls-tree", "-r", "-z"]).arg(&merged.commit).bytes()?;
+            let listed =
+                self.bare_git().args(["ls-tree", "-r", "-z"]).arg(&merged.commit).bytes()?;
             let listed: Vec<_> = fields(&listed).collect();
             let listed: BTreeMap<_, _> =
                 listed.iter().filter_map(|it| it.split_once('\t')).map(|(a, b)| (b, a)).collect();
@@ -96,10 +102,9 @@ impl Repo {
             let renamed = since.iter().flat_map(Diff::files);
             let renamed =
                 renamed.filter(|it| it.renamed_from.is_some_and(|it| paths.contains(&it)));
-            let mut entries = String::new();
             for path in paths.iter().copied().chain(renamed.map(|file| file.path)) {
                 let sides = merged.conflicts.get(path);
-                let both = sides.map(|it| self.union(it, scratch.path())).transpose()?.flatten();
+                let both = sides.map(|it| self.union(it)).transpose()?.flatten();
                 let entry = match (listed.get(path), both) {
                     // Mode 0 removes the file.
                     (None, _) => format!("0 {}", "0".repeat(tree.as_str().len())),
@@ -108,29 +113,16 @@ impl Repo {
                 };
                 entries += &format!("{entry}\t{path}\0");
             }
-            let update = ["update-index", "-z", "--index-info"];
-            git().with(|git| git.stdin_bytes(entries)).args(update).run()?;
         }
-        git().arg("write-tree").parse()
+        self.with_entries(tree, entries)
     }
 
     /// A new blob with the lines of both sides. `None` if a side lacks the file, or it is binary.
-    fn union(&self, blobs: &[Option<String>; 3], scratch: &Path) -> Result<Option<String>> {
-        let [ancestor, ours @ Some(_), theirs @ Some(_)] = blobs else { return Ok(None) };
-        let names = ["ours", "ancestor", "theirs"];
-        for (name, blob) in names.iter().zip([ours, ancestor, theirs]) {
-            let text = blob.as_ref().map(|id| self.read_blob(id)).transpose()?;
-            files::write(&scratch.join(name), text.unwrap_or_default())?;
-        }
+    fn union(&self, blobs: &[Option<String>; 3]) -> Result<Option<String>> {
+        let [_, Some(_), Some(_)] = blobs else { return Ok(None) };
         // With --diff3 each side stays whole. Otherwise two new tests would share one closing brace.
-        let options = ["merge-file", "--stdout", "--union", "--diff3"];
-        let merged = Git::at(scratch).args(options).args(names).output()?;
-        let store = self.git().with(|git| git.stdin_bytes(merged.stdout));
-        merged
-            .status
-            .success()
-            .then(|| store.args(["hash-object", "-w", "--stdin"]).text())
-            .transpose()
+        let merged = Texts::of_blobs(self, blobs)?.merge_file(&["--union", "--diff3"])?;
+        merged.status.success().then(|| self.write_blob(merged.stdout)).transpose()
     }
 
     /// The messages of the commits from `base` to `head` that change one of `paths`, oldest first.

@@ -86,10 +86,24 @@ pub fn doctor(request: &Request<'_>, runs: bool) -> Vec<Diagnosis> {
         }
         Err(refusal) => found.push(Diagnosis::of("policy", Err(refusal))),
     }
+    found.push(mergiraf());
     found.extend(hooks(&repo));
     found.push(Diagnosis::of("ledgers", ledgers(&repo)));
     found.extend(worktrees(&repo));
     found
+}
+
+fn mergiraf() -> Diagnosis {
+    match git_gate_repo::resolve::has_mergiraf() {
+        true => {
+            Diagnosis::of("mergiraf", Ok("it resolves conflicts before any implementer".to_owned()))
+        }
+        false => Diagnosis::advice(
+            "mergiraf",
+            "with it, dependencies or imports that were added side by side need no implementer",
+            "cargo install --locked mergiraf",
+        ),
+    }
 }
 
 fn worktrees(repo: &Repo) -> Option<Diagnosis> {

@@ -1,6 +1,7 @@
 //! Writes a first policy from what is on this machine and in the checkout.
 
 mod detected;
+mod lock_files;
 mod projects;
 mod text;
 

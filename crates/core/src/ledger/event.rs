@@ -14,6 +14,7 @@ use super::proofs::{FindingProof, ProvenTest, TestRun};
 use super::{
     Cause, Dismissal, EditedTest, Ending, Kind, Problem, Rules, Runner, Scope, Target, Verification,
 };
+use crate::conflicts::Resolution;
 use crate::formats::{Finding, RepairedFinding, ReviewResult, Verdict};
 use crate::green::Marker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token};
@@ -147,6 +148,9 @@ pub enum Event {
         marker: Marker,
     },
     GreenCleared,
+    ConflictsResolved {
+        merge: OwnMerge,
+    },
     MergeStarted {
         attempt: MergeAttempt,
     },
@@ -289,6 +293,16 @@ impl Escalation {
         let (tests, diff) = Default::default();
         Self { reason: reason.to_owned(), origin, imported: false, tests, diff }
     }
+}
+
+/// A commit in which the gate has merged the reviewed change with its base, and resolved conflicts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct OwnMerge {
+    /// The one that lands, or with a forge, the one that is pushed to the branch.
+    pub commit: CommitId,
+    /// The base's commit that it was made on.
+    pub base_tip: CommitId,
+    pub resolutions: Vec<Resolution>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Kind, Ledger};
+use crate::id::CommitId;
 use crate::text;
 
 impl Ledger {
@@ -25,6 +26,17 @@ impl Ledger {
             landed.filter(|_| !is_reviewed).map(|_| "no reviewer looked at it".to_owned()),
             landed.filter(|_| is_untested).map(|_| "no test ran on it".to_owned()),
         ];
-        remarks.into_iter().flatten().collect()
+        let resolved = self.resolutions.iter().map(|it| format!("resolved {}", it.describe()));
+        remarks.into_iter().flatten().chain(resolved).collect()
+    }
+
+    /// A commit has landed, or is on the branch. If it is one of the gate's merges, that is now said.
+    pub(super) fn note_resolutions(&mut self, commit: &CommitId) {
+        let merges = self.own_merges.iter().filter(|(_, merge)| merge.commit == *commit);
+        for resolution in merges.flat_map(|(_, merge)| &merge.resolutions) {
+            if !self.resolutions.contains(resolution) {
+                self.resolutions.push(resolution.clone());
+            }
+        }
     }
 }

@@ -53,6 +53,8 @@ impl Ledger {
             escalations: Vec::new(),
             decisions: Vec::new(),
             marker: None,
+            own_merges: Vec::new(),
+            resolutions: Vec::new(),
             merge_attempt: None,
             merge: None,
             merged_clear: false,
@@ -149,6 +151,7 @@ impl Ledger {
             Event::ReviewAsked => self.generation.tests.failing.clear(),
             Event::Moved { target, .. } => {
                 self.marker = None;
+                self.note_resolutions(&target.head);
                 self.note_version(&target);
                 // In this state, any move that is not kept is followed by a new generation.
                 self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
@@ -169,6 +172,9 @@ impl Ledger {
             }
             Event::GreenRecorded { marker } => self.marker = Some(marker),
             Event::GreenCleared => self.marker = None,
+            Event::ConflictsResolved { merge } => {
+                self.own_merges.push((self.generation.number, merge))
+            }
             Event::MergeStarted { attempt } => self.merge_attempt = Some(attempt),
             Event::BlockerDismissed { dismissal } => self.take_dismissal(dismissal),
             Event::Imported { import } => self.take_import(import, stamp)?,
@@ -190,6 +196,7 @@ impl Ledger {
             }
             Event::Merged { merge } => {
                 self.merged_clear = self.holds_clear(&merge.head, &self.identity.base);
+                merge.commit.iter().for_each(|commit| self.note_resolutions(commit));
                 self.merge = Some(merge);
             }
             Event::Closed { replaced, .. } => self.replaced = replaced,

@@ -38,6 +38,7 @@ pub enum Trigger {
     VerificationRecorded,
     GreenRecorded,
     GreenCleared,
+    ConflictsResolved,
     MergeStarted,
     BlockerDismissed,
     Imported,
@@ -117,10 +118,10 @@ const REPAIRED: Guard =
     when("it covers exactly the open blockers; the move is not base-only", |f| {
         f.covers_blockers && !f.base_only
     });
-const KEPT: Guard =
-    when("base-only; on_rebase: keep, or its parent has landed; the same security decision", |f| {
-        f.base_only && f.keeps_review
-    });
+const KEPT: Guard = when(
+    "base-only; on_rebase: keep, its parent has landed, or the gate made the merge; the same security decision",
+    |f| f.base_only && f.keeps_review,
+);
 
 #[rustfmt::skip]
 pub(super) const TABLE: &[Row] = {
@@ -153,6 +154,7 @@ pub(super) const TABLE: &[Row] = {
         row(&[GatesClear], &[T::Moved], KEPT, To::Unchanged),
         row(&[GatesClear], &[T::Moved], ALWAYS, To::NewGeneration),
         row(&[GatesClear], &[T::VerificationRecorded, T::GreenRecorded, T::GreenCleared, T::MergeStarted], ALWAYS, To::State(GatesClear)),
+        row(&[GatesClear], &[T::ConflictsResolved], ALWAYS, To::State(GatesClear)),
         row(OPEN, &[T::BlockerDismissed, T::PolicyChanged, T::Imported], ALWAYS, To::Settle),
         row(OPEN, &[T::Escalated], ALWAYS, To::State(EscalateHuman)),
         row(OPEN, &[T::Merged], ALWAYS, To::State(Merged)),

@@ -57,7 +57,9 @@ fn expected(from: Option<State>, trigger: T, f: &Facts) -> Option<Step> {
         T::VerificationRecorded => stay_in(Review).or(stay_in(GatesClear)),
         T::AttemptStarted => stay_in(Review).or(stay_in(Repair)).or(stay_in(GatesClear)),
         T::AttemptEnded | T::UsageRecorded => to(state),
-        T::GreenRecorded | T::GreenCleared | T::MergeStarted => stay_in(GatesClear),
+        T::GreenRecorded | T::GreenCleared | T::ConflictsResolved | T::MergeStarted => {
+            stay_in(GatesClear)
+        }
         T::PermitCompleted | T::PermitCancelled | T::Linked | T::IntentRecorded => to(state),
         T::TestRan => to(state),
         T::TestRetired => settle(f),

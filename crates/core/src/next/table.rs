@@ -108,7 +108,7 @@ const TABLE: &[Row] = &[
     row(CLEAR, "--open-pr, and it is not pushed or has no pull request", "open the pull request",
         |c| c.once(Job::OpenPull).filter(|_| c.goal.opens_pull && matches!(c.offer(), Some(Offer::Unpushed | Offer::NoPullRequest)))),
     row(CLEAR, "the forge's merge would give another tree", "merge the base in, or stop", |c| {
-        let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.offer().is_none())?;
+        let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.offer().is_none() && c.held().is_none())?;
         c.once(Job::MergeBase).filter(|_| c.goal.stop_at == StopAt::Merged).or(Some(stopped(differs)))
     }),
     row(CLEAR, "CI is red", "repair, or stop", |c| {
@@ -179,7 +179,7 @@ impl Case<'_> {
     }
 
     fn owed(&self) -> Option<&Obstacle> {
-        self.obstacle(|it| matches!(it, Obstacle::VerificationOwed(_)))
+        self.obstacle(Obstacle::is_owed)
     }
 
     fn offer(&self) -> Option<Offer> {

@@ -108,6 +108,7 @@ pub(super) fn policy(
         repair_may_edit_tests: file.repair_may_edit_tests.unwrap_or_default(),
         test_paths: PathSet::read("test_paths", file.test_paths)?,
         path_rules,
+        regenerate: each("regenerate", file.regenerate, super::regenerate::read)?,
         publish_findings: file.publish_findings.unwrap_or_default(),
         land_batch: fault::positive("land_batch", file.land_batch)?,
         refuses_outside_reviews: file.outside_reviews != Some(true),

@@ -70,6 +70,8 @@ pub(crate) struct File {
     pub(super) copy: List,
     /// Untracked folders that survive a worktree's reset.
     pub(super) keep: List,
+    /// Commands that write a generated file again, where it conflicts with the base.
+    pub(super) regenerate: List<super::regenerate::Written>,
     /// Reviewers get a diffstat for these paths, in place of their diff.
     pub(super) summarize_paths: List,
     /// Paths that diff-check passes over.

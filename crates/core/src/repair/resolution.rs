@@ -39,6 +39,11 @@ impl Versions<'_> {
         sides.into_iter().find(|(_, own, other)| self.loses(*own, *other)).map(|(side, ..)| side)
     }
 
+    /// Whether any of the branch's edit is missing, or a line that it removed is back.
+    pub fn drops_the_branchs_edit(self) -> bool {
+        self.loses(self.branch, self.base)
+    }
+
     fn loses(self, own: Option<&str>, other: Option<&str>) -> bool {
         if own == self.ancestor || own == other || own == self.resolved {
             return false;

@@ -83,9 +83,7 @@ pub(super) fn merged_without_gate(
     let base_tip = &span.base_tip;
     let Some(fork) = repo.merge_base(base_tip, head)? else { return Ok(None) };
     let work = repo.diff(&fork, head)?;
-    if work.is_empty()
-        || span.merged_into(repo, base_tip)?.clean() != Some(&repo.tree_of(base_tip)?)
-    {
+    if work.is_empty() || !span.adds_nothing(repo)? {
         return Ok(None);
     }
     let commit = repo.last_to_change(base_tip, &work.paths().collect::<Vec<_>>())?;
@@ -127,9 +125,8 @@ fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
         && *merge_base != base_tip
         && repo.has_commit(head)?
         && let Ok(span) = Span::new(project, &ledger.identity, head.clone())
-        && let unchanged = repo.tree_of(&base_tip)?
-        && span.merged_into(repo, &base_tip).is_ok_and(|it| it.clean() == Some(&unchanged))
-        && span.is_as_reviewed(repo, target, (&base_tip, &unchanged))?
+        && span.adds_nothing(repo) == Ok(true)
+        && span.is_as_reviewed(repo, target, (&base_tip, &span.resolved(repo, &base_tip)?))?
         // A child that only undoes its open parent changes nothing on the base either.
         && repo.contains(&span.landed.base, merge_base)?
     {

@@ -65,6 +65,8 @@ impl Change<'_> {
             offer: self.offer,
             tree: tree.as_ref().ok(),
             old_tests: old_tests.as_ref(),
+            regeneration_owed: batch.is_none()
+                && span.owes_regeneration(&self.project.repo, &span.base_tip)?,
             forge_merge_differs: self.pull.is_some()
                 && span.differs_from_plain_merge(&self.project.repo)?,
             ci: forge.map_or(&never_green, |it| &it.ci),

@@ -135,6 +135,9 @@ impl<'a> Change<'a> {
         let opened = opened?;
         let mut change =
             Self { pull, offer, forge, lock, ..Self::new(request, project.into(), opened)? };
+        if is_first && access != Access::Look && request.goal.runs {
+            change.span.forget_refusals(&change.project.repo)?;
+        }
         receive::if_asked(&mut change)?;
         Ok(Found::Live(Box::new(change)))
     }

@@ -31,14 +31,9 @@ impl Span {
         let same_base = old.base == self.identity.base
             && (on_landed || repo.contains(start, &old.merge_base)?);
         let has_old = repo.has_commit(&old.head)?;
-        let tree = match self.is_stacked() {
-            true => Some(repo.tree_of(&self.head)?),
-            false => self.merged_into(repo, start)?.clean().cloned(),
-        };
         // `None` for a change that conflicts, and so cannot land as it is.
-        let lands_as_reviewed =
-            tree.filter(|_| has_old).map(|it| self.is_as_reviewed(repo, old, (start, &it)));
-        let lands_as_reviewed = lands_as_reviewed.transpose()?;
+        let lands_as_reviewed = has_old.then(|| self.lands_as_reviewed(repo, ledger, start));
+        let lands_as_reviewed = lands_as_reviewed.transpose()?.flatten();
         if same_base && old.head == self.head && lands_as_reviewed != Some(false) {
             return Ok(None);
         }

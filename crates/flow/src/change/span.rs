@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use git_gate_core::conflicts::Means;
 use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::key::normalise_path;
 use git_gate_core::ledger::{Identity, LandingDiff, Ledger, Target};
 use git_gate_core::policy::SecurityDecision;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
-use git_gate_repo::history::MergedTree;
 use git_gate_repo::landed::{KnownMerge, Landed, Unclear};
+use git_gate_repo::resolve::{Resolved, Resolver};
 
 use super::stack::{Parent, is_reverted_try, known_merges};
 use crate::Project;
@@ -25,7 +27,8 @@ pub struct Span {
     pub parent: Option<Parent>,
     pub landed: Landed,
     known: Vec<KnownMerge>,
-    merged: OnceLock<Result<MergedTree>>,
+    pub(crate) resolver: Resolver,
+    merged: OnceLock<Result<Resolved>>,
     head_diff: OnceLock<Result<Diff>>,
     /// `None` where the head's diff serves.
     landing: OnceLock<Result<Option<(LandingDiff, Diff)>>>,
@@ -74,6 +77,10 @@ impl Span {
         Ok(Self {
             identity: identity.clone(),
             head,
+            resolver: Resolver {
+                base_tip: base_tip.clone(),
+                regenerate: project.policy.regenerate.clone(),
+            },
             base_tip,
             merge_base,
             parent,
@@ -95,14 +102,15 @@ impl Span {
         self.parent.as_ref().and_then(Parent::open_fork).is_some()
     }
 
-    /// What the change would make of `onto`. Work that `onto` has already is not merged again.
-    pub fn merged_into(&self, repo: &Repo, onto: &CommitId) -> Result<MergedTree> {
+    /// What the change would make of `onto`, before any file is regenerated. Work that `onto` has
+    /// already is not merged again.
+    pub(crate) fn resolved(&self, repo: &Repo, onto: &CommitId) -> Result<Resolved> {
         let merge = || {
             let landed = repo.landed(onto, &self.head, &self.known)?;
             // Before any conflict: the merge that resolves one would settle the question unasked.
             match landed.unclear.as_ref().or(self.landed.unclear.as_ref()) {
                 Some(unclear) => Err(self.unclear(unclear)),
-                None => repo.merge_tree(&landed.base, &self.head),
+                None => self.resolver.merge(repo, &landed.base, &self.head),
             }
         };
         if *onto == self.base_tip { once(&self.merged, merge).cloned() } else { merge() }
@@ -164,11 +172,19 @@ impl Span {
 
     /// Whether a plain merge, which is what a forge makes, would not give the tree that must land.
     pub(crate) fn differs_from_plain_merge(&self, repo: &Repo) -> Result<bool> {
-        if self.landed.base == self.base_tip {
-            return Ok(false);
-        }
         let ours = self.merged_into(repo, &self.base_tip)?;
-        Ok(ours.clean().is_some() && ours != repo.merge_tree(&self.base_tip, &self.head)?)
+        let is_resolved = !self.resolved(repo, &self.base_tip)?.resolutions.is_empty();
+        Ok(ours.clean().is_some()
+            && (is_resolved
+                || (self.landed.base != self.base_tip
+                    && ours != repo.merge_tree(&self.base_tip, &self.head)?)))
+    }
+
+    /// Whether the base has all its work. An edit that a driver or a command would drop has not landed.
+    pub(crate) fn adds_nothing(&self, repo: &Repo) -> Result<bool> {
+        let Resolved { outcome, resolutions, .. } = self.resolved(repo, &self.base_tip)?;
+        Ok(outcome.clean() == Some(&repo.tree_of(&self.base_tip)?)
+            && resolutions.iter().all(|it| it.by == Means::Changelog))
     }
 
     /// What to merge into the head in order to bring in `base`, with no false conflict.
@@ -176,21 +192,49 @@ impl Span {
         Ok(repo.landed(base, &self.head, &self.known)?.base)
     }
 
-    /// Whether `tree` is the reviewed diff applied to `onto`.
+    /// Whether what it would make of `onto` is what the round has reviewed, applied to `onto`.
+    /// `None` if it conflicts.
+    pub(crate) fn lands_as_reviewed(
+        &self,
+        repo: &Repo,
+        ledger: &Ledger,
+        onto: &CommitId,
+    ) -> Result<Option<bool>> {
+        let merged = match self.is_stacked() && *onto == self.merge_base {
+            true => Resolved::as_it_is(repo.tree_of(&self.head)?),
+            false => self.resolved(repo, onto)?,
+        };
+        let (Some(tree), Some(reviewed)) = (merged.outcome.clean(), &ledger.generation.target)
+        else {
+            return Ok(None);
+        };
+        for own in ledger.own_merges() {
+            if repo.contains(&self.head, &own.commit)?
+                && self.gives(repo, onto, (&own.base_tip, &own.commit), tree)?
+            {
+                return Ok(Some(true));
+            }
+        }
+        self.is_as_reviewed(repo, reviewed, (onto, &merged)).map(Some)
+    }
+
+    /// Whether `merged` is the reviewed diff applied to `onto`.
     pub(crate) fn is_as_reviewed(
         &self,
         repo: &Repo,
         reviewed: &Target,
-        (onto, tree): (&CommitId, &TreeId),
+        (onto, merged): (&CommitId, &Resolved),
     ) -> Result<bool> {
-        let applied = match &reviewed.landing {
-            Some(LandingDiff { base_tip, tree: landing }) => {
-                if !repo.has_commit(base_tip)? || !repo.has_tree(landing)? {
-                    return Ok(false);
-                }
-                repo.apply_onto(onto, base_tip, &repo.scratch_commit(landing, &[base_tip])?)?
-            }
-            // That is the merge which gave `tree`.
+        match &reviewed.landing {
+            Some(LandingDiff { base_tip, tree }) => Ok(repo.has_commit(base_tip)?
+                && repo.has_tree(tree)?
+                && self.gives(
+                    repo,
+                    onto,
+                    (base_tip, &repo.scratch_commit(tree, &[base_tip])?),
+                    &merged.tree,
+                )?),
+            // That is the merge which gave `merged`.
             None if reviewed.head == self.head
                 && !self.landed.has_merges
                 && let landed = repo.landed(onto, &self.head, &self.known)?
@@ -198,11 +242,22 @@ impl Span {
                 && repo.merge_base(&landed.base, &self.head)?.as_ref()
                     == Some(&reviewed.merge_base) =>
             {
-                return Ok(true);
+                Ok(!merged.needs_review())
             }
-            None => repo.apply_onto(onto, &reviewed.merge_base, &reviewed.head)?,
-        };
-        Ok(applied.clean() == Some(tree))
+            None => self.gives(repo, onto, (&reviewed.merge_base, &reviewed.head), &merged.tree),
+        }
+    }
+
+    /// Whether applying the diff between two commits to `onto` gives `tree`, by no means that needs a review.
+    fn gives(
+        &self,
+        repo: &Repo,
+        onto: &CommitId,
+        diff: (&CommitId, &CommitId),
+        tree: &TreeId,
+    ) -> Result<bool> {
+        let applied = self.resolver.apply(repo, onto, diff)?;
+        Ok(!applied.needs_review() && applied.outcome.clean() == Some(tree))
     }
 
     /// From the merge base to the head. Its line numbers and names are those of the head's checkout.
@@ -217,12 +272,19 @@ impl Span {
             if self.is_stacked() || is_up_to_date {
                 return Ok(None);
             }
-            let merged = self.merged_into(repo, &self.base_tip)?;
-            let Some(tree) = merged.clean() else { return Ok(None) };
+            let merged = self.resolved(repo, &self.base_tip)?;
+            let Some(tree) = merged.outcome.clean() else { return Ok(None) };
             let diff = repo.diff_to_tree(&self.base_tip, tree)?;
-            let is_the_heads = diff.footprint() == self.head_diff(repo)?.footprint()
+            // In a file that a rule resolves, reviewers judge the lines that the author wrote.
+            let is_resolved =
+                |file: &str| merged.resolutions.iter().any(|it| normalise_path(&it.path) == file);
+            let is_the_heads = !merged.needs_review()
+                && diff
+                    .footprint()
+                    .differences(&self.head_diff(repo)?.footprint())
+                    .all(is_resolved)
                 && (!self.landed.has_merges
-                    || repo.apply_onto(&self.base_tip, &self.merge_base, &self.head)? == merged);
+                    || self.gives(repo, &self.base_tip, (&self.merge_base, &self.head), tree)?);
             let landing = LandingDiff { base_tip: self.base_tip.clone(), tree: tree.clone() };
             Ok((!is_the_heads).then_some((landing, diff)))
         };
@@ -254,7 +316,8 @@ impl Span {
                 let gone = self.head_diff(repo)?.paths().filter(|it| !on_base.contains(*it));
                 names.extend(gone.map(str::to_owned));
             } else if self.merge_base != self.base_tip
-                && (self.is_stacked() || self.merged_into(repo, &self.base_tip)?.clean().is_none())
+                && (self.is_stacked()
+                    || self.resolved(repo, &self.base_tip)?.outcome.clean().is_none())
             {
                 names = repo.paths_on((&self.merge_base, &self.head), &self.base_tip)?;
             }
@@ -311,6 +374,7 @@ impl Span {
             parent: self.parent.clone(),
             landed: self.landed.clone(),
             known: self.known.clone(),
+            resolver: self.resolver.clone(),
             merged: OnceLock::new(),
             head_diff: OnceLock::new(),
             landing: OnceLock::from(landing.transpose()),

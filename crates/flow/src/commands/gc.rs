@@ -82,6 +82,7 @@ fn remove_leftovers(request: &Request<'_>) -> Result<Removed> {
     }
     if open.is_empty() {
         files::remove_dir(&baselines_dir(&repo))?;
+        files::remove_dir(&crate::change::regenerated::folder(&repo))?;
     }
     if store.exists() {
         store.reindex()?;

@@ -125,6 +125,7 @@ pub(super) fn notes(
         }
         _ => memory.not_repaired.clone(),
     };
+    notes.extend(conflict_notes(change).unwrap_or_default());
     notes.extend(not_repaired.map(|why| format!("no repair was attempted: {why}")));
     match next {
         Next::Stopped(Why::Conflict) if goal.runs && ledger.state == State::Review => {
@@ -150,4 +151,13 @@ pub(super) fn notes(
         _ => {}
     }
     notes
+}
+
+/// What the gate resolves in a merge with the base, or why it cannot.
+fn conflict_notes(Change { project, span, .. }: &Change<'_>) -> git_gate_core::Result<Vec<String>> {
+    if span.merged_into(&project.repo, &span.base_tip)?.clean().is_none() {
+        return span.why_unresolved(&project.repo);
+    }
+    let resolutions = span.resolved(&project.repo, &span.base_tip)?.resolutions;
+    Ok(resolutions.iter().map(|it| format!("the gate resolves {}", it.describe())).collect())
 }

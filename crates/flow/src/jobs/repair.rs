@@ -9,7 +9,7 @@ mod saved;
 use std::time::{Duration, Instant};
 
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::{Draft, Ending, Problem};
+use git_gate_core::ledger::{Draft, Ending, OwnMerge, Problem};
 use git_gate_core::machine::State;
 use git_gate_core::policy::{PrePush, Reviewer};
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
@@ -25,7 +25,7 @@ use self::inspect::{Inspected, inspect};
 pub(crate) use self::problem::{brief, lacks_logs, problem, start};
 use self::saved::{commit_the_rest, keep, keep_submodules, rescue};
 use crate::change::{Change, Writer, cleanup};
-use crate::jobs::review;
+use crate::jobs::{regenerate, review};
 use crate::workspace::{Attempt, Workspace};
 
 pub(crate) const TASK: &str = "implementer";
@@ -95,19 +95,24 @@ pub(crate) fn repair(
     }
 }
 
-/// Adds a clean merge of the base to the branch, so that a forge's merge gives the tree that must land.
+/// Adds a merge of the base to the branch, so that a forge's merge gives the tree that must land.
 pub(crate) fn merge_base_in(
     change: &mut Change<'_>,
     own_head: &mut Option<CommitId>,
 ) -> Result<()> {
-    let tip = saved::merge_the_base(change)?;
+    let (repo, base_tip) = (&change.project.repo, change.span.base_tip.clone());
+    if regenerate::merge_into(change, &base_tip)?.clean().is_none() {
+        return Ok(());
+    }
+    let (tip, round) = (saved::merge_the_base(change)?, change.ledger.generation.number);
+    let resolutions = change.span.resolved(repo, &base_tip)?.resolutions;
     keep(change, &tip)?;
+    let merge = OwnMerge { commit: tip.clone(), base_tip, resolutions };
+    change.update(|draft| draft.record_own_resolution(round, merge))?;
     *own_head = Some(tip.clone());
     deliver::finish(change, &tip)?;
-    let note = format!(
-        "merged {} into it, since it has the work of its first commits",
-        change.span.identity.base
-    );
+    let base = &change.span.identity.base;
+    let note = format!("merged {base} into it, since the forge cannot merge it as the gate would");
     change.request.console.note(&note);
     // Under `pre_push: all`, the hook lets it through only now.
     if change.project.policy.pre_push == PrePush::All && change.ledger.state == State::GatesClear {

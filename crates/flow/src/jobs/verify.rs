@@ -15,7 +15,7 @@ use git_gate_core::{Code, Refusal, Result, text};
 pub use self::run::{base_failure, last_lines, on_commit};
 use crate::Request;
 use crate::change::{Access, Change};
-use crate::jobs::reproduce;
+use crate::jobs::{regenerate, reproduce};
 use crate::report::{Report, Verified, runs};
 
 pub(crate) const TASK: &str = "verification";
@@ -41,6 +41,9 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
             )
         })?],
     };
+    if change.ledger.state == State::GatesClear {
+        regenerate::merge_into(&change, &change.span.base_tip)?;
+    }
     let judgement = change.judge()?;
     let facts = change.facts(&judgement)?;
     let (Next::Done, Ok(tree)) =
@@ -60,6 +63,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
 
 /// Runs those that have not passed on the tree that would land, and gives the first failure.
 pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<Option<TestFailure>> {
+    regenerate::merge_into(change, &change.span.base_tip)?;
     let (mut owed, Ok(tree)) = (change.terms()?.verifications, change.tree_to_verify()?) else {
         return Ok(None);
     };

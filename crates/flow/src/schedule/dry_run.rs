@@ -44,6 +44,7 @@ impl Planned {
         let base = &span.identity.base;
         let onto = self.tips.get(base).unwrap_or(&span.base_tip).clone();
         let is_free = |held: &_| matches!(held, git_gate_core::ledger::Held::Parent(it) if self.changes.contains(it));
+        let resolved = span.resolved(repo, &onto)?;
         let (outcome, why, advice) = match span.merged_into(repo, &onto)? {
             _ if !change.held.iter().all(is_free) => (
                 Outcome::Waiting,
@@ -76,7 +77,10 @@ impl Planned {
             }
         };
         let why = [vec![why], change.ledger.remarks()].concat().join("; ");
+        let resolves =
+            resolved.resolutions.iter().map(|it| format!("the gate resolves {}", it.describe()));
         Ok(Report {
+            notes: if outcome == Outcome::Waiting { resolves.collect() } else { resolved.reasons },
             conclusion: Conclusion::new(outcome, why, Hint::new(advice, id.land_command())),
             ..report
         })

@@ -32,12 +32,38 @@ pub(super) fn compose(repo: &Repo, new: &NewCommits, commits: &[Commit]) -> Resu
         let trailers = trailers.iter().map(|trailer| format!("--trailer={trailer}"));
         return Ok(git.arg("interpret-trailers").args(options).args(trailers).text()? + "\n");
     }
-    let mut paragraphs: Vec<_> = authored.into_iter().map(without_trailers).collect();
+    let mut paragraphs: Vec<_> =
+        authored.into_iter().map(|it| without_skipping_ci(&without_trailers(it))).collect();
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     if paragraphs.is_empty() {
         paragraphs.push(format!("Merge branch '{}' into {}", new.branch, new.base));
     }
     Ok(format!("{}\n\n{}\n", paragraphs.join("\n\n"), trailers.join("\n")))
+}
+
+/// What tells a forge to run no CI for a commit.
+const SKIP_CI: [&str; 8] = [
+    "[skip ci]",
+    "[ci skip]",
+    "[skip-ci]",
+    "[ci-skip]",
+    "[no ci]",
+    "[skip actions]",
+    "[actions skip]",
+    "***no_ci***",
+];
+
+/// Such a word was meant for one commit, and must not keep CI from running on a later one.
+pub fn without_skipping_ci(message: &str) -> String {
+    let mut message = message.to_owned();
+    let find = |text: &str, word: &str| Some((text.to_ascii_lowercase().find(word)?, word.len()));
+    while let Some((at, size)) = SKIP_CI.iter().find_map(|word| find(&message, word)) {
+        let (before, after) = (message[..at].trim_end_matches(' '), &message[at + size..]);
+        let starts_a_line = before.is_empty() || before.ends_with('\n');
+        message =
+            [before, if starts_a_line { after.trim_start_matches(' ') } else { after }].concat();
+    }
+    message.trim().to_owned()
 }
 
 /// Whether the gate wrote this message for a repair.
@@ -62,6 +88,8 @@ fn trailers(commits: &[&Commit]) -> Vec<String> {
     // A commit that was cherry-picked from an earlier squash names another reviewed head.
     let written = commits.iter().flat_map(|commit| commit.trailers.clone());
     let written = written.filter(|trailer| !trailer.starts_with(REVIEWED_HEAD));
+    let written = written.filter(|trailer| !trailer.to_lowercase().starts_with("skip-checks:"));
+    let written = written.map(|trailer| without_skipping_ci(&trailer));
     let mut seen = HashSet::new();
     written.chain(co_authors).filter(|trailer| seen.insert(trailer.to_lowercase())).collect()
 }

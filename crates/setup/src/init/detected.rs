@@ -9,10 +9,8 @@ use git_gate_repo::Repo;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::lock_files::{self, LockFile};
 use super::projects::{self, Folder, MANIFESTS, Project};
-
-const LOCK_FILES: &str =
-    "Cargo.lock bun.lock go.sum package-lock.json pnpm-lock.yaml poetry.lock uv.lock yarn.lock";
 
 /// What is under one of these is no project of the repository's own.
 const PASSED_OVER: &str = "bench benches doc docs example examples fixtures node_modules samples test testdata tests third_party vendor";
@@ -33,6 +31,8 @@ pub struct Detected {
     pub left_out: Vec<LeftOut>,
     #[serde(skip)]
     pub(super) projects: Vec<Project>,
+    #[serde(skip)]
+    pub(super) locks: Vec<LockFile>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -65,10 +65,12 @@ impl Detected {
             .filter(|it| missing_programs(it, top).is_empty());
 
         let named = |names: &'static str| names.split(' ').map(str::to_owned);
+        let locks =
+            own().filter_map(|(path, name)| lock_files::named(Folder { top, path }, name, &files));
+        let locks: Vec<_> = locks.collect();
         let mut detected = Self {
-            lock_files: named(LOCK_FILES)
-                .filter(|lock| own().any(|(_, name)| name == lock))
-                .collect(),
+            lock_files: Vec::from_iter(BTreeSet::from_iter(locks.iter().map(|it| it.name.clone()))),
+            locks,
             rules_docs: named("AGENTS.md CLAUDE.md")
                 .filter(|file| top.join(file).is_file())
                 .collect(),

@@ -1,5 +1,6 @@
 //! Tells from the files in one folder how it is set up and tested. Runs none of its code.
 
+use std::io::Read;
 use std::path::Path;
 
 use git_gate_core::text;
@@ -81,7 +82,7 @@ impl Project {
 }
 
 impl Folder<'_> {
-    fn file(self, name: &str) -> String {
+    pub(super) fn file(self, name: &str) -> String {
         if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) }
     }
 
@@ -96,7 +97,15 @@ impl Folder<'_> {
         text::without_bom(&String::from_utf8_lossy(&bytes.flatten().unwrap_or_default())).to_owned()
     }
 
-    fn run(self, command: &str) -> String {
+    /// A lock file may be too large to read whole.
+    pub(super) fn start_of(self, name: &str) -> String {
+        let mut start = Vec::new();
+        let file = std::fs::File::open(self.top.join(self.file(name)));
+        _ = file.and_then(|it| it.take(1000).read_to_end(&mut start));
+        text::without_bom(&String::from_utf8_lossy(&start)).to_owned()
+    }
+
+    pub(super) fn run(self, command: &str) -> String {
         if self.path.is_empty() {
             command.to_owned()
         } else {

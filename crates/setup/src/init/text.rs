@@ -3,6 +3,7 @@
 use git_gate_core::policy::Vendor;
 use git_gate_core::text::{list, wire_name};
 
+use super::lock_files::LockFile;
 use super::projects::{Project, Setup};
 use super::{Detected, Written};
 
@@ -28,6 +29,7 @@ pub(super) fn policy(Written { default_branch, agents, detected, .. }: &Written)
         verification(detected),
     ];
     sections.extend(setup(&detected.projects));
+    sections.extend(regenerate(&detected.locks));
     let lists = [
         ("keep", keep, "Survives a worktree's reset."),
         ("summarize_paths", lock_files, "Reviewers get a diffstat of these, in place of the diff."),
@@ -99,6 +101,16 @@ fn setup(projects: &[Project]) -> Option<String> {
     let steps: String = projects.iter().filter_map(|it| it.setup.as_ref()).map(step).collect();
     let why = "Runs first in each worktree. With `inputs`, again only when those files change.";
     (!steps.is_empty()).then(|| format!("# {why}\nsetup:\n{steps}"))
+}
+
+fn regenerate(locks: &[LockFile]) -> Option<String> {
+    let rule = |it: &LockFile| {
+        format!("  - {{paths: [{}], run: {}}}\n", yaml(&it.pattern), yaml(&it.regenerate))
+    };
+    let rules: String = locks.iter().map(rule).collect();
+    let why =
+        "Where one of these files conflicts, its command writes it again from the base's version.";
+    (!rules.is_empty()).then(|| format!("# {why}\nregenerate:\n{rules}"))
 }
 
 fn reproduce(run: &str) -> String {

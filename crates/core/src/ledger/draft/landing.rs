@@ -3,7 +3,7 @@
 use super::Draft;
 use crate::green::Green;
 use crate::id::CommitId;
-use crate::ledger::{Event, Merge, MergeAttempt, Verification};
+use crate::ledger::{Event, Merge, MergeAttempt, OwnMerge, Verification};
 use crate::machine::{State, Trigger};
 use crate::policy::MergeMethod;
 use crate::{Code, Refusal, Result};
@@ -31,6 +31,16 @@ impl Draft {
             Some(_) => self.fire(Trigger::GreenCleared, Event::GreenCleared),
             None => Ok(()),
         }
+    }
+
+    /// Before the commit is on any branch. `round` is the one whose review it was made from.
+    pub fn record_own_resolution(&mut self, round: u32, merge: OwnMerge) -> Result<()> {
+        if merge.resolutions.is_empty() {
+            return Ok(());
+        } else if round != self.generation.number || self.state != State::GatesClear {
+            return Err(self.no_longer_green());
+        }
+        self.fire(Trigger::ConflictsResolved, Event::ConflictsResolved { merge })
     }
 
     /// `commit` is the one that will land, where the gate writes it.

@@ -58,11 +58,14 @@ impl Ledger {
         let same = was_required.is_none_or(|required| required == moved.security_required);
         let has_same_base =
             self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base);
+        let is_own_merge = self.own_merges().any(|it| it.commit == moved.target.head);
+        let is_allowed =
+            moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep);
         moved.from == self.generation.number
             && moved.base_only
-            && (moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep))
             && same
-            && self.skips_by_people().next().is_none()
+            && ((is_own_merge && has_same_base)
+                || (is_allowed && self.skips_by_people().next().is_none()))
             && moved.secrets.iter().all(|key| self.is_dismissed(key, &GateName::diff_check()))
     }
 

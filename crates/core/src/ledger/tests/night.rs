@@ -200,6 +200,7 @@ impl Night {
             paths: &[],
             requests: &[],
             old_tests: None,
+            regeneration_owed: false,
             forge_merge_differs: false,
             branch: &branch,
             head: &ledger.live.head,

@@ -390,12 +390,15 @@ impl Words<'_> {
             ),
             Obstacle::ForgeMergeDiffers => said(
                 Waiting,
-                format!(
-                    "{base} has the work of its first commits, and the forge would merge them again"
-                ),
+                format!("the forge cannot merge it into {base} as the gate would"),
                 format!("let the gate merge {base} into the branch first"),
                 self.land(),
             ),
+            Obstacle::RegenerationOwed => {
+                let why =
+                    format!("a generated file conflicts with {base}, and has not been regenerated");
+                said(Waiting, why, "have that done", run).standing(Standing::Ready)
+            }
             Obstacle::VerificationOwed(name) => {
                 let why =
                     format!("the verification {name} has not run on the tree that would land");

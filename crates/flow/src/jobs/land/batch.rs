@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use git_gate_core::Result;
+use git_gate_core::conflicts::Resolution;
 use git_gate_core::id::{ChangeId, CommitId, Digest, TreeId};
 use git_gate_core::ledger::{InBatch, Verification};
 use git_gate_core::next::{Job, Next};
 
 use super::history;
 use crate::change::{Batched, Change};
-use crate::jobs::Tracked;
+use crate::jobs::{Tracked, regenerate};
 
 #[derive(Default)]
 pub(super) struct Batch<'t, 'a> {
@@ -28,8 +29,17 @@ pub(super) struct Entry<'t, 'a> {
     /// The base with it and those before it merged in. The commit is for testing, and never lands.
     pub commit: CommitId,
     pub tree: TreeId,
+    pub resolutions: Vec<Resolution>,
     /// Its parent, if that is before it in the batch.
     pub ahead: Vec<ChangeId>,
+}
+
+/// The parts of an [`Entry`] that follow from those before it.
+struct Fitted {
+    commit: CommitId,
+    tree: TreeId,
+    resolutions: Vec<Resolution>,
+    ahead: Vec<ChangeId>,
 }
 
 impl<'a> Entry<'_, 'a> {
@@ -57,7 +67,7 @@ impl<'t, 'a> Batch<'t, 'a> {
             match batch.fit(tracked) {
                 // It starts the next batch, so that the order is kept.
                 Ok(Some(_)) if !batch.entries.is_empty() && goes_alone(tracked) => break,
-                Ok(Some((commit, tree, ahead))) => {
+                Ok(Some(Fitted { commit, tree, resolutions, ahead })) => {
                     let Change { span, project, .. } = tracked.change().expect("it fits");
                     batch.on = Some((span.base_tip.clone(), project.policy.digest.clone()));
                     batch.entries.push(Entry {
@@ -65,6 +75,7 @@ impl<'t, 'a> Batch<'t, 'a> {
                         tracked,
                         commit,
                         tree,
+                        resolutions,
                         ahead,
                     });
                 }
@@ -91,7 +102,7 @@ impl<'t, 'a> Batch<'t, 'a> {
         })
     }
 
-    fn fit(&self, tracked: &Tracked<'_>) -> Result<Option<(CommitId, TreeId, Vec<ChangeId>)>> {
+    fn fit(&self, tracked: &Tracked<'_>) -> Result<Option<Fitted>> {
         let shares_base = |it: &&Change<'_>| {
             self.is_on(it)
                 && self
@@ -121,9 +132,18 @@ impl<'t, 'a> Batch<'t, 'a> {
         }
         let options = &tracked.options.merge;
         options.attested(change)?;
+        let Some(tree) = regenerate::merge_into(change, onto)?.clean().cloned() else {
+            return Ok(None);
+        };
         options.check_tree(change, &tree)?;
         history::plan(change, onto, &tree, options.message.as_deref())?;
-        Ok(Some((repo.scratch_commit(&tree, &[onto, &span.head])?, tree, ahead)))
+        let commit = repo.scratch_commit(&tree, &[onto, &span.head])?;
+        Ok(Some(Fitted {
+            commit,
+            tree,
+            resolutions: span.resolved(repo, onto)?.resolutions,
+            ahead,
+        }))
     }
 }
 
@@ -138,7 +158,7 @@ fn lands_as_reviewed(change: &Change<'_>, onto: &CommitId, tree: &TreeId) -> Res
             return Ok(false);
         }
     }
-    round.target.as_ref().map_or(Ok(false), |it| span.is_as_reviewed(repo, it, (onto, tree)))
+    Ok(span.lands_as_reviewed(repo, &change.ledger, onto)? == Some(true))
 }
 
 /// A fork's code gets no secrets, so it cannot share a test run. A merge queue gets one change at a

@@ -36,6 +36,7 @@ pub(crate) fn plan(
         since: span.excluded().into_iter().cloned().collect(),
         parent: parent.clone(),
         tree: tree.clone(),
+        resolver: span.resolver.clone(),
         message: message.map(str::to_owned),
         skipped: change.ledger.skips_by_people().map(skipped).collect(),
     };

@@ -10,6 +10,7 @@ use git_gate_core::{Code, Refusal, Result};
 use super::testing::test;
 use crate::Project;
 use crate::change::Change;
+use crate::jobs::regenerate;
 
 #[derive(Default)]
 pub(crate) struct Landings {
@@ -119,7 +120,7 @@ impl Landings {
             |it: &Landed| span.parent.as_ref().is_some_and(|parent| parent.change == it.change);
         let others = on_base.rsplit(is_parent).next()?;
         let passes = |other: &Landed| {
-            let merged = span.merged_into(repo, &other.before).ok()?;
+            let merged = regenerate::merge_into(change, &other.before).ok()?;
             let commit = repo.scratch_commit(merged.clean()?, &[&other.before, &span.head]).ok()?;
             change
                 .request

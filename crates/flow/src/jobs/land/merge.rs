@@ -2,7 +2,7 @@
 
 use git_gate_core::green::Green;
 use git_gate_core::id::{CommitId, TreeId};
-use git_gate_core::ledger::InBatch;
+use git_gate_core::ledger::{InBatch, OwnMerge};
 use git_gate_core::next::{ForgeHold, Job, Next};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Landing, Outcome};
@@ -121,10 +121,15 @@ impl Batch<'_, '_> {
             tips.push(tip);
         }
         for (position, (method, attested)) in started.into_iter().enumerate() {
-            let (change, _) = self.entries[position].tracked.live().expect("it is green");
-            let commit = Some(tips[position + 1].clone());
-            let started = change
-                .update(|draft| draft.start_merge(&greens[position], method, commit, attested));
+            let Entry { tracked, resolutions, .. } = &mut self.entries[position];
+            let (change, _) = tracked.live().expect("it is green");
+            let (commit, base_tip) = (tips[position + 1].clone(), tips[position].clone());
+            let merge =
+                OwnMerge { commit: commit.clone(), base_tip, resolutions: resolutions.clone() };
+            let started = change.update(|draft| {
+                draft.record_own_resolution(draft.generation.number, merge)?;
+                draft.start_merge(&greens[position], method, Some(commit), attested)
+            });
             started.map_err(|refusal| (position, refusal))?;
         }
         let (Change { project, span, .. }, tip) = (self.entries[0].change(), &tips[tips.len() - 1]);

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::Problem;
-use git_gate_core::{Refusal, Result, text};
+use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
-use git_gate_repo::landing::REPAIR_TRAILER;
+use git_gate_repo::history::MergedTree;
+use git_gate_repo::landing::{MessageSource, REPAIR_TRAILER, without_skipping_ci};
 use git_gate_repo::worktree::{Slot, Worktree};
 
 use crate::change::Change;
 use crate::change::cleanup::repair_ref;
+use crate::jobs::regenerate;
 
 /// Saves what has changed inside submodules as a patch, unless it is what `setup` left.
 pub(super) fn keep_submodules(
@@ -89,12 +91,14 @@ pub(super) fn commit_the_rest(
 /// A commit that merges the base, which must merge cleanly, into the head.
 pub(super) fn merge_the_base(change: &Change<'_>) -> Result<CommitId> {
     let (repo, span) = (&change.project.repo, &change.span);
-    let merged = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
-    let message = message(change, &Problem::Conflict)?;
-    repo.commit_tree(&repo.tree_of(&merged.commit)?, &[&span.head, &span.base_tip], &message)
+    let MergedTree::Clean(tree) = regenerate::merge_into(change, &span.base_tip)? else {
+        let message = format!("it now conflicts with {}", span.identity.base);
+        return Err(change.again(Code::RepairFailed, message).passing());
+    };
+    repo.commit_tree(&tree, &[&span.head, &span.base_tip], &message(change, &Problem::Conflict)?)
 }
 
-/// One that the `commit-msg` hook accepts.
+/// As the hooks leave it.
 pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> {
     let (repo, ledger, span) = (&change.project.repo, &change.ledger, &change.span);
     let said = match problem {
@@ -111,11 +115,13 @@ pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> 
         Problem::ChangesRequested(_) => "Make the requested changes".to_owned(),
     };
     let message = format!("{said}\n\n{REPAIR_TRAILER}\n");
+    let source =
+        if *problem == Problem::Conflict { MessageSource::Merge } else { MessageSource::Message };
     // A hook that wants subjects of some form has accepted the branch's own.
-    repo.accepted_message(&message).or_else(|_| {
+    repo.accepted_message(&message, source).or_else(|_| {
         let own = repo.messages(&span.excluded(), &span.head)?.pop().unwrap_or_default();
-        let subject = own.lines().next().unwrap_or_default();
-        repo.accepted_message(&format!("{subject}\n\n{message}")).map_err(|refused| {
+        let subject = without_skipping_ci(own.lines().next().unwrap_or_default());
+        repo.accepted_message(&format!("{subject}\n\n{message}"), source).map_err(|refused| {
             refused.with_hint(format!(
                 "let that hook accept `{REPAIR_TRAILER}` commits, or repair by hand"
             ))

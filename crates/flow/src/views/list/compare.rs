@@ -48,6 +48,7 @@ struct Refs {
     /// `None` if the base is gone.
     base_tip: Option<CommitId>,
     parent_written: Option<Timestamp>,
+    has_mergiraf: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,7 +65,8 @@ impl<'a> Inputs<'a> {
         let blocked =
             Digest::of_json(&Vec::from_iter(unsettled.iter().map(|it| (&it.id, it.updated))));
         let tips: BTreeMap<_, _> = lister.branches.iter().map(|it| (&it.name, &it.tip)).collect();
-        let mut base_tips = BTreeMap::new();
+        let (mut base_tips, has_mergiraf) =
+            (BTreeMap::new(), git_gate_repo::resolve::has_mergiraf());
         let mut refs = |ledger: &Ledger| {
             let (project, identity) =
                 (lister.project.as_ref().map_err(Clone::clone)?, &ledger.identity);
@@ -87,6 +89,7 @@ impl<'a> Inputs<'a> {
                 heads: Heads::read(project, ledger, local)?,
                 base_tip: base_tip.clone(),
                 parent_written: parent.flatten().map(|it| it.updated),
+                has_mergiraf,
             })
         };
         let with_last_run = ledgers.map(|ledger| (ledger, LastRun::read(lister.repo, ledger)));

@@ -1,0 +1,112 @@
+//! Runs the policy's `regenerate` commands on a merge in which a generated file conflicts.
+
+use git_gate_core::batch::Company;
+use git_gate_core::conflicts::lock_files::lost_version;
+use git_gate_core::id::{CommitId, TreeId};
+use git_gate_core::policy::Regenerate;
+use git_gate_core::{Code, FaultKind, Refusal, Result, text};
+use git_gate_repo::files;
+use git_gate_repo::history::MergedTree;
+use git_gate_repo::worktree::Slot;
+
+use crate::change::Change;
+use crate::change::regenerated::Regenerated;
+use crate::workspace::{Workspace, watched};
+
+/// What the change makes of `onto`, with its generated files written.
+pub(crate) fn merge_into(change: &Change<'_>, onto: &CommitId) -> Result<MergedTree> {
+    let (repo, span) = (&change.project.repo, &change.span);
+    if span.owes_regeneration(repo, onto)? {
+        let resolved = span.resolved(repo, onto)?;
+        let conflicts: Vec<_> = resolved.to_regenerate().collect();
+        let made = run_all(change, onto, resolved.tree.clone(), &conflicts)?;
+        span.keep_regenerated(repo, &resolved, &made)?;
+    }
+    span.merged_into(repo, onto)
+}
+
+fn run_all(
+    change: &Change<'_>,
+    onto: &CommitId,
+    mut tree: TreeId,
+    conflicts: &[&str],
+) -> Result<Regenerated> {
+    change.trust("regenerate")?;
+    let Change { project, span, .. } = change;
+    let (repo, mut written) =
+        (&project.repo, Vec::from_iter(conflicts.iter().map(|it| it.to_string())));
+    let rules = project.policy.regenerate.iter();
+    for rule in rules.filter(|rule| conflicts.iter().any(|it| rule.paths.matches(it))) {
+        let (commit, shown) = (repo.scratch_commit(&tree, &[onto, &span.head])?, shown(rule));
+        tree = match run_confirmed(change, rule, &commit) {
+            Ok(Ok(tree)) => tree,
+            Ok(Err(how)) => return Ok(Regenerated::Refused(format!("`{shown}` {how}"))),
+            Err(missing) if missing.code == Code::ProgramMissing => {
+                return Ok(Regenerated::Refused(missing.message));
+            }
+            Err(refusal) => return Err(refusal),
+        };
+        let changed = repo.paths_between(&tree, &commit)?;
+        if let Some(other) = changed.iter().find(|it| !rule.paths.matches(it)) {
+            let other = text::line(other);
+            return Ok(Regenerated::Refused(format!(
+                "`{shown}` changed {other}, which is not in its `paths`"
+            )));
+        }
+        written.extend(changed);
+    }
+    let result = repo.scratch_commit(&tree, &[])?;
+    for path in written {
+        let [ancestor, own, merged] = [&span.merge_base, &span.head, &result].map(|commit| {
+            repo.read_file(commit, &path)
+                .map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned())
+        });
+        if let Some(lost) = lost_version(&ancestor?, &own?, &merged?) {
+            let path = text::line(&path);
+            return Ok(Regenerated::Refused(format!(
+                "{path} would lose {lost}, which the change set"
+            )));
+        }
+    }
+    Ok(Regenerated::Tree(tree))
+}
+
+/// The change is to blame only if the command fails twice, and passes on the base in between.
+fn run_confirmed(
+    change: &Change<'_>,
+    rule: &Regenerate,
+    commit: &CommitId,
+) -> Result<Result<TreeId, String>> {
+    if let Ok(tree) = run(change, rule, commit, Company::Any)? {
+        return Ok(Ok(tree));
+    } else if let Err(how) = run(change, rule, &change.span.base_tip, Company::Any)? {
+        let message = format!("on {} too, `{}` {how}", change.span.identity.base, shown(rule));
+        let hint =
+            "fix that `regenerate` command or this machine's set-up, then run the command again";
+        return Err(Refusal::new(Code::StepFailed, message, hint).of_kind(FaultKind::Unknown));
+    }
+    run(change, rule, commit, Company::Alone)
+}
+
+/// The inner error says how the command failed. `setup` does not run, since it may need these files.
+fn run(
+    change: &Change<'_>,
+    Regenerate { command, .. }: &Regenerate,
+    commit: &CommitId,
+    company: Company,
+) -> Result<Result<TreeId, String>> {
+    let workspace = Workspace::of(change)?;
+    let attempt = workspace.attempt(&command.name)?;
+    let worktree = workspace.worktree(Slot::Verify, commit)?;
+    let ran = watched(workspace.console, command, || {
+        workspace.script(command, &worktree, &attempt, company)
+    })?;
+    match ran.failure() {
+        Some(how) => Ok(Err(format!("failed ({how}); its output: cat {}", files::word(&ran.log)))),
+        None => worktree.stage_all(&change.project.policy.keep).map(Ok),
+    }
+}
+
+fn shown(rule: &Regenerate) -> String {
+    text::clip(&text::line(&git_gate_review::redact(&rule.command.run)), 100)
+}
