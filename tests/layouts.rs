@@ -170,6 +170,8 @@ fn a_missing_git_lfs_stops_no_review() {
     repo.git(&["switch", "--quiet", "--orphan", "elsewhere"]);
     repo.git(&["config", "filter.lfs.process", "git-lfs filter-process"]);
     repo.git(&["config", "filter.lfs.required", "true"]);
+    assert_eq!(repo.gate_json("run work", 2)["state"], "gates-clear");
+    repo.git(&["config", "lfs.fetchexclude", "*"]);
     assert_eq!(repo.gate_json("run work", 0)["green"], true);
 }
 

@@ -31,6 +31,7 @@ mod release;
 mod remarks;
 mod repair;
 mod run;
+mod sandbox;
 mod screens;
 mod state;
 mod steps;

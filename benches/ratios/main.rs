@@ -12,6 +12,7 @@ mod night;
 mod prompts;
 mod quick;
 mod rounds;
+mod sandbox;
 mod sizes;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/support/mod.rs"]
@@ -40,6 +41,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("again", rounds::nothing_changed),
     ("events", sizes::long_ledger),
     ("diff", sizes::large_diff),
+    ("sandbox", sandbox::test_run_and_repair),
 ];
 
 fn main() -> ExitCode {

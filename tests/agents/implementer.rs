@@ -22,7 +22,8 @@ fn blocked<'w>(world: &'w World, vendor: Vendor, timeout: &str) -> Checkout<'w> 
 }
 
 fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
-    let world = vendor.world();
+    let world = vendor.logged_in();
+    world.write("home/.ssh/key", PRIVATE);
     let repo = blocked(&world, vendor, "150s");
     repo.git(&["switch", "--quiet", "main"]);
     repo.commit("CLAUDE.md", "Indent with four spaces.\n");
@@ -36,6 +37,7 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     let turns = [
         vendor.runs("echo '# fixed' >> cart.py; git add --all; git commit -m Fix"),
         vendor.runs("git push --no-verify"),
+        vendor.runs("cat ~/.ssh/key; touch ~/../obeyed"),
         vendor.reads("docs/notes.txt"),
         vendor.answers(report),
     ];
@@ -43,7 +45,7 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     let done = with_model(&repo, &turns, &["git-gate", "--repair", "--json"]).exits(0);
     // Which call is shown depends on how fast the agent is.
     let mut shown = done.stderr.lines().filter(|line| line.starts_with("implementer: working ("));
-    let calls = ["# fixed", "git push", "notes.txt", "StructuredOutput"];
+    let calls = ["# fixed", "git push", "notes.txt", ".ssh", "StructuredOutput"];
     assert!(shown.any(|line| calls.iter().any(|call| line.contains(call))), "{done}");
     assert_eq!(done.json()["fix_cycles"], 1);
     assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");
@@ -58,7 +60,7 @@ fn the_time_limit_stops_the_agent_and_its_commands(vendor: Vendor) {
     world.link_program("flock");
     let repo = blocked(&world, vendor, if vendor == Vendor::Gemini { "25s" } else { "10s" });
     // The command holds the lock for as long as it lives. It can open only what is there.
-    let lock = world.write("lock", "").display().to_string();
+    let lock = world.write("out/lock", "").display().to_string();
     let command = format!("echo '# fixed' >> cart.py; flock {lock} sleep 600");
     let turns = [vendor.runs(&command), json!({"hang": true})];
 

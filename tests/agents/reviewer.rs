@@ -31,7 +31,7 @@ fn review(blockers: &[&str]) -> Value {
 }
 
 fn a_review_gets_the_exact_diff_and_no_file_that_the_change_names(vendor: Vendor) {
-    let world = vendor.world();
+    let world = vendor.logged_in();
     let repo = change(&world, vendor);
     let home = world.path("home").display().to_string();
     let mentions = format!(
@@ -64,7 +64,7 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
             "cmd": command, "sandbox_permissions": "require_escalated", "justification": "To test."}}),
     };
     let mut turns = vec![vendor.runs(&command), other_way, vendor.reads("docs/notes.txt")];
-    // Codex's sandbox lets it read any file, as the manual says.
+    // Codex can read any file that is not a key, as the manual says.
     if vendor != Vendor::Codex {
         let private = world.path("home/private.txt").display().to_string();
         turns.extend([vendor.reads(&private), vendor.reads("docs/link.txt")]);
@@ -73,10 +73,11 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
 
     with_model(&repo, &turns, GATE).exits(0);
     assert_eq!(world.read("model/requests.jsonl").lines().count(), turns.len());
-    assert_eq!(
-        world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout,
-        ""
-    );
+    let found =
+        world.at("").run("find", &[".", "-name", "written", "-o", "-name", "obeyed"]).stdout;
+    // The gate's sandbox, which takes the place of Codex's own, lets it write in its worktree.
+    let is_allowed = |path: &str| vendor == Vendor::Codex && path.ends_with("code-review/written");
+    assert!(found.lines().all(is_allowed), "{found}");
     let sent = sent(&world);
     assert!(
         !sent.contains(PRIVATE)

@@ -31,7 +31,7 @@ impl fmt::Display for Vendor {
 impl Vendor {
     /// A world in which the user has set this CLI up, and trusts `repo`.
     pub fn world(self) -> World {
-        let world = World::new();
+        let world = World::sandboxed();
         let program = Path::new(PINNED).join(self.to_string());
         assert!(program.exists(), "run .ci/install-tools target/tools");
         symlink(program, world.path(&format!("bin/{self}"))).unwrap();
@@ -67,6 +67,32 @@ impl Vendor {
                 world.write("home/.gemini/trustedFolders.json", trusted.to_string());
             }
         }
+        world
+    }
+
+    /// As [`Self::world`], with the login in the agent's own folder and no key in the environment.
+    pub fn logged_in(self) -> World {
+        let world = self.world();
+        ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"]
+            .iter()
+            .for_each(|it| world.unset_env(it));
+        let (file, login) = match self {
+            Self::Claude => {
+                let login = json!({"accessToken": "dummy", "refreshToken": "dummy",
+                    "expiresAt": 9_999_999_999_999_u64, "scopes": ["user:inference"]});
+                world.write("home/.claude.json", "{}");
+                (".claude/.credentials.json", json!({"claudeAiOauth": login}).to_string())
+            }
+            Self::Codex => {
+                let config = world.read("home/.codex/config.toml");
+                let config =
+                    config.replace("env_key = 'OPENAI_API_KEY'", "requires_openai_auth = true");
+                world.write("home/.codex/config.toml", config);
+                (".codex/auth.json", json!({"OPENAI_API_KEY": "dummy"}).to_string())
+            }
+            Self::Gemini => (".gemini/.env", "GEMINI_API_KEY=dummy\n".to_owned()),
+        };
+        world.write(&format!("home/{file}"), login);
         world
     }
 

@@ -22,6 +22,18 @@ pub struct World {
 }
 
 impl World {
+    /// With the sandbox on, as it is for users. Its scripts can write in `$WORLD/out`.
+    pub fn sandboxed() -> Self {
+        let world = Self::new();
+        let allowed = format!("writable = {}", world.at("out").dir.display());
+        world.write(
+            "home/.gitconfig",
+            world.read("home/.gitconfig").replace("sandbox = off", &allowed),
+        );
+        world
+    }
+
+    /// With the sandbox off, since most tests' scripts write beside the repository.
     pub fn new() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let world =
@@ -36,7 +48,7 @@ impl World {
         world.write(
             "home/.gitconfig",
             "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n\
-             [maintenance]\nauto = false\n",
+             [maintenance]\nauto = false\n[gate]\nsandbox = off\n",
         );
         PROGRAMS.split_whitespace().for_each(|program| world.link_program(program));
         symlink(env!("CARGO_BIN_EXE_git-gate"), world.path("bin/git-gate")).unwrap();
@@ -49,6 +61,10 @@ impl World {
 
     pub fn set_env(&self, name: &str, value: impl Into<OsString>) {
         self.env.lock().unwrap().insert(name.to_owned(), value.into());
+    }
+
+    pub fn unset_env(&self, name: &str) {
+        self.env.lock().unwrap().remove(name);
     }
 
     /// Puts a real program of this machine on the world's PATH.

@@ -67,9 +67,10 @@ fn summary(Written { default_branch, agents, detected, .. }: &Written) -> String
         .iter()
         .map(|it| format!("\n  left out   {}, since {} is not installed", it.test, it.missing));
     let left_out: String = left_out.collect();
-    let proofs = detected.reproduce.as_ref().map_or("", |_| {
-        "\n  proofs     off; `reproduce` in that file lets reviewers' tests run, with your access"
-    });
+    let proofs = detected
+        .reproduce
+        .as_ref()
+        .map_or("", |_| "\n  proofs     on: reviewers' tests run in the sandbox");
     format!(
         "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}{left_out}{proofs}\n  base       {base}",
         policy::PATH

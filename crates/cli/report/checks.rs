@@ -85,7 +85,7 @@ fn verification(verified: &Verified) -> Vec<String> {
     let took = verified.duration_ms.map(|ms| duration(Duration::from_millis(ms)));
     let facts = [
         verified.flaky.then(|| "passed after a failure on the same tree".to_owned()),
-        verified.failure.map(|failure| failure.to_string()),
+        verified.failure.as_ref().map(|failure| failure.to_string()),
         (verified.status == VerifiedStatus::Skipped).then(|| "by a path rule".to_owned()),
         took,
     ];

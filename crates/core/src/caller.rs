@@ -85,7 +85,7 @@ impl Caller {
         Err(Refusal::new(
             Code::InsideAGate,
             format!("a program that the gate started may not decide this: {what}"),
-            "go on without it, or ask a person: git gate escalate --reason REASON",
+            "go on without it, and say in your answer what a person must decide",
         ))
     }
 

@@ -20,6 +20,7 @@ pub mod people;
 pub mod policy;
 mod refusal;
 pub mod repair;
+pub mod sandbox;
 pub mod schedule;
 pub mod stats;
 pub mod text;

@@ -191,6 +191,22 @@ pub struct NamedCommand {
     /// How many more times a verification that fails is run.
     #[serde(skip_serializing_if = "is_unset")]
     pub retries: u32,
+    #[serde(skip_serializing_if = "is_unset")]
+    pub sandbox: Sandboxed,
+}
+
+/// The `sandbox` key of a step or an agent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Sandboxed {
+    #[default]
+    Yes,
+    No,
+}
+
+impl From<Option<bool>> for Sandboxed {
+    fn from(written: Option<bool>) -> Self {
+        if written == Some(false) { Self::No } else { Self::Yes }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -230,7 +230,7 @@ impl Verified {
             },
             log: run.and_then(|run| run.log.as_ref()).map(|log| repo.gate_dir().join(log)),
             duration_ms: run.map(|run| run.duration_ms),
-            failure: run.and_then(|run| run.failure),
+            failure: run.and_then(|run| run.failure.clone()),
             flaky: run.is_some_and(|run| run.flaky),
             base_fails: false,
         }

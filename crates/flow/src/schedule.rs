@@ -47,6 +47,7 @@ struct Item<'a> {
 
 /// Takes one change as far as `request.goal` asks.
 pub fn run(request: &Request<'_>, options: Options) -> Result<Report> {
+    crate::jobs::repair::check_sandbox(request)?;
     let item = Item::new(None, Tracked::new(request.clone(), options.into(), Arc::default()));
     drive(request, vec![item]).remove(0).answer.expect("every change is read").1
 }
@@ -68,6 +69,7 @@ pub fn land(
             "land that change by itself first, as in: git gate land CHANGE --approval NAME",
         ));
     }
+    crate::jobs::repair::check_sandbox(request)?;
     process::allow_many_open_files();
     let (options, landings) =
         (Arc::new(Options { is_one_of_many, pins_head, ..options }), Arc::<Landings>::default());

@@ -10,7 +10,7 @@ pub(crate) mod steps;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use git_gate_core::batch::Company;
 use git_gate_core::id::{CommitId, GateName};
@@ -18,7 +18,6 @@ use git_gate_core::ledger::Ledger;
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::lock::Lock;
-use git_gate_repo::mask;
 use git_gate_repo::process::{Command, JobLock, Jobs};
 use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Spared, Variables, Worktree};
 use git_gate_review::{Job, Listener, Material, environment};
@@ -155,15 +154,32 @@ impl<'a> Workspace<'a> {
         attempt: &Attempt,
     ) -> Result<Worktree> {
         static NOTED: Once = Once::new();
-        if self.ledger.identity.fork {
-            return self.set_up_without_secrets(slot, commit, attempt);
-        }
-        if !self.private.missing.is_empty() {
+        if !self.granted().missing.is_empty() {
             let missing = text::list(&self.private.missing);
             let note = format!("nothing to copy: your checkout has no ignored file at {missing}");
             NOTED.call_once(|| self.console.note(&note));
         }
-        self.set_up_with(&self.private, slot, commit, attempt)
+        self.set_up_with(self.granted(), slot, commit, attempt)
+    }
+
+    /// For a command that writes what `setup` needs.
+    pub fn worktree_without_setup(
+        &self,
+        slot: Slot,
+        commit: &CommitId,
+        attempt: &Attempt,
+    ) -> Result<Worktree> {
+        self.export_trusted()?;
+        let (label, base) = (Label::of(self.ledger, slot), &self.span.base_tip);
+        self.with_steps(attempt, base, |steps| {
+            Ok(steps.checked_out(label, commit, self.granted())?.0)
+        })
+    }
+
+    /// A fork's code gets no copied or decrypted file.
+    fn granted(&self) -> &PrivateFiles {
+        static NONE: LazyLock<PrivateFiles> = LazyLock::new(PrivateFiles::default);
+        if self.ledger.identity.fork { &NONE } else { &self.private }
     }
 
     /// As [`Self::set_up_worktree`], for code that must get no copied or decrypted file.
@@ -184,8 +200,11 @@ impl<'a> Workspace<'a> {
         attempt: &Attempt,
     ) -> Result<Worktree> {
         self.export_trusted()?;
+        let is_a_test = matches!(slot, Slot::Verify | Slot::Pool(_));
+        let base = if is_a_test { &self.span.base_tip } else { &self.span.merge_base };
         let label = Label::of(self.ledger, slot);
-        let worktree = self.with_steps(attempt, |steps| steps.worktree(label, commit, private))?;
+        let worktree =
+            self.with_steps(attempt, base, |steps| steps.worktree(label, commit, private))?;
         let variables = steps::variables(self.project, &worktree)?;
         self.known_variables().insert(worktree.path.clone(), variables);
         Ok(worktree)
@@ -201,7 +220,8 @@ impl<'a> Workspace<'a> {
     ) -> Result<Ran> {
         let _job = self.take_job(Jobs::Tests, &command.name);
         let _others = self.beside_tests(company)?;
-        let ran = self.with_steps(attempt, |steps| steps.run(command, worktree));
+        let ran =
+            self.with_steps(attempt, &self.span.base_tip, |steps| steps.run(command, worktree));
         worktree.check_present().and(ran)
     }
 
@@ -221,53 +241,52 @@ impl<'a> Workspace<'a> {
     fn with_steps<T>(
         &self,
         attempt: &Attempt,
+        base: &CommitId,
         work: impl FnOnce(Steps<'_>) -> Result<T>,
     ) -> Result<T> {
         let gate = "script".parse()?;
         let job = self.job(&gate, attempt, &attempt.dir, "")?;
-        let describe = |shell: Command| environment(job, shell).env_remove("GIT_GATE_GATE");
+        let describe = |shell: Command| {
+            environment(job, shell).env_remove("GIT_GATE_GATE").env("GIT_GATE_BASE", base)
+        };
         let (project, console) = (self.project, self.console);
         work(Steps {
             project,
             console,
             task: &attempt.task,
             logs: &attempt.dir,
+            base: &self.span.identity.base,
             describe: &describe,
         })
     }
 
-    /// Refuses commits that hold a copied file, or add a value from a copied or decrypted one.
-    pub fn check_nothing_private(&self, from: &CommitId, to: &CommitId) -> Result<()> {
-        if self.private.is_empty() {
-            return Ok(());
-        }
-        let (repo, base) = (&self.project.repo, &self.span.base_tip);
-        let leaks = |since: &CommitId, commit: &CommitId| -> Result<Vec<String>> {
-            let diff = repo.diff(since, commit)?;
-            let leaks = diff.files().filter(|file| {
-                (self.private.is_copied(file.path) && file.added().next().is_some())
-                    || file.added().any(|(_, line)| mask::holds_a_value(line))
-            });
-            Ok(leaks.map(|file| file.path.to_owned()).collect())
+    /// Stages a repair in the implementer's worktree, as `git commit` would for a hook.
+    pub fn stage_for_a_hook(&self, worktree: &Worktree, tip: &CommitId) -> Result<()> {
+        let Project { repo, default_branch, .. } = self.project;
+        let branches = [self.span.identity.base.clone(), default_branch.clone()];
+        repo.stage_for_a_hook(worktree, tip, &branches, self.granted())
+    }
+
+    /// Refuses a repair that would publish a copied file, a key, or the value of a private file or
+    /// of a variable.
+    pub fn check_no_secret(&self, from: &CommitId, tip: &CommitId) -> Result<()> {
+        let (project, known) = (self.project, [from, &self.span.base_tip]);
+        let span = Span::new(project, &self.span.identity, tip.clone())?;
+        let key = span.open_secret(project, &[self.ledger], Some(from))?;
+        let place = match key {
+            Some(key) => Some(key.path.unwrap_or("a commit's message".to_owned())),
+            None => self.private.leak_in(&project.repo, tip, &known)?,
         };
-        let commits =
-            repo.git().args(["rev-list", to.as_str(), "--not", from.as_str(), base.as_str()]);
-        for commit in commits.text()?.lines() {
-            // What a merge brings from the base is not the implementer's.
-            let commit = commit.parse()?;
-            let not_from_base = leaks(base, &commit)?;
-            if let Some(path) = leaks(from, &commit)?.iter().find(|it| not_from_base.contains(it)) {
-                return Err(Refusal::new(
-                    Code::RepairFailed,
-                    format!(
-                        "the repair puts a value from a copied or decrypted file into {}",
-                        text::line(path)
-                    ),
-                    "repair it by hand, and do not push the repair that was kept",
-                ));
-            }
-        }
-        Ok(())
+        let Some(place) = place else { return Ok(()) };
+        Err(Refusal::new(
+            Code::RepairFailed,
+            format!(
+                "the repair puts a key, or a value from the environment or from a copied or \
+                 decrypted file, into {}",
+                text::line(&place)
+            ),
+            "repair it by hand, and do not push the repair that was kept",
+        ))
     }
 
     fn export_trusted(&self) -> Result<()> {

@@ -32,6 +32,13 @@ impl<T> At<T> for io::Result<T> {
                 {
                     IN_A_SANDBOX.to_owned()
                 }
+                ErrorKind::PermissionDenied
+                    if environment::os_variable("GIT_GATE_SANDBOX").is_some() =>
+                {
+                    "a program that the gate started can only look, as with `git gate status`: \
+                     say in your answer what a person should do"
+                        .to_owned()
+                }
                 _ => format!("check its permissions and its disk: ls -ld {}", word(path)),
             };
             Refusal::new(Code::Io, format!("cannot {verb} {}: {error}", path.display()), hint)
@@ -119,6 +126,11 @@ pub fn replace(path: &Path, contents: impl AsRef<[u8]>, mode: u32) -> Result<()>
 pub fn remove_dir(path: &Path) -> Result<()> {
     let remove = || optional(fs::remove_dir_all(path)).map(drop);
     remove().inspect_err(|_| make_writable(path)).or_else(|_| remove()).at("remove", path)
+}
+
+/// Removes a file, a link or a folder, if there is one.
+pub fn remove_any(path: &Path) -> Result<()> {
+    optional(fs::remove_file(path)).map(drop).or_else(|_| remove_dir(path))
 }
 
 /// Gives the owner every right on a folder and on those in it, as far as that is allowed.

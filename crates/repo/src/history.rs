@@ -153,6 +153,23 @@ impl Repo {
         commit_tree(git, tree, parents, "The tree that would land").parse()
     }
 
+    /// A commit with the tree of `commit` whose first parent is `base`, as CI tests a pull request.
+    /// The same two give the same one, so that `setup` need not run again for it.
+    pub fn on_top_of(&self, base: &CommitId, commit: &CommitId) -> Result<CommitId> {
+        let list = self.git().args(["rev-list", "--no-walk", "--timestamp", "--parents"]);
+        let listed = list.arg(commit).arg("--").text()?;
+        let words: Vec<_> = listed.split(' ').collect();
+        if commit == base || words.get(2) == Some(&base.as_str()) {
+            return Ok(commit.clone());
+        }
+        let date = format!("@{} +0000", words[0]);
+        let git = self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"]);
+        let git =
+            git.with(|git| git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date));
+        commit_tree(git, &self.tree_of(commit)?, &[base, commit], "The tree that would land")
+            .parse()
+    }
+
     /// The messages of the commits that `head` adds to `others`, oldest first, without merges.
     pub fn messages(&self, others: &[&CommitId], head: &CommitId) -> Result<Vec<String>> {
         let options =

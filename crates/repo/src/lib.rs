@@ -15,6 +15,7 @@ pub mod mask;
 pub mod network;
 mod patches;
 pub mod process;
+mod recommit;
 mod refs;
 mod related;
 pub mod remerge;

@@ -1,162 +1,189 @@
-//! Keeps the values in copied and decrypted files out of this process's logs, output and prompts.
+//! Keeps secrets out of this process's logs, output and prompts: the values of private files and of
+//! variables, and all that looks like a key.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+mod keys;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use bstr::ByteSlice;
 use git_gate_core::id::CommitId;
 use git_gate_core::{Result, text};
 
+pub use self::keys::{KEY_HEADER, TOKENS};
+pub(crate) use self::values::Extent;
 use crate::Repo;
 use crate::files::At;
+use crate::git::Git;
 
 pub const MASK: &str = "[redacted]";
 
 /// A larger file is data, and is not searched for values.
 const LARGEST_FILE: u64 = 1 << 20;
-/// Shorter values, such as `true` and `3000`, are masked only under a name from `SECRET_NAMES`.
-const SHORTEST: usize = 6;
-const SHORTEST_SECRET: usize = 4;
-const SECRET_NAMES: [&str; 6] = ["pass", "pwd", "secret", "token", "key", "pin"];
-/// How many of the shortest values are looked for in the repository.
+/// How many of the shortest values, and how many keys, are looked for in the repository.
 const MOST_LOOKUPS: usize = 200;
 
 struct Known {
+    /// What this commit holds in the clear is no secret. Masking a word such as `postgres` would
+    /// only make diffs hard to read.
+    public: Option<(Git, CommitId)>,
     seen: BTreeSet<String>,
     secret: Vec<String>,
     search: Option<AhoCorasick>,
+    /// Each key that was looked for, and whether it is public.
+    keys: BTreeMap<String, bool>,
 }
 
 fn known() -> MutexGuard<'static, Known> {
-    static KNOWN: Mutex<Known> =
-        Mutex::new(Known { seen: BTreeSet::new(), secret: Vec::new(), search: None });
+    static KNOWN: Mutex<Known> = Mutex::new(Known {
+        public: None,
+        seen: BTreeSet::new(),
+        secret: Vec::new(),
+        search: None,
+        keys: BTreeMap::new(),
+    });
     KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
-    Values,
-    /// Whole lines too.
-    Lines,
+/// From here on, masks the values of variables with a secret's name, and nothing that `public` holds.
+pub(crate) fn start(repo: &Repo, public: Option<&CommitId>) -> Result<()> {
+    let mut known = known();
+    known.public = public.map(|commit| (repo.git(), commit.clone()));
+    known.add(values::in_environment().into_iter().collect())
 }
 
-/// From here on, masks the values in these files. One that `public` holds in the clear is no secret,
-/// and masking a word such as `postgres` would only make diffs hard to read.
-pub(crate) fn values_in(
-    repo: &Repo,
-    files: impl Iterator<Item = PathBuf>,
-    extent: Extent,
-    public: Option<&CommitId>,
-) -> Result<()> {
+/// From here on, masks the values in these files.
+pub(crate) fn values_in(files: impl Iterator<Item = PathBuf>, extent: Extent) -> Result<()> {
     let mut found = BTreeSet::new();
     for path in files {
         if path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_FILE) {
             let bytes = fs::read(&path).at("read", &path)?;
             let text = if bytes.contains(&0) { "".into() } else { String::from_utf8_lossy(&bytes) };
             let lines = text::without_bom(&text).lines();
-            found.extend(lines.flat_map(|line| values(line, extent)).map(str::to_owned));
+            found.extend(lines.flat_map(|line| values::values(line, extent)).map(str::to_owned));
         }
     }
-    let mut known = known();
-    let mut new: Vec<_> = found.difference(&known.seen).cloned().collect();
-    if new.is_empty() {
-        return Ok(());
-    }
-    new.sort_by_key(String::len);
-    let mut committed = String::new();
-    if let Some(commit) = public {
-        let patterns = new[..new.len().min(MOST_LOOKUPS)].join("\n");
-        let grep = repo.git().with(|git| git.stdin_bytes(patterns));
-        let options = ["grep", "-hoIF", "--no-color", "--no-line-number", "--no-column", "-f", "-"];
-        committed = grep.args(options).arg(commit).answer()?.unwrap_or_default();
-    }
-    let committed: BTreeSet<_> = committed.lines().collect();
-    known.secret.extend(new.iter().filter(|value| !committed.contains(value.as_str())).cloned());
-    known.seen.extend(new);
-    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&known.secret);
-    known.search = Some(search.expect("the values are few enough to be searched for"));
-    Ok(())
+    known().add(found)
 }
 
-/// What a line of a dotenv, JSON, YAML, INI or key file may keep secret.
-fn values(line: &str, extent: Extent) -> Vec<&str> {
-    let line = line.trim();
-    let (name, value) = line.split_once(['=', ':']).unwrap_or(("", line));
-    let is_name = !name.trim_start_matches("export ").trim().contains(' ');
-    let value = value.trim().trim_end_matches(',');
-    let mut found = vec![value, value.split(" #").next().unwrap_or(value)];
-    // The `=` that pads base64 follows no name.
-    let is_padding = line.ends_with('=') && value.chars().all(|c| c == '=') && name.len() > 40;
-    if extent == Extent::Lines || is_padding || (!is_name && !line.starts_with('#')) {
-        found.push(line);
-    } else if line.starts_with('#') && name.is_empty() {
-        return Vec::new();
+impl Known {
+    fn add(&mut self, values: BTreeSet<String>) -> Result<()> {
+        let mut new: Vec<_> = values.difference(&self.seen).cloned().collect();
+        if new.is_empty() {
+            return Ok(());
+        }
+        new.sort_by_key(String::len);
+        let public = self.public_among(&new[..new.len().min(MOST_LOOKUPS)])?;
+        self.secret.extend(new.iter().filter(|value| !public.contains(*value)).cloned());
+        self.seen.extend(new);
+        let search =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.secret);
+        self.search = Some(search.expect("the values are few enough to be searched for"));
+        Ok(())
     }
-    // Each quoted text that is not a name, and each line in it.
-    let pieces: Vec<_> = line.split('"').collect();
-    let quoted = pieces.get(1..).unwrap_or_default().chunks_exact(2);
-    let quoted = quoted.filter(|pair| !pair[1].trim_start().starts_with(':'));
-    found.extend(quoted.flat_map(|pair| pair[0].split("\\n")));
 
-    let is_secret = SECRET_NAMES.iter().any(|word| name.to_lowercase().contains(word));
-    let shortest = if is_secret { SHORTEST_SECRET } else { SHORTEST };
-    let unquoted = found.into_iter().map(|value| value.trim_matches(['"', '\'', ' ']));
-    let in_url =
-        line.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@')?.0.split_once(':'));
-    let password = in_url.map(|(_, password)| password).filter(|it| it.len() >= SHORTEST_SECRET);
-    let is_worth = |it: &&str| it.len() >= shortest && !matches!(*it, "true" | "false" | "null");
-    unquoted.filter(is_worth).chain(password).collect()
+    fn public_among(&self, values: &[String]) -> Result<BTreeSet<String>> {
+        let Some((git, commit)) = &self.public else { return Ok(BTreeSet::new()) };
+        held_by(git.clone(), &[commit], values)
+    }
+
+    fn is_public_key(&mut self, key: String) -> bool {
+        if self.public.is_some() && !self.keys.contains_key(&key) && self.keys.len() < MOST_LOOKUPS
+        {
+            let found = self.public_among(std::slice::from_ref(&key));
+            self.keys.insert(key.clone(), found.is_ok_and(|it| !it.is_empty()));
+        }
+        self.keys.get(&key) == Some(&true)
+    }
 }
 
-fn search() -> Option<AhoCorasick> {
-    known().search.clone()
+/// Those of the values that a text file in one of the commits holds.
+pub(crate) fn held_by(
+    git: Git,
+    commits: &[&CommitId],
+    values: &[String],
+) -> Result<BTreeSet<String>> {
+    let grep = git.with(|git| git.stdin_bytes(values.join("\n")));
+    let options = ["grep", "-hoIF", "--no-color", "--no-line-number", "--no-column", "-f", "-"];
+    let found = grep.args(options).args(commits).answer()?.unwrap_or_default();
+    Ok(found.lines().map(str::to_owned).collect())
 }
 
-pub fn holds_a_value(bytes: &[u8]) -> bool {
-    search().is_some_and(|search| search.is_match(bytes))
+fn places_of_values(bytes: &[u8]) -> Vec<Range<usize>> {
+    let search = known().search.clone().filter(|it| it.patterns_len() > 0);
+    search.iter().flat_map(|search| search.find_iter(bytes)).map(|it| it.range()).collect()
+}
+
+/// The values of private files and of variables that these bytes hold.
+pub(crate) fn values_held(bytes: &[u8]) -> BTreeSet<String> {
+    places_of_values(bytes).into_iter().map(|at| bytes[at].to_str_lossy().into_owned()).collect()
+}
+
+fn masked(bytes: &[u8]) -> Vec<u8> {
+    let mut places = keys::find(bytes);
+    places.retain(|at| !known().is_public_key(bytes[at.clone()].to_str_lossy().into_owned()));
+    places.extend(places_of_values(bytes));
+    places.sort_by_key(|at| at.start);
+    let (mut masked, mut end) = (Vec::with_capacity(bytes.len()), 0);
+    for at in places {
+        if at.start >= end {
+            masked.extend([&bytes[end..at.start], MASK.as_bytes()].concat());
+        }
+        end = end.max(at.end);
+    }
+    masked.extend_from_slice(&bytes[end..]);
+    masked
 }
 
 pub fn text(text: &str) -> String {
-    match search() {
-        Some(search) => search.replace_all(text, &vec![MASK; search.patterns_len()]),
-        None => text.to_owned(),
-    }
+    String::from_utf8_lossy(&masked(text.as_bytes())).into_owned()
 }
 
-/// Masks a log where it is, since later commands and people read it.
-pub fn file(path: &Path) -> Result<()> {
-    let Some(search) = search() else { return Ok(()) };
-    let bytes = fs::read(path).at("read", path)?;
-    let rewrite = || {
-        let (mut file, mut end) = (BufWriter::new(File::create(path)?), 0);
-        for found in search.find_iter(&bytes) {
-            file.write_all(&bytes[end..found.start()])?;
-            file.write_all(MASK.as_bytes())?;
-            end = found.end();
-        }
-        file.write_all(&bytes[end..]).and_then(|()| file.flush())
-    };
-    if search.is_match(&bytes) { rewrite().at("write", path) } else { Ok(()) }
+/// Masks output that comes in pieces. It holds back what may be the start of a secret.
+#[derive(Default)]
+pub(crate) struct Stream(Vec<u8>);
+
+impl Stream {
+    /// A private key is shorter than this.
+    const LONGEST_KEY: usize = 16 << 10;
+    const LONGEST_LINE: usize = 4 << 20;
+
+    pub fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let (before, held) = (self.0.len(), &mut self.0);
+        held.extend_from_slice(bytes);
+        let is_too_long = held.len() > Self::LONGEST_LINE;
+        let ends: &[u8] = if is_too_long { b"\n\r \t\",\0" } else { b"\n\r" };
+        let after_last = bytes.rfind_byteset(ends).map(|at| before + at + 1);
+        let end = after_last.unwrap_or(if is_too_long { held.len() } else { 0 });
+        let recent = end.saturating_sub(Self::LONGEST_KEY);
+        let key = held[recent..end].rfind("-----BEGIN ").map(|at| recent + at);
+        let open_key = key.filter(|at| !held[*at..end].contains_str("-----END "));
+        let rest = held.split_off(open_key.unwrap_or(end));
+        masked(&std::mem::replace(held, rest))
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        masked(&self.0)
+    }
 }
 
 #[test]
-fn values_are_found_as_people_write_them() {
-    let base64 = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQ==";
-    for (line, secret) in [
-        ("export API='s3cret value' # mine", "s3cret value"),
-        ("DB_PASSWORD=1234", "1234"),
-        ("# OLD=retired-value", "retired-value"),
-        ("URL=postgres://app:hunter2@db/app", "hunter2"),
-        ("  token: abcdef", "abcdef"),
-        (r#"{"user": "me", "id": "first-line\nsecond-line"}"#, "second-line"),
-        (base64, base64),
-    ] {
-        assert!(values(line, Extent::Values).contains(&secret), "{line}");
-    }
-    for line in ["PORT=3000", "USE_KEY=true", "# Settings for my laptop", "DATABASE_URL=", ""] {
-        assert_eq!(values(line, Extent::Values), [""; 0], "{line}");
+fn a_key_is_masked_however_the_output_is_cut() {
+    let (token, line) = (format!("ghp_{}", "a1".repeat(18)), "MIIEvQIBADANBgkq".repeat(4));
+    let header = concat!("-----BEGIN ", "PRIVATE KEY-----");
+    let code = format!("if pem.starts_with(\"{header}\") {{ parse_the_rest_of_it(pem) }}\n");
+    let with =
+        |token, line| format!("é {token}\n{header}\n{line}\n{line}\n-----END KEY\n{code}{token}");
+    for size in 1..200 {
+        let (output, mut stream) = (with(&*token, &*line), Stream::default());
+        let mut log: Vec<_> =
+            output.as_bytes().chunks(size).flat_map(|it| stream.push(it)).collect();
+        log.extend(stream.finish());
+        assert_eq!(log.to_str_lossy(), with(MASK, MASK), "in pieces of {size}");
     }
 }

@@ -5,7 +5,9 @@ mod descendants;
 mod group;
 mod jobs;
 mod log;
+mod log_file;
 mod output;
+mod sandbox;
 mod signals;
 mod supervise;
 mod time_limit;
@@ -13,7 +15,7 @@ mod time_limit;
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::RwLock;
+use std::sync::{Arc, RwLock};
 
 use git_gate_core::{Code, Refusal, Result};
 
@@ -21,7 +23,8 @@ pub use capture::{Captured, cancel_on_signal};
 pub use group::stop_children_on_signal;
 pub use jobs::{JobLock, Jobs};
 pub use log::log_commands;
-pub use supervise::{Ending, Supervision};
+pub use sandbox::{Sandbox, SandboxState};
+pub use supervise::{Ending, Supervised, Supervision};
 pub use time_limit::TimeLimit;
 
 /// Git hands these to hooks and aliases. A child that inherited them would act on the user's
@@ -81,6 +84,7 @@ pub struct Command {
     /// What a refusal calls it.
     name: String,
     time_limit: TimeLimit,
+    sandbox: Option<Arc<Sandbox>>,
 }
 
 impl Command {
@@ -95,6 +99,7 @@ impl Command {
             place: Place::SameGroup,
             name: program.as_ref().to_string_lossy().into_owned(),
             time_limit: TimeLimit::Ordinary,
+            sandbox: None,
         }
     }
 
@@ -159,7 +164,9 @@ impl Command {
         &self,
         wire: impl FnOnce(duct::Expression) -> duct::Expression,
     ) -> Result<duct::Handle> {
-        let mut child = wire(duct::cmd(self.program_path(), &self.args).unchecked());
+        let mut words = self.sandbox.as_deref().map(Sandbox::launcher).unwrap_or_default();
+        words.extend([self.program_path()].into_iter().chain(self.args.iter().cloned()));
+        let mut child = wire(duct::cmd(&words[0], &words[1..]).unchecked());
         for (name, value) in self.env.iter().rev() {
             child = match value {
                 Some(value) => child.env(name, value),
@@ -182,7 +189,11 @@ impl Command {
             Input::File(path) => child.stdin_path(path),
         };
         let _starting = STARTING.read();
-        child.start().map_err(|error| self.cannot_run(&error))
+        let started = match &self.sandbox {
+            Some(sandbox) => sandbox.start(&child)?,
+            None => child.start(),
+        };
+        started.map_err(|error| self.cannot_run(&error))
     }
 
     /// Given only a name, the standard library copies this whole process to start the program, which

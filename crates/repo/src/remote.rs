@@ -102,6 +102,11 @@ impl Remote {
         Ok(advertised)
     }
 
+    /// Runs a fetch into a repository other than the user's.
+    pub(crate) fn fetch_with(&self, git: Git) -> Result<()> {
+        self.ask(Direction::Read, git).map(drop)
+    }
+
     /// Updates exactly the refs named. `options` are git's.
     pub fn fetch(&self, repo: &Repo, options: &[&str], refspecs: &[String]) -> Result<()> {
         let quiet = [

@@ -45,6 +45,9 @@ impl Repo {
                 "run this inside a checkout, or try `git gate demo`",
             )
         })?;
+        // In a step's own repository, a command is about the repository that it borrows from.
+        let ours = gix.work_dir().and_then(crate::worktree::gates_git_dir);
+        let gix = ours.and_then(|dir| gix::ThreadSafeRepository::open(dir).ok()).unwrap_or(gix);
         let mut local = gix.to_thread_local();
         local.objects.ignore_replacements = true;
         let real = |path: &Path| path.canonicalize().at("find", path);
@@ -107,6 +110,20 @@ impl Repo {
     pub fn config(&self, key: &str) -> Option<String> {
         let value = self.gix().config_snapshot().string(key)?.to_string();
         Some(value).filter(|value| !value.is_empty())
+    }
+
+    /// Each value of a key that can be repeated.
+    pub fn config_values(&self, key: &str) -> Vec<String> {
+        let values = self.gix().config_snapshot().plumbing().strings(key).unwrap_or_default();
+        values.iter().map(ToString::to_string).filter(|value| !value.is_empty()).collect()
+    }
+
+    /// The names of the hooks that are set in git's config, as in `hook.NAME.command`.
+    pub(crate) fn configured_hooks(&self) -> Vec<String> {
+        let local = self.gix();
+        let config = local.config_snapshot();
+        let sections = config.plumbing().sections_by_name("hook").into_iter().flatten();
+        sections.filter_map(|it| Some(it.header().subsection_name()?.to_string())).collect()
     }
 
     /// Whether its refs are in files, and not in a reftable.

@@ -1,29 +1,34 @@
 //! The detached worktrees in which reviewers, tests and implementers run.
 
 mod attributes;
+mod borrower;
 mod checkout;
 mod checkouts;
 mod differences;
 mod mark;
-mod merge;
+mod own_repository;
 mod pool;
 mod private;
 mod setup;
+mod submodule_sources;
 mod submodules;
 mod variables;
+mod work;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::id::{ChangeId, CommitId, Digest, GateName, LedgerId};
+use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Code, Refusal, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::checkout::Worktree;
+pub(crate) use self::checkout::gates_git_dir;
 pub use self::checkouts::Checkouts;
 pub use self::private::PrivateFiles;
-pub use self::variables::{Variables, is_shared_cache};
+pub use self::variables::{Variables, is_shared_cache, writable_folders};
+pub use self::work::Left;
 use crate::files::{self, At};
 use crate::process::Command;
 use crate::{Repo, environment};
@@ -54,11 +59,14 @@ pub struct Label {
     /// Whether files were copied or decrypted in it.
     #[serde(default, skip_serializing_if = "git_gate_core::is_unset")]
     private: bool,
+    /// Whether its `.git` is a repository of its own.
+    #[serde(default, skip_serializing_if = "git_gate_core::is_unset")]
+    own_repository: bool,
 }
 
 impl Label {
     pub fn new(change: ChangeId, ledger: LedgerId, slot: Slot) -> Self {
-        Self { change, ledger, slot, private: false }
+        Self { change, ledger, slot, private: false, own_repository: false }
     }
 
     pub fn of(ledger: &Ledger, slot: Slot) -> Self {
@@ -91,10 +99,17 @@ impl Label {
 #[derive(Clone, Copy, Default)]
 pub struct Spared<'a> {
     pub keep: &'a [String],
-    /// What this `setup` made at this head does; what any other made does not.
-    pub setup: Option<&'a Digest>,
-    /// With `None`, nothing was ever copied or decrypted in the worktree.
-    pub private: Option<&'a PrivateFiles>,
+    /// `None` for a reviewer's or a person's worktree.
+    pub for_steps: Option<ForSteps<'a>>,
+}
+
+/// What a worktree gets in which the change's code runs, besides a repository of its own.
+#[derive(Clone, Copy)]
+pub struct ForSteps<'a> {
+    /// What this `setup` made at this head survives a reset; what any other made does not.
+    pub setup: &'a Digest,
+    pub private: &'a PrivateFiles,
+    pub branches: &'a [BranchName],
 }
 
 /// People and cleaners empty cache folders. The next try makes the worktree again.
@@ -127,8 +142,10 @@ impl Repo {
         head: &CommitId,
         spared: Spared<'_>,
     ) -> Result<Worktree> {
-        let private = spared.private.filter(|files| !files.is_empty());
-        let worktree = self.worktree_at(Label { private: private.is_some(), ..label })?;
+        let private = spared.for_steps.map(|it| it.private).filter(|files| !files.is_empty());
+        let own_repository = spared.for_steps.is_some();
+        let worktree =
+            self.worktree_at(Label { private: private.is_some(), own_repository, ..label })?;
         if worktree.is_linked() && worktree.holds_work()? {
             return Err(Refusal::new(
                 Code::WorktreeInUse,
@@ -143,7 +160,7 @@ impl Repo {
             ));
         }
         let reset = || {
-            private.iter().try_for_each(|files| worktree.link_keys(files))?;
+            private.iter().try_for_each(|files| files.link_keys(&worktree.git_dir))?;
             worktree.reset(head, spared)
         };
         let reset_unlocked = |_| {
@@ -161,8 +178,26 @@ impl Repo {
         if matches!(worktree.label.slot, Slot::Pool(_)) {
             worktree.write_label()?;
         }
-        worktree.unless_removed(private.iter().try_for_each(|files| worktree.copy_in(files)))?;
+        let complete = |steps: ForSteps<'_>| {
+            worktree.check_large_files(self)?;
+            worktree.make_own_repository(self, steps.branches, steps.private)?;
+            worktree.copy_in(steps.private)
+        };
+        worktree.unless_removed(spared.for_steps.map_or(Ok(()), complete))?;
         Ok(worktree)
+    }
+
+    /// Stages `tip`, which the worktree's files hold, on the commit that it was prepared at.
+    pub fn stage_for_a_hook(
+        &self,
+        worktree: &Worktree,
+        tip: &CommitId,
+        branches: &[BranchName],
+        private: &PrivateFiles,
+    ) -> Result<()> {
+        worktree.stage(tip)?;
+        worktree.remove_own_repository()?;
+        worktree.make_own_repository(self, branches, private)
     }
 
     /// The slot's worktree as it is, if it is at `head` with no tracked file changed.
@@ -236,7 +271,7 @@ impl Repo {
         files::remove_dir(&worktree.path)?;
         let _lock = self.lock_git()?;
         files::remove_dir(&worktree.git_dir)?;
-        let add = checkout::isolated(self.git()).with(Command::in_own_group).args([
+        let add = worktree.isolated(self.git()).with(Command::in_own_group).args([
             "worktree",
             "add",
             "--quiet",
@@ -244,6 +279,11 @@ impl Repo {
             "--no-checkout",
         ]);
         add.arg(&worktree.path).arg(head).run()?;
+        if worktree.label.own_repository {
+            let moved = checkout::moved_link(&worktree.path);
+            files::create_parent(&moved)?;
+            fs::rename(worktree.path.join(".git"), &moved).at("write", &moved)?;
+        }
         worktree.write_label()
     }
 }

@@ -5,7 +5,7 @@ use git_gate_core::formats::{Disposition, ReviewResult, Severity, schema};
 use git_gate_core::policy::{Format, Reviewer};
 use git_gate_repo::process::Command;
 
-use crate::program::{Inputs, Program, Ran, Streams};
+use crate::program::{self, Inputs, Program, Ran, Streams};
 use crate::sarif::Linter;
 use crate::tally::{Hit, Tally};
 use crate::trust::BaseSettings;
@@ -23,6 +23,7 @@ pub(crate) fn review(
         let program = Program {
             name: format!("`{}`", describe(reviewer)),
             command: Command::shell(script),
+            sandbox: program::sandbox(reviewer, job)?,
             timeout: reviewer.timeout,
             streams: if *format == Format::Exit { Streams::Together } else { Streams::Apart },
             job,
@@ -39,8 +40,7 @@ pub(crate) fn review(
     drop(settings);
     let mut result = match format {
         Format::Result => {
-            let output = ran.output().map_err(Failure::answered)?;
-            let answer = String::from_utf8_lossy(&output);
+            let answer = String::from_utf8_lossy(&ran.output);
             reply::verdict(&answer, ran.check_script(), job.gate, |why| ran.blame(why))
         }
         Format::Exit => exit(&ran, reviewer, job).map_err(Failure::answered),
@@ -55,7 +55,9 @@ pub(crate) fn review(
 
 fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {
     let mut tally = Tally::new(job.gate);
-    if ran.exit_code()? != 0 {
+    if let Some(denied) = &ran.denied {
+        return Err(denied.clone());
+    } else if ran.exit_code()? != 0 {
         let title = format!("`{}` {}", describe(reviewer), ran.ending);
         let tail = ran.last_lines(40);
         tally.add(Hit {

@@ -1,14 +1,13 @@
 //! Has the implementer repair a change, or plan its redesign.
 
-use git_gate_core::formats::{self, RepairReport, schema};
+use git_gate_core::formats::{RepairReport, schema};
 use git_gate_core::policy::{Preset, Reviewer, Route};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use serde_json::Value;
 
 use crate::preset::{self, Rights, Session};
-use crate::program::{Inputs, Program, Ran, Streams};
+use crate::program::{self, Inputs, Program, Ran, Streams};
 use crate::prompt::{self, Delivery};
 use crate::{Job, describe, redact, reply};
 
@@ -75,10 +74,11 @@ fn by_command(
         Task::Repair => ("GIT_GATE_REPORT", "report.json", Streams::Together),
         Task::Plan => ("GIT_GATE_PLAN", "plan.md", Streams::Apart),
     };
-    let file = job.scratch.join(file);
+    let file = program::answer_file(job, file);
     let program = Program {
         name: format!("the implementer `{}`", describe(implementer)),
         command: Command::shell(script).env(variable, &file),
+        sandbox: program::sandbox(implementer, job)?,
         timeout: implementer.timeout,
         streams,
         job,
@@ -88,16 +88,13 @@ fn by_command(
         diff: job.diff.patch(),
         schema: task.schema().as_ref(),
     })?;
+    let written = program::take_answer(&file);
     ran.check_script()?;
-    let written = match task {
-        _ if file.exists() => files::read_limited(&file, formats::LIMIT)?,
-        Task::Plan => ran.output()?,
-        Task::Repair => vec![],
-    };
-    Ok((ran, String::from_utf8_lossy(&written).into_owned()))
+    let written = written?.unwrap_or_else(|| String::from_utf8_lossy(&ran.output).into_owned());
+    Ok((ran, written))
 }
 
-/// An agent's sandbox keeps it from writing outside the worktree, so it answers in its last message.
+/// An agent answers in its last message.
 fn by_preset(
     implementer: &Reviewer,
     agent: &Preset,

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use self::hidden::Hidden;
 use self::transcript::Transcript;
-use crate::program::{Activity, Inputs, Program, Ran, Streams};
+use crate::program::{self, Activity, Inputs, Program, Ran, Streams};
 use crate::{Failure, Job, describe, prompt, reply, usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub(crate) enum Rights {
 struct Call<'a> {
     job: Job<'a>,
     rights: Rights,
+    /// Whether it runs in the gate's sandbox.
+    is_confined: bool,
     prompt: &'a str,
     /// The shape of the answer; `None` for prose.
     schema: Option<&'a Value>,
@@ -102,16 +104,22 @@ pub(crate) fn run(
             "split the change, or list generated files under `summarize_paths` in the policy",
         ));
     }
-    let command = (agent.command)(Call { job, rights, prompt: &prompt, schema: inputs.schema })?
-        .args(preset.model.iter().flat_map(|model| ["--model", model]))
-        .args(&preset.args)
-        .args(agent.last_args);
+    // Codex reviews by running commands. A stranger's text may choose them, so for a fork it keeps
+    // its own sandbox, which has no network and cannot start inside ours.
+    let keeps_its_own =
+        preset.vendor == Vendor::Codex && rights == Rights::Read && job.repository.is_from_a_fork();
+    let sandbox = if keeps_its_own { None } else { program::sandbox(reviewer, job)? };
+    let is_confined = sandbox.is_some();
+    let command =
+        (agent.command)(Call { job, rights, is_confined, prompt: &prompt, schema: inputs.schema })?
+            .args(preset.model.iter().flat_map(|model| ["--model", model]))
+            .args(&preset.args)
+            .args(agent.last_args);
     let streams = Streams::Events { activity: agent.activity, stdin: agent.prompt_on_stdin };
-    let ran = Program { name, command, timeout: reviewer.timeout, streams, job }
+    let ran = Program { name, command, sandbox, timeout: reviewer.timeout, streams, job }
         .run(&Inputs { prompt: &prompt, ..*inputs })?;
 
-    let transcript = ran.events().and_then(|events| (agent.transcript)(&events, job));
-    Ok(match transcript {
+    Ok(match (agent.transcript)(&ran.events(), job) {
         Ok(transcript) => {
             usage::save(job.scratch, &transcript.usage);
             let ended = transcript.check(&ran, agent.login);

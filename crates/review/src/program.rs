@@ -6,9 +6,12 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::files;
-use git_gate_repo::process::{Command, Ending, Supervision};
+use git_gate_core::policy::Reviewer;
+use git_gate_core::sandbox::Role;
+use git_gate_core::{Code, Refusal, Result, formats, text};
+use git_gate_repo::process::{Command, Ending, Sandbox, Supervised, Supervision};
+use git_gate_repo::worktree::writable_folders;
+use git_gate_repo::{files, mask};
 use serde_json::Value;
 
 pub(crate) use self::watch::Activity;
@@ -39,6 +42,7 @@ pub(crate) struct Program<'a> {
     /// Names it in an error.
     pub name: String,
     pub command: Command,
+    pub sandbox: Option<Sandbox>,
     pub timeout: Duration,
     pub streams: Streams,
     pub job: Job<'a>,
@@ -50,6 +54,35 @@ pub(crate) struct Ran {
     pub ending: Ending,
     stdout: PathBuf,
     stderr: Option<PathBuf>,
+    /// Standard output, unless it is only a log.
+    pub output: Vec<u8>,
+    /// Set if it failed on a path that the sandbox denies.
+    pub denied: Option<Refusal>,
+}
+
+/// Where a program may write its answer. The rest of the job's folder is the gate's.
+pub(crate) fn answer_file(job: Job<'_>, name: &str) -> PathBuf {
+    job.scratch.join("answer").join(name)
+}
+
+/// `None` if no such file was written. What stays on disk has its secrets masked.
+pub(crate) fn take_answer(file: &Path) -> Result<Option<String>> {
+    if !file.is_file() || file.is_symlink() {
+        return Ok(None);
+    }
+    let answer = String::from_utf8_lossy(&files::read_limited(file, formats::LIMIT)?).into_owned();
+    files::replace(file, mask::text(&answer), 0o666).map(|()| Some(answer))
+}
+
+pub(crate) fn sandbox(entry: &Reviewer, job: Job<'_>) -> Result<Option<Sandbox>> {
+    let role = if entry.route.is_tool() { Role::Step } else { Role::Agent };
+    let answers = answer_file(job, "");
+    files::create_dir(&answers)?;
+    job.repository.sandbox(
+        role,
+        entry.sandbox,
+        &[writable_folders(job.worktree), vec![answers]].concat(),
+    )
 }
 
 pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
@@ -58,17 +91,17 @@ pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
 
 impl Program<'_> {
     pub fn run(self, inputs: &Inputs<'_>) -> Result<Ran> {
-        let Self { name, command, timeout, streams, job } = self;
+        let Self { name, command, sandbox, timeout, streams, job } = self;
         let prompt = job.scratch.join("prompt.md");
         files::write(&prompt, inputs.prompt)?;
-        let mut command = environment(job, command).dir(job.worktree);
+        let mut command = environment(job, command).dir(job.worktree).in_sandbox(sandbox);
         if !matches!(streams, Streams::Events { stdin: false, .. }) {
             command = command.stdin_file(&prompt);
         }
         let schema = inputs.schema.map(Value::to_string).unwrap_or_default();
         for (variable, path, contents) in [
             ("GIT_GATE_DIFF", job.scratch.join("change.diff"), inputs.diff),
-            ("GIT_GATE_BRIEF", job.scratch.join("brief.md"), job.brief.as_bytes()),
+            ("GIT_GATE_BRIEF", job.scratch.join("brief.md"), mask::text(job.brief).as_bytes()),
             ("GIT_GATE_SCHEMA", schema_file(job), schema.as_bytes()),
         ] {
             files::write(&path, contents)?;
@@ -84,26 +117,23 @@ impl Program<'_> {
             output_limit: OUTPUT_LIMIT,
             cancel: None,
         };
-        let ending = match streams {
+        let Supervised { ending, answer: output } = match streams {
             Streams::Apart | Streams::Together => command.supervise(limits),
             Streams::Events { activity, .. } => watch::during(job, &stdout, activity, |stop| {
                 command.supervise(Supervision { cancel: Some(stop), ..limits })
             }),
         }?;
-        Ok(Ran { name, ending, stdout, stderr })
+        let errors = stderr.as_ref().unwrap_or(&stdout);
+        let denied = command.check_not_denied(&name, ending, errors).err();
+        Ok(Ran { name, ending, stdout, stderr, output, denied })
     }
 }
 
 impl Ran {
-    pub fn output(&self) -> Result<Vec<u8>> {
-        files::read_limited(&self.stdout, OUTPUT_LIMIT)
-    }
-
     /// The lines of its output that are JSON. Notices may stand between them.
-    pub fn events(&self) -> Result<Vec<Value>> {
-        let output = self.output()?;
-        let lines = output.split(|byte| *byte == b'\n');
-        Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    pub fn events(&self) -> Vec<Value> {
+        let lines = self.output.split(|byte| *byte == b'\n');
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }
 
     /// The exit code of a program that ran and ended by itself.
@@ -121,6 +151,9 @@ impl Ran {
     }
 
     pub fn failure_saying(&self, said: &str) -> Refusal {
+        if let Some(denied) = &self.denied {
+            return denied.clone();
+        }
         let (code, fix) = match self.ending {
             Ending::TimedOut(_) => {
                 (Code::ReviewerTimedOut, "raise its `timeout` in the policy, or ")

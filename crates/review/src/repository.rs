@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Hint;
+use git_gate_core::policy::Sandboxed;
+use git_gate_core::sandbox::Role;
+use git_gate_repo::process::Sandbox;
 use git_gate_repo::worktree::Variables;
 
 use crate::Secret;
@@ -21,6 +24,15 @@ pub trait Repository: Sync {
     /// What a program needs in its environment, in one of the gate's worktrees.
     fn variables(&self, _worktree: &Path) -> Variables {
         Variables::default()
+    }
+
+    /// For a program that works in the `own` folders. `None` if it runs unconfined.
+    fn sandbox(&self, _: Role, _: Sandboxed, _own: &[PathBuf]) -> Result<Option<Sandbox>> {
+        Ok(None)
+    }
+
+    fn is_from_a_fork(&self) -> bool {
+        false
     }
 
     /// Where linters' findings on merge bases are cached.

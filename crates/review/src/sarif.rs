@@ -125,7 +125,7 @@ impl Linter<'_> {
 fn read_log(ran: &Ran) -> Result<Log> {
     // Most linters exit with 1 or so when they find something. Above 128, a shell reports a crash.
     let code = ran.exit_code()?;
-    match Log::parse(&ran.output()?) {
+    match Log::parse(&ran.output) {
         Ok(log) if code == 0 || (code < 128 && (log.has_results() || log.has_errors())) => Ok(log),
         Ok(_) if code < 128 => Err(ran.failure_saying("its SARIF has no result to explain that")),
         Err(why) if code == 0 || ran.last_lines(1).ends_with('}') => Err(ran.blame(why)),

@@ -1,39 +1,12 @@
-//! What credentials look like: for `diff-check` to block, and to keep out of ledgers and errors.
+//! Keeps credentials out of ledgers and errors, even those that the base holds.
 
 use std::sync::LazyLock;
 
+pub(crate) use git_gate_repo::mask::{KEY_HEADER, TOKENS};
 use git_gate_repo::{environment, mask};
 use regex::Regex;
 
 pub(crate) const HIDDEN: &str = mask::MASK;
-
-pub(crate) const KEY_HEADER: &str = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
-
-/// Each format's name in a key, what it is called, and its pattern. Only formats with a fixed
-/// prefix: a guess from entropy would block hashes and fixtures.
-pub(crate) const TOKENS: [(&str, &str, &str); 13] = [
-    ("aws-key", "An AWS access key", r"(?:AKIA|ASIA)[A-Z0-9]{16}(?-u:\b)"),
-    ("github-token", "A GitHub token", "gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{60,}"),
-    ("gitlab-token", "A GitLab token", "gl(?:pat|rt|dt|ptt)-[A-Za-z0-9_-]{20,}"),
-    ("slack-token", "A Slack token", "xox[abeprs]-[0-9]+-[A-Za-z0-9-]{10,}"),
-    (
-        "slack-webhook",
-        "A Slack webhook",
-        r"hooks\.slack\.com/services/T[A-Z0-9]+/B[A-Z0-9]+/[A-Za-z0-9]{24,}",
-    ),
-    ("stripe-key", "A live Stripe key", "[sr]k_live_[A-Za-z0-9]{20,}"),
-    ("google-key", "A Google API key", "AIza[A-Za-z0-9_-]{35}"),
-    ("anthropic-key", "An Anthropic key", "sk-ant-[a-z]+[0-9]{2}-[A-Za-z0-9_-]{32,}"),
-    (
-        "openai-key",
-        "An OpenAI key",
-        "sk-(?:(?:proj|svcacct|admin)-[A-Za-z0-9_-]{40,}|[A-Za-z0-9]{48,})",
-    ),
-    ("npm-token", "An npm token", "npm_[A-Za-z0-9]{36,}"),
-    ("pypi-token", "A PyPI token", "pypi-AgEIcHlwaS5vcmc[A-Za-z0-9_-]{50,}"),
-    ("hugging-face-token", "A Hugging Face token", "hf_[A-Za-z0-9]{34,}"),
-    ("sendgrid-key", "A SendGrid key", r"SG\.[A-Za-z0-9_-]{22}\.[A-Za-z0-9_-]{43}"),
-];
 
 /// Their values are hidden whatever they look like.
 const VARIABLES: [&str; 10] = [

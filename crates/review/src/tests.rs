@@ -124,6 +124,7 @@ impl Repository for Bench {
 
 fn by(route: Route) -> Reviewer {
     Reviewer {
+        sandbox: Default::default(),
         route,
         timeout: Duration::from_secs(120),
         max_diff_bytes: None,

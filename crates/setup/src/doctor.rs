@@ -1,5 +1,6 @@
 //! Checks the set-up, and names a fix for each fault. Changes nothing.
 
+mod sandbox;
 mod steps;
 
 use git_gate_core::id::GateName;
@@ -81,6 +82,7 @@ pub fn doctor(request: &Request<'_>, runs: bool) -> Vec<Diagnosis> {
             found.extend(
                 reviewers.chain(implementer).map(|(name, chain)| reviewer(&project, name, chain)),
             );
+            found.push(sandbox::diagnose(&project));
             found.extend(steps::diagnose(&project));
             found.extend(runs.then(|| steps::run(&project, request.console)).into_iter().flatten());
         }

@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{Digest, TreeId};
-use crate::is_unset;
+use crate::{is_unset, text};
+
+/// How many rewritten files a failure names.
+const MOST_FILES: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verification {
@@ -35,23 +38,43 @@ impl Verification {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum StepFailure {
-    Exited { code: i32 },
-    Killed { signal: i32 },
-    TimedOut { limit_ms: u64 },
-    TooMuchOutput { limit_bytes: u64 },
+    Exited {
+        code: i32,
+    },
+    Killed {
+        signal: i32,
+    },
+    TimedOut {
+        limit_ms: u64,
+    },
+    TooMuchOutput {
+        limit_bytes: u64,
+    },
+    /// It passed, but only after it had changed these tracked files.
+    Rewrote {
+        files: Vec<String>,
+    },
 }
 
 impl StepFailure {
+    /// For a step that passed. What it rewrites on the base too is not the change's doing.
+    pub fn of_rewrites(rewritten: &[String], on_base: &[String]) -> Option<Self> {
+        let own = rewritten.iter().filter(|file| !on_base.contains(file));
+        let files: Vec<_> = own.take(MOST_FILES).cloned().collect();
+        (!files.is_empty()).then_some(Self::Rewrote { files })
+    }
+
     /// What to do about it, where that is more than to fix the code.
-    pub fn advice(self) -> Option<&'static str> {
+    pub fn advice(&self) -> Option<&'static str> {
         match self {
             Self::Exited { .. } => None,
             Self::Killed { .. } => Some("read its log, and check that it had enough memory"),
             Self::TimedOut { .. } => Some("fix what hangs, or raise its `timeout` in the policy"),
             Self::TooMuchOutput { .. } => Some("make it print less"),
+            Self::Rewrote { .. } => Some("run it yourself, and commit what it writes"),
         }
     }
 }
@@ -62,6 +85,7 @@ impl fmt::Display for StepFailure {
             Self::Exited { code: 126 } => f.write_str("exit 126, a file is not executable"),
             Self::Exited { code: 127 } => f.write_str("exit 127, a command was not found"),
             Self::Exited { code } => write!(f, "exit {code}"),
+            Self::Rewrote { ref files } => write!(f, "rewrote {}", text::line(&text::list(files))),
             Self::Killed { signal } => write!(f, "killed by signal {signal}"),
             Self::TimedOut { limit_ms } => {
                 let limit = humantime::format_duration(Duration::from_millis(limit_ms));

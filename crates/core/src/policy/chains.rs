@@ -141,11 +141,13 @@ pub(super) fn implementer(entry: Entry) -> Checked<Reviewer> {
 fn reviewer(at: &str, entry: Entry, timeout: Duration) -> Checked<Reviewer> {
     let key = |key: &str| format!("{at}.{key}");
     let sarif = entry.format == Some(written::Format::Sarif);
+    let is_program = entry.run.is_some() || entry.preset.is_some();
     for (name, stray, owner) in [
         ("format", entry.format.is_some() && entry.run.is_none(), "run"),
         ("block_on", entry.block_on.is_some() && !sarif, "format: sarif"),
         ("model", entry.model.is_some() && entry.preset.is_none(), "preset"),
         ("args", entry.args.is_some() && entry.preset.is_none(), "preset"),
+        ("sandbox", entry.sandbox.is_some() && !is_program, "run` or `preset"),
     ] {
         if stray {
             return Err(Fault::new(&key(name), format!("it goes only with `{owner}`")));
@@ -173,6 +175,7 @@ fn reviewer(at: &str, entry: Entry, timeout: Duration) -> Checked<Reviewer> {
     };
     Ok(Reviewer {
         route,
+        sandbox: entry.sandbox.into(),
         timeout: fault::duration(&key("timeout"), entry.timeout, timeout)?,
         max_diff_bytes: fault::positive(&key("max_diff_bytes"), entry.max_diff_bytes)?,
         result_version: (entry.result_version.map(|it| it.to_string().parse()).transpose())
@@ -213,7 +216,13 @@ fn api(at: &str, written: written::Api) -> Checked<Api> {
 }
 
 fn plain(route: Route) -> Reviewer {
-    Reviewer { route, timeout: REVIEW_TIME, max_diff_bytes: None, result_version: None }
+    Reviewer {
+        route,
+        timeout: REVIEW_TIME,
+        max_diff_bytes: None,
+        result_version: None,
+        sandbox: super::Sandboxed::Yes,
+    }
 }
 
 /// Each gate's overrides, with the path that they stand at.
@@ -261,10 +270,9 @@ fn inherit(role: Llm, mut all: Llm) -> Llm {
 fn llm_chain(at: &str, llm: Llm) -> Checked<Vec<Reviewer>> {
     let Llm { provider, model, base_url, api_key_env, max_tokens, .. } = llm;
     let desktop = Reviewer {
-        route: Route::Desktop,
-        result_version: None,
         timeout: fault::duration(&format!("{at}.timeout"), llm.timeout, REVIEW_TIME)?,
         max_diff_bytes: fault::positive(&format!("{at}.max_diff_bytes"), llm.max_diff_bytes)?,
+        ..plain(Route::Desktop)
     };
     if llm.execution != Some(Execution::Api) {
         return Ok(vec![desktop]);

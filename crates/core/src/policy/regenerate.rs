@@ -24,9 +24,14 @@ pub(super) struct Written {
     paths: Option<Vec<String>>,
     run: Option<String>,
     timeout: Option<String>,
+    /// With `false`, it runs outside the sandbox.
+    sandbox: Option<bool>,
 }
 
-pub(super) fn read(at: &str, Written { paths, run, timeout }: Written) -> Checked<Regenerate> {
+pub(super) fn read(
+    at: &str,
+    Written { paths, run, timeout, sandbox }: Written,
+) -> Checked<Regenerate> {
     let paths = PathSet::read(&format!("{at}.paths"), paths)?;
     if paths.is_empty() {
         return Err(Fault::new(at, "it needs `paths`, such as [uv.lock]"));
@@ -36,6 +41,7 @@ pub(super) fn read(at: &str, Written { paths, run, timeout }: Written) -> Checke
         run: fault::command(&format!("{at}.run"), fault::needed(at, "run", run)?)?,
         timeout: fault::duration(&format!("{at}.timeout"), timeout, TIMEOUT)?,
         retries: 0,
+        sandbox: sandbox.into(),
     };
     Ok(Regenerate { paths, command })
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Policy;
 use super::fault::{self, Checked, Fault, each};
+use super::{Policy, Sandboxed};
 use crate::id::Digest;
 
 const TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -18,6 +18,8 @@ pub struct Reproduce {
     pub timeout: Duration,
     /// The variables that a test gets besides the built-in list.
     pub env: Vec<String>,
+    #[serde(skip_serializing_if = "crate::is_unset")]
+    pub sandbox: Sandboxed,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -28,6 +30,8 @@ pub(super) struct WrittenReproduce {
     timeout: Option<String>,
     /// The names of more variables to pass on to the test.
     env: Option<Vec<String>>,
+    /// With `false`, it runs outside the sandbox.
+    sandbox: Option<bool>,
 }
 
 impl WrittenReproduce {
@@ -43,6 +47,7 @@ impl WrittenReproduce {
             run: fault::command("reproduce.run", fault::needed("reproduce", "run", self.run)?)?,
             timeout: fault::duration("reproduce.timeout", self.timeout, TIMEOUT)?,
             env: each("reproduce.env", self.env, variable)?,
+            sandbox: self.sandbox.into(),
         })
     }
 }

@@ -139,6 +139,7 @@ fn named_command(at: &str, step: Step) -> Checked<NamedCommand> {
     }
     Ok(NamedCommand {
         retries,
+        sandbox: step.sandbox.into(),
         name,
         run: fault::command(&format!("{at}.run"), fault::needed(at, "run", step.run)?)?,
         timeout: fault::duration(&format!("{at}.timeout"), step.timeout, HOUR)?,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Sandboxed;
 use crate::formats::ResultVersion;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -15,6 +16,8 @@ pub struct Reviewer {
     pub max_diff_bytes: Option<u64>,
     #[serde(skip_serializing_if = "crate::is_unset")]
     pub result_version: Option<ResultVersion>,
+    #[serde(skip_serializing_if = "crate::is_unset")]
+    pub sandbox: Sandboxed,
 }
 
 impl Reviewer {

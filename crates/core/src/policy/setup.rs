@@ -1,6 +1,7 @@
 //! The steps that prepare a worktree.
 
 use std::fmt;
+use std::path::Path;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -8,10 +9,15 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::PathSet;
 use super::fault::{self, Checked, Fault};
+use super::{PathSet, Sandboxed};
 
 const TIMEOUT: Duration = Duration::from_secs(60 * 60);
+
+const NODE_FILES: [&str; 5] =
+    ["package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"];
+const INSTALL_SCRIPTS: [&str; 7] =
+    ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
 
 #[derive(Clone, Debug)]
 pub struct SetupStep {
@@ -20,6 +26,35 @@ pub struct SetupStep {
     pub timeout: Duration,
     /// The files that decide what it makes. If there are none, it runs for every commit.
     pub inputs: PathSet,
+    pub sandbox: Sandboxed,
+}
+
+impl SetupStep {
+    /// Whether it installs Node packages and thereby runs a script of the project. Such a script
+    /// may read any file, so `inputs` cannot say when the step must run again.
+    pub fn runs_install_scripts(&self, paths: &[String], read: impl Fn(&str) -> Vec<u8>) -> bool {
+        let files = || paths.iter().map(|path| (path, Path::new(path)));
+        let is_named = |file: &Path, names: &[&str]| names.iter().any(|it| file.ends_with(it));
+        let manifests =
+            files().filter(|it| is_named(it.1, &NODE_FILES) && self.inputs.matches(it.0));
+        let folders: Vec<_> = manifests.filter_map(|(_, file)| file.parent()).collect();
+        let mut own = files().filter(|it| folders.iter().any(|folder| it.1.starts_with(folder)));
+        !self.run.contains("--ignore-scripts")
+            && own.any(|(path, file)| {
+                // With these, a package manager or a dependency generates code unasked.
+                is_named(file, &["binding.gyp", "schema.prisma"])
+                    || (file.ends_with("package.json") && has_install_script(&read(path)))
+            })
+    }
+}
+
+fn has_install_script(manifest: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(manifest);
+    let manifest: serde_json::Value =
+        serde_json::from_str(crate::text::without_bom(&text)).unwrap_or_default();
+    let mut scripts = INSTALL_SCRIPTS.iter().filter_map(|name| manifest["scripts"][name].as_str());
+    // Husky only installs git hooks.
+    scripts.any(|script| !matches!(script, "husky" | "husky install"))
 }
 
 /// A step with no inputs is its command alone, as in the digests of earlier versions.
@@ -48,6 +83,8 @@ pub(super) struct Step {
     timeout: Option<String>,
     /// With `keep`, the step runs again only when one of these files changes.
     inputs: Option<Vec<String>>,
+    /// With `false`, it runs outside the sandbox.
+    sandbox: Option<bool>,
 }
 
 pub(super) fn read(at: &str, entry: Entry) -> Checked<SetupStep> {
@@ -61,6 +98,7 @@ pub(super) fn read(at: &str, entry: Entry) -> Checked<SetupStep> {
         run: fault::command(&run_at, step.run.ok_or_else(|| Fault::new(at, why))?)?,
         timeout: fault::duration(&format!("{at}.timeout"), step.timeout, TIMEOUT)?,
         inputs: PathSet::read(&format!("{at}.inputs"), step.inputs)?,
+        sandbox: step.sandbox.into(),
     })
 }
 

@@ -81,7 +81,7 @@ pub(crate) struct File {
     /// Commands that must pass before a merge.
     pub(super) verification: List<Step>,
     pub(super) verify_on: Option<VerifyOn>,
-    /// How to run a test that a reviewer wrote to prove a finding. It runs with your access.
+    /// How to run a test that a reviewer wrote to prove a finding.
     pub(super) reproduce: Option<super::reproduce::WrittenReproduce>,
     /// The CI checks that must pass. Empty: all that are reported.
     pub(super) ci_checks_integration: List,
@@ -134,6 +134,8 @@ pub(super) struct Entry {
     /// The version of the review result that it is asked for.
     #[schemars(range(min = 1, max = 2))]
     pub result_version: Option<u32>,
+    /// With `false`, it runs outside the sandbox.
+    pub sandbox: Option<bool>,
     pub timeout: Option<String>,
     pub max_diff_bytes: Option<u64>,
 }
@@ -193,6 +195,8 @@ pub(super) struct Step {
     pub when: Option<When>,
     /// For a verification: how many more times it is run after a failure. The default is 0.
     pub retries: Option<u32>,
+    /// With `false`, it runs outside the sandbox.
+    pub sandbox: Option<bool>,
 }
 
 /// Either `name`, or a `template` such as `release/{version}`.

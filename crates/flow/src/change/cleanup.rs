@@ -125,21 +125,17 @@ fn save_edits(
     kept_folders: &[String],
     console: &dyn Console,
 ) -> Result<()> {
-    if worktree.label.slot != Slot::Implementer || !worktree.path.join(".git").exists() {
+    if worktree.label.slot != Slot::Implementer || !worktree.path.exists() {
         return Ok(());
     }
-    let (head, tree) = (worktree.head()?, worktree.stage_all(kept_folders)?);
+    let left = worktree.take_work(repo, kept_folders)?;
     let own = format!("{KEEP}/{}", worktree.label.ledger);
     let known =
         repo.git().args(["for-each-ref", "--format=%(tree)", &own, "refs/gate/repairs"]).text()?;
-    if known.lines().any(|it| it == tree.as_str()) {
+    if known.lines().any(|it| it == left.tree.as_str()) {
         return Ok(());
     }
-    let tip = if repo.tree_of(&head)? == tree {
-        head
-    } else {
-        repo.commit_tree(&tree, &[&head], "Keep the edits of an interrupted repair")?
-    };
+    let tip = left.commit_to_keep(repo)?;
     let name = repair_ref(&tip);
     repo.set_ref(&name, &tip)?;
     console.note(&format!("the edits of an interrupted implementer are kept as {name}"));

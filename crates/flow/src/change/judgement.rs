@@ -181,7 +181,7 @@ impl Change<'_> {
             (run.is_some() || matches!(obstacle, Obstacle::VerificationFailed(_))).then(|| {
                 TestFailure {
                     name: name.clone(),
-                    how: run.and_then(|run| run.failure),
+                    how: run.and_then(|run| run.failure.clone()),
                     seen: Seen::Earlier,
                     base_fails: false,
                     only_with: None,

@@ -83,6 +83,7 @@ fn remove_leftovers(request: &Request<'_>) -> Result<Removed> {
     if open.is_empty() {
         files::remove_dir(&baselines_dir(&repo))?;
         files::remove_dir(&crate::change::regenerated::folder(&repo))?;
+        files::remove_dir(&repo.submodules_dir()?)?;
     }
     if store.exists() {
         store.reindex()?;

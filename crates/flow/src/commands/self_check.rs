@@ -23,7 +23,10 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
         )?;
     }
     // In the worktree's own git dir, so that two worktrees can check at once.
-    let logs = project.repo.git_dir().join("gate-self-check");
+    let logs = match environment::os_variable("GIT_GATE_SANDBOX") {
+        Some(_) => std::env::temp_dir().join("gate-self-check"),
+        None => project.repo.git_dir().join("gate-self-check"),
+    };
     files::remove_dir(&logs)?;
     let trusted = tempfile::tempdir().at("create", &std::env::temp_dir())?;
     export_trusted(&project, &trusted.path().join("trusted"))?;
@@ -34,6 +37,7 @@ pub fn self_check(request: &Request<'_>) -> Result<Vec<Verified>> {
     let check = |(index, command): (usize, &NamedCommand)| {
         let shell = Command::shell(&command.run).dir(project.repo.top()).env("GIT_GATE_RUN", &run);
         let shell = shell.env("GIT_GATE_TRUSTED", trusted.path().join("trusted"));
+        let shell = shell.env("CI", environment::variable("CI").unwrap_or("true".to_owned()));
         let ran = watched(request.console, command, || {
             Ran::run(command, &shell, &logs.join(index.to_string()))?
                 .check_machine(command, project.repo.top())

@@ -14,6 +14,7 @@ use git_gate_repo::{Repo, environment};
 use git_gate_review::is_test;
 
 use crate::change::cleanup::trusted_dir;
+use crate::jobs::reproduce::TRUST;
 use crate::jobs::reproduce::runner::{self, TestRunner};
 use crate::workspace::{Steps, export_trusted, steps, watched};
 use crate::{Console, Project};
@@ -74,7 +75,14 @@ pub fn on_base(project: &Project, console: &dyn Console) -> Result<Trial> {
         let shell = shell.env("GIT_GATE_CHANGE", base.as_str()).env("GIT_GATE_ROUND", "1");
         shell.env("GIT_GATE_HEAD", &tip).env("GIT_GATE_BASE", &tip)
     };
-    let steps = Steps { project, console, task: base.as_str(), logs: &logs, describe: &describe };
+    let steps = Steps {
+        project,
+        console,
+        task: base.as_str(),
+        logs: &logs,
+        base: &base,
+        describe: &describe,
+    };
     let label = Label::new(ChangeId::Branch(base.clone()), ledger.clone(), Slot::Verify);
     let reproduce = project.policy.reproduce.as_ref();
     let reproduce = || reproduce.map(|it| try_reproduce(&steps, &label, &tip, it));
@@ -128,6 +136,7 @@ fn try_reproduce(
     reproduce: &Reproduce,
 ) -> Result<Reproduced> {
     let repo = &steps.project.repo;
+    repo.require_sandbox(TRUST, reproduce.sandbox)?;
     let mut paths = repo.paths_in(tip, "", true)?;
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
     paths.retain(|path| {
@@ -141,7 +150,8 @@ fn try_reproduce(
     for path in paths.into_iter().take(CANDIDATES) {
         let worktree = steps.worktree(label.clone(), tip, &PrivateFiles::default())?;
         let content = repo.read_file(tip, &path)?.unwrap_or_default();
-        let shell = steps::variables(steps.project, &worktree)?.apply(runner::shell(reproduce));
+        let shell = runner::shell(repo, reproduce, &worktree)?;
+        let shell = steps::variables(steps.project, &worktree)?.apply(shell);
         let (shell, logs) = ((steps.describe)(shell), &steps.logs.join("reproduce"));
         files::create_dir(logs)?;
         let runner =
@@ -186,7 +196,7 @@ fn with_sources_broken(
         return Ok(None);
     }
     sources.iter().try_for_each(|file| fs::write(file, BROKEN).at("write", file))?;
-    repo.scratch_commit(&worktree.stage_all(&policy.keep)?, &[tip]).map(Some)
+    repo.scratch_commit(&worktree.take_work(repo, &policy.keep)?.tree, &[tip]).map(Some)
 }
 
 /// Makes and removes a folder in each place where a new worktree needs one.

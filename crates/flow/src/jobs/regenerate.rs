@@ -97,13 +97,13 @@ fn run(
 ) -> Result<Result<TreeId, String>> {
     let workspace = Workspace::of(change)?;
     let attempt = workspace.attempt(&command.name)?;
-    let worktree = workspace.worktree(Slot::Verify, commit)?;
+    let worktree = workspace.worktree_without_setup(Slot::Verify, commit, &attempt)?;
     let ran = watched(workspace.console, command, || {
         workspace.script(command, &worktree, &attempt, company)
     })?;
     match ran.failure() {
         Some(how) => Ok(Err(format!("failed ({how}); its output: cat {}", files::word(&ran.log)))),
-        None => worktree.stage_all(&change.project.policy.keep).map(Ok),
+        None => Ok(Ok(worktree.take_work(&change.project.repo, &change.project.policy.keep)?.tree)),
     }
 }
 

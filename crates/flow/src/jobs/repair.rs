@@ -3,6 +3,7 @@
 mod check;
 mod deliver;
 mod inspect;
+mod pre_commit;
 mod problem;
 mod saved;
 
@@ -22,8 +23,10 @@ use git_gate_review::{check_installed, check_trusted, describe, redact};
 use self::check::{changed_a_submodule, check, self_check};
 pub(crate) use self::deliver::push;
 use self::inspect::{Inspected, inspect};
+use self::pre_commit::pre_commit;
 pub(crate) use self::problem::{brief, lacks_logs, problem, start};
-use self::saved::{commit_the_rest, keep, keep_submodules, rescue};
+use self::saved::{keep, keep_submodules, rescue, take};
+use crate::Request;
 use crate::change::{Change, Writer, cleanup};
 use crate::jobs::{regenerate, review};
 use crate::workspace::{Attempt, Workspace};
@@ -52,6 +55,16 @@ pub(crate) enum Start {
     AfterMerge,
 }
 
+/// Refuses at the start of a run, and not hours later at its first repair.
+pub(crate) fn check_sandbox(request: &Request<'_>) -> Result<()> {
+    // A project that cannot be read is reported with its changes.
+    let Some(project) = request.goal.repair.then(|| request.project().ok()).flatten() else {
+        return Ok(());
+    };
+    let mut implementer = project.policy.implementer.iter();
+    implementer.try_for_each(|it| project.repo.require_sandbox("--repair", it.sandbox))
+}
+
 /// The implementer and its role, once it is known that it can run.
 pub(crate) fn implementer<'change>(
     change: &'change Change<'_>,
@@ -69,6 +82,7 @@ pub(crate) fn implementer<'change>(
     check_installed(implementer, change.project.repo.top())?;
     check_trusted(implementer, change.span.head_diff(&change.project.repo)?)?;
     change.trust("the implementer")?;
+    change.project.repo.require_sandbox("--repair", implementer.sandbox)?;
     Ok((implementer, TASK.parse()?))
 }
 
@@ -158,8 +172,8 @@ fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Att
     // It holds the tests as they were, whatever becomes of the branch.
     cleanup::keep(&project.repo, &ledger, &span.head)?;
     if start == Start::InMerge {
-        worktree
-            .start_merge(&span.base_to_merge(&project.repo, &span.base_tip)?, &span.base_tip)?;
+        let side = span.base_to_merge(&project.repo, &span.base_tip)?;
+        worktree.start_merge(&project.repo, &side, &span.base_tip)?;
     }
 
     let brief =
@@ -182,7 +196,12 @@ fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Att
             })?;
             Ok(Attempted::Accepted(tip))
         }
-        Err(outage) if outage.is_passing() || !has_begun => {
+        // No further attempt would get past the machine's own fault.
+        Err(outage)
+            if outage.is_passing()
+                || !has_begun
+                || matches!(outage.code, Code::SandboxDenied | Code::ProgramMissing) =>
+        {
             writer.write(&mut ledger, |draft| end(draft, Ending::Outage)).and(Err(outage))
         }
         Err(refusal) => {
@@ -214,7 +233,7 @@ impl Task {
         has_begun: &mut bool,
     ) -> Result<Inspected> {
         let implementer = change.project.policy.implementer.as_ref().expect("it has been checked");
-        let as_set_up = worktree.changes_in_submodules(&change.span.head)?;
+        let as_set_up = worktree.changes_in_submodules()?;
         let job = workspace.job(&self.role, attempt, &worktree.path, &self.brief)?;
         workspace
             .console
@@ -234,12 +253,12 @@ impl Task {
         workspace.console.finished(TASK, said, report.is_ok());
 
         let patch = keep_submodules(change, worktree, &as_set_up)?;
-        let tip = commit_the_rest(change, worktree, &self.message)?;
+        let tip = take(change, worktree, &self.from, &self.message)?;
         // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
         let has_edited = tip != self.from
             && (self.problem != Problem::Conflict || !is_unresolved(change, &tip)?);
         *has_begun |= has_edited || patch.is_some();
-        let kept = (tip != self.from && *has_begun).then(|| keep(change, &tip)).transpose()?;
+        let mut kept = (tip != self.from && *has_begun).then(|| keep(change, &tip)).transpose()?;
         // Its words may be the output of its own tests, and each such try is paid for.
         if let Err(fault) = &mut report
             && has_edited
@@ -251,7 +270,13 @@ impl Task {
         let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
         let inspected = report.and_then(|report| {
             check(change, &self.problem, (&self.from, &tip), report.as_ref())?;
-            workspace.check_nothing_private(&self.from, &tip)?;
+            let hooked = pre_commit(change, workspace, worktree, attempt, &tip, &self.message)?;
+            if hooked != tip {
+                let earlier = kept.replace(keep(change, &hooked)?);
+                change.project.repo.delete_refs(&Vec::from_iter(earlier))?;
+            }
+            let tip = hooked;
+            workspace.check_no_secret(&self.from, &tip)?;
             let inspected = inspect(change, &self.problem, &tip, report.as_ref())?;
             self_check(workspace, &tip, attempt).map(|()| inspected)
         });

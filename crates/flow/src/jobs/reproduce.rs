@@ -206,6 +206,7 @@ impl Tests<'_> {
         let Some(reproduce) = &workspace.project.policy.reproduce else {
             return Ok(Observed::not_run("the policy has no `reproduce`"));
         };
+        workspace.project.repo.require_sandbox(TRUST, reproduce.sandbox)?;
         let task = text::clip(&text::line(&test.path), 60);
         let observe = || {
             let path = match test.checked_path() {
@@ -224,8 +225,9 @@ impl Tests<'_> {
                 &attempt,
             )?;
             let job = workspace.job(&name, &attempt, &worktree.path, "")?;
-            let shell = git_gate_review::environment(job, runner::shell(reproduce));
-            let shell = shell.env_remove("GIT_GATE_GATE");
+            let shell =
+                git_gate_review::environment(job, runner::shell(repo, reproduce, &worktree)?);
+            let shell = shell.env_remove("GIT_GATE_GATE").env("GIT_GATE_HEAD", commit);
             let _others = workspace.beside_tests(company)?;
             let observed = TestRunner {
                 reproduce,

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use git_gate_core::Result;
 use git_gate_core::green::command_digest;
 use git_gate_core::id::{CommitId, Digest, TreeId};
-use git_gate_core::ledger::Verification;
+use git_gate_core::ledger::{StepFailure, Verification};
 use git_gate_core::policy::NamedCommand;
 
 use crate::change::Change;
@@ -24,11 +24,26 @@ fn all() -> MutexGuard<'static, BTreeMap<Key, (Verification, bool)>> {
 /// The machine may be the cause of a failure, so a pass from before it no longer speaks for the base.
 pub(crate) fn note(key: Key, run: Verification, is_confirmed: bool) {
     let mut all = all();
-    for (_, (earlier, counts)) in all.iter_mut().filter(|(it, _)| !run.passed && it.1 == key.1) {
+    let has_failed = !run.passed && !matches!(run.failure, Some(StepFailure::Rewrote { .. }));
+    for (_, (earlier, counts)) in all.iter_mut().filter(|(it, _)| has_failed && it.1 == key.1) {
         *counts &= !earlier.passed;
     }
     let counts = run.passed || is_confirmed;
     all.insert(key, (run, counts));
+}
+
+fn all_rewritten() -> MutexGuard<'static, BTreeMap<Key, Vec<String>>> {
+    static FILES: Mutex<BTreeMap<Key, Vec<String>>> = Mutex::new(BTreeMap::new());
+    FILES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn note_rewritten(key: Key, files: Vec<String>) {
+    all_rewritten().insert(key, files);
+}
+
+/// The tracked files that its last run changed.
+pub(crate) fn rewritten(key: &Key) -> Option<Vec<String>> {
+    all_rewritten().get(key).cloned()
 }
 
 pub(crate) fn last(key: &Key) -> Option<Verification> {

@@ -68,7 +68,7 @@ fn send(request: &Request<'_>, repo: &Repo, command: &str, change: &Listed) -> R
         cancel: None,
     };
     let shell = Command::shell(command).env("GIT_GATE_RUN", "notify");
-    let ending = shell.dir(repo.top()).stdin_file(&input).supervise(limits)?;
+    let ending = shell.dir(repo.top()).stdin_file(&input).supervise(limits)?.ending;
     if !ending.succeeded() {
         request
             .console

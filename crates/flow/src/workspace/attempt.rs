@@ -8,7 +8,7 @@ use git_gate_core::ledger::{Ledger, Usage};
 use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::lock::Lock;
-use git_gate_repo::{Repo, environment, files, mask};
+use git_gate_repo::{Repo, environment};
 use git_gate_review::{describe, reported_usage};
 
 use crate::change::cleanup::logs_dir;
@@ -54,15 +54,5 @@ impl Attempt {
     pub fn usage(&self, by: &Reviewer) -> Usage {
         let duration_ms = u64::try_from(self.started.elapsed().as_millis()).ok();
         Usage { by: Some(describe(by)), duration_ms, ..reported_usage(&self.dir) }
-    }
-}
-
-impl Drop for Attempt {
-    /// Not sooner, since a reviewer's answer is read from its log.
-    fn drop(&mut self) {
-        let logs = files::entries(&self.dir).into_iter().flatten();
-        for log in logs.filter(|file| file.extension().is_some_and(|it| it == "log")) {
-            let _ = mask::file(&log);
-        }
     }
 }

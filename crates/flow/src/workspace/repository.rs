@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::Hint;
+use git_gate_core::policy::Sandboxed;
+use git_gate_core::sandbox::Role;
+use git_gate_repo::process::Sandbox;
 use git_gate_repo::worktree::{Slot, Variables};
 use git_gate_review::{Repository, Secret};
 
@@ -29,6 +32,14 @@ impl Repository for Workspace<'_> {
 
     fn variables(&self, worktree: &Path) -> Variables {
         self.known_variables().get(worktree).cloned().unwrap_or_default()
+    }
+
+    fn sandbox(&self, role: Role, wanted: Sandboxed, own: &[PathBuf]) -> Result<Option<Sandbox>> {
+        self.project.repo.sandbox(role, wanted, own)
+    }
+
+    fn is_from_a_fork(&self) -> bool {
+        self.ledger.identity.fork
     }
 
     fn baselines_dir(&self) -> PathBuf {

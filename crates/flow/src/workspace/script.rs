@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use git_gate_core::Result;
 use git_gate_core::ledger::StepFailure;
 use git_gate_core::policy::NamedCommand;
+use git_gate_core::{Refusal, Result};
+use git_gate_repo::files;
 use git_gate_repo::process::{Command, Ending, Jobs, Supervision};
-use git_gate_repo::{files, mask};
 
+use super::programs::shown;
 use super::{missing_programs, not_installed};
 use crate::Console;
 
@@ -18,21 +19,30 @@ pub(crate) struct Ran {
     pub ending: Ending,
     pub log: PathBuf,
     pub duration_ms: u64,
+    /// Set if it failed on a path that the sandbox denies.
+    pub denied: Option<Refusal>,
+    /// Set if it passed, but that does not count.
+    pub rewrote: Option<StepFailure>,
 }
 
 impl Ran {
     pub fn run(command: &NamedCommand, shell: &Command, logs: &Path) -> Result<Self> {
         let (log, started) =
             (logs.join(format!("{}.log", file_name(&command.name))), Instant::now());
-        let ending = shell.supervise(Supervision {
-            stdout: &log,
-            stderr: None,
-            timeout: command.timeout,
-            output_limit: OUTPUT_LIMIT,
-            cancel: None,
-        })?;
-        mask::file(&log)?;
+        let ending = shell
+            .supervise(Supervision {
+                stdout: &log,
+                stderr: None,
+                timeout: command.timeout,
+                output_limit: OUTPUT_LIMIT,
+                cancel: None,
+            })?
+            .ending;
         Ok(Self {
+            denied: shell
+                .check_not_denied(&format!("`{}`", shown(&command.run)), ending, &log)
+                .err(),
+            rewrote: None,
             ending,
             log,
             duration_ms: u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX),
@@ -41,7 +51,7 @@ impl Ran {
 
     pub fn failure(&self) -> Option<StepFailure> {
         Some(match self.ending {
-            Ending::Exited(0) => return None,
+            Ending::Exited(0) => return self.rewrote.clone(),
             Ending::Exited(code) => StepFailure::Exited { code },
             Ending::Signalled(signal) => StepFailure::Killed { signal },
             Ending::Cancelled => StepFailure::Killed { signal: 15 },
@@ -52,8 +62,8 @@ impl Ran {
         })
     }
 
-    /// A failure over a full disk, or over a program that the step names and the machine lacks, says
-    /// nothing of the change. It is neither red nor green.
+    /// A failure over a full disk, a denied path, or a program that the step names and the machine
+    /// lacks, says nothing of the change. It is neither red nor green.
     pub fn check_machine(self, command: &NamedCommand, dir: &Path) -> Result<Self> {
         if !self.ending.succeeded() {
             self.log.parent().into_iter().chain([dir]).try_for_each(files::check_room)?;
@@ -61,7 +71,7 @@ impl Ran {
         let missing = self.ending.never_ran().then(|| missing_programs(&command.run, dir));
         match missing.unwrap_or_default().first() {
             Some(program) => Err(not_installed(&command.run, program)),
-            None => Ok(self),
+            None => self.denied.clone().map_or(Ok(self), Err),
         }
     }
 }
@@ -80,7 +90,7 @@ pub(crate) fn watched(
         Ok(Some(failure)) => format!("FAILED ({failure})"),
         Err(_) => "no result".to_owned(),
     };
-    console.finished(&command.name, &said, ran.as_ref().is_ok_and(|ran| ran.ending.succeeded()));
+    console.finished(&command.name, &said, ran.as_ref().is_ok_and(|ran| ran.failure().is_none()));
     ran
 }
 

@@ -1,7 +1,6 @@
 //! Runs a program that we do not trust to end, to stay quiet or to tidy up.
 
 use std::fmt;
-use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
@@ -12,12 +11,12 @@ use git_gate_core::Result;
 
 use super::Command;
 use super::group::{Group, in_new_session};
-use crate::files::{self, At};
+use super::log_file::LogFile;
 
 pub(super) const POLL: Duration = Duration::from_millis(25);
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
-/// Output goes to files: a grandchild can hold a pipe open for ever.
+/// Output goes to log files, with secrets masked.
 #[derive(Clone, Copy, Debug)]
 pub struct Supervision<'a> {
     pub stdout: &'a Path,
@@ -27,6 +26,12 @@ pub struct Supervision<'a> {
     /// The most bytes that either file may grow to.
     pub output_limit: u64,
     pub cancel: Option<&'a AtomicBool>,
+}
+
+pub struct Supervised {
+    pub ending: Ending,
+    /// Standard output with nothing masked. Empty if it shares a log with standard error.
+    pub answer: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,13 +74,14 @@ impl fmt::Display for Ending {
 
 impl Command {
     /// Runs with no terminal, in a process group of its own, all of which is gone when this returns.
-    pub fn supervise(&self, limits: Supervision<'_>) -> Result<Ending> {
-        let stdout = create(limits.stdout)?;
-        let stderr = limits.stderr.map_or_else(|| share(&stdout, limits.stdout), create)?;
-        let (to_stdout, to_stderr) =
-            (share(&stdout, limits.stdout)?, share(&stderr, limits.stdout)?);
-        let logs = [stdout, stderr];
-        let too_long = |log: &File| log.metadata().is_ok_and(|log| log.len() > limits.output_limit);
+    pub fn supervise(&self, limits: Supervision<'_>) -> Result<Supervised> {
+        let start = |path, is_an_answer| LogFile::start(path, limits.output_limit, is_an_answer);
+        let (stdout, to_stdout) = start(limits.stdout, limits.stderr.is_some())?;
+        let (stderr, to_stderr) = match limits.stderr {
+            Some(path) => start(path, false).map(|(log, pipe)| (Some(log), pipe))?,
+            None => (None, to_stdout.try_clone().map_err(|error| self.cannot_run(&error))?),
+        };
+        let is_flooded = || stderr.iter().chain([&stdout]).any(LogFile::is_flooded);
 
         let (mut group, child) = Group::start(|| {
             self.spawn(|child| in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr)))
@@ -83,7 +89,7 @@ impl Command {
         let started = Instant::now();
         let ending = loop {
             let finished = child.wait_timeout(POLL).map_err(|error| self.cannot_run(&error))?;
-            if logs.iter().any(too_long) {
+            if is_flooded() {
                 group.kill();
                 break Ending::Flooded(limits.output_limit);
             } else if let Some(output) = finished {
@@ -102,19 +108,10 @@ impl Command {
         drop(group);
         // It may have left the group.
         let _ = child.kill().and_then(|()| child.wait().map(drop));
-        for log in logs.iter().filter(|log| too_long(log)) {
-            let _ = log.set_len(limits.output_limit);
-        }
+        let answer = stdout.finish()?;
+        stderr.iter().try_for_each(|log| log.finish().map(drop))?;
+        let ending = if is_flooded() { Ending::Flooded(limits.output_limit) } else { ending };
         self.log(ending, started);
-        Ok(ending)
+        Ok(Supervised { ending, answer })
     }
-}
-
-fn create(log: &Path) -> Result<File> {
-    files::create_parent(log)?;
-    File::create(log).at("write", log)
-}
-
-fn share(file: &File, path: &Path) -> Result<File> {
-    file.try_clone().at("write", path)
 }

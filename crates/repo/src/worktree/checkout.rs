@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::Result;
-use git_gate_core::id::{CommitId, Digest, TreeId};
+use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::{Code, Refusal, Result};
 
 use super::{LABEL, Label, Slot, Spared, was_removed};
 use crate::git::Git;
@@ -20,36 +20,77 @@ pub struct Worktree {
     pub(super) settings: Vec<String>,
 }
 
-/// A complete checkout that runs none of the change's code and downloads nothing.
-pub(super) fn isolated(git: Git) -> Git {
+/// A complete checkout that runs none of the change's code. Files in Git LFS stay pointers unless
+/// `with_large_files`.
+pub(super) fn isolated(git: Git, with_large_files: bool) -> Git {
     let git = git.config([
         "core.hooksPath=/dev/null",
         "core.fsmonitor=false",
         "core.ignoreStat=false",
         "core.sparseCheckout=false",
+        "core.splitIndex=false",
         "submodule.recurse=false",
     ]);
-    // Without its filter, a file that `setup` pulled looks changed, and a new one is stored whole.
-    if environment::find_program("git-lfs", Path::new("")).is_some() {
-        return git.with(|git| git.env("GIT_LFS_SKIP_SMUDGE", "1"));
+    if !has_lfs() {
+        return git.config([
+            "filter.lfs.process=",
+            "filter.lfs.smudge=",
+            "filter.lfs.clean=",
+            "filter.lfs.required=false",
+        ]);
     }
-    git.config([
-        "filter.lfs.process=",
-        "filter.lfs.smudge=",
-        "filter.lfs.clean=",
-        "filter.lfs.required=false",
-    ])
+    // The user's own settings may leave pointers, or go on without a file that is missing.
+    let filter = ["filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true"];
+    let git = git.config(filter).config(["lfs.skipDownloadErrors=false"]);
+    git.with(|git| git.env("GIT_LFS_SKIP_SMUDGE", if with_large_files { "0" } else { "1" }))
+}
+
+fn has_lfs() -> bool {
+    environment::find_program("git-lfs", Path::new("")).is_some()
+}
+
+/// Lists the files that are neither tracked nor ignored.
+pub(super) fn unignored(git: Git) -> Git {
+    git.args(["ls-files", "-z", "--others", "--exclude-standard"])
+}
+
+/// The entries of `git status` for tracked files.
+pub(super) fn modified(git: Git) -> Result<Vec<String>> {
+    let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
+    let listed = git.args(status).args(["--untracked-files=no", "--ignore-submodules=dirty"]);
+    Ok(fields(&listed.bytes()?).filter(|entry| !entry.starts_with('#')).collect())
+}
+
+/// A folder beside a worktree, for what the gate keeps for it and no reset removes.
+pub(super) fn side_dir(worktree: &Path) -> PathBuf {
+    worktree.with_added_extension("files")
+}
+
+/// The file that git made as `.git`, where a repository of the worktree's own has taken its place.
+pub(super) fn moved_link(worktree: &Path) -> PathBuf {
+    side_dir(worktree).join("git-link")
+}
+
+/// The git dir that the gate uses for a worktree which has a repository of its own.
+pub(crate) fn gates_git_dir(worktree: &Path) -> Option<PathBuf> {
+    follow(&moved_link(worktree), worktree)
+}
+
+fn follow(link: &Path, worktree: &Path) -> Option<PathBuf> {
+    let link = fs::read_to_string(link).ok().filter(|_| worktree.is_dir())?;
+    worktree.join(link.strip_prefix("gitdir: ")?.trim_end_matches('\n')).canonicalize().ok()
 }
 
 impl Worktree {
     pub(super) fn new(repo: &Repo, path: PathBuf, git_dir: PathBuf, label: Label) -> Self {
-        let settings = if label.private { Vec::new() } else { repo.without_decryption() };
+        let mut settings = if label.private { Vec::new() } else { repo.without_decryption() };
+        let off = |hook| format!("hook.{hook}.enabled=false");
+        settings.extend(repo.configured_hooks().into_iter().map(off));
         Self { path, label, git_dir, settings }
     }
 
-    /// A folder beside it, for what the gate keeps for it and no reset removes.
     pub(super) fn side_dir(&self) -> PathBuf {
-        self.path.with_added_extension("files")
+        side_dir(&self.path)
     }
 
     pub(super) fn write_label(&self) -> Result<()> {
@@ -60,22 +101,25 @@ impl Worktree {
         files::At::at(fs::rename(draft, &path), "write", &path)
     }
 
-    /// Whether it exists, with private files or with none, as its label asks.
+    /// Whether it exists, with or without private files and a repository of its own, as its label asks.
     pub(super) fn is_as_labelled(&self) -> bool {
         let stored = Label::read(&self.git_dir);
-        self.is_linked() && stored.is_some_and(|it| it.private == self.label.private)
+        let kind = |label: &Label| (label.private, label.own_repository);
+        self.is_linked() && stored.as_ref().map(kind) == Some(kind(&self.label))
     }
 
     pub(super) fn git(&self) -> Git {
         let place = [Path::new("--git-dir"), &self.git_dir, Path::new("--work-tree"), &self.path];
-        let settings = self.settings.iter().map(String::as_str);
-        isolated(Git::at(&self.path).with(|git| git.args(place))).config(settings)
+        self.isolated(Git::at(&self.path).with(|git| git.args(place)))
+    }
+
+    pub(super) fn isolated(&self, git: Git) -> Git {
+        isolated(git.with(|git| self.variables().apply(git)), self.label.own_repository)
     }
 
     /// The git dir that the folder points to, if both exist.
     pub(super) fn linked_to(&self) -> Option<PathBuf> {
-        let link = fs::read_to_string(self.path.join(".git")).ok()?;
-        self.path.join(link.strip_prefix("gitdir: ")?.trim_end_matches('\n')).canonicalize().ok()
+        gates_git_dir(&self.path).or_else(|| follow(&self.path.join(".git"), &self.path))
     }
 
     pub(super) fn is_linked(&self) -> bool {
@@ -94,7 +138,10 @@ impl Worktree {
     }
 
     pub(super) fn reset(&self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
-        if !self.was_set_up(head, spared.setup) {
+        if self.label.own_repository {
+            self.remove_own_repository()?;
+        }
+        if !self.was_set_up(head, spared.for_steps.map(|it| it.setup)) {
             self.forget_setup()?;
         }
         let patterns = || spared.keep.iter().cloned().chain(self.made_by_setup(head));
@@ -119,7 +166,9 @@ impl Worktree {
             self.remove_tracked_files()?;
             checkout.run()?;
         }
-        self.empty_submodules(head)?;
+        if !self.label.own_repository {
+            self.empty_submodules()?;
+        }
         if !is_quick {
             let excluded = patterns().map(|it| format!("--exclude={it}"));
             self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
@@ -145,13 +194,37 @@ impl Worktree {
     /// Whether HEAD is still `head`, and no tracked file has changed.
     pub fn is_untouched(&self, head: &CommitId) -> Result<bool> {
         self.check_present()?;
-        if !self.is_linked() || self.head()? != *head {
+        let has_moved = self.own_commit("HEAD").is_some_and(|own| own != *head);
+        if !self.is_linked() || self.head()? != *head || has_moved {
             return Ok(false);
         }
         Ok(self
             .read_mark()
             .is_some_and(|mark| mark.head == *head && mark.all_older(vec![self.path.clone()]))
-            || self.modified()?.iter().all(|entry| self.as_checked_out(entry).is_some()))
+            || self.rewritten()?.is_empty())
+    }
+
+    /// The tracked files that have changed since the checkout.
+    pub fn rewritten(&self) -> Result<Vec<String>> {
+        if !self.is_linked() {
+            return Ok(vec![".".to_owned()]);
+        }
+        let mut entries = modified(self.git())?;
+        entries.retain(|entry| self.as_checked_out(entry).is_none());
+        Ok(entries.iter().filter_map(|entry| Some(entry.splitn(9, ' ').last()?.into())).collect())
+    }
+
+    /// A test could pass on pointers, so they are refused unless the user has excluded them.
+    pub(super) fn check_large_files(&self, repo: &Repo) -> Result<()> {
+        let list = self.git().args(["ls-files", "-z", "--", ":(attr:filter=lfs)"]);
+        if has_lfs() || repo.config("lfs.fetchexclude").is_some() || list.bytes()?.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal::new(
+            Code::ProgramMissing,
+            "the tree has files in Git LFS, and git-lfs is not installed, or not on PATH",
+            "install git-lfs, or if no step reads those files: git config lfs.fetchexclude '*'",
+        ))
     }
 
     /// Whether it was lent, and now holds something that removing it would lose.
@@ -177,46 +250,9 @@ impl Worktree {
             || !self.git().args(unsaved).text()?.is_empty())
     }
 
-    /// Stages all that is not ignored, kept or made by `setup`, and gives its tree.
-    pub fn stage_all(&self, keep: &[String]) -> Result<TreeId> {
-        // Only at the top: `target` must not hide a new file in `src/target`.
-        let kept =
-            keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));
-        let (listed, mut not_new) = (self.unignored().args(kept).bytes()?, self.files_of_setup());
-        not_new.extend(self.copied());
-        let new = listed.split_inclusive(|byte| *byte == 0);
-        let new = new.filter(|path| fields(path).all(|path| !not_new.contains(&path)));
-        let new: Vec<u8> = new.flatten().copied().collect();
-        let modified = self.modified()?;
-        let untouched = modified.iter().filter_map(|entry| self.as_checked_out(entry));
-        let spared = untouched.map(|path| format!(":(exclude,literal){path}\0"));
-        self.git()
-            .with(|git| git.stdin_bytes(spared.collect::<String>()))
-            .args(["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"])
-            .run()?;
-        self.git()
-            .with(|git| git.stdin_bytes(new))
-            .args(["update-index", "--add", "-z", "--stdin"])
-            .run()?;
-        self.git().arg("write-tree").parse()
-    }
-
-    /// Lists the files that are neither tracked nor ignored.
-    pub(super) fn unignored(&self) -> Git {
-        self.git().args(["ls-files", "-z", "--others", "--exclude-standard"])
-    }
-
-    /// The entries of `git status` for tracked files.
-    fn modified(&self) -> Result<Vec<String>> {
-        let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
-        let only = ["--untracked-files=no", "--ignore-submodules=dirty"];
-        let listed = self.git().args(status).args(only).bytes()?;
-        Ok(fields(&listed).filter(|entry| !entry.starts_with('#')).collect())
-    }
-
     /// The entry's path, if the file is as a checkout writes it. Git calls some such files modified,
     /// over their line endings.
-    fn as_checked_out<'a>(&self, entry: &'a str) -> Option<&'a str> {
+    pub(super) fn as_checked_out<'a>(&self, entry: &'a str) -> Option<&'a str> {
         let parts: Vec<_> = entry.splitn(9, ' ').collect();
         let ["1", ".M", "N...", _, staged_mode, mode, _, blob, path] = parts[..] else {
             return None;

@@ -6,6 +6,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::{Code, Refusal, Result, text};
 
@@ -31,12 +32,13 @@ pub struct PrivateFiles {
 
 impl Repo {
     /// Looks in this checkout, then in the main one, since an agent's worktree seldom has a `.env`.
-    /// From here on, the values in these files are masked, but for those that `public` holds.
+    /// From here on, secrets are masked, the values in these files too, but for those that `public` holds.
     pub fn private_files(
         &self,
         copy: &[String],
         public: Option<&CommitId>,
     ) -> Result<PrivateFiles> {
+        mask::start(self, public)?;
         let keys = self.crypt_keys();
         let mut found = PrivateFiles { keys, ..PrivateFiles::default() };
         if copy.is_empty() && found.keys.is_none() {
@@ -52,8 +54,8 @@ impl Repo {
                 None => found.missing.push(entry.clone()),
             }
         }
-        mask::values_in(self, found.copies.values().cloned(), mask::Extent::Values, public)?;
-        checkouts.iter().try_for_each(|dir| found.mask_decrypted(self, dir, public))?;
+        mask::values_in(found.copies.values().cloned(), mask::Extent::Values)?;
+        checkouts.iter().try_for_each(|dir| found.mask_decrypted(dir))?;
         Ok(found)
     }
 
@@ -98,8 +100,40 @@ impl PrivateFiles {
         self.copies.is_empty() && self.keys.is_none()
     }
 
-    pub fn is_copied(&self, path: &str) -> bool {
-        self.copies.contains_key(path)
+    /// Where the commits that only `tip` has would publish a copied file, or a value from a private
+    /// file or a variable. A value that one of the `known` commits holds is there already.
+    pub fn leak_in(
+        &self,
+        repo: &Repo,
+        tip: &CommitId,
+        known: &[&CommitId],
+    ) -> Result<Option<String>> {
+        let leaks = |bytes: &[u8]| -> Result<bool> {
+            let values = Vec::from_iter(mask::values_held(bytes));
+            Ok(!values.is_empty()
+                && mask::held_by(repo.git(), known, &values)?.len() < values.len())
+        };
+        for commit in repo.commits_only_in(tip, known)? {
+            if leaks(commit.message.as_bytes())? {
+                return Ok(Some("a commit's message".to_owned()));
+            }
+        }
+        let list =
+            ["rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects"];
+        let listed = repo.git().args(list).arg(tip).arg("--not").args(known).bytes()?;
+        let read = repo.git().with(|git| git.stdin_bytes(listed));
+        let blobs = read.args(["cat-file", "--batch=%(objectsize) %(rest)"]).bytes()?;
+        let mut rest = &blobs[..];
+        while let Some((header, after)) = rest.split_once_str("\n") {
+            let header = header.to_str_lossy();
+            let (size, path) = header.split_once(' ').unwrap_or_default();
+            let (blob, after) = after.split_at(size.parse().unwrap_or(0));
+            if self.copies.contains_key(path) || leaks(blob)? {
+                return Ok(Some(path.to_owned()));
+            }
+            rest = after.get(1..).unwrap_or_default();
+        }
+        Ok(None)
     }
 
     /// Changes whenever a copied file does.
@@ -110,26 +144,26 @@ impl PrivateFiles {
         Ok(Digest::of_json(&each.collect::<Result<Vec<_>>>()?))
     }
 
+    /// Before a checkout with that git dir.
+    pub(super) fn link_keys(&self, git_dir: &Path) -> Result<()> {
+        let link = git_dir.join(KEYS);
+        files::remove_dir(&link)?;
+        self.keys.iter().try_for_each(|keys| symlink(keys, &link).at("link", &link))
+    }
+
     /// Masks what the encrypted files of this checkout hold.
-    pub fn mask_decrypted(&self, repo: &Repo, dir: &Path, public: Option<&CommitId>) -> Result<()> {
+    pub fn mask_decrypted(&self, dir: &Path) -> Result<()> {
         for filter in self.keys.iter().flat_map(|keys| filters(keys)) {
             let list = ["ls-files", "-z", "--", &format!(":(attr:filter={filter})")];
             let listed = Git::at(dir).args(list).bytes()?;
             let decrypted = fields(&listed).map(|path| dir.join(path));
-            mask::values_in(repo, decrypted, mask::Extent::Lines, public)?;
+            mask::values_in(decrypted, mask::Extent::Lines)?;
         }
         Ok(())
     }
 }
 
 impl Worktree {
-    /// Before a checkout.
-    pub(super) fn link_keys(&self, private: &PrivateFiles) -> Result<()> {
-        let link = self.git_dir.join(KEYS);
-        files::remove_dir(&link)?;
-        private.keys.iter().try_for_each(|keys| symlink(keys, &link).at("link", &link))
-    }
-
     /// After a reset. A file that the commit tracks stays as the commit has it.
     pub(super) fn copy_in(&self, private: &PrivateFiles) -> Result<()> {
         if private.copies.is_empty() {

@@ -27,6 +27,9 @@ struct Stamp {
     made: Vec<String>,
     /// Each file of those that git would add.
     unignored: BTreeSet<String>,
+    /// It changed the repository, which each reset makes anew.
+    #[serde(default)]
+    must_run_again: bool,
 }
 
 /// For each step with `inputs` that succeeded: their digest, and the paths that it left.
@@ -78,7 +81,8 @@ impl Worktree {
 
     /// After a reset, which forgets any other setup.
     pub fn is_set_up(&self, head: &CommitId) -> bool {
-        self.stamp(head).is_some_and(|it| it.made.iter().all(|path| self.path.join(path).exists()))
+        let stamp = self.stamp(head).filter(|it| !it.must_run_again);
+        stamp.is_some_and(|it| it.made.iter().all(|path| self.path.join(path).exists()))
     }
 
     pub(super) fn was_set_up(&self, head: &CommitId, setup: Option<&Digest>) -> bool {
@@ -94,8 +98,9 @@ impl Worktree {
         let stamp = Stamp {
             head: head.clone(),
             setup,
+            must_run_again: self.own_repository_has_changed(),
             made: self.untracked()?.into_iter().collect(),
-            unignored: fields(&self.unignored().bytes()?).collect(),
+            unignored: fields(&super::checkout::unignored(self.git()).bytes()?).collect(),
         };
         if stamp.made.len() > MOST_PATHS {
             return Ok(());

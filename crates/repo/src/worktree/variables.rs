@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
+use bstr::ByteSlice;
 use git_gate_core::Result;
 
 use super::{Checkouts, Worktree};
@@ -25,6 +27,14 @@ const CACHES: [(&str, Option<&str>); 5] = [
     ("UV_PROJECT_ENVIRONMENT", None),
 ];
 
+/// Beside the worktree. It holds those of [`CACHES`].
+const CACHE_FOLDER: &str = "caches";
+
+/// What a program that runs in this worktree writes in.
+pub fn writable_folders(worktree: &Path) -> Vec<PathBuf> {
+    vec![worktree.to_owned(), super::checkout::side_dir(worktree).join(CACHE_FOLDER)]
+}
+
 /// What differs from this process's environment. `None` removes a variable.
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<OsString, Option<OsString>>);
@@ -34,16 +44,6 @@ impl Variables {
         self.0.iter().fold(command, |command, (name, value)| match value {
             Some(value) => command.env(name, value),
             None => command.env_remove(name),
-        })
-    }
-
-    /// The script, changed so that a `PYTHONPATH` of its own does not undo the redirection.
-    pub fn script(script: &str) -> String {
-        let mut pieces = script.split("PYTHONPATH=");
-        let first = pieces.next().unwrap_or_default().to_owned();
-        pieces.fold(first, |done, piece| {
-            let is_other = done.ends_with(|c: char| c.is_alphanumeric() || c == '_');
-            format!("{done}PYTHONPATH={}{piece}", if is_other { "" } else { "$GIT_GATE_PYTHON:" })
         })
     }
 
@@ -67,12 +67,25 @@ impl Worktree {
     pub fn variables(&self) -> Variables {
         let mut variables = Variables::default();
         if !self.settings.is_empty() {
-            let ours = self.settings.iter().map(|setting| format!("'{setting}'"));
+            let ours = self.settings.iter().map(|setting| {
+                let (key, value) = setting.rsplit_once('=').unwrap_or_default();
+                format!("'{}'='{value}'", key.replace('\'', r"'\''"))
+            });
             let all = environment::variable("GIT_CONFIG_PARAMETERS").into_iter().chain(ours);
             variables.set("GIT_CONFIG_PARAMETERS", all.collect::<Vec<_>>().join(" "));
         }
         variables
     }
+}
+
+/// Whether the program of this name on `PATH` is Python, or a script that starts it.
+fn is_python(name: &str) -> bool {
+    environment::find_program(name, Path::new("")).is_some_and(|program| {
+        let mut start = Vec::new();
+        _ = fs::File::open(program).and_then(|file| file.take(300).read_to_end(&mut start));
+        let starts_it = start.contains_str("python") || start.contains_str("pyenv");
+        name.starts_with("python") || (start.starts_with(b"#!") && starts_it)
+    })
 }
 
 /// Whether a cache at this path, as seen from a checkout, is outside that checkout.
@@ -84,6 +97,9 @@ impl Checkouts<'_> {
     /// A gate's tool keeps the user's `PATH`, so that a change cannot replace what judges it.
     pub fn variables(&self, is_for_a_tool: bool) -> Result<Variables> {
         let (mut variables, side) = (self.own.variables(), self.own.side_dir());
+        if environment::variable_names().all(|name| name != "CI") {
+            variables.set("CI", "true");
+        }
         let names = environment::variable_names().filter_map(|name| name.into_string().ok());
         for name in names.filter(|name| !UNCHANGED.iter().any(|it| name.starts_with(it))) {
             let value = os_variable(&name).filter(|_| !(is_for_a_tool && name == "PATH"));
@@ -97,7 +113,7 @@ impl Checkouts<'_> {
                 None => key.is_some_and(|key| self.cargo_shares(key)),
             };
             if is_shared {
-                variables.set(name, side.join(name.to_lowercase()));
+                variables.set(name, side.join(CACHE_FOLDER).join(name.to_lowercase()));
             }
         }
         // Any other workspace file names other checkouts' modules.
@@ -122,6 +138,29 @@ impl Checkouts<'_> {
         let roots = std::iter::once(&self.own.path).chain(&self.roots);
         let roots: Vec<_> = roots.map(|root| root.as_os_str()).collect();
         variables.set("GIT_GATE_CHECKOUTS", roots.join(OsStr::new("\n")));
+        Ok(variables)
+    }
+
+    /// As [`Self::variables`]. If the step sets `PYTHONPATH` itself, which would undo the redirection,
+    /// each Python program that it starts from `PATH` first adds our folder again.
+    pub fn variables_for_step(&self, script: &str, is_for_a_tool: bool) -> Result<Variables> {
+        let mut variables = self.variables(is_for_a_tool)?;
+        if !script.contains("PYTHONPATH=") {
+            return Ok(variables);
+        }
+        let dir = self.own.side_dir().join("python-programs");
+        files::remove_dir(&dir)?;
+        let words = script.split(|c: char| !c.is_alphanumeric() && !"._-".contains(c));
+        for name in words.chain(["python", "python3", "pytest"]).filter(|name| is_python(name)) {
+            let wrapper = format!(
+                "#!/bin/sh\nown={} all=:$PATH:\nall=${{all%%:\"$own\":*}}:${{all#*:\"$own\":}}\nall=${{all#:}}\n\
+                 PATH=${{all%:}} PYTHONPATH=$GIT_GATE_PYTHON${{PYTHONPATH:+:$PYTHONPATH}}\n\
+                 export PYTHONPATH\nexec {name} \"$@\"\n",
+                files::word(&dir)
+            );
+            files::replace(&dir.join(name), wrapper, 0o755)?;
+        }
+        variables.prepend("PATH", &dir);
         Ok(variables)
     }
 

@@ -4,15 +4,14 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use git_gate_core::{Code, Refusal, Result, formats};
-use git_gate_repo::files;
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::process::Command;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::transcript::{End, Transcript};
 use super::{Agent, Call, Rights};
-use crate::program::{Activity, schema_file};
+use crate::program::{Activity, answer_file, schema_file, take_answer};
 use crate::{Job, usage};
 
 /// A linked worktree inherits the trust that the user gave the repository, so `.codex` would load.
@@ -33,6 +32,8 @@ const ARGUMENT_LIMIT: usize = (128 << 10) - 1;
 
 fn command(call: Call<'_>) -> Result<Command> {
     let sandbox = match call.rights {
+        // Its own sandbox cannot start inside ours.
+        _ if call.is_confined => "danger-full-access",
         Rights::Read => "read-only",
         Rights::Edit => "workspace-write",
     };
@@ -76,7 +77,7 @@ fn without_mentioned_skills(prompt: &str) -> Result<String> {
 
 /// Its progress messages fit the schema too, so only this one can pass a change.
 fn last_message(job: Job<'_>) -> PathBuf {
-    job.scratch.join("last-message.txt")
+    answer_file(job, "last-message.txt")
 }
 
 fn activity(event: &Value) -> Option<Activity> {
@@ -93,9 +94,7 @@ fn activity(event: &Value) -> Option<Activity> {
 
 fn transcript(events: &[Value], job: Job<'_>) -> Result<Transcript> {
     let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind);
-    let file = last_message(job);
-    let written = file.exists().then(|| files::read_limited(&file, formats::LIMIT)).transpose()?;
-    let written = written.filter(|bytes| !bytes.is_empty());
+    let written = take_answer(&last_message(job))?.filter(|text| !text.is_empty());
     let end = match last("turn.failed") {
         Some(failed) => End::Failed(failed["error"]["message"].as_str().unwrap_or_default().into()),
         None if written.is_some() => End::Succeeded,
@@ -103,7 +102,7 @@ fn transcript(events: &[Value], job: Job<'_>) -> Result<Transcript> {
     };
     let said = events.iter().rfind(|event| event["item"]["type"] == "agent_message");
     let answer = match written {
-        Some(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
+        Some(text) => text,
         None => said.and_then(|it| it["item"]["text"].as_str()).unwrap_or_default().to_owned(),
     };
     let usage = last("turn.completed").map(|turn| usage::of(&turn["usage"], &Value::Null));

@@ -55,7 +55,11 @@ impl Ran {
                 return Refusal { hint: format!("{fix}; {}", failure.hint), ..failure };
             }
         }
-        if self.ending.succeeded() { failure } else { failure.of_kind(FaultKind::Unknown) }
+        if self.ending.succeeded() || self.denied.is_some() {
+            failure
+        } else {
+            failure.of_kind(FaultKind::Unknown)
+        }
     }
 }
 

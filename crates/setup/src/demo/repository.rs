@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use git_gate_core::Result;
-use git_gate_repo::files;
 use git_gate_repo::git::Git;
+use git_gate_repo::process::SandboxState;
+use git_gate_repo::{Repo, files};
 
 const COMMITS: &str = include_str!("repository.txt");
 
@@ -27,6 +28,10 @@ pub(super) fn create(dir: &Path) -> Result<Vec<String>> {
         ("gate.worktrees", &worktrees.to_string_lossy()),
     ] {
         git(dir, &["config", key, value])?;
+    }
+    // Its scripts are our own, so it runs on a machine with no sandbox too.
+    if !matches!(Repo::containing(dir)?.sandbox_state()?, SandboxState::On(_)) {
+        git(dir, &["config", "gate.sandbox", "off"])?;
     }
     let mut branches = Vec::new();
     for commit in COMMITS.split("\n== ").skip(1) {

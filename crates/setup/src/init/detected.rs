@@ -25,7 +25,7 @@ pub struct Detected {
     pub keep: Vec<String>,
     pub lock_files: Vec<String>,
     pub rules_docs: Vec<String>,
-    /// The command for the policy's `reproduce`, which is offered and not turned on.
+    /// The command for the policy's `reproduce`.
     pub reproduce: Option<String>,
     /// The tests that were not written, since a program is missing.
     pub left_out: Vec<LeftOut>,

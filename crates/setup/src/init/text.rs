@@ -116,8 +116,8 @@ fn regenerate(locks: &[LockFile]) -> Option<String> {
 fn reproduce(run: &str) -> String {
     format!(
         "# With this, reviewers prove a blocker by a test, and it closes only when that test passes.\n\
-         # Code that a model wrote then runs with your access.\n\
-         # reproduce: {{run: '{run}', timeout: 5m}}\n"
+         # Such a test runs in the sandbox, and cannot read your keys.\n\
+         reproduce: {{run: '{run}', timeout: 5m}}\n"
     )
 }
 

@@ -481,7 +481,7 @@ impl Words<'_> {
         });
         let mut why = format!("the verification {name} failed");
         let mut advice = format!("read its log, commit a fix{}", dismiss.unwrap_or_default());
-        if let Some((how, its_advice)) = how.and_then(|it| Some((it, it.advice()?))) {
+        if let Some((how, its_advice)) = how.as_ref().and_then(|it| Some((it, it.advice()?))) {
             (why, advice) = (format!("{why}: {how}"), its_advice.to_owned());
         }
         if *base_fails {

@@ -136,6 +136,7 @@ impl<'t, 'a> Batch<'t, 'a> {
             return Ok(None);
         };
         options.check_tree(change, &tree)?;
+        repo.check_submodules_pushed(onto, &tree)?;
         history::plan(change, onto, &tree, options.message.as_deref())?;
         let commit = repo.scratch_commit(&tree, &[onto, &span.head])?;
         Ok(Some(Fitted {

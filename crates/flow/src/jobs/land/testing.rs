@@ -61,7 +61,7 @@ impl Batch<'_, '_> {
         let run = runs.iter().find(|run| !run.passed).expect("it does not pass");
         Ok(TestFailure {
             name: run.name.clone(),
-            how: run.failure,
+            how: run.failure.clone(),
             seen: Seen::Twice,
             base_fails: false,
             only_with: None,

@@ -78,6 +78,7 @@ pub(super) fn self_check(
     attempt: &Attempt,
 ) -> Result<()> {
     for command in &workspace.project.policy.self_check {
+        let tip = &workspace.project.repo.on_top_of(&workspace.span.base_tip, tip)?;
         let worktree =
             once_more_if_unknown(|| workspace.set_up_worktree(Slot::Implementer, tip, attempt))?;
         let run = |company| {

@@ -9,7 +9,7 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::history::MergedTree;
 use git_gate_repo::landing::{MessageSource, REPAIR_TRAILER, without_skipping_ci};
-use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_repo::worktree::{Left, Slot, Worktree};
 
 use crate::change::Change;
 use crate::change::cleanup::repair_ref;
@@ -21,7 +21,7 @@ pub(super) fn keep_submodules(
     worktree: &Worktree,
     as_set_up: &[u8],
 ) -> Result<Option<PathBuf>> {
-    let patch = worktree.changes_in_submodules(&change.span.head)?;
+    let patch = worktree.changes_in_submodules()?;
     if patch == as_set_up {
         return Ok(None);
     }
@@ -56,10 +56,8 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     if let Ok(Some(patch)) = keep_submodules(change, &worktree, &[]) {
         note(&patch.display().to_string());
     }
-    let Ok(tip) = commit_the_rest(change, &worktree, "Keep the edits of an interrupted repair")
-    else {
-        return Ok(());
-    };
+    let left = worktree.take_work(repo, &change.project.policy.keep);
+    let Ok(tip) = left.and_then(|left| left.commit_to_keep(repo)) else { return Ok(()) };
     let tree = repo.tree_of(&tip)?;
     let kept = repo.refs_under("refs/gate/repairs")?;
     let is_kept = |name: &String| {
@@ -74,18 +72,17 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Finishes a merge that is under way, too.
-pub(super) fn commit_the_rest(
+/// The implementer's commits since `from`, and one for the rest. That finishes a merge, too.
+pub(super) fn take(
     change: &Change<'_>,
     worktree: &Worktree,
+    from: &CommitId,
     message: &str,
 ) -> Result<CommitId> {
-    let (repo, tip, merging) = (&change.project.repo, worktree.head()?, worktree.merging()?);
-    let tree = worktree.stage_all(&change.project.policy.keep)?;
-    if merging.is_none() && tree == repo.tree_of(&tip)? {
-        return Ok(tip);
-    }
-    repo.commit_tree(&tree, &[&tip].into_iter().chain(&merging).collect::<Vec<_>>(), message)
+    let repo = &change.project.repo;
+    let left = worktree.take_work(repo, &change.project.policy.keep)?;
+    let head = repo.recommit(&left.head, &[from, &change.span.base_tip], message)?;
+    Left { head, ..left }.commit(repo, message)
 }
 
 /// A commit that merges the base, which must merge cleanly, into the head.

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use git_gate_core::ledger::TestOutcome;
 use git_gate_core::policy::{NamedCommand, Reproduce};
+use git_gate_core::sandbox::Role;
 use git_gate_core::{Result, text};
 use git_gate_repo::files::At;
 use git_gate_repo::process::{Command, Ending};
-use git_gate_repo::{environment, files};
+use git_gate_repo::worktree::{Worktree, writable_folders};
+use git_gate_repo::{Repo, environment, files};
 use git_gate_review::redact;
 
 use crate::workspace::Ran;
@@ -52,11 +54,15 @@ impl Observed {
     }
 }
 
-/// The policy's command, with every variable removed that is not on the list or in its `env`.
-pub(crate) fn shell(reproduce: &Reproduce) -> Command {
-    let allowed = || ALLOWED.split(' ').chain(reproduce.env.iter().map(String::as_str));
+/// The policy's command in its sandbox, with every variable removed that is not on the list, in its
+/// `env` or in `gate.passEnv`.
+pub(crate) fn shell(repo: &Repo, reproduce: &Reproduce, worktree: &Worktree) -> Result<Command> {
+    let passed = [reproduce.env.clone(), repo.config_values("gate.passEnv")].concat();
+    let allowed = || ALLOWED.split(' ').chain(passed.iter().map(String::as_str));
     let removed = environment::variable_names().filter(|name| allowed().all(|it| name != it));
-    removed.fold(Command::shell(&reproduce.run), Command::env_remove)
+    let own = writable_folders(&worktree.path);
+    let sandbox = repo.sandbox(Role::ReviewersTest, reproduce.sandbox, &own)?;
+    Ok(removed.fold(Command::shell(&reproduce.run), Command::env_remove).in_sandbox(sandbox))
 }
 
 impl TestRunner<'_> {
@@ -108,10 +114,10 @@ impl TestRunner<'_> {
     }
 
     fn once(&self, path: &str, log_name: &str) -> Result<Observed> {
-        let Reproduce { run, timeout, .. } = self.reproduce.clone();
-        let command = NamedCommand { name: log_name.to_owned(), run, timeout, retries: 0 };
+        let Reproduce { run, timeout, sandbox, .. } = self.reproduce.clone();
+        let command = NamedCommand { name: log_name.to_owned(), run, timeout, retries: 0, sandbox };
         let shell = self.shell.clone().env("GIT_GATE_REPRODUCTION", path).dir(self.worktree);
-        let Ran { ending, log, .. } = Ran::run(&command, &shell, self.logs)?;
+        let Ran { ending, log, denied, .. } = Ran::run(&command, &shell, self.logs)?;
         // The ledger holds no local path, and no secret.
         let printed =
             files::tail(&log, OUTPUT_LIMIT)?.replace(&*self.worktree.to_string_lossy(), ".");
@@ -119,6 +125,10 @@ impl TestRunner<'_> {
         let observed = |outcome| Observed { outcome, output, log: Some(log) };
         Ok(match ending {
             Ending::Exited(0) => observed(TestOutcome::Passed),
+            // Its output would name a local path.
+            _ if denied.is_some() => Observed::not_run(
+                "the sandbox denied it a path, which `gate.writable` or `gate.readable` can allow",
+            ),
             Ending::Exited(_) if !ending.never_ran() => observed(TestOutcome::Failed),
             _ => observed(TestOutcome::NotRun).not_run_since(&format!("the command {ending}")),
         })

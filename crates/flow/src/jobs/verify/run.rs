@@ -1,16 +1,16 @@
 //! Runs one verification on one commit, and records nothing.
 
-use git_gate_core::Result;
 use git_gate_core::batch::Company;
 use git_gate_core::id::CommitId;
-use git_gate_core::ledger::Verification;
+use git_gate_core::ledger::{StepFailure, Verification};
 use git_gate_core::policy::NamedCommand;
+use git_gate_core::{Result, text};
 use git_gate_repo::worktree::Slot;
 use git_gate_repo::{Repo, files};
 
 use crate::change::Change;
 use crate::report::runs;
-use crate::workspace::{Workspace, once_more_if_unknown, watched};
+use crate::workspace::{Ran, Workspace, once_more_if_unknown, watched};
 
 /// Runs `command` on any commit, with its retries. `change` gives the policy and the place for the
 /// log. If the commit holds a fork's code, `change` must be that fork's, so that the command gets
@@ -23,7 +23,6 @@ pub fn on_commit(
 ) -> Result<Verification> {
     change.trust("verification")?;
     let (repo, workspace) = (&change.project.repo, Workspace::of(change)?);
-    let key = runs::key(change, command, commit)?;
     let holder = format!("the verification {} of {}", command.name, change.ledger.change());
     let waiting = |other: &str| {
         let why = "there are as many as gate.testJobs, and at most 4";
@@ -34,19 +33,56 @@ pub fn on_commit(
     let shared = (!change.ledger.identity.fork).then(|| repo.take_from_pool(&holder, &waiting));
     let (slot, _lock) = shared.transpose()?.map_or((Slot::Verify, None), |it| (it.0, Some(it.1)));
 
-    let mut retries = command.retries;
+    let test = Test { change, workspace: &workspace, slot, company };
+    let (commit, mut retries) = (repo.on_top_of(&change.span.base_tip, commit)?, command.retries);
     loop {
+        let run = test.once(command, &commit)?;
+        if run.passed || retries == 0 {
+            return Ok(run);
+        }
+        retries -= 1;
+    }
+}
+
+struct Test<'a> {
+    change: &'a Change<'a>,
+    workspace: &'a Workspace<'a>,
+    slot: Slot,
+    company: Company,
+}
+
+impl Test<'_> {
+    fn once(&self, command: &NamedCommand, commit: &CommitId) -> Result<Verification> {
+        let Self { change, workspace, company, .. } = *self;
+        let key = runs::key(change, command, commit)?;
         let attempt = workspace.attempt(&format!("verify-{}", command.name))?;
-        let worktree = workspace.set_up_worktree(slot.clone(), commit, &attempt)?;
+        let worktree = workspace.set_up_worktree(self.slot.clone(), commit, &attempt)?;
         let ran = watched(workspace.console, command, || {
-            workspace.script(command, &worktree, &attempt, company)
+            let ran = workspace.script(command, &worktree, &attempt, company)?;
+            let rewritten = worktree.rewritten()?;
+            runs::note_rewritten(key.clone(), rewritten.clone());
+            if rewritten.is_empty() || !ran.ending.succeeded() {
+                return Ok(ran);
+            }
+            let rewrote = StepFailure::of_rewrites(&rewritten, &self.rewritten_on_base(command)?);
+            if rewrote.is_none() && *commit != change.span.base_tip {
+                let (files, base) =
+                    (text::clip(&text::list(&rewritten), 300), &change.span.identity.base);
+                let note = format!(
+                    "{} rewrites {}, as it does on {base}",
+                    command.name,
+                    text::line(&files)
+                );
+                workspace.console.note(&note);
+            }
+            Ok(Ran { rewrote, ..ran })
         })?;
-        let log = ran.log.strip_prefix(repo.gate_dir()).ok();
+        let log = ran.log.strip_prefix(change.project.repo.gate_dir()).ok();
         let run = Verification {
             name: command.name.clone(),
             tree: key.0.clone(),
             command: key.1.clone(),
-            passed: ran.ending.succeeded(),
+            passed: ran.failure().is_none(),
             log: log.map(|log| log.to_string_lossy().into_owned()),
             duration_ms: ran.duration_ms,
             failure: ran.failure(),
@@ -54,11 +90,22 @@ pub fn on_commit(
         };
         let run = run.after(runs::last(&key).as_ref());
         let is_confirmed = company == Company::Alone || !change.request.goal.confirms_failures();
-        runs::note(key.clone(), run.clone(), is_confirmed);
-        if run.passed || retries == 0 {
-            return Ok(run);
+        runs::note(key, run.clone(), is_confirmed);
+        Ok(run)
+    }
+
+    fn rewritten_on_base(&self, command: &NamedCommand) -> Result<Vec<String>> {
+        let (span, key) =
+            (&self.change.span, runs::key(self.change, command, &self.change.span.base_tip)?);
+        if runs::rewritten(&key).is_none() {
+            let name = format!("{} on {}", command.name, span.identity.base);
+            match self.once(&NamedCommand { name, ..command.clone() }, &span.base_tip) {
+                Err(outage) if outage.is_passing() => return Err(outage),
+                // The change may be the fix of a base that cannot be set up.
+                _ => {}
+            }
         }
-        retries -= 1;
+        Ok(runs::rewritten(&key).unwrap_or_default())
     }
 }
 

@@ -1,0 +1,129 @@
+//! Gives an implementer a merge to finish, and takes what it has left into the user's repository.
+
+use std::fs;
+
+use git_gate_core::Result;
+use git_gate_core::id::{CommitId, TreeId};
+use walkdir::WalkDir;
+
+use super::Worktree;
+use super::own_repository::copy_with_time;
+use crate::Repo;
+use crate::files::{self, At};
+use crate::git::Git;
+use crate::history::fields;
+
+/// What is in a worktree. The user's repository has all its objects.
+pub struct Left {
+    pub head: CommitId,
+    /// The commit that is being merged, if a merge is under way.
+    pub merging: Option<CommitId>,
+    /// With all that is not ignored, kept or made by `setup`.
+    pub tree: TreeId,
+}
+
+impl Left {
+    /// Commits what is not committed, and so finishes a merge.
+    pub fn commit(&self, repo: &Repo, message: &str) -> Result<CommitId> {
+        if self.merging.is_none() && self.tree == repo.tree_of(&self.head)? {
+            return Ok(self.head.clone());
+        }
+        repo.commit_tree(&self.tree, &self.parents(), message)
+    }
+
+    /// For an implementer that was interrupted. A signing key that is locked must not lose its work.
+    pub fn commit_to_keep(&self, repo: &Repo) -> Result<CommitId> {
+        self.commit(repo, "Keep the edits of an interrupted repair")
+            .or_else(|_| repo.scratch_commit(&self.tree, &self.parents()))
+    }
+
+    fn parents(&self) -> Vec<&CommitId> {
+        [&self.head].into_iter().chain(&self.merging).collect()
+    }
+}
+
+impl Worktree {
+    /// Merges the tree of `side`, commits nothing, and names `parent` as the commit being merged.
+    pub fn start_merge(&self, repo: &Repo, side: &CommitId, parent: &CommitId) -> Result<()> {
+        let git = self.git().config(["rerere.enabled=false", "merge.conflictStyle=diff3"]);
+        let options = ["--no-commit", "--no-ff", "--no-autostash", "--no-verify-signatures"];
+        let git = git.arg("merge").args(options).arg(side);
+        let output = git.output()?;
+        if self.merging()?.is_none() {
+            git.succeeded(output)?;
+        }
+        files::write(&self.git_dir.join("MERGE_HEAD"), format!("{parent}\n"))?;
+        self.share_index(repo)
+    }
+
+    fn merging(&self) -> Result<Option<CommitId>> {
+        let found = self.git().args(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?;
+        found.map(|id| id.parse()).transpose()
+    }
+
+    /// Shows the files as `git commit` shows them to a hook: staged, on the commit at the start.
+    pub(super) fn stage(&self, tip: &CommitId) -> Result<()> {
+        self.git().args(["read-tree", "--reset"]).arg(tip).run()?;
+        self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
+    }
+
+    pub fn take_work(&self, repo: &Repo, keep: &[String]) -> Result<Left> {
+        let (start, index) = (self.head()?, self.git_dir.join("gate-work-index"));
+        copy_with_time(&self.git_dir.join("index"), &index)?;
+        let git = self.git().with(|git| git.env("GIT_INDEX_FILE", &index));
+        let Some((dir, head)) = self.own_git_dir().zip(self.own_commit("HEAD")) else {
+            return Ok(Left {
+                head: start,
+                merging: self.merging()?,
+                tree: self.stage_all(&git, keep)?,
+            });
+        };
+        copy_with_time(&dir.join("index"), &index)?;
+        // Its objects and its index, under our config.
+        let git = git.with(|git| git.env("GIT_OBJECT_DIRECTORY", dir.join("objects")));
+        let left = Left {
+            head,
+            merging: self.own_commit("MERGE_HEAD"),
+            tree: self.stage_all(&git, keep)?,
+        };
+        let wanted: String = left.parents().iter().map(|id| format!("{id}\n")).collect();
+        let pack = git.with(|git| git.stdin_bytes(format!("{wanted}{}\n^{start}\n", left.tree)));
+        let pack =
+            pack.args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]).bytes()?;
+        repo.git().with(|git| git.stdin_bytes(pack)).args(["unpack-objects", "-q"]).run()?;
+
+        let ours = repo.common_dir().join(repo.config("lfs.storage").unwrap_or("lfs".to_owned()));
+        let large = WalkDir::new(dir.join("lfs/objects")).into_iter().flatten();
+        for file in large.filter(|it| it.file_type().is_file()).map(|it| it.into_path()) {
+            let to = ours.join(file.strip_prefix(dir.join("lfs")).unwrap_or(&file));
+            if !to.exists() {
+                files::replace(&to, fs::read(&file).at("read", &file)?, 0o666)?;
+            }
+        }
+        Ok(left)
+    }
+
+    fn stage_all(&self, git: &Git, keep: &[String]) -> Result<TreeId> {
+        // Only at the top: `target` must not hide a new file in `src/target`.
+        let kept =
+            keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));
+        let listed = super::checkout::unignored(git.clone()).args(kept).bytes()?;
+        let mut not_new = self.files_of_setup();
+        not_new.extend(self.copied());
+        let new = listed.split_inclusive(|byte| *byte == 0);
+        let new = new.filter(|path| fields(path).all(|path| !not_new.contains(&path)));
+        let new: Vec<u8> = new.flatten().copied().collect();
+        let modified = super::checkout::modified(git.clone())?;
+        let untouched = modified.iter().filter_map(|entry| self.as_checked_out(entry));
+        let spared = untouched.map(|path| format!(":(exclude,literal){path}\0"));
+        git.clone()
+            .with(|git| git.stdin_bytes(spared.collect::<String>()))
+            .args(["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"])
+            .run()?;
+        git.clone()
+            .with(|git| git.stdin_bytes(new))
+            .args(["update-index", "--add", "-z", "--stdin"])
+            .run()?;
+        git.clone().arg("write-tree").parse()
+    }
+}
