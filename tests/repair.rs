@@ -1,9 +1,12 @@
 //! `--repair` for what stops a change besides its blockers.
 
+mod authors_edits;
+mod briefs;
 mod caps;
 mod conflicts;
 mod edited_tests;
 mod prompts;
+mod setup;
 mod verification;
 
 use crate::support::{Checkout, World};

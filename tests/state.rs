@@ -120,12 +120,15 @@ fn ledgers_of_format_1_open_whole() {
 fn ledgers_with_the_events_of_0_2_open_whole() {
     for (name, state, cycles, blockers) in [
         ("asked-review", State::GatesClear, 1, 0),
+        ("broken-setup", State::Merged, 0, 0),
+        ("edited-by-author", State::EscalateHuman, 0, 0),
         ("failed-attempt", State::EscalateHuman, 0, 0),
         ("failed-plans", State::EscalateHuman, 1, 1),
         ("inherited-test", State::Repair, 1, 1),
         ("invalid-fail", State::EscalateHuman, 0, 0),
         ("landing-diff", State::Merged, 0, 0),
         ("owed-correction", State::Review, 0, 1),
+        ("renamed-while-red", State::EscalateHuman, 0, 0),
         ("resolved", State::Merged, 0, 0),
         ("reused-name", State::Closed, 0, 0),
         ("stack", State::Merged, 0, 0),

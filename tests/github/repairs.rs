@@ -107,3 +107,29 @@ fn a_request_for_changes_is_answered_once() {
     repo.gate(&["--repair"]);
     assert_eq!(world.read("attempts"), "\n\n");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn an_authors_edit_of_a_test_after_red_ci_cannot_be_run_as_it_was() {
+    let world = World::new();
+    let (github, repo) = crate::support::Github::start(&world);
+    repo.commit("tests/cart.sh", "false\n");
+    world.install_critic();
+    repo.commit(
+        ".orchestration/config.yaml",
+        "gates: [code-review]\nreviewers: {code-review: {run: critic}}",
+    );
+    repo.push();
+    repo.git(&["switch", "--quiet", "--create", "feature"]);
+    let head = repo.commit("Cart.txt", "cart\n");
+    github.open_pr(&repo);
+    github.check(&head, "build", "FAILURE");
+    repo.gate(&[]).exits(1);
+    repo.git(&["rm", "--quiet", "tests/cart.sh"]);
+    github.check(&repo.commit("more.txt", "more\n"), "build", "SUCCESS");
+    repo.push();
+    repo.gate(&["--merge"])
+        .exits(4)
+        .says("the old version cannot be run")
+        .says("deletes or skips tests/cart.sh");
+}

@@ -49,7 +49,7 @@ fn an_attempt_whose_run_was_killed_counts_and_its_work_is_kept() {
 #[test]
 fn failed_runs_count_towards_max_cost() {
     let world = World::new();
-    let repo = red(&world, &format!("{CLAUDE}\nmax_cost: 1"), "");
+    let repo = red(&world, &format!("{CLAUDE}\nmax_cost: 1"), r#"echo "$GIT_GATE_RUN" > cart.txt"#);
     claude(&world, json!({"total_cost_usd": 0.4}));
     let report = repo.gate_json("--repair", 4);
     assert!(report["reason"].as_str().unwrap().contains("cost $1.20, and max_cost is $1.00"));

@@ -98,8 +98,8 @@ fn a_repair_of_a_blocker_is_held_to_the_old_tests_too() {
 #[test]
 fn resuming_another_escalation_accepts_no_edit() {
     let world = World::new();
-    let repo = red(&world, "", &format!("{WEAKEN}; touch conftest.py"));
-    repo.gate(&["--repair", "--merge"]).exits(4).says("added conftest.py");
+    let repo = red(&world, "", &format!("{WEAKEN}; mkdir .ci; touch .ci/run"));
+    repo.gate(&["--repair", "--merge"]).exits(4).says("configures CI");
     repo.gate_json("resume --reason fine --yes", 0);
     repo.gate(&["--merge"]).exits(4).says("passes only with");
 }
@@ -159,4 +159,86 @@ fn reviewers_are_pointed_at_a_removed_assertion() {
     assert!(
         world.read("prompt-code-review").contains("> removed from lib.rs: assert_eq!(total(), 3);")
     );
+}
+
+#[test]
+fn a_test_that_was_added_between_two_repairs_is_guarded_too() {
+    let world = World::new();
+    let repo = red(&world, "", &format!("{FIX}; echo '# tidied' >> tests/cart.sh"));
+    repo.gate(&["--repair"]).exits(0);
+    repo.commit("tests/cart.sh", format!("{TEST}grep -q tax cart.txt\n"));
+    world.write("fix", "sed -i /tax/d tests/cart.sh");
+    repo.gate(&["--repair", "--merge"]).exits(4).says("-grep -q tax cart.txt");
+}
+
+#[test]
+fn a_fixture_or_a_tools_settings_need_a_person_only_if_the_old_version_fails() {
+    let test = "[ -f .lintrc ] || [ \"$(cat cart.txt)\" = \"$(cat fixtures/expected.txt)\" ]\n";
+    for (fix, exit) in [
+        ("cp cart.txt fixtures/expected.txt", 4),
+        ("touch .lintrc", 4),
+        (&format!("{FIX}; touch .lintrc conftest.py"), 0),
+    ] {
+        let world = World::new();
+        let repo = project(&world, "", fix);
+        repo.commit_on_main("fixtures/expected.txt", "total 3\n");
+        repo.commit_on_main("tests/cart.sh", test);
+        repo.git(&["rebase", "--quiet", "main"]);
+        repo.commit("cart.txt", "total 4\n");
+        repo.gate(&["--repair", "--merge"]).exits(exit).says("with the old tests");
+    }
+}
+
+#[test]
+fn an_inline_test_cannot_be_run_as_it_was() {
+    let test = "#[test]\nfn total() {\n    assert_eq!(cart(), 3);\n}\n";
+    for (edit, exit) in [
+        ("sed -i s/3/4/ lib.rs", 4),
+        ("sed -i '1i #[ignore]' lib.rs", 4),
+        (": > lib.rs", 4),
+        ("sed s/total/more/ lib.rs > new; cat new >> lib.rs; rm new", 0),
+        ("cp lib.rs tests/total.rs; : > lib.rs", 0),
+    ] {
+        let world = World::new();
+        let repo = red(&world, "", &format!("{FIX}; {edit}"));
+        repo.commit("lib.rs", test);
+        let answer = repo.gate(&["--repair", "--merge"]).exits(exit);
+        assert_eq!(answer.stdout.contains("a test in lib.rs"), exit == 4, "{edit}");
+    }
+}
+
+#[test]
+fn the_tests_of_an_exit_gate_are_guarded() {
+    for (fix, exit) in [(WEAKEN.to_owned(), 4), (format!("{FIX}; echo true >> tests/cart.sh"), 0)] {
+        let world = World::new();
+        let repo = red(&world, "", &fix);
+        let policy = "gates: [unit]\nreviewers: {unit: {run: 'sh tests/*.sh', format: exit}}\n\
+                      implementer: {run: implementer}\n";
+        repo.commit_on_main(".orchestration/config.yaml", policy);
+        repo.gate(&["--repair", "--merge"]).exits(exit).says("unit with the old tests");
+    }
+}
+
+#[test]
+fn a_linters_settings_cannot_end_its_findings() {
+    let world = World::new();
+    let repo = project(&world, "", "touch ruff.toml");
+    let result = r#"{"ruleId": "E1", "level": "error", "message": {"text": "bad"}, "locations": [{"physicalLocation":
+        {"artifactLocation": {"uri": "cart.py"}, "region": {"startLine": 1}}}]}"#;
+    world.write("found", result);
+    let log = r#"{"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": [%s]}]}"#;
+    let found = r#""$([ -f ruff.toml ] || [ ! -f cart.py ] || cat "$WORLD/found")""#;
+    world.script("lint", &format!("printf '{log}' {found}"));
+    let policy = "gates: [lint]\nreviewers: {lint: {run: lint, format: sarif}}\nimplementer: {run: implementer}\n";
+    repo.commit_on_main(".orchestration/config.yaml", policy);
+    repo.gate(&["--repair", "--merge"]).exits(4).says("ruff.toml, which configures a tool");
+}
+
+#[test]
+fn adding_a_test_needs_no_person_even_where_that_is_the_fix() {
+    let world = World::new();
+    let repo = project(&world, "", r"printf 'def test_tax():\n    assert tax()\n' >> test_cart.py");
+    repo.commit_on_main("test_cart.py", "def test_total():\n    assert total()\n");
+    repo.commit_on_main("tests/cart.sh", "[ ! -f cart.py ] || grep -q tax test_cart.py\n");
+    repo.gate(&["--repair", "--merge"]).exits(0);
 }

@@ -120,6 +120,13 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
             Ending::Outage => "the repair could not run, and does not count".to_owned(),
         },
         Event::UsageRecorded { .. } => return None,
+        Event::TestsEdited { edit } => {
+            format!(
+                "while it was red, its author edited {}",
+                text::list(edit.tests.iter().map(|it| &it.path))
+            )
+        }
+        Event::CiFailed => "CI failed".to_owned(),
         Event::ConflictsResolved { merge } => {
             format!("resolved {}", text::list(merge.resolutions.iter().map(|it| it.describe())))
         }

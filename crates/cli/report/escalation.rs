@@ -20,7 +20,8 @@ pub fn edited_tests(ledger: &Ledger, detail: Detail) -> Vec<String> {
         lines.truncate(DIFF_LINES_ON_A_SCREEN);
         lines.push(format!("  the rest: git gate show {}", text::line(&ledger.change().word())));
     }
-    titled("The repair's edits of tests", lines)
+    let by_author = ledger.escalations.iter().flat_map(|it| &it.tests).any(|it| it.by_author);
+    titled(if by_author { "The edits of tests" } else { "The repair's edits of tests" }, lines)
 }
 
 pub fn question(ledger: &Ledger) -> String {

@@ -27,8 +27,8 @@ pub struct Live<'a> {
     pub offer: Offer,
     /// The tree that verification must have passed on; `None` if the merge conflicts.
     pub tree: Option<&'a TreeId>,
-    /// That tree with [`Ledger::guarded_tests`] as they were. `None` if it cannot be made.
-    pub old_tests: Option<&'a TreeId>,
+    /// That tree with each of [`Ledger::old_versions`]. `None` if an old version cannot be run.
+    pub old_tests: Option<&'a [TreeId]>,
     /// A generated file conflicts, and `tree` still has the base's version of it.
     pub regeneration_owed: bool,
     /// The forge's own merge would not give the tree that must land.
@@ -166,7 +166,7 @@ impl Green {
     }
 }
 
-/// Ends the name of a verification that ran with the tests as they were before a repair.
+/// Ends the name of a verification that ran with the tests as they were before an edit.
 pub const WITH_OLD_TESTS: &str = " with the old tests";
 
 /// What a verification's pass is kept under, beside its tree.
@@ -180,6 +180,24 @@ pub fn owed_on_the_tree(ledger: &Ledger, policy: &Policy, terms: &Terms) -> Vec<
     let commands =
         terms.verifications.iter().map(|it| (it.name.clone(), command_digest(it, policy)));
     commands.chain(ledger.proven_tests().map(|it| (it.name(), ledger.test_digest(it)))).collect()
+}
+
+/// What must pass with the old version of each edited test: the verifications, and the tools that had failed.
+pub fn owed_with_old_tests(ledger: &Ledger, policy: &Policy, terms: &Terms) -> Vec<NamedCommand> {
+    let edits = ledger.guarded_tests();
+    let tools = policy.gates.iter().filter(|gate| edits.iter().any(|it| it.tools.contains(gate)));
+    let tools = tools.filter_map(|gate| {
+        let (run, entry) = policy.exit_command(gate)?;
+        Some(NamedCommand {
+            name: gate.to_string(),
+            run: run.clone(),
+            timeout: entry.timeout,
+            retries: 0,
+            sandbox: entry.sandbox,
+        })
+    });
+    let all = terms.verifications.iter().cloned().chain(tools).filter(|_| !edits.is_empty());
+    all.map(|it| NamedCommand { name: it.name.clone() + WITH_OLD_TESTS, ..it }).collect()
 }
 
 /// What, if anything, keeps the review from standing for this head.
@@ -224,10 +242,13 @@ pub fn decide(
     let terms = policy.terms_for(live.base, live.paths);
     let on_the_tree =
         owed_on_the_tree(ledger, policy, &terms).into_iter().map(|it| (live.tree, it));
-    let repeated = terms.verifications.into_iter().filter(|_| guarded_tests > 0);
-    let with_old_tests = repeated.map(|it| {
-        (live.old_tests, (format!("{}{WITH_OLD_TESTS}", it.name), command_digest(&it, policy)))
+    let repeated = owed_with_old_tests(ledger, policy, &terms);
+    let with_old_tests = live.old_tests.unwrap_or_default().iter().flat_map(|tree| {
+        repeated.iter().map(move |it| (Some(tree), (it.name.clone(), command_digest(it, policy))))
     });
+    if guarded_tests > 0 && live.old_tests.is_none() && live.tree.is_some() {
+        obstacles.push(Obstacle::VerificationOwed(WITH_OLD_TESTS.trim().to_owned()));
+    }
     for (tree, (name, command)) in on_the_tree.chain(with_old_tests).filter(|_| live.tree.is_some())
     {
         match tree.and_then(|tree| ledger.verification(tree, &command)) {

@@ -8,6 +8,7 @@ mod components;
 mod correction;
 mod dismissal;
 mod draft;
+mod edited_tests;
 mod event;
 mod exchange;
 mod fallback;
@@ -27,11 +28,12 @@ mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use attempts::{Attempt, Attempts, EditedTest, Ending, Problem, Used, Work};
+pub use attempts::{Attempt, Attempts, Ending, Problem, Used, Work};
 pub use components::{Advisory, Blocker, Claim, Component};
 pub use correction::InvalidAnswer;
 pub use dismissal::{Dismissal, DismissedFinding};
 pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
+pub use edited_tests::{AuthorsEdit, EditedTest};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, OwnMerge, Record,
     Repair, Skip, Stamp, Usage,
@@ -78,6 +80,8 @@ pub struct Ledger {
     pub intent: Option<String>,
     pub spent_cycles: u32,
     pub attempts: Attempts,
+    /// Those made in this ledger, oldest first.
+    pub authors_edits: Vec<AuthorsEdit>,
     /// Not yet resumed.
     pub escalations: Vec<Escalation>,
     /// What people decided, oldest first.

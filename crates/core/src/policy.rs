@@ -156,6 +156,14 @@ impl Policy {
         self.reviewers.keys().any(GateName::is_design)
     }
 
+    /// The command of a gate with `format: exit`, and its entry.
+    pub fn exit_command(&self, gate: &GateName) -> Option<(&String, &Reviewer)> {
+        self.reviewers.get(gate)?.iter().find_map(|it| match &it.route {
+            Route::Run { command, format: Format::Exit } => Some((command, it)),
+            _ => None,
+        })
+    }
+
     /// The most changes that land on one test run.
     pub fn land_batch(&self, has_forge: bool) -> usize {
         match self.verify_on {

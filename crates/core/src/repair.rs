@@ -1,10 +1,16 @@
-//! What an unattended repair may do: to tests, and in resolving a conflict.
+//! What an edit may do to the checks that judge it, and what a resolution of a conflict must keep.
 
+mod edits;
 mod resolution;
 mod scripts;
+mod source;
+mod test_cases;
 mod test_files;
 #[cfg(test)]
 mod tests;
+mod weakening;
 
+pub use edits::{Edit, Edits, FileEdit};
 pub use resolution::{Side, Versions, gives_a_reason};
-pub use test_files::{Edit, FileEdit, is_assertion};
+pub use test_files::{is_assertion, may_hold_tests};
+pub use weakening::{Check, Editor, Owed};

@@ -22,6 +22,25 @@ pub fn line(text: &str) -> String {
     terminal(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A program's output without its colours and other terminal codes.
+pub fn without_colour(output: &str) -> std::borrow::Cow<'_, str> {
+    static CODES: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+        let codes =
+            r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~]|[=>78M])";
+        regex::Regex::new(codes).expect("it is valid")
+    });
+    if output.contains('\x1b') { CODES.replace_all(output, "") } else { output.into() }
+}
+
+/// The first lines, as many as fit into `limit` characters.
+pub fn clip_lines(text: &str, limit: usize) -> String {
+    let clipped = clip(text, limit);
+    match clipped.rsplit_once('\n').filter(|_| clipped != text) {
+        Some((whole, _)) => format!("{whole}\n…"),
+        None => clipped,
+    }
+}
+
 /// At most `limit` characters, ending in an ellipsis if any were cut.
 pub fn clip(text: &str, limit: usize) -> String {
     match text.chars().nth(limit) {

@@ -1,6 +1,7 @@
 //! A live change together with its ledger, brought up to date with each other.
 
 pub(crate) mod cleanup;
+pub(crate) mod edits;
 mod ending;
 mod head;
 mod judgement;

@@ -126,16 +126,16 @@ fn take(Unfinished { errors, outside }: Unfinished, memory: &mut Memory) -> Resu
 
 /// One attempt. The ledger counts it, and `next` says whether another follows.
 fn repair(what: Repair, change: &mut Change<'_>, memory: &mut Memory) -> Result<()> {
-    let problem = repair::problem(change, what)?;
-    if let Some(why) = problem.as_ref().and_then(repair::lacks_logs) {
+    let mut problems = repair::problems(change, what)?;
+    if let Some(why) = problems.stops.first().and_then(repair::lacks_logs) {
         memory.not_repaired = Some(format!("{why}. Read it on the forge, and commit a fix"));
         memory.done.insert(Job::Repair(what));
         return Ok(());
     }
     change.update(Draft::clear_green)?;
-    let start =
-        problem.as_ref().map_or(Ok(repair::Start::AtHead), |it| repair::start(change, it))?;
-    match repair::repair(change, problem.as_ref(), start)? {
+    repair::add_failed_self_checks(change, &mut problems);
+    let start = repair::start(change, &problems)?;
+    match repair::repair(change, problems, start)? {
         // Work that is not good enough leaves the change blocked. No result at all is an error.
         Some(refusal)
             if what == Repair::Blockers

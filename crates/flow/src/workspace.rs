@@ -1,6 +1,7 @@
 //! What the reviewers, implementers and tests of one head share: worktrees, material and logs.
 
 mod attempt;
+mod broken_setup;
 mod material;
 mod programs;
 mod repository;

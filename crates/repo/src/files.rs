@@ -79,14 +79,17 @@ pub fn read_limited(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The last `limit` bytes of a log, as text.
+/// The last whole lines of a log that fit into `limit` bytes, as text with no colours.
 pub fn tail(path: &Path, limit: u64) -> Result<String> {
     let read = || {
         let mut file = File::open(path)?;
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
+        let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(limit)))?;
         let mut bytes = Vec::new();
         file.take(limit).read_to_end(&mut bytes)?;
-        io::Result::Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
+        let text = String::from_utf8_lossy(&bytes);
+        let whole =
+            text.trim_end().split_once('\n').filter(|_| start > 0).map_or(&*text, |it| it.1);
+        io::Result::Ok(git_gate_core::text::without_colour(whole).trim().to_owned())
     };
     read().at("read", path)
 }

@@ -125,14 +125,22 @@ impl Repo {
         merged.status.success().then(|| self.write_blob(merged.stdout)).transpose()
     }
 
-    /// The messages of the commits from `base` to `head` that change one of `paths`, oldest first.
+    /// The messages of the commits from `base` to `head` that change one of `paths`, oldest first,
+    /// without merges.
     pub fn messages_about(
         &self,
         base: &CommitId,
         head: &CommitId,
         paths: &[String],
     ) -> Result<Vec<String>> {
-        let options = ["rev-list", "--reverse", "-n50", "--no-commit-header", "--format=%B%x00"];
+        let options = [
+            "rev-list",
+            "--reverse",
+            "-n50",
+            "--no-merges",
+            "--no-commit-header",
+            "--format=%B%x00",
+        ];
         let paths = paths.iter().take(100).map(|path| format!(":(top,literal){path}"));
         let git = self.git().args(options).arg(format!("{base}..{head}")).arg("--").args(paths);
         Ok(fields(&git.bytes()?)

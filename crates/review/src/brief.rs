@@ -2,6 +2,7 @@
 
 mod correction;
 mod design;
+mod edited_tests;
 mod excerpt;
 mod handoff;
 mod proofs;
@@ -17,15 +18,11 @@ use git_gate_core::text;
 
 pub use self::correction::correction;
 pub use self::design::{design_request, design_review};
+pub use self::excerpt::excerpt;
 pub use self::handoff::handoff;
-pub use self::repair::repair;
+pub use self::repair::{Problems, Roles, repair};
 pub use self::round::round;
-pub use self::stop::{Conflict, Failed, Stop, stop};
-
-/// Ends a repair brief that follows a failed attempt.
-pub fn last_failure(why: &str) -> String {
-    format!("\n## The last attempt failed\n\n{}", quote(why))
-}
+pub use self::stop::{Conflict, Failed, Stop};
 
 /// Quoted line by line, so that nothing in it can pass for a part of the brief.
 fn quote(said: &str) -> String {

@@ -71,3 +71,18 @@ fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {
     }
     tally.finish()
 }
+
+/// The result of a tool that could not start, since the change breaks `setup`.
+pub fn broken_setup(gate: &git_gate_core::id::GateName, output: &str) -> Result<ReviewResult> {
+    let mut tally = Tally::new(gate);
+    tally.add(Hit {
+        place: None,
+        // Under this key a command's output is known for what it is, and is not published.
+        symbol: "exit".to_owned(),
+        disposition: Disposition::Blocking,
+        severity: Severity::High,
+        title: "The change breaks `setup`, which passes on the base".to_owned(),
+        explanation: crate::brief::excerpt(output),
+    });
+    tally.finish()
+}

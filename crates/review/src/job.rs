@@ -51,6 +51,8 @@ pub struct Job<'a> {
 pub struct Material {
     /// From `.orchestration/briefs/<gate>.md`, in place of the built-in ones.
     pub role_briefs: BTreeMap<GateName, String>,
+    /// For a repair.
+    pub roles: crate::brief::Roles,
     /// Each one's path and text.
     pub rules_docs: Vec<(String, String)>,
     /// Of the path rules that match.

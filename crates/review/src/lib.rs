@@ -22,6 +22,7 @@ mod tests;
 mod trust;
 mod usage;
 
+pub use command::broken_setup;
 pub use diff_check::{History, Secret, added_allow_marker};
 pub use implementer::{plan, repair};
 pub use job::{Failure, Job, Listener, Material, Reach, environment};

@@ -16,6 +16,7 @@ pub use self::diff::check_size;
 pub(crate) use self::diff::{diff_for, diff_for_api};
 pub use self::reproduce::{how_tests_are_run, is_test};
 pub use self::since::Since;
+use crate::brief::Roles;
 use crate::implementer::Task;
 use crate::{Job, reply};
 
@@ -24,6 +25,7 @@ const SECURITY: &str = include_str!("../roles/security-review.md");
 const DESIGN: &str = include_str!("../roles/design-review.md");
 const OTHER_GATE: &str = include_str!("../roles/other-gate.md");
 const IMPLEMENTER: &str = include_str!("../roles/implementer.md");
+const RESOLVER: &str = include_str!("../roles/resolver.md");
 const PLANNER: &str = include_str!("../roles/planner.md");
 const RESULT: &str = include_str!("../roles/result.md");
 const RESULT_2: &str = include_str!("../roles/result-2.md");
@@ -136,7 +138,13 @@ pub(crate) fn for_implementer(job: Job<'_>, task: Task, delivery: Delivery<'_>) 
         Task::Repair => format!("{REPORT}\n{}", schema::repair_report()),
         Task::Plan => String::new(),
     };
-    let mut parts = vec![role(job, name, built_in)];
+    let (own, resolver) = (role(job, name, built_in), role(job, "resolver", RESOLVER));
+    let mut parts = match job.material.roles {
+        Roles::Implementer => vec![own],
+        // What a project tells its implementer holds for a merge too.
+        Roles::Resolver if own == tidy(built_in) => vec![resolver],
+        Roles::Resolver | Roles::Both => vec![resolver, own],
+    };
     parts.extend(background(job, &access));
     parts.push(section(heading, job.brief));
     parts.push(section(&format!("Your {work}"), &format!("{delivery}\n\n{format}")));

@@ -1,13 +1,14 @@
 //! The implementer's attempts: how many there were, what agents have cost, which tests were edited.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Ledger, Usage};
+use super::{EditedTest, Event, Ledger, Usage};
 use crate::formats::RepairedFinding;
-use crate::id::{CommitId, Digest, GateName, RunId};
+use crate::id::{CommitId, GateName, RunId, TreeId};
+use crate::repair::Check;
 use crate::{Cost, is_unset};
 
 const MOST_ATTEMPTS: u32 = 5;
@@ -44,6 +45,8 @@ pub struct Attempt {
     pub problem: Problem,
     /// `None` while it runs, and after its run was killed.
     pub ending: Option<Ending>,
+    /// What it left in its worktree, if it ran to its end.
+    pub tree: Option<TreeId>,
     pub usage: Usage,
 }
 
@@ -68,21 +71,6 @@ pub struct Work {
     pub for_reviewers: Vec<String>,
 }
 
-/// An existing test file that an unattended repair changed or deleted.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct EditedTest {
-    pub path: String,
-    /// The head that the repair started from.
-    pub before: CommitId,
-}
-
-impl EditedTest {
-    /// The same in every ledger that it travels to.
-    pub(super) fn origin(&self) -> Digest {
-        Digest::of_json(self)
-    }
-}
-
 /// What agents have used and done over a change's life. It follows the change to a new name and to
 /// other clones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -95,6 +83,9 @@ pub struct Used {
     /// Oldest first.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub edited_tests: Vec<EditedTest>,
+    /// It goes to a new name, and not to other clones.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub red: BTreeSet<Check>,
 }
 
 impl Used {
@@ -103,6 +94,7 @@ impl Used {
         self.attempts = self.attempts.max(other.attempts);
         self.cost = self.cost.max(other.cost);
         self.add_tests(&other.edited_tests);
+        self.red.extend(other.red.iter().cloned());
     }
 
     pub(super) fn add_tests<'a>(&mut self, tests: impl IntoIterator<Item = &'a EditedTest>) {
@@ -133,12 +125,29 @@ pub struct Attempts {
     pub(super) used: Used,
     /// The attempts and the cost that had been used at the last `resume`.
     renewed: (u32, Cost),
+    /// How many of `all` came before that.
+    before_resume: usize,
 }
 
 impl Attempts {
     /// The accepted attempt that made this commit.
     pub fn that_made(&self, head: &CommitId) -> Option<&Attempt> {
         self.all.iter().rfind(|it| it.work().is_some_and(|work| work.head == *head))
+    }
+
+    /// Whether the last attempt at `head` gave a tree that an earlier one had given, and that was no
+    /// better then. A further one would be told nothing new.
+    pub fn has_repeated(&self, problem: &Problem, (head, round): (&CommitId, u32)) -> bool {
+        let Some((last, earlier)) = self.all[self.before_resume..].split_last() else {
+            return false;
+        };
+        let is_current = last.work().map_or(last.round == round, |work| work.head == *head);
+        let is_the_same =
+            |it: &Attempt| it.tree == last.tree && (it.work().is_some() || last.work().is_none());
+        is_current
+            && last.problem == *problem
+            && last.tree.is_some()
+            && earlier.iter().any(is_the_same)
     }
 
     /// Whether a repair has been made for this request for changes.
@@ -164,10 +173,10 @@ impl Attempts {
             Event::AttemptStarted { run, problem } => {
                 let (run, problem) = (run.clone(), problem.clone());
                 let usage = Usage::default();
-                self.all.push(Attempt { run, round, problem, ending: None, usage });
+                self.all.push(Attempt { run, round, problem, ending: None, tree: None, usage });
                 self.used.attempts = self.used.attempts.saturating_add(1);
             }
-            Event::AttemptEnded { run, ending, usage } => {
+            Event::AttemptEnded { run, ending, usage, tree } => {
                 self.charge(usage);
                 match ending {
                     Ending::Accepted(work) => self.used.add_tests(&work.edited_tests),
@@ -176,8 +185,10 @@ impl Attempts {
                 }
                 if let Some(attempt) = self.all.iter_mut().rfind(|it| it.run == *run) {
                     (attempt.ending, attempt.usage) = (Some(ending.clone()), usage.clone());
+                    attempt.tree.clone_from(tree);
                 }
             }
+            Event::TestsEdited { edit } => self.used.add_tests(&edit.tests),
             // A repair that spends a review cycle is capped by `max_repair_cycles`.
             Event::RepairRecorded { repair } => match self.that_made(&repair.head) {
                 Some(_) if repair.spent_cycle => self.refund(),
@@ -190,7 +201,10 @@ impl Attempts {
                 self.other_runs.push(usage.clone());
             }
             Event::Imported { import } => self.used.take(&import.used),
-            Event::Resumed { .. } => self.renewed = (self.used.attempts, self.used.cost),
+            Event::Resumed { .. } => {
+                (self.renewed, self.before_resume) =
+                    ((self.used.attempts, self.used.cost), self.all.len());
+            }
             _ => {}
         }
     }
@@ -225,7 +239,10 @@ impl Ledger {
     /// A run makes as many of those as there are cycles. Then only a new round's first try is left.
     pub fn is_out_of_tries(&self, earlier: usize) -> bool {
         let has_failed = self.attempts.all.last().is_some_and(|it| it.failure().is_some());
-        self.free_repairs(earlier) >= self.rules.max_repair_cycles.max(1) as usize
+        let at = self.head().map(|head| (head, self.generation.number));
+        let repeats = self.free_repairs(earlier) > 0
+            && at.is_some_and(|at| self.attempts.has_repeated(&Problem::Blockers, at));
+        (repeats || self.free_repairs(earlier) >= self.rules.max_repair_cycles.max(1) as usize)
             && (has_failed || !self.blockers().any(|it| it.costs_a_cycle()))
     }
 
@@ -236,20 +253,6 @@ impl Ledger {
     /// `max_cost`, once the change has cost that much.
     pub fn reached_max_cost(&self) -> Option<Cost> {
         self.rules.max_cost.filter(|most| self.attempts.cost() >= *most)
-    }
-
-    /// The edits of tests that no person has accepted.
-    pub(super) fn unaccepted_tests(&self) -> impl Iterator<Item = &EditedTest> {
-        self.attempts.used.edited_tests.iter().filter(|it| !self.resumed.contains(&it.origin()))
-    }
-
-    /// The test files that must also pass as they were, each with the head that has that version.
-    pub fn guarded_tests(&self) -> BTreeMap<&str, &CommitId> {
-        let mut guarded = BTreeMap::new();
-        for test in self.unaccepted_tests().filter(|_| !self.rules.repair_may_edit_tests) {
-            guarded.entry(test.path.as_str()).or_insert(&test.before);
-        }
-        guarded
     }
 
     /// What a gate should check in the repairs that were made since its last review.
@@ -272,13 +275,23 @@ impl Ledger {
     /// What the ledger that takes this one's place in this clone starts with. Another clone gets
     /// the totals, since it cannot check that a person has resumed.
     pub(super) fn used_since_resume(&self) -> Used {
-        Used { attempts: self.attempts.spent(), cost: self.attempts.cost(), ..self.used() }
+        Used {
+            attempts: self.attempts.spent(),
+            cost: self.attempts.cost(),
+            red: self.red().clone(),
+            ..self.used()
+        }
     }
 
     /// What another ledger of this change takes over. The cost matters only under a cap.
     pub(super) fn used(&self) -> Used {
         let Used { attempts, cost, .. } = self.attempts.used;
         let cost = self.rules.max_cost.map_or(Cost::default(), |_| cost);
-        Used { attempts, cost, edited_tests: self.unaccepted_tests().cloned().collect() }
+        Used {
+            attempts,
+            cost,
+            edited_tests: self.unaccepted_tests().cloned().collect(),
+            red: BTreeSet::new(),
+        }
     }
 }

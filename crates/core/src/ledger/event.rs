@@ -129,7 +129,14 @@ pub enum Event {
         run: RunId,
         ending: Ending,
         usage: Usage,
+        #[serde(default, skip_serializing_if = "is_unset")]
+        tree: Option<crate::id::TreeId>,
     },
+    TestsEdited {
+        edit: super::AuthorsEdit,
+    },
+    /// The forge showed a failed check on the round's head.
+    CiFailed,
     /// An agent's run that gave neither a verdict nor a repair.
     UsageRecorded {
         task: String,

@@ -24,6 +24,9 @@ pub struct Target {
     /// The diff that is reviewed, where its lines are not those from `merge_base` to `head`.
     #[serde(default, skip_serializing_if = "crate::is_unset")]
     pub landing: Option<LandingDiff>,
+    /// The base's tests that it deletes or skips.
+    #[serde(default, skip_serializing_if = "crate::is_unset")]
+    pub removed_tests: Vec<String>,
 }
 
 /// From the base's tip to the tree that would land.

@@ -6,6 +6,9 @@ use super::{Kind, Ledger};
 use crate::id::CommitId;
 use crate::text;
 
+/// How many tests a line names.
+const MOST_NAMES: usize = 10;
+
 impl Ledger {
     /// They name no finding, so they can be published.
     pub fn remarks(&self) -> Vec<String> {
@@ -19,7 +22,13 @@ impl Ledger {
         let landed = self.merge.as_ref().filter(|it| it.covered);
         let is_reviewed = self.generation.verdicts.values().any(|it| it.kind == Kind::Reviewer);
         let is_untested = self.merge_attempt.as_ref().is_some_and(|it| it.untested);
+        let removed = self.newest().map(|it| &it.removed_tests).filter(|it| !it.is_empty());
         let remarks = [
+            removed.map(|tests| {
+                let more = tests.len().checked_sub(MOST_NAMES).filter(|it| *it > 0);
+                let more = more.map(|count| format!(" and {count} more")).unwrap_or_default();
+                format!("it deletes or skips {}{more}", text::list(tests.iter().take(MOST_NAMES)))
+            }),
             blockers(demoted).map(|them| format!("{them} demoted to advisory")),
             blockers(dismissed).map(|them| format!("a person dismissed {them}")),
             skipped.map(|gates| format!("a person skipped {gates}")),

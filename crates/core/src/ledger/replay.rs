@@ -50,6 +50,7 @@ impl Ledger {
             intent: None,
             spent_cycles: 0,
             attempts: super::Attempts::default(),
+            authors_edits: Vec::new(),
             escalations: Vec::new(),
             decisions: Vec::new(),
             marker: None,
@@ -97,6 +98,7 @@ impl Ledger {
         if event.is_a_persons_decision() {
             self.decisions.push((stamp.clone(), event.clone()));
         }
+        self.note_red(&event);
         let edits = self.attempts.used.edited_tests.len();
         self.attempts.apply(&event, self.generation.number);
         self.marker.take_if(|_| self.attempts.used.edited_tests.len() > edits);
@@ -139,6 +141,7 @@ impl Ledger {
             Event::GateRecorded { token, record } => {
                 let result = self.consume(&token)?;
                 self.take_summary(&result);
+                self.take_answers_on_edits(&record, &result);
                 let findings = self.take_proofs(&result, &record)?;
                 self.take_findings(&token, &record, findings)?;
                 self.take_record(record)?;
@@ -203,7 +206,9 @@ impl Ledger {
             Event::AttemptEnded { ending: Ending::Accepted(work), .. } => {
                 self.note_head(&work.head)
             }
+            Event::TestsEdited { edit } => self.authors_edits.push(edit),
             Event::RebindAsked { .. }
+            | Event::CiFailed
             | Event::AttemptStarted { .. }
             | Event::AttemptEnded { .. }
             | Event::UsageRecorded { .. } => {}

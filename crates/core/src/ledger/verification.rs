@@ -53,6 +53,8 @@ pub enum StepFailure {
     TooMuchOutput {
         limit_bytes: u64,
     },
+    /// `setup` failed before it, and passes on the base.
+    Setup,
     /// It passed, but only after it had changed these tracked files.
     Rewrote {
         files: Vec<String>,
@@ -71,6 +73,7 @@ impl StepFailure {
     pub fn advice(&self) -> Option<&'static str> {
         match self {
             Self::Exited { .. } => None,
+            Self::Setup => Some("read its log, and commit what `setup` needs, such as a lock file"),
             Self::Killed { .. } => Some("read its log, and check that it had enough memory"),
             Self::TimedOut { .. } => Some("fix what hangs, or raise its `timeout` in the policy"),
             Self::TooMuchOutput { .. } => Some("make it print less"),
@@ -86,6 +89,7 @@ impl fmt::Display for StepFailure {
             Self::Exited { code: 127 } => f.write_str("exit 127, a command was not found"),
             Self::Exited { code } => write!(f, "exit {code}"),
             Self::Rewrote { ref files } => write!(f, "rewrote {}", text::line(&text::list(files))),
+            Self::Setup => f.write_str("the change breaks `setup`"),
             Self::Killed { signal } => write!(f, "killed by signal {signal}"),
             Self::TimedOut { limit_ms } => {
                 let limit = humantime::format_duration(Duration::from_millis(limit_ms));

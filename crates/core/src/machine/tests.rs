@@ -56,7 +56,7 @@ fn expected(from: Option<State>, trigger: T, f: &Facts) -> Option<Step> {
         T::DesignPermitIssued | T::DesignPermitStarted => stay_in(Redesign),
         T::VerificationRecorded => stay_in(Review).or(stay_in(GatesClear)),
         T::AttemptStarted => stay_in(Review).or(stay_in(Repair)).or(stay_in(GatesClear)),
-        T::AttemptEnded | T::UsageRecorded => to(state),
+        T::AttemptEnded | T::UsageRecorded | T::TestsEdited | T::CiFailed => to(state),
         T::GreenRecorded | T::GreenCleared | T::ConflictsResolved | T::MergeStarted => {
             stay_in(GatesClear)
         }

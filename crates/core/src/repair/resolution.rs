@@ -44,6 +44,10 @@ impl Versions<'_> {
         self.loses(self.branch, self.base)
     }
 
+    pub fn drops_the_bases_edit(self) -> bool {
+        self.loses(self.base, self.branch)
+    }
+
     fn loses(self, own: Option<&str>, other: Option<&str>) -> bool {
         if own == self.ancestor || own == other || own == self.resolved {
             return false;

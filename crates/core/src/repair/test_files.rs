@@ -1,15 +1,18 @@
-//! Tells tests, their runner's configuration and CI's configuration from other files.
+//! Tells tests, the settings of tools and CI's configuration from other files.
 
 use std::sync::LazyLock;
 
 use serde_json::Value;
 
 use super::scripts::scripts_in;
-use crate::policy::{FOLDER, PathSet, Policy};
+use super::test_cases::is_code;
+use crate::policy::{PathSet, Policy, is_in_policy_folder};
 
 const TESTS: &str = "test/ tests/ spec/ __tests__/ __snapshots__/ __mocks__/ snapshots/ testdata/ \
     e2e/ cypress/ *.Tests/ test_* test-* test.* tests.* *_test.* *_tests.* *-test.* *-tests.* \
-    *.test.* *.spec.* *_spec.* *.cy.* *Test.* *Tests.* *.snap *.golden *.bats *.feature *.t";
+    *.test.* *.spec.* *_spec.* *.cy.* *Test.* *Tests.* *.snap *.golden *.bats *.feature *.t \
+    fixtures/ fixture/ __fixtures__/ test_data/ test-data/ golden/ expected/ expected.* expected_* \
+    *.expected *.expected.* *.approved.*";
 
 /// Files that only say how tests are found and run, and build files that cannot be read in parts.
 const RUNNER: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml \
@@ -19,76 +22,82 @@ const RUNNER: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.tom
     phpunit.xml* nextest.toml **/.cargo/config* *.runsettings Makefile makefile GNUmakefile \
     justfile Justfile .justfile Taskfile.y*ml Rakefile pom.xml build.gradle* CMakeLists.txt";
 
+/// Linters, formatters and type checkers mostly keep theirs in a hidden file.
+const TOOLS: &str = ".*rc .*rc.* .*ignore .*.toml .*.yml .*.yaml .*.json .*.jsonc .*.ini .*.cfg .*.conf \
+    .*lint* .flake8 .bandit .editorconfig *lint*.toml *lint*.yml *lint*.yaml *lint*.json *lint*.ini \
+    *lint*.cfg *lint*.conf *lint.config.* prettier.config.* biome.json* tsconfig*.json ruff.toml \
+    pylintrc mypy.ini pyrightconfig.json clippy.toml rustfmt.toml deny.toml staticcheck.conf \
+    checkstyle.xml phpstan.neon*";
+
 const CI: &str = "/.github/workflows/ /.github/actions/ /.gitea/workflows/ /.forgejo/workflows/ \
     /.gitlab-ci.yml /.circleci/ /.buildkite/ /.woodpecker* /.drone.yml /.travis.yml /.cirrus.yml \
     /.ci/ /azure-pipelines.yml /bitbucket-pipelines.yml Jenkinsfile /.orchestration/";
 
-static SETS: LazyLock<[PathSet; 3]> = LazyLock::new(|| {
-    [TESTS, RUNNER, CI].map(|set| PathSet::new(set.split_whitespace()).expect("they are patterns"))
+static SETS: LazyLock<[PathSet; 4]> = LazyLock::new(|| {
+    let set = |set: &str| PathSet::new(set.split_whitespace()).expect("they are patterns");
+    [TESTS, RUNNER, TOOLS, CI].map(set)
 });
 
-/// One file before and after a repair. `None` where it does not exist.
-#[derive(Clone, Copy)]
-pub struct FileEdit<'a> {
-    pub path: &'a str,
-    pub before: Option<&'a str>,
-    pub after: Option<&'a str>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// CI's configuration, or the gate's.
+    Ci,
+    Settings,
+    /// Only a part of it is settings.
+    Manifest,
+    /// A test, a fixture, or a script that a check runs.
+    Test,
+    /// It may hold tests beside its code.
+    Rust,
 }
 
-/// What a repair's edit of one file means for the tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Edit {
-    /// An existing test, or the runner's existing configuration, was changed or deleted.
-    ChangesTests,
-    AddsRunnerConfiguration,
-    ChangesCi,
+/// `None` for a file that has no bearing on the checks.
+pub(super) fn kind(path: &str, policy: &Policy) -> Option<Kind> {
+    let [_, runner, tools, ci] = &*SETS;
+    let is_for_git = path.rsplit('/').next().is_some_and(|it| it.starts_with(".git"));
+    Some(match () {
+        () if ci.matches(path) || is_in_policy_folder(path) => Kind::Ci,
+        () if runner.matches(path) || (tools.matches(path) && !is_for_git) => Kind::Settings,
+        () if is_a_test(path, &policy.test_paths) || is_run_by(policy, path) => Kind::Test,
+        () if settings_in(path, "").is_some() => Kind::Manifest,
+        () if path.ends_with(".rs") => Kind::Rust,
+        () => return None,
+    })
 }
 
-impl FileEdit<'_> {
-    /// Whether an edit of this path must be judged. No key lets a repair edit the policy.
-    pub fn matters(path: &str, policy: &Policy) -> bool {
-        if policy.repair_may_edit_tests {
-            return path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(FOLDER));
-        }
-        let deleted = FileEdit { path, before: Some(""), after: None };
-        deleted.judge(policy).is_some() || runner_settings(path, "").is_some()
-    }
-
-    /// `None` for an edit that leaves the tests as they were, such as a new test file.
-    pub fn judge(self, policy: &Policy) -> Option<Edit> {
-        let (Self { path, before, after }, [tests, runner, ci]) = (self, &*SETS);
-        let settings = |text: Option<&str>| runner_settings(path, text.unwrap_or_default());
-        let configures = runner.matches(path) || settings(before) != settings(after);
-        let is_test = tests.matches(path) || policy.test_paths.matches(path);
-        match before {
-            _ if ci.matches(path) => Some(Edit::ChangesCi),
-            None => configures.then_some(Edit::AddsRunnerConfiguration),
-            Some(_) => {
-                (configures || is_test || is_run_by(policy, path)).then_some(Edit::ChangesTests)
-            }
-        }
-    }
+pub(super) fn is_a_test(path: &str, test_paths: &PathSet) -> bool {
+    SETS[0].matches(path) || test_paths.matches(path)
 }
 
-/// The part of a manifest that is about tests, so that a new dependency is no edit of the tests.
+/// Whether it is source code in which tests are looked for.
+pub fn may_hold_tests(path: &str, test_paths: &PathSet) -> bool {
+    path.ends_with(".rs") || (is_code(path) && is_a_test(path, test_paths))
+}
+
+/// The part of a manifest that is about tests and linters, so that a new dependency is no edit of those.
 /// `None` if the file is no manifest.
-fn runner_settings(path: &str, text: &str) -> Option<String> {
+pub(super) fn settings_in(path: &str, text: &str) -> Option<String> {
     let text = crate::text::without_bom(text);
     match path.rsplit('/').next()? {
         "package.json" | "composer.json" | "deno.json" => {
             let manifest: Value = serde_json::from_str(text).unwrap_or_default();
-            let keys = ["scripts", "tasks", "test", "jest", "mocha", "ava", "tap", "workspaces"];
-            Some(keys.iter().filter_map(|key| manifest.get(key)).map(Value::to_string).collect())
+            let keys = "scripts tasks test jest mocha ava tap workspaces c8 nyc lint eslintConfig eslintIgnore prettier standard xo";
+            Some(
+                keys.split(' ').filter_map(|key| manifest.get(key)).map(Value::to_string).collect(),
+            )
         }
         "pyproject.toml" | "setup.cfg" | "Cargo.toml" => {
-            let sections = ["test", "tox", "coverage", "[workspace]", "[features]", "[profile"];
+            let sections = "test tox coverage [workspace] [features] [profile lint ruff flake8 mypy pyright bandit black isort";
             let mut is_inside = false;
             let about_tests = text.lines().map(str::trim).filter(|line| {
                 if line.starts_with('[') {
-                    is_inside = sections.iter().any(|word| line.contains(word));
+                    is_inside = sections.split(' ').any(|word| line.contains(word))
+                        && !line.contains("dependencies");
                 }
                 let key = line.split_once('=').unwrap_or_default().0;
-                is_inside || key.contains("test") || key.contains("harness")
+                let is_a_switch =
+                    matches!(key.trim(), "test" | "doctest" | "autotests" | "harness");
+                !line.is_empty() && (is_inside || is_a_switch || key.contains("pytest."))
             });
             Some(about_tests.collect())
         }
@@ -98,8 +107,10 @@ fn runner_settings(path: &str, text: &str) -> Option<String> {
 
 fn is_run_by(policy: &Policy, path: &str) -> bool {
     let names = policy.verification_names();
-    let mut commands = names.iter().filter_map(|name| policy.verification(name));
-    commands.any(|command| scripts_in(&command.run).iter().any(|script| script == path))
+    let verifications = names.iter().filter_map(|name| policy.verification(name)).map(|it| &it.run);
+    let mut commands = verifications
+        .chain(policy.gates.iter().filter_map(|it| policy.exit_command(it)).map(|it| it.0));
+    commands.any(|command| scripts_in(command).iter().any(|script| script == path))
 }
 
 /// Whether a line of code looks like an assertion, or marks a test.

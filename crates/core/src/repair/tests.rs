@@ -1,23 +1,46 @@
-use super::Edit::{AddsRunnerConfiguration, ChangesCi, ChangesTests};
+use std::collections::BTreeSet;
+
+use proptest::collection::{btree_set, vec};
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::Edit::{Ci, InlineTest, Move, Settings, Test};
 use super::*;
 use crate::policy::Policy;
 
-fn judge(path: &str, before: Option<&str>, after: Option<&str>) -> Option<Edit> {
-    let yaml = "test_paths: [golden/]\nverification:\n\
+fn policy() -> Policy {
+    let yaml = "test_paths: [approved/]\nverification:\n\
         - {name: a, run: 'cd . && sh -e ci/check.sh'}\n- {name: b, run: sh cart.sh | grep 3}";
-    let policy = Policy::parse(yaml.as_bytes()).unwrap();
-    let edit = FileEdit { path, before, after }.judge(&policy);
-    assert!(edit.is_none() || FileEdit::matters(path, &policy), "{path}");
-    edit
+    Policy::parse(yaml.as_bytes()).unwrap()
+}
+
+/// The base has it as it was before.
+fn file(path: &str, before: Option<&str>, after: Option<&str>) -> FileEdit {
+    let [before, after] = [before, after].map(|it| it.map(str::to_owned));
+    FileEdit { path: path.to_owned(), on_base: before.clone(), before, after }
+}
+
+fn judge_all(files: &[FileEdit]) -> Vec<(Edit, bool)> {
+    let read = |path: &str| (path == "src/cart.rs").then(|| "#[test] fn total() {}".to_owned());
+    let found = Edits::new(files, &read).that_may_weaken(&policy());
+    found.into_iter().map(|(_, edit, is_the_bases)| (edit, is_the_bases)).collect()
+}
+
+fn judge(path: &str, before: Option<&str>, after: Option<&str>) -> Option<Edit> {
+    judge_all(&[file(path, before, after)]).pop().map(|it| it.0)
+}
+
+fn removed(files: &[FileEdit]) -> Vec<String> {
+    Edits::new(files, &|_| None).removed_tests(&policy().test_paths)
 }
 
 #[test]
 fn tests_are_found_by_convention_by_the_policy_and_by_the_verification() {
     let tests = "tests/cart.rs src/cart/tests.rs pkg/cart_test.go test_cart.py a/cart.test.tsx \
-        src/test/java/CartTest.java spec/cart_spec.rb test.sh golden/out.txt ci/check.sh";
+        src/test/java/CartTest.java spec/cart_spec.rb test.sh approved/out.txt fixtures/expected.txt ci/check.sh";
     for path in tests.split_whitespace() {
-        assert_eq!(judge(path, Some("a"), Some("b")), Some(ChangesTests), "{path}");
-        assert_eq!(judge(path, Some("a"), None), Some(ChangesTests), "{path}");
+        assert_eq!(judge(path, Some("a"), Some("b")), Some(Test), "{path}");
+        assert_eq!(judge(path, Some("a"), None), Some(Test), "{path}");
         assert_eq!(judge(path, None, Some("b")), None, "{path}");
     }
     for path in ["src/latest.rs", "contest.py", "cart.sh", "docs/testing.md"] {
@@ -53,21 +76,193 @@ fn a_script_is_found_however_it_is_started() {
 
 #[test]
 fn the_runners_configuration_counts_and_a_dependency_does_not() {
-    assert_eq!(judge("tests/conftest.py", None, Some("")), Some(AddsRunnerConfiguration));
-    assert_eq!(judge("Makefile", Some("a"), Some("b")), Some(ChangesTests));
-    assert_eq!(judge(".github/workflows/ci.yml", Some("a"), None), Some(ChangesCi));
+    assert_eq!(judge("tests/conftest.py", None, Some("")), Some(Settings));
+    assert_eq!(judge("Makefile", Some("a"), Some("b")), Some(Settings));
+    assert_eq!(judge(".github/workflows/ci.yml", Some("a"), None), Some(Ci));
+
+    for path in [".eslintrc.json", "ruff.toml", "web/.lintignore", ".golangci.yml"] {
+        assert_eq!(judge(path, None, Some("")), Some(Settings), "{path}");
+    }
+    assert_eq!(judge(".gitignore", None, Some("")), None);
+    assert_eq!(judge("Cargo.toml", Some(""), Some("[dev-dependencies]\nproptest = '1'")), None);
 
     let project = "[project]\ndependencies = []\n";
     let skipping = format!("{project}[tool.pytest.ini_options]\naddopts = '-k nothing'\n");
-    assert_eq!(judge("pyproject.toml", Some(project), Some(&skipping)), Some(ChangesTests));
-    assert_eq!(judge("pyproject.toml", None, Some(&skipping)), Some(AddsRunnerConfiguration));
+    assert_eq!(judge("pyproject.toml", Some(project), Some(&skipping)), Some(Settings));
+    assert_eq!(judge("pyproject.toml", None, Some(&skipping)), Some(Settings));
     let depending = project.replace("[]", "['click']");
     assert_eq!(judge("pyproject.toml", Some(project), Some(&depending)), None);
-    assert_eq!(judge("Cargo.toml", Some("[lib]"), Some("[lib]\ntest = false")), Some(ChangesTests));
+    assert_eq!(judge("Cargo.toml", Some("[lib]"), Some("[lib]\ntest = false")), Some(Settings));
 
     let package = r#"{"scripts": {"test": "jest"}, "version": "1"}"#;
     let edited = |from, to| judge("package.json", Some(package), Some(&package.replace(from, to)));
-    assert_eq!((edited("jest", "true"), edited("1", "2")), (Some(ChangesTests), None));
+    assert_eq!((edited("jest", "true"), edited("1", "2")), (Some(Settings), None));
+}
+
+/// A file's name, its start, a test, that test skipped, and its end.
+const FILES: [[&str; 5]; 7] = [
+    [
+        "src/lib.rs",
+        "fn total<'a>() -> char { '{' }\n#[cfg(test)]\nmod tests {\n",
+        "    #[test]\n    fn NAME() {\n        assert_eq!(total(), \"VALUE }\");\n    }\n",
+        "    #[ignore]\n    #[test]\n    fn NAME() {\n        assert_eq!(total(), \"VALUE }\");\n    }\n",
+        "}\n",
+    ],
+    [
+        "test_cart.py",
+        "import cart\nclass TestCart:\n",
+        "    def NAME(self):\n        assert total() == 'VALUE'\n\n",
+        "    @pytest.mark.skip\n    def NAME(self):\n        assert total() == 'VALUE'\n\n",
+        "",
+    ],
+    [
+        "cart.test.ts",
+        "describe('cart', () => {\r\n",
+        "  it('NAME', () => {\r\n    expect(total()).toBe('VALUE )');\r\n  });\r\n",
+        "  it.skip('NAME', () => {\r\n    expect(total()).toBe('VALUE )');\r\n  });\r\n",
+        "});\r\n",
+    ],
+    [
+        "cart_test.go",
+        "package cart\n",
+        "func TestNAME(t *testing.T) {\n\tcheck(t, VALUE)\n}\n",
+        "func TestNAME(t *testing.T) {\n\tt.Skip()\n\tcheck(t, VALUE)\n}\n",
+        "",
+    ],
+    [
+        "CartTest.java",
+        "class CartTest {\n",
+        "  @Test\n  void NAME() { assertEquals(VALUE, total()); }\n",
+        "  @Disabled\n  @Test\n  void NAME() { assertEquals(VALUE, total()); }\n",
+        "}\n",
+    ],
+    [
+        "spec/cart_spec.rb",
+        "describe Cart do\n",
+        "  it 'NAME' do\n    expect(total).to eq VALUE\n  end\n",
+        "  xit 'NAME' do\n    expect(total).to eq VALUE\n  end\n",
+        "end\n",
+    ],
+    [
+        "cart.bats",
+        "",
+        "@test \"NAME\" {\n  [ $(total) = VALUE ]\n}\n",
+        "@test \"NAME\" {\n  skip\n  [ $(total) = VALUE ]\n}\n",
+        "",
+    ],
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Done {
+    Kept,
+    Added,
+    Moved,
+    Changed,
+    Skipped,
+    Deleted,
+}
+
+proptest! {
+    #[test]
+    fn only_adding_and_moving_tests_weaken_nothing(
+        [path, start, test, skipped, end] in select(&FILES[..]),
+        done in vec(select(&[Done::Kept, Done::Kept, Done::Added, Done::Moved, Done::Changed, Done::Skipped, Done::Deleted][..]), 0..5),
+    ) {
+        let [mut before, mut after, mut other] = [(); 3].map(|()| start.to_owned());
+        for (n, done) in [Done::Kept].iter().chain(&done).enumerate() {
+            let text = |test: &str, value: usize| test.replace("NAME", &format!("test_{n}")).replace("VALUE", &value.to_string());
+            before += &if *done == Done::Added { String::new() } else { text(test, n) };
+            match done {
+                Done::Kept | Done::Added => after += &text(test, n),
+                Done::Moved => other += &text(test, n),
+                Done::Changed => after += &text(test, n + 100),
+                Done::Skipped => after += &text(skipped, n),
+                Done::Deleted => {}
+            }
+        }
+        let files = [
+            file(path, Some(&(before + end)), Some(&(after + end))),
+            file(&format!("more/{path}"), None, Some(&(other + end))),
+        ];
+        let count = |kinds: &[Done]| done.iter().filter(|it| kinds.contains(it)).count();
+        let weakens = judge_all(&files).iter().any(|it| matches!(it, (Test | InlineTest, true)));
+        prop_assert_eq!(weakens, count(&[Done::Changed, Done::Skipped, Done::Deleted]) > 0);
+        prop_assert!(count(&[Done::Kept, Done::Added]) < done.len() || judge_all(&files).is_empty());
+        prop_assert_eq!(removed(&files).len(), count(&[Done::Skipped, Done::Deleted]));
+    }
+
+    #[test]
+    fn no_text_makes_the_reader_panic([path, ..] in select(&FILES[..]), text in r##"(#\[test\]|fn a|it\('|def test|@test "|func Test|mod a|[\\'"`{}();\n é]|/\*|r#")*"##) {
+        judge(path, Some(&text), Some(""));
+    }
+
+    #[test]
+    fn a_red_change_gets_no_edit_of_the_bases_checks_through_unchecked(
+        edit in select(&[Test, Move, InlineTest, Settings, Ci][..]),
+        editor in select(&[Editor::Implementer, Editor::Author][..]),
+        red in btree_set(select(vec![Check::Ci, Check::Verification("a".into()), Check::Tool("lint".parse().unwrap())]), 1..3),
+        can_run in any::<bool>(),
+    ) {
+        let owed = |editor, is_the_bases, red| edit.owed((editor, is_the_bases), red, |_| can_run);
+        let (found, green) = (owed(editor, true, &red), BTreeSet::new());
+        prop_assert!(found > Owed::Nothing || (edit == Ci && !red.contains(&Check::Ci)));
+        prop_assert!(found <= owed(Editor::Implementer, false, &red));
+        prop_assert_eq!(found == Owed::Decision, edit != Move && (found == Owed::Decision || edit == InlineTest || red.contains(&Check::Ci)));
+        prop_assert_eq!(owed(Editor::Author, false, &red), Owed::Nothing);
+        prop_assert_eq!(owed(Editor::Author, true, &green), Owed::Nothing);
+    }
+}
+
+#[test]
+fn an_inline_test_may_not_be_kept_from_compiling() {
+    let before = "mod cart;\nfn total() -> u32 { 4 }\n#[cfg(test)]\nmod tests {\nconst ALL: u32 = 3;\n#[test] fn all() { assert_eq!(total(), ALL); }\n}\n";
+    let edited = |from, to| judge("src/lib.rs", Some(before), Some(&before.replace(from, to)));
+    for (from, to) in [
+        ("cfg(test)", "cfg(any())"),
+        ("#[test]", "// #[test]"),
+        ("#[test] ", ""),
+        ("#[test]", "#[test] #[should_panic]"),
+        ("= 3", "= 4"),
+        ("mod cart;", ""),
+        ("mod cart;", "#[cfg(never)] mod cart;"),
+    ] {
+        assert_eq!(edited(from, to), Some(InlineTest), "{to}");
+    }
+    for (from, to) in
+        [("{ 4 }", "{ 3 }"), ("total(), ALL", "\n total(), // why\n ALL,\n"), ("fn all", "fn sum")]
+    {
+        assert_eq!(edited(from, to), None, "{to}");
+    }
+}
+
+#[test]
+fn a_renamed_file_has_moved_only_if_its_name_still_says_test() {
+    let text = Some("def test_total():\n    assert total() == 3\n");
+    let renamed = |to| [file("tests/test_cart.py", text, None), file(to, None, text)];
+    assert_eq!(judge_all(&renamed("tests/test_all.py")), [(Move, true), (Move, true)]);
+    for to in ["tests/test_cart.py.old", "tests/cart.py"] {
+        assert_eq!(judge_all(&renamed(to))[0], (Test, true), "{to}");
+        assert_eq!(removed(&renamed(to)), ["tests/test_cart.py: test_total"]);
+    }
+}
+
+#[test]
+fn an_authors_own_test_is_not_the_bases() {
+    for (path, base, own) in [
+        ("tests/a.sh", "check 1\n", "check 2\n"),
+        ("test_a.py", "def test_a():\n  a(1)\n", "def test_b():\n  a(2)\n"),
+    ] {
+        let before = format!("{base}{own}");
+        let is_the_bases = |after: &str| {
+            judge_all(&[FileEdit {
+                on_base: Some(base.into()),
+                ..file(path, Some(&before), Some(after))
+            }])[0]
+                .1
+        };
+        assert!(!is_the_bases(base) && !is_the_bases(&before.replace('2', "3")), "{path}");
+        assert!(is_the_bases(own) && is_the_bases(&format!("exit(0)\n{before}")), "{path}");
+    }
 }
 
 fn merge<'a>(texts: [&'a str; 4]) -> Versions<'a> {

@@ -64,7 +64,7 @@ impl Change<'_> {
             moved: self.moved.as_ref(),
             offer: self.offer,
             tree: tree.as_ref().ok(),
-            old_tests: old_tests.as_ref(),
+            old_tests: old_tests.as_deref(),
             regeneration_owed: batch.is_none()
                 && span.owes_regeneration(&self.project.repo, &span.base_tip)?,
             forge_merge_differs: self.pull.is_some()
@@ -110,23 +110,6 @@ impl Change<'_> {
             (MergedTree::Clean(tree), VerifyOn::Merge) => Ok(tree),
             (MergedTree::Clean(_), VerifyOn::Head) => Ok(repo.tree_of(&span.head)?),
         })
-    }
-
-    /// `tree` with the tests that a repair edited as they were. `None` if no repair has edited any,
-    /// or if this clone lacks a commit that holds them.
-    pub(crate) fn with_old_tests(&self, tree: &TreeId) -> Result<Option<TreeId>> {
-        let (repo, span, tests) = (&self.project.repo, &self.span, self.ledger.guarded_tests());
-        for before in tests.values() {
-            if !repo.has_commit(before)? {
-                return Ok(None);
-            }
-        }
-        let base = match self.project.policy.verify_on {
-            VerifyOn::Merge => &span.base_tip,
-            VerifyOn::Head => &span.merge_base,
-        };
-        let restore = || repo.with_files_from(tree, &tests, &span.base_to_merge(repo, base)?);
-        (!tests.is_empty()).then(restore).transpose()
     }
 
     pub fn edits_policy(&self) -> Result<bool> {

@@ -78,6 +78,7 @@ impl Span {
             restacked: false,
             resolved: Vec::new(),
             secrets: vec![],
+            edit: if base_only { None } else { self.authors_edit(project, ledger)? },
             security_required: ledger.rules.has_security_review()
                 && self.security_decision(project)?.required,
         })

@@ -7,7 +7,7 @@ use git_gate_core::conflicts::Means;
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::key::normalise_path;
 use git_gate_core::ledger::{Identity, LandingDiff, Ledger, Target};
-use git_gate_core::policy::SecurityDecision;
+use git_gate_core::policy::{PathSet, SecurityDecision};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
@@ -28,7 +28,9 @@ pub struct Span {
     pub landed: Landed,
     known: Vec<KnownMerge>,
     pub(crate) resolver: Resolver,
+    pub(super) test_paths: PathSet,
     merged: OnceLock<Result<Resolved>>,
+    removed_tests: OnceLock<Result<Vec<String>>>,
     head_diff: OnceLock<Result<Diff>>,
     /// `None` where the head's diff serves.
     landing: OnceLock<Result<Option<(LandingDiff, Diff)>>>,
@@ -86,7 +88,9 @@ impl Span {
             parent,
             landed,
             known,
+            test_paths: project.policy.test_paths.clone(),
             merged: OnceLock::new(),
+            removed_tests: OnceLock::new(),
             head_diff: OnceLock::new(),
             landing: OnceLock::new(),
             other_names: OnceLock::new(),
@@ -340,12 +344,16 @@ impl Span {
     }
 
     pub fn target(&self, repo: &Repo) -> Result<Target> {
+        let landing = self.landing(repo)?.map(|(landing, _)| landing.clone());
+        let tree = landing.as_ref().map(|it| &it.tree);
         Ok(Target {
+            removed_tests: once(&self.removed_tests, || self.find_removed_tests(repo, tree))?
+                .clone(),
             head: self.head.clone(),
             base: self.identity.base.clone(),
             merge_base: self.merge_base.clone(),
             footprint: Arc::new(self.diff(repo)?.footprint()),
-            landing: self.landing(repo)?.map(|(landing, _)| landing.clone()),
+            landing,
         })
     }
 
@@ -375,7 +383,9 @@ impl Span {
             landed: self.landed.clone(),
             known: self.known.clone(),
             resolver: self.resolver.clone(),
+            test_paths: self.test_paths.clone(),
             merged: OnceLock::new(),
+            removed_tests: OnceLock::new(),
             head_diff: OnceLock::new(),
             landing: OnceLock::from(landing.transpose()),
             other_names: OnceLock::from(

@@ -9,7 +9,7 @@ mod saved;
 
 use std::time::{Duration, Instant};
 
-use git_gate_core::id::{CommitId, GateName};
+use git_gate_core::id::{CommitId, GateName, TreeId};
 use git_gate_core::ledger::{Draft, Ending, OwnMerge, Problem};
 use git_gate_core::machine::State;
 use git_gate_core::policy::{PrePush, Reviewer};
@@ -17,14 +17,14 @@ use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::environment;
 use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::{Slot, Worktree};
-use git_gate_review::brief::{self as briefs, Stop};
+use git_gate_review::brief::{self as briefs, Failed, Problems, Roles, Stop};
 use git_gate_review::{check_installed, check_trusted, describe, redact};
 
 use self::check::{changed_a_submodule, check, self_check};
 pub(crate) use self::deliver::push;
-use self::inspect::{Inspected, inspect};
+use self::inspect::{Inspected, inspect, resolved_by_the_gate};
 use self::pre_commit::pre_commit;
-pub(crate) use self::problem::{brief, lacks_logs, problem, start};
+pub(crate) use self::problem::{add_failed_self_checks, brief, lacks_logs, problems, start};
 use self::saved::{keep, keep_submodules, rescue, take};
 use crate::Request;
 use crate::change::{Change, Writer, cleanup};
@@ -86,18 +86,18 @@ pub(crate) fn implementer<'change>(
     Ok((implementer, TASK.parse()?))
 }
 
-/// With no `stop`, it repairs the blockers. Gives why the attempt failed, if it did.
+/// Gives why the attempt failed, if it did.
 pub(crate) fn repair(
     change: &mut Change<'_>,
-    stop: Option<&Stop>,
+    problems: Problems,
     start: Start,
 ) -> Result<Option<Refusal>> {
     review::end_dead_attempts(change)?;
-    deliver::check_way(change, stop, start)?;
+    deliver::check_way(change, &problems, start)?;
     let attempted = match undelivered(change)? {
         Some(tip) => Attempted::Accepted(tip),
         None => {
-            let attempted = attempt(change, stop, start);
+            let attempted = attempt(change, problems, start);
             change.refresh()?;
             attempted?
         }
@@ -145,13 +145,13 @@ fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
     Ok((is_kept && repo.contains(&work.head, head)?).then(|| work.head.clone()))
 }
 
-fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Attempted> {
+fn attempt(change: &Change<'_>, mut problems: Problems, start: Start) -> Result<Attempted> {
     let (project, span, console) = (&change.project, &change.span, change.request.console);
-    let problem = stop.map_or(Problem::Blockers, Stop::problem);
+    let problem = problems.main(&change.ledger);
     let (implementer, role) = implementer(change)?;
     change.request.budget.check(implementer, environment::now())?;
-    let message = saved::message(change, &problem)?;
-    let workspace = Workspace::briefed(change, span)?;
+    let message = saved::message(change, &problem, start)?;
+    let mut workspace = Workspace::briefed(change, span)?;
     let (attempt, target) = (workspace.attempt(TASK)?, span.target(&project.repo)?);
     // An implementer whose run was killed may have left work, which a reset would lose.
     rescue(change)?;
@@ -159,7 +159,22 @@ fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Att
         Start::AfterMerge => saved::merge_the_base(change)?,
         Start::AtHead | Start::InMerge => span.head.clone(),
     };
-    let worktree = workspace.set_up_worktree(Slot::Implementer, &from, &attempt)?;
+    let worktree = match workspace.set_up_or_blame(Slot::Implementer, &from, &attempt)? {
+        Ok(worktree) => worktree,
+        Err(broken) => {
+            if !problems.stops.iter().any(|it| matches!(it, Stop::Verification(_))) {
+                let (name, log) = ("setup".to_owned(), broken.output());
+                problems.stops.push(Stop::Verification(vec![Failed {
+                    name,
+                    command: None,
+                    test: None,
+                    log,
+                }]));
+            }
+            workspace.worktree_without_setup(Slot::Implementer, &from, &attempt)?
+        }
+    };
+    workspace.material.roles = problems.roles(&change.ledger);
     // Other agents may have used up the budget during the wait.
     let _job = workspace.take_job(Jobs::Agents, TASK);
     change.request.budget.check(implementer, environment::now())?;
@@ -173,20 +188,26 @@ fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Att
     cleanup::keep(&project.repo, &ledger, &span.head)?;
     if start == Start::InMerge {
         let side = span.base_to_merge(&project.repo, &span.base_tip)?;
-        worktree.start_merge(&project.repo, &side, &span.base_tip)?;
+        worktree.start_merge(
+            &project.repo,
+            &side,
+            &span.base_tip,
+            resolved_by_the_gate(change)?,
+        )?;
     }
 
-    let brief =
-        stop.map_or_else(|| briefs::repair(&ledger), |it| briefs::stop(&ledger, &span.head, it));
-    let last = change.ledger.attempts.all.last().filter(|it| it.problem == problem);
-    let last = last.and_then(|it| it.failure()).map(briefs::last_failure);
-    let task = Task { problem, role, brief: brief + &last.unwrap_or_default(), from, message };
-    let mut has_begun = false;
-    let worked = task.perform(change, &workspace, &attempt, &worktree, &mut has_begun);
+    let may_have_failed_a_check = !problems.self_checks.is_empty()
+        && change.ledger.attempts.all.iter().any(|it| it.failure().is_some());
+    let only_resolves = workspace.material.roles == Roles::Resolver && !may_have_failed_a_check;
+    let brief = briefs::repair(&change.ledger, &problems);
+    let (task, mut seen) =
+        (Task { problem, start, only_resolves, role, brief, from, message }, Progress::default());
+    let worked = task.perform(change, &workspace, &attempt, &worktree, &mut seen);
     let worked = worked.or_else(|refusal| worktree.check_present().and(Err(refusal)));
 
     let usage = attempt.usage(implementer);
-    let end = |draft: &mut Draft, ending| draft.end_attempt(&attempt.run, ending, usage);
+    let end =
+        |draft: &mut Draft, ending| draft.end_attempt_with(&attempt.run, ending, usage, seen.tree);
     match worked {
         Ok(Inspected { work, concern }) => {
             let tip = work.head.clone();
@@ -199,22 +220,33 @@ fn attempt(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<Att
         // No further attempt would get past the machine's own fault.
         Err(outage)
             if outage.is_passing()
-                || !has_begun
+                || !seen.has_begun
                 || matches!(outage.code, Code::SandboxDenied | Code::ProgramMissing) =>
         {
             writer.write(&mut ledger, |draft| end(draft, Ending::Outage)).and(Err(outage))
         }
         Err(refusal) => {
             console.note(&format!("the repair failed: {refusal}"));
-            let why = text::clip(&redact(&refusal.message), 2000);
+            let why = text::clip_lines(&redact(&refusal.message), 2000);
             writer.write(&mut ledger, |draft| end(draft, Ending::Failed(why)))?;
             Ok(Attempted::Failed(refusal))
         }
     }
 }
 
+/// How far an implementer has come, whatever becomes of its work.
+#[derive(Default)]
+struct Progress {
+    has_begun: bool,
+    /// What it left, if it ran to its end.
+    tree: Option<TreeId>,
+}
+
 struct Task {
     problem: Problem,
+    start: Start,
+    /// It has been told of nothing but a conflict.
+    only_resolves: bool,
     role: GateName,
     brief: String,
     /// The commit that the worktree is at.
@@ -230,7 +262,7 @@ impl Task {
         workspace: &Workspace<'_>,
         attempt: &Attempt,
         worktree: &Worktree,
-        has_begun: &mut bool,
+        Progress { has_begun, tree }: &mut Progress,
     ) -> Result<Inspected> {
         let implementer = change.project.policy.implementer.as_ref().expect("it has been checked");
         let as_set_up = worktree.changes_in_submodules()?;
@@ -255,8 +287,8 @@ impl Task {
         let patch = keep_submodules(change, worktree, &as_set_up)?;
         let tip = take(change, worktree, &self.from, &self.message)?;
         // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
-        let has_edited = tip != self.from
-            && (self.problem != Problem::Conflict || !is_unresolved(change, &tip)?);
+        let has_edited =
+            tip != self.from && (self.start != Start::InMerge || !is_unresolved(change, &tip)?);
         *has_begun |= has_edited || patch.is_some();
         let mut kept = (tip != self.from && *has_begun).then(|| keep(change, &tip)).transpose()?;
         // Its words may be the output of its own tests, and each such try is paid for.
@@ -269,7 +301,8 @@ impl Task {
         }
         let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
         let inspected = report.and_then(|report| {
-            check(change, &self.problem, (&self.from, &tip), report.as_ref())?;
+            *tree = Some(change.project.repo.tree_of(&tip)?);
+            check(change, self, &tip, report.as_ref())?;
             let hooked = pre_commit(change, workspace, worktree, attempt, &tip, &self.message)?;
             if hooked != tip {
                 let earlier = kept.replace(keep(change, &hooked)?);
@@ -277,8 +310,8 @@ impl Task {
             }
             let tip = hooked;
             workspace.check_no_secret(&self.from, &tip)?;
-            let inspected = inspect(change, &self.problem, &tip, report.as_ref())?;
-            self_check(workspace, &tip, attempt).map(|()| inspected)
+            let inspected = inspect(change, self, &tip, report.as_ref())?;
+            self_check(change, workspace, &tip, attempt).map(|()| inspected)
         });
         inspected.map_err(|refusal| match kept {
             Some(name) => saved::naming(&name, refusal),
@@ -287,11 +320,14 @@ impl Task {
     }
 }
 
-/// Whether it is the merge of the base as git left it, with a marker in every file that conflicts.
-fn is_unresolved(Change { project, span, .. }: &Change<'_>, tip: &CommitId) -> Result<bool> {
+/// Whether it is the merge of the base as the gate left it, with a marker in every file that conflicts.
+fn is_unresolved(
+    change @ Change { project, span, .. }: &Change<'_>,
+    tip: &CommitId,
+) -> Result<bool> {
     let repo = &project.repo;
     let merge = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
-    let diff = repo.diff(&merge.commit, tip)?;
+    let (diff, (_, resolved)) = (repo.diff(&merge.commit, tip)?, resolved_by_the_gate(change)?);
     let has_marker = |path| {
         repo.read_file(tip, path).is_ok_and(|it| {
             it.is_some_and(|text| {
@@ -299,5 +335,8 @@ fn is_unresolved(Change { project, span, .. }: &Change<'_>, tip: &CommitId) -> R
             })
         })
     };
-    Ok(diff.paths().all(|path| merge.conflicts.contains_key(path) && has_marker(path)))
+    Ok(diff.paths().all(|path| {
+        resolved.iter().any(|it| it == path)
+            || (merge.conflicts.contains_key(path) && has_marker(path))
+    }))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use git_gate_core::Result;
 use git_gate_core::id::ChangeId;
+use git_gate_core::ledger::Draft;
 use git_gate_core::next::{self, Facts, Fault, Next, StopAt, Streak, Until, Why};
 use git_gate_repo::environment;
 
@@ -205,6 +206,9 @@ impl<'a> Tracked<'a> {
         };
         let (change, memory) = self.live().expect("it was decided");
         memory.was_queued |= change.is_queued();
+        if change.records() && facts.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty()) {
+            change.update(Draft::record_red_ci)?;
+        }
         let rests = !matches!(next, Next::Do(_) | Next::Wait(Until::Time(..))) && change.records();
         let has_a_fault = matches!(next, Next::Stopped(Why::Fault(_)));
         if rests && !has_a_fault && goal.runs && goal.stop_at != StopAt::Clear {

@@ -12,6 +12,7 @@ use git_gate_core::next::{self, Goal, Next, Seen, StopAt, TestFailure};
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result, text};
 
+pub(crate) use self::run::take_slot;
 pub use self::run::{base_failure, last_lines, on_commit};
 use crate::Request;
 use crate::change::{Access, Change};

@@ -77,7 +77,9 @@ pub fn overview(ledger: &Ledger) -> WithPlan<Overview> {
 /// Only once the round is complete, so that one brief holds every blocker.
 pub fn repair_brief(request: &Request<'_>, ledger: &Ledger) -> Result<String> {
     if ledger.state == State::Repair {
-        return Ok(git_gate_review::brief::repair(ledger));
+        // The blockers need neither the branch nor the forge.
+        let blockers = || git_gate_review::brief::repair(ledger, &Default::default());
+        return Ok(repair::brief(request).ok().flatten().unwrap_or_else(blockers));
     }
     let may_be_stopped = matches!(ledger.state, State::Review | State::GatesClear);
     if let Some(brief) = may_be_stopped.then(|| repair::brief(request)).transpose()?.flatten() {

@@ -25,7 +25,7 @@ pub(crate) fn material(
         Ok(project.trusted_file(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     };
     let mut material = Material::default();
-    let others = ["implementer".parse()?];
+    let others = ["implementer".parse()?, "resolver".parse()?];
     for role in project.policy.reviewers.keys().chain(&others) {
         let brief = read(&format!("{FOLDER}/briefs/{role}.md"))?;
         material.role_briefs.extend(brief.map(|brief| (role.clone(), brief)));

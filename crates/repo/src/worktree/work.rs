@@ -44,13 +44,24 @@ impl Left {
 
 impl Worktree {
     /// Merges the tree of `side`, commits nothing, and names `parent` as the commit being merged.
-    pub fn start_merge(&self, repo: &Repo, side: &CommitId, parent: &CommitId) -> Result<()> {
+    /// The files of `resolved` are taken from its commit.
+    pub fn start_merge(
+        &self,
+        repo: &Repo,
+        side: &CommitId,
+        parent: &CommitId,
+        resolved: (CommitId, Vec<String>),
+    ) -> Result<()> {
         let git = self.git().config(["rerere.enabled=false", "merge.conflictStyle=diff3"]);
         let options = ["--no-commit", "--no-ff", "--no-autostash", "--no-verify-signatures"];
         let git = git.arg("merge").args(options).arg(side);
         let output = git.output()?;
         if self.merging()?.is_none() {
             git.succeeded(output)?;
+        }
+        if let (commit, paths @ [_, ..]) = (resolved.0, resolved.1.as_slice()) {
+            let paths = paths.iter().map(|path| format!(":(top,literal){path}"));
+            self.git().args(["checkout", "--quiet"]).arg(commit).arg("--").args(paths).run()?;
         }
         files::write(&self.git_dir.join("MERGE_HEAD"), format!("{parent}\n"))?;
         self.share_index(repo)

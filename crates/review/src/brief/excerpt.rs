@@ -13,10 +13,9 @@ const LAST_LINES: usize = 60;
 const EARLIER_LINES: usize = 140;
 const LINE_LENGTH: usize = 300;
 
-/// Colours, and the time that a CI runner puts before each line.
-static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]|(?m)^[0-9-]{10}T[0-9:.]+Z ").expect("it is valid")
-});
+/// The time that a CI runner puts before each line.
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^[0-9-]{10}T[0-9:.]+Z ").expect("it is valid"));
 
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     let words = r"(?i-u)\b(?:fail(?:ed|ure|s)?|fatal|panic(?:ked)?|traceback|not ok)\b|error\b";
@@ -24,8 +23,8 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The first failures with the lines around them, and the end of the log. Secrets are hidden.
-pub(super) fn excerpt(log: &str) -> String {
-    let log = redact(&NOISE.replace_all(text::without_bom(log), ""));
+pub fn excerpt(log: &str) -> String {
+    let log = redact(&TIME.replace_all(&text::without_colour(text::without_bom(log)), ""));
     let lines: Vec<_> = log.lines().collect();
     // GitHub marks where a step failed, and what follows is the runner cleaning up.
     let end = lines.iter().rposition(|line| line.starts_with("##[error]"));

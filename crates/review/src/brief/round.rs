@@ -54,7 +54,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
          {EVIDENCE}\n\n\
          ## Trust profile: {profile}\n\n{assume} This never relaxes the security of the \
          application, its users or its inputs.\n\n\
-         ## Open keys\n\n{open}{dismissed}{repairs}{correction}",
+         ## Open keys\n\n{open}{dismissed}{repairs}{tests}{correction}",
         round = plan.review_generation,
         change = ledger.change(),
         may_block = if scope == Scope::FullAuthority { FULL } else { FROZEN },
@@ -65,6 +65,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
         open = open_keys(ledger),
         correction = corrections(ledger, gate),
         repairs = in_repairs(ledger, gate),
+        tests = super::edited_tests::for_reviewer(ledger),
         dismissed = super::dismissals(ledger) + &super::lapsed_dismissals(ledger),
     )
 }

@@ -2,10 +2,11 @@
 
 use super::Draft;
 use crate::Result;
-use crate::id::{Digest, RunId};
+use crate::id::{Digest, RunId, TreeId};
 use crate::ledger::withheld::LAST_FAILURE;
 use crate::ledger::{Ending, Escalation, Event, Problem, Target, Usage};
 use crate::machine::Trigger;
+use crate::repair::Check;
 
 impl Draft {
     /// Counts the attempt before it runs, so that a killed one counts too. Returns false, and
@@ -27,15 +28,18 @@ impl Draft {
         let is_first_try = problem == Problem::Blockers
             && self.blockers().any(|it| it.costs_a_cycle())
             && self.attempts.all.last().is_none_or(|it| it.round < self.generation.number);
-        if spent >= most && !is_first_try {
+        // For blockers, a repeat only ends this run's tries.
+        let repeats = problem != Problem::Blockers
+            && self.attempts.has_repeated(&problem, (&target.head, self.generation.number));
+        if (spent >= most && !is_first_try) || repeats {
             let left = problem.describe();
             let failure = self.attempts.all.last().and_then(|it| it.failure());
             let last = failure.map(|why| format!("{LAST_FAILURE}{why}")).unwrap_or_default();
-            self.escalate(&format!(
-                "{left} is left to fix, and {} of {most} repair attempts are spent \
-                 (max_repair_attempts){last}",
-                spent.min(most)
-            ))?;
+            let why = match spent >= most {
+                true => format!("{most} of {most} repair attempts are spent (max_repair_attempts)"),
+                false => "the implementer repeated an earlier attempt".to_owned(),
+            };
+            self.escalate(&format!("{left} is left to fix, and {why}{last}"))?;
             return Ok(false);
         }
         if !self.may_spend()? {
@@ -55,10 +59,24 @@ impl Draft {
 
     /// An attempt ends once. Ending it again changes nothing.
     pub fn end_attempt(&mut self, run: &RunId, ending: Ending, usage: Usage) -> Result<()> {
+        self.end_attempt_with(run, ending, usage, None)
+    }
+
+    /// `tree` is what the implementer left, if it ran to its end.
+    pub fn end_attempt_with(
+        &mut self,
+        run: &RunId,
+        ending: Ending,
+        usage: Usage,
+        tree: Option<TreeId>,
+    ) -> Result<()> {
         if !self.attempts.all.iter().any(|it| it.run == *run && it.ending.is_none()) {
             return Ok(());
         }
-        self.fire(Trigger::AttemptEnded, Event::AttemptEnded { run: run.clone(), ending, usage })
+        self.fire(
+            Trigger::AttemptEnded,
+            Event::AttemptEnded { run: run.clone(), ending, usage, tree },
+        )
     }
 
     /// For an agent's run that leaves no other record: a plan, or a review with no result.
@@ -66,11 +84,19 @@ impl Draft {
         self.fire(Trigger::UsageRecorded, Event::UsageRecorded { task: task.to_owned(), usage })
     }
 
-    /// Asks a person about the tests that repairs have edited. Only resuming this escalation
+    /// Remembers that the change is red, which only the forge knew.
+    pub fn record_red_ci(&mut self) -> Result<()> {
+        if self.red().contains(&Check::Ci) {
+            return Ok(());
+        }
+        self.fire(Trigger::CiFailed, Event::CiFailed)
+    }
+
+    /// Asks a person about the tests that were edited. Only resuming this escalation
     /// accepts those edits.
     pub fn escalate_edited_tests(&mut self, reason: &str, diff: &str) -> Result<()> {
         let origin = Digest::of_json(&(&self.id, "edited tests", self.decisions.len()));
-        let (tests, diff) = (self.unaccepted_tests().cloned().collect(), diff.to_owned());
+        let (tests, diff) = (self.guarded_tests().into_iter().cloned().collect(), diff.to_owned());
         let escalation = Escalation { tests, diff, ..Escalation::new(reason, origin) };
         self.fire(Trigger::Escalated, Event::Escalated { escalation })
     }

@@ -6,7 +6,9 @@ use super::{Asked, Draft};
 use crate::formats::RepairedFinding;
 use crate::id::GateName;
 use crate::key::{Key, normalise_path};
-use crate::ledger::{Cause, Event, Generation, Ledger, Problem, Repair, Target, Usage};
+use crate::ledger::{
+    AuthorsEdit, Cause, Event, Generation, Ledger, Problem, Repair, Target, Usage,
+};
 use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
 use crate::{Code, Refusal, Result, text};
@@ -27,6 +29,8 @@ pub struct Move {
     pub security_required: bool,
     /// The keys of the secrets in the new head's commits, where the review would otherwise be kept.
     pub secrets: Vec<Key>,
+    /// What it does to the base's checks, if the change is red and the implementer did not make it.
+    pub edit: Option<AuthorsEdit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +107,14 @@ impl Draft {
             .attempts
             .that_made(&moved.target.head)
             .filter(|it| it.problem == Problem::Blockers && it.round == self.generation.number);
+        // It was asked to resolve a conflict too, and may have done only that.
+        let is_about =
+            |file: &String| self.blockers().any(|it| it.key.may_name(&normalise_path(file)));
+        let attempt = attempt.filter(|_| {
+            moved.resolved.is_empty()
+                || moved.resolved.iter().any(is_about)
+                || !self.edited_files(moved).is_empty()
+        });
         let report = attempt.and_then(|it| it.work()?.report.clone()).filter(|report| {
             report.iter().map(|it| it.component.clone()).collect::<BTreeSet<_>>()
                 == self.open_keys()
@@ -216,6 +228,7 @@ impl Draft {
         self.check_policy()?;
         self.check_comparison(moved)?;
         self.record_submitted_failures()?;
+        self.record_edit(moved)?;
         self.fire_asking(
             Trigger::RebindAsked,
             Event::RebindAsked { reason: reason.to_owned() },
@@ -227,10 +240,17 @@ impl Draft {
     fn end_round(&mut self, moved: &Move) -> Result<Move> {
         self.check_comparison(moved)?;
         self.record_submitted_failures()?;
+        self.record_edit(moved)?;
         if self.allow(Trigger::RoundCutShort).is_ok() {
             self.cut_short()?;
         }
         Ok(Move { from: self.generation.number, ..moved.clone() })
+    }
+
+    fn record_edit(&mut self, moved: &Move) -> Result<()> {
+        let known = &self.attempts.used.edited_tests;
+        let new = moved.edit.clone().filter(|edit| !edit.tests.iter().all(|it| known.contains(it)));
+        new.map_or(Ok(()), |edit| self.fire(Trigger::TestsEdited, Event::TestsEdited { edit }))
     }
 
     fn check_comparison(&self, moved: &Move) -> Result<()> {

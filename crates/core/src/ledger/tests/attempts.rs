@@ -8,6 +8,7 @@ use super::change::object;
 use super::green::{VERIFIED, fine, judge, verify_tree};
 use super::properties::for_all;
 use super::*;
+use crate::formats::{AnswerStatus, BlockerAnswer, ReviewResult};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
@@ -122,7 +123,7 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         Step::Fails => Ending::Failed("it crashed".to_owned()),
         Step::MeetsAUsageLimit => Ending::Outage,
         _ => {
-            let test = EditedTest { path: "tests/a.rs".to_owned(), before: before.head };
+            let test = EditedTest::new("tests/a.rs", &before.head);
             let edited_tests = Vec::from_iter((step == Step::EditsATest).then_some(test));
             let head = change.edit("a.rs").live.head.clone();
             Ending::Accepted(Work { head, report: None, edited_tests, for_reviewers: vec![] })
@@ -136,4 +137,84 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         assert_eq!(change.take_move(), MoveOutcome::NewRound);
     }
     assert_eq!(change.spent_cycles, 0);
+}
+
+#[derive(Clone, Copy, Debug)]
+enum ByAuthor {
+    Fails,
+    Passes,
+    Edits,
+    Commits,
+    /// The next review answers every question about an edit.
+    Accepts,
+    Resumes,
+    Renames,
+}
+
+#[test]
+fn an_authors_edit_of_a_red_change_is_green_only_with_an_answer_or_a_person() {
+    use ByAuthor::*;
+    for_all(
+        vec(select(vec![Fails, Passes, Edits, Commits, Accepts, Resumes, Renames]), 0..20),
+        |script| {
+            let mut change = Change::new(VERIFIED);
+            let (mut is_red, mut is_owed, mut accepts) = (false, false, false);
+            change.review(CODE, &[]);
+            for step in script {
+                match step {
+                    Fails | Passes => {
+                        is_red = matches!(step, Fails);
+                        verify_tree(&mut change, 100, !is_red);
+                    }
+                    Edits | Commits => {
+                        let test = EditedTest {
+                            by_author: true,
+                            ..EditedTest::new("tests/a.rs", &change.live.head)
+                        };
+                        let edit = AuthorsEdit {
+                            tests: vec![test],
+                            failure: String::new(),
+                            diff: String::new(),
+                        };
+                        let edit = Some(edit)
+                            .filter(|_| matches!(step, Edits) && !change.red().is_empty());
+                        is_owed |= is_red && matches!(step, Edits);
+                        let moved = Move { edit, ..change.edit("a.rs").moved().unwrap() };
+                        change.ask(|draft| draft.take_move(&moved, false)).unwrap();
+                    }
+                    Accepts => accepts = true,
+                    Resumes if is_owed => {
+                        change.ask(|draft| draft.escalate_edited_tests("they fail", "")).unwrap();
+                        change.ask(|draft| draft.resume("go on", None)).unwrap();
+                        is_owed = false;
+                    }
+                    Resumes => {}
+                    Renames => {
+                        let mut next = change.cloned(&format!("next{}", change.clock));
+                        next.ask(|draft| draft.carry_on(&change, &Overlap::default())).unwrap();
+                        change = next;
+                    }
+                }
+                if change.state == Review {
+                    let answer = |it: &EditedTest| BlockerAnswer {
+                        component: it.key(),
+                        status: AnswerStatus::Fixed,
+                        reason: "asked".into(),
+                    };
+                    let answers =
+                        change.edits_to_answer().take(1).filter(|_| accepts).map(answer).collect();
+                    let result = ReviewResult::new(CODE.parse().unwrap(), vec![], vec![]);
+                    let token = change.issue(CODE).unwrap().token;
+                    change
+                        .complete(&token, ReviewResult { answers: Some(answers), ..result })
+                        .unwrap();
+                    change.record(&token).unwrap();
+                    is_owed &= !std::mem::take(&mut accepts);
+                }
+                assert_eq!(change.red().is_empty(), !is_red);
+                assert_eq!(change.guarded_tests().is_empty(), !is_owed);
+                assert!(!is_owed || judge(&change, fine()).is_err());
+            }
+        },
+    );
 }

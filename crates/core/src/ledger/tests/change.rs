@@ -103,6 +103,7 @@ impl Change {
             base: base.clone(),
             merge_base: object(0),
             footprint: Arc::default(),
+            removed_tests: Vec::new(),
             landing: None,
         };
         let mut footprint = Footprint::default();
@@ -240,6 +241,7 @@ impl Change {
             restacked: false,
             resolved: vec![],
             secrets: vec![],
+            edit: None,
             security_required: false,
         })
     }

@@ -45,7 +45,7 @@ pub fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
         held: &[],
         paths: &around.paths,
         requests: &around.requests,
-        old_tests: around.old_tests.as_ref(),
+        old_tests: around.old_tests.as_ref().map(std::slice::from_ref),
         regeneration_owed: false,
         forge_merge_differs: false,
         branch: &branch,

@@ -292,10 +292,7 @@ impl Request {
                 let work = file.map(|file| Work {
                     head: change.edit(file).live.head.clone(),
                     report: report(change.open_keys()),
-                    edited_tests: vec![EditedTest {
-                        path: file.to_owned(),
-                        before: target.head.clone(),
-                    }],
+                    edited_tests: vec![EditedTest::new(file, &target.head)],
                     for_reviewers: vec![],
                 });
                 let ending = work.map_or(Ending::Failed("it crashed".to_owned()), Ending::Accepted);

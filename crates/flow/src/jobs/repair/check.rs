@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use git_gate_core::batch::Company;
-use git_gate_core::formats::RepairReport;
+use git_gate_core::formats::{RepairReport, RepairedFinding};
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Problem, Usage};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
-use git_gate_repo::worktree::Slot;
 
+use super::{Start, Task};
 use crate::change::{Change, Span};
+use crate::jobs::verify;
 use crate::workspace::{Attempt, Workspace, once_more_if_unknown, watched};
 
 pub(super) fn failed(change: &Change<'_>, message: impl Into<String>) -> Refusal {
@@ -22,20 +23,19 @@ pub(super) fn failed(change: &Change<'_>, message: impl Into<String>) -> Refusal
     )
 }
 
-/// `start` is the commit that the implementer's worktree was at.
 pub(super) fn check(
     change: &Change<'_>,
-    problem: &Problem,
-    (start, tip): (&CommitId, &CommitId),
+    Task { problem, from, start, .. }: &Task,
+    tip: &CommitId,
     report: Option<&RepairReport>,
 ) -> Result<()> {
     let (project, repo, old) = (&change.project, &change.project.repo, &change.span);
     let unchanged = || failed(change, "the implementer changed nothing");
-    if !repo.contains(tip, start)? {
+    if !repo.contains(tip, from)? {
         return Err(failed(change, "the implementer rewrote history"));
-    } else if *problem == Problem::Conflict && !repo.contains(tip, &old.base_tip)? {
+    } else if *start == Start::InMerge && !repo.contains(tip, &old.base_tip)? {
         return Err(failed(change, "the implementer did not finish the merge"));
-    } else if *problem != Problem::Conflict && repo.tree_of(tip)? == repo.tree_of(start)? {
+    } else if *start != Start::InMerge && repo.tree_of(tip)? == repo.tree_of(from)? {
         return Err(unchanged());
     }
     let span = Span::new(project, &old.identity, tip.clone())?;
@@ -49,10 +49,22 @@ pub(super) fn check(
     if report.is_none() && change.ledger.rules.require_repair_report {
         return Err(failed(change, "the implementer wrote no report, and the policy requires one"));
     }
-    let findings = report.map(|report| report.findings.clone());
+    // In a merge, a finding may also be about a file that conflicts.
+    let findings = report.map(|report| about_blockers(change, report, *start));
     project.store.preview(&mut change.ledger.clone(), |draft| {
         draft.record_repair(&moved, findings, Usage::default())
     })
+}
+
+pub(super) fn about_blockers(
+    change: &Change<'_>,
+    report: &RepairReport,
+    start: Start,
+) -> Vec<RepairedFinding> {
+    let keys = change.ledger.open_keys();
+    let findings =
+        report.findings.iter().filter(|it| start != Start::InMerge || keys.contains(&it.component));
+    findings.cloned().collect()
 }
 
 /// Delivering it would name a commit that only the gate's worktree has, or drop the edits.
@@ -72,15 +84,26 @@ pub(super) fn changed_a_submodule(change: &Change<'_>, patch: &Path) -> Refusal 
     )
 }
 
+/// In a worktree for tests, so that nothing it leaves behind is taken for the implementer's work.
 pub(super) fn self_check(
+    change: &Change<'_>,
     workspace: &Workspace<'_>,
     tip: &CommitId,
     attempt: &Attempt,
 ) -> Result<()> {
+    let refused = |what: String, log: &Path| {
+        let said = git_gate_review::redact(&files::tail(log, 1500)?);
+        let hint = format!("repair it by hand, or try again; its output: cat {}", files::word(log));
+        Err(Refusal::new(Code::RepairFailed, format!("after the repair, {what}: {said}"), hint))
+    };
     for command in &workspace.project.policy.self_check {
         let tip = &workspace.project.repo.on_top_of(&workspace.span.base_tip, tip)?;
+        let (slot, _lock) = verify::take_slot(change, command)?;
         let worktree =
-            once_more_if_unknown(|| workspace.set_up_worktree(Slot::Implementer, tip, attempt))?;
+            match once_more_if_unknown(|| workspace.set_up_or_blame(slot.clone(), tip, attempt))? {
+                Ok(worktree) => worktree,
+                Err(broken) => return refused(broken.message, &broken.log),
+            };
         let run = |company| {
             watched(workspace.console, command, || {
                 workspace.script(command, &worktree, attempt, company)
@@ -90,15 +113,7 @@ pub(super) fn self_check(
         let ran = run(Company::Any)
             .and_then(|ran| if ran.ending.succeeded() { Ok(ran) } else { run(Company::Alone) })?;
         if !ran.ending.succeeded() {
-            let said = git_gate_review::redact(&files::tail(&ran.log, 1000)?);
-            return Err(Refusal::new(
-                Code::RepairFailed,
-                format!("after the repair, the self-check {} {}: {said}", command.name, ran.ending),
-                format!(
-                    "repair it by hand, or try again; its output: cat {}",
-                    files::word(&ran.log)
-                ),
-            ));
+            return refused(format!("the self-check {} {}", command.name, ran.ending), &ran.log);
         }
     }
     Ok(())

@@ -9,14 +9,14 @@ use git_gate_core::policy::PrePush;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
-use git_gate_review::brief::Stop;
+use git_gate_review::brief::{Problems, Stop};
 
 use super::Start;
 use super::saved::naming;
 use crate::change::{Change, Span, cleanup, push_remote};
 
 /// Refuses, before the implementer is paid, if the user's own work would keep a repair off the branch.
-pub(super) fn check_way(change: &Change<'_>, stop: Option<&Stop>, start: Start) -> Result<()> {
+pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) -> Result<()> {
     let (repo, span, branch) = (&change.project.repo, &change.span, change.branch());
     let in_the_way = |why: String, advice: &str| {
         let hint = format!("{advice}, then run: {} --repair", change.ledger.change().run_command());
@@ -39,10 +39,10 @@ pub(super) fn check_way(change: &Change<'_>, stop: Option<&Stop>, start: Start) 
     }
     let brought = (start != Start::AtHead).then(|| repo.diff(&span.merge_base, &span.base_tip));
     let (brought, keys) = (brought.transpose()?, change.ledger.open_keys());
-    let own = span.diff(repo)?.paths().filter(|path| match stop {
-        None => keys.iter().any(|key| key.paths().any(|it| it == normalise_path(path))),
-        Some(_) => start != Start::InMerge,
-    });
+    let may_be_any = problems.stops.iter().any(|it| !matches!(it, Stop::Conflict(_)));
+    let is_blocked =
+        |path: &str| keys.iter().any(|key| key.paths().any(|it| it == normalise_path(path)));
+    let own = span.diff(repo)?.paths().filter(|path| may_be_any || is_blocked(path));
     let likely: BTreeSet<_> = own.chain(brought.iter().flat_map(Diff::paths)).collect();
     let (needed, others): (Vec<_>, Vec<_>) =
         edited.iter().partition(|it| likely.contains(it.as_str()));

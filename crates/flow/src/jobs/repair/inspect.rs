@@ -2,18 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use git_gate_core::conflicts::Means;
+use git_gate_core::conflicts::changelog::{is_changelog, release_that_grew};
 use git_gate_core::formats::RepairReport;
 use git_gate_core::id::CommitId;
 use git_gate_core::key::normalise_path;
-use git_gate_core::ledger::{EditedTest, Problem, Work};
-use git_gate_core::repair::{Edit, FileEdit, Side, Versions, gives_a_reason, is_assertion};
+use git_gate_core::ledger::{Problem, Work};
+use git_gate_core::policy::is_in_policy_folder;
+use git_gate_core::repair::{Edit, Editor, Side, Versions, gives_a_reason, is_assertion};
 use git_gate_core::{Result, text};
-use git_gate_repo::Repo;
 use git_gate_repo::diff::{Diff, Line};
+use git_gate_repo::resolve::Resolved;
 use git_gate_review::{added_allow_marker, redact};
 
-use super::check::failed;
-use crate::change::Change;
+use super::check::{about_blockers, failed};
+use super::{Start, Task};
+use crate::change::edits::{Weakening, read};
+use crate::change::{Change, Span};
 
 /// The most removed assertions that reviewers are shown for one attempt.
 const ASSERTIONS: usize = 20;
@@ -27,7 +32,7 @@ pub(super) struct Inspected {
 /// Refuses a bad resolution of a conflict.
 pub(super) fn inspect(
     change: &Change<'_>,
-    problem: &Problem,
+    task @ Task { problem, start: began, .. }: &Task,
     tip: &CommitId,
     report: Option<&RepairReport>,
 ) -> Result<Inspected> {
@@ -36,8 +41,19 @@ pub(super) fn inspect(
     let base = repo.merge_base(&span.base_tip, tip)?.unwrap_or(span.merge_base.clone());
     let start = repo.remerge(&span.head, &span.base_to_merge(repo, &base)?)?;
     let diff = repo.diff(&start.commit, tip)?;
-    let paths: BTreeSet<_> =
+    let mut paths: BTreeSet<_> =
         diff.paths().chain(start.conflicts.keys().map(String::as_str)).collect();
+    let conflicts = if *began == Start::InMerge { change.tree_to_verify()?.err() } else { None };
+    paths.extend(conflicts.iter().flatten().map(String::as_str));
+    if *began == Start::InMerge {
+        // What the gate had resolved, and the implementer has left so, is not the implementer's doing.
+        let (commit, resolved) = resolved_by_the_gate(change)?;
+        for path in resolved {
+            if repo.read_file(&commit, &path)? == repo.read_file(tip, &path)? {
+                paths.remove(path.as_str());
+            }
+        }
+    }
 
     let mut for_reviewers = Vec::new();
     for path in &paths {
@@ -45,7 +61,7 @@ pub(super) fn inspect(
             Some(blobs) => blobs
                 .each_ref()
                 .map(|id| id.as_ref().map(|id| repo.read_blob(id).map(lossy)).transpose()),
-            None if *problem == Problem::Conflict => {
+            None if *began == Start::InMerge => {
                 [&span.merge_base, &span.head, &base].map(|commit| read(repo, commit, path))
             }
             None => continue,
@@ -53,29 +69,30 @@ pub(super) fn inspect(
         let texts = [ancestor?, ours?, theirs?, read(repo, tip, path)?];
         let [ancestor, branch, base, resolved] = texts.each_ref().map(Option::as_deref);
         let versions = Versions { ancestor, branch, base, resolved };
-        for_reviewers.extend(check_resolution(change, path, versions, tip, report)?);
+        for_reviewers.extend(check_resolution(change, task, path, versions, tip, report)?);
     }
     for_reviewers.extend(removed_assertions(&diff));
 
+    let repaired = Span::new(&change.project, &span.identity, tip.clone())?;
+    let (found, _) = repaired.weakenings(
+        &change.project,
+        (&span.head, Editor::Implementer),
+        change.ledger.red(),
+    )?;
     let (mut edited_tests, mut concerns) = (Vec::new(), Vec::new());
-    for path in paths.into_iter().filter(|path| FileEdit::matters(path, policy)) {
-        let (before, after) = (read(repo, &start.commit, path)?, read(repo, tip, path)?);
-        let edit = FileEdit { path, before: before.as_deref(), after: after.as_deref() };
-        match edit.judge(policy) {
-            // The verification passed while CI was red, so it cannot tell whether the edit was needed.
-            Some(Edit::ChangesTests) if *problem == Problem::Ci => {
-                concerns.push(format!("edited the test {path} for red CI"));
+    for Weakening { test, edit } in found {
+        let path = &test.path;
+        match edit {
+            // No key lets a repair edit the policy.
+            _ if policy.repair_may_edit_tests && !is_in_policy_folder(path) => {}
+            _ if !test.cannot_run => edited_tests.push(test),
+            Edit::Ci => concerns.push(format!("edited {path}, which configures CI or the gate")),
+            Edit::Settings => concerns
+                .push(format!("edited {path}, which configures a tool that may have failed")),
+            Edit::InlineTest => {
+                concerns.push(format!("changed, skipped or deleted a test in {path}"))
             }
-            Some(Edit::ChangesTests) => {
-                edited_tests.push(EditedTest { path: path.to_owned(), before: span.head.clone() });
-            }
-            Some(Edit::AddsRunnerConfiguration) => {
-                concerns.push(format!("added {path}, which configures the test runner"));
-            }
-            Some(Edit::ChangesCi) => {
-                concerns.push(format!("edited {path}, which configures CI or the gate"));
-            }
-            None => {}
+            Edit::Test | Edit::Move => concerns.push(format!("edited the test {path} for red CI")),
         }
     }
     concerns.extend(
@@ -86,13 +103,25 @@ pub(super) fn inspect(
         let (from, to) = (span.head.short(), tip.short());
         format!("a repair {concerns}. Read `git diff {from} {to}`; resuming accepts it")
     });
-    let report = report.filter(|_| *problem == Problem::Blockers).map(|it| it.findings.clone());
+    let report = report
+        .filter(|_| *problem == Problem::Blockers)
+        .map(|it| about_blockers(change, it, *began));
     Ok(Inspected { work: Work { head: tip.clone(), report, edited_tests, for_reviewers }, concern })
+}
+
+/// The files of the merge with the base that need no implementer, and a commit that has them.
+pub(super) fn resolved_by_the_gate(
+    Change { project, span, .. }: &Change<'_>,
+) -> Result<(CommitId, Vec<String>)> {
+    let Resolved { tree, resolutions, .. } = span.resolved(&project.repo, &span.base_tip)?;
+    let done = resolutions.into_iter().filter(|it| it.by != Means::Regenerate);
+    Ok((project.repo.scratch_commit(&tree, &[])?, done.map(|it| it.path).collect()))
 }
 
 /// Gives the implementer's reason, where it dropped a side and said why.
 fn check_resolution(
     change: &Change<'_>,
+    task: &Task,
     path: &str,
     versions: Versions<'_>,
     tip: &CommitId,
@@ -102,10 +131,26 @@ fn check_resolution(
     if versions.has_markers() {
         return Err(failed(change, format!("the implementer left conflict markers in {path}")));
     }
+    let [ancestor, base, resolved] =
+        [versions.ancestor, versions.base, versions.resolved].map(Option::unwrap_or_default);
+    if let Some(Some(release)) =
+        is_changelog(path).then(|| release_that_grew(ancestor, base, resolved))
+    {
+        let why = format!(
+            "the implementer left an entry of {path} under {release}, which was released meanwhile"
+        );
+        return Err(failed(change, why));
+    }
     let side = match versions.dropped() {
         None => return Ok(None),
-        Some(Side::Branch) => change.branch(),
-        Some(Side::Base) => &span.identity.base,
+        Some(Side::Branch) if task.only_resolves => change.branch(),
+        // Taking back an edit of the branch may be the fix of another problem.
+        Some(Side::Branch) if !versions.drops_the_bases_edit() => {
+            return Ok(Some(note(&format!(
+                "in a merge, it took back some of the branch's edit of {path}"
+            ))));
+        }
+        Some(_) => &span.identity.base,
     };
     let dropped = format!("the implementer dropped the change of {side} to {path}");
     let findings = report.iter().flat_map(|report| &report.findings);
@@ -120,7 +165,7 @@ fn check_resolution(
     }
 }
 
-/// Tests that share a file with the code cannot be run as they were, so reviewers are told.
+/// Not every assertion is in a test that the gate can find, so reviewers are told of each.
 fn removed_assertions(diff: &Diff) -> Vec<String> {
     let text = |line: &[u8]| String::from_utf8_lossy(line).trim().to_owned();
     let mut notes = Vec::new();
@@ -142,10 +187,6 @@ fn removed_assertions(diff: &Diff) -> Vec<String> {
 
 fn note(said: &str) -> String {
     text::clip(&text::line(&redact(said)), 400)
-}
-
-fn read(repo: &Repo, commit: &CommitId, path: &str) -> Result<Option<String>> {
-    Ok(repo.read_file(commit, path)?.map(lossy))
 }
 
 fn lossy(bytes: Vec<u8>) -> String {

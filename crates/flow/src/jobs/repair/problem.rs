@@ -1,18 +1,24 @@
-//! Gathers what the implementer must know of a problem other than the blockers.
+//! Gathers all that is known to stop a change, for one brief.
+
+use std::collections::BTreeSet;
 
 use git_gate_core::batch::Company;
 use git_gate_core::green::Obstacle;
-use git_gate_core::next::Repair;
+use git_gate_core::ledger::Verification;
+use git_gate_core::machine::State;
+use git_gate_core::next::{Repair, StopAt};
 use git_gate_core::policy::VerifyOn;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_forge::JobLog;
 use git_gate_repo::files;
-use git_gate_review::brief::{self, Conflict, Failed, Stop};
+use git_gate_repo::landing::is_repair;
+use git_gate_review::brief::{self, Conflict, Failed, Problems, Stop};
 
 use super::Start;
-use crate::Request;
 use crate::change::{Access, Change};
 use crate::jobs::verify;
+use crate::report::runs;
+use crate::{Project, Request};
 
 /// The most bytes that are read from the end of a verification's log.
 const LOG: u64 = 16 << 20;
@@ -25,12 +31,13 @@ pub(crate) fn lacks_logs(stop: &Stop) -> Option<String> {
 }
 
 /// A failure that needs newer commits of the base cannot be reproduced on the branch alone.
-pub(crate) fn start(change: &Change<'_>, stop: &Stop) -> Result<Start> {
+pub(crate) fn start(change: &Change<'_>, problems: &Problems) -> Result<Start> {
     let (policy, span) = (&change.project.policy, &change.span);
-    match stop {
-        Stop::Conflict(_) => return Ok(Start::InMerge),
-        Stop::Verification(failed)
+    match problems.stops.iter().find(|it| matches!(it, Stop::Verification(_))) {
+        _ if problems.has_a_conflict() => return Ok(Start::InMerge),
+        Some(Stop::Verification(failed))
             if policy.verify_on == VerifyOn::Merge
+                && change.tree_to_verify()?.is_ok()
                 && !change.project.repo.contains(&span.head, &span.base_tip)? =>
         {
             for Failed { name, .. } in failed {
@@ -49,31 +56,94 @@ pub(crate) fn start(change: &Change<'_>, stop: &Stop) -> Result<Start> {
     Ok(Start::AtHead)
 }
 
+/// The one that `first` names comes first, even if nothing can be said of it.
+pub(crate) fn problems(change: &Change<'_>, first: Repair) -> Result<Problems> {
+    let (policy, mut stops) = (&change.project.policy, Vec::from_iter(problem(change, first)?));
+    for other in known(change)?.into_iter().filter(|it| *it != first) {
+        stops.extend(problem(change, other)?.filter(|it| lacks_logs(it).is_none()));
+    }
+    let self_checks = policy.self_check.iter().map(|it| it.run.clone()).collect();
+    Ok(Problems { head: Some(change.span.head.clone()), stops, self_checks })
+}
+
+fn known(change: &Change<'_>) -> Result<Vec<Repair>> {
+    let (judgement, ledger) = (change.judge()?, &change.ledger);
+    let is_red = judgement.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty());
+    let may_merge = change.held.is_empty() && change.request.goal.stop_at != StopAt::Clear;
+    let has_failed = ledger.generation.verified.values().any(|run| !run.passed);
+    let known = judgement.obstacles().iter().filter_map(|it| match it {
+        Obstacle::Conflict if may_merge => Some(Repair::Conflict),
+        Obstacle::Ci if is_red => Some(Repair::Ci),
+        Obstacle::ChangesRequested(it) if !ledger.attempts.has_answered(&it.id) => {
+            Some(Repair::ChangesRequested)
+        }
+        _ => None,
+    });
+    Ok(Vec::from_iter(BTreeSet::from_iter(known.chain(has_failed.then_some(Repair::Verification)))))
+}
+
+/// No test runs on a change that conflicts. A self-check that fails on the branch would refuse the
+/// resolution, and finding that out first costs less than an implementer does.
+pub(crate) fn add_failed_self_checks(change: &Change<'_>, problems: &mut Problems) {
+    if !problems.has_a_conflict()
+        || problems.stops.iter().any(|it| matches!(it, Stop::Verification(_)))
+    {
+        return;
+    }
+    let failed = change.project.policy.self_check.iter().filter_map(|command| {
+        let known =
+            runs::key(change, command, &change.span.head).ok().and_then(|it| runs::last(&it));
+        let run = known
+            .or_else(|| verify::on_commit(change, command, &change.span.head, Company::Any).ok())?;
+        let (name, command) = (command.name.clone(), Some(command.run.clone()));
+        (!run.passed).then(|| Failed { name, command, test: None, log: log_of(change, &run) })
+    });
+    let failed: Vec<_> = failed.collect();
+    problems.stops.extend((!failed.is_empty()).then_some(Stop::Verification(failed)));
+}
+
+/// `gc` may have removed the log, and how it failed is still worth giving.
+fn log_of(change: &Change<'_>, run: &Verification) -> String {
+    let log = run
+        .log
+        .as_ref()
+        .and_then(|log| files::tail(&change.project.repo.gate_dir().join(log), LOG).ok());
+    log.unwrap_or_default()
+        + &run.failure.as_ref().map(|why| format!("\n[{why}]")).unwrap_or_default()
+}
+
+fn conflict(change: &Change<'_>) -> Result<Conflict> {
+    let (Project { repo, policy, .. }, span) = (&*change.project, &change.span);
+    let mut files = BTreeSet::from_iter(change.tree_to_verify()?.err().unwrap_or_default());
+    files.extend(span.resolved(repo, &span.base_tip)?.to_regenerate().map(str::to_owned));
+    let (files, base_tip) = (Vec::from_iter(files), span.base_tip.clone());
+    let generated = files.iter().filter_map(|file| {
+        let rule = policy.regenerate.iter().find(|it| it.paths.matches(file))?;
+        Some(format!("{file} is generated, by `{}`", git_gate_review::redact(&rule.command.run)))
+    });
+    let refused = span
+        .why_unresolved(repo)?
+        .into_iter()
+        .map(|why| format!("The gate could not resolve it: {why}"));
+    let mut ours = repo.messages(&span.excluded(), &span.head)?;
+    let mut theirs = repo.messages_about(&span.merge_base, &base_tip, &files)?;
+    [&mut ours, &mut theirs].into_iter().for_each(|messages| messages.retain(|it| !is_repair(it)));
+    Ok(Conflict { notes: generated.chain(refused).collect(), base_tip, files, ours, theirs })
+}
+
 /// `None` for the blockers, which the ledger holds.
-pub(crate) fn problem(change: &Change<'_>, what: Repair) -> Result<Option<Stop>> {
+fn problem(change: &Change<'_>, what: Repair) -> Result<Option<Stop>> {
     let Change { project, span, ledger, forge, .. } = change;
     Ok(Some(match (what, &change.pull) {
-        (Repair::Conflict, _) => {
-            let (files, base_tip) =
-                (change.tree_to_verify()?.err().unwrap_or_default(), span.base_tip.clone());
-            let ours = project.repo.messages(&span.excluded(), &span.head)?;
-            let theirs = project.repo.messages_about(&span.merge_base, &base_tip, &files)?;
-            Stop::Conflict(Conflict { base_tip, files, ours, theirs })
-        }
+        (Repair::Conflict, _) => Stop::Conflict(conflict(change)?),
         (Repair::Verification, _) => {
             let failed = ledger.generation.verified.values().filter(|run| !run.passed).map(|run| {
-                // `gc` may have removed the log, and the command is still worth giving.
-                let log = run
-                    .log
-                    .as_ref()
-                    .and_then(|log| files::tail(&project.repo.gate_dir().join(log), LOG).ok());
-                let how = run.failure.as_ref().map(|why| format!("\n[it {why}]"));
                 let proven = ledger.proven_tests().find(|test| test.name() == run.name);
                 Failed {
                     name: run.name.clone(),
                     command: project.policy.verification(&run.name).map(|it| it.run.clone()),
                     test: proven.map(|it| it.reproduction.clone()),
-                    log: log.unwrap_or_default() + &how.unwrap_or_default(),
+                    log: log_of(change, run),
                 }
             });
             Stop::Verification(failed.collect())
@@ -103,23 +173,11 @@ pub(crate) fn problem(change: &Change<'_>, what: Repair) -> Result<Option<Stop>>
 /// The brief that the implementer would get, for an outside agent. `None` if nothing stops the change.
 pub(crate) fn brief(request: &Request<'_>) -> Result<Option<String>> {
     let change = Change::load(request, Access::Look)?.live()?;
-    let judgement = change.judge()?;
-    let is_red = judgement.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty());
-    let first = judgement.obstacles().iter().find_map(|it| match it {
-        Obstacle::Conflict => Some(Repair::Conflict),
-        Obstacle::Ci if is_red => Some(Repair::Ci),
-        Obstacle::ChangesRequested(it) if !change.ledger.attempts.has_answered(&it.id) => {
-            Some(Repair::ChangesRequested)
-        }
-        it => {
-            (it.is_a_test() && change.failure(&judgement).is_some()).then_some(Repair::Verification)
-        }
-    });
-    let Some(stop) = first.map(|it| problem(&change, it)).transpose()?.flatten() else {
-        return Ok(None);
-    };
-    match lacks_logs(&stop) {
-        None => Ok(Some(brief::stop(&change.ledger, &change.span.head, &stop))),
+    let blockers = (change.ledger.state == State::Repair).then_some(Repair::Blockers);
+    let Some(first) = blockers.or(known(&change)?.first().copied()) else { return Ok(None) };
+    let problems = problems(&change, first)?;
+    match problems.stops.first().and_then(lacks_logs) {
+        None => Ok(Some(brief::repair(&change.ledger, &problems))),
         Some(why) => Err(Refusal::new(
             Code::NoCiLog,
             format!("CI is red, and {why}"),

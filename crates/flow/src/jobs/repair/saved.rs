@@ -11,6 +11,7 @@ use git_gate_repo::history::MergedTree;
 use git_gate_repo::landing::{MessageSource, REPAIR_TRAILER, without_skipping_ci};
 use git_gate_repo::worktree::{Left, Slot, Worktree};
 
+use super::Start;
 use crate::change::Change;
 use crate::change::cleanup::repair_ref;
 use crate::jobs::regenerate;
@@ -92,11 +93,15 @@ pub(super) fn merge_the_base(change: &Change<'_>) -> Result<CommitId> {
         let message = format!("it now conflicts with {}", span.identity.base);
         return Err(change.again(Code::RepairFailed, message).passing());
     };
-    repo.commit_tree(&tree, &[&span.head, &span.base_tip], &message(change, &Problem::Conflict)?)
+    repo.commit_tree(
+        &tree,
+        &[&span.head, &span.base_tip],
+        &message(change, &Problem::Conflict, Start::InMerge)?,
+    )
 }
 
 /// As the hooks leave it.
-pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> {
+pub(super) fn message(change: &Change<'_>, problem: &Problem, start: Start) -> Result<String> {
     let (repo, ledger, span) = (&change.project.repo, &change.ledger, &change.span);
     let said = match problem {
         Problem::Blockers => {
@@ -113,7 +118,7 @@ pub(super) fn message(change: &Change<'_>, problem: &Problem) -> Result<String> 
     };
     let message = format!("{said}\n\n{REPAIR_TRAILER}\n");
     let source =
-        if *problem == Problem::Conflict { MessageSource::Merge } else { MessageSource::Message };
+        if start == Start::InMerge { MessageSource::Merge } else { MessageSource::Message };
     // A hook that wants subjects of some form has accepted the branch's own.
     repo.accepted_message(&message, source).or_else(|_| {
         let own = repo.messages(&span.excluded(), &span.head)?.pop().unwrap_or_default();

@@ -230,9 +230,11 @@ impl Review<'_> {
         let slot = Slot::Review(self.gate.clone());
         let prepare_worktree = || match &reviewer.route {
             // These read the diff alone.
-            Route::DiffCheck | Route::Api(_) => Ok(None),
-            route if route.is_tool() => workspace.set_up_worktree(slot, head, attempt).map(Some),
-            _ => workspace.worktree(slot, head).map(Some),
+            Route::DiffCheck | Route::Api(_) => Ok(Ok(None)),
+            route if route.is_tool() => {
+                Ok(workspace.set_up_or_blame(slot, head, attempt)?.map(Some))
+            }
+            _ => workspace.worktree(slot, head).map(|it| Ok(Some(it))),
         };
         // In a large repository, the prompt's part takes as long as the worktree's.
         let (worktree, since) = std::thread::scope(|scope| {
@@ -241,7 +243,12 @@ impl Review<'_> {
             });
             (prepare_worktree(), for_prompt.join().unwrap_or_else(|it| resume_unwind(it)))
         });
-        let (worktree, since) = (worktree.map_err(unsent)?, since.map_err(unsent)?);
+        let (worktree, since) = match (worktree.map_err(unsent)?, since.map_err(unsent)?) {
+            (Ok(worktree), since) => (worktree, since),
+            (Err(broken), _) => {
+                return git_gate_review::broken_setup(self.gate, &broken.output()).map_err(unsent);
+            }
+        };
         let dir = worktree.as_ref().map_or(&attempt.dir, |worktree| &worktree.path);
         let job = workspace.job(self.gate, attempt, dir, brief).map_err(unsent)?;
         let run = |company| {

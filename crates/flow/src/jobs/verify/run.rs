@@ -5,12 +5,13 @@ use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{StepFailure, Verification};
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Result, text};
-use git_gate_repo::worktree::Slot;
+use git_gate_repo::lock::Lock;
+use git_gate_repo::worktree::{Slot, Worktree};
 use git_gate_repo::{Repo, files};
 
 use crate::change::Change;
 use crate::report::runs;
-use crate::workspace::{Ran, Workspace, once_more_if_unknown, watched};
+use crate::workspace::{Attempt, Ran, Workspace, once_more_if_unknown, watched};
 
 /// Runs `command` on any commit, with its retries. `change` gives the policy and the place for the
 /// log. If the commit holds a fork's code, `change` must be that fork's, so that the command gets
@@ -23,16 +24,7 @@ pub fn on_commit(
 ) -> Result<Verification> {
     change.trust("verification")?;
     let (repo, workspace) = (&change.project.repo, Workspace::of(change)?);
-    let holder = format!("the verification {} of {}", command.name, change.ledger.change());
-    let waiting = |other: &str| {
-        let why = "there are as many as gate.testJobs, and at most 4";
-        workspace
-            .console
-            .queued(&format!("{holder} is waiting for a worktree: {why}. Running: {other}"));
-    };
-    let shared = (!change.ledger.identity.fork).then(|| repo.take_from_pool(&holder, &waiting));
-    let (slot, _lock) = shared.transpose()?.map_or((Slot::Verify, None), |it| (it.0, Some(it.1)));
-
+    let (slot, _lock) = take_slot(change, command)?;
     let test = Test { change, workspace: &workspace, slot, company };
     let (commit, mut retries) = (repo.on_top_of(&change.span.base_tip, commit)?, command.retries);
     loop {
@@ -42,6 +34,22 @@ pub fn on_commit(
         }
         retries -= 1;
     }
+}
+
+/// A worktree for tests, which is the caller's while it holds the lock.
+pub(crate) fn take_slot(
+    change: &Change<'_>,
+    command: &NamedCommand,
+) -> Result<(Slot, Option<Lock>)> {
+    let holder = format!("the verification {} of {}", command.name, change.ledger.change());
+    let waiting = |other: &str| {
+        let why = "there are as many as gate.testJobs, and at most 4";
+        let note = format!("{holder} is waiting for a worktree: {why}. Running: {other}");
+        change.request.console.queued(&note);
+    };
+    let shared = (!change.ledger.identity.fork)
+        .then(|| change.project.repo.take_from_pool(&holder, &waiting));
+    Ok(shared.transpose()?.map_or((Slot::Verify, None), |it| (it.0, Some(it.1))))
 }
 
 struct Test<'a> {
@@ -56,11 +64,46 @@ impl Test<'_> {
         let Self { change, workspace, company, .. } = *self;
         let key = runs::key(change, command, commit)?;
         let attempt = workspace.attempt(&format!("verify-{}", command.name))?;
-        let worktree = workspace.set_up_worktree(self.slot.clone(), commit, &attempt)?;
-        let ran = watched(workspace.console, command, || {
-            let ran = workspace.script(command, &worktree, &attempt, company)?;
+        let (log, duration_ms, failure) =
+            match workspace.set_up_or_blame(self.slot.clone(), commit, &attempt)? {
+                Ok(worktree) => {
+                    let ran = self.run(command, commit, &worktree, &attempt)?;
+                    (ran.log.clone(), ran.duration_ms, ran.failure())
+                }
+                Err(broken) => {
+                    files::write(&broken.log, broken.output())?;
+                    (broken.log, 0, Some(StepFailure::Setup))
+                }
+            };
+        let log = log.strip_prefix(change.project.repo.gate_dir()).ok();
+        let run = Verification {
+            name: command.name.clone(),
+            tree: key.0.clone(),
+            command: key.1.clone(),
+            passed: failure.is_none(),
+            log: log.map(|log| log.to_string_lossy().into_owned()),
+            duration_ms,
+            failure,
+            flaky: false,
+        };
+        let run = run.after(runs::last(&key).as_ref());
+        let is_confirmed = company == Company::Alone || !change.request.goal.confirms_failures();
+        runs::note(key, run.clone(), is_confirmed);
+        Ok(run)
+    }
+
+    fn run(
+        &self,
+        command: &NamedCommand,
+        commit: &CommitId,
+        worktree: &Worktree,
+        attempt: &Attempt,
+    ) -> Result<Ran> {
+        let Self { change, workspace, company, .. } = *self;
+        watched(workspace.console, command, || {
+            let ran = workspace.script(command, worktree, attempt, company)?;
             let rewritten = worktree.rewritten()?;
-            runs::note_rewritten(key.clone(), rewritten.clone());
+            runs::note_rewritten(runs::key(change, command, commit)?, rewritten.clone());
             if rewritten.is_empty() || !ran.ending.succeeded() {
                 return Ok(ran);
             }
@@ -76,22 +119,7 @@ impl Test<'_> {
                 workspace.console.note(&note);
             }
             Ok(Ran { rewrote, ..ran })
-        })?;
-        let log = ran.log.strip_prefix(change.project.repo.gate_dir()).ok();
-        let run = Verification {
-            name: command.name.clone(),
-            tree: key.0.clone(),
-            command: key.1.clone(),
-            passed: ran.failure().is_none(),
-            log: log.map(|log| log.to_string_lossy().into_owned()),
-            duration_ms: ran.duration_ms,
-            failure: ran.failure(),
-            flaky: false,
-        };
-        let run = run.after(runs::last(&key).as_ref());
-        let is_confirmed = company == Company::Alone || !change.request.goal.confirms_failures();
-        runs::note(key, run.clone(), is_confirmed);
-        Ok(run)
+        })
     }
 
     fn rewritten_on_base(&self, command: &NamedCommand) -> Result<Vec<String>> {

@@ -1,0 +1,279 @@
+//! Finds the edits that may weaken a check. Adding a test is none.
+
+use std::collections::BTreeSet;
+
+use super::test_cases::{Case, Cases, ending, is_code};
+use super::test_files::{Kind, is_a_test, kind, may_hold_tests, settings_in};
+use crate::policy::{PathSet, Policy};
+
+/// One file before and after an edit, and as the base has it. `None` where it does not exist.
+#[derive(Clone, Debug, Default)]
+pub struct FileEdit {
+    pub path: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub on_base: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    /// A test or a fixture was changed, skipped or deleted.
+    Test,
+    /// Tests left this file or came into it, and are as they were. They may no longer be found there.
+    Move,
+    /// As [`Self::Test`], in a file that also holds the code under test.
+    InlineTest,
+    Settings,
+    /// CI's configuration, or the gate's.
+    Ci,
+}
+
+/// All the files of one edit. A renamed file is one that was deleted, and one that was added.
+pub struct Edits<'a> {
+    files: Vec<File<'a>>,
+    /// Reads any file as it is after the edit.
+    read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+struct File<'a> {
+    edit: &'a FileEdit,
+    before: Cases,
+    after: Cases,
+}
+
+impl FileEdit {
+    /// Whether an edit of this path must be looked at.
+    pub fn matters(path: &str, policy: &Policy) -> bool {
+        kind(path, policy).is_some()
+    }
+}
+
+impl<'a> Edits<'a> {
+    pub fn new(files: &'a [FileEdit], read: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        let file = |edit: &'a FileEdit| {
+            let [before, after] =
+                [&edit.before, &edit.after].map(|it| Cases::of(&edit.path, it.as_deref()));
+            File { edit, before, after }
+        };
+        Self { files: files.iter().filter(|it| it.before != it.after).map(file).collect(), read }
+    }
+
+    /// Each file with what was done to it, and whether that was done to something that the base has.
+    pub fn that_may_weaken(&self, policy: &Policy) -> Vec<(&'a str, Edit, bool)> {
+        let judge = |file: &File<'a>| {
+            let FileEdit { path, before, after, on_base } = file.edit;
+            let settings =
+                |text: &Option<String>| settings_in(path, text.as_deref().unwrap_or_default());
+            let (edit, is_the_bases) = match kind(path, policy)? {
+                Kind::Ci => (Edit::Ci, after != on_base),
+                Kind::Settings => (Edit::Settings, after != on_base),
+                Kind::Manifest if settings(before) == settings(after) => return None,
+                Kind::Manifest => (Edit::Settings, settings(after) != settings(on_base)),
+                Kind::Test => (self.of_a_test_file(file, policy)?, self.touches_the_base(file)),
+                Kind::Rust => {
+                    let base = Cases::of(path, on_base.as_deref());
+                    let (lost, helpers) = (self.lost(file), self.lost_helpers(file));
+                    (!lost.is_empty() || !helpers.is_empty()).then_some(())?;
+                    let has = |it: &&Case| {
+                        base.tests.iter().chain(&base.modules).any(|own| own.name == it.name)
+                    };
+                    (
+                        Edit::InlineTest,
+                        lost.iter().any(has) || helpers.iter().any(|it| base.helpers.contains(it)),
+                    )
+                }
+            };
+            Some((path.as_str(), edit, is_the_bases))
+        };
+        self.files.iter().filter_map(judge).collect()
+    }
+
+    /// The tests that are deleted or skipped, as in `tests/cart.py: test_total`.
+    pub fn removed_tests(&self, test_paths: &PathSet) -> Vec<String> {
+        let mut removed = Vec::new();
+        for file in self.files.iter().filter(|it| may_hold_tests(&it.edit.path, test_paths)) {
+            let path = &file.edit.path;
+            let runs_on = |old: &Case| {
+                let mut later = self.later_tests(file);
+                later.any(|it| it.name == old.name && it.skips.is_subset(&old.skips))
+            };
+            let lost = self.lost(file).into_iter().filter(|it| !runs_on(it));
+            removed.extend(lost.map(|it| format!("{path}: {}", it.name)));
+            // A script is one test.
+            let is_gone = file.edit.after.is_none() && file.before.tests.is_empty();
+            if is_gone && is_a_test(path, test_paths) && self.renamed(file).is_none() {
+                removed.push(path.clone());
+            }
+        }
+        removed
+    }
+
+    /// Those of the file itself, and those that are new in another where they would be found.
+    fn later_tests<'b>(&'b self, own: &'b File<'a>) -> impl Iterator<Item = &'b Case> {
+        let others =
+            self.files.iter().filter(|it| it.edit.path != own.edit.path && is_found_as(own, it));
+        let new = others.flat_map(|file| {
+            let is_new = |it: &&Case| file.before.tests.iter().all(|old| old.name != it.name);
+            file.after.tests.iter().filter(is_new)
+        });
+        own.after.tests.iter().chain(new)
+    }
+
+    /// The tests that are nowhere as they were, and the modules with tests that are no longer compiled.
+    fn lost<'b>(&'b self, file: &'b File<'a>) -> Vec<&'b Case> {
+        let tests = file
+            .before
+            .tests
+            .iter()
+            .filter(|old| !self.later_tests(file).any(|it| old.is_kept_as(it)));
+        let is_declared = |old: &Case| {
+            let mut declared = self.files.iter().flat_map(|other| {
+                let is_own = other.edit.path == file.edit.path;
+                other.after.modules.iter().filter(move |it| {
+                    is_own || other.before.modules.iter().all(|old| old.name != it.name)
+                })
+            });
+            declared.any(|it| old.is_kept_as(it))
+        };
+        let has_tests = |module: &Case| {
+            let (path, name) = (&file.edit.path, &module.name);
+            let folders = [
+                &path[..path.rfind('/').map_or(0, |at| at + 1)],
+                &format!("{}/", path.trim_end_matches(".rs")),
+            ];
+            let mut paths = folders
+                .iter()
+                .flat_map(|it| [format!("{it}{name}.rs"), format!("{it}{name}/mod.rs")]);
+            paths.any(|path| {
+                let cases = Cases::of(&path, (self.read)(&path).as_deref());
+                !cases.tests.is_empty()
+                    || cases
+                        .modules
+                        .iter()
+                        .any(|it| it.name.contains("test") || name.contains("test"))
+            })
+        };
+        tests
+            .chain(file.before.modules.iter().filter(|it| !is_declared(it) && has_tests(it)))
+            .collect()
+    }
+
+    /// The lines beside a file's inline tests, such as expected values, that are nowhere now.
+    fn lost_helpers<'b>(&'b self, file: &'b File<'a>) -> Vec<&'b String> {
+        let later: BTreeSet<_> = self.files.iter().flat_map(|it| &it.after.rest).collect();
+        file.before
+            .helpers
+            .iter()
+            .filter(|it| !is_an_import(it) && !is_structure(it) && !later.contains(it))
+            .collect()
+    }
+
+    /// The new file that has all of a deleted one.
+    fn renamed(&self, old: &File<'a>) -> Option<&File<'a>> {
+        let has_it =
+            |new: &&File<'a>| new.edit.before.is_none() && new.edit.after == old.edit.before;
+        self.files
+            .iter()
+            .find(|new| old.edit.after.is_none() && has_it(new) && is_found_as(old, new))
+    }
+
+    fn of_a_test_file(&self, file: &File<'a>, policy: &Policy) -> Option<Edit> {
+        let is_taken_from = |old: &File<'a>| {
+            let has_left = |it: &&Case| !old.after.tests.iter().any(|later| it.is_kept_as(later));
+            let mut left = old.before.tests.iter().filter(has_left);
+            old.edit.path != file.edit.path
+                && kind(&old.edit.path, policy) == Some(Kind::Test)
+                && (self.renamed(old).is_some_and(|new| new.edit.path == file.edit.path)
+                    || left.any(|it| file.after.tests.iter().any(|new| it.is_kept_as(new))))
+        };
+        if file.edit.before.is_none() || only_adds_tests(file) {
+            return self.files.iter().any(is_taken_from).then_some(Edit::Move);
+        }
+        let later: BTreeSet<_> = self.files.iter().flat_map(|it| &it.after.rest).collect();
+        let is_harmless = |line: &String| is_an_import(line) || is_structure(line);
+        let has_left = |old: &Case| !file.after.tests.iter().any(|it| old.is_kept_as(it));
+        let has_moved = file.before.tests.iter().any(has_left)
+            && self.lost(file).is_empty()
+            && file.before.rest.iter().all(|it| is_harmless(it) || later.contains(it))
+            && file.after.rest.iter().all(|it| is_harmless(it) || file.before.rest.contains(it));
+        Some(if has_moved || self.renamed(file).is_some() { Edit::Move } else { Edit::Test })
+    }
+
+    /// An author may do as they like with the tests that they have added themselves.
+    fn touches_the_base(&self, file: &File<'a>) -> bool {
+        let FileEdit { path, after, on_base, .. } = file.edit;
+        if on_base.is_none() || after == on_base || after.is_none() || !is_code(path) {
+            // Where tests were moved to a new file, that must go back with the rest.
+            return after != on_base && (on_base.is_some() || file.edit.before.is_none());
+        }
+        let base = Cases::of(path, on_base.as_deref());
+        let has_left = |old: &&Case| !file.after.tests.iter().any(|it| old.is_kept_as(it));
+        let mut left = file.before.tests.iter().filter(has_left);
+        let removed =
+            Vec::from_iter(file.before.rest.iter().filter(|it| !file.after.rest.contains(it)));
+        let is_new =
+            |it: &&String| !file.before.rest.contains(it) && !is_an_import(it) && !is_structure(it);
+        let may_end_the_run =
+            |line: &&String| ["exit", "return", "skip", "true"].iter().any(|it| line.contains(it));
+        let mut added = file.after.rest.iter().filter(is_new);
+        left.any(|it| base.tests.iter().any(|own| own.name == it.name))
+            || removed.iter().any(|it| base.rest.contains(it))
+            || added.any(|it| removed.is_empty() || may_end_the_run(&it))
+            || has_a_name_twice(&file.after) > has_a_name_twice(&file.before)
+    }
+}
+
+/// Whether a runner that found the tests of `old` would look in `new`, to judge by their names.
+fn is_found_as(old: &File<'_>, new: &File<'_>) -> bool {
+    let [old, new] =
+        [old, new].map(|it| it.edit.path.rsplit('/').next().unwrap_or_default().to_lowercase());
+    let says_so = |name: &str| name.contains("test") || name.contains("spec");
+    let is_script = |name| matches!(ending(name), "js" | "jsx" | "ts" | "tsx" | "mjs" | "cjs");
+    (ending(&old) == ending(&new) || (is_script(&old) && is_script(&new)))
+        && (ending(&new) == "rs" || says_so(&new) || !says_so(&old))
+}
+
+/// A later test of the same name takes the place of an earlier one, in some languages.
+fn has_a_name_twice(cases: &Cases) -> usize {
+    cases.tests.len() - BTreeSet::from_iter(cases.tests.iter().map(|it| &it.name)).len()
+}
+
+/// Whether all else is as it was, but for its layout, its comments and unused imports.
+fn only_adds_tests(File { edit, before, after }: &File<'_>) -> bool {
+    let adds = after.tests.len() > before.tests.len() || after.modules.len() > before.modules.len();
+    let counts =
+        |line: &&String| !(is_structure(line) || is_an_import(line) && !line.contains("test"));
+    let is_for_new_tests = |line: &&String| {
+        adds && !before.rest.contains(line) && (is_an_import(line) || line.starts_with("mod"))
+    };
+    let is_kept =
+        |old: &Case| after.tests.iter().any(|it| it.name == old.name && old.is_kept_as(it));
+    !before.tests.is_empty() | !before.modules.is_empty()
+        && edit.after.is_some()
+        && before.tests.iter().all(is_kept)
+        && after.tests.iter().all(|it| {
+            !it.body.contains(".only(") || before.tests.iter().any(|old| old.body == it.body)
+        })
+        && has_a_name_twice(after) <= has_a_name_twice(before)
+        && before.rest.iter().filter(counts).eq(after
+            .rest
+            .iter()
+            .filter(counts)
+            .filter(|it| !is_for_new_tests(it)))
+        && (adds || after.rest.iter().all(|it| before.rest.contains(it)))
+}
+
+/// These lines have no spaces left.
+fn is_an_import(line: &str) -> bool {
+    ["use", "import", "from", "require"].iter().any(|it| line.starts_with(it))
+        && !line.contains('=')
+        || line.contains("=require(")
+}
+
+/// It only opens or closes a group of tests.
+fn is_structure(line: &str) -> bool {
+    !crate::text::has_words(line.as_bytes())
+        || line == "end"
+        || line.starts_with("describe(")
+        || line.starts_with("classTest")
+}
