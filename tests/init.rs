@@ -145,7 +145,7 @@ fn the_projects_of_a_monorepo_are_found_and_a_missing_program_is_named() {
 }
 
 #[test]
-fn reproduce_is_offered_with_a_warning_and_is_valid_once_it_is_turned_on() {
+fn reproduce_is_turned_on_for_each_runner() {
     for (file, contents, runner) in [
         ("pytest.ini", "", "python3 -m pytest -q"),
         ("Cargo.toml", "", "cargo test"),
@@ -157,9 +157,7 @@ fn reproduce_is_offered_with_a_warning_and_is_valid_once_it_is_turned_on() {
         let repo = world.repo();
         repo.write(file, contents);
         install(&world, "python3 cargo go npm");
-        repo.gate(&["init"]).exits(0).says("with your access");
-        assert_eq!(written(&repo).reproduce, None);
-        repo.write(PATH, world.read(&format!("repo/{PATH}")).replace("# reproduce:", "reproduce:"));
+        repo.gate(&["init"]).exits(0).says("run in the sandbox");
         assert!(written(&repo).reproduce.unwrap().run.starts_with(runner));
     }
 }

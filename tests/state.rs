@@ -131,6 +131,7 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
         ("renamed-while-red", State::EscalateHuman, 0, 0),
         ("resolved", State::Merged, 0, 0),
         ("reused-name", State::Closed, 0, 0),
+        ("rewritten-file", State::GatesClear, 0, 0),
         ("stack", State::Merged, 0, 0),
         ("typed-in", State::Repair, 0, 1),
     ] {

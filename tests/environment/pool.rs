@@ -35,7 +35,7 @@ fn what_one_change_hides_from_git_does_not_reach_the_next() {
     let repo = project(&world, &testing("sh test.sh", ""), &files);
     branch(&repo, "hiding", "test.sh", "git update-index --skip-worktree word; echo good > word");
     branch(&repo, "next", "a.txt", "a\n");
-    repo.gate(&["run", "hiding"]).exits(0);
+    repo.gate(&["run", "hiding"]).exits(1).says("rewrote word");
     repo.gate(&["run", "next"]).exits(1);
 }
 
@@ -72,7 +72,8 @@ fn the_policy_of_init_runs_npm_ci_only_for_a_new_lock_file() {
     ["node", "npm"].into_iter().for_each(|program| world.link_program(program));
     world.set_env("npm_config_offline", "true");
     let repo = world.repo();
-    let scripts = serde_json::json!({"test": "node -p 'require(\"tax\")'", "prepare": "echo >> $WORLD/installs"});
+    let scripts = serde_json::json!({"test": "node -p 'require(\"tax\")'", "prepare": "husky"});
+    world.script("husky", "echo >> $WORLD/installs");
     let manifest = serde_json::json!({"scripts": scripts, "dependencies": {"tax": "file:tax"}});
     for (file, text) in
         [("tax/package.json", "{}"), ("tax/index.js", ""), (".gitignore", "node_modules")]

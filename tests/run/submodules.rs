@@ -25,8 +25,9 @@ fn what_one_verification_leaves_in_a_submodule_does_not_pass_the_next() {
         let repo = with_submodule(&world, "verification: [{name: test, run: sh test.sh}]");
         let test = format!("grep new lib/{file}");
         repo.commit("test.sh", format!("grep old lib/word && echo new > lib/{file} && {test}"));
-        repo.gate(&[]).exits(0);
-        repo.gate(&["verify"]).exits(0);
+        let said = if file == "word" { "rewrote lib" } else { "passed" };
+        repo.gate(&[]).says(said);
+        repo.gate(&["verify"]).says(said);
         repo.commit("test.sh", test);
         repo.gate(&["--merge"]).exits(1).says("the verification test failed");
         repo.gate(&["status"]).exits(0).says("the verification test failed");

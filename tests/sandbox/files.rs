@@ -94,6 +94,7 @@ fn the_user_can_add_a_path_or_a_variable_but_no_checkout() {
         ("gate.passEnv", "GH_TOKEN"),
         ("gate.writable", "~/.npmrc"),
         ("gate.writable", "."),
+        ("gate.writable", "README.md"),
         ("gate.writable", ".git/config"),
     ] {
         repo.git(&["config", "--add", key, value]);
@@ -129,7 +130,11 @@ fn a_denied_path_blames_no_change_and_its_hint_allows_it() {
         "gates: [lint]\nreviewers: {lint: {run: run-test, format: exit}}",
     ] {
         let world = World::sandboxed();
-        set(&world, "test", "[ ! -f cart.py ] || { mkdir -p ~/.tool && echo > ~/.tool/state; }");
+        set(
+            &world,
+            "test",
+            "[ ! -f cart.py ] || { mkdir -p ~/.tool.d && echo > ~/.tool.d/state; }",
+        );
         let gates = if policy.starts_with("gates") { "" } else { "gates: [diff-check]\n" };
         let repo =
             world.change(&format!("{gates}{policy}\nimplementer: {{run: touch $WORLD/out/paid}}"));

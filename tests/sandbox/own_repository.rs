@@ -1,7 +1,7 @@
 //! The repository that steps and the implementer work in. It protects with the sandbox off too.
 
 use super::{add_origin, blocked, set, verified};
-use crate::support::World;
+use crate::support::{World, result};
 
 const FIX: &str = "echo mended > cart.txt";
 
@@ -41,6 +41,35 @@ fn what_a_failed_implementer_commits_to_the_branch_does_not_reach_it() {
 }
 
 #[test]
+fn an_implementers_work_is_kept_wherever_it_has_put_it() {
+    for then in [
+        "git stash",
+        "git switch -c side; git commit -qam Mend; git switch main",
+        "rm -rf .git; git init; git add .; git commit -m New",
+    ] {
+        let world = World::sandboxed();
+        let repo = blocked(&world, &format!("{FIX}; {then}; exit 1"), "");
+        repo.gate(&["--repair"]).says("is kept as");
+        let kept = repo.git(&["for-each-ref", "--format=%(refname)", "refs/gate/repairs"]);
+        let has_it = |name| repo.run("git", &["grep", "mended", name]).code == Some(0);
+        assert!(kept.lines().any(has_it), "{then}");
+    }
+}
+
+#[test]
+fn what_an_implementer_fetches_and_merges_keeps_its_commits() {
+    let world = World::new();
+    let repo =
+        blocked(&world, &format!("git pull --no-rebase --no-edit $WORLD/other main; {FIX}"), "");
+    repo.git(&["clone", "--quiet", "--branch", "main", ".", "../other"]);
+    world.set_env("GIT_COMMITTER_NAME", "Colleague");
+    let theirs = world.at("other").commit("theirs.txt", "A colleague's work.\n");
+    world.unset_env("GIT_COMMITTER_NAME");
+    repo.gate(&["--repair"]).exits(0);
+    repo.git(&["merge-base", "--is-ancestor", &theirs, "topic"]);
+}
+
+#[test]
 fn a_step_has_the_tags_the_base_the_remote_refs_and_the_settings() {
     let world = World::sandboxed();
     let script = "set -ex; git describe | grep ^v1-; git diff --name-only origin/main...HEAD | grep cart
@@ -71,9 +100,14 @@ fn what_setup_does_to_the_repository_is_there_for_every_verification() {
 }
 
 #[test]
-fn a_step_in_a_partial_clone_reads_old_files() {
+fn a_step_and_a_reviewer_in_a_partial_clone_read_old_files() {
     let world = World::sandboxed();
-    let first = verified(&world, "git show v1:old.txt | grep first", "");
+    set(&world, "test", "git show v1:old.txt | grep first");
+    world.write("answer", result("code-review", &[]).to_string());
+    let first = world.change(
+        "gates: [code-review]\nreviewers: {code-review: {run: run-test >&2 && cat $WORLD/answer}}\n\
+         verification: [{name: test, run: run-test}]",
+    );
     first.git(&["switch", "--quiet", "main"]);
     first.commit("old.txt", "first\n");
     first.git(&["tag", "v1"]);
@@ -98,7 +132,7 @@ fn the_users_hooks_apply_to_the_implementers_commits() {
     hook("commit-msg", r#"git interpret-trailers --in-place --trailer 'Checked: yes' "$1""#);
     hook(
         "pre-commit",
-        "touch \"$HOME/escaped\" 2> /dev/null
+        "touch .lintcache \"$HOME/escaped\" 2> /dev/null
          if git diff --cached | grep debugger; then exit 1; fi
          if grep -q untidy cart.txt; then echo tidy > cart.txt; exit 1; fi",
     );
@@ -107,11 +141,15 @@ fn the_users_hooks_apply_to_the_implementers_commits() {
     assert_eq!(repo.head(), head);
 
     repo.gate(&["resume", "--reason", "Again.", "--yes"]);
-    set(&world, "implementer", "echo untidy > cart.txt; git commit -qam Mend");
+    set(
+        &world,
+        "implementer",
+        "echo untidy > cart.txt; git commit -qam Mend; echo notes | tee notes >> .git/info/exclude",
+    );
     repo.gate(&["--repair"]).exits(0);
-    assert_eq!(world.read("repo/cart.txt"), "tidy\n");
+    assert_eq!(world.read("repo/cart.txt") + &world.read("repo/notes"), "tidy\n");
     assert_eq!(repo.git(&["log", "-1", "--format=%B", "HEAD^"]), "Mend\n\nChecked: yes");
-    assert!(!world.path("home/escaped").exists());
+    assert!(!world.path("home/escaped").exists() && !world.path("repo/.lintcache").exists());
 }
 
 #[test]
@@ -172,7 +210,8 @@ fn large_files_are_checked_out_and_an_implementers_new_one_is_kept() {
     repo.git(&["lfs", "install"]);
     repo.git(&["lfs", "track", "*.bin"]);
     repo.commit("old.bin", "old contents\n");
+    repo.git(&["config", "lfs.fetchinclude", "elsewhere"]);
     repo.gate(&["--repair", "--merge"]).exits(0);
-    assert_eq!(world.read("repo/new.bin"), "new contents\n");
+    repo.run("grep", &["-r", "new contents", ".git/lfs/objects"]).exits(0);
     assert!(repo.git(&["show", "main:new.bin"]).contains("oid sha256:"));
 }

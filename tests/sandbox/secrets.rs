@@ -55,6 +55,7 @@ fn a_repair_that_holds_one_stays_off_the_branch() {
         ("printf '\\0%s' $DB_PASSWORD > dump".to_owned(), "dump"),
         ("env > a; git add a; git commit -qm A; git rm -q a".to_owned(), "into a"),
         ("git commit -q --allow-empty -m $DB_PASSWORD".to_owned(), "a commit's message"),
+        ("touch $DB_PASSWORD".to_owned(), "a file's name"),
         (format!("echo {} > key.txt", token("s1")), "key.txt"),
     ] {
         let world = World::sandboxed();
@@ -63,5 +64,19 @@ fn a_repair_that_holds_one_stays_off_the_branch() {
         let head = repo.head();
         repo.gate(&["--repair"]).says("the repair puts a key").says(place);
         assert_eq!(repo.head(), head);
+    }
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn a_repair_cannot_hide_one_in_a_large_file() {
+    for leak in ["env".to_owned(), format!("echo {}", token("s1"))] {
+        let world = World::sandboxed();
+        world.link_program("git-lfs");
+        world.set_env("DB_PASSWORD", PASSWORD);
+        let repo = blocked(&world, &format!("{leak} > debug.out; echo mended > cart.txt"), "");
+        repo.git(&["lfs", "install"]);
+        repo.commit(".gitattributes", "*.out filter=lfs\n");
+        repo.gate(&["--repair"]).says("decrypted file, into debug.out");
     }
 }

@@ -5,7 +5,7 @@ mod places;
 
 use std::path::{Path, PathBuf};
 
-pub use self::denial::{mentions_a_denial, paths_in_denials};
+pub use self::denial::{Denial, denials, mentions_a_denial};
 pub use self::places::{CLOUD_AND_FORGE_VARIABLES, Place, default_of};
 
 /// Whose code a program runs.

@@ -142,7 +142,8 @@ impl<'a> Workspace<'a> {
         let spared = Spared { keep: &self.project.policy.keep, ..Spared::default() };
         let worktree =
             self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, spared)?;
-        self.known_variables().insert(worktree.path.clone(), worktree.variables());
+        self.known_variables()
+            .insert(worktree.path.clone(), worktree.reviewers_variables(&self.project.repo)?);
         Ok(worktree)
     }
 

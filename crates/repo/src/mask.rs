@@ -52,9 +52,8 @@ fn known() -> MutexGuard<'static, Known> {
 
 /// From here on, masks the values of variables with a secret's name, and nothing that `public` holds.
 pub(crate) fn start(repo: &Repo, public: Option<&CommitId>) -> Result<()> {
-    let mut known = known();
-    known.public = public.map(|commit| (repo.git(), commit.clone()));
-    known.add(values::in_environment().into_iter().collect())
+    known().public = public.map(|commit| (repo.git(), commit.clone()));
+    add(values::in_environment().into_iter().collect())
 }
 
 /// From here on, masks the values in these files.
@@ -68,38 +67,39 @@ pub(crate) fn values_in(files: impl Iterator<Item = PathBuf>, extent: Extent) ->
             found.extend(lines.flat_map(|line| values::values(line, extent)).map(str::to_owned));
         }
     }
-    known().add(found)
+    add(found)
 }
 
-impl Known {
-    fn add(&mut self, values: BTreeSet<String>) -> Result<()> {
-        let mut new: Vec<_> = values.difference(&self.seen).cloned().collect();
-        if new.is_empty() {
-            return Ok(());
-        }
-        new.sort_by_key(String::len);
-        let public = self.public_among(&new[..new.len().min(MOST_LOOKUPS)])?;
-        self.secret.extend(new.iter().filter(|value| !public.contains(*value)).cloned());
-        self.seen.extend(new);
-        let search =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&self.secret);
-        self.search = Some(search.expect("the values are few enough to be searched for"));
-        Ok(())
+fn add(values: BTreeSet<String>) -> Result<()> {
+    let mut new: Vec<_> = values.difference(&known().seen).cloned().collect();
+    if new.is_empty() {
+        return Ok(());
     }
+    new.sort_by_key(String::len);
+    let public = public_among(&new[..new.len().min(MOST_LOOKUPS)])?;
+    let mut known = known();
+    known.secret.extend(new.iter().filter(|value| !public.contains(*value)).cloned());
+    known.seen.extend(new);
+    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&known.secret);
+    known.search = Some(search.expect("the values are few enough to be searched for"));
+    Ok(())
+}
 
-    fn public_among(&self, values: &[String]) -> Result<BTreeSet<String>> {
-        let Some((git, commit)) = &self.public else { return Ok(BTreeSet::new()) };
-        held_by(git.clone(), &[commit], values)
-    }
+/// No lock is held while git runs, since `--verbose` masks its line.
+fn public_among(values: &[String]) -> Result<BTreeSet<String>> {
+    let Some((git, commit)) = known().public.clone() else { return Ok(BTreeSet::new()) };
+    held_by(git, &[&commit], values)
+}
 
-    fn is_public_key(&mut self, key: String) -> bool {
-        if self.public.is_some() && !self.keys.contains_key(&key) && self.keys.len() < MOST_LOOKUPS
-        {
-            let found = self.public_among(std::slice::from_ref(&key));
-            self.keys.insert(key.clone(), found.is_ok_and(|it| !it.is_empty()));
-        }
-        self.keys.get(&key) == Some(&true)
+fn is_public_key(key: String) -> bool {
+    let is_new = |it: &Known| {
+        it.public.is_some() && !it.keys.contains_key(&key) && it.keys.len() < MOST_LOOKUPS
+    };
+    if is_new(&known()) {
+        let is_public = public_among(std::slice::from_ref(&key)).is_ok_and(|it| !it.is_empty());
+        known().keys.insert(key.clone(), is_public);
     }
+    known().keys.get(&key) == Some(&true)
 }
 
 /// Those of the values that a text file in one of the commits holds.
@@ -124,9 +124,15 @@ pub(crate) fn values_held(bytes: &[u8]) -> BTreeSet<String> {
     places_of_values(bytes).into_iter().map(|at| bytes[at].to_str_lossy().into_owned()).collect()
 }
 
+/// Those and all that looks like a key, for a file that `diff-check` does not see.
+pub(crate) fn values_and_keys_held(bytes: &[u8]) -> BTreeSet<String> {
+    let keys = keys::find(bytes).into_iter().map(|at| bytes[at].to_str_lossy().into_owned());
+    keys.chain(values_held(bytes)).collect()
+}
+
 fn masked(bytes: &[u8]) -> Vec<u8> {
     let mut places = keys::find(bytes);
-    places.retain(|at| !known().is_public_key(bytes[at.clone()].to_str_lossy().into_owned()));
+    places.retain(|at| !is_public_key(bytes[at.clone()].to_str_lossy().into_owned()));
     places.extend(places_of_values(bytes));
     places.sort_by_key(|at| at.start);
     let (mut masked, mut end) = (Vec::with_capacity(bytes.len()), 0);

@@ -11,23 +11,23 @@ use crate::hook::MessageSource;
 use crate::{Repo, environment};
 
 impl Repo {
-    /// `tip`, with each commit that neither `known` nor any branch has made again. A message that a
+    /// `tip`, with each of the `own` commits made again, unless a branch has it. A message that a
     /// hook refuses goes below `accepted`, or else gives way to it.
-    pub fn recommit(
-        &self,
-        tip: &CommitId,
-        known: &[&CommitId],
-        accepted: &str,
-    ) -> Result<CommitId> {
+    pub fn recommit(&self, tip: &CommitId, own: &[CommitId], accepted: &str) -> Result<CommitId> {
+        if own.is_empty() {
+            return Ok(tip.clone());
+        }
         let list = ["rev-list", "--reverse", "--topo-order", "--no-commit-header", "--date=raw"];
         let git = self.git().args(list).arg("--format=%H %P%n%an%n%ae%n%ad%n%B%x00").arg(tip);
-        let listed =
-            git.args(["--not", "--branches", "--remotes", "--tags"]).args(known).bytes()?;
+        let listed = git.args(["--not", "--branches", "--remotes", "--tags"]).bytes()?;
         let mut made = BTreeMap::new();
         for record in fields(&listed) {
             let parts: Vec<_> = record.trim_start().splitn(5, '\n').collect();
             let [ids, name, email, date, message] = parts[..] else { continue };
             let ids = ids.split_whitespace().map(str::parse).collect::<Result<Vec<CommitId>>>()?;
+            if !own.contains(&ids[0]) {
+                continue;
+            }
             let parents: Vec<_> = ids[1..].iter().map(|id| made.get(id).unwrap_or(id)).collect();
             let source =
                 if parents.len() > 1 { MessageSource::Merge } else { MessageSource::Message };

@@ -5,6 +5,7 @@ mod borrower;
 mod checkout;
 mod checkouts;
 mod differences;
+mod leaks;
 mod mark;
 mod own_repository;
 mod pool;

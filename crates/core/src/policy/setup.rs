@@ -39,12 +39,11 @@ impl SetupStep {
             files().filter(|it| is_named(it.1, &NODE_FILES) && self.inputs.matches(it.0));
         let folders: Vec<_> = manifests.filter_map(|(_, file)| file.parent()).collect();
         let mut own = files().filter(|it| folders.iter().any(|folder| it.1.starts_with(folder)));
-        !self.run.contains("--ignore-scripts")
-            && own.any(|(path, file)| {
-                // With these, a package manager or a dependency generates code unasked.
-                is_named(file, &["binding.gyp", "schema.prisma"])
-                    || (file.ends_with("package.json") && has_install_script(&read(path)))
-            })
+        own.any(|(path, file)| {
+            // With these, a package manager or a dependency generates code unasked.
+            is_named(file, &["binding.gyp", "schema.prisma"])
+                || (file.ends_with("package.json") && has_install_script(&read(path)))
+        })
     }
 }
 

@@ -1,31 +1,51 @@
 //! Reads from a program's output which paths it was denied. The kernel tells only the program.
 
-const PHRASES: [&str; 7] = [
-    "permission denied",
-    "permissiondenied",
-    "eacces",
-    "eperm",
-    "operation not permitted",
-    "accessdenied",
-    "access to the path",
+/// As the system and runtimes word it. A project's own message seldom has this form.
+const ERRORS: [&str; 8] = [
+    ": Permission denied",
+    "] Permission denied",
+    "(Permission denied)",
+    ": permission denied",
+    ": Operation not permitted",
+    "] Operation not permitted",
+    ": operation not permitted",
+    "AccessDeniedException",
 ];
 
-/// How many lines before the phrase may name its path, as in Cargo's `Caused by:`.
-const LINES_BEFORE: usize = 3;
+/// These name no path.
+const HINTS: [&str; 4] =
+    ["PermissionDenied", "Permission denied", "readonly database", "unable to open database file"];
 
-pub fn mentions_a_denial(output: &str) -> bool {
-    let lower = output.to_lowercase();
-    PHRASES.iter().any(|phrase| lower.contains(phrase))
+/// Rust's programs give the cause on a line of its own, this far below the path.
+const LINES_TO_CAUSE: usize = 3;
+
+pub struct Denial<'a> {
+    /// As the program wrote it.
+    pub path: &'a str,
+    pub is_folder: bool,
 }
 
-/// The paths that may have been denied, the last first. Each is as the program wrote it.
-pub fn paths_in_denials(output: &str) -> Vec<&str> {
+pub fn mentions_a_denial(output: &str) -> bool {
+    ERRORS.iter().chain(&HINTS).any(|words| output.contains(words))
+}
+
+/// What may have been denied, the last first.
+pub fn denials(output: &str) -> Vec<Denial<'_>> {
     let lines: Vec<_> = output.lines().collect();
-    let of_line = |at: usize| {
-        let near = lines[at.saturating_sub(LINES_BEFORE)..=at].iter().rev();
-        near.map(|line| paths_in(line)).find(|paths| !paths.is_empty()).unwrap_or_default()
+    let with_path = |at: usize| {
+        let is_a_cause = lines[at].contains("(os error 13)") || lines[at].contains("(os error 1)");
+        let near = lines[at.saturating_sub(LINES_TO_CAUSE)..=at].iter().rev();
+        match is_a_cause {
+            true => near.copied().find(|line| !paths_in(line).is_empty()),
+            false => Some(lines[at]).filter(|line| ERRORS.iter().any(|words| line.contains(words))),
+        }
     };
-    (0..lines.len()).rev().filter(|at| mentions_a_denial(lines[*at])).flat_map(of_line).collect()
+    let lines = (0..lines.len()).rev().filter_map(with_path);
+    let each = lines.flat_map(|line| {
+        let is_folder = line.contains("mkdir") || line.contains("directory");
+        paths_in(line).into_iter().map(move |path| Denial { path, is_folder })
+    });
+    each.collect()
 }
 
 fn paths_in(line: &str) -> Vec<&str> {
@@ -58,7 +78,13 @@ fn the_path_is_found_as_programs_write_it() {
         ("error: failed to create `/h/a`\n\nCaused by:\n  Permission denied (os error 13)", "/h/a"),
         ("java.io.FileNotFoundException: /h/a (Permission denied)", "/h/a"),
     ] {
-        assert_eq!(paths_in_denials(output), [path], "{output}");
+        assert_eq!(Vec::from_iter(denials(output).iter().map(|it| it.path)), [path], "{output}");
     }
-    assert!(paths_in_denials("cannot open /h/a: No such file or directory").is_empty());
+    for output in [
+        "cannot open /h/a: No such file or directory",
+        "url = \"../admin\"\nassert get(url) == 403, \"expected permission denied\"",
+        "File \"/h/lib/mock.py\"\nAssertionError: Permission denied",
+    ] {
+        assert!(denials(output).is_empty(), "{output}");
+    }
 }

@@ -8,7 +8,7 @@ use git_gate_core::ledger::{Kind, Ledger};
 use git_gate_core::machine::State;
 use git_gate_core::policy::Route;
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::{Slot, Worktree};
+use git_gate_repo::worktree::{Left, Slot, Worktree};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -38,6 +38,22 @@ pub(crate) fn keep(repo: &Repo, ledger: &Ledger, head: &CommitId) -> Result<()> 
 /// Where a repair that is not on its branch is kept.
 pub(crate) fn repair_ref(commit: &CommitId) -> String {
     format!("refs/gate/repairs/{}", commit.short())
+}
+
+/// Takes what an implementer has left, and keeps what it had stashed or put on another branch.
+pub(crate) fn take_work(
+    repo: &Repo,
+    worktree: &Worktree,
+    kept_folders: &[String],
+    console: &dyn Console,
+) -> Result<Left> {
+    let left = worktree.take_work(repo, kept_folders)?;
+    for commit in &left.set_aside {
+        let name = repair_ref(commit);
+        repo.set_ref(&name, commit)?;
+        console.note(&format!("a stash or a branch of the implementer is kept as {name}"));
+    }
+    Ok(left)
 }
 
 pub(crate) fn logs_dir(repo: &Repo, ledger: &Ledger) -> PathBuf {
@@ -128,7 +144,7 @@ fn save_edits(
     if worktree.label.slot != Slot::Implementer || !worktree.path.exists() {
         return Ok(());
     }
-    let left = worktree.take_work(repo, kept_folders)?;
+    let left = take_work(repo, worktree, kept_folders, console)?;
     let own = format!("{KEEP}/{}", worktree.label.ledger);
     let known =
         repo.git().args(["for-each-ref", "--format=%(tree)", &own, "refs/gate/repairs"]).text()?;

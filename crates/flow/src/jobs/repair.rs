@@ -285,7 +285,7 @@ impl Task {
         workspace.console.finished(TASK, said, report.is_ok());
 
         let patch = keep_submodules(change, worktree, &as_set_up)?;
-        let tip = take(change, worktree, &self.from, &self.message)?;
+        let tip = take(change, worktree, &self.message)?;
         // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
         let has_edited =
             tip != self.from && (self.start != Start::InMerge || !is_unresolved(change, &tip)?);

@@ -4,23 +4,21 @@
 #[cfg_attr(not(target_os = "linux"), path = "sandbox/macos.rs")]
 mod system;
 
+mod denied;
 mod paths;
 
+use std::net::TcpListener;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use git_gate_core::policy::Sandboxed;
-use git_gate_core::sandbox::{CLOUD_AND_FORGE_VARIABLES, Role, paths_in_denials};
+use git_gate_core::sandbox::{CLOUD_AND_FORGE_VARIABLES, Role};
 use git_gate_core::{Code, Refusal, Result, text};
-use rustix::fs::{Access, access};
 
-use super::{Command, Ending};
-use crate::Repo;
+use super::Command;
 use crate::files::{self, At};
-
-/// How much of the end of a log is searched for a denied path.
-const LOG_END: u64 = 256 << 10;
+use crate::{Repo, environment};
 
 /// For one program. All its paths have their links resolved.
 #[derive(Debug)]
@@ -29,6 +27,8 @@ pub struct Sandbox {
     unreadable: Vec<PathBuf>,
     /// Exceptions to `unreadable`.
     readable: Vec<PathBuf>,
+    /// The user's work and the gate's own, which no setting makes writable.
+    protected: Vec<PathBuf>,
     withheld_variables: Vec<&'static str>,
     /// The program's `TMPDIR`, which goes when this is dropped.
     temporary: PathBuf,
@@ -133,21 +133,10 @@ impl Sandbox {
             writable: vec![temporary.clone()],
             unreadable: Vec::new(),
             readable: Vec::new(),
+            protected: Vec::new(),
             withheld_variables: Vec::new(),
             temporary,
         })
-    }
-
-    /// The git setting that would allow this path, if the user may use it and the sandbox may not.
-    fn setting_for(&self, path: &Path) -> Option<&'static str> {
-        let is_in = |dirs: &[PathBuf]| dirs.iter().any(|dir| path.starts_with(dir));
-        if is_in(&self.unreadable) && !is_in(&self.readable) {
-            return Some("gate.readable");
-        }
-        let existing = path.ancestors().find(|it| it.exists())?;
-        let user_may_write =
-            existing.parent().is_some() && access(existing, Access::WRITE_OK).is_ok();
-        (user_may_write && !is_in(&self.writable)).then_some("gate.writable")
     }
 }
 
@@ -164,42 +153,29 @@ impl Command {
         let command = ["TMPDIR", "CLAUDE_CODE_TMPDIR", "GIT_GATE_WORKTREES"]
             .iter()
             .fold(command, |command, name| command.env(name, &sandbox.temporary));
+        let command = without_shared_build_servers(command);
         Self { sandbox: Some(Arc::new(sandbox)), ..command.env("GIT_GATE_SANDBOX", "1") }
     }
 
     pub fn is_in_sandbox(&self) -> bool {
         self.sandbox.is_some()
     }
+}
 
-    /// Refuses if the program failed, and its log names a path that the sandbox denies. That says
-    /// nothing of the change. `name` is what the refusal calls the program.
-    pub fn check_not_denied(&self, name: &str, ending: Ending, log: &Path) -> Result<()> {
-        let has_failed = !ending.succeeded() && !ending.never_ran();
-        let (Some(sandbox), Some(dir), true) = (&self.sandbox, &self.dir, has_failed) else {
-            return Ok(());
-        };
-        let output = files::tail(log, LOG_END).unwrap_or_default();
-        let mut paths = paths_in_denials(&output).into_iter().map(|it| resolved(&dir.join(it)));
-        let Some((setting, path)) = paths.find_map(|it| Some((sandbox.setting_for(&it)?, it)))
-        else {
-            return Ok(());
-        };
-        // A program that makes one file mostly makes others beside it.
-        let folder =
-            path.parent().filter(|dir| setting == "gate.writable" && !paths::holds_home(dir));
-        Err(Refusal::new(
-            Code::SandboxDenied,
-            format!(
-                "{name} failed, and the sandbox had denied it {}; its output is in {}",
-                text::line(&path.to_string_lossy()),
-                log.display()
-            ),
-            format!(
-                "keep it to its worktree and $TMPDIR, or allow that path: git config --add {setting} {}",
-                files::word(folder.unwrap_or(&path))
-            ),
-        ))
-    }
+/// A server that a confined program starts stays confined. If the user's own builds or other steps
+/// were to use it, it could not write their files.
+fn without_shared_build_servers(command: Command) -> Command {
+    let gradle = environment::variable("GRADLE_OPTS").unwrap_or_default();
+    let free_port = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
+    let command = command
+        .env("GRADLE_OPTS", format!("{gradle} -Dorg.gradle.daemon=false").trim())
+        .env("MSBUILDDISABLENODEREUSE", "1")
+        .env("UseSharedCompilation", "false")
+        .env("SCCACHE_IDLE_TIMEOUT", "60")
+        .env_remove("SCCACHE_SERVER_UDS");
+    free_port
+        .iter()
+        .fold(command, |it, free| it.env("SCCACHE_SERVER_PORT", free.port().to_string()))
 }
 
 /// With its links and `..` resolved, as far as it exists.

@@ -98,7 +98,11 @@ impl Lender<'_> {
             } else if is_copied {
                 config += &setting(key, value);
             }
-            config.extend(remote.map(|remote| setting(&format!("{remote}.pushurl"), NO_PUSH)));
+            if let Some(remote) = remote {
+                config += &setting(&format!("{remote}.pushurl"), NO_PUSH);
+                // The longest match wins, and the user may have a `pushInsteadOf` of their own.
+                config += &setting(&format!("url.{NO_PUSH}.pushinsteadof"), value);
+            }
         }
         // Every address starts with the empty text.
         config += &setting(&format!("url.{NO_PUSH}.pushinsteadof"), "");

@@ -41,7 +41,7 @@ pub(super) fn isolated(git: Git, with_large_files: bool) -> Git {
     }
     // The user's own settings may leave pointers, or go on without a file that is missing.
     let filter = ["filter.lfs.process=git-lfs filter-process", "filter.lfs.required=true"];
-    let git = git.config(filter).config(["lfs.skipDownloadErrors=false"]);
+    let git = git.config(filter).config(["lfs.skipDownloadErrors=false", "lfs.fetchInclude="]);
     git.with(|git| git.env("GIT_LFS_SKIP_SMUDGE", if with_large_files { "0" } else { "1" }))
 }
 
@@ -54,10 +54,12 @@ pub(super) fn unignored(git: Git) -> Git {
     git.args(["ls-files", "-z", "--others", "--exclude-standard"])
 }
 
-/// The entries of `git status` for tracked files.
-pub(super) fn modified(git: Git) -> Result<Vec<String>> {
+/// The entries of `git status` for tracked files. `in_submodules` says what git ignores there.
+pub(super) fn modified(git: Git, in_submodules: &str) -> Result<Vec<String>> {
     let status = ["--no-optional-locks", "status", "--porcelain=v2", "-z", "--no-renames"];
-    let listed = git.args(status).args(["--untracked-files=no", "--ignore-submodules=dirty"]);
+    let listed = git
+        .args(status)
+        .args(["--untracked-files=no", &format!("--ignore-submodules={in_submodules}")]);
     Ok(fields(&listed.bytes()?).filter(|entry| !entry.starts_with('#')).collect())
 }
 
@@ -201,15 +203,15 @@ impl Worktree {
         Ok(self
             .read_mark()
             .is_some_and(|mark| mark.head == *head && mark.all_older(vec![self.path.clone()]))
-            || self.rewritten()?.is_empty())
+            || modified(self.git(), "dirty")?.iter().all(|it| self.as_checked_out(it).is_some()))
     }
 
-    /// The tracked files that have changed since the checkout.
+    /// The tracked files that have changed since the checkout, and the submodules that hold one.
     pub fn rewritten(&self) -> Result<Vec<String>> {
         if !self.is_linked() {
             return Ok(vec![".".to_owned()]);
         }
-        let mut entries = modified(self.git())?;
+        let mut entries = modified(self.git(), "untracked")?;
         entries.retain(|entry| self.as_checked_out(entry).is_none());
         Ok(entries.iter().filter_map(|entry| Some(entry.splitn(9, ' ').last()?.into())).collect())
     }

@@ -6,7 +6,6 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::{Code, Refusal, Result, text};
 
@@ -100,40 +99,8 @@ impl PrivateFiles {
         self.copies.is_empty() && self.keys.is_none()
     }
 
-    /// Where the commits that only `tip` has would publish a copied file, or a value from a private
-    /// file or a variable. A value that one of the `known` commits holds is there already.
-    pub fn leak_in(
-        &self,
-        repo: &Repo,
-        tip: &CommitId,
-        known: &[&CommitId],
-    ) -> Result<Option<String>> {
-        let leaks = |bytes: &[u8]| -> Result<bool> {
-            let values = Vec::from_iter(mask::values_held(bytes));
-            Ok(!values.is_empty()
-                && mask::held_by(repo.git(), known, &values)?.len() < values.len())
-        };
-        for commit in repo.commits_only_in(tip, known)? {
-            if leaks(commit.message.as_bytes())? {
-                return Ok(Some("a commit's message".to_owned()));
-            }
-        }
-        let list =
-            ["rev-list", "--objects", "--filter=object:type=blob", "--filter-provided-objects"];
-        let listed = repo.git().args(list).arg(tip).arg("--not").args(known).bytes()?;
-        let read = repo.git().with(|git| git.stdin_bytes(listed));
-        let blobs = read.args(["cat-file", "--batch=%(objectsize) %(rest)"]).bytes()?;
-        let mut rest = &blobs[..];
-        while let Some((header, after)) = rest.split_once_str("\n") {
-            let header = header.to_str_lossy();
-            let (size, path) = header.split_once(' ').unwrap_or_default();
-            let (blob, after) = after.split_at(size.parse().unwrap_or(0));
-            if self.copies.contains_key(path) || leaks(blob)? {
-                return Ok(Some(path.to_owned()));
-            }
-            rest = after.get(1..).unwrap_or_default();
-        }
-        Ok(None)
+    pub(super) fn is_copied(&self, path: &str) -> bool {
+        self.copies.contains_key(path)
     }
 
     /// Changes whenever a copied file does.

@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use git_gate_core::Result;
 
 use super::{Checkouts, Worktree};
+use crate::Repo;
 use crate::environment::{self, os_variable};
 use crate::files::{self, At};
 use crate::process::Command;
@@ -64,7 +65,7 @@ impl Variables {
 
 impl Worktree {
     /// What any program needs here, a reviewer too.
-    pub fn variables(&self) -> Variables {
+    pub(super) fn variables(&self) -> Variables {
         let mut variables = Variables::default();
         if !self.settings.is_empty() {
             let ours = self.settings.iter().map(|setting| {
@@ -75,6 +76,21 @@ impl Worktree {
             variables.set("GIT_CONFIG_PARAMETERS", all.collect::<Vec<_>>().join(" "));
         }
         variables
+    }
+
+    /// In a partial clone git fetches an old file when it is read, and a reviewer cannot write that
+    /// to git's folder.
+    pub fn reviewers_variables(&self, repo: &Repo) -> Result<Variables> {
+        let mut variables = self.variables();
+        let promises =
+            |remote: &String| repo.config(&format!("remote.{remote}.promisor")).is_some();
+        if repo.remote_names().iter().any(promises) {
+            let objects = self.side_dir().join(CACHE_FOLDER).join("objects");
+            let lender = repo.common_dir().join("objects").into_os_string().into_encoded_bytes();
+            files::replace(&objects.join("info/alternates"), lender, 0o666)?;
+            variables.set("GIT_OBJECT_DIRECTORY", objects);
+        }
+        Ok(variables)
     }
 }
 

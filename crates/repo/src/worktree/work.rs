@@ -7,6 +7,7 @@ use git_gate_core::id::{CommitId, TreeId};
 use walkdir::WalkDir;
 
 use super::Worktree;
+use super::borrower::git_in;
 use super::own_repository::copy_with_time;
 use crate::Repo;
 use crate::files::{self, At};
@@ -20,6 +21,10 @@ pub struct Left {
     pub merging: Option<CommitId>,
     /// With all that is not ignored, kept or made by `setup`.
     pub tree: TreeId,
+    /// The commits of `head` that were made in the worktree, and not fetched.
+    pub made: Vec<CommitId>,
+    /// Work in a stash or on another branch, that the user's repository did not have yet.
+    pub set_aside: Vec<CommitId>,
 }
 
 impl Left {
@@ -82,28 +87,49 @@ impl Worktree {
         let (start, index) = (self.head()?, self.git_dir.join("gate-work-index"));
         copy_with_time(&self.git_dir.join("index"), &index)?;
         let git = self.git().with(|git| git.env("GIT_INDEX_FILE", &index));
-        let Some((dir, head)) = self.own_git_dir().zip(self.own_commit("HEAD")) else {
+        // If a program has removed the repository or started a new one, its files are all there is.
+        let own = self.own_git_dir().filter(|dir| dir.join("objects/info/alternates").exists());
+        let Some((dir, head)) = own.zip(self.own_commit("HEAD")) else {
+            let (merging, tree) = (self.merging()?, self.stage_all(&git, keep)?);
             return Ok(Left {
                 head: start,
-                merging: self.merging()?,
-                tree: self.stage_all(&git, keep)?,
+                merging,
+                tree,
+                made: Vec::new(),
+                set_aside: Vec::new(),
             });
         };
         copy_with_time(&dir.join("index"), &index)?;
+        let ids =
+            |git: Git| -> Result<Vec<CommitId>> { git.text()?.lines().map(str::parse).collect() };
+        let made =
+            git_in(&dir).args(["rev-list", "--ignore-missing", "HEAD", "--not", start.as_str()]);
+        let others = [
+            "for-each-ref",
+            "--format=%(objectname)",
+            "--no-merged=HEAD",
+            "refs/heads",
+            "refs/stash",
+        ];
+        let mut set_aside = ids(git_in(&dir).args(others))?;
+        set_aside.retain(|commit| repo.has_commit(commit) == Ok(false));
         // Its objects and its index, under our config.
         let git = git.with(|git| git.env("GIT_OBJECT_DIRECTORY", dir.join("objects")));
         let left = Left {
             head,
             merging: self.own_commit("MERGE_HEAD"),
             tree: self.stage_all(&git, keep)?,
+            made: ids(made.args(["--remotes", "FETCH_HEAD", "--"]))?,
+            set_aside,
         };
-        let wanted: String = left.parents().iter().map(|id| format!("{id}\n")).collect();
+        let wanted = left.parents().into_iter().chain(&left.set_aside);
+        let wanted: String = wanted.map(|id| format!("{id}\n")).collect();
         let pack = git.with(|git| git.stdin_bytes(format!("{wanted}{}\n^{start}\n", left.tree)));
         let pack =
             pack.args(["pack-objects", "--quiet", "--revs", "--local", "--stdout"]).bytes()?;
         repo.git().with(|git| git.stdin_bytes(pack)).args(["unpack-objects", "-q"]).run()?;
 
-        let ours = repo.common_dir().join(repo.config("lfs.storage").unwrap_or("lfs".to_owned()));
+        let ours = repo.lfs_dir();
         let large = WalkDir::new(dir.join("lfs/objects")).into_iter().flatten();
         for file in large.filter(|it| it.file_type().is_file()).map(|it| it.into_path()) {
             let to = ours.join(file.strip_prefix(dir.join("lfs")).unwrap_or(&file));
@@ -118,13 +144,16 @@ impl Worktree {
         // Only at the top: `target` must not hide a new file in `src/target`.
         let kept =
             keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));
-        let listed = super::checkout::unignored(git.clone()).args(kept).bytes()?;
+        let excluded = Some(self.path.join(".git/info/exclude")).filter(|file| file.is_file());
+        let excluded =
+            excluded.iter().flat_map(|file| ["--exclude-from".as_ref(), file.as_os_str()]);
+        let listed = super::checkout::unignored(git.clone()).args(excluded).args(kept).bytes()?;
         let mut not_new = self.files_of_setup();
         not_new.extend(self.copied());
         let new = listed.split_inclusive(|byte| *byte == 0);
         let new = new.filter(|path| fields(path).all(|path| !not_new.contains(&path)));
         let new: Vec<u8> = new.flatten().copied().collect();
-        let modified = super::checkout::modified(git.clone())?;
+        let modified = super::checkout::modified(git.clone(), "dirty")?;
         let untouched = modified.iter().filter_map(|entry| self.as_checked_out(entry));
         let spared = untouched.map(|path| format!(":(exclude,literal){path}\0"));
         git.clone()

@@ -37,8 +37,9 @@ pub(super) fn pre_commit(
         workspace.stage_for_a_hook(worktree, tip)?;
         let script = || workspace.script(&command, worktree, attempt, Company::Any);
         let ran = watched(workspace.console, &command, script)?;
-        let left =
-            Left { head: tip.clone(), merging: None, ..worktree.take_work(repo, &policy.keep)? };
+        // A file that the hook has made and not staged is left out.
+        let edits = worktree.take_work(repo, &["*".to_owned()])?;
+        let left = Left { head: tip.clone(), merging: None, ..edits };
         Ok((ran, left.commit(repo, message)?))
     };
     let (ran, tip) = match run(tip)? {

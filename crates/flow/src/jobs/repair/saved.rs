@@ -13,7 +13,7 @@ use git_gate_repo::worktree::{Left, Slot, Worktree};
 
 use super::Start;
 use crate::change::Change;
-use crate::change::cleanup::repair_ref;
+use crate::change::cleanup::{repair_ref, take_work};
 use crate::jobs::regenerate;
 
 /// Saves what has changed inside submodules as a patch, unless it is what `setup` left.
@@ -57,7 +57,7 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     if let Ok(Some(patch)) = keep_submodules(change, &worktree, &[]) {
         note(&patch.display().to_string());
     }
-    let left = worktree.take_work(repo, &change.project.policy.keep);
+    let left = take_work(repo, &worktree, &change.project.policy.keep, change.request.console);
     let Ok(tip) = left.and_then(|left| left.commit_to_keep(repo)) else { return Ok(()) };
     let tree = repo.tree_of(&tip)?;
     let kept = repo.refs_under("refs/gate/repairs")?;
@@ -73,16 +73,11 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The implementer's commits since `from`, and one for the rest. That finishes a merge, too.
-pub(super) fn take(
-    change: &Change<'_>,
-    worktree: &Worktree,
-    from: &CommitId,
-    message: &str,
-) -> Result<CommitId> {
+/// The implementer's commits, and one for the rest. That finishes a merge, too.
+pub(super) fn take(change: &Change<'_>, worktree: &Worktree, message: &str) -> Result<CommitId> {
     let repo = &change.project.repo;
-    let left = worktree.take_work(repo, &change.project.policy.keep)?;
-    let head = repo.recommit(&left.head, &[from, &change.span.base_tip], message)?;
+    let left = take_work(repo, worktree, &change.project.policy.keep, change.request.console)?;
+    let head = repo.recommit(&left.head, &left.made, message)?;
     Left { head, ..left }.commit(repo, message)
 }
 

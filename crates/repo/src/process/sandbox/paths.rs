@@ -22,14 +22,16 @@ pub(super) fn add(sandbox: &mut Sandbox, repo: &Repo, role: Role) -> Result<()> 
     sandbox.unreadable = existing(inner.filter(|it| it.is_symlink()).chain(unreadable.clone()));
 
     let mut gates_own = vec![repo.common_dir().to_owned()];
-    gates_own.extend(repo.worktrees_dir()?.parent().map(resolved));
+    gates_own.push(resolved(&repo.worktrees_dir()?));
     let own_dirs = [environment::cache_dir(), environment::config_dir()];
     gates_own.extend(own_dirs.iter().flatten().map(|dir| resolved(dir)));
     let remotes = repo.remote_names().into_iter().filter_map(|name| repo.rewritten_url(&name));
     let remotes = remotes.map(|url| repo.top().join(url.trim_start_matches("file://")));
     let users = repo.users_worktrees()?.into_iter().chain(remotes);
-    let work = [gates_own, existing(users)].concat();
     let home = existing(environment::home());
+    // Some keep their dotfiles in a checkout that is the whole home folder.
+    let users = existing(users).into_iter().filter(|dir| !home.contains(dir));
+    let work: Vec<_> = gates_own.into_iter().chain(users).collect();
     let protected = [&work[..], &home, &sandbox.unreadable].concat();
 
     let holds_nothing = |dir: &PathBuf| protected.iter().all(|it| !it.starts_with(dir));
@@ -39,7 +41,8 @@ pub(super) fn add(sandbox: &mut Sandbox, repo: &Repo, role: Role) -> Result<()> 
     let known = existing(role.writable().flat_map(made_paths_of).chain(system));
     let known = known.into_iter().flat_map(|path| all_but(path, &protected, &entries));
 
-    let added = configured(repo, "gate.writable");
+    let mut added = configured(repo, "gate.writable");
+    added.retain(|path| !is_in(&resolved(path), &work));
     added.iter().try_for_each(|path| make(path, is_named_as_folder(path)).at("create", path))?;
     let added = existing(added);
     sandbox.readable = existing(configured(repo, "gate.readable").into_iter().chain(added.clone()));
@@ -49,6 +52,7 @@ pub(super) fn add(sandbox: &mut Sandbox, repo: &Repo, role: Role) -> Result<()> 
     let is_allowed =
         |it: &PathBuf| !it.starts_with(repo.common_dir()) && !it.starts_with(&own_worktrees);
     sandbox.writable.extend(temporary.chain(known).chain(added).filter(is_allowed));
+    sandbox.protected = work;
     Ok(())
 }
 
@@ -113,9 +117,6 @@ pub(super) fn entries(dir: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Whether the folder is the home folder, one above it, or one that many programs share in it.
-pub(super) fn holds_home(dir: &Path) -> bool {
-    let shared = ["", ".cache", ".config", ".local", ".local/share", ".local/state"];
-    let home = existing(environment::home());
-    home.iter().any(|home| shared.iter().any(|it| home.join(it).starts_with(dir)))
+pub(super) fn is_in(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
 }
