@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::test_cases::{Case, Cases, ending, is_code};
 use super::test_files::{Kind, is_a_test, kind, may_hold_tests, settings_in};
 use crate::policy::{PathSet, Policy};
+use crate::text::has_words;
 
 /// One file before and after an edit, and as the base has it. `None` where it does not exist.
 #[derive(Clone, Debug, Default)]
@@ -241,14 +242,18 @@ fn has_a_name_twice(cases: &Cases) -> usize {
 /// Whether all else is as it was, but for its layout, its comments and unused imports.
 fn only_adds_tests(File { edit, before, after }: &File<'_>) -> bool {
     let adds = after.tests.len() > before.tests.len() || after.modules.len() > before.modules.len();
-    let counts =
-        |line: &&String| !(is_structure(line) || is_an_import(line) && !line.contains("test"));
+    let counts = |line: &&String| {
+        has_words(line.as_bytes())
+            && *line != "end"
+            && (!is_an_import(line) || line.contains("test"))
+    };
     let is_for_new_tests = |line: &&String| {
-        adds && !before.rest.contains(line) && (is_an_import(line) || line.starts_with("mod"))
+        adds && !before.rest.contains(line)
+            && (is_an_import(line) || is_structure(line) || is_a_module(line, after))
     };
     let is_kept =
         |old: &Case| after.tests.iter().any(|it| it.name == old.name && old.is_kept_as(it));
-    !before.tests.is_empty() | !before.modules.is_empty()
+    !(before.tests.is_empty() && before.modules.is_empty())
         && edit.after.is_some()
         && before.tests.iter().all(is_kept)
         && after.tests.iter().all(|it| {
@@ -263,17 +268,19 @@ fn only_adds_tests(File { edit, before, after }: &File<'_>) -> bool {
         && (adds || after.rest.iter().all(|it| before.rest.contains(it)))
 }
 
-/// These lines have no spaces left.
+/// These lines have no spaces left, so a call such as `require.Equal(a, b)` must be told apart.
 fn is_an_import(line: &str) -> bool {
-    ["use", "import", "from", "require"].iter().any(|it| line.starts_with(it))
-        && !line.contains('=')
-        || line.contains("=require(")
+    let starts_so = ["use", "import", "from", "require"].iter().any(|it| line.starts_with(it));
+    (starts_so && !line.trim_end_matches('(').contains(['=', '('])) || line.contains("=require(")
+}
+
+fn is_a_module(line: &str, cases: &Cases) -> bool {
+    cases.modules.iter().any(|it| line == format!("mod{};", it.name))
 }
 
 /// It only opens or closes a group of tests.
 fn is_structure(line: &str) -> bool {
-    !crate::text::has_words(line.as_bytes())
-        || line == "end"
-        || line.starts_with("describe(")
-        || line.starts_with("classTest")
+    let opens = line.starts_with("describe(") || line.starts_with("classTest");
+    let may_skip = ["skip", "only", "todo"].iter().any(|it| line.contains(it));
+    !has_words(line.as_bytes()) || line == "end" || (opens && !may_skip)
 }

@@ -236,6 +236,29 @@ fn an_inline_test_may_not_be_kept_from_compiling() {
 }
 
 #[test]
+fn what_stands_around_the_tests_counts_too() {
+    for (path, text, from, to) in [
+        (
+            "a_test.go",
+            "func check() {\n\trequire.Equal(a, b)\n}\nfunc TestA() { check() }\n",
+            "require.Equal(a, b)",
+            "",
+        ),
+        ("test_a.py", "class TestA(TestCase):\n  def test_a(self):\n    a()\n", "(TestCase)", ""),
+        (
+            "a.test.js",
+            "describe('a', () => {\n  it('b', () => b());\n});\n",
+            "'a',",
+            "'a', { skip: true },",
+        ),
+    ] {
+        assert_eq!(judge(path, Some(text), Some(&text.replace(from, to))), Some(Test), "{path}");
+    }
+    let text = "import os\ndef test_a():\n  a( 1 )\n";
+    assert_eq!(judge("test_a.py", Some(text), Some("def test_a():\n    a(1)  # tidy\n")), None);
+}
+
+#[test]
 fn a_renamed_file_has_moved_only_if_its_name_still_says_test() {
     let text = Some("def test_total():\n    assert total() == 3\n");
     let renamed = |to| [file("tests/test_cart.py", text, None), file(to, None, text)];

@@ -173,3 +173,27 @@ fn a_kept_head_is_not_clear_under_a_policy_that_keeps_none() {
     assert!(!change.is_clear());
     assert_eq!(change.take_move(), MoveOutcome::NewRound);
 }
+
+#[test]
+fn the_review_stands_for_the_gates_own_merge_of_this_round_and_for_no_other() {
+    use crate::conflicts::{Means, Resolution};
+    for (is_own, later_rounds) in [(true, 0), (false, 0), (true, 1)] {
+        let mut change = Change::new(super::green::VERIFIED);
+        change.review(CODE, &[]);
+        let (round, base_tip) =
+            (change.generation.number - later_rounds, change.live.merge_base.clone());
+        let commit = change.rebase().live.head.clone();
+        let resolutions = vec![Resolution { path: "NEWS".to_owned(), by: Means::Changelog }];
+        let merge = OwnMerge { commit, base_tip, resolutions };
+        let recorded = change.ask(|draft| draft.record_own_resolution(round, merge));
+        assert_eq!(recorded.is_ok(), later_rounds == 0);
+        if !is_own {
+            change.rebase();
+        }
+        let is_kept = change.take_move() == MoveOutcome::Kept;
+        assert_eq!(
+            (is_kept, change.remarks().len()),
+            (is_own && later_rounds == 0, usize::from(is_kept))
+        );
+    }
+}
