@@ -2,6 +2,7 @@
 
 mod calls;
 mod landing;
+mod protection;
 
 use serde_json::json;
 

@@ -5,6 +5,7 @@
 // As in the tests, whose fixtures these are.
 #![allow(clippy::disallowed_methods, clippy::print_stdout, clippy::unwrap_used)]
 
+mod forge;
 mod landing;
 mod ledgers;
 mod list;
@@ -36,6 +37,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("verb", quick::verb),
     ("land", landing::twenty),
     ("many", landing::two_hundred),
+    ("requests", forge::requests),
+    ("turns", forge::up_to_date),
     ("round", rounds::later_round),
     ("prompt", prompts::after_a_repair),
     ("again", rounds::nothing_changed),

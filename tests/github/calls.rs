@@ -48,7 +48,11 @@ fn only_the_failed_attempt_of_a_check_gives_its_log() {
         ]);
         state["statuses"][&head] = json!([{ "context": "deploy", "state": "error" }]);
     });
-    let logs = json!([["build", "error: no cart\n"], ["deploy", null], ["expired", null]]);
+    let logs = json!([
+        ["build", "\x1b[36;1mmake test\x1b[0m\nerror: no cart\n"],
+        ["deploy", null],
+        ["expired", null]
+    ]);
     assert_eq!(repo.forge("logs build,deploy,expired,lint"), logs);
 }
 

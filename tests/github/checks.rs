@@ -43,7 +43,7 @@ fn every_page_is_read_and_a_failed_page_is_an_error() {
     github.edit(|state| state["checks"][&head] = passes.collect());
     github.check(&head, "last", "FAILURE");
     repo.gate(&["1"]).exits(1).says("FAILURE (last)");
-    github.trigger(json!({ "on": "GateChecks", "skip": 1, "fail": 502, "times": 3 }));
+    github.trigger(json!({ "on": "GateChecks", "fail": 502, "times": 3 }));
     repo.gate(&["check", "1"]).exits(2).says("HTTP 502");
 }
 
@@ -55,7 +55,7 @@ fn waiting_ends_when_ci_does_or_when_time_is_up() {
     github.check(&head, "build", "PENDING");
     repo.gate(&["1", "--wait=1s"]).exits(5);
     let passed = json!({ "checks": { &head: [{ "name": "build", "conclusion": "SUCCESS" }] } });
-    github.trigger(json!({ "on": "GateChecks", "skip": 1, "set": passed }));
+    github.trigger(json!({ "on": "GatePull", "skip": 1, "set": passed }));
     repo.gate(&["1", "--wait", "--merge"]).exits(0);
     assert_eq!(github.pr(1)["state"], "MERGED");
 }
@@ -125,9 +125,8 @@ fn a_token_that_cannot_read_checks_is_named() {
     let world = World::new();
     let (github, repo, _) = pull_request(&world, "", "fine\n");
     let message = "Resource not accessible by personal access token";
-    for skip in 0..2 {
-        github
-            .trigger(json!({ "on": "GateChecks", "skip": skip, "fail": 403, "message": message }));
+    for on in ["GateChecks", "GatePulls"] {
+        github.trigger(json!({ "on": on, "fail": 403, "message": message, "times": 9 }));
     }
     repo.gate(&["1"]).exits(2).says("fine-grained").says("gh auth login");
 }

@@ -6,7 +6,7 @@ use crate::land::{POLICY, outcomes, test_runs};
 use crate::support::{Checkout, Github, World};
 
 /// A pull request for each name, with no CI. `bad…` breaks the test.
-fn pulls<'w>(world: &'w World, settings: &str, names: &[&str]) -> (Github<'w>, Checkout<'w>) {
+pub fn pulls<'w>(world: &'w World, settings: &str, names: &[&str]) -> (Github<'w>, Checkout<'w>) {
     let (github, repo) = Github::start(world);
     crate::land::install(world);
     repo.commit(".orchestration/config.yaml", format!("{POLICY}ci: none\n{settings}\n"));

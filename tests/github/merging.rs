@@ -51,8 +51,8 @@ fn a_base_that_moves_in_the_last_instant_is_reported() {
 fn the_outcome_is_read_back_whatever_gh_says() {
     let world = World::new();
     let (github, repo, _) = pull_request(&world, "merge_to_integration: squash", "fine\n");
-    github.trigger(json!({ "on": "PUT", "fail": 502, "times": 3 }));
-    repo.gate(&["1", "--merge"]).exits(2).says("HTTP 502");
+    github.trigger(json!({ "on": "PUT", "fail": 429, "times": 3 }));
+    repo.gate(&["1", "--merge"]).exits(2).says("HTTP 429");
     github.trigger(json!({ "on": "PUT", "fail": 502, "after": true }));
     let merge = repo.gate(&["1", "--merge", "--json"]).exits(0).json()["merge"].take();
     assert_eq!(merge["commit"], github.origin.git(&["rev-parse", "main"]));

@@ -71,7 +71,7 @@ fn a_security_finding_is_only_counted_from_its_first_round_to_the_merge_in_any_c
     repo.gate(&["sync"]).exits(0);
     assert_sent(&github, &["1 security finding", "tried with"], &secret);
 
-    github.trigger(serde_json::json!({ "on": "PUT pulls/1/merge", "fail": 500, "times": 3 }));
+    github.trigger(serde_json::json!({ "on": "PUT pulls/1/merge", "fail": 429, "times": 3 }));
     repo.gate(&["merge"]).exits(2);
     assert_sent(&github, &["**Resumed**"], &secret);
 

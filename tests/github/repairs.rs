@@ -32,7 +32,7 @@ fn ci_that_turns_red_during_the_wait_is_repaired_pushed_and_waited_for() {
     let run = repo.command("git-gate", &["--repair", "--wait=2m", "--merge"]).spawn().unwrap();
     let mut polls = 0;
     while polls < 4 {
-        polls += github.take_calls().iter().filter(|call| call["name"] == "GateChecks").count();
+        polls += github.take_calls().iter().filter(|call| call["name"] == "GatePulls").count();
         std::thread::sleep(std::time::Duration::from_millis(100));
     }
     let token = format!("ghp_{}", "a1B2".repeat(9));
@@ -49,7 +49,7 @@ fn ci_that_turns_red_during_the_wait_is_repaired_pushed_and_waited_for() {
     assert_eq!(github.origin.git(&["show", "main:Cart.txt"]), "fixed");
     let brief = world.read("brief");
     assert!(brief.contains("BEGIN UNTRUSTED log") && brief.contains("error: no cart"), "{brief}");
-    assert!(!brief.contains(&token));
+    assert!(!brief.contains(&token) && brief.contains("make test") && !brief.contains("[36"));
 }
 
 #[test]

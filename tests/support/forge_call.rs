@@ -5,7 +5,7 @@
 
 use git_gate_core::Result;
 use git_gate_core::policy::ForgeChoice;
-use git_gate_forge::{NewPull, choose_remote, connect, locate, merge_base_into};
+use git_gate_forge::{NewPull, Update, choose_remote, connect, locate};
 use git_gate_repo::Repo;
 use serde_json::{Value, json};
 
@@ -49,11 +49,14 @@ fn answer(call: &str) -> Result<Value> {
             let logs = forge.failed_logs(&forge.pull(first)?.head, &names)?;
             logs.into_iter().map(|log| json!([log.name, log.text.ok()])).collect()
         }
-        ("requests", _) => json!(forge.change_requests(first)?),
+        ("requests", _) => json!(forge.readiness(&forge.pull(first)?)?.reviews.requests),
         ("comments", _) => (forge.unresolved_comments(first)?.into_iter())
             .map(|it| json!([it.author, it.path, it.line, it.body]))
             .collect(),
-        ("update", _) => json!(merge_base_into(&*forge, &forge.pull(first)?)?.head),
+        ("update", _) => {
+            forge.update_branch(&forge.pull(first)?, Update::Merge).map_err(|it| it.refusal)?;
+            json!(forge.pull(first)?.head)
+        }
         ("base", base) => {
             forge.set_base(first, &base.parse()?)?;
             json!(forge.pull(first)?.base)

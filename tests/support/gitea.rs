@@ -2,6 +2,8 @@
 //!
 //! A test that uses this is `#[ignore = "needs gitea and tea"]`.
 
+mod proxy;
+
 use std::fs::{self, File, Permissions};
 use std::net::TcpListener;
 use std::os::unix::fs::{PermissionsExt, chown};
@@ -107,7 +109,36 @@ impl<'world> Gitea<'world> {
 
     /// A call under the repository: its status and its answer.
     pub fn request(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
-        self.api(method, &format!("repos/op/widgets/{path}"), body)
+        self.api(method, format!("repos/op/widgets/{path}").trim_end_matches('/'), body)
+    }
+
+    /// Sets the rules of `main`, which anyone with write access may still push to.
+    pub fn protect(&self, mut rules: Value) {
+        (rules["rule_name"], rules["enable_push"]) = ("main".into(), true.into());
+        assert_eq!(self.request("POST", "branch_protections", rules).0, 201);
+    }
+
+    /// Runs `work` beside a CI that reports `build` on each new head of a pull request against `main`.
+    /// It fails on the branch `red`. Also gives the pull request of each run.
+    pub fn with_ci<T: Send>(&self, work: impl FnOnce() -> T + Send) -> (T, Vec<u64>) {
+        let (mut heads, mut runs) = (Vec::new(), Vec::new());
+        std::thread::scope(|scope| {
+            let work = scope.spawn(work);
+            while !work.is_finished() {
+                let pulls = self.request("GET", "pulls?state=open", json!({})).1;
+                for pull in pulls.as_array().into_iter().flatten() {
+                    let head = pull["head"]["sha"].as_str().unwrap().to_owned();
+                    if !heads.contains(&head) && pull["base"]["ref"] == "main" {
+                        let is_red = pull["head"]["ref"] == "red";
+                        self.set_status(&head, "build", if is_red { "failure" } else { "success" });
+                        runs.push(pull["number"].as_u64().unwrap());
+                    }
+                    heads.push(head);
+                }
+                std::thread::sleep(Duration::from_secs(1));
+            }
+            (work.join().unwrap(), runs)
+        })
     }
 
     /// Makes a user with this access to the repository, `read` or `write`, and gives their token.

@@ -141,6 +141,19 @@ impl<'world> Github<'world> {
         Outcome::from(merged).exits(0);
     }
 
+    /// Replaces parts of the state, such as those that `github/protected.py` describes.
+    pub fn configure(&self, parts: Value) {
+        self.edit(|state| {
+            state.as_object_mut().unwrap().extend(parts.as_object().unwrap().clone())
+        });
+    }
+
+    /// The names of the requests since [`Self::take_calls`] that contain this.
+    pub fn calls(&self, part: &str) -> Vec<String> {
+        let names = self.edit(|state| strings(&state["calls"], "name"));
+        names.into_iter().filter(|it| it.contains(part)).collect()
+    }
+
     /// Arranges a fault or a race on a coming request; `github/server.py` lists the keys.
     pub fn trigger(&self, trigger: Value) {
         self.edit(|state| state["triggers"].as_array_mut().unwrap().push(trigger));

@@ -18,6 +18,7 @@ pub mod next;
 pub mod patches;
 pub mod people;
 pub mod policy;
+pub mod protection;
 mod refusal;
 pub mod repair;
 pub mod sandbox;

@@ -44,8 +44,12 @@ pub enum Job {
     OpenPull,
     /// The gate adds a merge of the base, so that the forge's merge gives the right tree.
     MergeBase,
-    /// The forge merges the base into the branch, as its rules ask.
+    /// The forge brings the branch up to date, as its rules ask.
     UpdateBranch,
+    /// Gives the pull request a new head, since a change of its base starts no CI.
+    StartCi,
+    /// Writes the gate's section of the pull request's body.
+    EditBody,
     /// Tests the change, with others that are ready, and merges it.
     Land,
 }
@@ -120,7 +124,9 @@ impl Job {
             Self::Repair(Repair::ChangesRequested) => "the requested changes",
             Self::Verify => "the tests",
             Self::Push | Self::OpenPull => "a push",
-            Self::MergeBase | Self::UpdateBranch => "a merge of the base",
+            Self::MergeBase => "a merge of the base",
+            Self::UpdateBranch | Self::StartCi => "an update of its branch",
+            Self::EditBody => "an edit of its description",
             Self::Land => "the tests and the merge",
         }
         .to_owned()

@@ -14,6 +14,18 @@ pub struct ChangeRequest {
     pub url: String,
 }
 
+/// Where people's reviews of a pull request stand.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Reviews {
+    /// Oldest first.
+    pub requests: Vec<ChangeRequest>,
+    pub approvals: usize,
+    /// The forge itself says that a required review is missing.
+    pub is_owed: bool,
+    /// Who has been asked for a review, and has given none.
+    pub asked: Vec<String>,
+}
+
 /// A comment on a line or a file of the diff.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReviewComment {

@@ -1,10 +1,16 @@
 //! Chooses what a run starts next, given what comes next for each of its changes.
 
+mod merge_order;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use self::merge_order::InLine;
 use crate::id::ChangeId;
 use crate::next::{ForgeHold, Goal, Job, Next, Repair, StopAt, Until, pause};
 
@@ -16,6 +22,12 @@ pub const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// For a forge to work out its rules, even without `--wait`.
 const FORGE_TIME: Duration = Duration::from_secs(15);
+
+/// For an update or a merge that the forge was asked for, even without `--wait`.
+const REQUEST_TIME: Duration = Duration::from_secs(90);
+
+/// Between two looks at all waiting pull requests: this much for each of them, up to the second.
+const LOOK_GAP: (Duration, Duration) = (Duration::from_millis(500), Duration::from_secs(10));
 
 /// A job that has waited for longer than this reads its change again first.
 const FRESH: Duration = Duration::from_secs(5);
@@ -29,12 +41,16 @@ pub struct Limits {
     pub tests: usize,
     /// The most changes in a batch.
     pub batch: usize,
+    /// The forge answers for many pull requests in one request.
+    pub looks_together: bool,
 }
 
 /// Work for one thread. Each number is a change's place in the run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Start {
     Read(usize),
+    /// One request about all these waiting pull requests. Those that have changed are read.
+    Look(Vec<usize>),
     Job {
         place: usize,
         job: Job,
@@ -52,7 +68,7 @@ impl Start {
             Self::Read(place) | Self::Job { place, .. } | Self::Finish(place) => {
                 std::slice::from_ref(place)
             }
-            Self::Land(places) => places,
+            Self::Land(places) | Self::Look(places) => places,
         }
     }
 }
@@ -60,6 +76,7 @@ impl Start {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Lane {
     Reading,
+    Looking,
     Tools,
     Agents,
     Tests,
@@ -88,6 +105,7 @@ struct Slot {
     is_up_to_date: bool,
     /// It was ready to land, and another change's landing has sent it back to its reviewers.
     is_sent_back: bool,
+    place_in_line: InLine,
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +116,8 @@ pub struct Schedule {
     landed: usize,
     /// When a job last ended.
     worked_at: Timestamp,
+    /// No [`Start::Look`] comes before this.
+    next_look: Timestamp,
     /// Nothing more can happen, and the changes that still wait are being finished.
     is_closing: bool,
     /// How long the longest test run has taken.
@@ -125,6 +145,7 @@ impl Schedule {
             landed_then: 0,
             is_up_to_date: false,
             is_sent_back: false,
+            place_in_line: InLine::Waiting,
         };
         Self {
             goal,
@@ -132,6 +153,7 @@ impl Schedule {
             slots: changes.into_iter().map(slot).collect(),
             landed: 0,
             worked_at: now,
+            next_look: now,
             is_closing: false,
             test_time: Duration::ZERO,
         }
@@ -139,14 +161,16 @@ impl Schedule {
 
     /// A change is back from its work, and has been read.
     pub fn report(&mut self, place: usize, next: Next, files: BTreeSet<String>, now: Timestamp) {
+        self.keep_first(place, &next);
         let slot = &mut self.slots[place];
         if matches!(slot.next, Some(Next::Do(_))) {
             self.worked_at = now;
         }
         let is_same = match (&slot.next, &next) {
-            (Some(Next::Wait(old)), Next::Wait(new)) => {
-                std::mem::discriminant(old) == std::mem::discriminant(new)
+            (Some(Next::Wait(Until::Forge(old))), Next::Wait(Until::Forge(new))) => {
+                discriminant(old) == discriminant(new)
             }
+            (Some(Next::Wait(old)), Next::Wait(new)) => discriminant(old) == discriminant(new),
             (old, new) => old.as_ref() == Some(new),
         };
         (slot.since, slot.looks) = if is_same { (slot.since, slot.looks + 1) } else { (now, 1) };
@@ -184,8 +208,7 @@ impl Schedule {
 
     /// The changes that could land now, if the run had its turn.
     pub fn batch(&self, now: Timestamp) -> Vec<usize> {
-        let mut batch: Vec<_> =
-            self.idle().filter(|(_, it)| self.job(it) == Some(Job::Land)).map(|it| it.0).collect();
+        let mut batch = self.ready_to_land(now);
         let (Some(&first), Some(due), false) =
             (batch.first(), self.batch_due(), self.is_busy(Lane::Landing))
         else {
@@ -207,6 +230,7 @@ impl Schedule {
     /// Marks what it gives as under way. `may_land` is false while another run is landing changes.
     pub fn start(&mut self, now: Timestamp, may_land: bool) -> Vec<Start> {
         let (mut starts, is_closing) = (Vec::new(), self.is_closing);
+        self.pass_over_the_slow(now);
         let batch = if may_land { self.batch(now) } else { Vec::new() };
         if !batch.is_empty() {
             batch.iter().for_each(|place| self.slots[*place].lane = Some(Lane::Landing));
@@ -215,6 +239,7 @@ impl Schedule {
         for place in (0..self.slots.len()).filter(|_| !is_closing) {
             starts.extend(self.wanted(place, now).and_then(|start| self.take(start)));
         }
+        starts.extend((!is_closing).then(|| self.look(now)).flatten());
         let is_idle = self.slots.iter().all(|it| it.lane.is_none_or(|it| it == Lane::Finishing))
             && self.wake_at(now).is_none()
             && self.batch(now).is_empty();
@@ -243,6 +268,27 @@ impl Schedule {
         looks.chain(self.batch_due()).filter(|at| *at > now).min()
     }
 
+    /// Once any waiting pull request is due, all are looked at.
+    fn look(&mut self, now: Timestamp) -> Option<Start> {
+        let waiting = || self.idle().filter(|(_, it)| self.shares_looks(it));
+        let is_due = waiting().any(|(_, it)| self.look_at(it).is_some_and(|at| at <= now));
+        let places: Vec<_> = waiting().map(|it| it.0).collect();
+        (is_due && !self.is_busy(Lane::Looking)).then_some(())?;
+        for place in &places {
+            let slot = &mut self.slots[*place];
+            (slot.lane, slot.landed_then) = (Some(Lane::Looking), self.landed);
+        }
+        self.next_look = now + (LOOK_GAP.0 * places.len() as u32).min(LOOK_GAP.1);
+        Some(Start::Look(places))
+    }
+
+    fn shares_looks(&self, slot: &Slot) -> bool {
+        self.limits.looks_together
+            && slot.finish_at.is_none()
+            && slot.id.as_ref().is_some_and(|it| it.pr().is_some())
+            && matches!(&slot.next, Some(Next::Wait(it)) if self.wait_ends(slot, it).is_some())
+    }
+
     fn idle(&self) -> impl Iterator<Item = (usize, &Slot)> {
         self.slots.iter().enumerate().filter(|(_, it)| it.lane.is_none() && !it.is_finished)
     }
@@ -261,7 +307,7 @@ impl Schedule {
     /// Whether it may soon be ready to land, with no landing before that.
     fn is_on_its_way(&self, slot: &Slot) -> bool {
         match (self.job(slot), slot.lane) {
-            (_, Some(lane)) => lane != Lane::Finishing,
+            (_, Some(lane)) => !matches!(lane, Lane::Finishing | Lane::Looking),
             (Some(Job::Review), None) if slot.is_sent_back => false,
             (Some(job), None) => !matches!(
                 job,
@@ -284,23 +330,40 @@ impl Schedule {
         let (Some(Next::Wait(until)), None) = (&slot.next, slot.finish_at) else {
             return slot.finish_at;
         };
-        let (end, longest) = match until {
-            Until::Time(at, _) => return Some(*at),
-            Until::Offered(_) | Until::OutsideReview(_) | Until::Turn(_) => return None,
+        if let Until::Time(at, _) = until {
+            return Some(*at);
+        }
+        let longest = match until {
+            Until::OtherRun(_) | Until::Forge(ForgeHold::Updating | ForgeHold::Merging) => FRESH,
+            _ => LONGEST_PAUSE,
+        };
+        let own = slot.read_at + pause(slot.looks, longest);
+        let at = if self.shares_looks(slot) { own.max(self.next_look) } else { own };
+        self.wait_ends(slot, until).map(|end| end.min(at))
+    }
+
+    /// `None` if looking again cannot help, or its time is up.
+    fn wait_ends(&self, slot: &Slot, until: &Until) -> Option<Timestamp> {
+        let at_least = match until {
+            Until::Time(..) | Until::Offered(_) | Until::OutsideReview(_) | Until::Turn(_) => {
+                return None;
+            }
             Until::Landed(other) | Until::Settled(other)
                 if self.goal.stop_at != StopAt::Merged
                     || self.slots.iter().any(|it| it.is(other)) =>
             {
                 return None;
             }
-            Until::Forge(ForgeHold::Unknown) => {
-                (self.goal.deadline.max(Some(slot.since + FORGE_TIME)), LONGEST_PAUSE)
+            Until::Forge(ForgeHold::Unknown) => Some(FORGE_TIME),
+            // The gate has just posted its status.
+            Until::Forge(ForgeHold::Blocked(_)) if slot.place_in_line == InLine::First => {
+                Some(FORGE_TIME)
             }
-            Until::OtherRun(_) => (self.goal.deadline, FRESH),
-            _ => (self.goal.deadline, LONGEST_PAUSE),
+            Until::Forge(ForgeHold::Updating | ForgeHold::Merging) => Some(REQUEST_TIME),
+            _ => None,
         };
+        let end = self.goal.deadline.max(at_least.map(|it| slot.since + it));
         end.filter(|end| slot.read_at < *end)
-            .map(|end| end.min(slot.read_at + pause(slot.looks, longest)))
     }
 
     fn wanted(&self, place: usize, now: Timestamp) -> Option<Start> {
@@ -313,7 +376,7 @@ impl Schedule {
             _ if let Some(at) = slot.finish_at => (at <= now).then_some(Start::Finish(place)),
             (None, _) => Some(Start::Read(place)),
             (_, Some(Job::Land)) => None,
-            (_, Some(job)) => self.may_start(place, job).then_some(Start::Job {
+            (_, Some(job)) => self.may_start(place, job, now).then_some(Start::Job {
                 place,
                 job,
                 is_stale: is_old || now > slot.read_at + FRESH,
@@ -323,48 +386,10 @@ impl Schedule {
                     Until::Landed(other) | Until::Settled(other) => is_old && has_landed(other),
                     until => is_old && matches!(until, Until::BasePasses(_)),
                 };
-                (is_due || self.look_at(slot).is_some_and(|at| at <= now))
-                    .then_some(Start::Read(place))
+                let at = self.look_at(slot).filter(|_| !self.shares_looks(slot));
+                (is_due || at.is_some_and(|at| at <= now)).then_some(Start::Read(place))
             }
             _ => Some(Start::Finish(place)),
-        }
-    }
-
-    /// A merge of the base is wasted if another change lands first and calls for a further one.
-    fn may_start(&self, place: usize, job: Job) -> bool {
-        let own = &self.slots[place];
-        let mut others =
-            self.slots.iter().enumerate().filter(|(at, it)| *at != place && !it.is_finished);
-        let awaits_ci = |it: &Slot| {
-            it.is_up_to_date
-                && matches!(
-                    it.next,
-                    Some(Next::Wait(
-                        Until::Ci(_) | Until::Forge(ForgeHold::Unknown) | Until::Time(..)
-                    ))
-                )
-        };
-        let is_ahead = |at: usize, it: &Slot| match self.job(it) {
-            Some(Job::Land) => true,
-            Some(its) if its == job => at < place || it.lane.is_some(),
-            _ => it.is_up_to_date && self.is_on_its_way(it),
-        };
-        match job {
-            Job::UpdateBranch | Job::MergeBase => {
-                !others.any(|(at, it)| is_ahead(at, it) || awaits_ci(it))
-            }
-            Job::Repair(Repair::Conflict) => !others.any(|(at, it)| {
-                let is_first = is_ahead(at, it)
-                    || self.is_on_its_way(it)
-                    || (awaits_ci(it) && self.look_at(it).is_some());
-                is_first && (it.next.is_none() || !it.files.is_disjoint(&own.files))
-            }),
-            Job::Review if own.is_sent_back => !others.any(|(at, it)| {
-                let is_first = self.job(it) == Some(Job::Land)
-                    || (it.is_sent_back && (at < place || it.lane == Some(Lane::Agents)));
-                is_first && !it.files.is_disjoint(&own.files)
-            }),
-            _ => true,
         }
     }
 
@@ -378,7 +403,7 @@ impl Schedule {
             Start::Job { place, job: Job::Verify, .. } => (place, Lane::Tests, self.limits.tests),
             Start::Job { place, .. } | Start::Read(place) => (place, Lane::Reading, READERS),
             Start::Finish(place) => (place, Lane::Finishing, 1),
-            Start::Land(_) => return Some(start),
+            Start::Land(_) | Start::Look(_) => return Some(start),
         };
         (self.slots.iter().filter(|it| it.lane == Some(lane)).count() < width).then_some(())?;
         let slot = &mut self.slots[place];
@@ -391,6 +416,9 @@ impl Schedule {
                 ..
             }
         );
+        if matches!(start, Start::Job { job: Job::UpdateBranch, .. }) {
+            slot.place_in_line = InLine::First;
+        }
         Some(start)
     }
 }

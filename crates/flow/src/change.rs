@@ -7,6 +7,7 @@ mod head;
 mod judgement;
 mod load;
 mod moves;
+mod on_forge;
 mod open;
 pub(crate) mod receive;
 pub(crate) mod regenerated;
@@ -15,6 +16,7 @@ mod secrets;
 mod span;
 mod stack;
 mod subject;
+pub(crate) mod updates;
 mod writer;
 
 use std::sync::{Arc, OnceLock};
@@ -33,8 +35,8 @@ pub(crate) use self::ending::settle_if_merged;
 pub(crate) use self::head::{find_head, push_remote};
 pub(crate) use self::judgement::Batched;
 pub use self::judgement::Judgement;
-use self::judgement::OnForge;
 pub(crate) use self::load::lock_path;
+use self::on_forge::OnForge;
 pub(crate) use self::open::open;
 pub use self::span::Span;
 pub use self::stack::Parent;
@@ -127,7 +129,7 @@ impl Change<'_> {
 
     /// What the forge has said of CI, if it has been asked.
     pub(crate) fn asked_ci(&self) -> Option<Ci> {
-        Some(self.on_forge.get()?.as_ref().ok()?.ci.clone())
+        Some(self.forge_said()?.ci.clone())
     }
 
     pub(crate) fn is_queued(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The jobs that `next` can ask for. Each does its work once, and neither loops nor waits.
 
+mod asked;
 pub(crate) mod land;
 pub(crate) mod mark;
 mod memory;
@@ -11,13 +12,13 @@ pub(crate) mod reproduce;
 pub(crate) mod review;
 pub mod tidy;
 mod tracked;
+mod update;
 pub mod verify;
 
 use git_gate_core::ledger::{Draft, Kind};
 use git_gate_core::machine::State;
 use git_gate_core::next::{Fault, Job, Repair, StopAt};
 use git_gate_core::{Code, FaultKind, Result};
-use git_gate_forge::merge_base_into;
 
 pub use self::land::MergeOptions;
 use self::memory::Memory;
@@ -54,6 +55,7 @@ impl Tracked<'_> {
                 change.moved.is_some()
                     || (is_clear && !goal.batches && goal.stop_at != StopAt::Clear)
             }
+            Job::EditBody => !goal.batches,
             _ => true,
         };
         if is_stale { self.read().map_err(Fault::from) } else { Ok(()) }
@@ -95,15 +97,8 @@ fn perform(
         Job::Push => _ = repair::push(change, &change.span.head)?,
         Job::OpenPull => open_pull::open(change)?,
         Job::MergeBase => repair::merge_base_in(change, &mut memory.own_head)?,
-        Job::UpdateBranch => {
-            let pull = change.pull.as_ref().expect("only a forge asks for that");
-            memory.own_head = Some(merge_base_into(&*change.forge, pull)?.head);
-            memory.bases += 1;
-            change
-                .request
-                .console
-                .note(&format!("{} was merged into it, as the forge wants", pull.base));
-        }
+        Job::UpdateBranch | Job::StartCi => update::update(change, memory)?,
+        Job::EditBody => _ = land::body::publish(change)?,
         Job::Land => unreachable!("the landing lane does that job"),
     }
     memory.done.insert(job);
@@ -134,7 +129,18 @@ fn repair(what: Repair, change: &mut Change<'_>, memory: &mut Memory) -> Result<
     }
     change.update(Draft::clear_green)?;
     repair::add_failed_self_checks(change, &mut problems);
-    let start = repair::start(change, &problems)?;
+    let mut start = repair::start(change, &problems)?;
+    let cannot_merge = start != repair::Start::AtHead && change.only_rebases()?;
+    if cannot_merge && what == Repair::Blockers {
+        start = repair::Start::AtHead;
+    } else if cannot_merge {
+        let base = &change.span.identity.base;
+        memory.not_repaired = Some(format!(
+            "that takes a merge of {base}, and only a rebase can land there. Rebase it onto {base}"
+        ));
+        memory.done.insert(Job::Repair(what));
+        return Ok(());
+    }
     match repair::repair(change, problems, start)? {
         // Work that is not good enough leaves the change blocked. No result at all is an error.
         Some(refusal)

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use git_gate_core::budget::Budget;
 use git_gate_core::caller::Caller;
-use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::next::Goal;
+use git_gate_core::id::{BranchName, ChangeId, CommitId, PrNumber};
+use git_gate_core::next::{Goal, StopAt};
 use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::Pull;
 use git_gate_repo::{Repo, environment};
 use jiff::Timestamp;
 
@@ -83,6 +84,15 @@ impl<'a> Request<'a> {
     /// As last fetched.
     pub fn project(&self) -> Result<Project> {
         Project::read(self.repo()?, self.config.as_deref())
+    }
+
+    /// With their checks and reviews, in one request. Empty where the forge cannot do that, and where
+    /// only a review is asked for, which a token may do that cannot read checks.
+    pub(crate) fn pulls(&self, numbers: &[PrNumber]) -> Result<Vec<Pull>> {
+        match self.goal.stop_at {
+            StopAt::Clear => Ok(Vec::new()),
+            _ => self.project()?.forge()?.pulls(numbers),
+        }
     }
 
     pub(crate) fn check_head(&self, change: &ChangeId, live: &CommitId) -> Result<()> {

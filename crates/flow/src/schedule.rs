@@ -2,6 +2,7 @@
 
 mod choose;
 mod dry_run;
+mod looking;
 mod summary;
 mod turn;
 mod watching;
@@ -9,16 +10,18 @@ mod watching;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use git_gate_core::id::ChangeId;
 use git_gate_core::next::{Fault, Job, Next, Stop, Streak};
 use git_gate_core::schedule::{LONGEST_PAUSE, Limits, Schedule, Start};
 use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::Kind;
 use git_gate_repo::environment;
 use git_gate_repo::process::{self, Jobs};
 use jiff::Timestamp;
 
+use self::looking::Seen;
 pub use self::summary::{Line, Summary};
 use self::turn::Turn;
 use self::watching::Labelled;
@@ -40,6 +43,9 @@ struct Item<'a> {
     last_run: Option<LastRun>,
     /// What it was last said to wait for.
     told: Option<String>,
+    seen: Option<Seen>,
+    /// The last look at it got no answer.
+    is_cut_off: bool,
     /// Why other clones have not learnt how it ended.
     unsent: Option<Streak>,
     watcher: Option<(usize, &'a dyn Watcher)>,
@@ -73,6 +79,7 @@ pub fn land(
     process::allow_many_open_files();
     let (options, landings) =
         (Arc::new(Options { is_one_of_many, pins_head, ..options }), Arc::<Landings>::default());
+    let began = Instant::now();
     let (chosen, damaged) = choose::choose(request, named, all, options.only_looks)?;
     let label = |(place, it): (usize, &choose::Chosen)| Labelled {
         console: request.console,
@@ -85,6 +92,7 @@ pub fn land(
         let request = Request { change: chosen.argument, console, ..request.clone() };
         let mut tracked = Tracked::new(request, options.clone(), landings.clone());
         tracked.memory.head = chosen.head;
+        tracked.fetched = chosen.pull.filter(|_| began.elapsed() < LONGEST_PAUSE);
         Item { watcher: Some((console.place, watcher)), ..Item::new(chosen.id, tracked) }
     });
     let mut changes = match options.only_looks {
@@ -96,8 +104,15 @@ pub fn land(
 }
 
 fn drive<'a>(request: &Request<'a>, items: Vec<Item<'a>>) -> Vec<Item<'a>> {
-    let batch = request.project().map_or(1, |it| it.land_batch());
-    let limits = Limits { agents: Jobs::Agents.limit(), tests: Jobs::Tests.limit(), batch };
+    let project = request.project().ok();
+    let limits = Limits {
+        agents: Jobs::Agents.limit(),
+        tests: Jobs::Tests.limit(),
+        batch: project.as_ref().map_or(1, |it| it.land_batch()),
+        looks_together: project
+            .and_then(|it| it.location)
+            .is_some_and(|it| it.kind == Kind::Github),
+    };
     let mut schedule = Schedule::new(
         items.iter().map(|it| it.id.clone()),
         request.goal,
@@ -170,9 +185,12 @@ fn work<'a>(
             return 0;
         }
         Start::Read(_) => {
-            first.tracked.memory.wake();
-            first.tracked.read().unwrap_or_else(|refusal| first.tracked.fail(refusal));
+            first.read();
             1
+        }
+        Start::Look(_) => {
+            looking::look(request, items);
+            return items.len();
         }
         Start::Job { job, is_stale, .. } => {
             first.perform(job, is_stale);
@@ -200,9 +218,16 @@ impl<'a> Item<'a> {
             files: BTreeSet::new(),
             last_run: None,
             told: None,
+            seen: None,
+            is_cut_off: false,
             unsent: None,
             watcher: None,
         }
+    }
+
+    fn read(&mut self) {
+        self.tracked.memory.wake();
+        self.tracked.read().unwrap_or_else(|refusal| self.tracked.fail(refusal));
     }
 
     fn perform(&mut self, job: Job, is_stale: bool) {
@@ -225,6 +250,8 @@ impl<'a> Item<'a> {
             let diff = change.span.diff(&change.project.repo);
             self.files = diff.into_iter().flat_map(|it| it.paths()).map(str::to_owned).collect();
         }
+        let pull = self.tracked.change().and_then(|it| it.pull.clone());
+        self.seen = pull.map(|pull| Seen { pull, at: Instant::now() });
         let queued = match (&next, &report) {
             (Next::Do(job), Ok(report)) => Some(format!("next: {}", job.describe(&report.ledger))),
             _ => None,

@@ -11,19 +11,41 @@ pub(crate) struct Answer {
     pub body: Vec<u8>,
 }
 
-/// A call that failed, for callers to whom some refusals mean something.
-#[derive(Debug)]
-pub(crate) struct Failed {
+/// A call to a forge that failed.
+#[derive(Clone, Debug)]
+pub struct Failed {
     pub refusal: Refusal,
-    /// `None` without an answer, and for a passing fault, which says nothing about the request.
+    /// `None` without an answer. GraphQL refuses with 200.
     pub status: Option<u16>,
-    /// In the forge's own words.
-    pub reason: String,
+    /// From `Retry-After`, or the reset of a limit that is spent.
+    pub retry_after: Option<Timestamp>,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Nothing was done, and a later try may work.
+    NotNow,
+    /// The request may have been carried out, or may still be.
+    OutcomeUnknown,
+    NotFound,
+    Forbidden,
+    /// gh's token cannot read that.
+    Token,
+    /// The forge will not do it to the pull request as it is.
+    Refused,
+    /// It wants the branch up to date first.
+    Behind,
+    /// The pull request is in one of GitHub's own stacks.
+    InStack,
+    Other,
 }
 
 impl From<Refusal> for Failed {
     fn from(refusal: Refusal) -> Self {
-        Self { refusal, status: None, reason: String::new() }
+        let was_cut_off = refusal.is_passing() || refusal.code == Code::TimedOut;
+        let cause = if was_cut_off { Cause::OutcomeUnknown } else { Cause::Other };
+        Self { refusal, status: None, retry_after: None, cause }
     }
 }
 
@@ -32,23 +54,21 @@ impl Failed {
     pub fn refusal(self) -> Refusal {
         self.refusal
     }
-
-    /// Whether the forge answered with this status, and with any of these words.
-    pub fn is(&self, status: u16, words: &[&str]) -> bool {
-        self.status == Some(status) && words.iter().any(|words| self.reason.contains(words))
-    }
-
-    pub fn with_code(self, code: Code) -> Refusal {
-        Refusal { code, ..self.refusal }
-    }
 }
 
-/// A base that has just moved, Gitea's check of a pull request, and a GraphQL query that broke off.
-const PASSING: [(u16, &str); 4] = [
-    (405, "base branch was modified"),
-    (409, "merge push out of date"),
-    (405, "try again later"),
-    (200, "something went wrong"),
+/// The causes that share a status with others, and that only the forge's words tell apart.
+const WORDS: [(&[u16], &str, Cause); 11] = [
+    (&[405], "base branch was modified", Cause::NotNow),
+    (&[409], "merge push out of date", Cause::NotNow),
+    (&[405], "try again later", Cause::NotNow),
+    (&[405], "merge already in progress", Cause::OutcomeUnknown),
+    (&[200], "something went wrong", Cause::OutcomeUnknown),
+    (&[200], "could not resolve to a pullrequest", Cause::NotFound),
+    (&[200, 403], "not accessible by personal access token", Cause::Token),
+    (&[405], "is behind", Cause::Behind),
+    (&[200, 403, 422], "part of a stack", Cause::InStack),
+    (&[200, 403, 422], "stacked p", Cause::InStack),
+    (&[200, 403], "asynchronous merge", Cause::InStack),
 ];
 
 impl Answer {
@@ -84,19 +104,18 @@ impl Answer {
     /// For an answer that is an error. `hint` is for a lasting one.
     pub fn failure(&self, host: &str, hint: String, now: Timestamp) -> Failed {
         let reason = self.reason();
-        let kind = self.kind(&reason.to_lowercase(), now);
+        let cause = self.cause(&reason.to_lowercase());
         let status =
             if self.is_success() { String::new() } else { format!(" (HTTP {})", self.status) };
         let message = format!("{host} answered: {}{status}", text::clip(&reason, 1000));
-        let (status, hint) = match kind {
-            FaultKind::Passing(time) => (None, network::when_to_retry(time)),
-            FaultKind::Lasting | FaultKind::Unknown => (Some(self.status), hint),
+        let passes = matches!(cause, Cause::NotNow | Cause::OutcomeUnknown);
+        let retry_after = self.retry_after(now).filter(|_| passes);
+        let (kind, hint) = match passes {
+            true => (FaultKind::Passing(retry_after), network::when_to_retry(retry_after)),
+            false => (FaultKind::Lasting, hint),
         };
-        Failed {
-            refusal: Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind),
-            status,
-            reason,
-        }
+        let refusal = Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind);
+        Failed { refusal, status: Some(self.status), retry_after, cause }
     }
 
     /// A 422's message is only "Validation Failed", and GraphQL has nothing but `errors`.
@@ -107,41 +126,56 @@ impl Answer {
             None => Some(format!("{} is {}", error["field"].as_str()?, error["code"].as_str()?)),
         };
         let errors = json["errors"].as_array().into_iter().flatten();
-        let parts: Vec<_> =
-            [&json["message"]].into_iter().chain(errors).filter_map(detail).collect();
+        let parts: Vec<_> = [&json["message"], &json["details"]]
+            .into_iter()
+            .chain(errors)
+            .filter_map(detail)
+            .collect();
         if parts.is_empty() { "an error".to_owned() } else { parts.join(": ") }
     }
 
-    fn kind(&self, reason: &str, now: Timestamp) -> FaultKind {
-        let asked = self.header("retry-after");
-        // Every answer of GitHub has the time of the reset, so it counts only when nothing is left.
-        let is_spent = self.header("x-ratelimit-remaining") == Some("0");
-        let reset = self.header("x-ratelimit-reset").filter(|_| is_spent);
-        let reset = reset.and_then(|it| Timestamp::from_second(it.parse().ok()?).ok());
-        let is_limited = match self.status {
-            200 => {
-                self.json()["errors"][0]["type"] == "RATE_LIMITED" || reason.contains("rate limit")
+    fn cause(&self, reason: &str) -> Cause {
+        let is_limited = reason.contains("rate limit");
+        let said = WORDS.iter().find(|it| it.0.contains(&self.status) && reason.contains(it.1));
+        match self.status {
+            200 if is_limited || self.json()["errors"][0]["type"] == "RATE_LIMITED" => {
+                Cause::NotNow
             }
-            403 => asked.is_some() || is_spent || reason.contains("rate limit"),
-            status => status == 429,
-        };
-        let is_known =
-            |(status, words): &(u16, &str)| *status == self.status && reason.contains(words);
-        if !(is_limited || matches!(self.status, 408 | 500..) || PASSING.iter().any(is_known)) {
-            return FaultKind::Lasting;
+            403 if is_limited || self.is_spent() || self.header("retry-after").is_some() => {
+                Cause::NotNow
+            }
+            429 => Cause::NotNow,
+            408 | 500.. => Cause::OutcomeUnknown,
+            _ if let Some((.., cause)) = said => *cause,
+            // An asynchronous merge that was asked for earlier.
+            409 if self.json()["status"] == "pending" => Cause::OutcomeUnknown,
+            403 => Cause::Forbidden,
+            404 => Cause::NotFound,
+            200 | 400 | 405 | 409 | 422 => Cause::Refused,
+            _ => Cause::Other,
         }
-        let asked = asked.and_then(|header| network::retry_after(header, now));
-        FaultKind::Passing(asked.max(reset.filter(|time| *time > now)))
+    }
+
+    fn is_spent(&self) -> bool {
+        self.header("x-ratelimit-remaining") == Some("0")
+    }
+
+    fn retry_after(&self, now: Timestamp) -> Option<Timestamp> {
+        // Every answer of GitHub has the time of the reset, so it counts only when nothing is left.
+        let reset = self.header("x-ratelimit-reset").filter(|_| self.is_spent());
+        let reset = reset.and_then(|it| Timestamp::from_second(it.parse().ok()?).ok());
+        let asked = self.header("retry-after").and_then(|it| network::retry_after(it, now));
+        asked.max(reset.filter(|time| *time > now))
     }
 }
 
 /// For a client that failed with no answer, or only a part of one. `said` is its own error.
-pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> Refusal {
+pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> Failed {
     let says = |words: &[&str]| words.iter().any(|words| said.contains(words));
     // Go names the request in each error of its transport.
     let in_transport =
         ["Get \"", "Post \"", "Put \"", "Patch \"", "EOF", "stream error", "http2: "];
-    let (kind, hint) = if says(&["x509: ", "escape sequences", "HTTP response to HTTPS"]) {
+    let (kind, hint) = if says(&["x509: ", "HTTP response to HTTPS"]) {
         (FaultKind::Lasting, hint)
     } else if says(&in_transport) || network::is_connection_fault(said) {
         (
@@ -152,7 +186,12 @@ pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> Refusal {
         (FaultKind::Unknown, hint)
     };
     let message = format!("the call to {host} failed: {}", text::clip(said.trim(), 1000));
-    Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind)
+    let cause = match kind {
+        FaultKind::Lasting => Cause::Other,
+        _ if says(&["dial ", "error connecting to"]) => Cause::NotNow,
+        _ => Cause::OutcomeUnknown,
+    };
+    Failed { cause, ..Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind).into() }
 }
 
 /// JSON that ends too soon was cut short on its way.

@@ -31,6 +31,8 @@ fn find_section(body: &str) -> Option<Range<usize>> {
 
 pub fn with_section(body: &str, section: &str) -> String {
     match find_section(body) {
+        // GitHub's editor saves every line with CRLF.
+        Some(old) if body[old.clone()].lines().eq(section.lines()) => body.to_owned(),
         Some(old) => [&body[..old.start], section, &body[old.end..]].concat(),
         None if section.is_empty() || body.is_empty() => [body, section].concat(),
         None => format!("{body}\n\n{section}"),
@@ -74,6 +76,7 @@ mod tests {
         let (old, new) = (section(&["- old".into()]), section(&["- new".into()]));
         let edited = format!("Intro\r\n\r\n{}\r\nAdded later", old.replace('\n', "\r\n"));
         assert_eq!(with_section(&edited, &new), format!("Intro\r\n\r\n{new}\r\nAdded later"));
+        assert_eq!(with_section(&edited, &old), edited);
     }
 
     #[test]

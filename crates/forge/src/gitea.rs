@@ -2,26 +2,25 @@
 
 pub(crate) mod logins;
 mod logs;
+mod protection;
 mod pulls;
 mod reviews;
 mod tea;
 
 use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::people::{ChangeRequest, ReviewComment};
-use git_gate_core::policy::MergeMethod;
-use git_gate_core::{Code, Result, text};
+use git_gate_core::people::ReviewComment;
+use git_gate_core::protection::Protection;
+use git_gate_core::{Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
-use serde_json::Value;
 
 use self::tea::Tea;
-use crate::answer::Failed;
 use crate::own_job::OwnJob;
 use crate::pull::User;
 use crate::{
-    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PostedFailure, Pull,
-    commit_text,
+    Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeTicket, NewPull,
+    PostedStatus, Pull, Readiness, Update, commit_text,
 };
 
 pub(crate) struct Gitea(Tea);
@@ -47,6 +46,34 @@ impl Gitea {
     }
 }
 
+/// Not the combined status, which covers only one page and passes a `warning`.
+fn attempts(statuses: Vec<Status>) -> Vec<Attempt> {
+    let own = OwnJob::find();
+    let counts = |status: &Status| {
+        // Gitea Actions names a job's status `workflow / job (event)`.
+        let job = status.context.rsplit_once(" (").and_then(|(job, _)| job.split_once(" / "));
+        !job.is_some_and(|(workflow, job)| own.is_named(workflow, job))
+    };
+    let attempts = statuses.into_iter().filter(counts).map(|status| Attempt {
+        name: status.context,
+        order: status.id,
+        conclusion: Some(status.status).filter(|state| state != "pending"),
+        url: Some(status.target_url).filter(|url| !url.is_empty()),
+        ..Attempt::default()
+    });
+    attempts.collect()
+}
+
+fn own_status(statuses: &[Status]) -> Option<PostedStatus> {
+    let own = statuses.iter().filter(|it| it.context == OWN_STATUS).max_by_key(|it| it.id)?;
+    Some(PostedStatus {
+        status: CommitStatus::of(&own.status),
+        link: Some(own.target_url.clone()).filter(|it| !it.is_empty()),
+        description: own.description.clone().unwrap_or_default(),
+        time: own.created_at.clone(),
+    })
+}
+
 impl Forge for Gitea {
     fn pull(&self, number: PrNumber) -> Result<Pull> {
         pulls::one(&self.0, number)
@@ -58,23 +85,8 @@ impl Forge for Gitea {
         Ok(pulls)
     }
 
-    /// Not the combined status, which covers only one page and passes a `warning`.
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
-        let statuses = self.statuses(head)?;
-        let own = OwnJob::find();
-        let counts = |status: &Status| {
-            // Gitea Actions names a job's status `workflow / job (event)`.
-            let job = status.context.rsplit_once(" (").and_then(|(job, _)| job.split_once(" / "));
-            !job.is_some_and(|(workflow, job)| own.is_named(workflow, job))
-        };
-        let attempts = statuses.into_iter().filter(counts).map(|status| Attempt {
-            name: status.context,
-            order: status.id,
-            conclusion: Some(status.status).filter(|state| state != "pending"),
-            url: Some(status.target_url).filter(|url| !url.is_empty()),
-            ..Attempt::default()
-        });
-        Ok(attempts.collect())
+        self.statuses(head).map(attempts)
     }
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
@@ -86,8 +98,14 @@ impl Forge for Gitea {
         ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect()
     }
 
-    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
-        reviews::change_requests(&self.0, number)
+    fn readiness(&self, pull: &Pull) -> Result<Readiness> {
+        let statuses = self.statuses(&pull.head)?;
+        Ok(Readiness {
+            own_status: own_status(&statuses),
+            checks: attempts(statuses),
+            reviews: reviews::of(&self.0, pull.number)?,
+            base_changed: pulls::base_changed(&self.0, pull.number)?,
+        })
     }
 
     fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>> {
@@ -98,21 +116,19 @@ impl Forge for Gitea {
         pulls::create(&self.0, pull)
     }
 
-    fn update_branch(&self, pull: &Pull) -> Result<()> {
-        self.0.send("POST", &format!("pulls/{}/update?style=merge", pull.number), &[])
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed> {
+        let style = if how == Update::Rebase { "rebase" } else { "merge" };
+        self.0
+            .request("POST", &format!("pulls/{}/update?style={style}", pull.number), &[])
+            .map(drop)
     }
 
     fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()> {
         self.0.send("PATCH", &format!("pulls/{number}"), &[("base", base.as_str())])
     }
 
-    fn allows(&self, method: MergeMethod, _: &BranchName) -> Result<bool> {
-        let setting = match method {
-            MergeMethod::Merge => "allow_merge_commits",
-            MergeMethod::Squash => "allow_squash_merge",
-            MergeMethod::Rebase => "allow_rebase",
-        };
-        Ok(self.0.get::<Value>("")?[setting] == true)
+    fn protection(&self, base: &BranchName) -> Result<Protection> {
+        crate::protection::of(&self.0.location, base, || protection::read(&self.0, base))
     }
 
     fn comments(&self, number: PrNumber) -> Result<Vec<Comment>> {
@@ -143,12 +159,8 @@ impl Forge for Gitea {
         self.0.send("POST", &format!("pulls/{number}/reviews"), &fields)
     }
 
-    fn posted_failure(&self, head: &CommitId) -> Result<Option<PostedFailure>> {
-        let own = self.statuses(head)?.into_iter().filter(|it| it.context == OWN_STATUS);
-        Ok(own.max_by_key(|it| it.id).filter(|it| it.status == "failure").map(|it| PostedFailure {
-            description: it.description.unwrap_or_default(),
-            time: it.created_at,
-        }))
+    fn posted_status(&self, head: &CommitId) -> Result<Option<PostedStatus>> {
+        Ok(own_status(&self.statuses(head)?))
     }
 
     fn publish_status(
@@ -167,7 +179,7 @@ impl Forge for Gitea {
         self.0.send("POST", &format!("statuses/{head}"), &fields)
     }
 
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()> {
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
         let number = landing.pull.number;
         let (marker, (title, body)) = (landing.green.marker(), commit_text(repo, landing)?);
         let fields = [
@@ -176,15 +188,7 @@ impl Forge for Gitea {
             ("MergeTitleField", &title.unwrap_or_default()),
             ("MergeMessageField", &body),
         ];
-        match self.0.request("POST", &format!("pulls/{number}/merge"), &fields) {
-            Err(behind) if behind.is(405, &["is behind"]) => {
-                Err(behind.with_code(Code::BranchBehind))
-            }
-            Err(held) if held.is(405, &RULES) => Err(held.with_code(Code::MergeHeld)),
-            merged => merged.map(drop).map_err(Failed::refusal),
-        }
+        let sent = self.0.request("POST", &format!("pulls/{number}/merge"), &fields).map(|_| None);
+        sent.inspect_err(|it| crate::protection::learn(&self.0.location, &landing.pull.base, it))
     }
 }
-
-/// The words by which a branch protection rule refuses. Gitea tells that only when asked to merge.
-const RULES: [&str; 4] = ["status checks", "approvals", "requested changes", "review requests"];

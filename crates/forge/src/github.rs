@@ -2,30 +2,28 @@
 
 mod checks;
 mod gh;
+mod merge;
+mod protection;
 mod pulls;
 mod reviews;
 
-use std::sync::{Mutex, PoisonError};
-
 use git_gate_core::ci::{self, Attempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::people::{ChangeRequest, ReviewComment};
-use git_gate_core::policy::MergeMethod;
-use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_core::people::ReviewComment;
+use git_gate_core::protection::{MergeState, Protection};
+use git_gate_core::{Result, text};
 use git_gate_repo::Repo;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::gh::Gh;
-use crate::answer::Failed;
 use crate::pull::User;
 use crate::{
-    Comment, CommitStatus, Forge, JobLog, Landing, Location, NewPull, PostedFailure, Pull,
-    commit_text,
+    Cause, Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeTicket, NewPull,
+    PostedStatus, Pull, Readiness, Update,
 };
 
-/// With the head of the latest checks that were read, if the gate's status there was no failure.
-pub(crate) struct Github(Gh, Mutex<Option<CommitId>>);
+pub(crate) struct Github(Gh);
 
 #[derive(Deserialize)]
 struct Numbered {
@@ -34,7 +32,7 @@ struct Numbered {
 
 impl Github {
     pub(crate) fn new(location: &Location) -> Self {
-        Self(Gh::new(location), Mutex::default())
+        Self(Gh::new(location))
     }
 }
 
@@ -43,16 +41,16 @@ impl Forge for Github {
         pulls::one(&self.0, number)
     }
 
+    fn pulls(&self, numbers: &[PrNumber]) -> Result<Vec<Pull>> {
+        pulls::with_details(&self.0, numbers)
+    }
+
     fn open_pulls(&self, branch: Option<&BranchName>) -> Result<Vec<Pull>> {
         pulls::open(&self.0, branch)
     }
 
     fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
-        let checks = checks::of(&self.0, head)?;
-        let has_failed = checks.iter().any(|it| it.name == OWN_STATUS && it.has_failed());
-        *self.1.lock().unwrap_or_else(PoisonError::into_inner) =
-            (!has_failed).then(|| head.clone());
-        Ok(checks)
+        Ok(checks::of(&self.0, head, &Value::Null)?.0)
     }
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
@@ -71,8 +69,24 @@ impl Forge for Github {
         ci::failures(&self.checks(head)?, failed).into_iter().map(log).collect()
     }
 
-    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>> {
-        reviews::change_requests(&self.0, number)
+    fn readiness(&self, pull: &Pull) -> Result<Readiness> {
+        if pull.merge_state == MergeState::Behind {
+            crate::protection::note_behind(&self.0.location, &pull.base);
+        }
+        let details = match &pull.details {
+            Some(details) => details.clone(),
+            None => self.pulls(&[pull.number])?.pop().and_then(|it| it.details).unwrap_or_default(),
+        };
+        let (checks, own_status) =
+            checks::of(&self.0, &pull.head, &details["commits"]["nodes"][0]["commit"])?;
+        // Of the events that are asked for, only a change of base is asked for its time.
+        let last = details["timelineItems"]["nodes"][0]["createdAt"].as_str();
+        Ok(Readiness {
+            checks,
+            reviews: reviews::of(&self.0, pull.number, &details)?,
+            own_status,
+            base_changed: last.and_then(|it| it.parse().ok()),
+        })
     }
 
     fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>> {
@@ -84,27 +98,25 @@ impl Forge for Github {
         self.pull(self.0.create::<Numbered>("pulls", &fields)?.number)
     }
 
-    fn update_branch(&self, pull: &Pull) -> Result<()> {
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed> {
+        if how == Update::Rebase {
+            let pinned = json!({ "id": pull.id, "head": pull.head });
+            return self.0.graphql(include_str!("github/rebase.graphql"), pinned).map(drop);
+        }
         let pinned = json!({ "expected_head_sha": pull.head });
-        self.0.send("PUT", &format!("pulls/{}/update-branch", pull.number), &pinned)
+        self.0.request("PUT", &format!("pulls/{}/update-branch", pull.number), &pinned).map(drop)
     }
 
     fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()> {
-        self.0.send("PATCH", &format!("pulls/{number}"), &json!({ "base": base }))
+        match self.0.request("PATCH", &format!("pulls/{number}"), &json!({ "base": base })) {
+            // GitHub is about to do it itself.
+            Err(failed) if failed.cause == Cause::InStack => Err(failed.refusal.passing()),
+            sent => sent.map(drop).map_err(Failed::refusal),
+        }
     }
 
-    fn allows(&self, method: MergeMethod, base: &BranchName) -> Result<bool> {
-        let query = include_str!("github/methods.graphql");
-        let settings: Value = self.0.query(query, json!({ "base": base }), "")?;
-        let of_queue = settings.pointer("/mergeQueue/configuration/mergeMethod");
-        Ok(match (method, of_queue) {
-            // A queue uses its own method. Only a rebase promises something that another would break.
-            (MergeMethod::Rebase, Some(of_queue)) => of_queue == "REBASE",
-            (_, Some(_)) => true,
-            (MergeMethod::Merge, None) => settings["mergeCommitAllowed"] == true,
-            (MergeMethod::Squash, None) => settings["squashMergeAllowed"] == true,
-            (MergeMethod::Rebase, None) => settings["rebaseMergeAllowed"] == true,
-        })
+    fn protection(&self, base: &BranchName) -> Result<Protection> {
+        crate::protection::of(&self.0.location, base, || protection::read(&self.0, base))
     }
 
     fn merge_queue(&self, base: &BranchName) -> Result<Vec<PrNumber>> {
@@ -151,24 +163,8 @@ impl Forge for Github {
         self.0.send("POST", &format!("pulls/{number}/reviews"), &review)
     }
 
-    fn posted_failure(&self, head: &CommitId) -> Result<Option<PostedFailure>> {
-        self.checks(head)?;
-        if self.saw_no_posted_failure(head) {
-            return Ok(None);
-        }
-        let (query, at) =
-            (include_str!("github/status.graphql"), "/object/statusCheckRollup/contexts");
-        let statuses: Vec<Value> = self.0.all(query, json!({ "head": head }), at)?;
-        let own =
-            statuses.iter().find(|it| it["context"] == OWN_STATUS && it["state"] == "FAILURE");
-        Ok(own.map(|it| PostedFailure {
-            description: it["description"].as_str().unwrap_or_default().to_owned(),
-            time: it["createdAt"].as_str().map(str::to_owned),
-        }))
-    }
-
-    fn saw_no_posted_failure(&self, head: &CommitId) -> bool {
-        self.1.lock().is_ok_and(|seen| seen.as_ref() == Some(head))
+    fn posted_status(&self, head: &CommitId) -> Result<Option<PostedStatus>> {
+        Ok(checks::of(&self.0, head, &Value::Null)?.1)
     }
 
     fn publish_status(
@@ -185,34 +181,12 @@ impl Forge for Github {
         self.0.send("POST", &format!("statuses/{head}"), &status)
     }
 
-    /// Not `gh pr merge`, which turns on auto-merge where there is a queue.
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()> {
-        let pull = landing.pull;
-        let head = &landing.green.marker().head;
-        if pull.has_merge_queue {
-            let entry = json!({ "id": pull.id, "head": head });
-            return self
-                .0
-                .graphql(include_str!("github/enqueue.graphql"), entry)
-                .map(drop)
-                .map_err(Failed::refusal);
-        }
-        if pull.is_behind {
-            let hint = format!("merge {} into it at {}", pull.base, pull.url);
-            return Err(Refusal::new(Code::BranchBehind, pulls::BEHIND, hint));
-        }
-        let (title, body) = commit_text(repo, landing)?;
-        let mut merge =
-            json!({ "sha": head, "merge_method": landing.commits.method, "commit_message": body });
-        if let Some(title) = title {
-            merge["commit_title"] = title.into();
-        }
-        match self.0.request("PUT", &format!("pulls/{}/merge", pull.number), &merge) {
-            Err(held) if held.is(405, &RULES) => Err(held.with_code(Code::MergeHeld)),
-            merged => merged.map(drop).map_err(Failed::refusal),
-        }
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
+        let sent = merge::start(&self.0, repo, landing);
+        sent.inspect_err(|it| crate::protection::learn(&self.0.location, &landing.pull.base, it))
+    }
+
+    fn merge_failure(&self, number: PrNumber, ticket: &MergeTicket) -> Result<Option<String>> {
+        merge::failure(&self.0, number, ticket)
     }
 }
-
-/// The words by which a rule refuses a merge. GitHub also answers 405 for a conflict.
-const RULES: [&str; 4] = [" review", "status check", " rule", " must be "];

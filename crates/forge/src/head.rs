@@ -10,7 +10,7 @@ use git_gate_repo::remote::Remote;
 use crate::{Forge, Pull};
 
 /// A forge takes a moment to notice a push.
-const WAITS_MS: [u64; 5] = [100, 400, 1000, 1500, 2000];
+const WAITS_MS: [u64; 3] = [300, 1500, 3000];
 
 /// Where a fetched head is kept.
 pub fn pull_ref(number: PrNumber) -> String {
@@ -49,7 +49,7 @@ pub fn fetch_head(repo: &Repo, forge: &dyn Forge, remote: &Remote, pull: &mut Pu
             .passing());
         };
         std::thread::sleep(Duration::from_millis(wait));
-        let newer = forge.pull(pull.number)?;
-        (pull.head, pull.branch_tip) = (newer.head, newer.branch_tip);
+        let Pull { head, branch_tip, merge_state, .. } = forge.pull(pull.number)?;
+        *pull = Pull { head, branch_tip, merge_state, details: None, ..pull.clone() };
     }
 }

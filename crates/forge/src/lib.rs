@@ -8,23 +8,26 @@ mod github;
 mod head;
 mod local;
 mod own_job;
+mod protection;
 mod pull;
 mod rate_limit;
 
-use std::time::{Duration, Instant};
-
+use git_gate_core::Result;
 use git_gate_core::ci::Attempt;
 use git_gate_core::green::Green;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::people::{ChangeRequest, ReviewComment};
+use git_gate_core::people::ReviewComment;
 use git_gate_core::policy::MergeMethod;
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::protection::Protection;
 use git_gate_repo::Repo;
 use git_gate_repo::landing::NewCommits;
 
+pub use crate::answer::{Cause, Failed};
 pub use crate::detect::{Kind, Location, choose_remote, locate};
 pub use crate::head::{fetch_head, pull_ref};
-pub use crate::pull::{Comment, CommitStatus, JobLog, NewPull, PostedFailure, Pull, PullState};
+pub use crate::pull::{
+    Comment, CommitStatus, JobLog, NewPull, PostedStatus, Pull, PullState, Readiness,
+};
 
 /// A merge that may go ahead.
 #[derive(Clone, Copy, Debug)]
@@ -42,9 +45,25 @@ pub enum Outcome {
     NotMerged,
 }
 
+/// Names a merge that the forge carries out in the background.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MergeTicket(String);
+
+/// How a branch is brought up to date.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    Merge,
+    Rebase,
+}
+
 /// The forge names the head, the base and the checks. The diff and the base's tip come from git.
 pub trait Forge: Send + Sync {
     fn pull(&self, number: PrNumber) -> Result<Pull>;
+
+    /// In one request, and with all that [`Self::readiness`] needs. Empty if the forge cannot do that.
+    fn pulls(&self, _numbers: &[PrNumber]) -> Result<Vec<Pull>> {
+        Ok(Vec::new())
+    }
 
     /// Newest first. With a branch, only those from a branch of that name, forks included.
     fn open_pulls(&self, branch: Option<&BranchName>) -> Result<Vec<Pull>>;
@@ -56,8 +75,8 @@ pub trait Forge: Send + Sync {
     /// pass is an error, and not a missing log.
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>>;
 
-    /// The requests for changes that stand, from people with write access. Oldest first.
-    fn change_requests(&self, number: PrNumber) -> Result<Vec<ChangeRequest>>;
+    /// The checks of its head, and its reviews by people with write access.
+    fn readiness(&self, pull: &Pull) -> Result<Readiness>;
 
     /// The comments on the diff in unresolved threads, from people with write access.
     fn unresolved_comments(&self, number: PrNumber) -> Result<Vec<ReviewComment>>;
@@ -65,13 +84,13 @@ pub trait Forge: Send + Sync {
     /// The branch must have been pushed.
     fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
 
-    /// Merges the base into the pull request's branch. Use [`merge_base_into`], which waits for it.
-    fn update_branch(&self, pull: &Pull) -> Result<()>;
+    /// The forge may do it later. The next head may be someone else's push, and is judged like any other.
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed>;
 
     fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()>;
 
-    /// Whether the repository's settings let a pull request land on `base` in this way.
-    fn allows(&self, method: MergeMethod, base: &BranchName) -> Result<bool>;
+    /// As read within the last minutes.
+    fn protection(&self, base: &BranchName) -> Result<Protection>;
 
     /// The pull requests that are queued to land on `base`, in their order.
     fn merge_queue(&self, _base: &BranchName) -> Result<Vec<PrNumber>> {
@@ -93,15 +112,9 @@ pub trait Forge: Send + Sync {
     /// A forge takes the commit as a label, not a guard: check the head before and after.
     fn approve(&self, number: PrNumber, head: &CommitId, body: &str) -> Result<()>;
 
-    /// The newest status that [`Self::publish_status`] set from any clone, if it is a failure.
-    fn posted_failure(&self, _head: &CommitId) -> Result<Option<PostedFailure>> {
+    /// The newest status that [`Self::publish_status`] set, from any clone.
+    fn posted_status(&self, _head: &CommitId) -> Result<Option<PostedStatus>> {
         Ok(None)
-    }
-
-    /// Whether the latest [`Self::checks`] were of this head, and showed no such failure. It saves a
-    /// request right after judging CI.
-    fn saw_no_posted_failure(&self, _head: &CommitId) -> bool {
-        false
     }
 
     /// Sets the commit status named [`git_gate_core::ci::OWN_STATUS`].
@@ -114,34 +127,12 @@ pub trait Forge: Send + Sync {
     ) -> Result<()>;
 
     /// Merges, pinned to the green head. Only [`Pull::outcome`] says whether it happened.
-    /// [`Code::BranchBehind`] means that the forge first wants [`merge_base_into`].
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<()>;
-}
+    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed>;
 
-/// How long a forge is given for work that it does in the background.
-const PATIENCE: Duration = Duration::from_secs(30);
-
-/// Has the forge merge the base into a pull request, and gives the pull request with its new head.
-/// That head may be someone else's push, so it must be judged like any other.
-pub fn merge_base_into(forge: &dyn Forge, pull: &Pull) -> Result<Pull> {
-    forge.update_branch(pull)?;
-    let started = Instant::now();
-    while started.elapsed() < PATIENCE {
-        let updated = forge.pull(pull.number)?;
-        if updated.head != pull.head {
-            return Ok(updated);
-        }
-        std::thread::sleep(Duration::from_millis(500));
+    /// Why that merge failed, if it has.
+    fn merge_failure(&self, _number: PrNumber, _ticket: &MergeTicket) -> Result<Option<String>> {
+        Ok(None)
     }
-    Err(Refusal::new(
-        Code::ForgeFailed,
-        format!(
-            "the forge was asked to merge {} into {}, and has not done so yet",
-            pull.base, pull.branch
-        ),
-        format!("look at {}, then run the command again", pull.url),
-    )
-    .passing())
 }
 
 /// A commit message's first line, and the rest.

@@ -2,12 +2,15 @@
 
 use git_gate_core::ci::Attempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
-use git_gate_core::people::{ChangeRequest, ReviewComment};
-use git_gate_core::policy::MergeMethod;
+use git_gate_core::people::ReviewComment;
+use git_gate_core::protection::Protection;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 
-use crate::{Comment, CommitStatus, Forge, JobLog, Landing, NewPull, Pull};
+use crate::{
+    Comment, CommitStatus, Failed, Forge, JobLog, Landing, MergeTicket, NewPull, Pull, Readiness,
+    Update,
+};
 
 pub(crate) struct Local;
 
@@ -36,7 +39,7 @@ impl Forge for Local {
         Ok(Vec::new())
     }
 
-    fn change_requests(&self, _: PrNumber) -> Result<Vec<ChangeRequest>> {
+    fn readiness(&self, _: &Pull) -> Result<Readiness> {
         no_pull_requests()
     }
 
@@ -48,16 +51,16 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn update_branch(&self, _: &Pull) -> Result<()> {
-        no_pull_requests()
+    fn update_branch(&self, _: &Pull, _: Update) -> Result<(), Failed> {
+        Ok(no_pull_requests()?)
     }
 
     fn set_base(&self, _: PrNumber, _: &BranchName) -> Result<()> {
         no_pull_requests()
     }
 
-    fn allows(&self, _: MergeMethod, _: &BranchName) -> Result<bool> {
-        Ok(true)
+    fn protection(&self, _: &BranchName) -> Result<Protection> {
+        Ok(Protection::default())
     }
 
     fn comments(&self, _: PrNumber) -> Result<Vec<Comment>> {
@@ -94,7 +97,7 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn merge(&self, _: &Repo, _: Landing<'_>) -> Result<()> {
-        no_pull_requests()
+    fn merge(&self, _: &Repo, _: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
+        Ok(no_pull_requests()?)
     }
 }

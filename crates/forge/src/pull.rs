@@ -1,7 +1,13 @@
 //! A pull request, as any forge describes it.
 
+use std::sync::Arc;
+
+use git_gate_core::ci::Attempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::people::Reviews;
+use git_gate_core::protection::MergeState;
 use git_gate_core::{FaultKind, Refusal};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Outcome;
@@ -26,13 +32,21 @@ pub struct Pull {
     /// The `owner/name` that it comes from, if that is another repository; empty if that is gone.
     pub fork: Option<String>,
     pub base: BranchName,
-    /// Why the forge's own rules hold the merge back. An administrator's merge would ignore them.
-    pub held: Option<&'static str>,
-    /// GitHub works `held` out anew, a moment after the base or the head has moved.
-    pub is_held_unknown: bool,
-    /// The forge wants the base merged into it first. Gitea tells that only when asked to merge.
-    pub is_behind: bool,
+    /// An administrator's merge would ignore it.
+    pub merge_state: MergeState,
     pub has_merge_queue: bool,
+    /// All that [`crate::Forge::pulls`] was told of it.
+    pub(crate) details: Option<Arc<serde_json::Value>>,
+}
+
+/// What decides whether a pull request's head may be merged, beside the rules of its base.
+#[derive(Clone, Debug, Default)]
+pub struct Readiness {
+    pub checks: Vec<Attempt>,
+    pub reviews: Reviews,
+    pub own_status: Option<PostedStatus>,
+    /// When its base was changed, unless the forge shows that CI was started after that.
+    pub base_changed: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -109,9 +123,21 @@ pub enum CommitStatus {
     Failure,
 }
 
-/// The gate's own status on a commit, where that is a failure.
+impl CommitStatus {
+    pub(crate) fn of(state: &str) -> Self {
+        match state.to_lowercase().as_str() {
+            "success" => Self::Success,
+            "failure" => Self::Failure,
+            _ => Self::Pending,
+        }
+    }
+}
+
+/// The gate's own status on a commit.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PostedFailure {
+pub struct PostedStatus {
+    pub status: CommitStatus,
+    pub link: Option<String>,
     pub description: String,
     /// In RFC 3339, by the forge's clock.
     pub time: Option<String>,

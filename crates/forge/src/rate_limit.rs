@@ -3,18 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
-use git_gate_core::{FaultKind, Refusal};
 use git_gate_repo::environment;
-use jiff::Timestamp;
 
 use crate::Location;
-use crate::answer::Failed;
+use crate::answer::{Cause, Failed};
 
 /// A host and its port.
 type Server = (String, Option<u16>);
 
 /// For the whole process, since each change has a client of its own.
-static LIMITS: Mutex<BTreeMap<Server, (Timestamp, Refusal)>> = Mutex::new(BTreeMap::new());
+static LIMITS: Mutex<BTreeMap<Server, Failed>> = Mutex::new(BTreeMap::new());
 
 /// Makes the call, or repeats the refusal of a limit that still holds.
 pub(crate) fn within<T>(
@@ -23,15 +21,14 @@ pub(crate) fn within<T>(
 ) -> Result<T, Failed> {
     let limits = || LIMITS.lock().unwrap_or_else(PoisonError::into_inner);
     let server = (location.host.clone(), location.port);
-    if let Some((_, refusal)) = limits().get(&server).filter(|(end, _)| environment::now() < *end) {
-        return Err(refusal.clone().into());
+    let now = Some(environment::now());
+    if let Some(limit) = limits().get(&server).filter(|it| now < it.retry_after) {
+        return Err(Failed { cause: Cause::NotNow, ..limit.clone() });
     }
-    call().inspect_err(|Failed { refusal, .. }| {
+    call().inspect_err(|failed| {
         let mut limits = limits();
-        if let FaultKind::Passing(Some(end)) = refusal.kind
-            && limits.get(&server).is_none_or(|(known, _)| *known < end)
-        {
-            limits.insert(server, (end, refusal.clone()));
+        if limits.get(&server).and_then(|it| it.retry_after) < failed.retry_after {
+            limits.insert(server, failed.clone());
         }
     })
 }

@@ -1,5 +1,6 @@
 //! Checks the set-up, and names a fix for each fault. Changes nothing.
 
+mod protection;
 mod sandbox;
 mod steps;
 
@@ -68,7 +69,10 @@ pub fn doctor(request: &Request<'_>, runs: bool) -> Vec<Diagnosis> {
     };
     match request.project() {
         Ok(project) => {
-            found.extend([policy(&project), Diagnosis::of("forge", forge(&project))]);
+            let forge = forge(&project);
+            let has_forge = forge.is_ok() && project.location.is_some();
+            found.extend([policy(&project), Diagnosis::of("forge", forge)]);
+            found.extend(has_forge.then(|| protection::diagnose(&project)).into_iter().flatten());
             let implementer = project
                 .policy
                 .implementer

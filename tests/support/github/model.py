@@ -1,6 +1,7 @@
 """One repository as GitHub would describe it. Commits live in a bare repository, the rest in `state`:
 
   prs       {number: {GraphQL fields that override the defaults, "fork": owner, "comments",
+             "asked": [logins whose review is requested], "timeline": [events],
              "reviews": [{"event", "body", "by", "write" (false: no write access)}],
              "threads": [{"path", "line", "resolved", "comments": [{"body", "by", "write"}]}]}}
   settings  {GraphQL fields of the repository that override the defaults}
@@ -21,13 +22,13 @@ MOVED = "Head branch was modified. Review and try the merge again."
 
 
 class Refused(Exception):
-    def __init__(self, message, status=422):
-        self.message, self.status = message, status
+    def __init__(self, message, status=422, detail=None):
+        self.message, self.status, self.detail = message, status, detail
 
 
 def sized(body):
     if len(body) > 65536:
-        raise Refused("Body is too long (maximum is 65536 characters)")
+        raise Refused("Validation Failed", detail="Body is too long (maximum is 65536 characters)")
     return body
 
 
@@ -60,15 +61,22 @@ def threads(stored):
 
 class Model:
     def __init__(self, origin, state):
-        self.origin, self.state = origin, state
+        self.origin, self.state, self.refs = origin, state, None
         self.root = {"repository": self.repository, "viewer": {"login": VIEWER},
-                     "enqueuePullRequest": self.enqueue}
+                     "enqueuePullRequest": self.enqueue, "updatePullRequestBranch": self.update_by_query}
 
     def git(self, *args):
         done = subprocess.run(["git", "-C", self.origin, *args], capture_output=True, text=True)
+        if args[0] in ("update-ref", "symbolic-ref"):
+            self.refs = None
         return done.stdout.strip() if done.returncode == 0 else None
 
     def rev(self, name):
+        if self.refs is None:
+            listed = self.git("for-each-ref", "--format=%(refname) %(objectname)")
+            self.refs = dict(line.split() for line in listed.splitlines())
+        if name.startswith("refs/") or name in self.refs.values():
+            return self.refs.get(name, None if name.startswith("refs/") else name)
         return self.git("rev-parse", "--verify", "--quiet", name + "^{commit}")
 
     def commit(self, oid):
@@ -89,7 +97,7 @@ class Model:
         suites = {(of.get("workflow", "CI"), of.get("run", 1)): suite(of)
                   for of in jobs + self.state["suites"].get(oid, [])}
         return {"__typename": "Commit", "oid": oid, "checkSuites": connection(list(suites.values())),
-                "statusCheckRollup": {"contexts": connection(contexts)} if contexts else None}
+                "statusCheckRollup": {"state": "PENDING", "contexts": connection(contexts)} if contexts else None}
 
     def stored(self, number):
         if str(number) not in self.state["prs"]:
@@ -100,13 +108,18 @@ class Model:
         stored = self.stored(number)
         head = self.rev(f"refs/pull/{number}/head")
         tip = head if "fork" in stored else self.rev("refs/heads/" + stored["headRefName"])
+        base = self.rev("refs/heads/" + stored["baseRefName"])
+        last = lambda **_: {"nodes": [{"commit": self.commit(stored.get("headRefOid", head))}]}
+        asked = [{"requestedReviewer": {"__typename": "User", "login": it}} for it in stored.get("asked", [])]
         source = stored["fork"] + "/widgets" if "fork" in stored else REPO
         return {"id": f"PR_{number}", "number": int(number), "title": f"Change {number}", "body": "",
                 "url": f"https://github.com/{REPO}/pull/{number}", "state": "OPEN", "isDraft": False,
                 "author": {"login": "bot"}, "headRefOid": head, "headRef": tip and {"target": {"oid": tip}},
                 "isCrossRepository": "fork" in stored, "headRepository": {"nameWithOwner": source},
                 "mergeStateStatus": "CLEAN", "isInMergeQueue": False, "isMergeQueueEnabled": False,
-                "mergeCommit": None, **stored,
+                "mergeCommit": None, "baseRef": base and {"target": {"oid": base}}, "commits": last,
+                "reviewDecision": None, "reviewRequests": connection(asked),
+                "timelineItems": connection(stored.get("timeline", [])), **stored,
                 "reviews": lambda states, **paging: connection(
                     [it for it in reviews(stored, number) if it["state"] in states])(**paging),
                 "reviewThreads": connection(threads(stored))}
@@ -121,7 +134,10 @@ class Model:
                                and headRefName in (None, pull["headRefName"])])(**paging)
         return {"pullRequest": self.pull, "pullRequests": pulls, "object": self.commit,
                 "mergeCommitAllowed": True, "squashMergeAllowed": True, "rebaseMergeAllowed": True,
-                "mergeQueue": self.queue, **self.state.get("settings", {})}
+                "mergeQueue": self.queue, "ref": self.branch, **self.state.get("settings", {})}
+
+    def branch(self, qualifiedName):
+        return {"branchProtectionRule": None, "refUpdateRule": None, "rules": connection([])}
 
     def queue(self, branch):
         pulls = [it for it in map(self.pull, self.state["prs"]) if it["baseRefName"] == branch]
@@ -160,7 +176,7 @@ class Model:
         return {"sha": merged, "merged": True}
 
     def rebase(self, tip, head):
-        for commit in self.git("rev-list", "--reverse", f"{tip}..{head}").split():
+        for commit in self.git("rev-list", "--reverse", "--cherry-pick", "--right-only", f"{tip}...{head}").split():
             so_far = self.git("commit-tree", tip + "^{tree}", "-p", commit + "^", "-m", "so far")
             tree = self.git("merge-tree", "--write-tree", so_far, commit)
             if not tree or self.rev(commit + "^2"):
@@ -168,15 +184,38 @@ class Model:
             tip = self.git("commit-tree", tree, "-p", tip, "-m", self.git("log", "-1", "--format=%B", commit))
         return tip
 
-    def update_branch(self, number, expected):
+    def updated(self, number, expected, how):
+        """The head that an update would give."""
         pull = self.pull(number)
         head, base = pull["headRefOid"], self.rev("refs/heads/" + pull["baseRefName"])
         tree = self.git("merge-tree", "--write-tree", head, base)
-        if expected != head or not tree:
+        if self.git("merge-base", head, base) == base:
+            raise Refused("There are no new commits on the base branch.")
+        if expected != head or not (tree or how == "REBASE"):
             raise Refused("expected head sha didn't match current head ref, or there is a merge conflict")
-        merged = self.git("commit-tree", tree, "-p", head, "-p", base, "-m", "Merge the base")
-        self.git("update-ref", f"refs/pull/{number}/head", merged, head)
+        if how == "REBASE":
+            return self.rebase(base, head)
+        return self.git("commit-tree", tree, "-p", head, "-p", base, "-m", "Merge the base")
+
+    def move_head(self, number, old, new):
+        self.git("update-ref", f"refs/pull/{number}/head", new, old)
         self.stored(number).pop("mergeStateStatus", None)
+
+    def update_branch(self, number, expected, how="MERGE"):
+        self.move_head(number, expected, self.updated(number, expected, how))
+
+    def update_by_query(self, input):
+        self.update_branch(input["pullRequestId"].removeprefix("PR_"), input["expectedHeadOid"], input["updateMethod"])
+        return {"clientMutationId": None}
+
+    def edit(self, number, fields):
+        stored = self.stored(number)
+        if "base" in fields:
+            stored["baseRefName"] = fields["base"]
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            stored.setdefault("timeline", []).append({"__typename": "BaseRefChangedEvent", "createdAt": now})
+        if "body" in fields:
+            stored["body"] = sized(fields["body"])
 
     def open(self, fields):
         if not self.rev("refs/heads/" + fields["head"]):
@@ -221,8 +260,7 @@ class Model:
         if at("POST pulls"):
             return 201, self.open(body), {}
         if m := at(r"PATCH pulls/(\d+)"):
-            fields = {"body": "body", "base": "baseRefName"}
-            self.stored(m[1]).update({fields[name]: sized(value) for name, value in body.items()})
+            self.edit(m[1], body)
             return 200, body, {}
         if m := at(r"PUT pulls/(\d+)/update-branch"):
             self.update_branch(m[1], body["expected_head_sha"])
@@ -231,7 +269,7 @@ class Model:
             for checks in self.state["checks"].values():
                 for i, check in enumerate(checks):
                     if check.get("id", i + 1) == int(m[1]) and "log" in check:
-                        return 200, check["log"], {"Content-Type": "text/plain"}
+                        return 200, "\x1b[36;1mmake test\x1b[0m\n" + check["log"], {"Content-Type": "text/plain"}
         if m := at(r"POST pulls/(\d+)/reviews"):
             return 200, self.review(m[1], body), {}
         if m := at(r"POST statuses/(\w+)"):

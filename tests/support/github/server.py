@@ -4,12 +4,13 @@
     server.py FOLDER NUMBER     merges a pull request, as the button or the queue would
 
 It shows what gh sends and prints. Its answers are a model of GitHub, not evidence about it.
-FOLDER/state.json is read anew, under a lock, for each request. Beside what model.py lists, it holds
-`calls`, the requests so far, and `triggers`. A trigger has these keys:
+FOLDER/state.json is read anew, under a lock, for each request. Beside what model.py and
+protected.py list, it holds `calls`, the requests so far; `repeats`, the writes that only repeated the last
+one that was carried out; `faults`, the part of all requests that fail at random; and `triggers`, with these keys:
 
   on, skip        it fires on the request after `skip` others whose name contains `on`
   times, seconds  it fires on that many such requests (one by default), or for that long from the first
-  run, set        a shell script to run, and parts of the state to replace
+  run, set, merge a shell script to run, parts of the state to replace, and a pull request to merge
   fail            a status to answer with, with `headers`, and a `message` or a whole `body`
   drop            true: hang up without an answer; "body": hang up halfway through the answer
   after           the request takes effect before it fails or is dropped
@@ -27,7 +28,8 @@ import time
 from urllib.parse import urlsplit
 
 import queries
-from model import REPO, Model, Refused
+from model import REPO, Refused
+from protected import Protected
 
 FOLDER = sys.argv[1]
 
@@ -37,7 +39,7 @@ def opened():
     with open(FOLDER + "/state.json", "r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         state = json.load(file)
-        yield Model(FOLDER + "/origin.git", state)
+        yield Protected(FOLDER + "/origin.git", state)
         file.seek(0)
         file.truncate()
         json.dump(state, file)
@@ -60,13 +62,19 @@ def is_due(trigger):
     return -trigger["skip"] <= trigger.get("times", 1)
 
 
-def fire(state, name):
+def fire(model, name):
     """Fires the triggers that are due, and gives the one that fails the request."""
-    failing = None
+    failing, state = None, model.state
+    if "faults" in state and model.chance() < state["faults"]:
+        kinds = [{"fail": 500}, {"fail": 502}, {"drop": True}, {"drop": "body"}]
+        failing = {**kinds[int(model.chance() * len(kinds))], "after": model.chance() < 0.5}
     for trigger in (trigger for trigger in state["triggers"] if trigger["on"] in name):
         if is_due(trigger):
             subprocess.run(["sh", "-ec", trigger.get("run", "")], cwd=FOLDER, check=True, stdout=sys.stderr)
             overlay(state, trigger.get("set", {}))
+            model.refs = None
+            if "merge" in trigger:
+                model.merge(trigger["merge"])
             failing = trigger if "fail" in trigger or "drop" in trigger else failing
     return failing
 
@@ -85,7 +93,12 @@ def respond(model, method, url, body):
     else:
         name = method + " " + url.path.removeprefix(f"/repos/{REPO}/")
     model.state["calls"].append({"name": name, "body": body.get("variables", body)})
-    failing = fire(model.state, name)
+    failing = fire(model, name)
+    model.tick()
+    is_write = body["query"].startswith("mutation") if is_graphql else method != "GET"
+    written = model.state.setdefault("written", {})
+    if is_write and written.get(name) == body:
+        model.state.setdefault("repeats", []).append(name)
     if failing and not failing.get("after"):
         return failure(failing)
     try:
@@ -93,8 +106,13 @@ def respond(model, method, url, body):
             answer = 200, {"data": queries.answer(model.root, body["query"], body.get("variables") or {})}, {}
         else:
             answer = model.rest(method, url, body)
+        if is_write:
+            written[name] = body
+            model.tick()
     except Refused as refused:
         said = {"message": refused.message}
+        if refused.detail:
+            said["errors"] = [{"code": "custom", "message": refused.detail}]
         answer = (200, {"data": None, "errors": [said]}, {}) if is_graphql else (refused.status, said, {})
     return failure(failing) if failing else (*answer, None)
 

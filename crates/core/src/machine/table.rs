@@ -121,7 +121,7 @@ const REPAIRED: Guard =
         f.covers_blockers && !f.base_only
     });
 const KEPT: Guard = when(
-    "base-only; on_rebase: keep, its parent has landed, or the gate made the merge; the same security decision",
+    "base-only; on_rebase: keep, its parent has landed, or the gate made it or asked for it; the same security decision",
     |f| f.base_only && f.keeps_review,
 );
 

@@ -37,6 +37,12 @@ pub struct Facts {
     /// `None` if the forge was not asked.
     pub ci: Option<Ci>,
     pub forge: Option<ForgeHold>,
+    /// Its base has been changed since its head was pushed, so no check on that head counts.
+    pub has_new_base: bool,
+    /// It could not land with a merge commit in it. Only known where one would be needed.
+    pub only_rebases: bool,
+    /// The gate's section of its body is not what would be written now.
+    pub has_old_body: bool,
     /// The forge had it in its merge queue earlier in this run.
     pub was_queued: bool,
     /// The command that pushes the head.
@@ -105,10 +111,24 @@ pub enum Seen {
 pub enum ForgeHold {
     /// It has yet to work out whether its rules are met.
     Unknown,
-    /// It wants the base merged in first.
+    /// It wants the branch up to date first.
     Behind,
-    /// In its own words.
+    /// A review is owed, by these people if anyone has been asked.
+    Approval(Vec<String>),
+    /// Those that it requires, and that have not passed.
+    Checks(Ci),
+    /// It finds a conflict where git finds none.
+    Conflict,
+    /// By a rule that it does not name. With what that may be.
+    Blocked(String),
+    /// CI has not run since the base was changed.
+    NewBase,
+    /// It has refused, in these words.
     Rules(String),
+    /// It has been asked to update the branch, and does not show that yet.
+    Updating,
+    /// It may be carrying out a merge.
+    Merging,
     Queued,
 }
 

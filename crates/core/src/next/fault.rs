@@ -17,6 +17,9 @@ const SHORT_WAIT: Duration = Duration::from_secs(5);
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
+/// Without `--wait`: for a forge to show a push.
+const PUSH_TIME: Duration = Duration::from_secs(20);
+
 /// How often a failure of unknown kind is taken for an outage. The pauses add up to 100 seconds.
 const UNKNOWN_TRIES: u32 = 5;
 
@@ -36,6 +39,7 @@ pub struct Streak {
     tries: u32,
     /// Those of the tries whose fault was of unknown kind.
     unknown: u32,
+    began: Timestamp,
     at: Timestamp,
 }
 
@@ -76,7 +80,7 @@ impl Streak {
     pub fn after(earlier: Option<&Self>, last: Fault, now: Timestamp) -> Self {
         let (tries, unknown) = earlier.map_or((0, 0), |it| (it.tries, it.unknown));
         let unknown = unknown + u32::from(last.refusal.kind == FaultKind::Unknown);
-        Self { last, tries: tries + 1, unknown, at: now }
+        Self { last, tries: tries + 1, unknown, began: earlier.map_or(now, |it| it.began), at: now }
     }
 
     /// `None` once the pause is over.
@@ -103,7 +107,12 @@ impl Streak {
             FaultKind::Passing(asked) => (asked, self.tries),
         };
         let asked = asked.unwrap_or(self.at);
-        let waited = goal.deadline.filter(|deadline| self.at < *deadline && asked <= *deadline);
+        let for_a_push =
+            (self.last.refusal.code == Code::HeadMismatch).then(|| self.began + PUSH_TIME);
+        let waited = goal
+            .deadline
+            .max(for_a_push)
+            .filter(|deadline| self.at < *deadline && asked <= *deadline);
         match waited {
             Some(deadline) => {
                 Some((self.at + pause(steps, LONGEST_PAUSE)).min(deadline).max(asked))

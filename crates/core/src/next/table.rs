@@ -77,12 +77,14 @@ const TABLE: &[Row] = &[
     row(CLEAR, "its review no longer stands", "stop",
         |c| c.obstacle(|it| matches!(it, Obstacle::PolicyChanged | Obstacle::GateTooOld | Obstacle::Moved)).map(stopped)),
     row(CLEAR, "--review-only", "done", |c| (c.goal.stop_at == StopAt::Clear).then_some(Done)),
+    row(CLEAR, "the forge was asked to update or merge it, and does not show that yet", "wait for the forge",
+        |c| c.facts.forge.clone().filter(|it| matches!(it, ForgeHold::Updating | ForgeHold::Merging)).map(held)),
     row(CLEAR, "another run has been landing changes until the end of --wait", "wait for that run",
         |c| c.facts.no_turn.clone().map(Until::Turn).map(Wait)),
     row(UNBLOCKED, "it conflicts with the base", "repair, or stop; under land, first wait for its parent", |c| {
         c.obstacle(|it| *it == Obstacle::Conflict).filter(|_| c.goal.stop_at != StopAt::Clear)?;
         let held = c.held().filter(|_| c.goal.batches);
-        held.or_else(|| c.repair(Repair::Conflict)).or(Some(Stopped(Why::Conflict)))
+        held.or_else(|| c.repair(Repair::Conflict).filter(|_| !c.facts.only_rebases)).or(Some(Stopped(Why::Conflict)))
     }),
     row(UNBLOCKED, "a test failed in an earlier run, or on another tree", "test it again",
         |c| c.failure().filter(|it| it.seen == Seen::Earlier && c.goal.runs).and_then(|_| c.test())),
@@ -107,9 +109,10 @@ const TABLE: &[Row] = &[
     }),
     row(CLEAR, "--open-pr, and it is not pushed or has no pull request", "open the pull request",
         |c| c.once(Job::OpenPull).filter(|_| c.goal.opens_pull && matches!(c.offer(), Some(Offer::Unpushed | Offer::NoPullRequest)))),
-    row(CLEAR, "the forge's merge would give another tree", "merge the base in, or stop", |c| {
+    row(CLEAR, "the forge's merge would give another tree", "merge the base in or have it rebased, or stop", |c| {
         let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.offer().is_none() && c.held().is_none())?;
-        c.once(Job::MergeBase).filter(|_| c.goal.stop_at == StopAt::Merged).or(Some(stopped(differs)))
+        let update = if c.facts.only_rebases { c.update(Job::UpdateBranch) } else { c.once(Job::MergeBase) };
+        update.filter(|_| c.goal.stop_at == StopAt::Merged).or(Some(stopped(differs)))
     }),
     row(CLEAR, "CI is red", "repair, or stop", |c| {
         let ci = c.facts.ci.as_ref().filter(|ci| ci.status == Status::Failure)?;
@@ -125,6 +128,13 @@ const TABLE: &[Row] = &[
         |c| c.owed().filter(|_| !c.goal.batches && (!c.goal.runs || c.has_done(Job::Verify))).map(stopped)),
     row(CLEAR, "it is a draft, is not pushed, or has no open pull request", "wait for its author",
         |c| c.offer().map(Until::Offered).map(Wait)),
+    row(CLEAR, "it is to be merged, and the gate's section of its body is out of date", "edit the body",
+        |c| c.once(Job::EditBody).filter(|_| c.goal.stop_at == StopAt::Merged && c.facts.has_old_body)),
+    row(CLEAR, "its base was changed, and CI has not run since", "update the branch, or wait", |c| {
+        let job = if c.facts.forge == Some(ForgeHold::Behind) { Job::UpdateBranch } else { Job::StartCi };
+        let goes_on = c.goal.stop_at == StopAt::Merged || c.goal.deadline.is_some();
+        c.facts.has_new_base.then(|| c.update(job).filter(|_| goes_on).unwrap_or(held(ForgeHold::NewBase)))
+    }),
     row(CLEAR, "CI is not green yet", "wait for CI",
         |c| c.obstacle(|it| *it == Obstacle::Ci).and(c.facts.ci.clone()).map(Until::Ci).map(Wait)),
     row(CLEAR, "the last run was stopped by the forge or the base", "what that run said", |c| c.last_stop(false)),
@@ -144,7 +154,7 @@ const TABLE: &[Row] = &[
         |c| ((c.goal.batches || c.goal.deadline.is_some()) && c.facts.forge == Some(ForgeHold::Behind)).then_some(Do(Job::UpdateBranch))),
     row(CLEAR, "the forge holds it back, and not for want of the gate's own status", "wait for the forge", |c| {
         let is_told = c.facts.is_marked || (c.goal.batches && !c.facts.publishes_status);
-        c.facts.forge.clone().filter(|it| is_told || *it == ForgeHold::Queued).map(Until::Forge).map(Wait)
+        c.facts.forge.clone().filter(|it| is_told || !matches!(it, ForgeHold::Blocked(_))).map(held)
     }),
     row(CLEAR, "", "land", |c| Some(Do(if c.goal.stop_at == StopAt::Merged { Job::Land } else { Job::Verify }))),
 ];
@@ -163,7 +173,19 @@ fn stopped(obstacle: &Obstacle) -> Next {
     Stopped(Why::Obstacle(obstacle.clone()))
 }
 
+fn held(hold: ForgeHold) -> Next {
+    Wait(Until::Forge(hold))
+}
+
 impl Case<'_> {
+    /// An update that the forge has refused is not asked for again until that refusal is old.
+    fn update(&self, job: Job) -> Option<Next> {
+        match &self.facts.forge {
+            Some(refused @ ForgeHold::Rules(_)) => Some(held(refused.clone())),
+            _ => self.goal.runs.then_some(Do(job)),
+        }
+    }
+
     fn has_done(&self, job: Job) -> bool {
         self.facts.done.contains(&job)
     }

@@ -88,10 +88,12 @@ pub(super) fn policy(
         desktop_models,
         to_integration: Target {
             method: file.merge_to_integration.unwrap_or_default(),
+            names_method: file.merge_to_integration.is_some(),
             ci_checks: each("ci_checks_integration", file.ci_checks_integration, fault::name)?,
         },
         to_production: Target {
             method: file.merge_to_production.unwrap_or_default(),
+            names_method: file.merge_to_production.is_some(),
             ci_checks: each("ci_checks_production", file.ci_checks_production, fault::name)?,
         },
         verifications,

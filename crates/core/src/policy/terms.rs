@@ -13,6 +13,8 @@ use crate::{Code, Refusal, text};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Terms {
     pub method: MergeMethod,
+    /// Otherwise `method` gives way to one that the forge allows.
+    pub names_method: bool,
     /// If this is empty, every reported check must pass.
     pub ci_checks: Vec<String>,
     /// Those whose `when` applies.
@@ -105,6 +107,8 @@ impl Terms {
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Target {
     pub method: MergeMethod,
+    #[serde(skip)]
+    pub names_method: bool,
     pub ci_checks: Vec<String>,
 }
 
@@ -166,8 +170,10 @@ impl Policy {
             When::Production => production,
             When::Always => true,
         });
+        let target = if production { &self.to_production } else { &self.to_integration };
         Terms {
-            method: if production { self.to_production.method } else { self.to_integration.method },
+            method: target.method,
+            names_method: target.names_method,
             ci_checks: once(checks),
             verifications: verifications.map(|entry| entry.command.clone()).collect(),
             skipped: Vec::new(),

@@ -13,6 +13,7 @@ use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::updates::NOTES;
 use super::{Change, pull_ref};
 use crate::Console;
 
@@ -29,10 +30,13 @@ pub struct Removed {
     pub logs: Vec<PathBuf>,
 }
 
+pub(crate) fn kept_ref(ledger: &Ledger, head: &CommitId) -> String {
+    format!("{KEEP}/{}/{head}", ledger.id)
+}
+
 pub(crate) fn keep(repo: &Repo, ledger: &Ledger, head: &CommitId) -> Result<()> {
-    let name = format!("{KEEP}/{}/{head}", ledger.id);
     // A head that another clone reviewed may not have come with its ledger.
-    if repo.has_commit(head)? { repo.set_ref(&name, head) } else { Ok(()) }
+    if repo.has_commit(head)? { repo.set_ref(&kept_ref(ledger, head), head) } else { Ok(()) }
 }
 
 /// Where a repair that is not on its branch is kept.
@@ -86,7 +90,10 @@ pub(super) fn after_ending(
         }
         files::remove_dir(&trusted_dir(repo, &ledger.id)?)?;
         let mut refs = repo.refs_under(&format!("{KEEP}/{}", ledger.id))?;
-        refs.extend(ledger.change().pr().map(pull_ref));
+        if let Some(number) = ledger.change().pr() {
+            refs.push(pull_ref(number));
+            refs.extend(repo.refs_under(&format!("{NOTES}/{}", ledger.id))?);
+        }
         repo.delete_refs(&refs)
     };
     if let Err(failed) = tidy() {

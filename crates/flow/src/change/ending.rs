@@ -9,6 +9,7 @@ use git_gate_repo::environment;
 use jiff::Timestamp;
 
 use super::stack::has_landed;
+use super::updates::has_nothing_beyond;
 use super::{Span, Subject, Writer};
 use crate::Project;
 
@@ -58,7 +59,7 @@ pub(super) fn already_merged(
     let base_tip = project.base_tip(identity).ok();
     let is_over = match (&tip, pull) {
         (None, _) => true,
-        (Some(tip), Some(_)) => *tip == merge.head || project.repo.contains(&merge.head, tip)?,
+        (Some(tip), Some(_)) => has_nothing_beyond(&project.repo, tip, &merge.head)?,
         (Some(tip), None) => {
             *tip == merge.head
                 && base_tip.map_or(Ok(false), |base| has_landed(project, &ledger, &base))?

@@ -1,14 +1,15 @@
 //! Chooses between the forge's head and unpushed work.
 
-use git_gate_core::Result;
 use git_gate_core::green::Offer;
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::Ledger;
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull, fetch_head};
 use git_gate_repo::Repo;
 use git_gate_repo::remote::Remote;
 
 use super::Subject;
+use super::updates::has_nothing_beyond;
 use crate::Project;
 
 /// The remote that holds the pull request's branch. `base` is the one that it lands on.
@@ -39,11 +40,14 @@ pub(crate) fn find_head(
     };
     fetch_head(&project.repo, forge, remote, pull)?;
 
-    let tracking =
-        push_remote(&project.repo, Some(remote), pull).map(|it| it.tracking_ref(&pull.branch));
+    let source = push_remote(&project.repo, Some(remote), pull);
+    if let Some(fork) = source.as_ref().filter(|_| pull.fork.is_some() && pull.is_open()) {
+        check_fork_is_shown(&project.repo, fork, pull)?;
+    }
+    let tracking = source.map(|it| it.tracking_ref(&pull.branch));
     let is_unpushed = |commit: &CommitId| -> Result<bool> {
         let was_pushed = |name: &String| project.repo.ever_contained(name, commit);
-        Ok(!project.repo.contains(&pull.head, commit)?
+        Ok(!has_nothing_beyond(&project.repo, commit, &pull.head)?
             && !tracking.as_ref().map_or(Ok(false), was_pushed)?)
     };
     // Once the ledger follows unpushed work, the forge's older head is no move.
@@ -56,4 +60,16 @@ pub(crate) fn find_head(
         _ if !pull.is_open() => (pull.head.clone(), Offer::Closed),
         _ => (pull.head.clone(), if pull.draft { Offer::Draft } else { Offer::Open }),
     })
+}
+
+/// The base's remote knows no more of a push to a fork than the forge does.
+fn check_fork_is_shown(repo: &Repo, fork: &Remote, pull: &Pull) -> Result<()> {
+    let (branch, pushed) = (pull.branch.to_ref(), repo.resolve(&fork.tracking_ref(&pull.branch))?);
+    let Some(pushed) = pushed.filter(|it| *it != pull.head) else { return Ok(()) };
+    if fork.list(repo, &[&branch])?.tips.get(&branch) != Some(&pushed) {
+        return Ok(());
+    }
+    let message = format!("PR #{} does not show the push of {} yet", pull.number, pushed.short());
+    let hint = format!("wait for it: git gate {} --wait", pull.number);
+    Err(Refusal::new(Code::HeadMismatch, message, hint).passing())
 }

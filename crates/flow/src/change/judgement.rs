@@ -6,8 +6,7 @@ use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
 use git_gate_core::id::{ChangeId, TreeId};
 use git_gate_core::ledger::InBatch;
 use git_gate_core::machine::State;
-use git_gate_core::next::{Facts, ForgeHold, Seen, StopAt, TestFailure};
-use git_gate_core::people::ChangeRequest;
+use git_gate_core::next::{Facts, Seen, StopAt, TestFailure};
 use git_gate_core::policy::{Terms, VerifyOn, is_in_policy_folder};
 use git_gate_repo::environment;
 use git_gate_repo::history::MergedTree;
@@ -30,12 +29,6 @@ pub(crate) struct Batched<'a> {
     pub place: InBatch,
     /// The base with all of them merged in.
     pub tree: &'a TreeId,
-}
-
-/// What the forge says of a reviewed head. It is asked once for each reading of the change.
-pub(crate) struct OnForge {
-    pub ci: Ci,
-    pub requests: Vec<ChangeRequest>,
 }
 
 impl Change<'_> {
@@ -79,29 +72,6 @@ impl Change<'_> {
         Ok(Judgement { green, ci: forge.map(|it| it.ci.clone()), tree, terms: self.terms()? })
     }
 
-    pub(crate) fn on_forge(&self) -> Result<&OnForge> {
-        let ask = || {
-            let (policy, span) = (&self.project.policy, &self.span);
-            let Some(pull) = &self.pull else {
-                return Ok(OnForge { ci: Ci::not_required(), requests: Vec::new() });
-            };
-            let required = policy.terms(&span.identity.base).ci_checks;
-            let ci = Ci::judge(&self.forge.checks(&span.head)?, &required, policy.ci_may_be_absent);
-            Ok(OnForge { ci, requests: self.forge.change_requests(pull.number)? })
-        };
-        self.on_forge.get_or_init(ask).as_ref().map_err(Clone::clone)
-    }
-
-    /// The forge's own rules are never bypassed, even for an administrator.
-    pub fn forge_hold(&self) -> Option<ForgeHold> {
-        match self.pull.as_ref()? {
-            _ if self.is_queued() => Some(ForgeHold::Queued),
-            pull if pull.is_held_unknown => Some(ForgeHold::Unknown),
-            pull if pull.is_behind => Some(ForgeHold::Behind),
-            pull => pull.held.map(|why| ForgeHold::Rules(why.to_owned())),
-        }
-    }
-
     /// The error lists the files that conflict.
     pub(crate) fn tree_to_verify(&self) -> Result<Result<TreeId, Vec<String>>> {
         let (repo, span) = (&self.project.repo, &self.span);
@@ -122,6 +92,8 @@ impl Change<'_> {
         // Merging into an open change would only undo its review.
         let open_base = (!project.is_protected(base))
             .then(|| project.store.find(&ChangeId::Branch(base.clone())));
+        let needs_a_merge =
+            |it: &Obstacle| matches!(it, Obstacle::Conflict | Obstacle::ForgeMergeDiffers);
         Ok(Facts {
             obstacles: judgement.obstacles().to_vec(),
             conflicts: judgement.tree.as_ref().err().cloned().unwrap_or_default(),
@@ -130,6 +102,11 @@ impl Change<'_> {
             open_base: open_base.transpose()?.flatten().map(|it| it.change().clone()),
             ci: judgement.ci.clone(),
             forge: self.forge_hold(),
+            has_new_base: self.forge_said().is_some_and(|it| it.has_new_base),
+            // A view asks no forge.
+            only_rebases: self.request.goal.runs
+                && judgement.obstacles().iter().any(needs_a_merge)
+                && self.only_rebases()?,
             push: self.push_command(),
             unmet: judgement.terms.unmet(&Default::default()),
             // Work on the base itself is pushed, and not merged.

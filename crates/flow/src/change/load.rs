@@ -7,14 +7,15 @@ use git_gate_core::green::Offer;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::{Forge, PullState};
+use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::{Repo, environment, store};
 
 use super::open::{Opened, open};
+use super::updates::HeadNote;
 use super::{
-    Access, Change, Found, Moved, Settled, Span, Subject, Writer, adoptable_ledger, ending,
-    find_head, receive, stack,
+    Access, Change, Found, Moved, Settled, Span, Subject, Writer, adoptable_ledger, cleanup,
+    ending, find_head, receive, stack,
 };
 use crate::{Project, Request, naming};
 
@@ -67,6 +68,16 @@ impl<'a> Change<'a> {
         access: Access,
         held: Option<(ChangeId, Option<Lock>)>,
     ) -> Result<Found<'a>> {
+        Self::gather_with(request, access, held, None)
+    }
+
+    /// `pull` is its pull request, if the caller has just read that.
+    pub(crate) fn gather_with(
+        request: &Request<'a>,
+        access: Access,
+        held: Option<(ChangeId, Option<Lock>)>,
+        pull: Option<Pull>,
+    ) -> Result<Found<'a>> {
         let repo = request.repo()?;
         let is_first = held.is_none();
         let (named, mut lock) = match held {
@@ -75,7 +86,10 @@ impl<'a> Change<'a> {
         };
         let project = Project::fetch(repo, request.config.as_deref())?;
         let forge = project.forge()?;
-        let mut subject = Subject::find(&project, &*forge, named.clone(), request.base.as_ref())?;
+        let mut subject = match pull {
+            Some(pull) => Subject::pull(&project, pull, false, request.base.as_ref())?,
+            None => Subject::find(&project, &*forge, named.clone(), request.base.as_ref())?,
+        };
         let project = match access {
             Access::Look => project,
             _ => with_fresh_base(project, &subject.identity.base, request, is_first)?,
@@ -99,8 +113,14 @@ impl<'a> Change<'a> {
             }
         }
         let writer = Writer::new(&project, request.console).recording(access != Access::Look);
+        let found_base = subject.identity.base.clone();
+        // First, since a parent's branch may have been rebased before it landed.
+        let mut fetched = project.fetch_base(&found_base);
         pass_over_landed_base(&project, &*forge, &mut subject, writer)?;
-        project.fetch_base(&subject.identity.base).or_else(|failed| {
+        if subject.identity.base != found_base {
+            fetched = project.fetch_base(&subject.identity.base);
+        }
+        fetched.or_else(|failed| {
             // A merged pull request's base may be gone.
             subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
         })?;
@@ -123,6 +143,8 @@ impl<'a> Change<'a> {
             refspecs.extend(subject.pull.iter().map(|pull| pull.head.to_string()));
             remote.fetch(&project.repo, &["--unshallow"], &refspecs)?;
         }
+        let has_new_base = follow_new_base(&project, &mut subject, known.as_ref())?
+            || subject.identity.base != found_base;
         let Subject { identity, pull, .. } = subject;
         let its_forge = pull.is_some().then_some(&*forge);
         let opened = open(&project, writer, identity.clone(), head.clone(), its_forge);
@@ -133,6 +155,9 @@ impl<'a> Change<'a> {
             return Ok(Found::Settled(Box::new(Settled { ledger, busy: None })));
         }
         let opened = opened?;
+        if let Some(Pull { head, .. }) = pull.as_ref().filter(|_| has_new_base && writer.records) {
+            project.repo.set_ref(&HeadNote::NewBase.name(&opened.ledger, head), head)?;
+        }
         let mut change =
             Self { pull, offer, forge, lock, ..Self::new(request, project.into(), opened)? };
         if is_first && access != Access::Look && request.goal.runs {
@@ -208,6 +233,23 @@ fn pass_over_landed_base(
     writer.console.note(&format!("{base} has landed, so {change} is now against {onto}"));
     (*base, *parent) = (onto, Some(landed));
     Ok(())
+}
+
+/// Where the forge or a person has changed the base. Says whether the head is still one from before.
+fn follow_new_base(
+    project: &Project,
+    subject: &mut Subject,
+    known: Option<&Ledger>,
+) -> Result<bool> {
+    let Subject { identity, pull: Some(pull), .. } = subject else { return Ok(false) };
+    let Some(ledger) = known.filter(|it| it.identity.base != identity.base) else {
+        return Ok(false);
+    };
+    let landed = stack::landed_base(project, &ledger.identity.base)?;
+    if let Some((parent, _)) = landed.filter(|(_, onto)| *onto == identity.base) {
+        identity.parent = Some(parent);
+    }
+    Ok(project.repo.resolve(&cleanup::kept_ref(ledger, &pull.head))?.is_some())
 }
 
 /// A pull request and its branch are one change, and share a lock.

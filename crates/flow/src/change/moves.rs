@@ -7,6 +7,7 @@ use git_gate_core::ledger::{Ledger, Move, Target};
 use git_gate_repo::Repo;
 
 use super::Span;
+use super::updates::HeadNote;
 use crate::Project;
 
 impl Span {
@@ -46,14 +47,19 @@ impl Span {
             Some(parent) if repo.contains(&parent.head, &old.merge_base)? => true,
             _ => on_landed && repo.contains(&self.head, &old.head)?,
         };
-        let mut moved = self.as_move(project, ledger, is_same && (same_base || restacked))?;
+        let cleared = &ledger.generation.kept.as_ref().unwrap_or(old).head;
+        let was_updated = |head| HeadNote::Updated.is_on(repo, ledger, head);
+        let updated = was_updated(cleared)? || (*cleared == self.head && was_updated(&old.head)?);
+        // A rebase drops the commits of a landed parent, where the reviewed diff may have started.
+        let stands = same_base || restacked || (updated && lands_as_reviewed == Some(true));
+        let mut moved = self.as_move(project, ledger, is_same && stands)?;
         let footprint = Arc::unwrap_or_clone(moved.target.footprint).after(
             &old.footprint,
             &edited.unwrap_or_default(),
             &self.head,
         );
         moved.target.footprint = Arc::new(footprint);
-        let mut moved = Move { restacked, ..moved };
+        let mut moved = Move { restacked, updated, ..moved };
         if same_base && !is_same {
             moved.resolved = self.resolved_since(repo, old)?;
         }
@@ -76,6 +82,7 @@ impl Span {
             target: self.target(&project.repo)?,
             base_only,
             restacked: false,
+            updated: false,
             resolved: Vec::new(),
             secrets: vec![],
             edit: if base_only { None } else { self.authors_edit(project, ledger)? },

@@ -7,6 +7,7 @@ use git_gate_repo::landed::{KnownMerge, Owner};
 
 use super::cleanup::KEEP;
 use super::related::Related;
+use super::updates::was_rebased;
 use crate::Project;
 
 #[derive(Clone, Debug)]
@@ -179,7 +180,10 @@ pub(super) fn landed_base(
         let Some(ledger) = project.store.latest(&ChangeId::Branch(base.clone()))? else { break };
         let next = &ledger.identity.base;
         let is_over = match (&ledger.merge, project.tip(base)?, project.tip(next)?) {
-            (Some(merge), Some(tip), _) => project.repo.contains(&merge.head, &tip)?,
+            (Some(merge), Some(tip), _) => {
+                project.repo.contains(&merge.head, &tip)?
+                    || (ledger.change().pr().is_some() && was_rebased(&project.repo, &tip)?)
+            }
             (Some(_), None, _) => true,
             // It was merged by hand, and no run has noticed yet.
             (None, Some(tip), Some(its_base)) => {

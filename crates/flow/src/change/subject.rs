@@ -6,6 +6,7 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_forge::{Forge, Pull};
 use git_gate_repo::Repo;
 
+use super::updates::has_nothing_beyond;
 use crate::{Project, naming};
 
 pub(crate) struct Subject {
@@ -138,7 +139,15 @@ fn pull_of(
     }
     let tip = project.repo.resolve(&branch.to_ref())?;
     let still_about = |ledger: &&Ledger| {
-        ledger.state.is_open() || ledger.merge.as_ref().map(|merge| &merge.head) == tip.as_ref()
+        let has_landed =
+            |tip: &_, head: &_| has_nothing_beyond(&project.repo, tip, head) == Ok(true);
+        ledger.state.is_open()
+            || match (&tip, &ledger.merge) {
+                (Some(tip), Some(merge)) => {
+                    ledger.change().pr().is_some() && has_landed(tip, &merge.head)
+                }
+                (tip, merge) => tip.is_none() && merge.is_none(),
+            }
     };
     match (pulls.pop(), ledger.filter(still_about).and_then(|ledger| ledger.change().pr())) {
         (None, Some(number)) => forge.pull(number).map(Some),

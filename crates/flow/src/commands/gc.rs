@@ -13,6 +13,7 @@ use serde::Serialize;
 
 pub use crate::change::cleanup::Removed;
 use crate::change::cleanup::{KEEP, baselines_dir, empty_pool, remove_worktrees, trusted_dir};
+use crate::change::updates::NOTES;
 use crate::change::{Writer, pull_ref, settle_if_merged};
 use crate::commands::wip;
 use crate::jobs::tidy::{Tidied, delete_merged_branches};
@@ -55,7 +56,7 @@ fn remove_leftovers(request: &Request<'_>) -> Result<Removed> {
     }
 
     // Listed before the ledgers, so that a change opened meanwhile loses nothing.
-    removed.refs = repo.refs_under(KEEP)?;
+    removed.refs = [repo.refs_under(KEEP)?, repo.refs_under(NOTES)?].concat();
     let pulls = repo.refs_under("refs/gate/pull")?;
     removed.logs = files::entries(&repo.gate_dir().join("logs"))?;
     let kept_folders = request.project().map(|it| it.policy.keep).unwrap_or_default();

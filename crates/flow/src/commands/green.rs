@@ -14,7 +14,7 @@ pub fn record(request: &Request<'_>) -> Result<Report> {
     let judgement = change.judge()?;
     mark::record(&mut change, &judgement)?;
     let report = under_its_marker(&change, &judgement)?;
-    mark::publish(&change, &judgement, &report)?;
+    mark::publish(&change, &judgement, None, &report)?;
     if report.green { Ok(report) } else { Err(report.refusal()) }
 }
 

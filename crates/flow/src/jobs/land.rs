@@ -1,7 +1,7 @@
 //! The landing job: tests the changes that are ready together, and merges those that pass.
 
 mod batch;
-mod body;
+pub(super) mod body;
 mod history;
 mod landings;
 mod merge;

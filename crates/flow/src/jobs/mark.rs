@@ -5,13 +5,14 @@ use std::path::Path;
 
 use git_gate_core::green::{Green, Marker, Offer};
 use git_gate_core::machine::State;
+use git_gate_core::next::{ForgeHold, Until};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_forge::{CommitStatus, PostedFailure};
+use git_gate_forge::{CommitStatus, PostedStatus};
 use git_gate_repo::files::{self, At};
 
 use crate::change::cleanup::logs_dir;
 use crate::change::{Change, Judgement};
-use crate::project::commit_status::REVIEWED;
+use crate::project::commit_status::{REVIEWED, is_posted, letters, standing_failure};
 use crate::report::{Outcome, Public, Report, comment};
 
 pub(crate) const TASK: &str = "publish_status";
@@ -26,15 +27,20 @@ pub(crate) fn record(change: &mut Change<'_>, judgement: &Judgement) -> Result<(
     }
 }
 
-/// `green` is under its marker, or in a batch.
-pub(crate) fn succeed(change: &Change<'_>, green: &Green) -> Result<()> {
+/// `green` is under its marker, or in a batch. Says whether it posted a status.
+pub(crate) fn succeed(change: &Change<'_>, green: &Green) -> Result<bool> {
     let Marker { base, base_tip, .. } = green.marker();
     post(change, CommitStatus::Success, &format!("green on {base} at {}", base_tip.short()))
 }
 
-pub(crate) fn publish(change: &Change<'_>, judgement: &Judgement, report: &Report) -> Result<()> {
+pub(crate) fn publish(
+    change: &Change<'_>,
+    judgement: &Judgement,
+    until: Option<&Until>,
+    report: &Report,
+) -> Result<()> {
     if let Some(green) = judgement.marked(change) {
-        return succeed(change, green);
+        return succeed(change, green).map(drop);
     } else if !matches!(change.offer, Offer::Open | Offer::Draft) {
         return Ok(());
     }
@@ -55,30 +61,44 @@ pub(crate) fn publish(change: &Change<'_>, judgement: &Judgement, report: &Repor
         Outcome::Blocked | Outcome::Redesign | Outcome::Escalated => CommitStatus::Failure,
         _ => CommitStatus::Pending,
     };
-    let reason = Public::of(&project.repo, ledger)?.reason(report);
+    let reason = match until {
+        // The head is about to be replaced.
+        Some(Until::Forge(ForgeHold::Updating)) => return Ok(()),
+        // The forge lists the checks itself, and naming them would take a post each time one ends.
+        Some(Until::Ci(_) | Until::Forge(ForgeHold::Checks(_) | ForgeHold::Unknown)) => {
+            "it passed review, and waits for the other checks".to_owned()
+        }
+        _ => Public::of(&project.repo, ledger)?.reason(report),
+    };
     let has_passed = ledger.state == State::GatesClear
         && ledger.generation.verified.values().all(|it| it.passed);
     let lead = if status == CommitStatus::Failure && has_passed { REVIEWED } else { "" };
-    post(change, status, &format!("{lead}{reason}"))
+    post(change, status, &format!("{lead}{reason}")).map(drop)
 }
 
 /// Only a later pass replaces another clone's failure. Any other status would let an older pass follow.
-fn post(change: &Change<'_>, status: CommitStatus, description: &str) -> Result<()> {
+fn post(change: &Change<'_>, status: CommitStatus, description: &str) -> Result<bool> {
     let Change { project, ledger, pull, span, .. } = change;
     let note = logs_dir(&project.repo, ledger).join(format!("failure-{}", span.head));
-    // A success follows the reading of CI at once.
-    let is_known =
-        status == CommitStatus::Success && change.forge.saw_no_posted_failure(&span.head);
-    let standing = if is_known { None } else { project.standing_failure(&span.head)? };
+    let is_there = |shown: &Option<_>| is_posted(&span.head, shown.as_ref(), (status, description));
+    let shown = match change.forge_said().map(|it| it.own_status.clone()) {
+        // A success follows the reading of CI at once. Any other post may follow a long review.
+        Some(shown) if status == CommitStatus::Success || is_there(&shown) => shown,
+        _ => project.posted_status(&span.head)?,
+    };
+    let standing = standing_failure(shown.as_ref()).filter(|_| project.posts_statuses());
     if let Some(theirs) = standing.filter(|it| !is_noted(it, &note)) {
         if status != CommitStatus::Success {
-            return Ok(());
+            return Ok(false);
         } else if !ledger.has_passed_since(theirs.time.as_ref().and_then(|it| it.parse().ok())) {
-            return Err(outdated(change, &theirs));
+            return Err(outdated(change, theirs));
         }
     }
     let link = comment::publish(project, ledger, pull.as_ref(), change.request.console);
-    if status == CommitStatus::Failure && project.posts_statuses() {
+    let lacks_link = link.is_some() && shown.as_ref().is_some_and(|it| it.link.is_none());
+    if !project.posts_statuses() || (is_there(&shown) && !lacks_link) {
+        return Ok(false);
+    } else if status == CommitStatus::Failure {
         // Both stay noted, in case the post fails.
         let earlier = std::fs::read_to_string(&note).unwrap_or_default();
         let last = earlier.lines().last().unwrap_or_default();
@@ -86,23 +106,18 @@ fn post(change: &Change<'_>, status: CommitStatus, description: &str) -> Result<
     }
     project.post_status(&span.head, status, description, link.as_deref())?;
     match status {
-        CommitStatus::Failure => Ok(()),
-        _ => files::optional(std::fs::remove_file(&note)).at("remove", &note).map(drop),
+        CommitStatus::Failure => Ok(true),
+        _ => files::optional(std::fs::remove_file(&note)).at("remove", &note).map(|_| true),
     }
 }
 
 /// Whether this clone posted it.
-fn is_noted(failure: &PostedFailure, note: &Path) -> bool {
+fn is_noted(failure: &PostedStatus, note: &Path) -> bool {
     let (noted, shown) = (std::fs::read_to_string(note), letters(&failure.description));
     noted.is_ok_and(|noted| noted.lines().any(|line| line.starts_with(&shown)))
 }
 
-/// What a forge keeps of a description, unless it cuts off the end.
-fn letters(description: &str) -> String {
-    description.chars().filter(char::is_ascii_alphanumeric).collect()
-}
-
-fn outdated(Change { ledger, span, .. }: &Change<'_>, failure: &PostedFailure) -> Refusal {
+fn outdated(Change { ledger, span, .. }: &Change<'_>, failure: &PostedStatus) -> Refusal {
     Refusal::new(
         Code::NotGreen,
         format!(

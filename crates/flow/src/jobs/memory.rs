@@ -3,15 +3,18 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use git_gate_core::footprint::Footprint;
 use git_gate_core::id::{CommitId, Digest};
 use git_gate_core::ledger::Hint;
 use git_gate_core::machine::State;
-use git_gate_core::next::{self, Facts, Fault, ForgeHold, Job, Next, TestFailure, Why};
+use git_gate_core::next::{self, Facts, Fault, Job, Next, TestFailure, Why};
 use git_gate_core::text;
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
+use super::asked::Asked;
 use crate::change::Change;
+use crate::change::updates::HeadNote;
 use crate::report::{Outside, runs};
 
 /// The pauses before a base that failed is tested again start at about 10 seconds.
@@ -25,6 +28,8 @@ pub(crate) struct Memory {
     pub head: Option<CommitId>,
     /// The newest that the gate has made, other than by a repair.
     pub own_head: Option<CommitId>,
+    /// Its own lines, if it was against another pull request's branch during this run.
+    stacked: Option<Footprint>,
     pub earlier_attempts: usize,
     pub plan_has_failed: bool,
     pub bases: usize,
@@ -45,8 +50,7 @@ pub(crate) struct Memory {
     /// A request to an API whose outcome was unknown has been followed by another.
     pub has_reconciled: bool,
     pub was_queued: bool,
-    /// Why the forge refused the merge.
-    pub refused: Option<ForgeHold>,
+    pub asked: Asked,
     /// It shares its test run with no other change.
     pub goes_alone: bool,
     /// The reason that the forge was last told.
@@ -58,11 +62,20 @@ pub(crate) struct Memory {
 
 impl Memory {
     /// Drops what was about another head, round, policy or base.
-    pub(super) fn follow(&mut self, Change { span, ledger, .. }: &Change<'_>) {
+    pub(super) fn follow(&mut self, change: &Change<'_>) {
+        let Change { span, ledger, project, pull, .. } = change;
+        let lines = || span.diff(&project.repo).ok().map(|it| it.footprint());
+        let is_updated = |old| HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true);
         if self.own_head.as_ref() == Some(&span.head)
             || ledger.attempts.that_made(&span.head).is_some()
+            || self.head.as_ref().is_some_and(is_updated)
+            // GitHub rebases the rest of a stack when its lowest pull request lands.
+            || (self.stacked.is_some() && self.stacked == lines())
         {
             self.head = Some(span.head.clone());
+        }
+        if self.stacked.is_none() && pull.is_some() && !project.is_protected(&span.identity.base) {
+            self.stacked = lines();
         }
         let about =
             Some((span.head.clone(), ledger.generation.number, ledger.rules.digest.clone()));
@@ -75,7 +88,7 @@ impl Memory {
                 self.not_repaired,
                 self.has_reconciled,
             ) = Default::default();
-            (self.was_queued, self.refused, self.goes_alone, self.published, self.failure) =
+            (self.was_queued, self.asked, self.goes_alone, self.published, self.failure) =
                 Default::default();
         }
         if self.base_tip.replace(span.base_tip.clone()).is_some_and(|tip| tip != span.base_tip) {
@@ -88,7 +101,7 @@ impl Memory {
     /// After a wait, what the forge or the base's tests said may no longer hold.
     pub fn wake(&mut self) {
         self.bases = 0;
-        self.refused.take_if(|it| *it != ForgeHold::Behind);
+        self.asked.wake();
         let (now, pause) =
             (environment::now(), next::pause(FIRST_RETEST + self.retests, LONGEST_RETEST));
         if self.failure.as_ref().is_some_and(|it| it.base_fails)
@@ -122,6 +135,9 @@ pub(super) fn notes(
                 "the policy names no implementer. Add one, such as `implementer: {preset: claude}`"
                     .into(),
             )
+        }
+        Next::Stopped(Why::Conflict) if facts.only_rebases => {
+            Some("that takes a merge commit, which the forge could not rebase".into())
         }
         _ => memory.not_repaired.clone(),
     };

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::change::has_landed;
+use crate::change::updates::has_nothing_beyond;
 use crate::report::Report;
 use crate::{Project, Request};
 
@@ -56,9 +57,10 @@ fn tidy(project: &Project, ledger: &Ledger) -> Result<Option<Tidied>> {
     let (Some(merge), Some(branch)) = (&ledger.merge, identity.own_branch()) else {
         return Ok(None);
     };
-    if repo.resolve(&branch.to_ref())?.is_none() {
-        return Ok(None);
-    }
+    let Some(tip) = repo.resolve(&branch.to_ref())? else { return Ok(None) };
+    // An update on the forge leaves the local branch where it was.
+    let is_updated = identity.change.pr().is_some() && has_nothing_beyond(repo, &tip, &merge.head)?;
+    let landed = if is_updated { &tip } else { &merge.head };
     let deletion = if project.is_protected(branch) || *branch == identity.base {
         Deletion::Spared("it is a protected branch".into())
     } else if project.store.find(&ChangeId::Branch(branch.clone()))?.is_some() {
@@ -66,7 +68,7 @@ fn tidy(project: &Project, ledger: &Ledger) -> Result<Option<Tidied>> {
     } else if !is_on_a_base(project, ledger)? {
         Deletion::Spared(format!("{} does not contain its merge", identity.base))
     } else {
-        let deleted = repo.delete_branch(branch, &merge.head, &project.policy.keep);
+        let deleted = repo.delete_branch(branch, landed, &project.policy.keep);
         deleted.unwrap_or_else(|failed| Deletion::Spared(failed.message))
     };
     let (worktree, spared) = match deletion {

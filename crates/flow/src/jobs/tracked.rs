@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use git_gate_core::Result;
 use git_gate_core::id::ChangeId;
 use git_gate_core::ledger::Draft;
-use git_gate_core::next::{self, Facts, Fault, Next, StopAt, Streak, Until, Why};
+use git_gate_core::machine::State;
+use git_gate_core::next::{self, Facts, Fault, ForgeHold, Next, StopAt, Streak, Until, Why};
+use git_gate_core::{Code, FaultKind, Result};
+use git_gate_forge::Pull;
 use git_gate_repo::environment;
 
 use super::land::waiting::Waiter;
@@ -43,7 +45,9 @@ pub(crate) struct Tracked<'a> {
     pub memory: Memory,
     /// The other run that asked for this merge, if it was not this one.
     pub waiter: Option<Waiter>,
-    fault: Option<Streak>,
+    /// Its pull request, just read together with others. The next reading uses it up.
+    pub fetched: Option<Pull>,
+    pub(super) fault: Option<Streak>,
 }
 
 impl<'a> Tracked<'a> {
@@ -56,6 +60,7 @@ impl<'a> Tracked<'a> {
             found: None,
             memory: Memory::default(),
             waiter: None,
+            fetched: None,
             fault: None,
         }
     }
@@ -82,8 +87,12 @@ impl<'a> Tracked<'a> {
             _ => None,
         };
         let access = if self.options.only_looks { Access::Look } else { Access::Work };
-        let found =
-            Change::gather(&self.request, access, self.name.clone().map(|name| (name, lock)))?;
+        let pull = match (self.fetched.take(), self.name.as_ref().and_then(ChangeId::pr)) {
+            (None, Some(number)) => self.request.pulls(&[number])?.pop(),
+            (fetched, _) => fetched,
+        };
+        let held = self.name.clone().map(|name| (name, lock));
+        let found = Change::gather_with(&self.request, access, held, pull)?;
         let (options, memory) = (&self.options, &mut self.memory);
         let is_as_asked = |change: &Change<'_>| {
             !memory.has_started || change.ledger.attempts.all.len() == memory.earlier_attempts
@@ -110,11 +119,17 @@ impl<'a> Tracked<'a> {
             memory.follow(change);
         }
         self.found = Some(found);
-        Ok(())
+        self.follow_request()
     }
 
     /// Takes the end of a job. A fault's pauses grow until a job succeeds.
-    pub fn note(&mut self, ended: Result<(), Fault>) {
+    pub fn note(&mut self, mut ended: Result<(), Fault>) {
+        // The base can have a pull request's merge before the forge shows it as merged.
+        if let (Err(Fault { refusal, .. }), Some(ChangeId::Pr(_))) = (&mut ended, &self.name)
+            && refusal.code == Code::EmptyDiff
+        {
+            refusal.kind = FaultKind::Unknown;
+        }
         self.fault =
             ended.err().map(|it| Streak::after(self.fault.as_ref(), it, environment::now()));
     }
@@ -136,7 +151,10 @@ impl<'a> Tracked<'a> {
             conflicts_with: self.landings.conflicting(change, &facts.conflicts),
             failure: memory.failure.clone().or(facts.failure),
             rewrite: memory.rewrite.clone(),
-            forge: facts.forge.or(memory.refused.clone()),
+            forge: memory.asked.hold(facts.forge),
+            has_old_body: change.records()
+                && change.ledger.state == State::GatesClear
+                && land::body::is_old(change)?,
             was_queued: memory.was_queued,
             unmet: self.options.merge.unmet(&judgement.terms),
             done: memory.done.clone(),
@@ -209,7 +227,11 @@ impl<'a> Tracked<'a> {
         if change.records() && facts.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty()) {
             change.update(Draft::record_red_ci)?;
         }
-        let rests = !matches!(next, Next::Do(_) | Next::Wait(Until::Time(..))) && change.records();
+        let is_under_way = matches!(
+            next,
+            Next::Do(_) | Next::Wait(Until::Time(..) | Until::Forge(ForgeHold::Merging))
+        );
+        let rests = !is_under_way && change.records();
         let has_a_fault = matches!(next, Next::Stopped(Why::Fault(_)));
         if rests && !has_a_fault && goal.runs && goal.stop_at != StopAt::Clear {
             mark::record(change, &judgement)?;
@@ -226,7 +248,8 @@ impl<'a> Tracked<'a> {
         report.outside.clone_from(&memory.outside);
         report.notes.extend(notes(change, memory, &next, &facts));
         if rests && memory.published.as_ref() != Some(&report.conclusion.why) {
-            match mark::publish(change, &judgement, &report) {
+            let until = if let Next::Wait(until) = &next { Some(until) } else { None };
+            match mark::publish(change, &judgement, until, &report) {
                 Ok(()) => memory.published = Some(report.conclusion.why.clone()),
                 Err(failed) if failed.is_passing() && !has_a_fault => return Err(failed),
                 Err(failed) => {

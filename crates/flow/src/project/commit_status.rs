@@ -1,15 +1,62 @@
 //! Posts the gate's own commit status, where the policy has `publish_status`.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
 use git_gate_core::Result;
 use git_gate_core::ci::OWN_STATUS;
 use git_gate_core::green::Marker;
 use git_gate_core::id::{ChangeId, CommitId};
-use git_gate_forge::{CommitStatus, PostedFailure};
+use git_gate_forge::{CommitStatus, PostedStatus};
 
 use super::Project;
 
 /// Starts the description of a failure that every clone can see for itself, such as red CI.
 pub(crate) const REVIEWED: &str = "reviewed, but ";
+
+/// How late a forge may show a status.
+const LAG: Duration = Duration::from_secs(60);
+
+/// What this process last posted on each head, and when.
+type Posted = BTreeMap<CommitId, (CommitStatus, String, Instant)>;
+
+fn posted() -> MutexGuard<'static, Posted> {
+    static POSTED: Mutex<Posted> = Mutex::new(BTreeMap::new());
+    POSTED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What a forge keeps of a description, unless it cuts off the end.
+pub(crate) fn letters(description: &str) -> String {
+    description.chars().filter(char::is_ascii_alphanumeric).collect()
+}
+
+/// A failure that rests on what only the clone which posted it may know.
+pub(crate) fn standing_failure(shown: Option<&PostedStatus>) -> Option<&PostedStatus> {
+    shown.filter(|it| it.status == CommitStatus::Failure && !it.description.starts_with(REVIEWED))
+}
+
+/// Whether the head has this status already. `shown` may be older than this process's last post.
+pub(crate) fn is_posted(
+    head: &CommitId,
+    shown: Option<&PostedStatus>,
+    (status, description): (CommitStatus, &str),
+) -> bool {
+    let is_shown = shown.is_some_and(|it| {
+        let was_cut = it.description.chars().count() < description.chars().count();
+        let (theirs, ours) = (letters(&it.description), letters(description));
+        it.status == status
+            && (ours == theirs
+                || (was_cut && it.description.len() > 130 && ours.starts_with(&theirs)))
+    });
+    match posted().get(head) {
+        Some((last, words, at)) if (*last, words.as_str()) == (status, description) => {
+            is_shown || (at.elapsed() < LAG && standing_failure(shown).is_none())
+        }
+        Some(_) => false,
+        None => is_shown,
+    }
+}
 
 impl Project {
     /// Takes back the success that was posted under a marker which is now void.
@@ -27,20 +74,20 @@ impl Project {
     }
 
     fn post_pending(&self, head: &CommitId, description: &str) -> Result<()> {
-        match self.standing_failure(head)? {
-            Some(_) => Ok(()),
-            None => self.post_status(head, CommitStatus::Pending, description, None),
+        let (shown, pending) = (self.posted_status(head)?, CommitStatus::Pending);
+        let shown = shown.as_ref();
+        if standing_failure(shown).is_some() || is_posted(head, shown, (pending, description)) {
+            return Ok(());
         }
+        self.post_status(head, pending, description, None)
     }
 
-    /// A failure on the head that rests on what only the clone which posted it may know.
-    pub(crate) fn standing_failure(&self, head: &CommitId) -> Result<Option<PostedFailure>> {
+    pub(crate) fn posted_status(&self, head: &CommitId) -> Result<Option<PostedStatus>> {
         if !self.posts_statuses() {
             return Ok(None);
         }
-        let read = self.forge()?.posted_failure(head);
-        let read = read.map_err(|it| it.during(format_args!("reading the status {OWN_STATUS}")))?;
-        Ok(read.filter(|failure| !failure.description.starts_with(REVIEWED)))
+        let read = self.forge()?.posted_status(head);
+        read.map_err(|it| it.during(format_args!("reading the status {OWN_STATUS}")))
     }
 
     pub(crate) fn posts_statuses(&self) -> bool {
@@ -57,7 +104,10 @@ impl Project {
         if !self.posts_statuses() {
             return Ok(());
         }
-        let posted = self.forge()?.publish_status(head, status, description, link);
-        posted.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))
+        posted().remove(head);
+        let sent = self.forge()?.publish_status(head, status, description, link);
+        sent.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))?;
+        posted().insert(head.clone(), (status, description.to_owned(), Instant::now()));
+        Ok(())
     }
 }

@@ -1,8 +1,11 @@
 //! Keeps one comment on a pull request up to date with its findings, under `publish_findings`.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use git_gate_core::Result;
 use git_gate_core::formats::Finding;
-use git_gate_core::id::GateName;
+use git_gate_core::id::{GateName, PrNumber};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
 use git_gate_core::text::{self, clip};
@@ -15,6 +18,9 @@ const MARK: &str = "<!-- git-gate:findings -->";
 
 /// GitHub takes 65,536 characters in a comment.
 const LIMIT: usize = 60_000;
+
+/// The text and the URL of each comment that this process has seen to be up to date.
+static POSTED: Mutex<BTreeMap<PrNumber, (String, String)>> = Mutex::new(BTreeMap::new());
 
 /// Gives the comment's URL. A failure is only noted, since the comment decides nothing. `pull` saves
 /// asking the forge for it.
@@ -31,10 +37,18 @@ pub(crate) fn publish(
         if ledger.newest().is_none_or(|target| target.head != pushed) {
             return Ok(None);
         }
-        // Anyone can write the mark, and could later edit a comment of their own.
-        let (user, comments) = (forge.user()?, forge.comments(number)?);
         let public = Public::of(&project.repo, ledger)?;
         let body = render(ledger, &public);
+        let posted = || POSTED.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = posted().remove(&number).filter(|it| it.0 == body);
+        if let Some((_, url)) = known {
+            posted().insert(number, (body, url.clone()));
+            return Ok(Some(url));
+        }
+        let mut marked = forge.comments(number)?;
+        marked.retain(|it| it.body.starts_with(MARK));
+        // Anyone can write the mark, and could later edit a comment of their own.
+        let user = if marked.is_empty() { String::new() } else { forge.user()? };
         // A clearance brings no advisories, so the comment of the clone that reviewed says more.
         let says_more = |posted: &str| {
             let heading = posted.lines().nth(1).unwrap_or_default();
@@ -43,13 +57,13 @@ pub(crate) fn publish(
                 && heading.contains(&public.standing())
                 && heading.contains(&pushed.short().to_string())
         };
-        Ok(Some(
-            match comments.into_iter().find(|it| it.body.starts_with(MARK) && it.is_by(&user)) {
-                Some(ours) if ours.body == body || says_more(&ours.body) => ours.url,
-                Some(ours) => forge.edit_comment(&ours, &body).map(|()| ours.url)?,
-                None => forge.comment(number, &body)?.url,
-            },
-        ))
+        let url = match marked.into_iter().find(|it| it.is_by(&user)) {
+            Some(ours) if ours.body == body || says_more(&ours.body) => ours.url,
+            Some(ours) => forge.edit_comment(&ours, &body).map(|()| ours.url)?,
+            None => forge.comment(number, &body)?.url,
+        };
+        posted().insert(number, (body, url.clone()));
+        Ok(Some(url))
     };
     post()
         .inspect_err(|failed| console.note(&format!("could not post the findings: {failed}")))

@@ -1,8 +1,12 @@
 //! Finds the changes that `land` is asked for, and puts them in order.
 
+use std::collections::BTreeSet;
+
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::Identity;
 use git_gate_core::{Refusal, Result, batch};
+
+use git_gate_forge::Pull;
 
 use crate::change::{Access, Change, Found};
 use crate::{Request, naming};
@@ -13,9 +17,12 @@ pub(super) struct Chosen {
     pub argument: Option<String>,
     /// `None` if another run has the change, or it has been merged, or it could not be read.
     pub head: Option<CommitId>,
+    /// Where it was named by its number.
+    pub pull: Option<Pull>,
 }
 
 struct Opened {
+    pull: Option<Pull>,
     head: Option<CommitId>,
     identity: Identity,
 }
@@ -43,20 +50,28 @@ pub(super) fn choose(
     }
     let access = if only_looks { Access::Look } else { Access::Work };
     let mut chosen: Vec<Opened> = Vec::new();
+    let number = |it: &Option<String>| naming::named(&project.repo, it.as_deref()).ok()??.pr();
+    let numbers = BTreeSet::from_iter(named.iter().filter_map(number));
+    // After a fault, each is read by itself and has its own.
+    let pulls = request.pulls(&Vec::from_iter(numbers)).unwrap_or_default();
     for change in named {
+        let pull = pulls.iter().find(|it| Some(it.number) == number(&change)).cloned();
+        let is_fetched = pull.is_some();
         let request = Request { change, ..request.clone() };
         // This opens every ledger before any review, so that a stack is found in whatever order it is named.
-        let (identity, head) = match Change::gather(&request, access, None) {
-            Ok(Found::Live(change)) => (change.ledger.identity, Some(change.span.head)),
-            Ok(Found::Settled(settled)) => (settled.ledger.identity, None),
+        let (identity, head, pull) = match Change::gather_with(&request, access, None, pull) {
+            Ok(Found::Live(change)) => {
+                (change.ledger.identity, Some(change.span.head), change.pull.filter(|_| is_fetched))
+            }
+            Ok(Found::Settled(settled)) => (settled.ledger.identity, None, None),
             Err(_) => {
                 let id = naming::resolve(&project.repo, request.change.as_deref()).ok();
-                unread.push(Chosen { id, argument: request.change, head: None });
+                unread.push(Chosen { id, argument: request.change, head: None, pull: None });
                 continue;
             }
         };
         if chosen.iter().all(|it| it.identity.change != identity.change) {
-            chosen.push(Opened { head, identity });
+            chosen.push(Opened { pull, head, identity });
         }
     }
     let has_no_parent =
@@ -82,8 +97,13 @@ pub(super) fn choose(
     };
     let order = batch::order(&chosen.iter().map(parent).collect::<Vec<_>>());
     let ordered = order.into_iter().map(|index| {
-        let Opened { head, identity: Identity { change, .. } } = &chosen[index];
-        Chosen { id: Some(change.clone()), argument: Some(change.argument()), head: head.clone() }
+        let Opened { pull, head, identity: Identity { change, .. } } = &chosen[index];
+        Chosen {
+            id: Some(change.clone()),
+            argument: Some(change.argument()),
+            head: head.clone(),
+            pull: pull.clone(),
+        }
     });
     Ok((ordered.chain(unread).collect(), damaged))
 }

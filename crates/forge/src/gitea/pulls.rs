@@ -3,13 +3,17 @@
 use std::time::{Duration, Instant};
 
 use git_gate_core::id::{CommitId, PrNumber};
+use git_gate_core::protection::MergeState;
 use git_gate_core::{Code, Refusal, Result};
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::tea::Tea;
-use crate::answer::Failed;
 use crate::pull::User;
-use crate::{NewPull, PATIENCE, Pull, PullState};
+use crate::{Cause, Failed, NewPull, Pull, PullState};
+
+/// How long Gitea is given to learn of a new branch.
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Deserialize)]
 struct Node {
@@ -63,7 +67,7 @@ pub(super) fn create(tea: &Tea, pull: &NewPull<'_>) -> Result<Pull> {
     loop {
         match tea.create::<Node>("pulls", &fields) {
             // Gitea learns of a new branch a moment after the push has ended.
-            Err(unknown) if unknown.status == Some(404) && started.elapsed() < PATIENCE => {
+            Err(unknown) if unknown.cause == Cause::NotFound && started.elapsed() < PATIENCE => {
                 std::thread::sleep(Duration::from_millis(300));
             }
             opened => return opened.map_err(Failed::refusal)?.into_pull(tea),
@@ -71,9 +75,26 @@ pub(super) fn create(tea: &Tea, pull: &NewPull<'_>) -> Result<Pull> {
     }
 }
 
+/// When its base was changed, unless it has been reopened since. Gitea lists a push with each such
+/// change, so its pushes say nothing.
+pub(super) fn base_changed(tea: &Tea, number: PrNumber) -> Result<Option<Timestamp>> {
+    #[derive(Deserialize)]
+    struct Event {
+        id: u64,
+        r#type: String,
+        created_at: Timestamp,
+    }
+    const CHANGE: &str = "change_target_branch";
+    // Asked for no page, Gitea gives the whole list.
+    let events: Option<Vec<Event>> = tea.get(&format!("issues/{number}/timeline"))?;
+    let counts = |it: &Event| [CHANGE, "reopen"].contains(&it.r#type.as_str());
+    let last = events.into_iter().flatten().filter(counts).max_by_key(|it| it.id);
+    Ok(last.filter(|it| it.r#type == CHANGE).map(|it| it.created_at))
+}
+
 fn node(tea: &Tea, number: PrNumber) -> Result<Node> {
     tea.try_get(&format!("pulls/{number}")).map_err(|failed| {
-        if failed.status != Some(404) {
+        if failed.cause != Cause::NotFound {
             return failed.refusal;
         }
         let message = format!("{} has no pull request {number}", tea.location.slug());
@@ -126,9 +147,8 @@ impl Node {
             fork,
             base: self.base.label.parse()?,
             // Gitea holds an administrator to its rules too, unless asked to force the merge.
-            held: None,
-            is_held_unknown: false,
-            is_behind: false,
+            merge_state: MergeState::Untold,
+            details: None,
             has_merge_queue: false,
         })
     }

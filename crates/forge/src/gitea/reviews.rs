@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use git_gate_core::Result;
 use git_gate_core::id::PrNumber;
-use git_gate_core::people::{ChangeRequest, ReviewComment};
+use git_gate_core::people::{ChangeRequest, ReviewComment, Reviews};
 use serde::Deserialize;
 
 use super::tea::Tea;
+use crate::Cause;
 use crate::pull::User;
 
 #[derive(Deserialize)]
@@ -15,11 +16,19 @@ struct Review {
     id: u64,
     /// `None` where a team was asked for a review.
     user: Option<User>,
+    team: Option<Team>,
+    /// It counts toward the required approvals.
+    official: bool,
     state: String,
     body: String,
     html_url: String,
     dismissed: bool,
     comments_count: u32,
+}
+
+#[derive(Deserialize)]
+struct Team {
+    name: String,
 }
 
 #[derive(Deserialize)]
@@ -34,9 +43,15 @@ struct Comment {
     resolver: Option<User>,
 }
 
-pub(super) fn change_requests(tea: &Tea, number: PrNumber) -> Result<Vec<ChangeRequest>> {
-    let mut standing = Vec::<ChangeRequest>::new();
-    for Review { id, user, state, body, html_url: url, dismissed, .. } in all(tea, number)? {
+pub(super) fn of(tea: &Tea, number: PrNumber) -> Result<Reviews> {
+    let (reviews, mut standing) = (all(tea, number)?, Vec::<ChangeRequest>::new());
+    let approves = |it: &&Review| it.state == "APPROVED" && it.official && !it.dismissed;
+    let approvals = reviews.iter().filter(approves).count();
+    let asked = reviews.iter().filter(|it| it.state == "REQUEST_REVIEW").filter_map(|it| {
+        it.team.as_ref().map(|it| &it.name).or(it.user.as_ref().map(|it| &it.login)).cloned()
+    });
+    let asked = asked.collect();
+    for Review { id, user, state, body, html_url: url, dismissed, .. } in reviews {
         let (Some(user), "APPROVED" | "REQUEST_CHANGES") = (user, state.as_str()) else { continue };
         standing.retain(|request| request.author != user.login);
         if state == "REQUEST_CHANGES" && !dismissed {
@@ -45,7 +60,7 @@ pub(super) fn change_requests(tea: &Tea, number: PrNumber) -> Result<Vec<ChangeR
     }
     let writers = writers_among(tea, standing.iter().map(|request| &request.author))?;
     standing.retain(|request| writers.contains(&request.author));
-    Ok(standing)
+    Ok(Reviews { requests: standing, approvals, is_owed: false, asked })
 }
 
 pub(super) fn unresolved_comments(tea: &Tea, number: PrNumber) -> Result<Vec<ReviewComment>> {
@@ -99,10 +114,10 @@ fn writers_among<'a>(
             Ok(access) => matches!(access.permission.as_str(), "write" | "admin" | "owner"),
             // Only an administrator may ask that. Anyone may ask who can be assigned to an issue,
             // which is the writers, and the members of teams that can read pull requests.
-            Err(refused) if refused.status == Some(403) => {
+            Err(refused) if refused.cause == Cause::Forbidden => {
                 tea.get::<Vec<User>>("assignees")?.iter().any(|user| user.login == *login)
             }
-            Err(deleted) if deleted.status == Some(404) => false,
+            Err(deleted) if deleted.cause == Cause::NotFound => false,
             Err(failed) => return Err(failed.refusal),
         };
         writers.extend(can_write.then(|| login.clone()));

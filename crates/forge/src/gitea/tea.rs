@@ -102,9 +102,7 @@ impl Tea {
             Some(head) if output.status.success() => head.with_body(output.stdout),
             head => {
                 let said = head.map_or(output.stderr, |head| head.body);
-                return Err(
-                    answer::unanswered(host, &String::from_utf8_lossy(&said), self.hint()).into()
-                );
+                return Err(answer::unanswered(host, &String::from_utf8_lossy(&said), self.hint()));
             }
         };
         match answer.status {

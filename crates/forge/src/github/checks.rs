@@ -4,10 +4,11 @@ use git_gate_core::Result;
 use git_gate_core::ci::{Attempt, OWN_STATUS};
 use git_gate_core::id::CommitId;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::gh::{Gh, Page};
+use super::gh::{Gh, Page, unreadable};
 use crate::own_job::OwnJob;
+use crate::{CommitStatus, PostedStatus};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +31,13 @@ struct Rollup {
 #[serde(tag = "__typename", rename_all_fields = "camelCase")]
 enum Context {
     #[serde(rename = "StatusContext")]
-    Status { context: String, state: String, target_url: Option<String> },
+    Status {
+        context: String,
+        state: String,
+        target_url: Option<String>,
+        description: Option<String>,
+        created_at: Option<String>,
+    },
     CheckRun {
         database_id: u64,
         name: String,
@@ -71,11 +78,21 @@ struct Workflow {
     name: String,
 }
 
-pub(super) fn of(gh: &Gh, head: &CommitId) -> Result<Vec<Attempt>> {
+const QUERY: &str = concat!(include_str!("checks.graphql"), include_str!("check_fields.graphql"));
+
+/// With the gate's own status. `first_page` saves a request, if it is of this commit.
+pub(super) fn of(
+    gh: &Gh,
+    head: &CommitId,
+    first_page: &Value,
+) -> Result<(Vec<Attempt>, Option<PostedStatus>)> {
     let (mut contexts, mut suites, mut after) = (Vec::new(), None, None);
+    let mut known = Some(first_page).filter(|it| it["oid"] == head.as_str());
     loop {
-        let variables = json!({ "head": head, "after": after });
-        let commit: Commit = gh.query(include_str!("checks.graphql"), variables, "/object")?;
+        let commit = match known.take() {
+            Some(page) => Commit::deserialize(page).map_err(unreadable)?,
+            None => gh.query(QUERY, json!({ "head": head, "after": after }), "/object")?,
+        };
         let page = commit.status_check_rollup.map(|rollup| rollup.contexts);
         after = page.as_ref().map(Page::next).transpose()?.flatten();
         contexts.extend(page.into_iter().flat_map(|page| page.nodes));
@@ -85,12 +102,12 @@ pub(super) fn of(gh: &Gh, head: &CommitId) -> Result<Vec<Attempt>> {
             break;
         }
     }
-    let own = OwnJob::find();
+    let (own, posted) = (OwnJob::find(), contexts.iter().find_map(Context::own_status));
     let ours = take_own_jobs(&own, &mut contexts);
     let suites = suites.into_iter().flat_map(|suites| suites.nodes);
     let checks: Vec<_> = contexts.into_iter().map(Context::attempt).collect();
     let workflows = suites.filter_map(|suite| suite.attempt(&own, &ours, &checks)).collect();
-    Ok([checks, workflows].concat())
+    Ok(([checks, workflows].concat(), posted))
 }
 
 /// Takes out every attempt of the job that runs the gate. A job is told its id but not its name:
@@ -110,6 +127,18 @@ fn take_own_jobs(own: &OwnJob, contexts: &mut Vec<Context>) -> Vec<Attempt> {
 }
 
 impl Context {
+    fn own_status(&self) -> Option<PostedStatus> {
+        let Self::Status { context, state, target_url, description, created_at } = self else {
+            return None;
+        };
+        (context == OWN_STATUS).then(|| PostedStatus {
+            status: CommitStatus::of(state),
+            link: target_url.clone(),
+            description: description.clone().unwrap_or_default(),
+            time: created_at.clone(),
+        })
+    }
+
     /// For a job of GitHub Actions: its run, its name, and whether it has finished.
     fn job(&self) -> Option<(&WorkflowRun, &str, bool)> {
         let Self::CheckRun { name, status, check_suite, .. } = self else { return None };
@@ -118,7 +147,7 @@ impl Context {
 
     fn attempt(self) -> Attempt {
         match self {
-            Self::Status { context, state, target_url } => {
+            Self::Status { context, state, target_url, .. } => {
                 let conclusion =
                     Some(state).filter(|state| !matches!(state.as_str(), "PENDING" | "EXPECTED"));
                 Attempt {

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::answer::{self, Answer, Failed};
+use crate::answer::{self, Answer, Cause, Failed};
 use crate::{Location, rate_limit};
 
 const GRAPHQL: &str = "graphql";
@@ -104,11 +104,19 @@ impl Gh {
         read(&self.request("POST", path, body).map_err(Failed::refusal)?)
     }
 
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        read(&self.api(&[&self.path(path)], String::new()).map_err(Failed::refusal)?)
+    }
+
+    /// From 2.97 on, gh prints colour codes only with a flag, which an older gh refuses.
     pub fn text(&self, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(
-            &self.api(&[&self.path(path)], String::new()).map_err(Failed::refusal)?.body,
-        )
-        .into_owned())
+        const FLAG: &str = "--allow-escape-sequences";
+        let help = self.run(&["--help"], String::new())?.stdout;
+        let flag = String::from_utf8_lossy(&help).contains(FLAG).then_some(FLAG);
+        let path = self.path(path);
+        let args: Vec<_> = [path.as_str()].into_iter().chain(flag).collect();
+        let answer = self.api(&args, String::new()).map_err(Failed::refusal)?;
+        Ok(String::from_utf8_lossy(&answer.body).into_owned())
     }
 
     /// Every page, or an error: a failed page is never passed over.
@@ -175,9 +183,7 @@ impl Gh {
                 Err(self.naming_the_token(answer.failure(host, hint, environment::now())))
             }
             Some(answer) if output.status.success() => Ok(answer),
-            _ => {
-                Err(answer::unanswered(host, &String::from_utf8_lossy(&output.stderr), hint).into())
-            }
+            _ => Err(answer::unanswered(host, &String::from_utf8_lossy(&output.stderr), hint)),
         }
     }
 
@@ -187,7 +193,7 @@ impl Gh {
 
     fn naming_the_token(&self, failed: Failed) -> Failed {
         // No permission of a fine-grained token covers check runs, and leaving them out could hide a failure.
-        if failed.reason.contains("not accessible by personal access token") {
+        if failed.cause == Cause::Token {
             let message = format!(
                 "{} refused gh's token: it lacks a permission, and a fine-grained token cannot read check runs at all",
                 self.location.host
@@ -196,7 +202,7 @@ impl Gh {
                 "use a classic token with the repo scope, or unset GH_TOKEN and GITHUB_TOKEN and run: {}",
                 self.login()
             );
-            return Refusal::new(Code::ForgeLogin, message, hint).into();
+            return Failed { refusal: Refusal::new(Code::ForgeLogin, message, hint), ..failed };
         }
         failed
     }

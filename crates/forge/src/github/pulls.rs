@@ -1,18 +1,27 @@
 //! Reads pull requests.
 
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
+use git_gate_core::protection::MergeState;
 use git_gate_core::{Code, Refusal, Result, text};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::gh::Gh;
+use super::gh::{Gh, unreadable};
 use crate::pull::User;
-use crate::{Pull, PullState};
+use crate::{Cause, Failed, Pull, PullState};
 
 const ONE: &str = concat!(include_str!("pull.graphql"), include_str!("pull_fields.graphql"));
 const OPEN: &str = concat!(include_str!("open_pulls.graphql"), include_str!("pull_fields.graphql"));
 
-pub(super) const BEHIND: &str = "the base branch's rules need the branch to be up to date";
+const MANY: &str = concat!(
+    include_str!("pulls.graphql"),
+    include_str!("details.graphql"),
+    include_str!("pull_fields.graphql"),
+    include_str!("check_fields.graphql"),
+);
+
+/// GitHub ends a query after ten seconds.
+const MOST_AT_ONCE: usize = 25;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,16 +63,30 @@ struct Repository {
 }
 
 pub(super) fn one(gh: &Gh, number: PrNumber) -> Result<Pull> {
-    gh.try_query::<Node>(ONE, json!({ "number": number }), "/pullRequest").map(Pull::from).map_err(
-        |failed| {
-            if !failed.is(200, &["Could not resolve to a PullRequest"]) {
-                return failed.refusal;
-            }
-            let (host, slug) = (&gh.location.host, gh.location.slug());
-            let hint = format!("gh pr list --repo {}", text::shell(&format!("{host}/{slug}")));
-            Refusal::new(Code::UnknownPr, format!("{slug} has no pull request {number}"), hint)
-        },
-    )
+    let node = gh.try_query::<Node>(ONE, json!({ "number": number }), "/pullRequest");
+    node.map(Pull::from).map_err(|failed| unknown(gh, &[number], failed))
+}
+
+pub(super) fn with_details(gh: &Gh, numbers: &[PrNumber]) -> Result<Vec<Pull>> {
+    let field = |it: &PrNumber| format!("pull{it}: pullRequest(number: {it}) {{ ...details }}\n");
+    let mut pulls = Vec::new();
+    for some in numbers.chunks(MOST_AT_ONCE) {
+        let query = MANY.replace(&field(&PrNumber(0)), &some.iter().map(field).collect::<String>());
+        let all: Value = gh.try_query(&query, json!({}), "").map_err(|it| unknown(gh, some, it))?;
+        for number in some {
+            let details = &all[format!("pull{number}")];
+            let pull = Pull::from(Node::deserialize(details).map_err(unreadable)?);
+            pulls.push(Pull { details: Some(details.clone().into()), ..pull });
+        }
+    }
+    Ok(pulls)
+}
+
+fn unknown(gh: &Gh, numbers: &[PrNumber], failed: Failed) -> Refusal {
+    let ([number], Cause::NotFound) = (numbers, failed.cause) else { return failed.refusal };
+    let (host, slug) = (&gh.location.host, gh.location.slug());
+    let hint = format!("gh pr list --repo {}", text::shell(&format!("{host}/{slug}")));
+    Refusal::new(Code::UnknownPr, format!("{slug} has no pull request {number}"), hint)
 }
 
 pub(super) fn open(gh: &Gh, branch: Option<&BranchName>) -> Result<Vec<Pull>> {
@@ -99,17 +122,16 @@ impl From<Node> for Pull {
             branch_tip: node.head_ref.map(|head| head.target.oid),
             fork: node.is_cross_repository.then(|| fork.unwrap_or_default()),
             base: node.base_ref_name,
-            // A queue enforces the rules itself.
-            held: match node.merge_state_status.as_str() {
-                _ if node.is_merge_queue_enabled => None,
-                "BLOCKED" => Some(
-                    "the base branch's rules are not met: a review or a required check is owed",
-                ),
-                "BEHIND" => Some(BEHIND),
-                _ => None,
+            merge_state: match node.merge_state_status.as_str() {
+                "DIRTY" => MergeState::Conflicts,
+                // A queue enforces the rules itself.
+                _ if node.is_merge_queue_enabled => MergeState::Untold,
+                "BLOCKED" => MergeState::Blocked,
+                "BEHIND" => MergeState::Behind,
+                "UNKNOWN" => MergeState::Unknown,
+                _ => MergeState::Clean,
             },
-            is_held_unknown: !node.is_merge_queue_enabled && node.merge_state_status == "UNKNOWN",
-            is_behind: !node.is_merge_queue_enabled && node.merge_state_status == "BEHIND",
+            details: None,
             has_merge_queue: node.is_merge_queue_enabled,
         }
     }

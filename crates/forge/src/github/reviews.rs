@@ -1,12 +1,14 @@
 //! Reads people's reviews.
 
+use std::collections::BTreeSet;
+
 use git_gate_core::Result;
 use git_gate_core::id::PrNumber;
-use git_gate_core::people::{ChangeRequest, ReviewComment};
+use git_gate_core::people::{ChangeRequest, ReviewComment, Reviews};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::gh::Gh;
+use super::gh::{Gh, Page, unreadable};
 use crate::pull::User;
 
 #[derive(Deserialize)]
@@ -51,19 +53,34 @@ struct Access {
     author_can_push_to_repository: bool,
 }
 
-pub(super) fn change_requests(gh: &Gh, number: PrNumber) -> Result<Vec<ChangeRequest>> {
-    let (query, variables) = (include_str!("reviews.graphql"), json!({ "number": number }));
-    let mut reviews: Vec<Review> = gh.all(query, variables, "/pullRequest/reviews")?;
+/// `details` has their first page.
+pub(super) fn of(gh: &Gh, number: PrNumber, details: &Value) -> Result<Reviews> {
+    let first = Page::<Review>::deserialize(&details["reviews"]).map_err(unreadable)?;
+    let mut reviews = first.next()?.map_or(Ok(first.nodes), |_| {
+        gh.all(include_str!("reviews.graphql"), json!({ "number": number }), "/pullRequest/reviews")
+    })?;
     reviews.sort_by(|a, b| a.submitted_at.cmp(&b.submitted_at));
-    let mut standing = Vec::<ChangeRequest>::new();
+    let (mut requests, mut approvers) = (Vec::<ChangeRequest>::new(), BTreeSet::new());
     for review in reviews.into_iter().filter(|review| review.author_can_push_to_repository) {
         let Review { id, state, body, url, author: Some(author), .. } = review else { continue };
-        standing.retain(|request| request.author != author.login);
+        requests.retain(|request| request.author != author.login);
+        approvers.remove(&author.login);
         if state == "CHANGES_REQUESTED" {
-            standing.push(ChangeRequest { id, author: author.login, body, url });
+            requests.push(ChangeRequest { id, author: author.login, body, url });
+        } else if state == "APPROVED" {
+            approvers.insert(author.login);
         }
     }
-    Ok(standing)
+    // A team's name takes a scope that a job's token lacks.
+    let name =
+        |it: &Value| it["requestedReviewer"]["login"].as_str().unwrap_or("a team").to_owned();
+    let asked = details["reviewRequests"]["nodes"].as_array().into_iter().flatten().map(name);
+    Ok(Reviews {
+        requests,
+        approvals: approvers.len(),
+        is_owed: details["reviewDecision"] == "REVIEW_REQUIRED",
+        asked: BTreeSet::from_iter(asked).into_iter().collect(),
+    })
 }
 
 pub(super) fn unresolved_comments(gh: &Gh, number: PrNumber) -> Result<Vec<ReviewComment>> {

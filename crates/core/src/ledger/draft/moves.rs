@@ -23,6 +23,8 @@ pub struct Move {
     pub base_only: bool,
     /// The change that it was stacked on has landed, and its own diff is the one that was reviewed.
     pub restacked: bool,
+    /// The gate asked for the branch to be brought up to date, and this is the head that followed.
+    pub updated: bool,
     /// The files that differ only because a merge of the base resolved a conflict in them.
     pub resolved: Vec<String>,
     /// The policy's security decision for the new head; false where it has no such gate.
@@ -63,8 +65,10 @@ impl Ledger {
         let has_same_base =
             self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base);
         let is_own_merge = self.own_merges().any(|it| it.commit == moved.target.head);
-        let is_allowed =
-            moved.restacked || (has_same_base && self.rules.on_rebase == OnRebase::Keep);
+        let is_update = moved.updated
+            || self.generation.kept.as_ref().is_some_and(|it| it.is_same(&moved.target));
+        let is_allowed = moved.restacked
+            || (has_same_base && (is_update || self.rules.on_rebase == OnRebase::Keep));
         moved.from == self.generation.number
             && moved.base_only
             && same

@@ -239,6 +239,7 @@ impl Change {
             target: self.live.clone(),
             base_only: reviewed.base == self.live.base && reviewed.footprint == self.live.footprint,
             restacked: false,
+            updated: false,
             resolved: vec![],
             secrets: vec![],
             edit: None,

@@ -141,6 +141,7 @@ impl Night {
                 agents: 1 + night.draw(4) as usize,
                 tests: 1,
                 batch: [1, 5, usize::MAX][night.draw(3) as usize],
+                looks_together: night.draw(2) == 0,
             };
             let schedule =
                 Schedule::new(changes.iter().map(|it| Some(id(*it))), goal, limits, at(begins));
@@ -391,7 +392,7 @@ impl Night {
         });
         for (place, change) in start.places().iter().zip(changes) {
             let (now, memory) = (self.now, self.memory(run, change));
-            if ended.is_err() || !matches!(start, Start::Read(_)) {
+            if ended.is_err() || !matches!(start, Start::Read(_) | Start::Look(_)) {
                 memory.fault =
                     ended.clone().err().map(|it| Streak::after(memory.fault.as_ref(), it, at(now)));
             }

@@ -39,8 +39,36 @@ impl ForgeHold {
             Self::Unknown => {
                 "the forge has not yet worked out whether its own rules are met".into()
             }
-            Self::Behind => "the forge wants the base merged into it first".into(),
+            Self::Behind => "the forge wants it up to date with its base first".into(),
+            Self::Approval(asked) if asked.is_empty() => {
+                "it lacks required approvals, and nobody has been asked for a review".into()
+            }
+            Self::Approval(asked) => format!(
+                "it lacks required approvals, and waits for a review by {}",
+                text::line(&text::list(asked))
+            ),
+            Self::Checks(ci) => {
+                let kinds = [
+                    (&ci.failed, "failed"),
+                    (&ci.pending, "running"),
+                    (&ci.missing, "not reported"),
+                ];
+                let each = kinds
+                    .iter()
+                    .flat_map(|(names, how)| names.iter().map(move |it| format!("{it} ({how})")));
+                let names = text::clip(&text::line(&each.collect::<Vec<_>>().join(", ")), 300);
+                format!("the forge requires checks that have not passed: {names}")
+            }
+            Self::Conflict => {
+                "the forge finds a conflict with the base, where git finds none".into()
+            }
+            Self::Blocked(cause) => format!("the base branch's rules are not met, and {cause}"),
+            Self::NewBase => "CI has not run since its base was changed".into(),
             Self::Rules(why) => why.clone(),
+            Self::Updating => "the forge has been asked to update its branch".into(),
+            Self::Merging => {
+                "the forge has been asked to merge it, and has yet to show that".into()
+            }
             Self::Queued => "it is in the merge queue".into(),
         }
     }
@@ -156,6 +184,7 @@ impl Words<'_> {
                 "go on",
                 format!("{} --wait", self.land()),
             ),
+            (Job::StartCi, _) => self.until(&Until::Forge(ForgeHold::NewBase)),
             _ if self.facts.is_marked => self.green(),
             _ => self.clear(),
         }
@@ -173,7 +202,7 @@ impl Words<'_> {
                 said(Waiting, "CI is PENDING", "wait for it", wait)
             }
             Until::Ci(ci) => said(Waiting, format!("CI is {ci}"), "wait for it", wait),
-            Until::Forge(hold @ ForgeHold::Queued) => {
+            Until::Forge(hold @ (ForgeHold::Queued | ForgeHold::Merging)) => {
                 said(Waiting, hold.describe(), "see whether it has landed", run)
             }
             Until::Forge(hold) => {
@@ -183,7 +212,12 @@ impl Words<'_> {
                     hold.describe()
                 );
                 match hold {
-                    ForgeHold::Unknown => said(Waiting, why, "wait for it", land_later),
+                    ForgeHold::Unknown | ForgeHold::Updating | ForgeHold::Checks(_) => {
+                        said(Waiting, why, "wait for it", land_later)
+                    }
+                    ForgeHold::Behind | ForgeHold::NewBase => {
+                        said(Waiting, why, "push to it, or let the gate update it", land_later)
+                    }
                     _ => said(
                         Waiting,
                         why,
@@ -311,12 +345,11 @@ impl Words<'_> {
                         format!("it conflicts with {}, now landed, in {files}", text::list(others))
                     }
                 };
-                said(
-                    Blocked,
-                    why,
-                    format!("merge {base} into the branch, or rebase it, then run"),
-                    run,
-                )
+                let advice = match self.facts.only_rebases {
+                    true => format!("only a rebase can land there, so rebase it onto {base}"),
+                    false => format!("merge {base} into the branch, or rebase it"),
+                };
+                said(Blocked, why, format!("{advice}, then run"), run)
             }
             Why::TestFailed(failure) => self.test_failed(failure),
             Why::CiFailed(checks) => {
@@ -391,7 +424,7 @@ impl Words<'_> {
             Obstacle::ForgeMergeDiffers => said(
                 Waiting,
                 format!("the forge cannot merge it into {base} as the gate would"),
-                format!("let the gate merge {base} into the branch first"),
+                format!("let the gate bring it up to date with {base} first"),
                 self.land(),
             ),
             Obstacle::RegenerationOwed => {

@@ -93,6 +93,7 @@ fn the_default_base_and_the_protected_branches() {
 fn transitions_into_the_bases_role_set_the_terms() {
     let terms = |base| policy(VERSION_2).terms(&branch(base));
     let expected = Terms {
+        names_method: false,
         method: MergeMethod::Merge,
         ci_checks: vec!["unit".to_owned(), "smoke".to_owned()],
         verifications: vec![],

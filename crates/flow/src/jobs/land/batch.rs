@@ -172,7 +172,7 @@ fn goes_alone(tracked: &Tracked<'_>) -> bool {
         || ledger.generation.verified.values().any(|run| !run.passed)
         || !ledger.guarded_tests().is_empty()
         || ledger.proven_tests().next().is_some()
-        || change.forge_hold().is_some()
-        || tracked.memory.refused.is_some()
+        || tracked.memory.asked.hold(change.forge_hold()).is_some()
+        || (pull.is_some() && change.protection().is_ok_and(|it| it.wants_up_to_date()))
         || pull.as_ref().is_some_and(|pull| pull.has_merge_queue)
 }

@@ -2,20 +2,33 @@
 
 use git_gate_core::Result;
 use git_gate_core::ledger::{Event, Ledger};
+use git_gate_forge::Pull;
 use git_gate_forge::body::{LIMIT, comments, section, with_section, without_section};
 
 use crate::change::Change;
 use crate::report::Public;
 
-/// Says whether it edited the body.
-pub(super) fn publish(change: &Change<'_>) -> Result<bool> {
+/// Whether the body, as last read, lacks the section as it would be written now.
+pub(crate) fn is_old(change: &Change<'_>) -> Result<bool> {
     let Some(pull) = &change.pull else { return Ok(false) };
+    let lines = lines(&change.ledger, &Public::of(&change.project.repo, &change.ledger)?);
+    Ok(with_section(&pull.body, &section(&lines)) != pull.body)
+}
+
+/// Says whether it edited the body.
+pub(crate) fn publish(change: &mut Change<'_>) -> Result<bool> {
+    let (true, Some(pull)) = (is_old(change)?, &mut change.pull) else { return Ok(false) };
+    // Its author may have edited it during the review.
+    let Pull { body, body_is_exact, .. } = change.forge.pull(pull.number)?;
+    (pull.body, pull.body_is_exact) = (body, body_is_exact);
     let lines = lines(&change.ledger, &Public::of(&change.project.repo, &change.ledger)?);
     let body = with_section(&pull.body, &section(&lines));
     if body == pull.body {
         return Ok(false);
     } else if pull.body_is_exact && body.len() <= LIMIT {
-        return change.forge.set_body(pull.number, &body).map(|()| true);
+        change.forge.set_body(pull.number, &body)?;
+        pull.body = body;
+        return Ok(true);
     }
     let posted = change.forge.comments(pull.number)?;
     let mut unposted =

@@ -10,8 +10,9 @@ use crate::change::Change;
 
 const NOT_LINEAR: &str = "holds a merge, does not rebase cleanly or has a skipped gate to name";
 
-/// What lands this change on `parent` with this tree, by the policy's method or, where a rebase is
-/// not possible, by a squash. It refuses a method that the policy or the forge does not allow.
+/// What lands this change on `parent` with this tree, by the policy's method, or else one that the
+/// forge allows. Where a rebase is not possible, it is a squash.
+/// It refuses a method that the policy or the forge does not allow.
 pub(crate) fn plan(
     change: &Change<'_>,
     parent: &CommitId,
@@ -20,7 +21,7 @@ pub(crate) fn plan(
 ) -> Result<NewCommits> {
     let (span, base) = (&change.span, &change.span.identity.base);
     let terms = change.project.policy.terms(base);
-    let branch = change.branch();
+    let (branch, rules) = (change.branch(), change.protection()?);
     let skipped = |Skip { gate, by, reason }: &Skip| {
         text::line(&format!(
             "{gate}, by {}: {}",
@@ -29,7 +30,7 @@ pub(crate) fn plan(
         ))
     };
     let asked = NewCommits {
-        method: terms.method,
+        method: rules.method(&terms),
         branch: branch.clone(),
         base: base.clone(),
         head: span.head.clone(),
@@ -41,7 +42,7 @@ pub(crate) fn plan(
         skipped: change.ledger.skips_by_people().map(skipped).collect(),
     };
     let method = asked.possible_method(&change.project.repo)?;
-    let refusal = |why: String, otherwise: &str| match method == terms.method {
+    let refusal = |why: String, otherwise: &str| match method == asked.method {
         true => Refusal::new(Code::MergeForbidden, why, otherwise),
         false => Refusal::new(
             Code::MergeForbidden,
@@ -55,7 +56,7 @@ pub(crate) fn plan(
     if method == MergeMethod::Squash && terms.squash_forbidden {
         let why = format!("merge_guard.block_squash forbids a squash into {base}");
         return Err(refusal(why, "choose another merge method in the policy"));
-    } else if !change.forge.allows(method, base)? {
+    } else if !rules.allows(method) {
         let why = format!("the forge does not allow a {} into {base}", text::wire_name(&method));
         let hint = "allow it in the repository's settings, or change merge_to_integration or \
                     merge_to_production in the policy";
@@ -82,7 +83,8 @@ pub(crate) fn check_method(change: &Change<'_>, message: Option<&str>) -> Result
 
 /// A note for the report of a change that has landed, if a rebase became a squash.
 pub(crate) fn note(change: &Change<'_>) -> Option<String> {
-    let asked = change.project.policy.terms(&change.span.identity.base).method;
-    (change.ledger.merge_attempt.as_ref()?.method != asked)
+    let terms = change.project.policy.terms(&change.span.identity.base);
+    (terms.method == MergeMethod::Rebase
+        && change.ledger.merge_attempt.as_ref()?.method == MergeMethod::Squash)
         .then(|| format!("it was squashed, because it {NOT_LINEAR}"))
 }

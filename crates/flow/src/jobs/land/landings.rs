@@ -55,13 +55,13 @@ impl Landings {
     /// No forge lets the base be pinned, so it is looked at afterwards: at `commit`, or else at its tip.
     pub(super) fn expect(
         &self,
-        change: &Change<'_>,
+        project: &Project,
+        identity: Identity,
         tree: TreeId,
         commit: Option<CommitId>,
     ) -> Result<()> {
-        *self.unchecked() =
-            Some(Expected { identity: change.ledger.identity.clone(), tree, commit });
-        self.check_last_merge(&change.project)
+        *self.unchecked() = Some(Expected { identity, tree, commit });
+        self.check_last_merge(project)
     }
 
     /// Nothing more lands until the last merge is known to have given the tree that was verified.

@@ -2,17 +2,18 @@
 
 use git_gate_core::green::Green;
 use git_gate_core::id::{CommitId, TreeId};
-use git_gate_core::ledger::{InBatch, OwnMerge};
-use git_gate_core::next::{ForgeHold, Job, Next};
+use git_gate_core::ledger::{Identity, InBatch, OwnMerge};
+use git_gate_core::next::{Job, Next};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::{Landing, Outcome};
+use git_gate_forge::{Cause, Landing, Outcome};
 use git_gate_repo::lock::Lock;
 
 use super::batch::{Batch, Entry};
 use super::{body, history, testing};
 use crate::change::{Batched, Change};
+use crate::jobs::asked::{ACCEPTED, UNANSWERED, Wanted};
 use crate::jobs::{Tracked, mark};
-use crate::sync;
+use crate::{Project, sync};
 
 /// What went wrong, and for which position in the batch.
 type Failed = (usize, Refusal);
@@ -175,10 +176,9 @@ impl Batch<'_, '_> {
     fn merge_on_forge(&mut self, position: usize, green: &Green) -> Result<bool> {
         self.mark(green)?;
         let (before, entry) = (self.before(position), &mut self.entries[position]);
-        let change = entry.change();
-        mark::succeed(change, green)?;
+        let (change, _) = entry.tracked.live().expect("it is green");
         // The status may be what the forge waits for, and an edit of the body may start CI again.
-        if body::publish(change)? | change.project.policy.publish_status | (position > 0) {
+        if mark::succeed(change, green)? | body::publish(change)? | (position > 0) {
             entry.tracked.read()?;
         }
         let Some(green) = self.green(position)? else { return Ok(false) };
@@ -186,7 +186,7 @@ impl Batch<'_, '_> {
         let options = tracked.options.clone();
         let (change, memory) = tracked.live().expect("it is green");
         let (repo, base_tip) = (&change.project.repo, change.span.base_tip.clone());
-        if change.forge_hold().is_some() || memory.refused.is_some() {
+        if memory.asked.hold(change.forge_hold()).is_some() {
             return Ok(false);
         } else if repo.tree_of(&base_tip)? != repo.tree_of(&before)?
             || repo.merge_tree(&base_tip, head)?.clean() != Some(tree)
@@ -202,40 +202,50 @@ impl Batch<'_, '_> {
         let merged = change
             .forge
             .merge(&change.project.repo, Landing { green: &green, pull: &pull, commits: &commits });
-        let outcome = change.forge.pull(pull.number).map(|it| it.outcome()).map_err(|failed| {
-            let message =
-                format!("the merge may have happened, but its outcome cannot be read: {failed}");
-            change.again(Code::MergeUnknown, message).of_kind(failed.kind)
-        })?;
+        let outcome = change.forge.pull(pull.number).map(|it| it.outcome());
+        let wanted = Wanted::Merge(tree.clone(), merged.clone().ok().flatten());
         match (outcome, merged) {
-            (Outcome::Merged { head: merged, commit }, _) if merged == *head => {
+            (Ok(Outcome::Merged { head: merged, commit }), _) if merged == *head => {
+                let (project, identity) = (change.project.clone(), change.span.identity.clone());
                 let planned = tree.clone();
                 self.record_merged(position, commit.clone())?;
-                return Ok(self.entries[position].tracked.check_what_landed(planned, commit));
+                let tracked = &mut self.entries[position].tracked;
+                return Ok(tracked.check_what_landed(&project, &identity, planned, commit));
             }
-            (Outcome::Merged { .. }, _) => {}
-            (Outcome::Queued, _) => memory.was_queued = true,
-            (Outcome::NotMerged, Ok(())) => {
-                return Err(change.again(
-                    Code::MergeFailed,
-                    "the forge took the merge, but does not show it as merged or queued",
-                ));
+            (Ok(Outcome::Merged { .. }), _) => {}
+            (Ok(Outcome::Queued), _) => memory.was_queued = true,
+            (_, Ok(_)) => {
+                let message = "the forge took the merge, but does not show it as merged or queued";
+                memory.asked.wait_for(
+                    wanted,
+                    ACCEPTED,
+                    change.again(Code::MergeFailed, message).passing(),
+                );
+                tracked.note(Ok(()));
+                return Ok(false);
             }
-            (_, Err(held)) if held.code == Code::MergeHeld => {
-                memory.refused = Some(ForgeHold::Rules(held.message))
-            }
-            (_, Err(behind)) if behind.code == Code::BranchBehind => {
-                memory.refused = Some(ForgeHold::Behind)
-            }
-            (_, Err(refusal)) if refusal.is_passing() => return Err(refusal),
-            // The forge refuses a head that has moved.
-            (_, Err(refusal)) => {
-                let has_moved =
-                    |it: &Change<'_>| it.span.head != *head || it.span.base_tip != base_tip;
-                let has_moved = tracked.read().is_ok() && tracked.change().is_none_or(has_moved);
-                tracked.memory.bases += 1;
-                return if has_moved { Ok(false) } else { Err(refusal) };
-            }
+            (_, Err(failed)) => match (failed.cause, failed.status) {
+                (Cause::OutcomeUnknown, _) => {
+                    memory.asked.wait_for(wanted, UNANSWERED, failed.refusal);
+                    tracked.note(Ok(()));
+                    return Ok(false);
+                }
+                (Cause::NotNow, _) => return Err(failed.refusal),
+                // The next reading finds that too, if the base has moved.
+                (Cause::Behind, _) => memory.bases += 1,
+                // A 409 is for a head that has moved, and a 422 for the request itself.
+                (Cause::Refused, status) if !matches!(status, Some(409 | 422)) => {
+                    memory.asked.refuse(wanted, failed.refusal.message);
+                }
+                _ => {
+                    let has_moved =
+                        |it: &Change<'_>| it.span.head != *head || it.span.base_tip != base_tip;
+                    let has_moved =
+                        tracked.read().is_ok() && tracked.change().is_none_or(has_moved);
+                    tracked.memory.bases += 1;
+                    return if has_moved { Ok(false) } else { Err(failed.refusal) };
+                }
+            },
         }
         tracked.note(Ok(()));
         tracked.read().map(|()| false)
@@ -256,10 +266,15 @@ impl Batch<'_, '_> {
 
 impl Tracked<'_> {
     /// Says whether the base is known to have the planned tree.
-    fn check_what_landed(&mut self, planned: TreeId, commit: Option<CommitId>) -> bool {
-        let change = self.change().expect("it has just landed");
+    pub(crate) fn check_what_landed(
+        &mut self,
+        project: &Project,
+        identity: &Identity,
+        planned: TreeId,
+        commit: Option<CommitId>,
+    ) -> bool {
         let (base, unchecked) =
-            (&change.span.identity.base, self.landings.expect(change, planned, commit));
+            (&identity.base, self.landings.expect(project, identity.clone(), planned, commit));
         let note = match &unchecked {
             Ok(()) => return true,
             Err(failed) if failed.code == Code::OtherTreeLanded => {

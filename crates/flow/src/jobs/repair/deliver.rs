@@ -22,8 +22,7 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
         let hint = format!("{advice}, then run: {} --repair", change.ledger.change().run_command());
         Refusal::new(Code::RepairUndelivered, format!("no repair was started: {why}"), hint)
     };
-    let local = span.identity.own_branch().map(|it| repo.resolve(&it.to_ref())).transpose()?;
-    let Some(local) = local.flatten() else { return Ok(()) };
+    let Some(local) = change.local_tip()? else { return Ok(()) };
     if !repo.contains(&span.head, &local)? {
         return Err(in_the_way(format!("{branch} has commits that are not pushed"), "push them"));
     } else if repo.is_being_rebased(&branch.to_ref())? {
@@ -96,7 +95,7 @@ fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
     if project.is_protected(branch) {
         return Err(by_hand(format!("{branch} is a protected branch")));
     }
-    let local = project.repo.resolve(&branch.to_ref())?;
+    let local = change.local_tip()?;
     if !local.as_ref().map_or(Ok(true), |local| project.repo.contains(tip, local))? {
         return Err(by_hand(format!("{branch} has commits that the repair lacks")));
     }

@@ -69,7 +69,10 @@ pub(crate) fn problems(change: &Change<'_>, first: Repair) -> Result<Problems> {
 fn known(change: &Change<'_>) -> Result<Vec<Repair>> {
     let (judgement, ledger) = (change.judge()?, &change.ledger);
     let is_red = judgement.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty());
-    let may_merge = change.held.is_empty() && change.request.goal.stop_at != StopAt::Clear;
+    let may_merge = change.held.is_empty()
+        && change.request.goal.stop_at != StopAt::Clear
+        && judgement.tree.is_err()
+        && !change.only_rebases()?;
     let has_failed = ledger.generation.verified.values().any(|run| !run.passed);
     let known = judgement.obstacles().iter().filter_map(|it| match it {
         Obstacle::Conflict if may_merge => Some(Repair::Conflict),

@@ -6,7 +6,8 @@ use git_gate_core::Result;
 use git_gate_core::ci::Ci;
 use git_gate_core::id::{ChangeId, CommitId, PrNumber};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::next::Stop;
+use git_gate_core::next::{ForgeHold, Stop};
+use git_gate_core::protection::MergeState;
 use git_gate_forge::{Pull, PullState};
 
 use super::cache::in_parallel;
@@ -36,12 +37,17 @@ impl OpenPulls {
             let required = project.policy.terms(&pull.base).ci_checks;
             let ci =
                 Ci::judge(&forge.checks(&pull.head)?, &required, project.policy.ci_may_be_absent);
-            let stop = match pull.held {
+            let stop = match pull.merge_state {
                 _ if !ci.failed.is_empty() => Some(Stop::CiFailed(ci.failed)),
                 _ if pull.state == PullState::Queued => Some(Stop::Queued),
                 _ if pull.draft => Some(Stop::Draft),
                 _ if !ci.is_green() => Some(Stop::Ci(ci)),
-                held => held.map(|why| Stop::Held(why.to_owned())),
+                MergeState::Behind => Some(Stop::Held(ForgeHold::Behind.describe())),
+                MergeState::Blocked => Some(Stop::Held(
+                    "the base branch's rules are not met: a review or a required check is owed"
+                        .into(),
+                )),
+                _ => None,
             };
             Ok((pull.number, stop))
         });

@@ -102,21 +102,36 @@ fn a_lost_connection_passes_and_is_no_bad_login() {
         (logged_out.refusal.code, logged_out.refusal.kind),
         (Code::ForgeLogin, FaultKind::Lasting)
     );
-    let coloured = "the response contains terminal escape sequences; pass --allow-escape-sequences";
-    assert_eq!(failing(1, head, coloured).refusal.kind, FaultKind::Lasting);
+}
+
+#[test]
+fn a_refusal_says_whether_the_request_may_have_been_carried_out() {
+    for (status, said, cause) in [
+        (504, "We couldn't respond to your request in time.", Cause::OutcomeUnknown),
+        (405, "Merge already in progress", Cause::OutcomeUnknown),
+        (405, "Base branch was modified. Review and try the merge again.", Cause::NotNow),
+        (403, "You have exceeded a secondary rate limit.", Cause::NotNow),
+        (403, "Merging stacked PRs via this endpoint is not supported.", Cause::InStack),
+        (405, "Required status check 'full-stack' is expected.", Cause::Refused),
+    ] {
+        let failed = answering(status, "", &json!({ "message": said }).to_string());
+        assert_eq!((failed.status, failed.cause), (Some(status), cause), "{said}");
+    }
+    assert_eq!(failing(1, "", "Put \"https://a\": EOF").cause, Cause::OutcomeUnknown);
+    assert_eq!(failing(1, "", "Put \"https://a\": dial tcp: no such host").cause, Cause::NotNow);
 }
 
 #[test]
 fn nothing_is_sent_to_a_limited_forge_before_its_time() {
     let call = |host| rate_limit::within(&gh(host).location, || Ok(())).map_err(Failed::refusal);
-    let limit = |host, refusal: &Refusal| {
-        rate_limit::within::<()>(&gh(host).location, || Err(refusal.clone().into())).unwrap_err();
+    let limit = |host, failed: &Failed| {
+        rate_limit::within::<()>(&gh(host).location, || Err(failed.clone())).unwrap_err();
     };
-    let limited = answering(429, "Retry-After: 900\r\n", "").refusal;
+    let limited = answering(429, "Retry-After: 900\r\n", "");
     limit("limited.test", &limited);
-    assert_eq!(call("limited.test"), Err(limited.clone()));
+    assert_eq!(call("limited.test"), Err(limited.refusal.clone()));
     assert_eq!(call("other.test"), Ok(()));
 
-    limit("ended.test", &limited.of_kind(FaultKind::Passing(Some(environment::now()))));
+    limit("ended.test", &Failed { retry_after: Some(environment::now()), ..limited });
     assert_eq!(call("ended.test"), Ok(()));
 }

@@ -1,0 +1,105 @@
+//! What the forge says of a reviewed head. It is asked once for each reading of the change.
+
+use git_gate_core::Result;
+use git_gate_core::ci::Ci;
+use git_gate_core::id::CommitId;
+use git_gate_core::next::ForgeHold;
+use git_gate_core::people::ChangeRequest;
+use git_gate_core::protection::{Candidate, Protection};
+use git_gate_forge::{CommitStatus, PostedStatus, Pull, Readiness};
+use jiff::Timestamp;
+
+use super::Change;
+use super::updates::{HeadNote, was_rebased};
+
+pub(crate) struct OnForge {
+    pub ci: Ci,
+    pub requests: Vec<ChangeRequest>,
+    pub own_status: Option<PostedStatus>,
+    /// Its checks ran against another base, so none counts.
+    pub has_new_base: bool,
+    hold: Option<ForgeHold>,
+}
+
+impl Change<'_> {
+    pub(crate) fn on_forge(&self) -> Result<&OnForge> {
+        let ask = || match &self.pull {
+            Some(pull) => self.ask_about(pull),
+            None => Ok(OnForge {
+                ci: Ci::not_required(),
+                requests: Vec::new(),
+                own_status: None,
+                has_new_base: false,
+                hold: None,
+            }),
+        };
+        self.on_forge.get_or_init(ask).as_ref().map_err(Clone::clone)
+    }
+
+    /// `None` unless the change has been judged since it was read.
+    pub(crate) fn forge_said(&self) -> Option<&OnForge> {
+        self.on_forge.get()?.as_ref().ok()
+    }
+
+    /// The forge's own rules are never bypassed, even for an administrator.
+    pub fn forge_hold(&self) -> Option<ForgeHold> {
+        if self.is_queued() { Some(ForgeHold::Queued) } else { self.forge_said()?.hold.clone() }
+    }
+
+    pub(crate) fn protection(&self) -> Result<Protection> {
+        self.project.forge()?.protection(&self.span.identity.base)
+    }
+
+    /// Whether a merge commit on its branch would keep the forge from merging it.
+    pub(crate) fn only_rebases(&self) -> Result<bool> {
+        let terms = self.project.policy.terms(&self.span.identity.base);
+        Ok(self.project.location.is_some() && self.protection()?.only_rebases(&terms))
+    }
+
+    /// The tip of its branch in this clone, unless the forge has rebased those commits.
+    pub(crate) fn local_tip(&self) -> Result<Option<CommitId>> {
+        let (repo, branch) = (&self.project.repo, self.span.identity.own_branch());
+        let Some(tip) = branch.map_or(Ok(None), |it| repo.resolve(&it.to_ref()))? else {
+            return Ok(None);
+        };
+        let is_replaced = !repo.contains(&self.span.head, &tip)? && was_rebased(repo, &tip)?;
+        Ok((!is_replaced).then_some(tip))
+    }
+
+    fn ask_about(&self, pull: &Pull) -> Result<OnForge> {
+        let (policy, span) = (&self.project.policy, &self.span);
+        let Readiness { checks, reviews, own_status, base_changed } = self.forge.readiness(pull)?;
+        let (required, rules) = (policy.terms(&pull.base).ci_checks, self.protection()?);
+        let ci = Ci::judge(&checks, &required, policy.ci_may_be_absent);
+        let hold = rules.hold(Candidate {
+            state: pull.merge_state,
+            checks: &checks,
+            reviews: &reviews,
+            is_up_to_date: self.project.repo.contains(&span.head, &span.base_tip)?,
+            lacks_own_status: policy.publish_status
+                && own_status.as_ref().is_none_or(|it| it.status != CommitStatus::Success),
+        });
+        let has_ci = ci != Ci::not_required() || matches!(hold, Some(ForgeHold::Checks(_)));
+        let has_new_base = has_ci && !self.is_queued() && self.is_from_before(base_changed)?;
+        let ci = if has_new_base { Ci::judge(&[], &required, false) } else { ci };
+        Ok(OnForge { ci, requests: reviews.requests, own_status, has_new_base, hold })
+    }
+
+    /// Whether the head was pushed before the base was changed, as this clone saw or the forge says.
+    fn is_from_before(&self, base_changed: Option<Timestamp>) -> Result<bool> {
+        let (repo, head) = (&self.project.repo, &self.span.head);
+        if HeadNote::NewBase.is_on(repo, &self.ledger, head)? {
+            return Ok(true);
+        }
+        let Some(changed) = base_changed else { return Ok(false) };
+        // The forge may list a push late, and its clock may be ahead of the committer's.
+        let shown = repo.git().args(["log", "-1", "--no-show-signature", "--format=%ct %P"]);
+        let shown = shown.arg(head).text()?;
+        let mut words = shown.split_whitespace();
+        let is_older = words.next().and_then(|it| it.parse().ok()) < Some(changed.as_second());
+        let parent = words.next().map(str::parse).transpose()?;
+        let is_update =
+            parent.map_or(Ok(false), |it| HeadNote::Updated.is_on(repo, &self.ledger, &it));
+        Ok(is_older && !is_update?)
+    }
+}
