@@ -136,7 +136,7 @@ fn a_message_that_the_hook_refuses_stops_only_its_change() {
 fn a_change_that_breaks_the_set_up_stops_no_other() {
     let world = World::new();
     let repo = project(&world, "setup: ['test ! -f b.txt']", &["a", "b", "c"]);
-    assert_eq!(outcomes(&repo.gate_json("land a b c", 2)), "a:merged b:error c:merged");
+    assert_eq!(outcomes(&repo.gate_json("land a b c", 1)), "a:merged b:blocked c:merged");
 }
 
 #[test]
