@@ -167,3 +167,24 @@ fn the_implementers_repair_is_pushed_to_the_pull_request() {
     assert_eq!(github.origin.git(&["show", "feature:Cart.txt"]), "mended");
     assert_eq!(repo.git(&["rev-parse", "HEAD"]), blocked);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_push_to_ones_own_fork_that_the_pull_request_shows_late_is_waited_for() {
+    let world = World::new();
+    let (github, repo) = Github::start(&world);
+    repo.start_feature("ci: none");
+    let (fork, url) = (world.at("fork.git"), "https://github.com/stranger/widgets.git");
+    fork.git(&["init", "--quiet", "--bare"]);
+    repo.git(&["config", &format!("url.file://{}.insteadOf", fork.dir.display()), url]);
+    repo.git(&["remote", "add", "fork", url]);
+    repo.git(&["config", "remote.pushDefault", "fork"]);
+    repo.commit("Cart.txt", "fine\n");
+    github.open_fork_pr(&repo);
+    let head = repo.commit("Cart.txt", "better\n");
+    repo.git(&["push", "--quiet", "fork", "feature"]);
+    let show = "git -C origin.git fetch --quiet ../../fork.git feature:refs/pull/1/head";
+    github.trigger(json!({ "on": "GatePull", "skip": 2, "run": show }));
+    assert_eq!(repo.gate_json("1", 0)["head"], head);
+    assert_eq!(world.cart_reviews(), 1);
+}

@@ -66,7 +66,8 @@ pub(crate) fn find_head(
 fn check_fork_is_shown(repo: &Repo, fork: &Remote, pull: &Pull) -> Result<()> {
     let (branch, pushed) = (pull.branch.to_ref(), repo.resolve(&fork.tracking_ref(&pull.branch))?);
     let Some(pushed) = pushed.filter(|it| *it != pull.head) else { return Ok(()) };
-    if fork.list(repo, &[&branch])?.tips.get(&branch) != Some(&pushed) {
+    // The fork may have been deleted, which does not keep its pull request from landing.
+    if fork.list(repo, &[&branch]).unwrap_or_default().tips.get(&branch) != Some(&pushed) {
         return Ok(());
     }
     let message = format!("PR #{} does not show the push of {} yet", pull.number, pushed.short());

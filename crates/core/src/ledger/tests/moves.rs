@@ -197,3 +197,19 @@ fn the_review_stands_for_the_gates_own_merge_of_this_round_and_for_no_other() {
         );
     }
 }
+
+#[test]
+fn the_review_stands_for_an_update_that_was_asked_for_and_for_no_later_move() {
+    for is_edited in [false, true] {
+        let mut change = Change::new(super::green::VERIFIED);
+        change.review(CODE, &[]);
+        _ = if is_edited { change.edit("a.rs") } else { change.rebase() };
+        let moved = Move { updated: true, ..change.moved().unwrap() };
+        let outcome = change.ask(|draft| draft.take_move(&moved, false)).unwrap();
+        assert_eq!(outcome == MoveOutcome::Kept, !is_edited);
+        if !is_edited {
+            assert_eq!(change.take_move(), MoveOutcome::Kept);
+            assert_eq!(change.rebase().take_move(), MoveOutcome::NewRound);
+        }
+    }
+}
