@@ -131,10 +131,8 @@ fn a_repair_that_commits_a_token_is_not_pushed() {
     let head = repo.commit("Cart.txt", "BUG\n");
     github.open_pr(&repo);
     let other = github.clone("other");
-    let stopped = other.gate_json("1 --repair", 4);
+    other.gate(&["1", "--repair"]).says("the repair puts a key");
     assert_eq!(github.origin.git(&["rev-parse", "feature"]), head);
-    other.run("sh", &["-c", stopped["next_command"].as_str().unwrap()]).exits(0);
-    other.gate(&[]).exits(5).says("git push --force-with-lease");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What an edit may do to the checks that judge it, and what a resolution of a conflict must keep.
 
 mod edits;
+mod imports;
 mod resolution;
 mod scripts;
 mod source;

@@ -130,7 +130,7 @@ impl Ledger {
             let is_about_it =
                 |key: &Key| *key == test.key() || key.as_str() == normalise_path(&test.path);
             let mut answers = result.answers.iter().flatten();
-            answers.any(|it| is_about_it(&it.component) && it.status != AnswerStatus::Open)
+            answers.any(|it| is_about_it(&it.component) && it.status == AnswerStatus::Fixed)
                 && !result.findings.iter().any(|it| it.blocks() && is_about_it(&it.component))
         };
         let is_current = record.kind == Kind::Reviewer && record.round == self.generation.number;

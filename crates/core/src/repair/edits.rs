@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::imports::{is_an_import, redirects};
 use super::test_cases::{Case, Cases, ending, is_code};
 use super::test_files::{Kind, is_a_test, kind, may_hold_tests, settings_in};
 use crate::policy::{PathSet, Policy};
-use crate::text::has_words;
+use crate::text::{self, has_words};
 
 /// One file before and after an edit, and as the base has it. `None` where it does not exist.
 #[derive(Clone, Debug, Default)]
@@ -20,7 +21,8 @@ pub struct FileEdit {
 pub enum Edit {
     /// A test or a fixture was changed, skipped or deleted.
     Test,
-    /// Tests left this file or came into it, and are as they were. They may no longer be found there.
+    /// The old tests are as they were, but may no longer run: they have left this file or come into it,
+    /// or it is a new file that can switch them off. A file with new tests also goes back with this.
     Move,
     /// As [`Self::Test`], in a file that also holds the code under test.
     InlineTest,
@@ -40,6 +42,38 @@ struct File<'a> {
     edit: &'a FileEdit,
     before: Cases,
     after: Cases,
+}
+
+impl File<'_> {
+    /// For a file that holds only tests.
+    fn redirects(&self) -> bool {
+        let texts = self.edit.before.as_deref().zip(self.edit.after.as_deref());
+        texts.is_some_and(|it| redirects((it.0, &self.before.rest), (it.1, &self.after.rest)))
+    }
+
+    fn redirects_inline_tests(&self) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|it| {
+            let code = it.tests.iter().map(|test| &test.body).chain(&it.helpers);
+            text::list(code)
+        });
+        redirects((&before, &self.before.helpers), (&after, &self.after.helpers))
+    }
+
+    /// Whether a new helper of its inline tests has the name of a function that they could call.
+    fn shadows_a_function(&self) -> bool {
+        let name = |line: &'_ String| {
+            Some(
+                line.trim_start_matches("pub")
+                    .strip_prefix("fn")?
+                    .split(['(', '<'])
+                    .next()?
+                    .to_owned(),
+            )
+        };
+        let new = self.after.helpers.iter().filter(|it| !self.before.helpers.contains(it));
+        let code = Vec::from_iter(self.before.rest.iter().filter_map(name));
+        !self.before.tests.is_empty() && new.filter_map(name).any(|it| code.contains(&it))
+    }
 }
 
 impl FileEdit {
@@ -74,19 +108,36 @@ impl<'a> Edits<'a> {
                 Kind::Rust => {
                     let base = Cases::of(path, on_base.as_deref());
                     let (lost, helpers) = (self.lost(file), self.lost_helpers(file));
-                    (!lost.is_empty() || !helpers.is_empty()).then_some(())?;
+                    let calls_other_code =
+                        file.redirects_inline_tests() || file.shadows_a_function();
+                    (!lost.is_empty() || !helpers.is_empty() || calls_other_code).then_some(())?;
                     let has = |it: &&Case| {
                         base.tests.iter().chain(&base.modules).any(|own| own.name == it.name)
                     };
                     (
                         Edit::InlineTest,
-                        lost.iter().any(has) || helpers.iter().any(|it| base.helpers.contains(it)),
+                        lost.iter().any(has)
+                            || helpers.iter().any(|it| base.helpers.contains(it))
+                            || (calls_other_code && !base.tests.is_empty()),
                     )
                 }
             };
             Some((path.as_str(), edit, is_the_bases))
         };
-        self.files.iter().filter_map(judge).collect()
+        let mut found: Vec<_> = self.files.iter().filter_map(judge).collect();
+        // A new test may need the new fixture or setting, so the old version is run without it.
+        let goes_back =
+            found.iter().filter(|it| matches!(it.1, Edit::Test | Edit::Settings | Edit::Move));
+        if let Some(is_the_bases) = goes_back.map(|it| it.2).max() {
+            let adds = self.files.iter().filter(|it| it.after.tests.len() > it.before.tests.len());
+            let paths = adds
+                .map(|it| it.edit.path.as_str())
+                .filter(|it| kind(it, policy) == Some(Kind::Test));
+            let others: Vec<_> =
+                paths.filter(|path| found.iter().all(|it| it.0 != *path)).collect();
+            found.extend(others.into_iter().map(|path| (path, Edit::Move, is_the_bases)));
+        }
+        found
     }
 
     /// The tests that are deleted or skipped, as in `tests/cart.py: test_total`.
@@ -111,13 +162,41 @@ impl<'a> Edits<'a> {
 
     /// Those of the file itself, and those that are new in another where they would be found.
     fn later_tests<'b>(&'b self, own: &'b File<'a>) -> impl Iterator<Item = &'b Case> {
-        let others =
-            self.files.iter().filter(|it| it.edit.path != own.edit.path && is_found_as(own, it));
+        let others = self.files.iter().filter(|it| {
+            it.edit.path != own.edit.path && is_found_as(own, it) && self.is_compiled(it)
+        });
         let new = others.flat_map(|file| {
             let is_new = |it: &&Case| file.before.tests.iter().all(|old| old.name != it.name);
             file.after.tests.iter().filter(is_new)
         });
         own.after.tests.iter().chain(new)
+    }
+
+    /// Cargo finds a new file only at a few paths, or where a `mod` names it.
+    fn is_compiled(&self, File { edit, .. }: &File<'a>) -> bool {
+        let Some(path) = edit.path.strip_suffix(".rs").filter(|_| edit.before.is_none()) else {
+            return true;
+        };
+        let mut parts = path.strip_suffix("/mod").unwrap_or(path).rsplit('/');
+        let (name, folder) = (parts.next().unwrap_or_default(), parts.next());
+        let mut modules = self.files.iter().flat_map(|it| &it.after.modules);
+        matches!(name, "lib" | "main")
+            || (folder == Some("tests") && !path.contains("src/"))
+            || modules.any(|it| it.name == name && it.skips.is_empty())
+    }
+
+    /// Whether a new file can switch off the tests beside it, or give them other code.
+    fn may_interfere(&self, File { edit, after, .. }: &File<'a>) -> bool {
+        let name = edit.path.rsplit('/').next().unwrap_or_default();
+        let hides_a_module = name.strip_suffix(".py").is_some_and(|module| {
+            let files = ["", "src/"]
+                .map(|top| [format!("{top}{name}"), format!("{top}{module}/__init__.py")]);
+            files.iter().flatten().any(|it| *it != edit.path && (self.read)(it).is_some())
+        });
+        edit.before.is_none()
+            && (after.tests.iter().any(|it| it.name == "TestMain")
+                || (name == "__init__.py" && !after.rest.is_empty())
+                || (hides_a_module && after.tests.is_empty() && name != "__init__.py"))
     }
 
     /// The tests that are nowhere as they were, and the modules with tests that are no longer compiled.
@@ -161,12 +240,19 @@ impl<'a> Edits<'a> {
 
     /// The lines beside a file's inline tests, such as expected values, that are nowhere now.
     fn lost_helpers<'b>(&'b self, file: &'b File<'a>) -> Vec<&'b String> {
-        let later: BTreeSet<_> = self.files.iter().flat_map(|it| &it.after.rest).collect();
-        file.before
-            .helpers
-            .iter()
-            .filter(|it| !is_an_import(it) && !is_structure(it) && !later.contains(it))
-            .collect()
+        let others = self.files.iter().filter(|it| it.edit.path != file.edit.path);
+        let moved = others
+            .flat_map(|it| it.after.rest.iter().filter(|line| !it.before.rest.contains(line)));
+        let mut later: Vec<_> = file.after.helpers.iter().chain(moved).collect();
+        let is_gone = |line: &&String| {
+            later.iter().position(|it| it == line).map(|at| later.swap_remove(at)).is_none()
+        };
+        let opens_the_module = |line: &str| {
+            ["#[cfg(", "mod", "pubmod"].iter().any(|it| line.starts_with(it))
+                && line.ends_with([']', '{'])
+        };
+        let counts = |it: &&String| !is_an_import(it) && !is_structure(it) && !opens_the_module(it);
+        file.before.helpers.iter().filter(counts).filter(is_gone).collect()
     }
 
     /// The new file that has all of a deleted one.
@@ -187,8 +273,11 @@ impl<'a> Edits<'a> {
                 && (self.renamed(old).is_some_and(|new| new.edit.path == file.edit.path)
                     || left.any(|it| file.after.tests.iter().any(|new| it.is_kept_as(new))))
         };
-        if file.edit.before.is_none() || only_adds_tests(file) {
-            return self.files.iter().any(is_taken_from).then_some(Edit::Move);
+        if file.redirects() {
+            return Some(Edit::Test);
+        } else if file.edit.before.is_none() || only_adds_tests(file) {
+            let may_not_run = self.may_interfere(file) || self.files.iter().any(is_taken_from);
+            return may_not_run.then_some(Edit::Move);
         }
         let later: BTreeSet<_> = self.files.iter().flat_map(|it| &it.after.rest).collect();
         let is_harmless = |line: &String| is_an_import(line) || is_structure(line);
@@ -220,6 +309,7 @@ impl<'a> Edits<'a> {
         left.any(|it| base.tests.iter().any(|own| own.name == it.name))
             || removed.iter().any(|it| base.rest.contains(it))
             || added.any(|it| removed.is_empty() || may_end_the_run(&it))
+            || file.redirects()
             || has_a_name_twice(&file.after) > has_a_name_twice(&file.before)
     }
 }
@@ -228,7 +318,11 @@ impl<'a> Edits<'a> {
 fn is_found_as(old: &File<'_>, new: &File<'_>) -> bool {
     let [old, new] =
         [old, new].map(|it| it.edit.path.rsplit('/').next().unwrap_or_default().to_lowercase());
-    let says_so = |name: &str| name.contains("test") || name.contains("spec");
+    let says_so = |name: &str| match ending(name) {
+        "py" => name.starts_with("test") || name.ends_with("_test.py"),
+        "go" => name.ends_with("_test.go"),
+        _ => name.contains("test") || name.contains("spec"),
+    };
     let is_script = |name| matches!(ending(name), "js" | "jsx" | "ts" | "tsx" | "mjs" | "cjs");
     (ending(&old) == ending(&new) || (is_script(&old) && is_script(&new)))
         && (ending(&new) == "rs" || says_so(&new) || !says_so(&old))
@@ -268,12 +362,6 @@ fn only_adds_tests(File { edit, before, after }: &File<'_>) -> bool {
         && (adds || after.rest.iter().all(|it| before.rest.contains(it)))
 }
 
-/// These lines have no spaces left, so a call such as `require.Equal(a, b)` must be told apart.
-fn is_an_import(line: &str) -> bool {
-    let starts_so = ["use", "import", "from", "require"].iter().any(|it| line.starts_with(it));
-    (starts_so && !line.trim_end_matches('(').contains(['=', '('])) || line.contains("=require(")
-}
-
 fn is_a_module(line: &str, cases: &Cases) -> bool {
     cases.modules.iter().any(|it| line == format!("mod{};", it.name))
 }
@@ -281,6 +369,6 @@ fn is_a_module(line: &str, cases: &Cases) -> bool {
 /// It only opens or closes a group of tests.
 fn is_structure(line: &str) -> bool {
     let opens = line.starts_with("describe(") || line.starts_with("classTest");
-    let may_skip = ["skip", "only", "todo"].iter().any(|it| line.contains(it));
+    let may_skip = ["skip", "only", "todo", "return"].iter().any(|it| line.contains(it));
     !has_words(line.as_bytes()) || line == "end" || (opens && !may_skip)
 }

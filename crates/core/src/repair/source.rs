@@ -1,5 +1,6 @@
 //! Reads source code just well enough to tell code from comments and strings.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Stands for each byte of a comment in the mask, and [`IN_STRING`] for each byte of a string.
@@ -10,6 +11,8 @@ pub(super) struct Source<'a> {
     text: &'a str,
     /// ASCII, and as long as `text`. Patterns and brackets are looked for in this.
     pub mask: String,
+    /// In Python: where each indented statement starts, and how many blocks it is in.
+    levels: BTreeMap<usize, usize>,
 }
 
 impl<'a> Source<'a> {
@@ -27,16 +30,17 @@ impl<'a> Source<'a> {
                 None => at += 1,
             }
         }
-        Self { text, mask: mask.into_iter().map(char::from).collect() }
+        let levels = if ending == "py" { join_python_lines(&mut mask) } else { BTreeMap::new() };
+        Self { text, mask: mask.into_iter().map(char::from).collect(), levels }
     }
 
-    /// With no comment, no space outside a string, and no comma that ends a list.
+    /// With no comment, no space outside a string, and no comma that ends a list. Python keeps a
+    /// tab for each level of indentation.
     pub fn code(&self, range: Range<usize>) -> String {
-        let pairs = self.text.as_bytes()[range.clone()].iter().zip(self.mask[range].bytes());
-        let mut code = Vec::new();
-        for (byte, masked) in
-            pairs.filter(|(byte, masked)| !masked.is_ascii_whitespace() && **byte != b'\r')
-        {
+        let (text, mask, mut code) = (self.text.as_bytes(), self.mask.as_bytes(), Vec::new());
+        for at in range.filter(|at| !mask[*at].is_ascii_whitespace() && text[*at] != b'\r') {
+            let (byte, masked) = (&text[at], mask[at]);
+            code.extend(std::iter::repeat_n(b'\t', self.levels.get(&at).map_or(0, |it| *it)));
             code.pop_if(|last| *last == b',' && b")]}".contains(&masked));
             code.push(*byte);
         }
@@ -62,6 +66,29 @@ impl<'a> Source<'a> {
         let ends = self.mask.match_indices('\n').map(|(at, _)| at).chain([self.mask.len()]);
         ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end))
     }
+}
+
+/// Puts each statement on one line, and gives the levels of indentation.
+fn join_python_lines(mask: &mut [u8]) -> BTreeMap<usize, usize> {
+    let mut depth = 0_usize;
+    for byte in mask.iter_mut() {
+        match *byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b'\n' if depth > 0 => *byte = b' ',
+            _ => {}
+        }
+    }
+    let (mut levels, mut open, mut start) = (BTreeMap::new(), Vec::new(), 0);
+    for line in mask.split_inclusive(|byte| *byte == b'\n') {
+        if let Some(width) = line.iter().position(|byte| !byte.is_ascii_whitespace()) {
+            open.retain(|outer| *outer < width);
+            open.extend((width > 0).then_some(width));
+            levels.insert(start + width, open.len());
+        }
+        start += line.len();
+    }
+    levels
 }
 
 /// Where one starts at `rest`: the part to mask, its whole size, and what to mask it with.

@@ -30,7 +30,7 @@ const LANGUAGES: [(&str, &str, &str, Ends); 7] = [
     ),
     (
         "js jsx mjs cjs ts tsx mts cts",
-        r#"(?m)(?:^|[ \t;{])(?:Deno\.)?[xf]?(?:it|test)(?:\.\w+)*\(\s*["'`](_*)"#,
+        r#"(?m)(?:^|[ \t;{])(?:Deno\.)?[xf]?(?:it|test)(?:\.\w+)*(?:\.each\([^;]*?\))?\(\s*["'`](_*)"#,
         r"\.(?:skip|skipIf|todo|fixme|failing)\b|\bx(?:it|test|describe)\b|\bskip\s*:",
         Ends::Brackets(*b"()"),
     ),
@@ -75,7 +75,10 @@ fn patterns(language: usize) -> [Regex; 2] {
     [start, skip].map(|pattern| Regex::new(pattern).expect("it is valid"))
 }
 
-/// `#[cfg(test)]` or `mod NAME;`, with the attributes before it.
+static ONLY_FOR_TESTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"#\[cfg\([^\]]*\btest\b[^\]]*\]").expect("it is valid"));
+
+/// `mod NAME;`, with the attributes before it.
 static RUST_MODULE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?:#\[[^\]]*\]\s*)*(?:pub(?:\([\w ]+\))? )?\bmod\s+(\w+)\s*([;{])";
     Regex::new(pattern).expect("it is valid")
@@ -91,9 +94,14 @@ pub(super) struct Case {
 }
 
 impl Case {
-    /// Whether `later` is this test, under any name, and runs wherever this one does.
+    /// Whether `later` is this test, under any name or with more at its end, and runs wherever this one does.
     pub fn is_kept_as(&self, later: &Self) -> bool {
-        self.body == later.body && later.skips.is_subset(&self.skips)
+        // Statements after the last one cannot make a Rust test pass, unless it must panic.
+        let start =
+            self.body.strip_suffix('}').filter(|it| it.starts_with("#[") && it.ends_with(';'));
+        let is_longer =
+            start.is_some_and(|it| !it.contains("should_panic") && later.body.starts_with(it));
+        (self.body == later.body || is_longer) && later.skips.is_subset(&self.skips)
     }
 }
 
@@ -103,7 +111,7 @@ pub(super) struct Cases {
     pub tests: Vec<Case>,
     /// The code of each line outside the tests.
     pub rest: Vec<String>,
-    /// In Rust: those of `rest` that are in a module for tests.
+    /// In Rust: those of `rest` that are compiled only for tests.
     pub helpers: Vec<String>,
     /// In Rust: each `mod NAME;`.
     pub modules: Vec<Case>,
@@ -153,7 +161,8 @@ impl Cases {
             }
             let (end, headers) = match ends {
                 Ends::Brackets(pair @ [b'(', _]) => {
-                    (source.end_of_pair(whole.start(), pair), outer.at(&source, name.start()))
+                    let call = source.mask[..name.start()].rfind('(').unwrap_or(whole.start());
+                    (source.end_of_pair(call, pair), outer.at(&source, name.start()))
                 }
                 Ends::Brackets(pair) => {
                     (source.end_of_pair(name.end(), pair), outer.at(&source, name.start()))
@@ -186,9 +195,16 @@ impl Cases {
                     body: found[1].to_owned(),
                     skips,
                 });
-            } else if whole.as_str().contains("cfg(test)") {
-                for_tests.push(whole.end()..source.end_of_pair(whole.start(), *b"{}"));
             }
+        }
+        for found in
+            ONLY_FOR_TESTS.find_iter(&source.mask).filter(|it| !it.as_str().contains("not("))
+        {
+            let end = match source.mask[found.end()..].find([';', '{']).map(|at| found.end() + at) {
+                Some(at) if source.mask[at..].starts_with(';') => at,
+                _ => source.end_of_pair(found.end(), *b"{}"),
+            };
+            for_tests.push(source.line_start(found.start())..end);
         }
         for line in source.lines() {
             let first = ranges.partition_point(|it| it.end <= line.start);

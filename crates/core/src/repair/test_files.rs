@@ -20,7 +20,8 @@ const RUNNER: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.tom
     vitest.config.* vitest.workspace.* vitest.setup.* vite.config.* .mocharc* ava.config.* \
     karma.conf.* playwright.config.* cypress.config.* bunfig.toml .npmrc .nycrc* .c8rc* .rspec \
     phpunit.xml* nextest.toml **/.cargo/config* *.runsettings Makefile makefile GNUmakefile \
-    justfile Justfile .justfile Taskfile.y*ml Rakefile pom.xml build.gradle* CMakeLists.txt";
+    justfile Justfile .justfile Taskfile.y*ml Rakefile pom.xml build.gradle* CMakeLists.txt \
+    go.work";
 
 /// Linters, formatters and type checkers mostly keep theirs in a hidden file.
 const TOOLS: &str = ".*rc .*rc.* .*ignore .*.toml .*.yml .*.yaml .*.json .*.jsonc .*.ini .*.cfg .*.conf \
@@ -86,6 +87,8 @@ pub(super) fn settings_in(path: &str, text: &str) -> Option<String> {
                 keys.split(' ').filter_map(|key| manifest.get(key)).map(Value::to_string).collect(),
             )
         }
+        // A new one takes its folder out of `./...`.
+        "go.mod" => Some(text.lines().filter(|line| line.starts_with("module")).collect()),
         "pyproject.toml" | "setup.cfg" | "Cargo.toml" => {
             let sections = "test tox coverage [workspace] [features] [profile lint ruff flake8 mypy pyright bandit black isort";
             let mut is_inside = false;

@@ -236,6 +236,93 @@ fn an_inline_test_may_not_be_kept_from_compiling() {
 }
 
 #[test]
+fn inline_tests_keep_their_helpers_and_the_code_that_they_call() {
+    let tests = "use super::total;\nfn want() -> u32 {\n3\n}\n#[test] fn all() { assert_eq!(total(), want()); }\n";
+    let code = "fn total() -> u32 {\n3\n}\n#[cfg(test)] const ONE: u32 = 1;\n";
+    let before = format!("{code}#[cfg(all(test, unix))]\nmod tests {{\n{tests}}}\n");
+    let edited = |from, to| judge("src/lib.rs", Some(&before), Some(&before.replace(from, to)));
+    for (from, to) in [
+        ("want() -> u32 {\n3", "want() -> u32 {\n4"),
+        ("= 1;", "= 2;"),
+        ("super::total", "legacy::total"),
+        ("use super::total;", "use super::*;\nfn total() -> u32 { 3 }"),
+    ] {
+        assert_eq!(edited(from, to), Some(InlineTest), "{to}");
+    }
+    for (from, to) in
+        [("want()); }", "want()); assert!(more()); }"), ("::total;", "::{tax, total};")]
+    {
+        assert_eq!(edited(from, to), None, "{to}");
+    }
+    let before = format!("{code}#[cfg(test)]\nmod tests {{\n{tests}}}\n");
+    for (declared, edits) in [("", 1), ("#[cfg(test)]\nmod checks;\n", 0)] {
+        let after = format!("{code}{declared}");
+        let files = [
+            file("src/lib.rs", Some(&before), Some(&after)),
+            file("src/checks.rs", None, Some(tests)),
+        ];
+        assert_eq!(judge_all(&files).len(), edits, "{declared}");
+    }
+}
+
+#[test]
+fn a_new_test_may_import_more_but_not_other_code_for_the_old_ones() {
+    let python = ("test_a.py", "def test_a():\n  total()\n", "def test_b():\n  b()\n");
+    let script = ("a.test.js", "it('a', () => total());\n", "it('b', () => b());\n");
+    for ((path, old, new), before, after, edit) in [
+        (
+            python,
+            "from cart import total",
+            "from cart import (\n  b,\n  total,\n)\nimport os",
+            None,
+        ),
+        (python, "from cart import total", "from legacy import total", Some(Test)),
+        (
+            python,
+            "from cart import total",
+            "from cart import total\nfrom old import sum as total",
+            Some(Test),
+        ),
+        (python, "from cart import *", "from cart import *\nfrom legacy import total", Some(Test)),
+        (script, "import {total} from './cart'", "import {total, b} from \"./cart\";", None),
+        (script, "import total from './cart'", "import total from './legacy'", Some(Test)),
+        (script, "const total = require('cart')", "const total = require('legacy')", Some(Test)),
+    ] {
+        let (before, after) = (format!("{before}\n{old}"), format!("{after}\n{old}{new}"));
+        assert_eq!(judge(path, Some(&before), Some(&after)), edit, "{after}");
+    }
+}
+
+#[test]
+fn a_new_file_that_can_switch_tests_off_is_taken_away_for_the_old_version() {
+    assert_eq!(judge("cart/go.mod", None, Some("module cart\n")), Some(Settings));
+    assert_eq!(judge("go.mod", Some("module a\n"), Some("module a\nrequire b v1\n")), None);
+    assert_eq!(judge("main_test.go", None, Some("func TestMain(m *testing.M) {}\n")), Some(Move));
+    assert_eq!(judge("tests/__init__.py", None, Some("cart.total = len\n")), Some(Move));
+    assert_eq!(judge("tests/__init__.py", None, Some("")), None);
+}
+
+#[test]
+fn a_new_test_goes_back_with_the_fixture_that_it_needs() {
+    let files = [
+        file("conftest.py", Some(""), Some("def cart(): pass\n")),
+        file("test_b.py", None, Some("def test_b(cart):\n  b()\n")),
+    ];
+    assert_eq!(judge_all(&files), [(Settings, true), (Move, true)]);
+}
+
+#[test]
+fn skipped_and_deleted_tests_are_listed_as_formatters_write_them() {
+    let test = "@mark.parametrize(\n  'a',\n  [1],\n)\ndef test_a(a):\n  a()\n";
+    for above in ["@mark.skipif(\n  True,\n)\n", "pytestmark = [\n  mark.skip,\n]\n"] {
+        let files = [file("test_a.py", Some(test), Some(&format!("{above}{test}")))];
+        assert_eq!(removed(&files), ["test_a.py: test_a"], "{above}");
+    }
+    let each = "test.each([[1], [2]])('adds', a => { add(a); });\n";
+    assert_eq!(removed(&[file("a.test.js", Some(each), Some(""))]), ["a.test.js: adds"]);
+}
+
+#[test]
 fn what_stands_around_the_tests_counts_too() {
     for (path, text, from, to) in [
         (
@@ -245,6 +332,7 @@ fn what_stands_around_the_tests_counts_too() {
             "",
         ),
         ("test_a.py", "class TestA(TestCase):\n  def test_a(self):\n    a()\n", "(TestCase)", ""),
+        ("test_a.py", "def test_a():\n  if nt:\n    a()\n  assert b\n", "  assert", "    assert"),
         (
             "a.test.js",
             "describe('a', () => {\n  it('b', () => b());\n});\n",
@@ -263,7 +351,7 @@ fn a_renamed_file_has_moved_only_if_its_name_still_says_test() {
     let text = Some("def test_total():\n    assert total() == 3\n");
     let renamed = |to| [file("tests/test_cart.py", text, None), file(to, None, text)];
     assert_eq!(judge_all(&renamed("tests/test_all.py")), [(Move, true), (Move, true)]);
-    for to in ["tests/test_cart.py.old", "tests/cart.py"] {
+    for to in ["tests/test_cart.py.old", "tests/cart.py", "tests/no_test_cart.py"] {
         assert_eq!(judge_all(&renamed(to))[0], (Test, true), "{to}");
         assert_eq!(removed(&renamed(to)), ["tests/test_cart.py: test_total"]);
     }
