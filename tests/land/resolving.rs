@@ -7,6 +7,8 @@ use crate::support::{Checkout, World};
 
 pub const CHANGELOG: &str = "# Changelog\n\n## Unreleased\n\n- old\n\n## 1.0\n\n- first\n";
 
+const UNION: &str = "CHANGELOG.md merge=union\n";
+
 pub const REGENERATE: &str = "regenerate: [{paths: [deps.lock], run: lock}]";
 
 /// Locks each file of `deps/`, and keeps any version that is locked already.
@@ -151,14 +153,40 @@ fn a_changelog_reads_as_people_save_it() {
 
 #[test]
 fn no_entry_lands_under_a_release_that_was_cut_meanwhile() {
-    for released in [CHANGELOG.to_owned(), with_entry("other")] {
+    for (released, attributes) in
+        [(CHANGELOG.to_owned(), ""), (with_entry("other"), ""), (with_entry("other"), UNION)]
+    {
         let world = World::new();
         let repo = project(&world, "", &[]);
+        repo.write(".gitattributes", attributes);
         repo.commit("CHANGELOG.md", CHANGELOG);
         branch(&repo, "a", "main", "CHANGELOG.md", &with_entry("a"));
         repo.commit("CHANGELOG.md", released.replace("## Unreleased", "## Unreleased\n\n## 1.1"));
-        repo.gate(&["land", "a"]).exits(1).says("an entry under 1.1");
+        repo.gate(&["land", "a"]).exits(1).says("an entry under 1.1").says("move the entry");
     }
+}
+
+#[test]
+fn a_union_lands_unreleased_entries_and_a_fixture_is_no_changelog() {
+    for (path, attributes, exit) in [("CHANGELOG.md", UNION, 0), ("tests/history.txt", "", 1)] {
+        let world = World::new();
+        let repo = project(&world, "", &[]);
+        repo.write(".gitattributes", attributes);
+        repo.commit(path, CHANGELOG);
+        for name in ["a", "b"] {
+            branch(&repo, name, "main", path, &with_entry(name));
+        }
+        repo.gate(&["land", "a", "b"]).exits(exit);
+        assert_eq!(file(&repo, path), with_entry(if exit == 0 { "a\n- b" } else { "a" }));
+    }
+}
+
+#[test]
+fn a_removal_from_a_lock_file_alone_is_never_lost() {
+    let world = World::new();
+    let repo = with_deps(&world, REGENERATE, &["b"]);
+    branch(&repo, "prune", "main", "deps.lock", "");
+    repo.gate(&["land", "b", "prune"]).exits(1).says("would keep a, which the change removed");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod changelog;
 pub mod lock_files;
+mod outline;
 #[cfg(test)]
 mod tests;
 

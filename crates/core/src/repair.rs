@@ -13,5 +13,6 @@ mod weakening;
 
 pub use edits::{Edit, Edits, FileEdit};
 pub use resolution::{Side, Versions, gives_a_reason};
+pub(crate) use test_files::is_a_test;
 pub use test_files::{is_assertion, may_hold_tests};
 pub use weakening::{Check, Editor, Owed};

@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use git_gate_core::conflicts::changelog::{self, is_changelog};
-use git_gate_core::conflicts::lock_files::{is_lock_file, lost_version};
+use git_gate_core::conflicts::lock_files::{is_lock_file, lost_version, pins_versions};
 use git_gate_core::conflicts::{Means, Resolution};
 use git_gate_core::id::{CommitId, Digest, TreeId};
-use git_gate_core::policy::Regenerate;
+use git_gate_core::policy::{PathSet, Regenerate};
 use git_gate_core::repair::Versions;
 use git_gate_core::{Result, text};
 
@@ -28,6 +28,7 @@ pub struct Resolver {
     /// Its attributes count, and merge drivers run among its files.
     pub base_tip: CommitId,
     pub regenerate: Vec<Regenerate>,
+    pub test_paths: PathSet,
 }
 
 /// A merge in which no command of the policy has run: a generated file that conflicts is the base's.
@@ -71,7 +72,8 @@ impl Resolver {
         if repo.known_to_contain(head, onto) == Some(true) {
             return repo.tree_of(head).map(Resolved::as_it_is);
         }
-        let question = Digest::of_json(&(onto, head, &self.base_tip, &self.regenerate));
+        let question =
+            Digest::of_json(&(onto, head, &self.base_tip, &self.regenerate, &self.test_paths));
         if let Some(answer) = answers().get(&question) {
             return Ok(answer.clone());
         }
@@ -111,10 +113,10 @@ impl Resolver {
             };
             let read = || repo.read_blob(&format!("{}:{path}", merge.tree));
             let merged = stages.is_none().then(read).transpose()?;
-            let by = match self.settle(path, &texts, driver, merged.as_deref())? {
+            let mode = stages.and_then(|it| it.merged_mode()).unwrap_or("100644");
+            let by = match self.settle((path, mode), &texts, driver, merged.as_deref())? {
                 Settled::Kept(by) => by,
                 Settled::Replaced(by, contents) => {
-                    let mode = stages.and_then(|it| it.merged_mode()).unwrap_or("100644");
                     entries += &format!("{mode} {}\t{path}\0", repo.write_blob(contents)?);
                     Some(by)
                 }
@@ -137,7 +139,7 @@ impl Resolver {
     /// `merged` is git's result for the file, unless that is a conflict.
     fn settle(
         &self,
-        path: &str,
+        (path, mode): (&str, &str),
         texts: &Texts,
         driver: Option<&String>,
         merged: Option<&[u8]>,
@@ -148,14 +150,24 @@ impl Resolver {
             true => Settled::Replaced(Means::Regenerate, texts.base.clone()),
             false => Settled::Conflicts(reason),
         };
+        let versions = [&*ancestor, &*base, &*change];
+        let is_changelog = is_changelog(path)
+            && !changelog::is_code(path, mode == "100755", versions, &self.test_paths);
         let late = |merged: &str| {
             let release = changelog::release_that_grew(&ancestor, &base, merged)?;
-            Some(format!("would get an entry under {release}, which was released meanwhile"))
+            Some(format!(
+                "would get an entry under {release}, which was released meanwhile: after the merge \
+                 or rebase, move the entry to the section for unreleased changes"
+            ))
         };
+        if is_changelog && let Some(late) = merged.and_then(|it| late(&String::from_utf8_lossy(it)))
+        {
+            return Ok(unresolved(Some(late)));
+        }
         Ok(match (driver, merged) {
             (Some(driver), Some(merged)) if texts.merge_lines()?.as_deref() != Some(merged) => {
                 let merged = String::from_utf8_lossy(merged);
-                let has_versions = is_generated || is_lock_file(path);
+                let has_versions = is_lock_file(path) || is_generated && pins_versions(path);
                 if let Some(Some(lost)) =
                     has_versions.then(|| lost_version(&ancestor, &change, &merged))
                 {
@@ -170,16 +182,15 @@ impl Resolver {
                     Versions { ancestor, branch, base, resolved }.drops_the_branchs_edit();
                 Settled::Kept(Some(Means::Driver { driver: driver.clone(), dropped }))
             }
-            (_, Some(merged)) => match late(&String::from_utf8_lossy(merged)) {
-                Some(late) if is_changelog(path) => unresolved(Some(late)),
-                _ => Settled::Kept(None),
-            },
+            (_, Some(_)) => Settled::Kept(None),
             // The project has said how this file is merged.
             (Some(_), None) => unresolved(None),
-            (None, None) if is_changelog(path) => match texts.keep_both_entries()? {
+            (None, None) if is_changelog => match texts.keep_both_entries()? {
                 Some(both) if let Some(late) = late(&both) => unresolved(Some(late)),
-                Some(both) => Settled::Replaced(Means::Changelog, both.into()),
-                None => unresolved(None),
+                Some(both) if changelog::keeps_every_place(versions, &both) => {
+                    Settled::Replaced(Means::Changelog, both.into())
+                }
+                _ => unresolved(None),
             },
             (None, None) if is_generated || is_lock_file(path) => unresolved(None),
             (None, None) => texts

@@ -1,25 +1,19 @@
 //! Merges the entries that two sides add to a changelog at one place.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use super::outline::{
+    Kind, Section, has_words, is_blank, is_item, lines, places, sections, sections_after,
+    without_last_blanks,
+};
+use crate::policy::PathSet;
+use crate::repair::is_a_test;
 
 /// How long the conflict markers must be, so that no underlined heading is taken for one.
 pub const MARKER_SIZE: usize = 211;
 
 const NAMES: [&str; 4] = ["CHANGELOG", "CHANGES", "NEWS", "HISTORY"];
 const PROSE: [&str; 9] = ["md", "markdown", "mdx", "rst", "txt", "text", "adoc", "rdoc", "org"];
-
-static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-    [
-        r"(?i-u)unreleased|not (?:yet )?released|\b(?:upcoming|in development|tbd|next)\b|\.dev|-dev",
-        // A release's line with no markup: `1.2.0 (2024-05-01)`, `Version 1.2`, `tool (1.2-1) stable`
-        r"(?i-u)^(?:[\w.-]+ |changes in )?[\[(]?v?\d+\.\d",
-        r"(?-u)^\s*(?:[-*+]|\d+[.)])\s",
-    ]
-    .map(|pattern| Regex::new(pattern).expect("it is valid"))
-});
 
 /// `history.py` is code, and `newsletter.md` is no changelog.
 pub fn is_changelog(path: &str) -> bool {
@@ -34,25 +28,42 @@ pub fn is_changelog(path: &str) -> bool {
     NAMES.iter().any(is_named) && name.rsplit_once('.').is_none_or(is_prose)
 }
 
+/// A script or a fixture may have a changelog's name, and no merge of it may land unreviewed.
+pub fn is_code(path: &str, is_executable: bool, texts: [&str; 3], test_paths: &PathSet) -> bool {
+    let is_script = texts.iter().any(|it| crate::text::without_bom(it).starts_with("#!"));
+    is_executable || is_script || is_a_test(path, test_paths)
+}
+
 /// `marked` is git's merge in the diff3 style, with the base as its first side. The base's entries
 /// come first. `None` unless both sides only add lines wherever they conflict.
 pub fn keep_both(marked: &str) -> Option<String> {
     let is_marker =
         |line: &str, mark: char| line.starts_with(&mark.to_string().repeat(MARKER_SIZE));
-    let (is_loose, mut lines) =
-        (has_blank_lines_between_entries(marked), lines(marked).into_iter());
-    let mut merged = String::new();
-    while let Some(line) = lines.next() {
+    let (is_loose, mut rest) = (has_blank_lines_between_entries(marked), lines(marked).into_iter());
+    let mut merged = Vec::new();
+    while let Some(line) = rest.next() {
         if !is_marker(line, '<') {
-            merged += line;
+            merged.push(line);
             continue;
         }
         let [base, ancestor, change] = ['|', '=', '>']
-            .map(|end| Vec::from_iter(lines.by_ref().take_while(|it| !is_marker(it, end))));
+            .map(|end| Vec::from_iter(rest.by_ref().take_while(|it| !is_marker(it, end))));
         ancestor.is_empty().then_some(())?;
-        merged += &joined(&base, &change, is_loose)?.concat();
+        merged.extend(joined(&merged, &base, &change, is_loose)?);
     }
-    Some(merged)
+    Some(merged.concat())
+}
+
+/// Whether each line that a side added, or that both kept, stands in `merged` under the same
+/// headings and items as on that side, and no line stands anywhere else.
+pub fn keeps_every_place(versions: [&str; 3], merged: &str) -> bool {
+    let (versions, merged) = (versions.map(places), places(merged));
+    versions.iter().chain([&merged]).flat_map(BTreeMap::keys).all(|place| {
+        let count = |places: &BTreeMap<_, usize>| places.get(place).copied().unwrap_or(0);
+        let [ancestor, base, change] = versions.each_ref().map(count);
+        let least = if base.max(change) > ancestor { base.max(change) } else { base.min(change) };
+        (least..=base + change).contains(&count(&merged))
+    })
 }
 
 /// The heading of a release that the base has cut since `ancestor`, and that has more lines in
@@ -67,169 +78,100 @@ pub fn release_that_grew<'a>(ancestor: &str, base: &'a str, merged: &str) -> Opt
 
 /// The number of lines with words under each release's heading.
 fn releases(text: &str) -> BTreeMap<&str, usize> {
-    let (lines, mut sizes, mut release) = (lines(text), BTreeMap::new(), None);
-    let mut level = 0;
-    for section in sections(&lines) {
-        let depth =
-            section.heading.first().map_or(0, |it| it.len() - it.trim_start_matches('#').len());
-        match section.kind() {
-            Kind::Release => (release, level) = (Some(section.title()), depth),
-            Kind::Unreleased => release = None,
-            Kind::Other if (1..=level).contains(&depth) => release = None,
-            Kind::Other => {}
-        }
-        if let Some(release) = release {
-            *sizes.entry(release).or_default() +=
-                section.body.iter().filter(|it| has_words(it)).count();
+    let mut sizes = BTreeMap::new();
+    for section in sections(&lines(text)) {
+        let size = section.body.iter().filter(|it| has_words(it)).count();
+        for release in section.titles.iter().filter(|it| it.kind == Kind::Release) {
+            *sizes.entry(release.text).or_default() += size;
         }
     }
     sizes
 }
 
-#[derive(Clone, Default)]
-struct Section<'a> {
-    /// With its underline. Empty for the lines before the first heading.
-    heading: Vec<&'a str>,
-    body: Vec<&'a str>,
-}
-
-#[derive(PartialEq)]
-enum Kind {
-    Release,
-    Unreleased,
-    Other,
-}
-
-impl<'a> Section<'a> {
-    fn title(&self) -> &'a str {
-        self.heading
-            .iter()
-            .find(|it| has_words(it))
-            .map_or("", |it| crate::text::without_bom(it).trim())
-    }
-
-    fn kind(&self) -> Kind {
-        let [unreleased, ..] = &*PATTERNS;
-        // Some projects name the next version, and say in a short line below that it is not out yet.
-        let below = self.body.iter().find(|it| has_words(it));
-        let below = below.filter(|it| !is_item(it) && it.split_whitespace().count() <= 4);
-        if self.heading.is_empty() {
-            Kind::Other
-        } else if unreleased.is_match(self.title()) {
-            Kind::Unreleased
-        } else if !self.title().contains(|c: char| c.is_ascii_digit()) {
-            Kind::Other
-        } else if below.is_some_and(|it| unreleased.is_match(it)) {
-            Kind::Unreleased
-        } else {
-            Kind::Release
-        }
-    }
-
-    /// Each with the lines that continue it.
-    fn entries(&self) -> impl Iterator<Item = &[&'a str]> {
-        let continues = |line: &&str, next: &&str| {
-            is_blank(next)
-                || next.starts_with([' ', '\t']) && !(is_item(next) && self.is_top(next))
-                || !(is_blank(line) || is_item(next))
-        };
-        self.body.chunk_by(continues).map(without_last_blanks).filter(|it| !it.is_empty())
-    }
-
-    /// Whether it is indented no more than the first entry.
-    fn is_top(&self, line: &str) -> bool {
-        let indent = |line: &str| line.len() - line.trim_start().len();
-        self.body.iter().find(|it| !is_blank(it)).is_some_and(|first| indent(line) <= indent(first))
-    }
-}
-
-/// The first has no heading.
-fn sections<'a>(lines: &[&'a str]) -> Vec<Section<'a>> {
-    let [_, plain_release, _] = &*PATTERNS;
-    let is_rule = |at: usize| {
-        let line = lines.get(at).map_or("", |it| it.trim_end());
-        line.len() >= 3 && "=-~^*+".chars().any(|mark| line.chars().all(|c| c == mark))
-    };
-    let (mut sections, mut at, mut is_code) = (vec![Section::default()], 0, false);
-    while let Some(line) = lines.get(at).map(|it| crate::text::without_bom(it)) {
-        is_code ^= line.starts_with("```");
-        let is_title = !is_code && has_words(line) && !is_item(line);
-        let is_marked =
-            line.starts_with('#') || line.starts_with("== ") || line.starts_with("=== ");
-        let size = match is_title {
-            true if is_rule(at + 1) => 2,
-            true if is_marked || plain_release.is_match(line) => 1,
-            _ => 0,
-        };
-        match size {
-            0 => sections.last_mut().expect("there is a first").body.push(lines[at]),
-            _ => sections.push(Section { heading: lines[at..at + size].into(), body: Vec::new() }),
-        }
-        at += size.max(1);
-    }
-    sections
-}
-
 /// Each of the change's entries stays under its own heading, and above any release of the base's.
-fn joined<'a>(base: &[&'a str], change: &[&'a str], is_loose: bool) -> Option<Vec<&'a str>> {
+fn joined<'a>(
+    before: &[&'a str],
+    base: &[&'a str],
+    change: &[&'a str],
+    is_loose: bool,
+) -> Option<Vec<&'a str>> {
     let newline = if base.first()?.ends_with("\r\n") { "\r\n" } else { "\n" };
-    let (mut merged, added) = (sections(base), sections(change));
-    let known: Vec<_> = merged.iter().flat_map(Section::entries).map(<[_]>::to_vec).collect();
-    let released = merged.iter().position(|it| it.kind() == Kind::Release);
+    let [mut merged, added] = [base, change].map(|it| sections_after(before, it));
+    let ends_blank = |body: &[&str]| body.last().is_some_and(|it| is_blank(it));
+    // A line that continues a paragraph cannot follow another paragraph.
+    let is_open = sections(before).last()?.body.last().is_some_and(|it| !is_blank(it));
+    if is_open && added[0].body.first().is_some_and(|it| !is_blank(it) && !is_item(it)) {
+        without_last_blanks(&merged[0].body).iter().all(|it| !is_blank(it)).then_some(())?;
+    }
+    let released = merged.iter().position(Section::is_release);
     let released = merged.split_off(released.unwrap_or(merged.len()));
-    for section in added {
+    let mut is_apart = ends_blank(before);
+    for mut section in added {
         // Which entries a release holds is for a person to say.
-        (section.kind() != Kind::Release).then_some(())?;
-        let Some(same) = merged.iter_mut().find(|it| it.title() == section.title()) else {
-            // What follows would come under this heading, or would lose its own.
-            (section.kind() == Kind::Other || merged.iter().all(|it| it.heading.is_empty()))
-                .then_some(())?;
-            merged.push(section);
-            continue;
-        };
-        let new: Vec<_> =
-            section.entries().filter(|it| !known.iter().any(|old| old == it)).collect();
-        if without_last_blanks(&same.body).is_empty() && new.len() == section.entries().count() {
-            // The base has no entry here, and its blank lines stand before its next heading.
-            let blanks = std::mem::take(&mut same.body);
-            let ends_blank = section.body.last().is_some_and(|it| is_blank(it));
-            same.body.extend(section.body.iter().chain(blanks.iter().filter(|_| !ends_blank)));
+        (!section.is_release()).then_some(())?;
+        let (path, was_apart) = (section.path(), is_apart);
+        if !(section.heading.is_empty() && section.body.is_empty()) {
+            is_apart = ends_blank(&section.body);
+        }
+        if let Some(same) = merged.iter_mut().find(|it| it.path() == path) {
+            add_entries(same, &section, is_loose, newline)?;
             continue;
         }
-        let has_blanks = section.body.iter().any(|it| is_blank(it));
-        let blanks = same.body.split_off(without_last_blanks(&same.body).len());
-        for entry in new {
-            let is_apart = has_blanks && (is_loose || !is_item(entry[0]));
-            same.body.extend(is_apart.then_some(newline).iter().chain(entry));
+        let parent = path.split_last()?.1;
+        let at = merged.iter().rposition(|it| it.path().starts_with(parent))?;
+        let is_last = at + 1 == merged.len() && released.is_empty();
+        let above = &mut merged[at].body;
+        match ends_blank(above) {
+            true if !is_apart && !is_last => section.body.push(newline),
+            false if was_apart && !above.is_empty() => above.push(newline),
+            _ => {}
         }
-        same.body.extend(blanks);
+        merged.insert(at + 1, section);
     }
     let sections = merged.into_iter().chain(released);
     Some(sections.flat_map(|it| [it.heading, it.body].concat()).collect())
+}
+
+/// A whole entry that both sides have is kept once. `None` if they have two in different orders.
+fn add_entries<'a>(
+    base: &mut Section<'a>,
+    change: &Section<'a>,
+    is_loose: bool,
+    newline: &'a str,
+) -> Option<()> {
+    let (old, new) = (without_last_blanks(&base.body), without_last_blanks(&change.body));
+    let blanks = &base.body[old.len()..];
+    if new.starts_with(old) {
+        let blanks = if blanks.is_empty() { &change.body[new.len()..] } else { blanks };
+        base.body = [new, blanks].concat();
+        return Some(());
+    } else if old.starts_with(new) {
+        return Some(());
+    }
+    let (mut body, mut known, mut copied, mut own) = (Vec::new(), base.entries(), 0, None);
+    for entry in change.entries() {
+        let Some(at) = known.iter().position(|it| old[it.clone()] == new[entry.clone()]) else {
+            own.get_or_insert(entry.start);
+            continue;
+        };
+        let shared = known.remove(at).start;
+        body.extend(old.get(copied..shared)?);
+        body.extend(own.take().map_or(&[][..], |start| &new[start..entry.start]));
+        copied = shared;
+    }
+    body.extend(&old[copied..]);
+    if let Some(start) = own {
+        let has_blanks = change.body.iter().any(|it| is_blank(it));
+        let is_apart = has_blanks && (is_loose || !is_item(new[start]) || base.has_paragraphs());
+        body.extend(is_apart.then_some(newline).iter().chain(&new[start..]));
+    }
+    body.extend(blanks);
+    base.body = body;
+    Some(())
 }
 
 fn has_blank_lines_between_entries(text: &str) -> bool {
     let lines = lines(text);
     let apart = lines.windows(3).filter(|it| is_item(it[0]) && is_blank(it[1]) && is_item(it[2]));
     apart.count() > lines.windows(2).filter(|it| is_item(it[0]) && is_item(it[1])).count()
-}
-
-fn without_last_blanks<'a, 'b>(lines: &'b [&'a str]) -> &'b [&'a str] {
-    &lines[..lines.iter().rposition(|it| !is_blank(it)).map_or(0, |last| last + 1)]
-}
-
-fn lines(text: &str) -> Vec<&str> {
-    text.split_inclusive('\n').collect()
-}
-
-fn is_item(line: &str) -> bool {
-    PATTERNS[2].is_match(line)
-}
-
-fn is_blank(line: &str) -> bool {
-    line.trim().is_empty()
-}
-
-fn has_words(line: &str) -> bool {
-    crate::text::has_words(line.as_bytes())
 }

@@ -29,6 +29,25 @@ pub fn is_lock_file(path: &str) -> bool {
     has_the_word || matches!(&*name, "go.sum" | "npm-shrinkwrap.json" | "package.resolved")
 }
 
+/// Whether a generated file is a list of versions. In any other, a number may be computed.
+pub fn pins_versions(path: &str) -> bool {
+    const WORDS: &str = "lock locks locked lockb lockfile pylock requirements constraints deps \
+        dependencies versions pins freeze resolved sum";
+    let is_known = |word: &str| WORDS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    let name = path.rsplit('/').next().unwrap_or(path);
+    is_lock_file(path)
+        || name == "go.mod"
+        || name.split(['.', '-', '_']).any(is_known)
+        || path.split('/').any(|it| it == "requirements")
+}
+
+/// A package that `change` removed since `ancestor`, and that `merged` has.
+pub fn restored_package(ancestor: &str, change: &str, merged: &str) -> Option<String> {
+    let names = |file| BTreeSet::from_iter(versions(file).into_iter().map(|it| it.0));
+    let removed = &names(ancestor) - &names(change);
+    removed.intersection(&names(merged)).next().map(|it| text::line(it))
+}
+
 /// What `merged` lacks of the versions that `change` set since `ancestor`, as in `left 1.2.1`.
 pub fn lost_version(ancestor: &str, change: &str, merged: &str) -> Option<String> {
     let [ancestor, change, merged] = [ancestor, change, merged].map(versions);

@@ -66,7 +66,7 @@ pub(super) fn kind(path: &str, policy: &Policy) -> Option<Kind> {
     })
 }
 
-pub(super) fn is_a_test(path: &str, test_paths: &PathSet) -> bool {
+pub(crate) fn is_a_test(path: &str, test_paths: &PathSet) -> bool {
     SETS[0].matches(path) || test_paths.matches(path)
 }
 

@@ -82,6 +82,7 @@ impl Span {
             resolver: Resolver {
                 base_tip: base_tip.clone(),
                 regenerate: project.policy.regenerate.clone(),
+                test_paths: project.policy.test_paths.clone(),
             },
             base_tip,
             merge_base,

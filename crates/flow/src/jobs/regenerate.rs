@@ -1,7 +1,7 @@
 //! Runs the policy's `regenerate` commands on a merge in which a generated file conflicts.
 
 use git_gate_core::batch::Company;
-use git_gate_core::conflicts::lock_files::lost_version;
+use git_gate_core::conflicts::lock_files::{lost_version, pins_versions, restored_package};
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::policy::Regenerate;
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
@@ -56,17 +56,25 @@ fn run_all(
         written.extend(changed);
     }
     let result = repo.scratch_commit(&tree, &[])?;
-    for path in written {
-        let [ancestor, own, merged] = [&span.merge_base, &span.head, &result].map(|commit| {
-            repo.read_file(commit, &path)
-                .map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned())
-        });
-        if let Some(lost) = lost_version(&ancestor?, &own?, &merged?) {
-            let path = text::line(&path);
-            return Ok(Regenerated::Refused(format!(
-                "{path} would lose {lost}, which the change set"
-            )));
-        }
+    for path in written.iter().filter(|it| pins_versions(it)) {
+        let [ancestor, base, own, merged] =
+            [&span.merge_base, onto, &span.head, &result].map(|commit| {
+                repo.read_file(commit, path)
+                    .map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned())
+            });
+        let (ancestor, base, own, merged, path) =
+            (ancestor?, base?, own?, merged?, text::line(path));
+        let why = if let Some(lost) = lost_version(&ancestor, &own, &merged) {
+            format!("{path} would lose {lost}, which the change set")
+        // Where the command did change the file, the base may have come to need that package.
+        } else if merged == base
+            && let Some(name) = restored_package(&ancestor, &own, &merged)
+        {
+            format!("{path} would keep {name}, which the change removed")
+        } else {
+            continue;
+        };
+        return Ok(Regenerated::Refused(why));
     }
     Ok(Regenerated::Tree(tree))
 }
