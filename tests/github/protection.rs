@@ -44,6 +44,39 @@ fn a_required_check_that_is_listed_late_is_named_and_waited_for() {
 
 #[test]
 #[ignore = "needs gh"]
+fn a_failed_check_that_only_the_forge_requires_is_red_ci() {
+    let world = World::new();
+    let state = json!({ "protection": { "checks": ["build", "e2e"] } });
+    let (github, repo) = protected(&world, "ci_checks_integration: [build]", &["a"], state);
+    let checks = json!([{ "name": "build", "conclusion": "SUCCESS" }, { "name": "e2e", "conclusion": "FAILURE" }]);
+    github.edit(|it| it["checks"][repo.git(&["rev-parse", "a"])] = checks);
+    repo.gate(&["land", "1", "--wait=1m"]).exits(1).says("e2e");
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_push_while_the_forge_updates_the_branch_is_not_taken_for_that_update() {
+    let world = World::new();
+    let state =
+        json!({ "protection": { "strict": true, "checks": ["build"] }, "lag": { "update": 60 } });
+    let (github, repo) = protected(&world, "", &["a", "b"], state);
+    repo.gate(&["land", "1"]).exits(0);
+    let other = github.clone("other");
+    other.git(&["switch", "--quiet", "b"]);
+    other.git(&["merge", "--quiet", "origin/main"]);
+    other.commit("foreign.txt", "Nobody named this.\n");
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| repo.gate(&["land", "2", "--wait=1m"]));
+        while github.calls("update-branch").is_empty() && !run.is_finished() {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        other.push();
+        run.join().unwrap().exits(5).says("the change has moved");
+    });
+}
+
+#[test]
+#[ignore = "needs gh"]
 fn a_review_that_is_owed_is_waited_for_and_holds_up_no_other() {
     for has_queue in [false, true] {
         let world = World::new();

@@ -57,12 +57,14 @@ fn checks_from_before_a_change_of_base_count_in_no_clone() {
 #[ignore = "needs gh"]
 fn a_child_that_has_all_of_its_new_base_gets_an_empty_commit() {
     let world = World::new();
-    let (github, repo) = protected(&world, "", &["a"], json!({ "workflows": workflows() }));
+    let (github, repo) =
+        protected(&world, "pre_push: all", &["a"], json!({ "workflows": workflows() }));
     add_pull(&github, &repo, ("child", "a"), "child.txt", "fine\n");
     repo.gate(&["land", "1"]).exits(0);
     repo.git(&["switch", "--quiet", "child"]);
     repo.git(&["merge", "--quiet", "origin/main"]);
     repo.push();
+    repo.gate(&["hooks", "install"]).exits(0);
     repo.gate(&["land", "2", "--wait=1m"]).exits(0).says("pushed an empty commit");
     assert_eq!((builds(&github, 2), world.take_calls().len()), (1, 2));
 }

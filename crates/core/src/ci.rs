@@ -73,6 +73,15 @@ impl Ci {
         Self { status, passed, failed, pending, missing }
     }
 
+    /// For the checks that the forge requires, whether or not the policy lists them.
+    pub fn add_failures(&mut self, names: &[String]) {
+        let new = Vec::from_iter(names.iter().filter(|it| !self.failed.contains(it)).cloned());
+        if !new.is_empty() {
+            self.status = Status::Failure;
+            self.failed.extend(new);
+        }
+    }
+
     pub fn is_green(&self) -> bool {
         matches!(self.status, Status::Success | Status::NotRequired)
     }

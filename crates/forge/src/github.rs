@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 use self::gh::Gh;
 use crate::pull::User;
 use crate::{
-    Cause, Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeTicket, NewPull,
-    PostedStatus, Pull, Readiness, Update,
+    Cause, Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeProgress,
+    MergeTicket, NewPull, PostedStatus, Pull, Readiness, Update,
 };
 
 pub(crate) struct Github(Gh);
@@ -186,7 +186,7 @@ impl Forge for Github {
         sent.inspect_err(|it| crate::protection::learn(&self.0.location, &landing.pull.base, it))
     }
 
-    fn merge_failure(&self, number: PrNumber, ticket: &MergeTicket) -> Result<Option<String>> {
-        merge::failure(&self.0, number, ticket)
+    fn merge_progress(&self, number: PrNumber, ticket: &MergeTicket) -> Result<MergeProgress> {
+        merge::progress(&self.0, number, ticket)
     }
 }

@@ -49,6 +49,13 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MergeTicket(String);
 
+pub enum MergeProgress {
+    Pending,
+    /// It was merged or queued, and the pull request says the rest.
+    Ended,
+    Failed(String),
+}
+
 /// How a branch is brought up to date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Update {
@@ -129,9 +136,8 @@ pub trait Forge: Send + Sync {
     /// Merges, pinned to the green head. Only [`Pull::outcome`] says whether it happened.
     fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed>;
 
-    /// Why that merge failed, if it has.
-    fn merge_failure(&self, _number: PrNumber, _ticket: &MergeTicket) -> Result<Option<String>> {
-        Ok(None)
+    fn merge_progress(&self, _number: PrNumber, _ticket: &MergeTicket) -> Result<MergeProgress> {
+        Ok(MergeProgress::Ended)
     }
 }
 

@@ -163,11 +163,23 @@ impl Push<'_> {
         let Some(head) = &self.update.to else { return Ok(None) };
         let ledger = self.ledger(head)?;
         if self.project.policy.pre_push == PrePush::All {
-            let is_clear = |ledger: &Ledger| {
-                ledger.holds_clear(head, &ledger.identity.base)
-                    && ledger.rules.is_same_as(&self.project.rules)
+            let Project { repo, store, rules, .. } = &self.project;
+            let is_clear = |head: &CommitId| -> Result<bool> {
+                let holds = |it: &Ledger| {
+                    it.holds_clear(head, &it.identity.base) && it.rules.is_same_as(rules)
+                };
+                Ok(store.about_commit(head)?.iter().any(holds))
             };
-            if self.project.store.about_commit(head)?.iter().any(is_clear) {
+            // An empty commit on a clear head, as the gate pushes to start CI, changes nothing.
+            let only_starts_ci = || -> Result<bool> {
+                let Some(pushed) = self.update.from.as_ref().filter(|it| is_clear(it) == Ok(true))
+                else {
+                    return Ok(false);
+                };
+                Ok(repo.tree_of(pushed)? == repo.tree_of(head)?
+                    && repo.commits_only_in(head, &[pushed])?.len() == 1)
+            };
+            if is_clear(head)? || only_starts_ci()? {
                 return Ok(None);
             }
             let (state, hint) = self.standing(head)?;

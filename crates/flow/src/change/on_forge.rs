@@ -7,10 +7,14 @@ use git_gate_core::next::ForgeHold;
 use git_gate_core::people::ChangeRequest;
 use git_gate_core::protection::{Candidate, Protection};
 use git_gate_forge::{CommitStatus, PostedStatus, Pull, Readiness};
+use git_gate_repo::environment;
 use jiff::Timestamp;
 
 use super::Change;
 use super::updates::{HeadNote, was_rebased};
+
+/// How many seconds the forge's clock may be ahead of this machine's.
+const CLOCK_TOLERANCE: i64 = 60;
 
 pub(crate) struct OnForge {
     pub ci: Ci,
@@ -70,7 +74,7 @@ impl Change<'_> {
         let (policy, span) = (&self.project.policy, &self.span);
         let Readiness { checks, reviews, own_status, base_changed } = self.forge.readiness(pull)?;
         let (required, rules) = (policy.terms(&pull.base).ci_checks, self.protection()?);
-        let ci = Ci::judge(&checks, &required, policy.ci_may_be_absent);
+        let mut ci = Ci::judge(&checks, &required, policy.ci_may_be_absent);
         let hold = rules.hold(Candidate {
             state: pull.merge_state,
             checks: &checks,
@@ -79,6 +83,9 @@ impl Change<'_> {
             lacks_own_status: policy.publish_status
                 && own_status.as_ref().is_none_or(|it| it.status != CommitStatus::Success),
         });
+        if let Some(ForgeHold::Checks(owed)) = &hold {
+            ci.add_failures(&owed.failed);
+        }
         let has_ci = ci != Ci::not_required() || matches!(hold, Some(ForgeHold::Checks(_)));
         let has_new_base = has_ci && !self.is_queued() && self.is_from_before(base_changed)?;
         let ci = if has_new_base { Ci::judge(&[], &required, false) } else { ci };
@@ -96,10 +103,15 @@ impl Change<'_> {
         let shown = repo.git().args(["log", "-1", "--no-show-signature", "--format=%ct %P"]);
         let shown = shown.arg(head).text()?;
         let mut words = shown.split_whitespace();
-        let is_older = words.next().and_then(|it| it.parse().ok()) < Some(changed.as_second());
-        let parent = words.next().map(str::parse).transpose()?;
-        let is_update =
-            parent.map_or(Ok(false), |it| HeadNote::Updated.is_on(repo, &self.ledger, &it));
-        Ok(is_older && !is_update?)
+        // A time in the future comes from a wrong clock, and says nothing.
+        let since = changed.as_second()..=environment::now().as_second() + CLOCK_TOLERANCE;
+        let is_newer =
+            words.next().and_then(|it| it.parse().ok()).is_some_and(|it| since.contains(&it));
+        // The gate's own empty commit has this machine's time.
+        let is_own = match words.collect::<Vec<_>>()[..] {
+            [parent] => HeadNote::Updated.is_on(repo, &self.ledger, &parent.parse()?)?,
+            _ => false,
+        };
+        Ok(!is_newer && !is_own)
     }
 }

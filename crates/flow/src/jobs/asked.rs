@@ -5,7 +5,7 @@ use std::time::Duration;
 use git_gate_core::id::TreeId;
 use git_gate_core::next::{self, ForgeHold, Streak};
 use git_gate_core::{Refusal, Result};
-use git_gate_forge::MergeTicket;
+use git_gate_forge::{MergeProgress, MergeTicket};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
@@ -93,13 +93,15 @@ impl Tracked<'_> {
             (Some(Found::Live(change)), _) if change.is_queued() => self.memory.asked.open = None,
             (Some(Found::Live(change)), _) => {
                 let (asked, now) = (&mut self.memory.asked, environment::now());
-                // The forge says when such a merge has ended.
-                let has_ticket = matches!(wanted, Wanted::Merge(_, Some(_)));
-                if let (Wanted::Merge(_, Some(ticket)), Some(pull)) = (&wanted, &change.pull)
-                    && let Some(why) = change.forge.merge_failure(pull.number, ticket)?
-                {
-                    asked.refuse(wanted, why);
-                } else if until <= now && !has_ticket {
+                if let (Wanted::Merge(tree, Some(ticket)), Some(pull)) = (&wanted, &change.pull) {
+                    match change.forge.merge_progress(pull.number, ticket)? {
+                        MergeProgress::Pending => {}
+                        MergeProgress::Ended => {
+                            asked.wait_for(Wanted::Merge(tree.clone(), None), UNANSWERED, fault)
+                        }
+                        MergeProgress::Failed(why) => asked.refuse(wanted, why),
+                    }
+                } else if until <= now {
                     let streak = Streak::after(asked.given_up.as_ref(), fault.into(), now);
                     (asked.open, asked.given_up) = (None, Some(streak.clone()));
                     self.fault = Some(streak);

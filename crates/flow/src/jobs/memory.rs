@@ -26,6 +26,8 @@ const LONGEST_RETEST: Duration = Duration::from_secs(30 * 60);
 pub(crate) struct Memory {
     /// The head that is to land. Only the gate's own commits replace it.
     pub head: Option<CommitId>,
+    /// What that head changes, on a forge.
+    lines: Option<Footprint>,
     /// The newest that the gate has made, other than by a repair.
     pub own_head: Option<CommitId>,
     /// Its own lines, if it was against another pull request's branch during this run.
@@ -65,7 +67,13 @@ impl Memory {
     pub(super) fn follow(&mut self, change: &Change<'_>) {
         let Change { span, ledger, project, pull, .. } = change;
         let lines = || span.diff(&project.repo).ok().map(|it| it.footprint());
-        let is_updated = |old| HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true);
+        let landing = |head| project.repo.merge_tree(&span.base_tip, head).ok()?.clean().cloned();
+        // Someone may push while the forge is at work, so the new head must do what the old one did.
+        let is_updated = |old| {
+            HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true)
+                && ((self.lines.is_some() && self.lines == lines())
+                    || landing(old).is_some_and(|tree| Some(tree) == landing(&span.head)))
+        };
         if self.own_head.as_ref() == Some(&span.head)
             || ledger.attempts.that_made(&span.head).is_some()
             || self.head.as_ref().is_some_and(is_updated)
@@ -73,6 +81,9 @@ impl Memory {
             || (self.stacked.is_some() && self.stacked == lines())
         {
             self.head = Some(span.head.clone());
+        }
+        if pull.is_some() && self.head.as_ref() == Some(&span.head) {
+            self.lines = lines();
         }
         if self.stacked.is_none() && pull.is_some() && !project.is_protected(&span.identity.base) {
             self.stacked = lines();

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::gh::Gh;
 use super::pulls;
-use crate::{Cause, Failed, Landing, MergeTicket, Pull, commit_text};
+use crate::{Cause, Failed, Landing, MergeProgress, MergeTicket, Pull, commit_text};
 
 /// Not `gh pr merge`, which turns on auto-merge where there is a queue.
 pub(super) fn start(
@@ -63,9 +63,14 @@ fn in_a_stack(gh: &Gh, pull: &Pull, mut fields: Value) -> Result<Option<MergeTic
 }
 
 /// The branch's rules are applied only when the merge runs.
-pub(super) fn failure(gh: &Gh, number: PrNumber, ticket: &MergeTicket) -> Result<Option<String>> {
+pub(super) fn progress(gh: &Gh, number: PrNumber, ticket: &MergeTicket) -> Result<MergeProgress> {
     let result: Value = gh.get(&format!("pulls/{number}/merge-async/{}", ticket.0))?;
     let why = text::clip(result["details"]["message"].as_str().unwrap_or_default(), 1000);
-    Ok((result["status"] == "failed")
-        .then(|| format!("{} did not merge it: {why}", gh.location.host)))
+    Ok(match result["status"].as_str() {
+        Some("pending") => MergeProgress::Pending,
+        Some("failed") => {
+            MergeProgress::Failed(format!("{} did not merge it: {why}", gh.location.host))
+        }
+        _ => MergeProgress::Ended,
+    })
 }
