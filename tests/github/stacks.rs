@@ -108,3 +108,24 @@ fn an_asynchronous_merge_may_fail_later_or_end_in_the_queue() {
         json!({ "sha": repo.git(&["rev-parse", "a"]), "merge_action": "merge_queue" })
     );
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_branch_that_github_rebased_with_its_stack_is_repaired_and_deleted() {
+    let world = World::new();
+    world.script("mend", "echo mended > b.txt");
+    let settings = "merge_to_integration: squash\nimplementer: {run: mend}";
+    let (github, repo) = protected(&world, settings, &["a"], json!({ "stacks": [[1, 2]] }));
+    add_pull(&github, &repo, ("b", "a"), "b.txt", "fine\n");
+    repo.gate(&["land", "1"]).exits(0);
+    let head = github.origin.git(&["rev-parse", "b"]);
+    assert_ne!(head, repo.git(&["rev-parse", "b"]));
+    github.edit(|it| {
+        it["checks"][&head] =
+            json!([{ "name": "build", "conclusion": "FAILURE", "id": 99, "log": "error" }])
+    });
+    repo.gate(&["land", "2", "--repair", "--wait=1m", "--delete-branch"])
+        .exits(0)
+        .says("deleted the local branch b");
+    assert_eq!(github.origin.git(&["show", "main:b.txt"]), "mended");
+}

@@ -135,3 +135,57 @@ fn an_update_that_is_refused_waits_for_the_author_and_one_with_no_answer_is_not_
     repo.gate(&["land", "3"]).exits(0);
     assert_eq!(github.calls("update-branch").len(), 2);
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_branch_is_kept_if_a_commit_was_dropped_after_the_rebase() {
+    let world = World::new();
+    let state = json!({ "protection": { "strict": true, "checks": ["build"] }, "settings": only_rebases() });
+    let (github, repo) = protected(&world, "", &["a", "b"], state);
+    repo.git(&["switch", "--quiet", "b"]);
+    // It takes back part of the first commit, so a merge of the branch would change nothing.
+    repo.commit("b.txt", "fine\nmore\n");
+    let tip = repo.commit("b.txt", "fine\n");
+    repo.push();
+    repo.git(&["switch", "--quiet", "main"]);
+    repo.gate(&["land", "1"]).exits(0);
+    github.configure(json!({ "workflows": [] }));
+    repo.gate(&["land", "2"]).exits(5).says("refs/gate/rebased/");
+    github.configure(json!({ "workflows": [{ "name": "build" }] }));
+    let shorter = github.origin.git(&["rev-parse", "b^"]);
+    github.origin.git(&["update-ref", "refs/heads/b", &shorter]);
+    repo.gate(&["land", "2", "--delete-branch"]).exits(0).says("kept the branch b");
+    repo.gate(&["gc", "--merged"]).exits(0).says("kept the branch b");
+    assert_eq!(repo.git(&["rev-parse", "b"]), tip);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_repair_that_must_wait_on_a_branch_from_before_the_rebase_is_not_started() {
+    let world = World::new();
+    world.script("mend", r#"echo x >> "$WORLD/attempts"; echo mended > b.txt"#);
+    let state = json!({ "protection": { "strict": true, "checks": ["build"] }, "settings": only_rebases() });
+    let (github, repo) =
+        protected(&world, "pre_push: all\nimplementer: {run: mend}", &["a", "b"], state);
+    repo.gate(&["land", "1"]).exits(0);
+    github.configure(json!({ "workflows": [] }));
+    repo.gate(&["land", "2"]).exits(5).says("refs/gate/rebased/");
+    let head = github.origin.git(&["rev-parse", "b"]);
+    github.edit(|it| {
+        it["checks"][&head] =
+            json!([{ "name": "build", "conclusion": "FAILURE", "id": 99, "log": "error" }])
+    });
+    github.configure(json!({ "workflows": [{ "name": "build" }] }));
+    repo.gate(&["land", "2", "--repair"])
+        .exits(2)
+        .says("git switch -- b && git pull --rebase origin b");
+    assert_eq!(world.read("attempts"), "");
+
+    repo.git(&["switch", "--quiet", "b"]);
+    repo.git(&["pull", "--quiet", "--rebase", "origin", "b"]);
+    repo.gate(&["2", "--repair"]);
+    assert_eq!(
+        (repo.git(&["show", "b:b.txt"]), repo.git(&["rev-parse", "b^"])),
+        ("mended".into(), head)
+    );
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use git_gate_core::Result;
 use git_gate_core::id::{BranchName, CommitId, TreeId};
+use git_gate_core::patches::are_alike;
 
 use crate::Repo;
 use crate::history::{MergedTree, fields};
@@ -92,6 +93,34 @@ impl Repo {
         head: &CommitId,
     ) -> Result<MergedTree> {
         self.merge_tree(&self.as_child_of(from, onto)?, head)
+    }
+
+    /// Whether `head` has a copy of every commit that `tip` adds to it, as after a rebase. Commits in
+    /// a row may have been squashed into one, as a parent change's are when it lands.
+    pub fn has_copies_of(&self, head: &CommitId, tip: &CommitId) -> Result<bool> {
+        let fork = self.merge_base(head, tip)?;
+        let Some(mut from) = fork.filter(|it| it != head) else { return Ok(false) };
+        let (commits, patches) = self.patches(head, &[tip], &BTreeSet::new())?;
+        let mut unused: Vec<_> = commits.into_iter().zip(patches).collect();
+        let message = |commit: &CommitId| {
+            let log = self.git().args(["log", "-1", "--no-show-signature", "--format=%B"]);
+            log.arg(commit).arg("--").text()
+        };
+        for own in self.first_parents(head, tip)?.into_iter().rev() {
+            let patch = self.patch(&from, &own)?;
+            for (position, (copy, its_patch)) in unused.iter().enumerate() {
+                // Only a merge tells whether the same lines are at the same places.
+                if are_alike(&patch, its_patch)
+                    && self.apply_onto(copy, &from, &own)?.clean() == Some(&self.tree_of(copy)?)
+                    && (own != *tip || message(copy)? == message(tip)?)
+                {
+                    unused.remove(position);
+                    from = own;
+                    break;
+                }
+            }
+        }
+        Ok(from == *tip)
     }
 
     /// The files in which the new head differs from the old one, once that is rebased onto the new

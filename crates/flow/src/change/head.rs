@@ -9,7 +9,7 @@ use git_gate_repo::Repo;
 use git_gate_repo::remote::Remote;
 
 use super::Subject;
-use super::updates::has_nothing_beyond;
+use super::updates::was_rebased;
 use crate::Project;
 
 /// The remote that holds the pull request's branch. `base` is the one that it lands on.
@@ -47,7 +47,9 @@ pub(crate) fn find_head(
     let tracking = source.map(|it| it.tracking_ref(&pull.branch));
     let is_unpushed = |commit: &CommitId| -> Result<bool> {
         let was_pushed = |name: &String| project.repo.ever_contained(name, commit);
-        Ok(!has_nothing_beyond(&project.repo, commit, &pull.head)?
+        Ok(*commit != pull.head
+            && !project.repo.contains(&pull.head, commit)?
+            && !was_rebased(&project.repo, commit)?
             && !tracking.as_ref().map_or(Ok(false), was_pushed)?)
     };
     // Once the ledger follows unpushed work, the forge's older head is no move.

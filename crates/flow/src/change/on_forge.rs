@@ -66,7 +66,8 @@ impl Change<'_> {
         let Some(tip) = branch.map_or(Ok(None), |it| repo.resolve(&it.to_ref()))? else {
             return Ok(None);
         };
-        let is_replaced = !repo.contains(&self.span.head, &tip)? && was_rebased(repo, &tip)?;
+        let is_replaced = !repo.contains(&self.span.head, &tip)?
+            && (was_rebased(repo, &tip)? || repo.has_copies_of(&self.span.head, &tip)?);
         Ok((!is_replaced).then_some(tip))
     }
 

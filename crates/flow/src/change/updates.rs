@@ -38,6 +38,7 @@ pub(crate) fn rebased_ref(head: &CommitId) -> String {
 }
 
 /// Whether a local branch at `tip` holds only commits that the forge was asked to rebase.
+/// The pull request may have lost some of them since.
 pub(crate) fn was_rebased(repo: &Repo, tip: &CommitId) -> Result<bool> {
     let holders = repo.git().args(["for-each-ref", "--contains", tip.as_str(), REBASED]).text()?;
     Ok(!holders.is_empty())
@@ -45,5 +46,5 @@ pub(crate) fn was_rebased(repo: &Repo, tip: &CommitId) -> Result<bool> {
 
 /// Whether a local branch at `tip` has no work that the pull request at `head` lacks.
 pub(crate) fn has_nothing_beyond(repo: &Repo, tip: &CommitId, head: &CommitId) -> Result<bool> {
-    Ok(tip == head || repo.contains(head, tip)? || was_rebased(repo, tip)?)
+    Ok(tip == head || repo.contains(head, tip)? || repo.has_copies_of(head, tip)?)
 }

@@ -22,6 +22,15 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
         let hint = format!("{advice}, then run: {} --repair", change.ledger.change().run_command());
         Refusal::new(Code::RepairUndelivered, format!("no repair was started: {why}"), hint)
     };
+    if waits_locally(change)
+        && let Some(pull) = pull_if_rebased(change)?
+    {
+        let why = format!(
+            "it would wait on the local branch {branch}, which is from before the forge's rebase"
+        );
+        let pull = git_on_branch(change, &[pull])?;
+        return Err(in_the_way(why, &format!("update that branch with `{pull}`")));
+    }
     let Some(local) = change.local_tip()? else { return Ok(()) };
     if !repo.contains(&span.head, &local)? {
         return Err(in_the_way(format!("{branch} has commits that are not pushed"), "push them"));
@@ -59,6 +68,31 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
     Ok(())
 }
 
+/// The pre-push hook lets only a cleared head through, so the push waits for the review.
+/// Nor is anything pushed that a person must look at first.
+fn waits_locally(change: &Change<'_>) -> bool {
+    change.project.policy.pre_push == PrePush::All || change.ledger.state == State::EscalateHuman
+}
+
+/// For a hint, which must name the branch: this checkout may well be on the base.
+fn git_on_branch(change: &Change<'_>, commands: &[String]) -> Result<String> {
+    let branch = change.branch();
+    let (switch, git) = match change.project.repo.checkout_of(branch)? {
+        Some(checkout) => (String::new(), format!("git -C {}", files::word(&checkout))),
+        None => (format!("git switch -- {} && ", branch.word()), "git".to_owned()),
+    };
+    Ok(switch + &Vec::from_iter(commands.iter().map(|it| format!("{git} {it}"))).join(" && "))
+}
+
+/// The git command that updates the local branch, if the forge has rebased its commits.
+fn pull_if_rebased(change: &Change<'_>) -> Result<Option<String>> {
+    let (project, own) = (&change.project, change.span.identity.own_branch());
+    let (Some(branch), Some(remote)) = (own, &project.remote) else { return Ok(None) };
+    let is_rebased =
+        project.repo.resolve(&branch.to_ref())?.is_some() && change.local_tip()?.is_none();
+    Ok(is_rebased.then(|| format!("pull --rebase {} {}", remote.word(), branch.word())))
+}
+
 /// Moves the branch to an accepted repair, and has the ledger take up that move.
 pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<()> {
     let (project, kept) = (&change.project, cleanup::repair_ref(tip));
@@ -81,11 +115,9 @@ fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
             format!("send it to the author: git format-patch {}..{tip}", change.span.head),
         ));
     }
-    // The hint must name the branch: this checkout may well be on the base.
-    let merge = match project.repo.checkout_of(branch)? {
-        Some(checkout) => format!("git -C {} merge {tip}", files::word(&checkout)),
-        None => format!("git switch -- {} && git merge {tip}", branch.word()),
-    };
+    let pull = pull_if_rebased(change)?;
+    let commands = Vec::from_iter(pull.iter().cloned().chain([format!("merge {tip}")]));
+    let merge = git_on_branch(change, &commands)?;
     let by_hand = |why: String| {
         let hint = format!(
             "commit or stash any work of yours, take the repair, then run the gate again: {merge}"
@@ -99,12 +131,13 @@ fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
     if !local.as_ref().map_or(Ok(true), |local| project.repo.contains(tip, local))? {
         return Err(by_hand(format!("{branch} has commits that the repair lacks")));
     }
-    // The pre-push hook lets only a cleared head through, so the push waits for the review.
-    // Nor is anything pushed that a person must look at first.
-    let waits =
-        project.policy.pre_push == PrePush::All || change.ledger.state == State::EscalateHuman;
+    let waits = waits_locally(change);
     if local.is_none() && change.pull.is_some() && !waits && change.check_no_secrets(tip).is_ok() {
         return push(change, tip).map(|_| Ok(()));
+    } else if pull.is_some() {
+        return Err(by_hand(format!(
+            "the local branch {branch} is from before the forge's rebase"
+        )));
     }
     project
         .repo
