@@ -10,8 +10,10 @@ use crate::{POLICY, start_change};
 pub fn test_run_and_repair(world: &World, table: &mut Table) {
     let repo = world.repo();
     (0..1000).for_each(|number| repo.write(&format!("src/{}/{number}", number % 30), "code\n"));
-    let steps = "verification: [{name: test, run: 'sleep 1; test ! -f broken'}]\n\
-        implementer: {run: 'sleep 1; rm broken'}\n";
+    world.script("check", "sleep 1; test ! -f broken");
+    world.script("fix", "sleep 1; rm broken");
+    let steps = "verification: [{name: test, run: check}]\n\
+        implementer: {run: fix}\n";
     start_change(&repo, &format!("{POLICY}{steps}"));
     repo.git(&["config", "gate.writable", world.write("reviews", "").to_str().unwrap()]);
     repo.gate(&[]).exits(0);

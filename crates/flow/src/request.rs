@@ -101,8 +101,7 @@ impl<'a> Request<'a> {
 
     /// Refuses to run a fork's code, unless the operator allows it.
     pub(crate) fn trust(&self, fork: &str, what: &str, again: &str) -> Result<()> {
-        let question =
-            format!("{what} runs code from the fork {fork}, with your access. Trust it?");
+        let question = format!("{what} runs code from the fork {fork} on this machine. Trust it?");
         if self.trust_fork {
             return Ok(());
         } else if self.console.ask(&question) == Some(true) {
