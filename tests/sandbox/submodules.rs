@@ -85,3 +85,24 @@ fn a_link_that_a_step_puts_in_its_place_is_not_followed() {
     repo.gate(&["land"]);
     assert!(world.path("lib/.git/HEAD").exists() && world.path("lib/word").exists());
 }
+
+#[test]
+fn a_gitmodules_that_git_cannot_read_is_not_taken_for_none() {
+    for settings in [VERIFIED, ""] {
+        let world = World::sandboxed();
+        let repo = with_lib(&world, "", settings);
+        world.at("repo/lib").commit("word", "broken\n");
+        repo.git(&["add", "lib"]);
+        repo.git(&["commit", "--quiet", "--message", "Move lib"]);
+        repo.write(".gitmodules", "[submodule\n");
+        repo.git(&["update-index", ".gitmodules"]);
+        let tree = repo.git(&["write-tree"]);
+        let head = repo.git(&["commit-tree", &tree, "-p", "HEAD", "-m", "Break it"]);
+        repo.git(&["branch", "broken", &head]);
+        repo.write(".gitmodules", repo.git(&["show", "main:.gitmodules"]) + "\n");
+        repo.git(&["update-index", ".gitmodules"]);
+        let base = repo.git(&["rev-parse", "main"]);
+        repo.gate(&["run", "broken", "--merge"]).exits(2).says(".gitmodules");
+        assert_eq!(repo.git(&["rev-parse", "main"]), base);
+    }
+}

@@ -31,8 +31,13 @@ pub struct SetupStep {
 
 impl SetupStep {
     /// Whether it installs Node packages and thereby runs a script of the project. Such a script
-    /// may read any file, so `inputs` cannot say when the step must run again.
-    pub fn runs_install_scripts(&self, paths: &[String], read: impl Fn(&str) -> Vec<u8>) -> bool {
+    /// may read any file, so `inputs` cannot say when the step must run again. A manifest that cannot
+    /// be read counts as having one.
+    pub fn runs_install_scripts(
+        &self,
+        paths: &[String],
+        read: impl Fn(&str) -> Option<Vec<u8>>,
+    ) -> bool {
         let files = || paths.iter().map(|path| (path, Path::new(path)));
         let is_named = |file: &Path, names: &[&str]| names.iter().any(|it| file.ends_with(it));
         let manifests =
@@ -42,7 +47,8 @@ impl SetupStep {
         own.any(|(path, file)| {
             // With these, a package manager or a dependency generates code unasked.
             is_named(file, &["binding.gyp", "schema.prisma"])
-                || (file.ends_with("package.json") && has_install_script(&read(path)))
+                || (file.ends_with("package.json")
+                    && read(path).is_none_or(|it| has_install_script(&it)))
         })
     }
 }

@@ -74,7 +74,7 @@ impl Steps<'_> {
                 self.run_setup(index, step, worktree, commit)?;
                 continue;
             }
-            let read = |path: &str| repo.read_file(commit, path).ok().flatten().unwrap_or_default();
+            let read = |path: &str| repo.read_file(commit, path).ok().flatten();
             let inputs = match step.runs_install_scripts(&repo.paths_in(commit, "", true)?, read) {
                 true => Digest::of_json(&repo.tree_of(commit)?),
                 false => worktree.digest_of_files(commit, &step.inputs)?,

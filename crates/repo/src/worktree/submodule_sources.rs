@@ -75,8 +75,15 @@ impl Parent {
         if recorded.is_empty() {
             return Ok(Vec::new());
         }
-        let list = git.args(["config", "-z", "--list", "--blob", &format!("{tree}:.gitmodules")]);
-        let listed: Vec<_> = fields(&list.output()?.stdout).collect();
+        // The index has none while that file is in conflict.
+        let find = ["rev-parse", "--quiet", "--verify", &format!("{tree}:.gitmodules")];
+        let Some(blob) = git.clone().args(find).answer()? else { return Ok(Vec::new()) };
+        let listed =
+            git.args(["config", "-z", "--list", "--blob", &blob]).bytes().map_err(|failed| {
+                let hint = "fix that file, commit, then run the command again";
+                failed.during("cannot read .gitmodules").with_hint(hint)
+            })?;
+        let listed: Vec<_> = fields(&listed).collect();
         let settings: BTreeMap<_, _> = listed.iter().filter_map(|it| it.split_once('\n')).collect();
         let submodule = |(path, commit): (String, String)| {
             let mut with_path = settings.iter().filter(|(_, value)| **value == path);
