@@ -16,6 +16,7 @@ mod secrets;
 mod span;
 mod stack;
 mod subject;
+mod unclear;
 pub(crate) mod updates;
 mod writer;
 

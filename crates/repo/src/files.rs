@@ -131,6 +131,20 @@ pub fn remove_dir(path: &Path) -> Result<()> {
     remove().inspect_err(|_| make_writable(path)).or_else(|_| remove()).at("remove", path)
 }
 
+/// Copies it if it exists, and says whether it does. For an index: git reads again each file that is
+/// no older than that.
+pub(crate) fn copy_with_time(from: &Path, to: &Path) -> Result<bool> {
+    let modified = optional(from.metadata().and_then(|it| it.modified())).at("read", from)?;
+    let Some(modified) = modified else { return Ok(false) };
+    fs::copy(from, to).at("copy", from)?;
+    File::options()
+        .write(true)
+        .open(to)
+        .and_then(|it| it.set_modified(modified))
+        .at("write", to)?;
+    Ok(true)
+}
+
 /// Removes a file, a link or a folder, if there is one.
 pub fn remove_any(path: &Path) -> Result<()> {
     optional(fs::remove_file(path)).map(drop).or_else(|_| remove_dir(path))

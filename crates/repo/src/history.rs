@@ -149,8 +149,13 @@ impl Repo {
 
     /// A commit that is only for checking out, and needs no identity.
     pub fn scratch_commit(&self, tree: &TreeId, parents: &[&CommitId]) -> Result<CommitId> {
-        let git = self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"]);
+        let git = self.git_as_the_gate();
         commit_tree(git, tree, parents, "The tree that would land").parse()
+    }
+
+    /// For a commit that never lands, and so needs no identity of the user's.
+    pub(crate) fn git_as_the_gate(&self) -> Git {
+        self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"])
     }
 
     /// A commit with the tree of `commit` whose first parent is `base`, as CI tests a pull request.
@@ -163,7 +168,7 @@ impl Repo {
             return Ok(commit.clone());
         }
         let date = format!("@{} +0000", words[0]);
-        let git = self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"]);
+        let git = self.git_as_the_gate();
         let git =
             git.with(|git| git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date));
         commit_tree(git, &self.tree_of(commit)?, &[base, commit], "The tree that would land")

@@ -3,6 +3,7 @@
 mod message;
 mod own_commits;
 mod rebase;
+mod recommit;
 
 use git_gate_core::id::{BranchName, CommitId, TreeId};
 use git_gate_core::policy::MergeMethod;
@@ -100,7 +101,7 @@ impl NewCommits {
             return repo.commit_tree(&self.tree, &[&self.parent, &self.head], &message);
         }
         let author = message::authored(&commits).first().map(|commit| &commit.author);
-        commit_as(repo, author, &self.tree, &self.parent, &message)
+        commit_as(repo, author, &self.tree, &[&self.parent], &message)
     }
 }
 
@@ -109,7 +110,7 @@ fn commit_as(
     repo: &Repo,
     author: Option<&Author>,
     tree: &TreeId,
-    parent: &CommitId,
+    parents: &[&CommitId],
     message: &str,
 ) -> Result<CommitId> {
     let git = repo.git().config(["i18n.commitEncoding=UTF-8"]).with(|git| match author {
@@ -119,5 +120,5 @@ fn commit_as(
             .env("GIT_AUTHOR_DATE", format!("@{date}")),
         None => git,
     });
-    repo.commit_tree_with(git, tree, &[parent], message)
+    repo.commit_tree_with(git, tree, parents, message)
 }

@@ -15,7 +15,6 @@ pub mod mask;
 pub mod network;
 mod patches;
 pub mod process;
-mod recommit;
 mod refs;
 mod related;
 pub mod remerge;

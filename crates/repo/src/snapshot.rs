@@ -6,7 +6,7 @@ use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
 
 use crate::Repo;
-use crate::files::{self, At};
+use crate::files;
 use crate::history::fields;
 
 impl Repo {
@@ -19,15 +19,8 @@ impl Repo {
             git.with(|git| git.env("GIT_INDEX_FILE", index))
         };
         // The real index knows which ignored files were added, and which files are left out of a sparse checkout.
-        let real = self.git_dir().join("index");
-        match files::optional(real.metadata().and_then(|it| it.modified())).at("read", &real)? {
-            Some(modified) => {
-                std::fs::copy(&real, index).at("copy", &real)?;
-                // Git reads again each file that is no older than the index.
-                let copy = std::fs::File::options().write(true).open(index);
-                copy.and_then(|copy| copy.set_modified(modified)).at("write", index)?;
-            }
-            None => git().args(["read-tree", head.as_str()]).run()?,
+        if !files::copy_with_time(&self.git_dir().join("index"), index)? {
+            git().args(["read-tree", head.as_str()]).run()?;
         }
         let mut left_out = Vec::new();
         for entry in copy.iter().filter(|entry| !self.top().join(entry).is_dir()) {
@@ -37,7 +30,7 @@ impl Repo {
         }
         git().args(["add", "--all", "--", ":/"]).args(left_out).run()?;
         let tree: TreeId = git().arg("write-tree").parse()?;
-        let git = self.git().config(["user.name=git-gate", "user.email=git-gate@localhost"]);
+        let git = self.git_as_the_gate();
         git.args(["commit-tree", tree.as_str(), "-p", head.as_str(), "-m", "Uncommitted work"])
             .parse()
     }

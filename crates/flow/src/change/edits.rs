@@ -120,7 +120,8 @@ impl Span {
         repo: &Repo,
         landing: Option<&TreeId>,
     ) -> Result<Vec<String>> {
-        let paths = self.diff(repo)?.paths().filter(|path| may_hold_tests(path, &self.test_paths));
+        let paths =
+            self.diff(repo)?.paths().filter(|path| may_hold_tests(path, &self.resolver.test_paths));
         let paths: Vec<_> = paths.collect();
         let (from, to) = match landing {
             _ if paths.is_empty() => return Ok(Vec::new()),
@@ -129,7 +130,7 @@ impl Span {
         };
         let files = versions(repo, paths.into_iter(), [from, to, from])?;
         let landed = |path: &str| read(repo, to, path).ok().flatten();
-        let removed = Edits::new(&files, &landed).removed_tests(&self.test_paths);
+        let removed = Edits::new(&files, &landed).removed_tests(&self.resolver.test_paths);
         Ok(removed
             .iter()
             .take(MOST_REMOVED)

@@ -7,14 +7,15 @@ use git_gate_core::conflicts::Means;
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::key::normalise_path;
 use git_gate_core::ledger::{Identity, LandingDiff, Ledger, Target};
-use git_gate_core::policy::{PathSet, SecurityDecision};
-use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_core::policy::SecurityDecision;
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::diff::Diff;
 use git_gate_repo::landed::{KnownMerge, Landed, Unclear};
 use git_gate_repo::resolve::{Resolved, Resolver};
 
 use super::stack::{Parent, is_reverted_try, known_merges};
+use super::unclear::refusal;
 use crate::Project;
 
 /// A head against a base. The change is the diff from the base's tip to the tree that would land.
@@ -28,7 +29,6 @@ pub struct Span {
     pub landed: Landed,
     known: Vec<KnownMerge>,
     pub(crate) resolver: Resolver,
-    pub(super) test_paths: PathSet,
     merged: OnceLock<Result<Resolved>>,
     removed_tests: OnceLock<Result<Vec<String>>>,
     head_diff: OnceLock<Result<Diff>>,
@@ -89,7 +89,6 @@ impl Span {
             parent,
             landed,
             known,
-            test_paths: project.policy.test_paths.clone(),
             merged: OnceLock::new(),
             removed_tests: OnceLock::new(),
             head_diff: OnceLock::new(),
@@ -114,65 +113,11 @@ impl Span {
             let landed = repo.landed(onto, &self.head, &self.known)?;
             // Before any conflict: the merge that resolves one would settle the question unasked.
             match landed.unclear.as_ref().or(self.landed.unclear.as_ref()) {
-                Some(unclear) => Err(self.unclear(unclear)),
+                Some(unclear) => Err(refusal(&self.identity, unclear)),
                 None => self.resolver.merge(repo, &landed.base, &self.head),
             }
         };
         if *onto == self.base_tip { once(&self.merged, merge).cloned() } else { merge() }
-    }
-
-    fn unclear(&self, unclear: &Unclear) -> Refusal {
-        let Identity { change, base, .. } = &self.identity;
-        let (message, hint) = match unclear {
-            Unclear::TakenBack { file } => {
-                let file = text::line(file);
-                (
-                    format!(
-                        "{change} makes an edit in {file} and then takes it back, and {base} has the \
-                         same edit. The gate cannot tell whether it should stay on {base}"
-                    ),
-                    format!("merge {base} into the branch, make {file} what it should be, commit"),
-                )
-            }
-            Unclear::Reverted { commit, last } => (
-                format!(
-                    "{change} holds {}, which landed and which {base} has since undone. The gate \
-                     cannot tell whether it should land again",
-                    commit.short()
-                ),
-                format!(
-                    "to land it again, merge {base} into the branch. To leave it out, use \
-                     `git rebase --onto {} {}`",
-                    base.word(),
-                    last.short()
-                ),
-            ),
-            Unclear::RevertedAncestor { head } => (
-                format!(
-                    "{change} goes on from {}, whose work {base} merged and has since undone. The \
-                     gate cannot tell whether it should land again",
-                    head.short()
-                ),
-                format!(
-                    "merge {base} into the branch. To land that work again, also revert the revert"
-                ),
-            ),
-            Unclear::LostInMerge { files, before } => (
-                format!(
-                    "a merge of {base} into {change} undid the branch's edits in {}. The gate cannot \
-                     tell whether they should land",
-                    text::line(&files.join(", "))
-                ),
-                format!(
-                    "make those edits again as {} has them, and commit. To go without them, merge \
-                     {base} and use `git reset --soft {} && git commit`",
-                    before.short(),
-                    base.word()
-                ),
-            ),
-        };
-        let hint = format!("{hint}, then run: {}", change.run_command());
-        Refusal::new(Code::UnclearChange, message, hint)
     }
 
     /// Whether a plain merge, which is what a forge makes, would not give the tree that must land.
@@ -384,7 +329,6 @@ impl Span {
             landed: self.landed.clone(),
             known: self.known.clone(),
             resolver: self.resolver.clone(),
-            test_paths: self.test_paths.clone(),
             merged: OnceLock::new(),
             removed_tests: OnceLock::new(),
             head_diff: OnceLock::new(),

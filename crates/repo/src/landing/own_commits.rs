@@ -1,5 +1,7 @@
 //! Reads the commits that a change adds.
 
+use std::ffi::OsStr;
+
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
 
@@ -27,12 +29,21 @@ pub(super) struct Author {
 
 /// Parents come before their children.
 pub(super) fn list(repo: &Repo, new: &NewCommits) -> Result<Vec<Commit>> {
+    only_in(repo, &new.head, new.since.iter().chain([&new.parent]))
+}
+
+/// Those that `tip` has and none of `others` has. Each of those is a commit or an option of `rev-list`.
+pub(super) fn only_in(
+    repo: &Repo,
+    tip: &CommitId,
+    others: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Result<Vec<Commit>> {
     const FIELDS: [&str; 9] =
         ["%H", "%T", "%P", "%an", "%ae", "%ad", "%B", "%(trailers)", "%(trailers:only,unfold)"];
     let options = ["--reverse", "--topo-order", "--no-commit-header", "--date=raw"];
     let git = repo.git().arg("rev-list").args(options).arg("--encoding=UTF-8");
     let git = git.arg(format!("--format={}%x00", FIELDS.join("%x00")));
-    let listed = git.arg(&new.head).arg("--not").args(&new.since).arg(&new.parent).text()?;
+    let listed = git.arg(tip).arg("--not").args(others).text()?;
     let fields: Vec<_> = listed.split('\0').collect();
     let read = |fields: &[&str; 9]| {
         let [id, tree, parents, name, email, date, message, trailer_block, trailers] = *fields;

@@ -54,6 +54,6 @@ pub(super) fn write(
         if commit.parents.contains(&tip) && commit.tree == *tree {
             return Ok(commit.id.clone());
         }
-        commit_as(repo, Some(&commit.author), tree, &tip, &commit.message)
+        commit_as(repo, Some(&commit.author), tree, &[&tip], &commit.message)
     })
 }

@@ -3,8 +3,8 @@
 //! The gate itself goes on using the worktree's git dir in the user's repository, which they cannot
 //! write. So nothing that they do to their config, hooks or index misleads it.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::id::{BranchName, CommitId};
@@ -51,7 +51,7 @@ impl Worktree {
         for name in ["index", "MERGE_HEAD", "MERGE_MSG"] {
             let to = self.path.join(".git").join(name);
             files::remove_any(&to)?;
-            copy_with_time(&self.git_dir.join(name), &to)?;
+            files::copy_with_time(&self.git_dir.join(name), &to)?;
         }
         self.check_out_submodules(repo)
     }
@@ -75,14 +75,4 @@ impl Worktree {
             || dir.join("FETCH_HEAD").exists()
             || lines(dir.join("config")) != lines(self.git_dir.join(FIRST_CONFIG))
     }
-}
-
-/// Copies it if it exists. Git reads again each file that is no older than the index.
-pub(super) fn copy_with_time(from: &Path, to: &Path) -> Result<()> {
-    let copy = || {
-        let modified = from.metadata()?.modified()?;
-        fs::copy(from, to)?;
-        File::options().write(true).open(to)?.set_modified(modified)
-    };
-    files::optional(copy()).map(drop).at("copy", from)
 }

@@ -8,7 +8,6 @@ use walkdir::WalkDir;
 
 use super::Worktree;
 use super::borrower::git_in;
-use super::own_repository::copy_with_time;
 use crate::Repo;
 use crate::files::{self, At};
 use crate::git::Git;
@@ -85,7 +84,7 @@ impl Worktree {
 
     pub fn take_work(&self, repo: &Repo, keep: &[String]) -> Result<Left> {
         let (start, index) = (self.head()?, self.git_dir.join("gate-work-index"));
-        copy_with_time(&self.git_dir.join("index"), &index)?;
+        files::copy_with_time(&self.git_dir.join("index"), &index)?;
         let git = self.git().with(|git| git.env("GIT_INDEX_FILE", &index));
         // If a program has removed the repository or started a new one, its files are all there is.
         let own = self.own_git_dir().filter(|dir| dir.join("objects/info/alternates").exists());
@@ -99,7 +98,7 @@ impl Worktree {
                 set_aside: Vec::new(),
             });
         };
-        copy_with_time(&dir.join("index"), &index)?;
+        files::copy_with_time(&dir.join("index"), &index)?;
         let ids =
             |git: Git| -> Result<Vec<CommitId>> { git.text()?.lines().map(str::parse).collect() };
         let made =
