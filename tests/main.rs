@@ -21,6 +21,7 @@ mod land;
 mod layouts;
 mod macos;
 mod manual;
+mod morning;
 mod policy;
 mod policy_edits;
 mod presets;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use git_gate_core::next::Outcome;
 use git_gate_core::text;
+use git_gate_core::totals::Totals;
 use git_gate_flow::schedule::{Line, Summary, Watcher};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -38,9 +39,9 @@ impl Board {
     }
 
     /// The summary of a run that is being stopped.
-    pub fn stop(&self, dry_run: bool) -> Summary {
+    pub fn stop(&self, used: Totals, dry_run: bool) -> Summary {
         PROGRESS.hide();
-        Summary { changes: self.clear(), dry_run, error: Some(interrupted()) }
+        Summary { error: Some(interrupted()), ..Summary::new(self.clear(), used, dry_run) }
     }
 }
 

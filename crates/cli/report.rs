@@ -9,6 +9,7 @@ mod list;
 mod screen;
 mod show;
 mod stats;
+mod totals;
 
 use git_gate_flow::report::Report;
 

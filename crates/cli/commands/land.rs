@@ -7,7 +7,7 @@ use git_gate_core::{Cost, Result};
 use git_gate_flow::Request;
 use git_gate_flow::jobs::Options;
 use git_gate_flow::schedule::land;
-use git_gate_repo::process;
+use git_gate_repo::{environment, process};
 
 use super::merge::Attestations;
 use crate::ui::{Exit, Ui};
@@ -79,9 +79,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let options = Options { merge, delete_branch, only_looks: dry_run, ..Options::default() };
     let goal = Goal { runs: !dry_run, repair, is_named: !all, ..Goal::view() };
     static BOARD: Board = Board::new();
-    let json = ui.json;
+    let (json, budget, started) = (ui.json, request.budget.clone(), request.started);
     process::stop_children_on_signal(move || {
-        let (summary, mut ui) = (BOARD.stop(dry_run), Ui::new(json, None));
+        let used = budget.totals(started, environment::now());
+        let (summary, mut ui) = (BOARD.stop(used, dry_run), Ui::new(json, None));
         ui.answer(&summary, crate::report::landed::screen(&summary));
         summary.error.iter().filter(|_| !json).for_each(|it| ui.note_refusal(it));
     })?;

@@ -6,7 +6,7 @@ use git_gate_flow::views::stats::stats;
 use crate::report;
 use crate::ui::{Exit, Ui};
 
-/// Show what each reviewer has cost and found, and how changes have landed
+/// Show what each reviewer and the implementer have cost, what was found, and how changes have landed
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Count only the changes that were active in this time, such as 30d [default: all]

@@ -3,13 +3,24 @@
 use git_gate_core::next::Outcome;
 use git_gate_core::text;
 use git_gate_flow::schedule::{Line, Summary};
+use git_gate_flow::views::list::Ungated;
 
 use super::layout::{blocks, with_command, wrap};
+use super::totals::totals;
 use crate::ui::{BAD, GOOD, HINT, WARN};
 
-pub fn screen(Summary { changes, dry_run, error }: &Summary) -> String {
-    if changes.is_empty() && error.is_none() {
-        return "No change is open. `git gate land BRANCH` takes one that nobody has gated.".into();
+/// How many ungated changes are named.
+const MOST_NAMES: usize = 20;
+
+pub fn screen(summary: &Summary) -> String {
+    let Summary { changes, ungated, dry_run, error, .. } = summary;
+    if changes.is_empty() && error.is_none() && summary.totals.landed == 0 {
+        return match ungated.is_empty() {
+            true => {
+                "No change is open. `git gate land BRANCH` takes one that nobody has gated.".into()
+            }
+            false => blocks([left(ungated)]),
+        };
     }
     let name = |line: &Line| text::line(&line.change.as_ref().map_or("-".into(), |it| it.short()));
     let width = changes.iter().map(|line| console::measure_text_width(&name(line))).max();
@@ -26,7 +37,27 @@ pub fn screen(Summary { changes, dry_run, error }: &Summary) -> String {
     pushes.sort();
     pushes.dedup();
     total.extend(pushes);
-    blocks([lines.collect(), total])
+    total.extend((!dry_run).then(|| totals("Totals", &summary.totals)));
+    blocks([lines.collect(), left(ungated), total])
+}
+
+fn left(ungated: &[Ungated]) -> Vec<String> {
+    let (advice, command) = match ungated {
+        [] => return Vec::new(),
+        [one] => ("if it is finished", one.assessment.next.as_deref().unwrap_or_default()),
+        _ => ("for those that are finished", "git gate submit --all"),
+    };
+    let name =
+        |it: &Ungated| it.pr.map_or(it.branch.to_string(), |pr| format!("#{pr} {}", it.branch));
+    let mut names = text::line(&text::list(ungated.iter().take(MOST_NAMES).map(name)));
+    if ungated.len() > MOST_NAMES {
+        names += &format!(" and {} more", ungated.len() - MOST_NAMES);
+    }
+    let count = text::count(ungated.len(), "ungated change");
+    vec![
+        wrap(&format!("Left {count}: {names}"), 2),
+        with_command(&format!("{HINT}next:{HINT:#} {advice}:"), &text::line(command), 6),
+    ]
 }
 
 fn lines(line: &Line, name: &str, width: usize, dry_run: bool) -> Vec<String> {
@@ -41,7 +72,7 @@ fn lines(line: &Line, name: &str, width: usize, dry_run: bool) -> Vec<String> {
     let flaky = line
         .verification
         .iter()
-        .filter(|it| it.flaky)
+        .filter(|it| it.flaky && !line.marks.flaky)
         .map(|it| format!("{} is flaky: it passed after a failure", it.name));
     let logs = line
         .verification

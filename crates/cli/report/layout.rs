@@ -52,6 +52,7 @@ pub fn blocks(blocks: impl IntoIterator<Item = Vec<String>>) -> String {
 pub fn duration(took: Duration) -> String {
     match took.as_secs() {
         0..60 => format!("{:.1}s", took.as_secs_f64()),
-        seconds => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
     }
 }

@@ -11,6 +11,7 @@ use git_gate_flow::views::list::Assessment;
 use git_gate_flow::views::list::{List, Listed, Timestamp, Ungated};
 
 use super::layout::{self, with_command};
+use super::totals::totals;
 use crate::ui::{BAD, BOLD, DIM, GOOD, HINT, WARN};
 
 /// The width of `unreviewed`.
@@ -36,7 +37,10 @@ pub fn list(list: &List, now: Timestamp) -> String {
     ];
     let columns = Columns::fit(&sections.iter().flatten().collect::<Vec<_>>());
     let sections = sections.iter().map(|rows| rows.iter().map(|row| columns.draw(row)).collect());
-    layout::blocks(sections.chain([footer(list)]))
+    let is_empty = list.changes.len() + list.ungated.len() + list.landed.len() == 0;
+    let is_quiet = is_empty && list.totals.model_calls + list.totals.test_runs == 0;
+    let totals = (!is_quiet).then(|| totals("Last 24 hours", &list.totals));
+    layout::blocks(sections.chain([footer(list).into_iter().chain(totals).collect()]))
 }
 
 /// Each change, and under it those that are stacked on it. A stack takes the place of whichever of
@@ -156,8 +160,8 @@ impl Columns {
             Some(width) => {
                 format!("{start}{DIM}{figures}{DIM:#}  {}  {command}", cell(reason, width))
             }
-            // That it landed says enough, unless the reason adds something after a comma.
-            None if *standing == Standing::Landed && !reason.contains(',') => short,
+            // That it landed says enough, unless the reason adds something.
+            None if *standing == Standing::Landed && !reason.contains([',', ';']) => short,
             None if next.is_empty() => {
                 format!("{short}\n{}", layout::wrap(&format!("{:indent$}{reason}", ""), indent))
             }

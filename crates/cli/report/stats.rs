@@ -89,10 +89,7 @@ fn table<const N: usize>(
 }
 
 fn time(milliseconds: u64) -> String {
-    match milliseconds / 60_000 {
-        0..60 => duration(Duration::from_millis(milliseconds)),
-        minutes => format!("{}h{:02}m", minutes / 60, minutes % 60),
-    }
+    duration(Duration::from_millis(milliseconds))
 }
 
 fn thousands(tokens: Option<u64>) -> String {

@@ -1,4 +1,4 @@
-//! What limits the agents of one run, across all its threads and changes.
+//! What one run has used, and what limits its agents, across all its threads and changes.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::ledger::Usage;
 use crate::next::pause;
 use crate::policy::{Reviewer, Route};
+use crate::totals::Totals;
 use crate::{Code, Cost, FaultKind, Refusal, Result};
 
 #[derive(Debug, Default)]
@@ -18,7 +19,7 @@ pub struct Budget {
 
 #[derive(Debug, Default)]
 struct Used {
-    cost: Cost,
+    totals: Totals,
     outages: Vec<Outage>,
 }
 
@@ -47,11 +48,12 @@ impl Budget {
         if let Some(Outage { fault, until, .. }) = used.outages.iter().find(is_on) {
             return Err(fault.clone().of_kind(FaultKind::Passing(Some(*until))));
         }
-        match self.max_cost.filter(|most| used.cost >= *most && !route.is_tool()) {
+        let cost = Cost::reported(used.totals.cost_usd);
+        match self.max_cost.filter(|most| cost >= *most && !route.is_tool()) {
             None => Ok(()),
             Some(most) => Err(Refusal::new(
                 Code::CostLimit,
-                format!("this run has cost {}, and --max-cost is {most}", used.cost),
+                format!("this run has cost {cost}, and --max-cost is {most}"),
                 "run the command again to spend more",
             )),
         }
@@ -66,7 +68,9 @@ impl Budget {
         now: Timestamp,
     ) {
         let mut used = self.used();
-        used.cost = used.cost.plus(Cost::reported(usage.cost_usd));
+        if !agent.route.is_tool() {
+            used.totals += Totals::of_model_call(usage);
+        }
         let earlier =
             used.outages.extract_if(.., |it| is_one_provider(&it.route, &agent.route)).next();
         let is_the_providers = |it: &&mut Refusal| it.code != Code::Io && !agent.route.is_tool();
@@ -94,6 +98,16 @@ impl Budget {
             until,
             tries,
         });
+    }
+
+    pub fn count_test_run(&self) {
+        self.used().totals.test_runs += 1;
+    }
+
+    /// The time, model calls, cost and test runs of a run that began at `started`.
+    pub fn totals(&self, started: Timestamp, now: Timestamp) -> Totals {
+        let duration_ms = now.duration_since(started).as_millis().try_into().unwrap_or(0);
+        Totals { duration_ms, ..self.used().totals }
     }
 
     fn used(&self) -> MutexGuard<'_, Used> {

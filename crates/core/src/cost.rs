@@ -25,6 +25,10 @@ impl Cost {
         Some(Self::reported(Some(dollars))).filter(|cost| dollars.is_finite() && cost.0 > 0)
     }
 
+    pub fn dollars(self) -> f64 {
+        self.0 as f64 / 1e6
+    }
+
     #[must_use]
     pub fn plus(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
@@ -50,6 +54,6 @@ impl FromStr for Cost {
 
 impl fmt::Display for Cost {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "${:.2}", self.0 as f64 / 1e6)
+        write!(f, "${:.2}", self.dollars())
     }
 }

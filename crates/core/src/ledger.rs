@@ -4,6 +4,7 @@
 
 mod answers;
 mod attempts;
+mod calls;
 mod components;
 mod correction;
 mod dismissal;
@@ -29,6 +30,7 @@ mod withheld;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use attempts::{Attempt, Attempts, Ending, Problem, Used, Work};
+pub use calls::Call;
 pub use components::{Advisory, Blocker, Claim, Component};
 pub use correction::InvalidAnswer;
 pub use dismissal::{Dismissal, DismissedFinding};
@@ -45,6 +47,7 @@ pub use permit::{Permit, Runner, Stage};
 pub use plan::{Hint, Plan, SecurityStatus, WithPlan};
 pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
 pub use related::{Held, Overlap};
+pub use remarks::Marks;
 pub use rules::{Gate, Kind, Rules};
 pub use verification::{StepFailure, Verification};
 pub use withheld::{Pushed, Shared};
@@ -80,6 +83,8 @@ pub struct Ledger {
     pub intent: Option<String>,
     pub spent_cycles: u32,
     pub attempts: Attempts,
+    /// Those made in this ledger, oldest first.
+    pub calls: Vec<Call>,
     /// Those made in this ledger, oldest first.
     pub authors_edits: Vec<AuthorsEdit>,
     /// Not yet resumed.

@@ -25,6 +25,7 @@ pub mod sandbox;
 pub mod schedule;
 pub mod stats;
 pub mod text;
+pub mod totals;
 
 pub use code::Code;
 pub use cost::Cost;

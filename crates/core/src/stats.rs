@@ -1,4 +1,4 @@
-//! What each reviewer has cost and found, and how changes have landed, over many ledgers.
+//! What each agent has cost and found, and how changes have landed, over many ledgers.
 
 mod blockers;
 
@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::blockers::Raised;
-use crate::ledger::{Entry, Event, Ledger, Usage};
+use crate::ledger::{Call, Entry, Event, Ledger};
 use crate::machine::State;
 
 /// Who gave a review that the ledger does not put a name to.
@@ -16,7 +16,7 @@ const UNKNOWN: &str = "unknown";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Stats {
-    /// One for each gate and model.
+    /// One for each gate and model. The implementer and the planner are here too.
     pub reviewers: Vec<ReviewerStats>,
     pub changes: usize,
     pub landed: usize,
@@ -34,6 +34,7 @@ pub struct Stats {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ReviewerStats {
+    /// A gate's name, `implementer` or `planner`.
     pub gate: String,
     /// The preset and its model, the API's model, or the command.
     pub model: String,
@@ -66,7 +67,7 @@ pub struct Counter {
 impl Counter {
     /// `entries` are all those of `ledger`.
     pub fn add(&mut self, ledger: &Ledger, entries: &[Entry]) {
-        self.add_runs(ledger, entries);
+        ledger.calls.iter().for_each(|call| self.add_call(call));
         for Raised { gate, model, facts } in blockers::raised(entries) {
             let row = self.row(gate.as_str(), model);
             row.raised += 1;
@@ -97,39 +98,7 @@ impl Counter {
         }
     }
 
-    fn add_runs(&mut self, ledger: &Ledger, entries: &[Entry]) {
-        let mut running = BTreeMap::new();
-        let mut errors: BTreeMap<&str, usize> = BTreeMap::new();
-        let mut usages: BTreeMap<&str, Vec<&Usage>> = BTreeMap::new();
-        for entry in entries {
-            match &entry.event {
-                Event::PermitStarted { token, .. } => {
-                    running.extend(ledger.permits.get(token).map(|it| (token, it.gate.as_str())));
-                }
-                Event::PermitCompleted { token, result, usage, .. } => {
-                    running.remove(token);
-                    self.add_run(result.gate.as_str(), usage);
-                }
-                Event::PermitCancelled { token, .. } => {
-                    running
-                        .remove(token)
-                        .into_iter()
-                        .for_each(|it| *errors.entry(it).or_default() += 1);
-                }
-                Event::UsageRecorded { task, usage } => usages.entry(task).or_default().push(usage),
-                _ => {}
-            }
-        }
-        // A run that was killed has recorded no usage.
-        for (gate, errors) in errors {
-            let (known, unknown) = (usages.remove(gate).unwrap_or_default(), Usage::default());
-            for nth in 0..errors.max(known.len()) {
-                self.add_run(gate, known.get(nth).copied().unwrap_or(&unknown)).errors += 1;
-            }
-        }
-    }
-
-    fn add_run(&mut self, gate: &str, usage: &Usage) -> &mut ReviewerStats {
+    fn add_call(&mut self, Call { role, usage, failed, .. }: &Call) {
         fn sum<N: Copy + Default>(
             held: Option<N>,
             more: Option<N>,
@@ -137,13 +106,13 @@ impl Counter {
         ) -> Option<N> {
             more.map(|more| add(held.unwrap_or_default(), more)).or(held)
         }
-        let row = self.row(gate, usage.by.as_deref());
+        let row = self.row(role, usage.by.as_deref());
         row.runs += 1;
+        row.errors += usize::from(*failed);
         row.duration_ms = row.duration_ms.saturating_add(usage.duration_ms.unwrap_or(0));
         row.input_tokens = sum(row.input_tokens, usage.input_tokens, u64::saturating_add);
         row.output_tokens = sum(row.output_tokens, usage.output_tokens, u64::saturating_add);
         row.cost_usd = sum(row.cost_usd, usage.cost_usd, std::ops::Add::add);
-        row
     }
 
     fn row(&mut self, gate: &str, model: Option<&str>) -> &mut ReviewerStats {

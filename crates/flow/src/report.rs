@@ -6,6 +6,7 @@ mod json;
 mod placed;
 mod public;
 pub(crate) mod runs;
+pub(crate) mod test_times;
 
 use std::path::PathBuf;
 

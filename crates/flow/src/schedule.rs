@@ -100,7 +100,9 @@ pub fn land(
         false => drive(request, items.collect()).iter().map(Item::last_line).collect(),
     };
     changes.extend(damaged.into_iter().map(|it| Line::refused(None, it)));
-    Ok(Summary { changes, dry_run: options.only_looks, error: None })
+    let ungated = if all { crate::views::list::left_by_land(request) } else { Vec::new() };
+    let used = request.budget.totals(request.started, environment::now());
+    Ok(Summary { ungated, ..Summary::new(changes, used, options.only_looks) })
 }
 
 fn drive<'a>(request: &Request<'a>, items: Vec<Item<'a>>) -> Vec<Item<'a>> {

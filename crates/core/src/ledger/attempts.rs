@@ -120,8 +120,6 @@ pub struct Attempts {
     pub all: Vec<Attempt>,
     /// The agents that reported tokens, but no cost.
     pub unpriced: BTreeSet<String>,
-    /// Of the agents' runs that gave neither a verdict nor a repair.
-    pub other_runs: Vec<Usage>,
     pub(super) used: Used,
     /// The attempts and the cost that had been used at the last `resume`.
     renewed: (u32, Cost),
@@ -195,10 +193,8 @@ impl Attempts {
                 Some(_) => {}
                 None => self.charge(&repair.usage),
             },
-            Event::PermitCompleted { usage, .. } => self.charge(usage),
-            Event::UsageRecorded { usage, .. } => {
-                self.charge(usage);
-                self.other_runs.push(usage.clone());
+            Event::PermitCompleted { usage, .. } | Event::UsageRecorded { usage, .. } => {
+                self.charge(usage)
             }
             Event::Imported { import } => self.used.take(&import.used),
             Event::Resumed { .. } => {
@@ -260,16 +256,6 @@ impl Ledger {
         let last = self.records.iter().rfind(|it| Some(&it.gate) == gate).map_or(0, |it| it.round);
         let unseen = self.attempts.all.iter().filter(move |it| it.round >= last);
         unseen.filter_map(Attempt::work).flat_map(|work| &work.for_reviewers)
-    }
-
-    /// Of every agent's run that the ledger knows of, with or without a result.
-    pub fn usages(&self) -> impl Iterator<Item = &Usage> {
-        let by_hand = self.repairs.iter().filter(|it| self.attempts.that_made(&it.head).is_none());
-        (self.records.iter().map(|it| &it.usage))
-            .chain(self.designs.iter().map(|it| &it.usage))
-            .chain(by_hand.map(|it| &it.usage))
-            .chain(self.attempts.all.iter().map(|it| &it.usage))
-            .chain(&self.attempts.other_runs)
     }
 
     /// What the ledger that takes this one's place in this clone starts with. Another clone gets

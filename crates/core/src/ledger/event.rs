@@ -141,6 +141,9 @@ pub enum Event {
     UsageRecorded {
         task: String,
         usage: Usage,
+        /// The planner gave no plan.
+        #[serde(default, skip_serializing_if = "is_unset")]
+        failed: bool,
     },
     DesignRecorded {
         design: Design,

@@ -24,7 +24,7 @@ pub struct Total {
 impl Total {
     /// Of every review, design review and repair, with or without a result.
     pub fn of(ledger: &Ledger) -> Self {
-        Self::sum(ledger.usages())
+        Self::sum(ledger.calls.iter().map(|call| &call.usage))
     }
 
     fn sum<'a>(usages: impl Iterator<Item = &'a Usage>) -> Self {

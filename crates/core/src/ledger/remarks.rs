@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use super::{Kind, Ledger};
 use crate::id::CommitId;
 use crate::text;
@@ -9,7 +12,28 @@ use crate::text;
 /// How many tests a line names.
 const MOST_NAMES: usize = 10;
 
+/// Why a person may want to look at a landing again. Both are false until it has landed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Marks {
+    /// The implementer added commits to it.
+    pub altered: bool,
+    /// A test passed on what landed only after it had failed there.
+    pub flaky: bool,
+}
+
 impl Ledger {
+    pub fn marks(&self) -> Marks {
+        let has_landed = self.merge.is_some();
+        Marks {
+            altered: has_landed && self.attempts.all.iter().any(|it| it.work().is_some()),
+            flaky: has_landed && self.flaky_steps().next().is_some(),
+        }
+    }
+
+    fn flaky_steps(&self) -> impl Iterator<Item = &String> {
+        self.generation.verified.iter().filter(|(_, run)| run.flaky).map(|(name, _)| name)
+    }
+
     /// They name no finding, so they can be published.
     pub fn remarks(&self) -> Vec<String> {
         let dismissed: BTreeSet<_> = self.dismissals.iter().map(|it| &it.key).collect();
@@ -23,7 +47,10 @@ impl Ledger {
         let is_reviewed = self.generation.verdicts.values().any(|it| it.kind == Kind::Reviewer);
         let is_untested = self.merge_attempt.as_ref().is_some_and(|it| it.untested);
         let removed = self.newest().map(|it| &it.removed_tests).filter(|it| !it.is_empty());
+        let Marks { altered, flaky } = self.marks();
         let remarks = [
+            altered.then(|| "the implementer altered it".to_owned()),
+            flaky.then(|| format!("{} passed as flaky", text::list(self.flaky_steps()))),
             removed.map(|tests| {
                 let more = tests.len().checked_sub(MOST_NAMES).filter(|it| *it > 0);
                 let more = more.map(|count| format!(" and {count} more")).unwrap_or_default();

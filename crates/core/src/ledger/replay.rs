@@ -50,6 +50,7 @@ impl Ledger {
             intent: None,
             spent_cycles: 0,
             attempts: super::Attempts::default(),
+            calls: Vec::new(),
             authors_edits: Vec::new(),
             escalations: Vec::new(),
             decisions: Vec::new(),
@@ -99,6 +100,7 @@ impl Ledger {
             self.decisions.push((stamp.clone(), event.clone()));
         }
         self.note_red(&event);
+        self.note_call(&event, stamp.time);
         let edits = self.attempts.used.edited_tests.len();
         self.attempts.apply(&event, self.generation.number);
         self.marker.take_if(|_| self.attempts.used.edited_tests.len() > edits);

@@ -100,6 +100,6 @@ fn write_plan(change: &Change<'_>, workspace: &Workspace<'_>, key: &Key) -> Resu
     let usage = attempt.usage(implementer);
     change.request.budget.charge(implementer, &usage, plan.as_mut().err(), environment::now());
     Writer::new(&change.project, workspace.console)
-        .write(&mut change.ledger.clone(), |draft| draft.record_usage("plan", usage))?;
+        .write(&mut change.ledger.clone(), |draft| draft.record_plan(usage, &plan))?;
     plan
 }

@@ -1,7 +1,7 @@
-//! The verifications that this process has run. None is stored, since the machine may be the cause
+//! The latest verifications that this process has run. None is stored, since the machine may be the cause
 //! of a failure.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git_gate_core::Result;
@@ -15,9 +15,27 @@ use crate::change::Change;
 /// A tree, a command's digest, and whether it ran as a fork's code does.
 pub(crate) type Key = (TreeId, Digest, bool);
 
+/// A process may run for weeks. A result that has been dropped is got again by running the test.
+const MOST_KEPT: usize = 256;
+
+/// Oldest first.
+struct Latest<T>(VecDeque<(Key, T)>);
+
+impl<T> Latest<T> {
+    fn get(&self, key: &Key) -> Option<&T> {
+        self.0.iter().find(|it| it.0 == *key).map(|it| &it.1)
+    }
+
+    fn insert(&mut self, key: Key, value: T) {
+        self.0.retain(|it| it.0 != key);
+        self.0.push_back((key, value));
+        self.0.drain(..self.0.len().saturating_sub(MOST_KEPT));
+    }
+}
+
 /// With each run, whether it can stand for a run on the base.
-fn all() -> MutexGuard<'static, BTreeMap<Key, (Verification, bool)>> {
-    static RUNS: Mutex<BTreeMap<Key, (Verification, bool)>> = Mutex::new(BTreeMap::new());
+fn all() -> MutexGuard<'static, Latest<(Verification, bool)>> {
+    static RUNS: Mutex<Latest<(Verification, bool)>> = Mutex::new(Latest(VecDeque::new()));
     RUNS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -25,15 +43,15 @@ fn all() -> MutexGuard<'static, BTreeMap<Key, (Verification, bool)>> {
 pub(crate) fn note(key: Key, run: Verification, is_confirmed: bool) {
     let mut all = all();
     let has_failed = !run.passed && !matches!(run.failure, Some(StepFailure::Rewrote { .. }));
-    for (_, (earlier, counts)) in all.iter_mut().filter(|(it, _)| has_failed && it.1 == key.1) {
+    for (_, (earlier, counts)) in all.0.iter_mut().filter(|(it, _)| has_failed && it.1 == key.1) {
         *counts &= !earlier.passed;
     }
     let counts = run.passed || is_confirmed;
     all.insert(key, (run, counts));
 }
 
-fn all_rewritten() -> MutexGuard<'static, BTreeMap<Key, Vec<String>>> {
-    static FILES: Mutex<BTreeMap<Key, Vec<String>>> = Mutex::new(BTreeMap::new());
+fn all_rewritten() -> MutexGuard<'static, Latest<Vec<String>>> {
+    static FILES: Mutex<Latest<Vec<String>>> = Mutex::new(Latest(VecDeque::new()));
     FILES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -68,10 +86,10 @@ pub(crate) fn base_fails(change: &Change<'_>, name: &str) -> bool {
 
 /// For when what made a test fail may have passed.
 pub(crate) fn forget_failures() {
-    all().retain(|_, (run, _)| run.passed);
+    all().0.retain(|(_, (run, _))| run.passed);
 }
 
 /// Of the longest run.
 pub(crate) fn longest_ms() -> u64 {
-    all().values().map(|(run, _)| run.duration_ms).max().unwrap_or(0)
+    all().0.iter().map(|(_, (run, _))| run.duration_ms).max().unwrap_or(0)
 }

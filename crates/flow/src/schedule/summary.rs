@@ -1,18 +1,24 @@
 //! What became of each change. Its fields are a public interface.
 
 use git_gate_core::id::{ChangeId, CommitId};
-use git_gate_core::ledger::Hint;
-use git_gate_core::next::{Conclusion, Next, Outcome, Until, Why};
+use git_gate_core::ledger::{Hint, Marks};
+use git_gate_core::next::{Conclusion, Next, Outcome, Standing, Until, Why};
+use git_gate_core::totals::Totals;
 use git_gate_core::{Refusal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::report::{Report, Verified};
+use crate::views::list::Ungated;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Summary {
     /// In the order in which they were to land.
     pub changes: Vec<Line>,
+    /// With `--all`, the work that it left since nobody has gated or submitted it.
+    pub ungated: Vec<Ungated>,
+    /// Of this run.
+    pub totals: Totals,
     pub dry_run: bool,
     /// The run was stopped before its end.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,7 +31,10 @@ pub struct Line {
     pub change: Option<ChangeId>,
     /// Never `green` or `clear`: such a change is `waiting` to land.
     pub outcome: Outcome,
+    pub standing: Standing,
     pub reason: String,
+    #[serde(flatten)]
+    pub marks: Marks,
     pub next_advice: String,
     pub next_command: Option<String>,
     pub head: Option<CommitId>,
@@ -37,6 +46,12 @@ pub struct Line {
 }
 
 impl Summary {
+    /// `so_far` is what the run has used, with the [`Line::totals`] of any change that has no line here.
+    pub fn new(changes: Vec<Line>, so_far: Totals, dry_run: bool) -> Self {
+        let totals = so_far + changes.iter().map(Line::totals).sum();
+        Self { changes, ungated: Vec::new(), totals, dry_run, error: None }
+    }
+
     /// That of the first outcome in this list that any change has.
     pub fn exit_code(&self) -> u8 {
         use Outcome::{Blocked, Error, Escalated, Redesign, Waiting};
@@ -48,6 +63,10 @@ impl Summary {
 }
 
 impl Line {
+    pub fn totals(&self) -> Totals {
+        Totals::of_change(self.standing, self.marks)
+    }
+
     pub(super) fn new(change: Option<ChangeId>, answer: Option<&(Next, Result<Report>)>) -> Self {
         let again = change.as_ref().map_or("git gate land".into(), ChangeId::land_command);
         match answer {
@@ -84,6 +103,7 @@ impl Line {
     ) -> Self {
         Self {
             head,
+            marks: ledger.marks(),
             commit: ledger.merge.as_ref().and_then(|merge| merge.commit.clone()),
             verification,
             notes,
@@ -98,7 +118,8 @@ impl Line {
     }
 
     fn concluded(change: Option<ChangeId>, conclusion: Conclusion) -> Self {
-        let (outcome, (reason, next)) = (conclusion.outcome, conclusion.for_a_list());
+        let (outcome, standing) = (conclusion.outcome, conclusion.standing);
+        let (reason, next) = conclusion.for_a_list();
         Self {
             change,
             outcome: if matches!(outcome, Outcome::Green | Outcome::Clear) {
@@ -106,7 +127,9 @@ impl Line {
             } else {
                 outcome
             },
+            standing,
             reason,
+            marks: Marks::default(),
             next_advice: next.advice,
             next_command: next.command,
             head: None,

@@ -8,12 +8,12 @@ mod ungated;
 use std::cmp::Reverse;
 use std::time::Duration;
 
-use crate::report::Report;
 use git_gate_core::id::{BranchName, ChangeId, CommitId, LedgerId};
 use git_gate_core::ledger::metrics::Total;
-use git_gate_core::ledger::{Ledger, Plan};
+use git_gate_core::ledger::{Ledger, Marks, Plan};
 use git_gate_core::machine::State;
 use git_gate_core::next::{Conclusion, Standing};
+use git_gate_core::totals::Totals;
 use git_gate_core::{Refusal, Result};
 use git_gate_repo::history::LocalBranch;
 use git_gate_repo::store::Store;
@@ -27,6 +27,8 @@ use self::cache::Cache;
 use self::compare::{Compared, Inputs};
 use self::remote::OpenPulls;
 pub use self::ungated::Ungated;
+pub(crate) use self::ungated::left_by_land;
+use crate::report::{Report, test_times};
 use crate::views::last_run::LastRun;
 use crate::{Project, Request};
 
@@ -38,6 +40,8 @@ pub struct List {
     pub changes: Vec<Listed>,
     pub ungated: Vec<Ungated>,
     pub landed: Vec<Listed>,
+    /// Of the last 24 hours, in this clone. `needs_you` is of now.
+    pub totals: Totals,
     /// The first of `damaged`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Refusal>,
@@ -56,6 +60,8 @@ pub struct Listed {
     pub url: Option<String>,
     #[serde(flatten)]
     pub assessment: Assessment,
+    #[serde(flatten)]
+    pub marks: Marks,
     pub title: Option<String>,
     /// The live head, which may not be the one that was reviewed.
     pub head: Option<CommitId>,
@@ -80,19 +86,22 @@ pub struct Assessment {
 
 pub fn list(request: &Request<'_>, remote: bool) -> Result<List> {
     let repo = request.repo()?;
-    let store = Store::new(&repo);
+    let (store, since) = (Store::new(&repo), environment::now() - A_DAY);
     let (branches, read) = std::thread::scope(|scope| {
         let branches = scope.spawn(|| repo.local_branches());
         let project = match remote {
             true => Ok(Project::fetch(request.repo()?, request.config.as_deref())?),
             false => request.project(),
         };
-        let read = (project, store.list()?, store.merged_since(environment::now() - A_DAY)?);
+        let read = (project, store.list()?, store.ended_since(since)?);
         Result::<_>::Ok((branches.join().expect("listing branches does not panic")?, read))
     })?;
-    let (project, ledgers, merged) = read;
+    let (project, ledgers, mut merged) = read;
     let damaged: Vec<_> = ledgers.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
     let ledgers: Vec<_> = ledgers.into_iter().flatten().collect();
+    let calls = ledgers.iter().chain(&merged).flat_map(|it| &it.calls);
+    let work = Totals::of_work(since, calls, &test_times::read(&repo));
+    merged.retain(|it| it.merge.is_some());
     let pulls = match (&project, remote) {
         (Ok(project), true) => OpenPulls::ask(project, &ledgers)?,
         _ => None,
@@ -112,7 +121,9 @@ pub fn list(request: &Request<'_>, remote: bool) -> Result<List> {
     if store.exists() {
         cache.save();
     }
-    Ok(List { changes, ungated, landed, error: damaged.first().cloned(), damaged })
+    let of_change = |it: &Listed| Totals::of_change(it.assessment.standing, it.marks);
+    let totals = work + changes.iter().chain(&landed).map(of_change).sum();
+    Ok(List { changes, ungated, landed, totals, error: damaged.first().cloned(), damaged })
 }
 
 /// Of one open change.
@@ -223,6 +234,7 @@ fn listed(
         base: ledger.identity.base.clone(),
         url: ledger.identity.url.clone(),
         assessment,
+        marks: ledger.marks(),
         title,
         head,
         parent,

@@ -14,8 +14,13 @@ use crate::files;
 const LAG: Duration = Duration::from_secs(2);
 
 impl Store {
-    /// Newest first. A damaged ledger is left out: whatever asks for it by name reports it.
+    /// Newest first.
     pub fn merged_since(&self, since: Timestamp) -> Result<Vec<Ledger>> {
+        Ok(self.ended_since(since)?.into_iter().filter(|it| it.merge.is_some()).collect())
+    }
+
+    /// Newest first. A damaged ledger is left out: whatever asks for it by name reports it.
+    pub fn ended_since(&self, since: Timestamp) -> Result<Vec<Ledger>> {
         let is_recent = |path: &PathBuf| {
             let modified = path.metadata().and_then(|it| it.modified());
             modified
@@ -26,7 +31,7 @@ impl Store {
             let paths = ledger_files(&archive)?.into_iter().filter(is_recent);
             ledgers.extend(paths.filter_map(|it| Some(LedgerFile::read(&it).ok()??.ledger)));
         }
-        ledgers.retain(|it| it.merge.is_some() && it.updated >= since);
+        ledgers.retain(|it| it.updated >= since);
         ledgers.sort_by_key(|it| std::cmp::Reverse(it.updated));
         Ok(ledgers)
     }

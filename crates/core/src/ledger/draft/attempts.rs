@@ -3,6 +3,7 @@
 use super::Draft;
 use crate::Result;
 use crate::id::{Digest, RunId, TreeId};
+use crate::ledger::calls::PLAN;
 use crate::ledger::withheld::LAST_FAILURE;
 use crate::ledger::{Ending, Escalation, Event, Problem, Target, Usage};
 use crate::machine::Trigger;
@@ -79,9 +80,16 @@ impl Draft {
         )
     }
 
-    /// For an agent's run that leaves no other record: a plan, or a review with no result.
-    pub fn record_usage(&mut self, task: &str, usage: Usage) -> Result<()> {
-        self.fire(Trigger::UsageRecorded, Event::UsageRecorded { task: task.to_owned(), usage })
+    /// For a review with no result, just before its permit is cancelled.
+    pub fn record_usage(&mut self, gate: &str, usage: Usage) -> Result<()> {
+        let task = gate.to_owned();
+        self.fire(Trigger::UsageRecorded, Event::UsageRecorded { task, usage, failed: false })
+    }
+
+    /// For the planner's run, which leaves no other record.
+    pub fn record_plan<T>(&mut self, usage: Usage, plan: &Result<T>) -> Result<()> {
+        let (task, failed) = (PLAN.to_owned(), plan.is_err());
+        self.fire(Trigger::UsageRecorded, Event::UsageRecorded { task, usage, failed })
     }
 
     /// Remembers that the change is red, which only the forge knew.

@@ -4,13 +4,14 @@ use git_gate_core::batch::Company;
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{StepFailure, Verification};
 use git_gate_core::policy::NamedCommand;
+use git_gate_core::totals::TestTime;
 use git_gate_core::{Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::worktree::{Slot, Worktree};
-use git_gate_repo::{Repo, files};
+use git_gate_repo::{Repo, environment, files};
 
 use crate::change::Change;
-use crate::report::runs;
+use crate::report::{runs, test_times};
 use crate::workspace::{Attempt, Ran, Workspace, once_more_if_unknown, watched};
 
 /// Runs `command` on any commit, with its retries. `change` gives the policy and the place for the
@@ -102,6 +103,9 @@ impl Test<'_> {
         let Self { change, workspace, company, .. } = *self;
         watched(workspace.console, command, || {
             let ran = workspace.script(command, worktree, attempt, company)?;
+            change.request.budget.count_test_run();
+            let time = TestTime { ended: environment::now(), duration_ms: ran.duration_ms };
+            test_times::note(&change.project.repo, time);
             let rewritten = worktree.rewritten()?;
             runs::note_rewritten(runs::key(change, command, commit)?, rewritten.clone());
             if rewritten.is_empty() || !ran.ending.succeeded() {

@@ -55,6 +55,24 @@ impl OpenPulls {
         Ok(Some(open))
     }
 
+    /// The user's own that have no ledger. `None` where there is no forge.
+    pub fn own_ungated(project: &Project, ledgers: &[Ledger]) -> Result<Option<Self>> {
+        if project.location.is_none() {
+            return Ok(None);
+        }
+        let forge = project.forge()?;
+        let mut open = Self { pulls: forge.open_pulls(None)?, stops: BTreeMap::new() };
+        let gated: BTreeSet<_> =
+            ledgers.iter().filter_map(|it| Some(open.of(it)?.number)).collect();
+        let was_ended = |it: &Pull| project.store.latest(&ChangeId::Pr(it.number)) != Ok(None);
+        open.pulls.retain(|it| !gated.contains(&it.number) && !was_ended(it));
+        if !open.pulls.is_empty() {
+            let user = forge.user()?;
+            open.pulls.retain(|it| it.author.eq_ignore_ascii_case(&user));
+        }
+        Ok(Some(open))
+    }
+
     /// The ledger's pull request, or the one that will take over its branch's ledger.
     pub fn of(&self, ledger: &Ledger) -> Option<&Pull> {
         self.pulls.iter().find(|pull| match ledger.change() {

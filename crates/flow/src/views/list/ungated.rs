@@ -8,13 +8,15 @@ use git_gate_core::id::{BranchName, ChangeId, CommitId, PrNumber};
 use git_gate_core::next::Standing;
 use git_gate_core::{Result, text};
 use git_gate_repo::history::LocalBranch;
+use git_gate_repo::store::Store;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::cache::Cache;
+use super::remote::OpenPulls;
 use super::{Assessment, Lister};
-use crate::Project;
+use crate::{Project, Request};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Ungated {
@@ -29,6 +31,28 @@ pub struct Ungated {
     /// When its last commit was made. A forge does not say.
     #[schemars(with = "Option<String>")]
     pub updated: Option<Timestamp>,
+}
+
+/// What `land --all` does not take: worktrees' branches, and the user's own pull requests. Each has
+/// the command that submits it. A fault is only a note, since the run's summary must not be lost.
+pub(crate) fn left_by_land(request: &Request<'_>) -> Vec<Ungated> {
+    let noted =
+        |refusal| request.console.note(&format!("could not look for ungated work: {refusal}"));
+    let find = || {
+        let repo = request.repo()?;
+        let open: Vec<_> = Store::new(&repo).list()?.into_iter().flatten().collect();
+        let pulls =
+            OpenPulls::own_ungated(&request.project()?, &open).map_err(noted).ok().flatten();
+        let branches = repo.local_branches()?;
+        let lister = Lister { branches, pulls, open: &open, ..Lister::of(request, &repo) };
+        lister.ungated(&mut Cache::read(&repo))
+    };
+    let mut ungated = find().map_err(noted).unwrap_or_default();
+    for it in &mut ungated {
+        let change = it.pr.map_or(ChangeId::Branch(it.branch.clone()), ChangeId::Pr);
+        it.assessment.next = Some(format!("git gate submit {}", change.word()));
+    }
+    ungated
 }
 
 impl Lister<'_> {
