@@ -30,7 +30,7 @@ class Editor:
         elif update.session_update == "agent_message_chunk":
             seen["said"] += update.content.text
         else:
-            seen["calls"].append(update.status)
+            seen["calls"].append(update.status or "pending")  # the protocol's default
 
     async def request_permission(self, session_id, tool_call, options, **_):
         self.of(session_id)["dialogs"].append(tool_call.content[0].content.text)

@@ -13,14 +13,22 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Weak};
 use std::thread::{self, Scope};
 
+use git_gate_acp::Message;
+use git_gate_acp::schema::{
+    AGENT_METHOD_NAMES as METHODS, AgentCapabilities, AvailableCommand, AvailableCommandInput,
+    AvailableCommandsUpdate, CancelNotification, CloseSessionRequest, CloseSessionResponse,
+    ContentBlock, Error, ErrorCode, Implementation, InitializeResponse, NewSessionRequest,
+    NewSessionResponse, PromptRequest, PromptResponse, ProtocolVersion, RequestId,
+    SessionCapabilities, SessionCloseCapabilities, SessionId, SessionUpdate,
+    UnstructuredCommandInput,
+};
 use git_gate_core::id::Token;
-use git_gate_core::{VERSION, text};
+use git_gate_core::{Refusal, VERSION, text};
 use git_gate_repo::environment;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::peer::{Fault, Message, POLL, Peer};
+use self::peer::{POLL, Peer, error};
 use self::turn::Turn;
 use crate::Catalog;
 
@@ -50,7 +58,7 @@ struct Agent<'scope, 'env> {
     catalog: &'env Catalog,
     peer: &'env Peer,
     scope: &'scope Scope<'scope, 'env>,
-    sessions: HashMap<String, Session>,
+    sessions: HashMap<SessionId, Session>,
 }
 
 struct Session {
@@ -67,123 +75,113 @@ impl Session {
     }
 }
 
-#[derive(Deserialize)]
-struct NewSession {
-    cwd: PathBuf,
-}
-
-#[derive(Deserialize)]
-struct Prompt {
-    prompt: Vec<Block>,
-}
-
-/// Text, or a link to a file that the user mentioned.
-#[derive(Deserialize)]
-struct Block {
-    #[serde(alias = "uri", default)]
-    text: String,
-}
-
 impl Agent<'_, '_> {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Request { id, method, params } => {
-                if let Err(fault) = self.request(&id, &method, &params) {
-                    self.peer.fail(&id, &fault);
+                if let Err(error) = self.request(&id, &method, &params) {
+                    self.peer.fail(id, error);
                 }
             }
-            Message::Notification { method, params } if method == "session/cancel" => {
-                if let Ok((_, session)) = self.session(&params) {
+            Message::Notification { method, params } if method == METHODS.session_cancel => {
+                if let Ok(CancelNotification { session_id, .. }) = parse(&params)
+                    && let Ok(session) = self.session(&session_id)
+                {
                     session.cancel();
                 }
             }
             Message::Notification { .. } => {}
-            Message::Response { id, result } => self.peer.deliver(&id, result),
-            Message::Unreadable { id, fault } => self.peer.fail(&id, &fault),
+            Message::Response { id, result } => self.peer.deliver(&id, result.unwrap_or_default()),
+            Message::Unreadable { id, error } => self.peer.fail(id, error),
         }
     }
 
-    fn request(&mut self, id: &Value, method: &str, params: &Value) -> Result<(), Fault> {
-        match method {
-            "initialize" => self.peer.reply(
-                id,
-                json!({
-                    "protocolVersion": 1,
-                    "agentInfo": { "name": "git-gate", "version": VERSION },
-                    "agentCapabilities": { "sessionCapabilities": { "close": {} } },
-                    "authMethods": [],
-                }),
-            ),
-            "session/new" => self.new_session(id, parse(params)?)?,
-            "session/prompt" => self.prompt(id, params)?,
-            "session/close" => {
-                let (name, session) = self.session(params)?;
-                session.cancel();
-                self.sessions.remove(&name);
-                self.peer.reply(id, json!({}));
-            }
-            _ => return Err(Fault::method_not_found(method)),
+    fn request(&mut self, id: &RequestId, method: &str, params: &Value) -> Result<(), Error> {
+        if method == METHODS.initialize {
+            let sessions = SessionCapabilities::new().close(SessionCloseCapabilities::new());
+            let agent = InitializeResponse::new(ProtocolVersion::V1)
+                .agent_info(Implementation::new("git-gate", VERSION))
+                .agent_capabilities(AgentCapabilities::new().session_capabilities(sessions));
+            self.peer.reply(id, agent);
+        } else if method == METHODS.session_new {
+            self.new_session(id, parse(params)?)?;
+        } else if method == METHODS.session_prompt {
+            self.prompt(id, parse(params)?)?;
+        } else if method == METHODS.session_close {
+            let CloseSessionRequest { session_id, .. } = parse(params)?;
+            self.session(&session_id)?.cancel();
+            self.sessions.remove(&session_id);
+            self.peer.reply(id, CloseSessionResponse::new());
+        } else {
+            let why = format!("git-gate has no method {method}");
+            return Err(error(ErrorCode::MethodNotFound, why));
         }
         Ok(())
     }
 
-    fn session(&mut self, params: &Value) -> Result<(String, &mut Session), Fault> {
-        let name = params["sessionId"].as_str().unwrap_or_default();
-        let session = self.sessions.get_mut(name).ok_or_else(|| {
-            Fault::invalid_params(format!("there is no session {name:?}: start a new one"))
-        })?;
-        Ok((name.to_owned(), session))
+    fn session(&mut self, name: &SessionId) -> Result<&mut Session, Error> {
+        self.sessions.get_mut(name).ok_or_else(|| {
+            let why = format!("there is no session {:?}: start a new one", name.0);
+            error(ErrorCode::InvalidParams, why)
+        })
     }
 
-    fn new_session(&mut self, id: &Value, NewSession { cwd }: NewSession) -> Result<(), Fault> {
+    fn new_session(&mut self, id: &RequestId, request: NewSessionRequest) -> Result<(), Error> {
+        let cwd = request.cwd;
         if !cwd.is_absolute() || !cwd.is_dir() {
             let why =
                 format!("cwd must be the absolute path of a folder, and is {}", cwd.display());
-            return Err(Fault::invalid_params(why));
+            return Err(error(ErrorCode::InvalidParams, why));
         }
-        let verbs = self.catalog.entries()?.into_iter().filter_map(|entry| entry.verb.ok());
-        let commands = verbs.map(|verb| {
-            let input = verb.hint.map(|hint| json!({ "hint": text::line(&hint) }));
-            json!({ "name": verb.id, "description": text::line(&verb.description), "input": input })
+        let entries = self.catalog.entries().map_err(internal)?;
+        let commands = entries.into_iter().filter_map(|entry| entry.verb.ok()).map(|verb| {
+            let hint = verb.hint.map(|hint| UnstructuredCommandInput::new(text::line(&hint)));
+            AvailableCommand::new(verb.id.to_string(), text::line(&verb.description))
+                .input(hint.map(AvailableCommandInput::Unstructured))
         });
-        let commands: Vec<_> = commands.collect();
+        let commands = AvailableCommandsUpdate::new(commands.collect());
 
         // Random, so that an id kept from an earlier process names no session of this one.
-        let name = environment::random_id::<Token>(16)?.to_string();
-        self.peer.reply(id, json!({ "sessionId": name }));
-        self.peer.update(
-            &name,
-            json!({ "sessionUpdate": "available_commands_update", "availableCommands": commands }),
-        );
+        let name = SessionId::new(environment::random_id::<Token>(16).map_err(internal)?.as_str());
+        self.peer.reply(id, NewSessionResponse::new(name.clone()));
+        self.peer.update(&name, SessionUpdate::AvailableCommandsUpdate(commands));
         self.sessions.insert(name, Session { cwd, turn: Weak::new() });
         Ok(())
     }
 
-    fn prompt(&mut self, id: &Value, params: &Value) -> Result<(), Fault> {
-        let Prompt { prompt } = parse(params)?;
+    fn prompt(&mut self, id: &RequestId, request: PromptRequest) -> Result<(), Error> {
+        let PromptRequest { session_id: name, prompt, .. } = request;
         let (catalog, peer, scope) = (self.catalog, self.peer, self.scope);
-        let (name, session) = self.session(params)?;
+        let session = self.session(&name)?;
         if session.turn.strong_count() > 0 {
-            return Err(Fault::invalid_request(
-                "this session is running a verb: wait, or cancel it",
-            ));
+            let why = "this session is running a verb: wait, or cancel it";
+            return Err(error(ErrorCode::InvalidRequest, why));
         }
         let cancel = Arc::new(AtomicBool::new(false));
         session.turn = Arc::downgrade(&cancel);
 
         let (id, cwd) = (id.clone(), session.cwd.clone());
-        let said: String = prompt.into_iter().map(|block| block.text).collect();
+        let said = prompt.into_iter().filter_map(|block| match block {
+            ContentBlock::Text(typed) => Some(typed.text),
+            ContentBlock::ResourceLink(mentioned) => Some(mentioned.uri),
+            _ => None,
+        });
+        let said: String = said.collect();
         scope.spawn(move || {
             let stop_reason =
                 Turn { peer, session: &name, cwd: &cwd, cancel: &cancel }.take(catalog, &said);
             // The session is free before the client hears so.
             drop(cancel);
-            peer.reply(&id, json!({ "stopReason": stop_reason }));
+            peer.reply(&id, PromptResponse::new(stop_reason));
         });
         Ok(())
     }
 }
 
-fn parse<T: DeserializeOwned>(params: &Value) -> Result<T, Fault> {
-    serde_path_to_error::deserialize(params).map_err(Fault::invalid_params)
+fn parse<T: DeserializeOwned>(params: &Value) -> Result<T, Error> {
+    serde_path_to_error::deserialize(params).map_err(|why| error(ErrorCode::InvalidParams, why))
+}
+
+fn internal(refusal: Refusal) -> Error {
+    error(ErrorCode::InternalError, format!("{}; {}", refusal.message, refusal.hint))
 }

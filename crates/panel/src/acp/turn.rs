@@ -3,8 +3,12 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use git_gate_acp::schema::{
+    ContentBlock, ContentChunk, PermissionOption, PermissionOptionKind, RequestPermissionOutcome,
+    RequestPermissionRequest, SessionId, SessionUpdate, StopReason, ToolCall, ToolCallStatus,
+    ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+};
 use git_gate_core::{Refusal, Result, text};
-use serde_json::{Value, json};
 
 use super::peer::Peer;
 use crate::{Catalog, Operator, Question, Request, Run};
@@ -12,7 +16,7 @@ use crate::{Catalog, Operator, Question, Request, Run};
 #[derive(Clone, Copy)]
 pub(super) struct Turn<'a> {
     pub peer: &'a Peer,
-    pub session: &'a str,
+    pub session: &'a SessionId,
     pub cwd: &'a Path,
     pub cancel: &'a AtomicBool,
 }
@@ -25,14 +29,17 @@ struct Dialogs<'a> {
 }
 
 impl Turn<'_> {
-    /// Gives the stop reason.
-    pub fn take(self, catalog: &Catalog, said: &str) -> &'static str {
+    pub fn take(self, catalog: &Catalog, said: &str) -> StopReason {
         let reply = match said.trim().strip_prefix('/') {
             Some(command) => self.run(catalog, command).map(|run| report(&run)),
             None => help(catalog),
         };
         self.say(&reply.unwrap_or_else(|refusal| explanation(&refusal)));
-        if self.cancel.load(Ordering::Relaxed) { "cancelled" } else { "end_turn" }
+        if self.cancel.load(Ordering::Relaxed) {
+            StopReason::Cancelled
+        } else {
+            StopReason::EndTurn
+        }
     }
 
     fn run(self, catalog: &Catalog, command: &str) -> Result<Run> {
@@ -46,7 +53,7 @@ impl Turn<'_> {
     }
 
     fn say(self, said: &str) {
-        let update = json!({ "sessionUpdate": "agent_message_chunk", "content": verbatim(said) });
+        let update = SessionUpdate::AgentMessageChunk(ContentChunk::new(verbatim(said)));
         self.peer.update(self.session, update);
     }
 }
@@ -54,10 +61,9 @@ impl Turn<'_> {
 impl Dialogs<'_> {
     fn settle(&mut self, success: bool) {
         let Some(call) = self.open_call.take() else { return };
-        let status = if success { "completed" } else { "failed" };
-        let update =
-            json!({ "sessionUpdate": "tool_call_update", "toolCallId": call, "status": status });
-        self.turn.peer.update(self.turn.session, update);
+        let status = if success { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
+        let update = ToolCallUpdate::new(call, ToolCallUpdateFields::new().status(status));
+        self.turn.peer.update(self.turn.session, SessionUpdate::ToolCallUpdate(update));
     }
 }
 
@@ -66,25 +72,21 @@ impl Operator for Dialogs<'_> {
         self.settle(true);
         let Turn { peer, session, cancel, .. } = self.turn;
         let id = self.open_call.insert(peer.new_id());
-        let call = json!({
-            "toolCallId": id,
-            "title": question.title,
-            "kind": "execute",
-            "status": "pending",
-            "content": [{ "type": "content", "content": verbatim(question.facts) }],
-        });
-        let mut announcement = call.clone();
-        announcement["sessionUpdate"] = "tool_call".into();
-        peer.update(session, announcement);
+        let call = ToolCall::new(id.clone(), question.title)
+            .kind(ToolKind::Execute)
+            .content(vec![verbatim(question.facts).into()]);
+        peer.update(session, SessionUpdate::ToolCall(call.clone()));
 
         // No "always": each answer is about the facts shown this time.
-        let options = json!([
-            { "optionId": "allow", "name": "Approve", "kind": "allow_once" },
-            { "optionId": "reject", "name": "Decline", "kind": "reject_once" },
-        ]);
-        let params = json!({ "sessionId": session, "toolCall": call, "options": options });
-        let answer = &peer.request(id, "session/request_permission", params, cancel)["outcome"];
-        Some(answer["outcome"] == "selected" && answer["optionId"] == "allow")
+        let options = vec![
+            PermissionOption::new("allow", "Approve", PermissionOptionKind::AllowOnce),
+            PermissionOption::new("reject", "Decline", PermissionOptionKind::RejectOnce),
+        ];
+        let request = RequestPermissionRequest::new(session.clone(), call.into(), options);
+        Some(matches!(
+            peer.ask_permission(request, cancel),
+            Some(RequestPermissionOutcome::Selected(chosen)) if &*chosen.option_id.0 == "allow"
+        ))
     }
 
     fn note(&mut self, note: &str) {
@@ -111,9 +113,9 @@ fn help(catalog: &Catalog) -> Result<String> {
 }
 
 /// Editors render Markdown. In a code block, lines stay lines, and a link or an image stays text.
-fn verbatim(said: &str) -> Value {
+fn verbatim(said: &str) -> ContentBlock {
     let said = text::terminal(said);
     let longest_run = said.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     let fence = "`".repeat(longest_run.max(2) + 1);
-    json!({ "type": "text", "text": format!("{fence}\n{}\n{fence}\n", said.trim_end_matches('\n')) })
+    format!("{fence}\n{}\n{fence}\n", said.trim_end_matches('\n')).into()
 }
