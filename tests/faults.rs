@@ -5,6 +5,7 @@ mod disk;
 mod halfway;
 mod jobs;
 mod killed;
+mod killed_pushes;
 mod killed_repairs;
 mod reviewers;
 

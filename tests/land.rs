@@ -8,6 +8,7 @@ mod histories;
 mod messages;
 mod outages;
 mod overlap;
+pub mod pushing;
 pub mod resolving;
 mod squashed;
 mod stacks;

@@ -29,7 +29,7 @@ fn every_tree_is_tested_unless_the_policy_allows_a_batch() {
     for (settings, runs) in [("", 3), ("land_batch: 5", 1)] {
         let world = World::new();
         let (github, repo) = pulls(&world, settings, &["a", "b", "c"]);
-        assert_eq!(outcomes(&repo.gate_json("land 1 2 3", 0)), "1:merged 2:merged 3:merged");
+        assert_eq!(outcomes(&repo.gate_json("land 1 2 3 --push", 0)), "1:merged 2:merged 3:merged");
         assert_eq!(test_runs(&world), runs);
         assert!(
             world

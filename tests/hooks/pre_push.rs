@@ -46,7 +46,7 @@ fn a_protected_branch_is_not_deleted_or_rewound() {
     push(&repo, &["--force", "topic:main"])
         .exits(1)
         .says("would rewind")
-        .says("git pull --no-rebase");
+        .says("git gate land --all --push");
 }
 
 #[test]

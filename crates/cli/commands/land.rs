@@ -31,6 +31,10 @@ pub struct Args {
     #[arg(long)]
     repair: bool,
 
+    /// Test on the remote's tip, and push what lands. With a forge, it has nothing to do
+    #[arg(long)]
+    push: bool,
+
     /// Start no more agents once this run has cost this many dollars
     #[arg(long, value_name = "DOLLARS", value_parser = dollars)]
     max_cost: Option<Cost>,
@@ -66,6 +70,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         changes,
         all,
         repair,
+        push,
         max_cost,
         wait,
         dry_run,
@@ -74,7 +79,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         attestations,
     } = args;
     let request = ui.request(None)?.with_trust_fork(trust_fork)?;
-    let request = Request { budget: Budget::new(max_cost).into(), ..request };
+    let request = Request { budget: Budget::new(max_cost).into(), pushes: push, ..request };
     let merge = attestations.options(&request)?;
     let options = Options { merge, delete_branch, only_looks: dry_run, ..Options::default() };
     let goal = Goal { runs: !dry_run, repair, is_named: !all, ..Goal::view() };

@@ -29,6 +29,10 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     verify_path: Option<String>,
 
+    /// Push it to the base's upstream. With a forge, it has nothing to do
+    #[arg(long)]
+    push: bool,
+
     /// Then remove the branch and its worktree, unless either holds other work
     #[arg(long)]
     delete_branch: bool,
@@ -77,10 +81,10 @@ fn named_file(given: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 pub fn run(
-    Args { change, head, verify_path, delete_branch, attestations, shape }: Args,
+    Args { change, head, verify_path, push, delete_branch, attestations, shape }: Args,
     ui: &mut Ui,
 ) -> Result<Exit> {
-    let request = Request { head, ..change.request(ui)? };
+    let request = Request { head, pushes: push, ..change.request(ui)? };
     let merge = MergeOptions { verify_path, ..attestations.options(&request)? };
     let report = merge_marked(request, Options { merge, delete_branch, ..Options::default() })?;
     shape.show(&report, Detail::Screen, ui)

@@ -45,6 +45,10 @@ struct Options {
     #[arg(long)]
     merge: bool,
 
+    /// With --merge: test on the remote's tip, and push it. With a forge, it has nothing to do
+    #[arg(long, requires = "merge")]
+    push: bool,
+
     /// With --merge: then remove the branch and its worktree, unless either holds other work
     #[arg(long, requires = "merge")]
     delete_branch: bool,
@@ -104,6 +108,7 @@ struct Options {
 pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     let Options {
         merge,
+        push,
         delete_branch,
         repair,
         review_only,
@@ -119,7 +124,8 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         attestations,
         shape,
     } = options;
-    let request = Request { base, ..change.request(ui)?.with_trust_fork(trust_fork)? };
+    let request =
+        Request { base, pushes: push, ..change.request(ui)?.with_trust_fork(trust_fork)? };
     let given = attestations.options(&request)?;
     let intent = read_intent(intent, intent_file)?;
     ui.stop_children_on_signal()?;

@@ -4,6 +4,7 @@ mod branches;
 pub(crate) mod commit_status;
 pub mod naming;
 pub mod policy;
+pub mod pushes;
 mod scripts;
 mod source;
 mod upstream;
@@ -104,7 +105,7 @@ impl Project {
             // A policy that cannot be read here may have been fixed there.
             let read = source::read(branches, &default, Side::Local, config);
             let choice = read.map_or(ForgeChoice::Auto, |(policy, _)| policy.forge);
-            let is_lacking = branches.tip(&default, Side::Local)?.is_none();
+            let is_lacking = branches.candidates(&default, Side::Local)?.is_empty();
             if is_lacking || locate(&repo, Some(remote), choice)?.is_some() {
                 branches.fetch_default(remote)?;
             }
@@ -145,7 +146,12 @@ impl Project {
 
     /// The tip of a base or policy branch, as last fetched.
     pub fn tip(&self, branch: &BranchName) -> Result<Option<CommitId>> {
-        self.branches().tip(branch, Side::of(self.location.as_ref()))
+        let side = Side::of(self.location.as_ref());
+        // Any other branch may have diverged because its author rebased it.
+        match self.is_protected(branch) {
+            true => self.branches().tip(branch, side),
+            false => self.branches().unmerged_tip(branch, side),
+        }
     }
 
     /// What the change would land on. On the base branch itself, that is its upstream.

@@ -25,7 +25,7 @@ pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
 pub(crate) use self::public::Public;
 use crate::Project;
-use crate::change::{Change, Found, Judgement, Settled};
+use crate::change::{Change, Found, Judgement, Settled, has_landed};
 pub use git_gate_core::next::{Conclusion, Fault, Outcome};
 
 #[derive(Clone, Debug)]
@@ -166,15 +166,18 @@ impl Report {
         (next, Self { conclusion, ..Self::stored(ledger.clone()) })
     }
 
-    /// Of a change that has been merged or closed. A local merge is not on the remote yet.
+    /// Of a change that has been merged or closed. A local merge may not be on the remote yet.
     pub(crate) fn ended(project: &Project, ledger: Ledger, ci: Option<Ci>) -> (Next, Self) {
         let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
         let verification =
             verified.map(|(name, run)| Verified::new(&project.repo, name, Some(run))).collect();
         let (next, mut report) = Self::settled(&Settled { ledger, busy: None });
-        let is_local = project.location.is_none() && report.ledger.merge.is_some();
-        if let Some(remote) = project.remote.as_ref().filter(|_| is_local) {
-            let push = format!("git push {} {}", remote.word(), report.ledger.identity.base.word());
+        let base = &report.ledger.identity.base;
+        let is_pushed = |tip: &CommitId| has_landed(project, &report.ledger, tip) == Ok(true);
+        let is_local = report.ledger.merge.is_some()
+            && !project.upstream_tip(base).is_ok_and(|it| it.as_ref().is_some_and(is_pushed));
+        if let Some(remote) = project.upstream_remote(base).filter(|_| is_local) {
+            let push = format!("git push {} {}", remote.word(), base.word());
             report.conclusion.next = Hint::new("publish it", push);
         }
         (next, Self { verification, ci, ..report })

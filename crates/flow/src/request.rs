@@ -26,6 +26,8 @@ pub struct Request<'a> {
     /// Refuse the change at any other head.
     pub head: Option<CommitId>,
     pub trust_fork: bool,
+    /// With no forge, a change has landed only once the remote has it.
+    pub pushes: bool,
     /// Whether to take in other clones' ledgers first. `None` leaves it to the policy.
     pub receives: Option<bool>,
     /// How far the command takes a change.
@@ -47,6 +49,7 @@ impl<'a> Request<'a> {
             base: None,
             head: None,
             trust_fork: false,
+            pushes: false,
             receives: None,
             goal: Goal::default(),
             budget: Arc::default(),
@@ -92,6 +95,24 @@ impl<'a> Request<'a> {
         match self.goal.stop_at {
             StopAt::Clear => Ok(Vec::new()),
             _ => self.project()?.forge()?.pulls(numbers),
+        }
+    }
+
+    /// Says whether anything new came.
+    pub(crate) fn fetch_upstream(&self, project: &Project, base: &BranchName) -> Result<bool> {
+        match self.pushes {
+            true => project.fetch_upstream_or_fail(base),
+            false => Ok(project.fetch_upstream(base, self.console)),
+        }
+    }
+
+    /// A run that waits goes on once a person has seen to the base.
+    pub(crate) fn check_may_push(&self, project: &Project, base: &BranchName) -> Result<()> {
+        match self.pushes.then(|| project.check_may_push(base)) {
+            Some(Err(it)) if self.goal.deadline.is_some() && it.code != Code::NoRemote => {
+                Err(Refusal { message: format!("{}; {}", it.message, it.hint), ..it }.passing())
+            }
+            checked => checked.unwrap_or(Ok(())),
         }
     }
 

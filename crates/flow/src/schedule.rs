@@ -26,6 +26,7 @@ pub use self::summary::{Line, Summary};
 use self::turn::Turn;
 use self::watching::Labelled;
 pub use self::watching::Watcher;
+use crate::jobs::land::base::finish_base;
 use crate::jobs::land::{self, Landings};
 use crate::jobs::{Options, Tracked, tidy};
 use crate::report::{Report, runs};
@@ -99,6 +100,9 @@ pub fn land(
         true => dry_run::lines(items.collect()),
         false => drive(request, items.collect()).iter().map(Item::last_line).collect(),
     };
+    if !options.only_looks && changes.iter().all(|it| it.error.is_none()) {
+        changes.extend(finish_base(request).err().map(|it| Line::refused(None, it)));
+    }
     changes.extend(damaged.into_iter().map(|it| Line::refused(None, it)));
     let ungated = if all { crate::views::list::left_by_land(request) } else { Vec::new() };
     let used = request.budget.totals(request.started, environment::now());

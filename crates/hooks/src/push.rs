@@ -5,15 +5,16 @@ mod input;
 use std::path::Path;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::{InBatch, Ledger, MergeAttempt};
+use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
-use git_gate_core::policy::{MergeMethod, PrePush};
+use git_gate_core::policy::PrePush;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::{Repo, environment};
 
 use self::input::Update;
 use super::check_marker_is_enough;
 use git_gate_flow::Project;
+use git_gate_flow::project::pushes::Unpushable;
 
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -72,38 +73,24 @@ impl Push<'_> {
                     to.short(),
                     from.short()
                 ),
-                format!(
-                    "to undo a commit, use `git revert`; to take in what the remote has, run this on \
-                     {branch}, then push again: git pull --no-rebase"
-                ),
+                "to undo a landing, use `git gate revert`; to merge in what the remote has, test \
+                 that and push it: git gate land --all --push",
             ));
         }
-        // A merge's second parent is the head that was reviewed for it.
-        let (repo, mut rebased) = (&self.project.repo, Vec::new());
-        for commit in repo.first_parents(from, to)? {
-            let ledgers = self.project.store.about_commit(&commit)?;
-            match ledgers.iter().find_map(|ledger| attempt_that_made(ledger, &commit, branch)) {
-                Some(MergeAttempt { batch: Some(InBatch::Earlier), .. }) if commit == *to => {
-                    return Err(Refusal::new(
-                        Code::ProtectedBranch,
-                        format!(
-                            "{} was tested only together with the changes that landed after it",
-                            to.short()
-                        ),
-                        format!("push the whole batch: git push REMOTE {}", branch.word()),
-                    ));
-                }
-                // The ledger names only the last commit of a rebase.
-                Some(MergeAttempt { method: MergeMethod::Rebase, marker, .. }) => {
-                    rebased.extend(repo.first_parents(&marker.base_tip, &commit)?);
-                }
-                None if !rebased.contains(&commit) => {
-                    return self.check_green(&commit, from, &ledgers);
-                }
-                _ => {}
+        match self.project.unpushable(branch, (from, to))? {
+            None => Ok(()),
+            Some(Unpushable::Ungated(commit)) => {
+                self.check_green(&commit, from, &self.project.store.about_commit(&commit)?)
             }
+            Some(Unpushable::PartOfABatch) => Err(Refusal::new(
+                Code::ProtectedBranch,
+                format!(
+                    "{} was tested only together with the changes that landed after it",
+                    to.short()
+                ),
+                format!("push the whole batch: git push REMOTE {}", branch.word()),
+            )),
         }
-        Ok(())
     }
 
     fn check_green(&self, head: &CommitId, tip: &CommitId, ledgers: &[Ledger]) -> Result<()> {
@@ -237,17 +224,4 @@ impl Push<'_> {
             }
         })
     }
-}
-
-/// An attempt counts too: it was green, and a crash may have kept its outcome from the ledger.
-fn attempt_that_made<'a>(
-    ledger: &'a Ledger,
-    commit: &CommitId,
-    branch: &BranchName,
-) -> Option<&'a MergeAttempt> {
-    let landed =
-        ledger.merge.as_ref().filter(|merge| merge.by_gate).and_then(|it| it.commit.as_ref());
-    ledger.merge_attempt.as_ref().filter(|attempt| {
-        attempt.marker.base == *branch && attempt.commit.as_ref().or(landed) == Some(commit)
-    })
 }

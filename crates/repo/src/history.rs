@@ -167,12 +167,22 @@ impl Repo {
         if commit == base || words.get(2) == Some(&base.as_str()) {
             return Ok(commit.clone());
         }
-        let date = format!("@{} +0000", words[0]);
-        let git = self.git_as_the_gate();
+        let tree = self.tree_of(commit)?;
+        self.scratch_commit_at(words[0], &tree, &[base, commit], "The tree that would land")
+    }
+
+    /// `time` is in seconds since 1970.
+    pub(crate) fn scratch_commit_at(
+        &self,
+        time: &str,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let (git, date) = (self.git_as_the_gate(), format!("@{time} +0000"));
         let git =
             git.with(|git| git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date));
-        commit_tree(git, &self.tree_of(commit)?, &[base, commit], "The tree that would land")
-            .parse()
+        commit_tree(git, tree, parents, message).parse()
     }
 
     /// The messages of the commits that `head` adds to `others`, oldest first, without merges.

@@ -23,6 +23,7 @@ mod repository;
 pub mod resolve;
 mod snapshot;
 pub mod store;
+mod upstream;
 pub mod worktree;
 
 pub use refs::Deletion;

@@ -108,11 +108,14 @@ pub(crate) fn settle_if_merged(
 
 /// Only the reviewed head counts: a branch that was reset to its base keeps its ledger.
 fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
-    if let Some(MergeAttempt { marker, commit: Some(commit), .. }) = &ledger.merge_attempt
-        && let Some(tip) = project.repo.resolve(&marker.base.to_ref())?
-        && project.repo.contains(&tip, commit)?
-    {
-        return Ok(Outcome::Merged { head: marker.head.clone(), commit: Some(commit.clone()) });
+    if let Some(MergeAttempt { marker, commit: Some(commit), .. }) = &ledger.merge_attempt {
+        let local = project.repo.resolve(&marker.base.to_ref())?;
+        for tip in local.into_iter().chain(project.upstream_tip(&marker.base)?) {
+            if project.repo.contains(&tip, commit)? {
+                let (head, commit) = (marker.head.clone(), Some(commit.clone()));
+                return Ok(Outcome::Merged { head, commit });
+            }
+        }
     }
     let Ok(base_tip) = project.base_tip(&ledger.identity) else { return Ok(Outcome::NotMerged) };
     for target in ledger.generation.moved_to.iter().chain(&ledger.generation.target) {

@@ -184,17 +184,14 @@ fn with_fresh_base(
     request: &Request<'_>,
     is_first: bool,
 ) -> Result<Project> {
-    if project.fetch_upstream(base, request.console) {
+    if request.fetch_upstream(&project, base)? {
         project = request.project()?;
     }
-    if is_first
-        && project.location.is_none()
-        && let Some(remote) = project.diverged_from(base)?
-    {
-        request.console.note(&format!(
-            "{base} and {}/{base} have diverged, so a push will be refused; on {base}, run: git pull --no-rebase {} {}",
-            remote.0, remote.word(), base.word()
-        ));
+    if is_first && let Some(diverged) = project.divergence(base)? {
+        request.console.note(&match diverged.conflict() {
+            Some(conflict) => format!("{conflict}; {}", conflict.hint),
+            None => format!("{}, so a landing merges them, and tests that", diverged.describe()),
+        });
     }
     Ok(project)
 }

@@ -3,20 +3,19 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::id::{BranchName, ChangeId, CommitId, LedgerId, RunId};
+use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{StepFailure, TestOutcome};
 use git_gate_core::policy::{NamedCommand, Reproduce};
 use git_gate_core::{Code, Refusal, Result};
+use git_gate_repo::Repo;
 use git_gate_repo::files::{self, At};
-use git_gate_repo::process::Command;
 use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Worktree};
-use git_gate_repo::{Repo, environment};
 use git_gate_review::is_test;
 
-use crate::change::cleanup::trusted_dir;
 use crate::jobs::reproduce::TRUST;
 use crate::jobs::reproduce::runner::{self, TestRunner};
-use crate::workspace::{Steps, export_trusted, steps, watched};
+use crate::jobs::verify::with_steps;
+use crate::workspace::{Steps, steps, watched};
 use crate::{Console, Project};
 
 const SOURCES: &str = "c cc cjs clj cpp cs cxx dart ex go hs java js jsx kt lua mjs ml php pl pm \
@@ -62,36 +61,18 @@ const CANDIDATES: usize = 4;
 
 /// The error is that of the worktree or of `setup`.
 pub fn on_base(project: &Project, console: &dyn Console) -> Result<Trial> {
-    let (repo, base) = (&project.repo, project.integration());
+    let base = project.integration();
     let tip = project.tip(&base)?.ok_or_else(|| {
         Refusal::new(Code::NoBase, format!("{base} has no commit"), "commit to it first")
     })?;
-    let (ledger, run): (LedgerId, RunId) = (environment::random_id(8)?, environment::random_id(4)?);
-    let (trusted, logs) = (trusted_dir(repo, &ledger)?, repo.gate_dir().join("logs"));
-    let logs = logs.join(ledger.as_str());
-    export_trusted(project, &trusted)?;
-    let describe = |shell: Command| {
-        let shell = shell.env("GIT_GATE_RUN", &run).env("GIT_GATE_TRUSTED", &trusted);
-        let shell = shell.env("GIT_GATE_CHANGE", base.as_str()).env("GIT_GATE_ROUND", "1");
-        shell.env("GIT_GATE_HEAD", &tip).env("GIT_GATE_BASE", &tip)
-    };
-    let steps = Steps {
-        project,
-        console,
-        task: base.as_str(),
-        logs: &logs,
-        base: &base,
-        describe: &describe,
-    };
-    let label = Label::new(ChangeId::Branch(base.clone()), ledger.clone(), Slot::Verify);
-    let reproduce = project.policy.reproduce.as_ref();
-    let reproduce = || reproduce.map(|it| try_reproduce(&steps, &label, &tip, it));
-    let tried = try_each(&steps, &label, &base, &tip);
-    let tried = tried.map(|verifications| Trial { verifications, reproduce: reproduce() });
-
-    let ours = repo.gate_worktrees()?.into_iter().filter(|it| it.label.ledger == ledger);
-    ours.into_iter().try_for_each(|worktree| repo.remove_worktree(&worktree))?;
-    files::remove_dir(&trusted).and(tried)
+    with_steps(project, console, (&base, &tip), |steps, label| {
+        let verifications = try_each(steps, label, &base, &tip)?;
+        let reproduce = project.policy.reproduce.as_ref();
+        Ok(Trial {
+            verifications,
+            reproduce: reproduce.map(|it| try_reproduce(steps, label, &tip, it)),
+        })
+    })
 }
 
 fn try_each(

@@ -1,5 +1,6 @@
 //! The landing job: tests the changes that are ready together, and merges those that pass.
 
+pub(crate) mod base;
 mod batch;
 pub(super) mod body;
 mod history;

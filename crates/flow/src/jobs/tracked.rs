@@ -106,6 +106,13 @@ impl<'a> Tracked<'a> {
         } else {
             found.take_move(moved)?
         };
+        if let Found::Settled(ended) = &found
+            && self.request.pushes
+            && access == Access::Work
+            && ended.ledger.merge.is_some()
+        {
+            land::base::finish_landing(&self.request, &ended.ledger)?;
+        }
         if let Found::Live(change) = &mut found {
             self.name = Some(change.name());
             if !memory.has_started {
@@ -269,6 +276,7 @@ fn start(change: &mut Change<'_>, options: &Options) -> Result<()> {
     if goal.runs && goal.stop_at == StopAt::Merged {
         land::check_method(change, options.merge.message.as_deref())?;
     }
+    change.request.check_may_push(&change.project, &change.span.identity.base)?;
     goal.opens_pull.then(|| open_pull::forge_of(change)).transpose()?;
     options.intent.iter().try_for_each(|it| change.update(|draft| draft.record_intent(it)))
 }

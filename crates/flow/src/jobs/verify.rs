@@ -1,5 +1,6 @@
 //! Runs verifications on the tree that would land.
 
+mod apart;
 mod old_tests;
 mod run;
 
@@ -12,6 +13,7 @@ use git_gate_core::next::{self, Goal, Next, Seen, StopAt, TestFailure};
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result, text};
 
+pub(crate) use self::apart::{first_failure, with_steps};
 pub(crate) use self::run::take_slot;
 pub use self::run::{base_failure, last_lines, on_commit};
 use crate::Request;

@@ -11,7 +11,7 @@ use git_gate_repo::remote::{Advertised, Remote};
 pub(super) enum Side {
     /// The remote's; the local one only until that has been fetched.
     Forge,
-    /// The local one, unless it is absent or merely behind.
+    /// The local one, unless it is absent or merely behind. If the two have diverged, their merge.
     Local,
     Upstream,
 }
@@ -44,11 +44,26 @@ impl Branches<'_> {
     }
 
     pub fn tip(self, branch: &BranchName, side: Side) -> Result<Option<CommitId>> {
+        let merge = match self.diverged(branch, side)? {
+            Some([local, tracking]) => self.repo.upstream_merge(&local, &tracking)?,
+            None => None,
+        };
+        merge.map_or_else(|| self.unmerged_tip(branch, side), |it| Ok(Some(it)))
+    }
+
+    pub fn unmerged_tip(self, branch: &BranchName, side: Side) -> Result<Option<CommitId>> {
         let tips = self.candidates(branch, side)?;
         Ok(match tips.as_slice() {
             [local, tracking] if self.repo.contains(tracking, local)? => Some(tracking.clone()),
             _ => tips.into_iter().next(),
         })
+    }
+
+    /// The local tip and its upstream's, if each has commits that the other lacks.
+    pub fn diverged(self, branch: &BranchName, side: Side) -> Result<Option<[CommitId; 2]>> {
+        let Ok(tips) = <[_; 2]>::try_from(self.candidates(branch, side)?) else { return Ok(None) };
+        let shared = self.repo.merge_base(&tips[0], &tips[1])?;
+        Ok(shared.is_none_or(|it| !tips.contains(&it)).then_some(tips))
     }
 
     /// Two only where telling them apart takes a walk of the history: the local one first.

@@ -1,5 +1,5 @@
 //! A night of twenty changes under the real table, schedule and search, with a fake clock, random
-//! outages, a flaky test and a second run.
+//! outages, a flaky test, a second run, and pushes that a teammate overtakes or that get no answer.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -77,6 +77,10 @@ struct Night {
     work: Vec<(i64, usize, Start)>,
     paid: BTreeSet<(usize, CommitId)>,
     passed: BTreeSet<TreeId>,
+    /// How many commits teammates have pushed to the base.
+    teammates: u32,
+    /// What the remote has of the changes whose push got no answer, by the commit that each landed as.
+    unanswered: BTreeMap<usize, CommitId>,
 }
 
 fn at(second: i64) -> Timestamp {
@@ -100,8 +104,20 @@ fn hash(value: impl Hash) -> u64 {
 impl Night {
     fn new(seed: u64) -> Self {
         let (branches, runs, outages, work, paid, passed) = Default::default();
-        let mut night =
-            Self { seed, draws: 0, now: 0, branches, runs, outages, work, paid, passed };
+        let (teammates, unanswered) = Default::default();
+        let mut night = Self {
+            seed,
+            draws: 0,
+            now: 0,
+            branches,
+            runs,
+            outages,
+            work,
+            paid,
+            passed,
+            teammates,
+            unanswered,
+        };
         for n in 0..CHANGES {
             let mut earlier =
                 |odds| (n > 0 && night.draw(odds) == 0).then(|| night.draw(n as i64) as usize);
@@ -179,10 +195,8 @@ impl Night {
     /// The base with these merged in.
     fn tree(&self, batch: &[usize]) -> TreeId {
         let all = (0..CHANGES).filter(|it| self.has_landed(*it) || batch.contains(it));
-        object(
-            (hash(Vec::from_iter(all.map(|it| (it, self.branches[it].change.live.head.clone()))))
-                >> 1) as i64,
-        )
+        let heads = Vec::from_iter(all.map(|it| (it, self.branches[it].change.live.head.clone())));
+        object((hash((heads, self.teammates)) >> 1) as i64)
     }
 
     /// `batch` ends with the change, or goes on after it.
@@ -351,6 +365,8 @@ impl Night {
         };
         let (passed, landing) = (self.test(&batch[..good], Company::Alone), &batch[..good]);
         landing.iter().for_each(|it| self.record(run, *it, passed.clone()));
+        // As under `--push`. The remote refuses a batch that was not tested on its tip.
+        let (is_overtaken, is_answered) = (self.draw(5) == 0, self.draw(5) > 0);
         let greens: Vec<_> = landing.iter().map(|it| self.judge(*it, landing).unwrap()).collect();
         for (change, green) in landing.iter().zip(greens) {
             let branch = &mut self.branches[*change];
@@ -358,18 +374,39 @@ impl Night {
                 !branch.is_flawed && !branch.is_red && branch.ci_ends <= self.now,
                 "a false green"
             );
-            let head = branch.change.live.head.clone();
+            let (head, commit) =
+                (branch.change.live.head.clone(), passed.tree.as_str().parse().ok());
             branch
                 .change
-                .ask(|draft| draft.start_merge(&green, MergeMethod::Merge, None, vec![]))
+                .ask(|draft| draft.start_merge(&green, MergeMethod::Merge, commit.clone(), vec![]))
                 .unwrap();
-            branch.change.ask(|draft| draft.record_own_merge(&head, None)).unwrap();
-            branch.landed_at = Some(self.now);
+            if is_overtaken {
+                continue;
+            }
+            assert!(branch.landed_at.replace(self.now).is_none(), "a change lands twice");
+            match is_answered {
+                true => branch.change.ask(|draft| draft.record_own_merge(&head, commit)).unwrap(),
+                false => self.unanswered.extend(commit.map(|it| (*change, it))),
+            }
+        }
+        if is_overtaken {
+            self.teammates += 1;
+            return assert!(landing.iter().all(|it| self.judge(*it, landing).is_err()), "untested");
         }
         if let Some(&culprit) = batch.get(good) {
             assert!(self.branches[culprit].is_red, "a good change is blamed");
             let failed = self.test(&[culprit], Company::Alone);
             self.record(run, culprit, failed);
+        }
+    }
+
+    /// Each reading of a change fetches first.
+    fn find_unanswered_pushes(&mut self, changes: &[usize]) {
+        for (change, commit) in self.unanswered.extract_if(.., |it, _| changes.contains(it)) {
+            let ledger = &mut self.branches[change].change;
+            let head = ledger.live.head.clone();
+            ledger.ask(|draft| draft.record_merged(&head, Some(commit))).unwrap();
+            assert!(ledger.merge.as_ref().is_some_and(|it| it.by_gate && it.covered));
         }
     }
 
@@ -380,6 +417,7 @@ impl Night {
             return self.runs[run].schedule.release(*place);
         }
         changes.iter().for_each(|it| _ = self.branches[*it].locked_by.get_or_insert(run));
+        self.find_unanswered_pushes(&changes);
         let ended = self.reach(Service::Forge).and_then(|()| match start {
             Start::Job { job, .. } if self.next(run, changes[0], &changes) == Next::Do(*job) => {
                 self.perform(run, changes[0], *job)
@@ -390,6 +428,7 @@ impl Night {
             }
             _ => Ok(()),
         });
+        self.find_unanswered_pushes(&changes);
         for (place, change) in start.places().iter().zip(changes) {
             let (now, memory) = (self.now, self.memory(run, change));
             if ended.is_err() || !matches!(start, Start::Read(_) | Start::Look(_)) {

@@ -1,27 +1,37 @@
 //! Merges a batch whose last tree has passed. Each merge is pinned to its reviewed head.
 
+use std::fmt::Display;
+
 use git_gate_core::green::Green;
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::{Identity, InBatch, OwnMerge};
 use git_gate_core::next::{Job, Next};
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Code, FaultKind, Refusal, Result};
 use git_gate_forge::{Cause, Landing, Outcome};
 use git_gate_repo::lock::Lock;
 
 use super::batch::{Batch, Entry};
-use super::{body, history, testing};
+use super::{base, body, history, testing};
 use crate::change::{Batched, Change};
 use crate::jobs::asked::{ACCEPTED, UNANSWERED, Wanted};
 use crate::jobs::{Tracked, mark};
-use crate::{Project, sync};
+use crate::{Console, Project, sync};
 
 /// What went wrong, and for which position in the batch.
 type Failed = (usize, Refusal);
 
 pub(super) fn lock(change: &Change<'_>) -> Result<Lock> {
-    let holder = format!("the merge of {}", change.ledger.change());
-    let notice = |holder: &str| change.request.console.note(&format!("waiting for {holder}"));
-    Lock::acquire_with_notice(&change.project.repo.gate_dir().join("locks/merge"), &holder, &notice)
+    lock_for(&change.project, change.ledger.change(), change.request.console)
+}
+
+pub(super) fn lock_for(
+    project: &Project,
+    what: &dyn Display,
+    console: &dyn Console,
+) -> Result<Lock> {
+    let notice = |holder: &str| console.note(&format!("waiting for {holder}"));
+    let path = project.repo.gate_dir().join("locks/merge");
+    Lock::acquire_with_notice(&path, &format!("the merge of {what}"), &notice)
 }
 
 impl Batch<'_, '_> {
@@ -102,10 +112,15 @@ impl Batch<'_, '_> {
     }
 
     /// Writes the commits, and records in each ledger that its merge has started, so that the next run
-    /// can tell what happened if this one dies. Then the base moves in one step.
+    /// can tell what happened if this one dies. Then the base moves in one step: with `--push`, on
+    /// the remote first.
     fn merge_locally(&mut self, greens: &[Green]) -> Result<bool, Failed> {
         self.mark(&greens[0]).map_err(|refusal| (0, refusal))?;
-        let (mut tips, mut started) = (vec![self.before(0)], Vec::new());
+        let Change { project, span, request, .. } = self.entries[0].change();
+        let first = request
+            .check_may_push(project, &span.identity.base)
+            .and_then(|()| project.commit_for(&span.identity.base, &self.before(0)));
+        let (mut tips, mut started) = (vec![first.map_err(|refusal| (0, refusal))?], Vec::new());
         for (position, entry) in self.entries.iter().enumerate() {
             let (change, options) = (entry.change(), &entry.tracked.options.merge);
             let mut write = || {
@@ -133,12 +148,19 @@ impl Batch<'_, '_> {
             });
             started.map_err(|refusal| (position, refusal))?;
         }
-        let (Change { project, span, .. }, tip) = (self.entries[0].change(), &tips[tips.len() - 1]);
-        let (repo, base) = (&project.repo, &span.identity.base);
+        let Change { project, span, request, .. } = self.entries[0].change();
+        let (repo, base, tip) = (&project.repo, &span.identity.base, &tips[tips.len() - 1]);
         let has_landed = || {
             project.tip(base).ok().flatten().is_some_and(|it| repo.contains(&it, tip) == Ok(true))
         };
-        if let Some(refusal) = repo.move_base(base, &tips[0], tip).err().filter(|_| !has_landed()) {
+        if request.pushes {
+            if let Err(refusal) = base::push(request, project, base, tip) {
+                self.push_failed(&refusal);
+                return Ok(false);
+            }
+        } else if let Some(refusal) =
+            repo.move_base(base, &tips[0], tip).err().filter(|_| !has_landed())
+        {
             self.base_stayed(&tips, &refusal);
             return Ok(false);
         }
@@ -147,6 +169,18 @@ impl Batch<'_, '_> {
                 .unwrap_or_else(|it| self.entries[position].tracked.fail(it));
         }
         Ok(true)
+    }
+
+    /// A remote's hook may refuse one change's commits, so each is then pushed by itself.
+    fn push_failed(&mut self, refusal: &Refusal) {
+        let is_of_one = self.entries.len() > 1 && refusal.kind == FaultKind::Lasting;
+        for Entry { tracked, .. } in &mut self.entries {
+            match refusal.code {
+                Code::BranchMoved => tracked.memory.bases += 1,
+                _ if is_of_one => tracked.memory.goes_alone = true,
+                _ => tracked.fail(refusal.clone()),
+            }
+        }
     }
 
     /// Where the user's own files are in the way of some changes, the others go on.

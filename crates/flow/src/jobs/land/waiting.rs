@@ -25,6 +25,7 @@ struct Asked {
     policy: Digest,
     options: MergeOptions,
     is_named: bool,
+    pushes: bool,
 }
 
 /// A request's file. Dropping this removes it, which tells the waiting run to look at its change.
@@ -51,6 +52,7 @@ impl Waiter {
             policy: project.policy.digest.clone(),
             options: tracked.options.merge.with_absolute_paths()?,
             is_named: tracked.request.goal.is_named,
+            pushes: tracked.request.pushes,
         };
         // A path that is not UTF-8 cannot be written, and then the run waits for a turn of its own.
         let json = serde_json::to_vec(&asked).ok();
@@ -108,6 +110,7 @@ impl<'a> Tracked<'a> {
     /// `None` leaves the change to its own run, which reports whatever is wrong with it.
     fn take_along(&self, request: &Request<'a>, waiter: Waiter) -> Option<Self> {
         let asked: Asked = serde_json::from_slice(&fs::read(&waiter.path).ok()?).ok()?;
+        (asked.pushes == request.pushes).then_some(())?;
         // The waiting run holds the change's own lock, and does nothing meanwhile.
         let lock = Lock::try_acquire(&waiter.path.with_extension("taken"), "")
             .ok()?
