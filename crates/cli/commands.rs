@@ -158,26 +158,6 @@ impl LiveChange {
 }
 
 impl Command {
-    /// For the commands that run all day. Building every other command's arguments would cost more
-    /// than their work does.
-    fn read_frequent() -> Option<Self> {
-        fn alone<Args: clap::Args>() -> Option<Args> {
-            let command = Args::augment_args(clap::Command::new("git-gate"));
-            let matches = command.try_get_matches_from(std::env::args_os().skip(1)).ok()?;
-            Args::from_arg_matches(&matches).ok()
-        }
-        let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
-        match words.iter().map(|word| word.to_str()).collect::<Option<Vec<_>>>()?[..] {
-            // These two need no parser. What follows `--` is the remote, which is not used.
-            ["hook", "pre-push", "--"] => Some(Self::Hook(hook::Args::PRE_PUSH)),
-            ["status"] => Some(Self::Status(status::Args::default())),
-            ["hook", ..] => alone().map(Self::Hook),
-            ["status", ..] => alone().map(Self::Status),
-            ["verb", ..] => alone().map(Self::Verb),
-            _ => None,
-        }
-    }
-
     /// These must be quick, and move no change themselves, so they have nothing to notify of.
     fn only_looks(&self) -> bool {
         matches!(
@@ -189,12 +169,7 @@ impl Command {
 
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
-        let command = Command::read_frequent();
-        if command.is_none() {
-            let all = crate::help::grouped(Self::command());
-            return Self::from_arg_matches(&all.try_get_matches()?);
-        }
-        Ok(Self { command, bare: run::Bare::default(), json: false, config: None, verbose: false })
+        Self::from_arg_matches(&crate::help::grouped(Self::command()).try_get_matches()?)
     }
 
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {

@@ -18,12 +18,6 @@ use git_gate_core::{Code, Refusal};
 use crate::commands::Cli;
 use crate::ui::{Exit, Ui};
 
-/// For the Linux archives. musl's own allocator maps and unmaps memory so often that it adds a fifth
-/// to the time of a hook.
-#[cfg(target_env = "musl")]
-#[global_allocator]
-static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
-
 fn main() -> ExitCode {
     let (mut ui, outcome) = match Cli::read() {
         Ok(cli) => {

@@ -28,25 +28,6 @@ fn a_child_stays_behind_with_its_parent() {
     assert_eq!(on_main(&repo), "a b");
 }
 
-/// A run of this many finds the other changes' heads without asking git.
-#[test]
-fn a_parent_is_found_among_many_changes_whether_or_not_the_refs_are_packed() {
-    for is_packed in [false, true] {
-        let world = World::new();
-        let others: Vec<_> = (0..12).map(|number| format!("other-{number}")).collect();
-        let repo = project(&world, "", &Vec::from_iter(others.iter().map(String::as_str)));
-        branch(&repo, "parent", "main", "parent.txt", "fine\n");
-        repo.gate(&["run", "parent"]).exits(0);
-        branch(&repo, "child", "parent", "child.txt", "fine\n");
-        if is_packed {
-            repo.git(&["pack-refs", "--all"]);
-        }
-        let answer = repo.gate_json(&format!("land {} child", others.join(" ")), 5);
-        assert_reason(&answer, others.len(), "stacked on branch parent");
-        assert!(!on_main(&repo).contains("parent"));
-    }
-}
-
 #[test]
 fn a_change_against_an_open_change_lands_on_that_ones_base() {
     let world = World::new();

@@ -59,6 +59,7 @@ fn a_reviewer_with_no_result_loses_no_other_verdict() {
         ("echo out of tokens >&2; exit 7", "7"),
         ("echo Looks good to me; exit 0", "code-review"),
         ("echo mended >> cart.py", "changed a tracked file"),
+        ("git update-index --assume-unchanged cart.py; echo 1 >> cart.py", "a tracked file"),
         ("git checkout -q HEAD~1", "changed a tracked file or HEAD"),
     ] {
         let world = World::new();

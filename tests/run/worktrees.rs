@@ -47,17 +47,45 @@ fn a_worktree_is_reused_clean_and_made_again_if_deleted() {
 
 #[test]
 fn a_reused_worktree_holds_what_a_new_one_would() {
-    // After a reviewer has left a file, the reset takes its slow way.
-    ["true", "touch left"].into_iter().for_each(compare_with_new_worktrees);
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    let contents =
+        "git ls-files --stage; find . -name .git -prune -o -type f -perm -u+x -print | sort
+        find . -name .git -prune -o -print | sort | while read -r path; do
+            echo \"$path\"; readlink \"$path\" || [ -d \"$path\" ] || cat \"$path\"
+        done";
+    world.script("contents", contents);
+    world.write("before-code-review", r#"contents > "$WORLD/seen"; touch left"#);
+    for edit in [
+        "mkdir dir; echo 1 > dir/a; echo 1 > b; ln -s b link",
+        "echo 2 > b; chmod +x dir/a; ln -sf dir/a link",
+        "echo 3 > '*'; echo 3 > ':!b'; echo 3 > -n; echo 3 > 'two words'",
+        "rm b",
+        "rm -r dir; echo 4 > dir",
+        "rm dir link; mkdir dir; echo 5 > dir/a; echo 5 > link",
+        "echo '* text eol=crlf' > dir/.gitattributes; echo 6 > dir/a; echo 6 > 'dir/!first'",
+        "echo '* text eol=lf' > dir/.gitattributes; echo 7 > dir/a; echo 7 > 'dir/!first'",
+        "echo '* text eol=crlf' > dir/.gitattributes",
+        "rm dir/.gitattributes",
+        "echo 'link text eol=crlf' > .gitattributes",
+        "true",
+    ] {
+        let commit = "git add --all; git commit --quiet --allow-empty --message Edit";
+        repo.run("sh", &["-ec", &format!("{edit}; {commit}")]).exits(0);
+        repo.gate(&[]).exits(0);
+        repo.git(&["worktree", "add", "--quiet", "--detach", "../new"]);
+        assert_eq!(world.read("seen"), world.at("new").run("contents", &[]).stdout, "{edit}");
+        repo.git(&["worktree", "remove", "../new"]);
+    }
 }
 
 #[test]
 fn an_edit_between_rounds_is_undone_wherever_it_is() {
     let world = World::new();
     let repo = world.criticised(CODE, "");
-    // A write to the index would rule out the quick reset.
     let look = r#"pwd > "$WORLD/where"
-        git --no-optional-locks status --porcelain --ignored > "$WORLD/seen"
+        git status --porcelain --ignored > "$WORLD/seen"
+        git ls-files -v | grep -v ^H >> "$WORLD/seen"
         cat changed/deep/file >> "$WORLD/seen""#;
     world.write("before-code-review", look);
     for path in ["changed/beside", "changed/deep/beside", "changed/other/file", "other/deep/file"] {
@@ -75,12 +103,26 @@ fn an_edit_between_rounds_is_undone_wherever_it_is() {
         "echo edited > other/deep/file",
         "rm other/deep/file",
         "touch other/deep/new",
+        "git update-index --skip-worktree changed/beside; echo edited > changed/beside",
     ] {
         repo.run("sh", &["-ec", &format!("{worktree}; {edit}")]).exits(0);
         repo.commit("changed/deep/file", format!("{edit}\n"));
         repo.gate(&[]).exits(0);
         assert_eq!(world.read("seen"), format!("{edit}\n"));
     }
+}
+
+#[test]
+fn an_edit_that_keeps_a_files_size_and_time_is_seen_whatever_git_is_set_to_ignore() {
+    let world = World::new();
+    let repo = world.criticised(CODE, "");
+    repo.git(&["config", "core.trustctime", "false"]);
+    repo.git(&["config", "core.checkStat", "minimal"]);
+    repo.commit("word", "old\n");
+    let edit = "touch -t 200101010000 word; git update-index -q --refresh; sleep 1.1
+        echo new > word; touch -t 200101010000 word";
+    world.write("before-code-review", edit);
+    repo.gate(&[]).exits(2).says("changed a tracked file");
 }
 
 #[test]
@@ -100,7 +142,6 @@ fn attributes_that_were_left_in_a_worktree_decide_no_line_ending() {
         (format!("{}; {rewrite}", leave("old")), "another"),
         (format!("git init nested; {}", leave("nested")), "nested/file"),
         (format!("mkdir kept/new; {}", leave("kept/new")), "a third"),
-        // Nothing has changed since that reset, so this one is quick.
         ("true".into(), "kept/new/file"),
     ] {
         repo.run("sh", &["-ec", &format!("{worktree}; {edit}")]).exits(0);
@@ -108,40 +149,6 @@ fn attributes_that_were_left_in_a_worktree_decide_no_line_ending() {
         repo.gate(&[]).exits(0);
         let expected = format!("{}\n.gitattributes\n", repo.git(&["ls-files", "--eol"]));
         assert_eq!(world.read("seen"), expected, "{edit}");
-    }
-}
-
-fn compare_with_new_worktrees(then: &str) {
-    let world = World::new();
-    let repo = world.criticised(CODE, "");
-    let contents =
-        "git ls-files --stage; find . -name .git -prune -o -type f -perm -u+x -print | sort
-        find . -name .git -prune -o -print | sort | while read -r path; do
-            echo \"$path\"; readlink \"$path\" || [ -d \"$path\" ] || cat \"$path\"
-        done";
-    world.script("contents", contents);
-    world.write("before-code-review", format!(r#"contents > "$WORLD/seen"; {then}"#));
-    for edit in [
-        "mkdir dir; echo 1 > dir/a; echo 1 > b; ln -s b link",
-        "echo 2 > b; chmod +x dir/a; ln -sf dir/a link",
-        "echo 3 > '*'; echo 3 > ':!b'; echo 3 > -n; echo 3 > 'two words'",
-        "rm b",
-        "rm -r dir; echo 4 > dir",
-        "rm dir link; mkdir dir; echo 5 > dir/a; echo 5 > link",
-        "echo '* text eol=crlf' > dir/.gitattributes; echo 6 > dir/a; echo 6 > 'dir/!first'",
-        "echo '* text eol=lf' > dir/.gitattributes; echo 7 > dir/a; echo 7 > 'dir/!first'",
-        "echo '* text eol=crlf' > dir/.gitattributes",
-        "rm dir/.gitattributes",
-        "echo 'link text eol=crlf' > .gitattributes",
-        "for name in $(seq 30); do echo 8 > $name; done",
-        "true",
-    ] {
-        let commit = "git add --all; git commit --quiet --allow-empty --message Edit";
-        repo.run("sh", &["-ec", &format!("{edit}; {commit}")]).exits(0);
-        repo.gate(&[]).exits(0);
-        repo.git(&["worktree", "add", "--quiet", "--detach", "../new"]);
-        assert_eq!(world.read("seen"), world.at("new").run("contents", &[]).stdout, "{edit}");
-        repo.git(&["worktree", "remove", "../new"]);
     }
 }
 

@@ -11,11 +11,6 @@ pub struct Args {
     hook: Hook,
 }
 
-impl Args {
-    /// A push is judged the same for every remote.
-    pub const PRE_PUSH: Self = Self { hook: Hook::PrePush { remote: Vec::new() } };
-}
-
 #[derive(Debug, clap::Subcommand)]
 enum Hook {
     /// Judge a push, from git's lines on standard input

@@ -7,7 +7,7 @@ use crate::report::Detail;
 use crate::ui::{Exit, Ui};
 
 /// Show where a change stands, from its ledger alone
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     change: Change,

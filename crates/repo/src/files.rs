@@ -181,14 +181,3 @@ pub fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
     paths.sort();
     Ok(paths)
 }
-
-/// Longer than the coarsest clock of a file system.
-pub(crate) const LONGEST_TICK: std::time::Duration = std::time::Duration::from_secs(3);
-
-/// When a file or a folder was last written, in seconds and nanoseconds. No program can set it back.
-pub(crate) type ChangeTime = (i64, i64);
-
-pub(crate) fn changed_at(file: &fs::Metadata) -> ChangeTime {
-    use std::os::unix::fs::MetadataExt;
-    (file.ctime(), file.ctime_nsec())
-}

@@ -35,8 +35,8 @@ impl Repo {
 
     /// A commit that this clone does not have is nothing's ancestor.
     pub fn contains(&self, tip: &CommitId, ancestor: &CommitId) -> Result<bool> {
-        if let Some(known) = self.known_to_contain(tip, ancestor) {
-            return Ok(known);
+        if ancestor == tip {
+            return Ok(true);
         }
         match self.ask_history(&["merge-base", "--is-ancestor", ancestor.as_str(), tip.as_str()]) {
             Err(_) if !self.has_commit(ancestor)? => Ok(false),
@@ -107,9 +107,6 @@ impl Repo {
     }
 
     pub fn merge_tree(&self, ours: &CommitId, theirs: &CommitId) -> Result<MergedTree> {
-        if self.known_to_contain(theirs, ours) == Some(true) {
-            return self.tree_of(theirs).map(MergedTree::Clean);
-        }
         let options = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"];
         let git = self.bare_git().args(options).args([ours, theirs]);
         let output = git.output()?;

@@ -2,7 +2,6 @@
 
 mod delete;
 mod forward;
-mod names;
 
 use std::path::PathBuf;
 

@@ -11,7 +11,6 @@ use crate::history::{MergedTree, fields};
 
 impl Repo {
     /// What `head` adds to `base`, newest first, and the refs under `prefix` that contain any of it.
-    /// Each of those refs is named `prefix/FOLDER/COMMIT`.
     pub fn commits_and_refs(
         &self,
         base: &CommitId,
@@ -26,14 +25,9 @@ impl Repo {
         if oldest.is_empty() {
             return Ok(Default::default());
         }
-        let (mut refs, unknown) =
-            self.known_refs(base, &oldest, prefix).unwrap_or_else(|| (vec![], vec![prefix.into()]));
-        if !unknown.is_empty() {
-            let filters = oldest.iter().map(|it| format!("--contains={it}"));
-            let git = self.git().args(["for-each-ref", "--format=%(refname)"]).args(filters);
-            refs.extend(git.args(unknown).text()?.lines().map(str::to_owned));
-            refs.sort();
-        }
+        let filters = oldest.iter().map(|it| format!("--contains={it}"));
+        let git = self.git().args(["for-each-ref", "--format=%(refname)"]).args(filters);
+        let refs = git.arg(prefix).text()?.lines().map(str::to_owned).collect();
         Ok((listed.into_iter().map(|(commit, _)| commit).collect(), refs))
     }
 
@@ -49,31 +43,6 @@ impl Repo {
             Ok((ids.remove(0), ids))
         };
         listed.unwrap_or_default().lines().map(commit).collect()
-    }
-
-    /// The refs that are known to contain any of `commits`, and those that git must be asked about.
-    /// Git would walk from every ref for each change of a run, which has already listed most heads.
-    fn known_refs(
-        &self,
-        base: &CommitId,
-        commits: &[&str],
-        prefix: &str,
-    ) -> Option<(Vec<String>, Vec<String>)> {
-        // A run of one change would list the refs for nothing.
-        (self.count_known_answers() >= 20).then_some(())?;
-        let (mut containing, mut unknown) = (Vec::new(), Vec::new());
-        for name in self.names_two_below(prefix)? {
-            let range = format!("{base}..{}", name.rsplit('/').next()?);
-            let has_any = |listed: &str| {
-                listed.lines().any(|line| commits.iter().any(|it| line.starts_with(it)))
-            };
-            match self.known_answer(&["rev-list", "--parents", &range]).flatten() {
-                Some(listed) => containing.extend(has_any(&listed).then_some(name)),
-                None => unknown.push(name),
-            }
-        }
-        // They must fit on a command line.
-        (unknown.len() <= 500).then_some((containing, unknown))
     }
 
     /// The names that the branch had before, as far as its reflog remembers.

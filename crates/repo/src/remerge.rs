@@ -23,9 +23,6 @@ pub struct Remerge {
 
 impl Repo {
     pub fn remerge(&self, ours: &CommitId, theirs: &CommitId) -> Result<Remerge> {
-        if self.known_to_contain(ours, theirs) == Some(true) {
-            return Ok(Remerge { commit: ours.clone(), conflicts: BTreeMap::new() });
-        }
         let merge = GitMerge::of(self.bare_git(), ours, theirs)?;
         let conflicts = merge.conflicts.into_iter().map(|(path, it)| (path, it.blobs())).collect();
         Ok(Remerge { commit: self.scratch_commit(&merge.tree, &[])?, conflicts })

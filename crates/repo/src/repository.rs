@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bstr::ByteSlice;
@@ -13,8 +12,6 @@ use git_gate_core::{Code, Refusal, Result};
 use crate::files::At;
 use crate::git::Git;
 use crate::process::{Jobs, TimeLimit};
-
-static HAS_NOTIFY: AtomicBool = AtomicBool::new(false);
 
 pub struct Repo {
     /// One handle for all threads: making one costs more than most reads do.
@@ -54,7 +51,6 @@ impl Repo {
         let storage = local.config_snapshot().string("extensions.refStorage");
         let config = |key: &str| Some(local.config_snapshot().string(key)?.to_string());
         TimeLimit::configure(config).and(Jobs::configure(config))?;
-        HAS_NOTIFY.fetch_or(config("gate.notify").is_some(), Ordering::Relaxed);
         Ok(Self {
             git_dir: real(local.git_dir())?,
             common_dir: real(local.common_dir())?,
@@ -62,12 +58,6 @@ impl Repo {
             reftable: storage.is_some_and(|storage| storage.as_bytes() != b"files"),
             gix: Mutex::new(local),
         })
-    }
-
-    /// Whether a repository that this process has read sets `gate.notify`. Asking spares most
-    /// commands from reading theirs twice.
-    pub fn any_has_notify() -> bool {
-        HAS_NOTIFY.load(Ordering::Relaxed)
     }
 
     /// Drop it before calling another method that reads the repository.
@@ -124,20 +114,6 @@ impl Repo {
         let config = local.config_snapshot();
         let sections = config.plumbing().sections_by_name("hook").into_iter().flatten();
         sections.filter_map(|it| Some(it.header().subsection_name()?.to_string())).collect()
-    }
-
-    /// Whether its refs are in files, and not in a reftable.
-    pub(crate) fn has_ref_files(&self) -> bool {
-        !self.reftable
-    }
-
-    /// `None` if `packed-refs` cannot be read.
-    pub(crate) fn packed_names_under(&self, prefix: &str) -> Option<Vec<String>> {
-        let Some(packed) = self.gix().refs.cached_packed_buffer().ok()? else {
-            return Some(Vec::new());
-        };
-        let refs = packed.iter_prefixed(format!("{prefix}/").into()).ok()?;
-        refs.map(|it| Some(it.ok()?.name.as_bstr().to_string())).collect()
     }
 
     pub fn remote_names(&self) -> Vec<String> {

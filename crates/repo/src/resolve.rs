@@ -69,9 +69,6 @@ impl Resolver {
     pub fn merge(&self, repo: &Repo, onto: &CommitId, head: &CommitId) -> Result<Resolved> {
         static ANSWERS: Mutex<BTreeMap<Digest, Resolved>> = Mutex::new(BTreeMap::new());
         let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
-        if repo.known_to_contain(head, onto) == Some(true) {
-            return repo.tree_of(head).map(Resolved::as_it_is);
-        }
         let question =
             Digest::of_json(&(onto, head, &self.base_tip, &self.regenerate, &self.test_paths));
         if let Some(answer) = answers().get(&question) {

@@ -21,7 +21,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// no lock held, so that a slow notification delays no other run. A failure is only a note.
 pub fn notify(request: &Request<'_>, only: Option<&Ledger>) {
     // The run that started a reviewer or an implementer notifies of what they did.
-    if environment::inside_a_gate() || !Repo::any_has_notify() {
+    if environment::inside_a_gate() {
         return;
     }
     let Ok(repo) = request.repo() else { return };

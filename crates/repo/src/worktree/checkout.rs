@@ -3,13 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git_gate_core::id::{CommitId, Digest};
+use git_gate_core::id::CommitId;
 use git_gate_core::{Code, Refusal, Result};
 
 use super::{LABEL, Label, Slot, Spared, was_removed};
 use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
+
+/// An empty file beside a worktree, which its reset writes last.
+const WAS_RESET: &str = "was-reset";
 
 #[derive(Clone, Debug)]
 pub struct Worktree {
@@ -24,6 +27,8 @@ pub struct Worktree {
 /// `with_large_files`.
 pub(super) fn isolated(git: Git, with_large_files: bool) -> Git {
     let git = git.config([
+        "core.checkStat=default",
+        "core.trustctime=true",
         "core.hooksPath=/dev/null",
         "core.fsmonitor=false",
         "core.ignoreStat=false",
@@ -134,9 +139,9 @@ impl Worktree {
     }
 
     /// Gives a passing fault if it went with the cache folder, so that what ran in it is not blamed.
-    /// A program that removes only its own worktree leaves the mark, which is beside it.
+    /// A program that removes only its own worktree leaves the files beside it.
     pub fn check_present(&self) -> Result<()> {
-        if self.mark_file().exists() { Ok(()) } else { self.unless_removed(Ok(())) }
+        if self.side_dir().join(WAS_RESET).exists() { Ok(()) } else { self.unless_removed(Ok(())) }
     }
 
     pub(super) fn reset(&self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
@@ -146,24 +151,16 @@ impl Worktree {
         if !self.was_set_up(head, spared.for_steps.map(|it| it.setup)) {
             self.forget_setup()?;
         }
-        let patterns = || spared.keep.iter().cloned().chain(self.made_by_setup(head));
-        let digest = || Digest::of_json(&patterns().collect::<Vec<_>>());
-        let mark = self.read_mark().filter(|mark| mark.spared == digest());
-        self.remove_mark()?;
         let was_used = self.git_dir.join("index").exists();
-        let checkout = self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head);
-        let is_quick = mark.map_or(Ok(false), |mark| self.write_differences(&mark, head))?;
-        if is_quick {
-            self.git().args(["update-ref", "--no-deref", "HEAD"]).arg(head).run()?;
-        } else {
-            self.forget_hidden_files()?;
-            if was_used && self.has_other_attributes(head)? {
-                self.remove_tracked_files()?;
-            }
-            checkout.run()?;
+        if was_used && self.has_hidden_files()? {
+            self.git().args(["read-tree", "--empty"]).run()?;
         }
-        let may_hold_untracked = if is_quick { patterns().next().is_some() } else { was_used };
-        if may_hold_untracked && self.remove_untracked_attributes()? {
+        if was_used && self.has_other_attributes(head)? {
+            self.remove_tracked_files()?;
+        }
+        let checkout = self.git().args(["checkout", "--quiet", "--force", "--detach"]).arg(head);
+        checkout.run()?;
+        if was_used && self.remove_untracked_attributes()? {
             self.forget_setup()?;
             self.remove_tracked_files()?;
             checkout.run()?;
@@ -171,39 +168,30 @@ impl Worktree {
         if !self.label.own_repository {
             self.empty_submodules()?;
         }
-        if !is_quick {
-            let excluded = patterns().map(|it| format!("--exclude={it}"));
-            self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
-        }
-        self.write_mark(head, digest())
+        let kept = spared.keep.iter().cloned().chain(self.made_by_setup(head));
+        let excluded = kept.map(|it| format!("--exclude={it}"));
+        self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
+        files::write(&self.side_dir().join(WAS_RESET), "")
     }
 
-    /// A checkout passes over a file that is marked `skip-worktree` or `assume-unchanged`.
-    fn forget_hidden_files(&self) -> Result<()> {
-        if fields(&self.git().args(["ls-files", "-z", "-v"]).bytes()?).all(|it| it.starts_with('H'))
-        {
-            return Ok(());
-        }
-        self.git().args(["read-tree", "--empty"]).run()
+    /// `git checkout` and `git status` pass over a file marked `skip-worktree` or `assume-unchanged`.
+    fn has_hidden_files(&self) -> Result<bool> {
+        let listed = self.git().args(["ls-files", "-z", "-v"]).bytes()?;
+        Ok(fields(&listed).any(|it| !it.starts_with('H')))
     }
 
     pub fn head(&self) -> Result<CommitId> {
-        // The file holds an id while HEAD is detached, unless the refs are in a reftable.
-        let held = fs::read_to_string(self.git_dir.join("HEAD")).unwrap_or_default();
-        held.trim_end().parse().or_else(|_| self.git().args(["rev-parse", "HEAD"]).parse())
+        self.git().args(["rev-parse", "HEAD"]).parse()
     }
 
     /// Whether HEAD is still `head`, and no tracked file has changed.
     pub fn is_untouched(&self, head: &CommitId) -> Result<bool> {
         self.check_present()?;
         let has_moved = self.own_commit("HEAD").is_some_and(|own| own != *head);
-        if !self.is_linked() || self.head()? != *head || has_moved {
+        if !self.is_linked() || self.head()? != *head || has_moved || self.has_hidden_files()? {
             return Ok(false);
         }
-        Ok(self
-            .read_mark()
-            .is_some_and(|mark| mark.head == *head && mark.all_older(vec![self.path.clone()]))
-            || modified(self.git(), "dirty")?.iter().all(|it| self.as_checked_out(it).is_some()))
+        Ok(modified(self.git(), "dirty")?.iter().all(|it| self.as_checked_out(it).is_some()))
     }
 
     /// The tracked files that have changed since the checkout, and the submodules that hold one.
