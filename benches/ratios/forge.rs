@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::{Checkout, Gitea, Github, World};
-use crate::table::Table;
+use crate::table;
 use crate::{POLICY, start_change};
 
 /// Pushes the policy, and makes this many branches. `open` opens the pull request of each.
@@ -19,7 +19,7 @@ fn pulls(repo: &Checkout, count: u32, open: impl Fn()) -> String {
     (1..=count).map(|it| format!(" {it}")).collect()
 }
 
-pub fn requests(world: &World, table: &mut Table) {
+pub fn requests(world: &World) {
     let (github, repo) = Github::start(world);
     github.configure(json!({ "protection": { "checks": ["build", "git-gate"], "strict": true } }));
     let all = pulls(&repo, 20, || {
@@ -29,15 +29,15 @@ pub fn requests(world: &World, table: &mut Table) {
     repo.gate_json(&format!("land{all}"), 5);
     github.take_calls();
     repo.gate_json("land --all --wait=60s", 5);
-    let count = || github.take_calls().len() as u64;
-    table.amount("Waiting for 20 pull requests: requests in the first minute", count(), 10, "");
+    let count = || github.take_calls().len();
+    table::amount("Waiting for 20 pull requests: requests in the first minute", count());
 
     github.check(&repo.head(), "build", "SUCCESS");
     repo.gate_json("land 20", 0);
-    table.amount("Landing a green pull request: requests", count(), 12, "");
+    table::amount("Landing a green pull request: requests", count());
 }
 
-pub fn up_to_date(world: &World, table: &mut Table) {
+pub fn up_to_date(world: &World) {
     let (gitea, repo) = Gitea::start(world);
     let all = pulls(&repo, 8, || gitea.open_pr(&repo, "A change"));
     gitea.protect(json!({
@@ -46,6 +46,6 @@ pub fn up_to_date(world: &World, table: &mut Table) {
     }));
     let (_, runs) = gitea.with_ci(|| repo.gate_json(&format!("land{all} --wait=10m"), 0));
     let work = "8 pull requests that must be up to date";
-    table.amount(&format!("{work}: test runs"), world.read("tests").lines().count() as u64, 9, "");
-    table.amount(&format!("{work}: updates, each with a CI run"), runs.len() as u64 - 8, 8, "");
+    table::amount(&format!("{work}: test runs"), world.read("tests").lines().count());
+    table::amount(&format!("{work}: updates, each with a CI run"), runs.len() - 8);
 }

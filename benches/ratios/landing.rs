@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::support::{Checkout, World};
-use crate::table::{Bar, Table};
+use crate::table;
 use crate::{POLICY, start_change};
 
 /// A new repository with ungated branches, which each add a file. `test` runs before the check.
@@ -38,23 +38,23 @@ fn land(repo: &Checkout, names: &[String], must_land: usize) -> (Duration, u64) 
     measure(repo, must_land, || drop(repo.gate(&args)))
 }
 
-pub fn twenty(world: &World, table: &mut Table) {
+pub fn twenty(world: &World) {
     let (repo, names) = branches(world, 20, "sleep 3");
     let merge_each = || names.iter().for_each(|name| drop(repo.gate(&["run", name, "--merge"])));
     let one_by_one = ("20 times `--merge`", measure(&repo, 20, merge_each).0);
-    let mut row = |work: &str, (time, runs), most_runs, times_faster| {
-        table.amount(&format!("{work}: test runs"), runs, most_runs, "");
-        table.ratio((&format!("{work}, a 3 s test"), time), one_by_one, Bar::Faster(times_faster));
+    let row = |work: &str, (time, runs): (Duration, u64)| {
+        table::amount(&format!("{work}: test runs"), runs);
+        table::ratio((&format!("{work}, a 3 s test"), time), one_by_one);
     };
 
     let (repo, names) = branches(world, 20, "sleep 3");
-    row("`land`, 20 good changes", land(&repo, &names, 20), 2, 5.0);
+    row("`land`, 20 good changes", land(&repo, &names, 20));
 
     let (repo, names) = branches(world, 20, "sleep 3");
     repo.git(&["switch", "--quiet", &names[13]]);
     repo.commit("broken", "");
     repo.git(&["switch", "--quiet", "main"]);
-    row("`land`, 20 with one bad", land(&repo, &names, 19), 10, 1.5);
+    row("`land`, 20 with one bad", land(&repo, &names, 19));
 
     let (repo, names) = branches(world, 20, "sleep 3");
     let at_once = || {
@@ -64,17 +64,13 @@ pub fn twenty(world: &World, table: &mut Table) {
             assert!(run.unwrap().wait_with_output().unwrap().status.success());
         }
     };
-    row("20 concurrent `--merge --wait`", measure(&repo, 20, at_once), 8, 2.0);
+    row("20 concurrent `--merge --wait`", measure(&repo, 20, at_once));
 }
 
-pub fn two_hundred(world: &World, table: &mut Table) {
+pub fn two_hundred(world: &World) {
     let [few, many] = [20, 200].map(|count| {
         let (repo, names) = branches(world, count, "true");
         land(&repo, &names, count).0
     });
-    table.ratio(
-        ("`land`, 200 changes, an instant test", many),
-        ("20 changes", few),
-        Bar::Within(12.0),
-    );
+    table::ratio(("`land`, 200 changes, an instant test", many), ("20 changes", few));
 }

@@ -35,21 +35,14 @@ fn write(path: &Path, lines: impl IntoIterator<Item = Value>) {
     file.flush().unwrap();
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Heads {
-    /// A made-up commit for each. Enough for reading, but a write would ask git to keep it.
-    MadeUp,
-    Real,
-}
-
-/// Adds copies of `topic`'s ledger, each of a branch of its own, up to `count`.
-pub fn copy(repo: &Checkout, count: usize, heads: Heads) {
+/// Adds copies of `topic`'s ledger, each with a branch and a made-up commit of its own, up to `count`.
+pub fn copy(repo: &Checkout, count: usize) {
     let text = fs::read_to_string(path(repo, "topic")).unwrap();
     let head = repo.git(&["rev-parse", "topic"]);
     for number in 1..count {
         let branch = format!("topic-{number}");
         let copy = text.replace("\"topic\"", &format!("\"{branch}\""));
-        let own = if heads == Heads::Real { head.clone() } else { format!("{number:040}") };
+        let own = format!("{number:040}");
         write(&path(repo, &branch), lines(&copy.replace(&head, &own)));
     }
     fs::remove_dir_all(repo.dir.join(".git/gate/index")).unwrap();

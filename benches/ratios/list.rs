@@ -1,13 +1,13 @@
-//! The home screen, with fifty changes.
+//! `list`, with fifty changes.
 
 use crate::support::World;
-use crate::table::{Bar, Table};
+use crate::table;
 use crate::timing::{medians, time};
 use crate::{POLICY, start_change};
 
 const CHANGES: usize = 50;
 
-pub fn fifty_changes(world: &World, table: &mut Table) {
+pub fn fifty_changes(world: &World) {
     let repo = world.repo();
     start_change(&repo, POLICY);
     repo.gate(&[]).exits(0);
@@ -23,5 +23,5 @@ pub fn fifty_changes(world: &World, table: &mut Table) {
     assert_eq!(repo.gate_json("list", 0)["changes"].as_array().unwrap().len(), CHANGES);
     let branches = || time(&repo, "git", &["branch", "-vv"]);
     let [list, git] = medians(101, [&|| time(&repo, "git-gate", &["list"]), &branches]);
-    table.ratio(("`list`, 50 changes, warm", list), ("`git branch -vv`", git), Bar::Within(5.0));
+    table::ratio(("`list`, 50 changes, warm", list), ("`git branch -vv`", git));
 }

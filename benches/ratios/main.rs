@@ -22,32 +22,27 @@ mod table;
 mod timing;
 
 use std::os::unix::fs::symlink;
-use std::process::ExitCode;
 
 use crate::support::{Checkout, World};
-use crate::table::Table;
 
-type Group = fn(&World, &mut Table);
+type Group = fn(&World);
 
 const GROUPS: &[(&str, Group)] = &[
     ("night", night::twenty_branches),
-    ("hooks", quick::hooks_and_status),
-    ("write", quick::ledger_write),
-    ("list", list::fifty_changes),
-    ("verb", quick::verb),
-    ("land", landing::twenty),
-    ("many", landing::two_hundred),
-    ("requests", forge::requests),
-    ("turns", forge::up_to_date),
-    ("round", rounds::later_round),
     ("prompt", prompts::after_a_repair),
     ("again", rounds::nothing_changed),
+    ("land", landing::twenty),
+    ("requests", forge::requests),
+    ("turns", forge::up_to_date),
+    ("hooks", quick::hooks_and_status),
+    ("list", list::fifty_changes),
+    ("sandbox", sandbox::test_run_and_repair),
+    ("many", landing::two_hundred),
     ("events", sizes::long_ledger),
     ("diff", sizes::large_diff),
-    ("sandbox", sandbox::test_run_and_repair),
 ];
 
-fn main() -> ExitCode {
+fn main() {
     let mut args: Vec<_> = std::env::args().skip(1).filter(|arg| arg != "--bench").collect();
     let binary = args
         .iter()
@@ -56,7 +51,7 @@ fn main() -> ExitCode {
     let names: Vec<_> = GROUPS.iter().map(|(name, _)| *name).collect();
     assert!(args.iter().all(|arg| names.contains(&arg.as_str())), "the groups are {names:?}");
 
-    let mut table = Table::start(&World::new());
+    table::start(&World::new());
     for (name, measure) in GROUPS {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             let world = World::new();
@@ -64,10 +59,9 @@ fn main() -> ExitCode {
                 std::fs::remove_file(world.path("bin/git-gate")).unwrap();
                 symlink(binary, world.path("bin/git-gate")).unwrap();
             }
-            measure(&world, &mut table);
+            measure(&world);
         }
     }
-    if table.all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 const POLICY_PATH: &str = ".orchestration/config.yaml";

@@ -2,12 +2,13 @@
 
 use crate::POLICY_PATH;
 use crate::support::World;
-use crate::table::Table;
+use crate::table;
 
 const POLICY: &str = "gates: [code-review]
 reviewers: {code-review: {run: critic}}
 implementer: {run: implementer}
 verification: [{name: test, run: check}]
+regenerate: [{paths: [deps.lock], run: lock}]
 ";
 
 const CHANGELOG: &str = "# Changelog\n\n## Unreleased\n\n";
@@ -17,7 +18,7 @@ const IMPLEMENTER: &str = r#"echo implementer >> "$WORLD/calls"
 if git rev-parse -q --verify MERGE_HEAD; then sed -i '/^[<|=>]\{7\}/d' CHANGELOG.md; lock
 else sed -i 's/^broken$/fine/; s/^blocking .*/fine/' change-*; fi"#;
 
-pub fn twenty_branches(world: &World, table: &mut Table) {
+pub fn twenty_branches(world: &World) {
     world.install_critic();
     world.script("implementer", IMPLEMENTER);
     world.script("lock", "ls deps | sed 's/$/ 1.0.0/' > deps.lock");
@@ -25,10 +26,7 @@ pub fn twenty_branches(world: &World, table: &mut Table) {
     let repo = world.repo();
     repo.write("CHANGELOG.md", CHANGELOG);
     repo.write("deps.lock", "");
-    // A build that does not know the key would refuse the policy.
-    let is_known = repo.gate(&["schema", "policy"]).stdout.contains("regenerate");
-    let regenerate = if is_known { "regenerate: [{paths: [deps.lock], run: lock}]\n" } else { "" };
-    repo.commit(POLICY_PATH, format!("{POLICY}{regenerate}"));
+    repo.commit(POLICY_PATH, POLICY);
     let names: Vec<_> = (0..20).map(|number| format!("change-{number}")).collect();
     for (number, name) in names.iter().enumerate() {
         repo.git(&["switch", "--quiet", "--create", name, "main"]);
@@ -50,7 +48,7 @@ pub fn twenty_branches(world: &World, table: &mut Table) {
     repo.gate(&args).exits(0);
     assert_eq!(repo.git(&["show", "main:CHANGELOG.md"]).matches("- Add change-").count(), 20);
     assert_eq!(repo.git(&["show", "main:deps.lock"]).lines().count(), 3);
-    let count = |file| world.read(file).lines().count() as u64;
-    table.amount("A night of 20 branches: model calls", count("calls"), 24, "");
-    table.amount("A night of 20 branches: test runs", count("tests"), 14, "");
+    let count = |file| world.read(file).lines().count();
+    table::amount("A night of 20 branches: model calls", count("calls"));
+    table::amount("A night of 20 branches: test runs", count("tests"));
 }

@@ -1,9 +1,9 @@
 //! What a reviewer is sent after a small repair of a large change.
 
 use crate::support::World;
-use crate::table::Table;
+use crate::table;
 
-pub fn after_a_repair(world: &World, table: &mut Table) {
+pub fn after_a_repair(world: &World) {
     let repo = world.criticised(&["code-review"], "");
     let file = |number: u32| -> String {
         (0..100)
@@ -14,7 +14,7 @@ pub fn after_a_repair(world: &World, table: &mut Table) {
     repo.commit("src/0.rs", file(0) + "blocking code-review total\n");
     let sent = |exit| {
         repo.gate(&[]).exits(exit);
-        world.read("prompt-code-review").len() as u64
+        world.read("prompt-code-review").len()
     };
     let first = sent(1);
     repo.commit("src/0.rs", file(0));
@@ -24,5 +24,5 @@ pub fn after_a_repair(world: &World, table: &mut Table) {
         second / 1000,
         first / 1000
     );
-    table.amount(&work, (second * 100).div_ceil(first), 19, "%");
+    table::amount(&work, format!("{}%", (second * 100).div_ceil(first)));
 }

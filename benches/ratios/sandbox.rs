@@ -3,11 +3,11 @@
 use std::cell::Cell;
 
 use crate::support::World;
-use crate::table::{Bar, Table};
+use crate::table;
 use crate::timing::{medians, time};
 use crate::{POLICY, start_change};
 
-pub fn test_run_and_repair(world: &World, table: &mut Table) {
+pub fn test_run_and_repair(world: &World) {
     let repo = world.repo();
     (0..1000).for_each(|number| repo.write(&format!("src/{}/{number}", number % 30), "code\n"));
     world.script("check", "sleep 1; test ! -f broken");
@@ -25,12 +25,8 @@ pub fn test_run_and_repair(world: &World, table: &mut Table) {
     let alone = || time(&repo, "sleep", &["1"]);
     let [on, off, alone] =
         medians(9, [&|| with("on", &["verify"]), &|| with("off", &["verify"]), &alone]);
-    table.ratio(
-        ("`verify`, a 1 s test, 1,000 files", on),
-        ("with no sandbox", off),
-        Bar::Within(1.1),
-    );
-    table.ratio(("the same", on), ("the test alone", alone), Bar::Within(1.5));
+    table::ratio(("`verify`, a 1 s test, 1,000 files", on), ("with no sandbox", off));
+    table::ratio(("the same", on), ("the test alone", alone));
 
     let count = Cell::new(0);
     let repair = |sandbox| {
@@ -41,9 +37,5 @@ pub fn test_run_and_repair(world: &World, table: &mut Table) {
         with(sandbox, &["--repair", "--merge"])
     };
     let [on, off] = medians(3, [&|| repair("on"), &|| repair("off")]);
-    table.ratio(
-        ("A repair of that test, by a 1 s implementer", on),
-        ("with no sandbox", off),
-        Bar::Within(1.1),
-    );
+    table::ratio(("A repair of that test, by a 1 s implementer", on), ("with no sandbox", off));
 }

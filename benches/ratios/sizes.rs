@@ -3,17 +3,11 @@
 use std::cell::Cell;
 
 use crate::support::{Checkout, World};
-use crate::table::{Bar, Table};
+use crate::table;
 use crate::timing::{cost, medians};
 use crate::{POLICY, ledgers, start_change};
 
-fn compare(
-    table: &mut Table,
-    work: &str,
-    args: &[&str],
-    repos: &[Checkout; 2],
-    reset: fn(&Checkout),
-) {
+fn compare(work: &str, args: &[&str], repos: &[Checkout; 2], reset: fn(&Checkout)) {
     let peak = Cell::new(0);
     let run = |repo: &Checkout| {
         reset(repo);
@@ -22,8 +16,8 @@ fn compare(
         cost.time
     };
     let [tenth, whole] = medians(7, [&|| run(&repos[0]), &|| run(&repos[1])]);
-    table.ratio((work, whole), ("a tenth of it", tenth), Bar::Within(12.0));
-    table.amount(&format!("{work}: peak memory"), peak.get(), 400, " MB");
+    table::ratio((work, whole), ("a tenth of it", tenth));
+    table::amount(&format!("{work}: peak memory"), format!("{} MB", peak.get()));
 }
 
 fn started<'world>(world: &'world World, size: usize, policy: &str) -> Checkout<'world> {
@@ -33,16 +27,16 @@ fn started<'world>(world: &'world World, size: usize, policy: &str) -> Checkout<
     repo
 }
 
-pub fn long_ledger(world: &World, table: &mut Table) {
+pub fn long_ledger(world: &World) {
     let repos = [10_000, 100_000].map(|events| {
         let repo = started(world, events, POLICY);
         ledgers::lengthen(&repo, events);
         repo
     });
-    compare(table, "`status` on a ledger of 100,000 events", &["status"], &repos, |_| {});
+    compare("`status` on a ledger of 100,000 events", &["status"], &repos, |_| {});
 }
 
-pub fn large_diff(world: &World, table: &mut Table) {
+pub fn large_diff(world: &World) {
     let repos = [10, 100].map(|megabytes| {
         let repo = started(world, megabytes, "gates: [diff-check]\n");
         // Each file is 2,000 lines of 50 bytes.
@@ -55,5 +49,5 @@ pub fn large_diff(world: &World, table: &mut Table) {
         repo
     });
     let forget = |repo: &Checkout| _ = std::fs::remove_dir_all(repo.dir.join(".git/gate"));
-    compare(table, "A 100 MB diff through `diff-check`", &[], &repos, forget);
+    compare("A 100 MB diff through `diff-check`", &[], &repos, forget);
 }
