@@ -7,6 +7,7 @@ mod jobs;
 mod killed;
 mod killed_pushes;
 mod killed_repairs;
+mod killed_watch;
 mod reviewers;
 
 use serde_json::json;

@@ -3,7 +3,7 @@
 mod calls;
 mod checks;
 mod in_ci;
-mod landing;
+pub mod landing;
 mod merging;
 mod night;
 mod people;

@@ -12,6 +12,8 @@ pub mod pushing;
 pub mod resolving;
 mod squashed;
 mod stacks;
+mod submitting;
+pub mod watching;
 
 use serde_json::Value;
 

@@ -4,44 +4,31 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use git_gate_core::next::Outcome;
+use git_gate_core::id::ChangeId;
 use git_gate_core::text;
-use git_gate_core::totals::Totals;
-use git_gate_flow::schedule::{Line, Summary, Watcher};
+use git_gate_flow::schedule::Screen;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::progress::PROGRESS;
-use crate::ui::interrupted;
 
+#[derive(Default)]
 pub struct Board(Mutex<Rows>);
 
 #[derive(Default)]
 struct Rows {
-    lines: BTreeMap<usize, Line>,
     bars: BTreeMap<usize, ProgressBar>,
     count: Option<ProgressBar>,
 }
 
 impl Board {
-    pub const fn new() -> Self {
-        Self(Mutex::new(Rows { lines: BTreeMap::new(), bars: BTreeMap::new(), count: None }))
-    }
-
     fn rows(&self) -> MutexGuard<'_, Rows> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes the live lines off the screen, and gives what they stood for.
-    pub fn clear(&self) -> Vec<Line> {
-        let Rows { lines, bars, count } = std::mem::take(&mut *self.rows());
+    /// Takes the live lines off the screen.
+    pub fn clear(&self) {
+        let Rows { bars, count } = std::mem::take(&mut *self.rows());
         bars.values().chain(&count).for_each(ProgressBar::finish_and_clear);
-        lines.into_values().collect()
-    }
-
-    /// The summary of a run that is being stopped.
-    pub fn stop(&self, used: Totals, dry_run: bool) -> Summary {
-        PROGRESS.hide();
-        Summary { error: Some(interrupted()), ..Summary::new(self.clear(), used, dry_run) }
     }
 }
 
@@ -50,37 +37,30 @@ fn bar(template: &str) -> Option<ProgressBar> {
     PROGRESS.add(ProgressBar::new_spinner().with_style(style))
 }
 
-impl Watcher for Board {
-    fn stands(&self, place: usize, line: Line) {
+impl Screen for Board {
+    fn show(&self, row: usize, change: Option<&ChangeId>, (landed, all): (usize, usize)) {
         let mut rows = self.rows();
         if rows.count.is_none() {
             // One line that ticks redraws them all.
             rows.count = bar("{spinner} {msg}, {elapsed}")
                 .inspect(|it| it.enable_steady_tick(Duration::from_millis(200)));
         }
-        if !rows.lines.contains_key(&place) {
-            let name = line
-                .change
-                .as_ref()
-                .map_or("-".into(), |it| text::clip(&text::line(&it.short()), 24));
+        if !rows.bars.contains_key(&row) {
+            let name = change.map_or("-".into(), |it| text::clip(&text::line(&it.short()), 24));
             rows.bars.extend(
                 bar("  {prefix:18} {wide_msg}")
                     .inspect(|it| it.set_prefix(name))
-                    .map(|it| (place, it)),
+                    .map(|it| (row, it)),
             );
         }
-        rows.lines.insert(place, line);
-        let merged = rows.lines.values().filter(|it| it.outcome == Outcome::Merged).count();
-        rows.count
-            .iter()
-            .for_each(|it| it.set_message(format!("{merged} of {} landed", rows.lines.len())));
+        rows.count.iter().for_each(|it| it.set_message(format!("{landed} of {all} landed")));
     }
 
-    fn doing(&self, place: usize, activity: &str) {
-        self.rows().bars.get(&place).iter().for_each(|it| it.set_message(text::line(activity)));
+    fn doing(&self, row: usize, activity: &str) {
+        self.rows().bars.get(&row).iter().for_each(|it| it.set_message(text::line(activity)));
     }
 
-    fn ended(&self, place: usize) {
-        self.rows().bars.remove(&place).iter().for_each(ProgressBar::finish_and_clear);
+    fn ended(&self, row: usize) {
+        self.rows().bars.remove(&row).iter().for_each(ProgressBar::finish_and_clear);
     }
 }

@@ -11,6 +11,7 @@ mod doctor;
 mod escalate;
 mod gc;
 mod green;
+mod hold;
 mod hook;
 mod hooks;
 mod init;
@@ -30,6 +31,7 @@ mod show;
 mod skip;
 mod stats;
 mod status;
+mod submit;
 mod sync;
 mod table;
 mod verb;
@@ -49,7 +51,7 @@ use crate::ui::{Exit, Ui};
 const FOOTER: &str = "Exit codes of `git gate`, `run`, `land`, `check` and `merge`:
   0 green or merged   1 blocked   2 error   3 redesign   4 escalated   5 waiting
 
-With no command, it is `git gate run`. To see it at work: git gate demo
+With no command, it is `git gate run`. To begin: git gate demo, then git gate init
 For one command's options: git gate COMMAND -h
 `git gate --help` shows the man page. To install it: git gate man --install";
 
@@ -92,6 +94,8 @@ pub struct Cli {
 enum Command {
     Run(run::Args),
     Land(land::Args),
+    Submit(submit::Args),
+    Hold(hold::Args),
     Status(status::Args),
     List(list::Args),
     Show(show::Args),
@@ -169,7 +173,7 @@ impl Command {
 
 impl Cli {
     pub fn read() -> Result<Self, clap::Error> {
-        Self::from_arg_matches(&crate::help::grouped(Self::command()).try_get_matches()?)
+        Self::from_arg_matches(&crate::help::short(Self::command()).try_get_matches()?)
     }
 
     pub fn run(self, ui: &mut Ui) -> Result<Exit> {
@@ -198,6 +202,8 @@ impl Cli {
         match command {
             Command::Run(args) => run::run(args, ui),
             Command::Land(args) => land::run(args, ui),
+            Command::Submit(args) => submit::run(args, ui),
+            Command::Hold(args) => hold::run(args, ui),
             Command::Status(args) => status::run(args, ui),
             Command::List(args) => list::run(args, ui),
             Command::Show(args) => show::run(args, ui),

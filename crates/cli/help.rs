@@ -1,43 +1,25 @@
-//! The text of `-h`: the commands in groups, and every line fitted to the terminal.
+//! The text of `-h`: the daily commands, and every line fitted to the terminal.
 
 use clap::Command;
 
 use crate::report::layout::wrap;
 use crate::ui::BOLD;
 
-/// Any other command is plumbing.
-const GROUPS: [(&str, &str); 5] = [
-    ("Every day", "run land list show"),
-    ("Look closer", "status log check stats"),
-    ("Decide, as a person", "dismiss resume skip close escalate"),
-    ("Set up and tidy", "demo init doctor hooks policy sync gc completions man"),
-    ("Editors and panels", "verb acp pr"),
-];
-const PLUMBING: &str = "Plumbing, for scripts and agents";
+const DAILY: [&str; 7] = ["land", "submit", "list", "show", "hold", "revert", "run"];
 
-/// clap lists commands under one heading only, so the list is written into its template.
-pub fn grouped(cli: Command) -> Command {
-    let is_grouped = |name| GROUPS.iter().any(|(_, names)| names.split(' ').any(|it| it == name));
-    let named = |names: &str| names.split(' ').filter_map(|it| cli.find_subcommand(it)).collect();
-    let rest = cli.get_subcommands().filter(|it| !it.is_hide_set() && !is_grouped(it.get_name()));
-    let groups = GROUPS.iter().map(|(title, names)| (*title, named(names)));
-    let group = |(title, commands): (&str, Vec<&Command>)| {
-        let lines = commands.iter().map(|it| {
-            let about = it.get_about().map(ToString::to_string).unwrap_or_default();
-            format!("  {BOLD}{:<11}{BOLD:#}  {about}\n", it.get_name())
-        });
-        format!("{}\n{}\n", heading(title), lines.collect::<String>())
-    };
-    let commands: String = groups.chain([(PLUMBING, rest.collect())]).map(group).collect();
-    let (arguments, options) = (heading("Arguments"), heading("Options"));
+/// clap would list every command, and the options of a bare `git gate`, which are those of `run`.
+pub fn short(cli: Command) -> Command {
+    let daily = DAILY.iter().filter_map(|it| cli.find_subcommand(it)).map(|it| {
+        let about = it.get_about().map(ToString::to_string).unwrap_or_default();
+        format!("  {BOLD}{:<6}{BOLD:#}  {about}\n", it.get_name())
+    });
+    let rest = cli.get_subcommands().filter(|it| !it.is_hide_set()).map(Command::get_name);
+    let rest = Vec::from_iter(rest.filter(|it| !DAILY.contains(it))).join(", ");
+    let (daily, style) = (daily.collect::<String>(), BOLD.underline());
     cli.help_template(format!(
-        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{commands}\
-         {arguments}\n{{positionals}}\n\n{options}\n{{options}}{{after-help}}"
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{style}Every day:{style:#}\n{daily}\n\
+         {style}The rest:{style:#}  {rest}{{after-help}}"
     ))
-}
-
-fn heading(title: &str) -> String {
-    format!("{0}{title}:{0:#}", BOLD.underline())
 }
 
 /// Wraps each description under its own first word.

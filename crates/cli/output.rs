@@ -31,7 +31,7 @@ macro_rules! outputs {
 outputs! {
     "error" => Refused<'_>,
     "run" | "status" | "check" | "merge" | "demo" | "pr merge" | "pr run" | "pr resume"
-        | "dismiss" | "resume" | "skip" | "escalate" | "close" => WithPlan<ReportJson<'_>>,
+        | "dismiss" | "resume" | "skip" | "escalate" | "close" | "hold" => WithPlan<ReportJson<'_>>,
     "api run" => WithPlan<ApiSent>,
     "api reconcile" => WithPlan<step::ApiRun>,
     "completions" => Completions<'_>,
@@ -69,6 +69,7 @@ outputs! {
     "show" => WithPlan<git_gate_flow::views::show::Shown>,
     "show --reproduction" => git_gate_flow::views::show::WrittenTests,
     "stats" => git_gate_core::stats::Stats,
+    "submit" => git_gate_flow::commands::submit::Submitted,
     "sync" => git_gate_flow::sync::Synced,
     "table" => git_gate_core::machine::Table,
     "table --format mermaid" => Diagram<'_>,

@@ -3,16 +3,15 @@
 use crate::support::World;
 
 #[test]
-fn the_daily_commands_come_first_and_no_command_is_missing() {
+fn the_daily_commands_have_a_line_each_and_the_rest_share_one() {
     let world = World::new();
     let here = world.at("no-repository");
     let help = here.gate(&["-h"]).exits(0).stdout;
-    let listed = help
-        .lines()
-        .filter_map(|line| line.strip_prefix("  ")?.split_once("  "))
-        .filter(|it| !it.0.is_empty());
-    let listed: Vec<_> = listed.map(|(name, _)| name).collect();
-    assert_eq!(listed[..4], ["run", "land", "list", "show"]);
+    let (daily, rest) = help.split_once("Every day:\n").unwrap().1.split_once("The rest:").unwrap();
+    let daily = Vec::from_iter(daily.lines().filter_map(|it| it.split_whitespace().next()));
+    assert!(daily[..3] == ["land", "submit", "list"] && help.lines().count() < 25, "{help}");
+    let rest = rest.lines().next().unwrap().split(',').map(str::trim);
+    let listed = Vec::from_iter(daily.into_iter().chain(rest));
     let manual = here.gate(&["man", "--markdown"]).exits(0).stdout;
     for command in manual.lines().filter_map(|line| line.strip_prefix("## git gate ")) {
         let name = command.split(' ').next().unwrap();

@@ -1,8 +1,9 @@
 use git_gate_core::Result;
+use git_gate_repo::environment;
 use git_gate_setup::demo::{Scene, demo};
 
 use crate::progress::PROGRESS;
-use crate::report::{Detail, landed, screen};
+use crate::report::{Detail, landed, list, screen};
 use crate::ui::{BOLD, Exit, HINT, Ui};
 
 /// Review, repair and land five branches in a throwaway repository
@@ -17,7 +18,8 @@ pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
             Scene::Command(command) => format!("{BOLD}$ {command}{BOLD:#}"),
             Scene::Report(report) => format!("\n{}\n", screen(report, Detail::Screen)),
             Scene::Landed(summary) => format!("\n{}\n", landed::screen(summary)),
-            Scene::Output(printed) => format!("{printed}\n"),
+            Scene::Submitted(submitted) => format!("\n{}\n", super::submit::screen(submitted)),
+            Scene::Listed(listed) => format!("\n{}\n", list(listed, environment::now())),
         };
         if ui.json { ui.note(shown) } else { ui.say(shown) }
     };

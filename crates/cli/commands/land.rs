@@ -1,18 +1,20 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::board::Board;
 use git_gate_core::budget::Budget;
-use git_gate_core::next::Goal;
+use git_gate_core::next::{Goal, Takes};
 use git_gate_core::{Cost, Result};
 use git_gate_flow::Request;
 use git_gate_flow::jobs::Options;
-use git_gate_flow::schedule::land;
+use git_gate_flow::schedule::{Lines, Summary, land};
 use git_gate_repo::{environment, process};
 
 use super::merge::Attestations;
-use crate::ui::{Exit, Ui};
+use crate::progress::PROGRESS;
+use crate::ui::{Exit, Ui, interrupted};
 
-/// Review, test and merge changes: the current one, those named, or all
+/// Review, test and merge changes. With --watch, each as it is submitted
 ///
 /// Missing reviews run side by side. The clear changes are merged in order and tested together, and
 /// one that fails or conflicts stays behind. It ends with a line for each change, and exits 0 if all
@@ -23,8 +25,12 @@ pub struct Args {
     #[arg(value_name = "CHANGE")]
     changes: Vec<String>,
 
-    /// Every change that has been gated and is still open, oldest first
-    #[arg(long, conflicts_with = "changes")]
+    /// Keep running, and take each change as it is submitted. It outlasts outages, and ends with Ctrl-C or --wait
+    #[arg(long, conflicts_with_all = ["changes", "dry_run"])]
+    watch: bool,
+
+    /// Every open change that has been gated or submitted, unless it looks unfinished
+    #[arg(long, conflicts_with_all = ["changes", "watch"])]
     all: bool,
 
     /// Let the policy's implementer fix what stops a change
@@ -68,6 +74,7 @@ fn dollars(given: &str) -> Result<Cost, &'static str> {
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let Args {
         changes,
+        watch,
         all,
         repair,
         push,
@@ -82,17 +89,26 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let request = Request { budget: Budget::new(max_cost).into(), pushes: push, ..request };
     let merge = attestations.options(&request)?;
     let options = Options { merge, delete_branch, only_looks: dry_run, ..Options::default() };
-    let goal = Goal { runs: !dry_run, repair, is_named: !all, ..Goal::view() };
-    static BOARD: Board = Board::new();
+    let (takes, wait) = match (watch, all) {
+        (true, _) => (Takes::Submitted, wait.or(Some(Duration::MAX))),
+        (_, true) => (Takes::All, wait),
+        _ => (Takes::Named, wait),
+    };
+    let goal =
+        Goal { takes, runs: !dry_run, repair, is_named: takes == Takes::Named, ..Goal::view() };
+    let (lines, board) = (Arc::<Lines>::default(), Board::default());
+    let so_far = lines.clone();
     let (json, budget, started) = (ui.json, request.budget.clone(), request.started);
     process::stop_children_on_signal(move || {
         let used = budget.totals(started, environment::now());
-        let (summary, mut ui) = (BOARD.stop(used, dry_run), Ui::new(json, None));
+        PROGRESS.hide();
+        let summary = Summary { error: Some(interrupted()), ..so_far.summary(used, dry_run) };
+        let mut ui = Ui::new(json, None);
         ui.answer(&summary, crate::report::landed::screen(&summary));
         summary.error.iter().filter(|_| !json).for_each(|it| ui.note_refusal(it));
     })?;
-    let summary = land(&request.to(goal, wait), &changes, all, options, &BOARD);
-    BOARD.clear();
+    let summary = land(&request.to(goal, wait), &changes, options, (&lines, &board));
+    board.clear();
     let summary = summary?;
     ui.answer(&summary, crate::report::landed::screen(&summary));
     Ok(Exit(summary.exit_code()))

@@ -63,6 +63,20 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
         Event::IntentRecorded { intent } => {
             format!("{actor} gave its intent: {}", text::clip(intent, 200))
         }
+        Event::Submitted { head, first, .. } => {
+            format!(
+                "{actor} submitted {}{}",
+                head.short(),
+                if *first { ", to go first" } else { "" }
+            )
+        }
+        Event::SubmissionExtended { head } => {
+            format!("the gate's {} counts as submitted", head.short())
+        }
+        Event::Held { hold } => {
+            let reason = hold.reason.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            format!("{} held it{reason}", if hold.by_person { &hold.by } else { "an agent" })
+        }
         Event::GateSkipped { skip } => {
             format!(
                 "{} skipped {}: {}",

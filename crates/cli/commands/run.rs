@@ -65,13 +65,8 @@ struct Options {
     #[arg(long, conflicts_with_all = ["merge", "repair", "review_only", "open_pr", "wait", "repaired", "plan"])]
     wip: bool,
 
-    /// What the change is for. It is remembered, and reviewers and the implementer get it as the ticket
-    #[arg(long, value_name = "TEXT")]
-    intent: Option<String>,
-
-    /// As --intent, from a file
-    #[arg(long, value_name = "FILE", conflicts_with = "intent")]
-    intent_file: Option<PathBuf>,
+    #[command(flatten)]
+    intent: Intent,
 
     /// Once its review is clear, push the branch and open its pull request
     #[arg(long, conflicts_with = "review_only")]
@@ -114,7 +109,6 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
         review_only,
         wip,
         intent,
-        intent_file,
         open_pr,
         wait,
         trust_fork,
@@ -127,7 +121,7 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     let request =
         Request { base, pushes: push, ..change.request(ui)?.with_trust_fork(trust_fork)? };
     let given = attestations.options(&request)?;
-    let intent = read_intent(intent, intent_file)?;
+    let intent = intent.read()?;
     ui.stop_children_on_signal()?;
     if wip && request.change.is_some() {
         let message = "--wip reviews the working tree here, so it takes no change";
@@ -163,17 +157,32 @@ pub fn run(Args { change, options }: Args, ui: &mut Ui) -> Result<Exit> {
     shape.show(&report, Detail::Screen, ui)
 }
 
-fn read_intent(given: Option<String>, file: Option<PathBuf>) -> Result<Option<String>> {
-    let bytes = file.map(|file| files::read_limited(&file, INTENT_LIMIT)).transpose()?;
-    let Some(bytes) = bytes.or(given.map(String::into_bytes)) else { return Ok(None) };
-    let fault = match str::from_utf8(&bytes).map(|it| text::without_bom(it).trim()) {
-        Err(_) => "is not UTF-8 text",
-        Ok("") => "is blank",
-        Ok(intent) if intent.len() as u64 > INTENT_LIMIT => "is longer than 32 KiB",
-        Ok(intent) => return Ok(Some(intent.replace("\r\n", "\n"))),
-    };
-    let hint = "say what the change is for in a few sentences: --intent TEXT";
-    Err(Refusal::new(Code::Usage, format!("the intent {fault}"), hint))
+#[derive(Debug, Default, PartialEq, clap::Args)]
+#[group(skip)]
+pub struct Intent {
+    /// What the change is for. It is remembered, and reviewers and the implementer get it as the ticket
+    #[arg(long, value_name = "TEXT")]
+    intent: Option<String>,
+
+    /// As --intent, from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "intent")]
+    intent_file: Option<PathBuf>,
+}
+
+impl Intent {
+    pub fn read(self) -> Result<Option<String>> {
+        let Self { intent: given, intent_file: file } = self;
+        let bytes = file.map(|file| files::read_limited(&file, INTENT_LIMIT)).transpose()?;
+        let Some(bytes) = bytes.or(given.map(String::into_bytes)) else { return Ok(None) };
+        let fault = match str::from_utf8(&bytes).map(|it| text::without_bom(it).trim()) {
+            Err(_) => "is not UTF-8 text",
+            Ok("") => "is blank",
+            Ok(intent) if intent.len() as u64 > INTENT_LIMIT => "is longer than 32 KiB",
+            Ok(intent) => return Ok(Some(intent.replace("\r\n", "\n"))),
+        };
+        let hint = "say what the change is for in a few sentences: --intent TEXT";
+        Err(Refusal::new(Code::Usage, format!("the intent {fault}"), hint))
+    }
 }
 
 /// Takes only a pull request, so that no branch is mistaken for a command.

@@ -16,9 +16,7 @@ pub fn screen(summary: &Summary) -> String {
     let Summary { changes, ungated, dry_run, error, .. } = summary;
     if changes.is_empty() && error.is_none() && summary.totals.landed == 0 {
         return match ungated.is_empty() {
-            true => {
-                "No change is open. `git gate land BRANCH` takes one that nobody has gated.".into()
-            }
+            true => "No change is open, or submitted. To hand one in: git gate submit".into(),
             false => blocks([left(ungated)]),
         };
     }
@@ -26,10 +24,12 @@ pub fn screen(summary: &Summary) -> String {
     let width = changes.iter().map(|line| console::measure_text_width(&name(line))).max();
     let width = width.unwrap_or(0).min(28);
     let lines = changes.iter().flat_map(|line| lines(line, &name(line), width, *dry_run));
+    let others = changes.iter().filter(|line| line.outcome != Outcome::Merged).count();
+    let landed = summary.totals.landed as usize;
     let merged: Vec<_> = changes.iter().filter(|line| line.outcome == Outcome::Merged).collect();
     let mut total = vec![match dry_run {
         true => "Nothing was run or merged.".to_owned(),
-        false => format!("{} of {} merged.", merged.len(), text::count(changes.len(), "change")),
+        false => format!("{landed} of {} merged.", text::count(landed + others, "change")),
     }];
     // The same push publishes all that landed on one base.
     let mut pushes: Vec<_> =

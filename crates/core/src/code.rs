@@ -30,6 +30,7 @@ impl fmt::Display for Code {
 }
 
 codes! {
+    AlreadyWatching "already-watching" "Another `land --watch` is running in this repository",
     AmbiguousChange "ambiguous-change" "The branch has several open pull requests",
     ApiBusy "api-busy" "The model's API is rate limited or overloaded",
     ApiFailed "api-failed" "The model's API answered with a server error",

@@ -60,6 +60,8 @@ pub enum Obstacle {
     PolicyChanged,
     GateTooOld,
     Moved,
+    /// By `git gate hold`.
+    OnHold,
     Held(Held),
     Conflict,
     /// A generated file conflicts, and its command has not run.
@@ -158,6 +160,7 @@ impl Green {
             |(tree, command): &_| ledger.verification(tree, command).is_some_and(|run| run.passed);
         let is_verified = |test: Digest| self.verified.iter().any(|(_, command)| *command == test);
         ledger.state == State::GatesClear
+            && ledger.hold.is_none()
             && (ledger.id.clone(), ledger.generation.number) == self.generation
             && ledger.rules.digest == self.marker.policy
             && self.verified.iter().all(passed)
@@ -234,6 +237,7 @@ pub fn decide(
     let stale_skip = || ledger.has_stale_skip(policy, live.paths).then_some(Obstacle::Moved);
     let unreviewed = review_obstacle(ledger, policy, (live.head, live.base), live.moved);
     let mut obstacles = Vec::from_iter(unreviewed.or_else(stale_skip));
+    obstacles.extend(ledger.hold.as_ref().map(|_| Obstacle::OnHold));
     obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
     obstacles.extend(live.regeneration_owed.then_some(Obstacle::RegenerationOwed));

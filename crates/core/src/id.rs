@@ -262,6 +262,10 @@ impl ChangeId {
         }
     }
 
+    pub fn submit_command(&self) -> String {
+        format!("git gate submit {}", self.word())
+    }
+
     pub fn land_command(&self) -> String {
         format!("git gate land {}", self.word())
     }

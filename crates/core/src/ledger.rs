@@ -22,6 +22,7 @@ mod related;
 mod remarks;
 mod replay;
 mod rules;
+mod submission;
 #[cfg(test)]
 mod tests;
 mod verification;
@@ -49,6 +50,7 @@ pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
 pub use related::{Held, Overlap};
 pub use remarks::Marks;
 pub use rules::{Gate, Kind, Rules};
+pub use submission::{Hold, Submission, Unfinished};
 pub use verification::{StepFailure, Verification};
 pub use withheld::{Pushed, Shared};
 
@@ -81,6 +83,9 @@ pub struct Ledger {
     pub summary: Option<String>,
     /// What the change is for, as the user put it.
     pub intent: Option<String>,
+    /// A hold withdraws it.
+    pub submission: Option<Submission>,
+    pub hold: Option<Hold>,
     pub spent_cycles: u32,
     pub attempts: Attempts,
     /// Those made in this ledger, oldest first.

@@ -11,14 +11,14 @@ mod table;
 use jiff::Timestamp;
 
 pub use self::conclusion::{Conclusion, Outcome, Standing};
-pub use self::facts::{Facts, ForgeHold, Goal, Seen, StopAt, TestFailure, Unread};
+pub use self::facts::{Facts, ForgeHold, Goal, Seen, StopAt, Takes, TestFailure, Unread};
 pub use self::fault::{Fault, Streak, pause};
 pub use self::stop::Stop;
 pub use self::table::{Rule, rules};
 use crate::ci::Ci;
 use crate::green::{Obstacle, Offer};
 use crate::id::{ChangeId, GateName};
-use crate::ledger::{Hint, Ledger};
+use crate::ledger::{Hint, Ledger, Unfinished};
 use crate::people::ChangeRequest;
 use crate::policy::Unmet;
 use crate::text;
@@ -67,10 +67,11 @@ pub enum Repair {
 /// Each is a question about the world, so it does not matter who brings it about.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Until {
+    Submitted(Unfinished),
     Ci(Ci),
     Forge(ForgeHold),
     Landed(ChangeId),
-    /// The change contains commits of this one, which is blocked or escalated.
+    /// The change contains commits of this one, which is held, blocked or escalated.
     Settled(ChangeId),
     /// The base fails this verification too.
     BasePasses(String),

@@ -1,6 +1,7 @@
 //! Chooses what a run starts next, given what comes next for each of its changes.
 
 mod merge_order;
+pub mod queue;
 #[cfg(test)]
 mod tests;
 
@@ -12,7 +13,7 @@ use jiff::Timestamp;
 
 use self::merge_order::InLine;
 use crate::id::ChangeId;
-use crate::next::{ForgeHold, Goal, Job, Next, Repair, StopAt, Until, pause};
+use crate::next::{ForgeHold, Goal, Job, Next, Repair, StopAt, Takes, Until, pause};
 
 /// For how long a clear change waits for others to join its batch, unless a test run takes longer.
 pub const BATCH_WAIT: Duration = Duration::from_secs(15);
@@ -34,6 +35,9 @@ const FRESH: Duration = Duration::from_secs(5);
 
 /// How many changes are read, or have their tools run, at once.
 const READERS: usize = 4;
+
+/// A run takes up no more changes while this many have work to do.
+const MOST_AT_WORK: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -88,6 +92,8 @@ enum Lane {
 struct Slot {
     /// `None` if it could not be read when the run began.
     id: Option<ChangeId>,
+    /// The lowest lands first. It is below zero for a change that was put at the front.
+    rank: i64,
     /// `None` if it must be read.
     next: Option<Next>,
     lane: Option<Lane>,
@@ -111,8 +117,11 @@ struct Slot {
 #[derive(Clone, Debug)]
 pub struct Schedule {
     goal: Goal,
-    limits: Limits,
+    /// A new policy may change them.
+    pub limits: Limits,
     slots: Vec<Slot>,
+    /// How many ranks have been given.
+    ranks: i64,
     landed: usize,
     /// When a job last ended.
     worked_at: Timestamp,
@@ -132,8 +141,27 @@ impl Schedule {
         limits: Limits,
         now: Timestamp,
     ) -> Self {
-        let slot = |id| Slot {
+        let mut schedule = Self {
+            goal,
+            limits,
+            slots: Vec::new(),
+            ranks: 0,
+            landed: 0,
+            worked_at: now,
+            next_look: now,
+            is_closing: false,
+            test_time: Duration::ZERO,
+        };
+        changes.into_iter().for_each(|id| _ = schedule.add(id, now));
+        schedule
+    }
+
+    /// Puts a change last, and gives its place. That may be the place of one that has finished.
+    pub fn add(&mut self, id: Option<ChangeId>, now: Timestamp) -> usize {
+        self.ranks += 1;
+        let slot = Slot {
             id,
+            rank: self.ranks,
             next: None,
             lane: None,
             is_finished: false,
@@ -142,21 +170,27 @@ impl Schedule {
             since: now,
             looks: 0,
             read_at: now,
-            landed_then: 0,
+            landed_then: self.landed,
             is_up_to_date: false,
             is_sent_back: false,
             place_in_line: InLine::Waiting,
         };
-        Self {
-            goal,
-            limits,
-            slots: changes.into_iter().map(slot).collect(),
-            landed: 0,
-            worked_at: now,
-            next_look: now,
-            is_closing: false,
-            test_time: Duration::ZERO,
-        }
+        self.is_closing = false;
+        let place = self.slots.iter().position(|it| it.is_finished).unwrap_or(self.slots.len());
+        self.slots.splice(place..self.slots.len().min(place + 1), [slot]);
+        place
+    }
+
+    /// Its jobs start before all others, and it waits for no batch to fill.
+    pub fn put_first(&mut self, place: usize) {
+        self.ranks += 1;
+        self.slots[place].rank = -self.ranks;
+    }
+
+    /// How many more changes the run should take up now.
+    pub fn room(&self) -> usize {
+        let at_work = |it: &&Slot| !it.is_finished && matches!(it.next, None | Some(Next::Do(_)));
+        MOST_AT_WORK.saturating_sub(self.slots.iter().filter(at_work).count())
     }
 
     /// A change is back from its work, and has been read.
@@ -194,12 +228,17 @@ impl Schedule {
 
     /// Has a change read again, since something outside the run has happened to it.
     pub fn forget(&mut self, place: usize) {
-        self.slots[place].next = None;
+        (self.slots[place].next, self.slots[place].finish_at, self.is_closing) =
+            (None, None, false);
     }
 
     /// Whether the run will look again at what this change waits for.
     pub fn will_wait(&self, place: usize) -> bool {
         self.look_at(&self.slots[place]).is_some()
+    }
+
+    pub fn is_finished(&self, place: usize) -> bool {
+        self.slots[place].is_finished
     }
 
     pub fn is_over(&self) -> bool {
@@ -214,16 +253,17 @@ impl Schedule {
         else {
             return Vec::new();
         };
-        let is_full = batch.len() >= self.limits.batch;
-        let last = if is_full { batch[self.limits.batch - 1] } else { self.slots.len() };
-        if now < due && self.slots[..last].iter().any(|slot| self.is_on_its_way(slot)) {
+        let rank = |place: &usize| self.slots[*place].rank;
+        let last = batch.get(self.limits.batch - 1).map_or(i64::MAX, rank);
+        let is_awaited = |it: &Slot| it.rank < last && self.is_on_its_way(it);
+        if now < due && rank(&first) > 0 && self.slots.iter().any(is_awaited) {
             return Vec::new();
         }
-        for (place, slot) in self.idle().filter(|(place, _)| *place > first) {
+        for (place, slot) in self.idle().filter(|(_, it)| it.rank > rank(&first)) {
             let is_parent = |at: &usize| matches!(&slot.next, Some(Next::Wait(Until::Landed(it))) if self.slots[*at].is(it));
             batch.extend((self.goal.batches && batch.iter().any(is_parent)).then_some(place));
         }
-        batch.sort_unstable();
+        batch.sort_unstable_by_key(rank);
         batch
     }
 
@@ -236,7 +276,7 @@ impl Schedule {
             batch.iter().for_each(|place| self.slots[*place].lane = Some(Lane::Landing));
             starts.push(Start::Land(batch));
         }
-        for place in (0..self.slots.len()).filter(|_| !is_closing) {
+        for place in Vec::from_iter(self.idle().map(|it| it.0).filter(|_| !is_closing)) {
             starts.extend(self.wanted(place, now).and_then(|start| self.take(start)));
         }
         starts.extend((!is_closing).then(|| self.look(now)).flatten());
@@ -289,8 +329,12 @@ impl Schedule {
             && matches!(&slot.next, Some(Next::Wait(it)) if self.wait_ends(slot, it).is_some())
     }
 
+    /// In the order in which they are to land.
     fn idle(&self) -> impl Iterator<Item = (usize, &Slot)> {
-        self.slots.iter().enumerate().filter(|(_, it)| it.lane.is_none() && !it.is_finished)
+        let mut idle = Vec::from_iter(self.slots.iter().enumerate());
+        idle.retain(|(_, it)| it.lane.is_none() && !it.is_finished);
+        idle.sort_unstable_by_key(|(_, it)| it.rank);
+        idle.into_iter()
     }
 
     fn is_busy(&self, lane: Lane) -> bool {
@@ -345,11 +389,14 @@ impl Schedule {
     /// `None` if looking again cannot help, or its time is up.
     fn wait_ends(&self, slot: &Slot, until: &Until) -> Option<Timestamp> {
         let at_least = match until {
-            Until::Time(..) | Until::Offered(_) | Until::OutsideReview(_) | Until::Turn(_) => {
-                return None;
-            }
+            Until::Time(..)
+            | Until::Submitted(_)
+            | Until::Offered(_)
+            | Until::OutsideReview(_)
+            | Until::Turn(_) => return None,
             Until::Landed(other) | Until::Settled(other)
                 if self.goal.stop_at != StopAt::Merged
+                    || self.goal.takes == Takes::Submitted
                     || self.slots.iter().any(|it| it.is(other)) =>
             {
                 return None;
@@ -387,10 +434,19 @@ impl Schedule {
                     until => is_old && matches!(until, Until::BasePasses(_)),
                 };
                 let at = self.look_at(slot).filter(|_| !self.shares_looks(slot));
-                (is_due || at.is_some_and(|at| at <= now)).then_some(Start::Read(place))
+                let read = (is_due || at.is_some_and(|at| at <= now)).then_some(Start::Read(place));
+                read.or(self.is_left_to_the_queue(slot, until).then_some(Start::Finish(place)))
             }
             _ => Some(Start::Finish(place)),
         }
+    }
+
+    /// Under `--watch` there may never be a moment at which all changes are idle.
+    fn is_left_to_the_queue(&self, slot: &Slot, until: &Until) -> bool {
+        let is_at_work = |other| self.slots.iter().any(|it| it.is(other) && !it.is_finished);
+        self.goal.takes == Takes::Submitted
+            && self.look_at(slot).is_none()
+            && !matches!(until, Until::Landed(other) | Until::Settled(other) if is_at_work(other))
     }
 
     fn take(&mut self, start: Start) -> Option<Start> {

@@ -17,6 +17,7 @@ mod span;
 mod stack;
 mod subject;
 mod unclear;
+pub(crate) mod unfinished;
 pub(crate) mod updates;
 mod writer;
 

@@ -6,5 +6,6 @@ pub mod gc;
 pub mod green;
 pub mod pr;
 pub mod self_check;
+pub mod submit;
 pub mod trial;
 pub mod wip;

@@ -126,6 +126,15 @@ impl Project {
         Ok(self)
     }
 
+    /// Asks the remote once whether the default branch has moved, and fetches it if so.
+    pub(crate) fn look_at_remote(&self, console: &dyn crate::Console) {
+        match (&self.remote, &self.location) {
+            // The next change that needs the remote reports a failure.
+            (Some(remote), Some(_)) => _ = self.branches().fetch_default(remote),
+            _ => _ = self.fetch_upstream(&self.integration(), console),
+        }
+    }
+
     pub fn forge(&self) -> Result<Box<dyn Forge>> {
         connect(self.location.as_ref())
     }

@@ -2,10 +2,14 @@
 
 mod choose;
 mod dry_run;
+mod intake;
+mod land;
+mod lines;
 mod looking;
+mod progress;
 mod summary;
+mod surroundings;
 mod turn;
-mod watching;
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -18,21 +22,23 @@ use git_gate_core::schedule::{LONGEST_PAUSE, Limits, Schedule, Start};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Kind;
 use git_gate_repo::environment;
-use git_gate_repo::process::{self, Jobs};
+use git_gate_repo::process::Jobs;
 use jiff::Timestamp;
 
+use self::intake::Intake;
+pub use self::land::land;
+pub(crate) use self::land::watch_lock;
+pub use self::lines::Lines;
 use self::looking::Seen;
+use self::progress::Labelled;
+pub use self::progress::Screen;
 pub use self::summary::{Line, Summary};
 use self::turn::Turn;
-use self::watching::Labelled;
-pub use self::watching::Watcher;
-use crate::jobs::land::base::finish_base;
-use crate::jobs::land::{self, Landings};
 use crate::jobs::{Options, Tracked, tidy};
 use crate::report::{Report, runs};
 use crate::views::last_run::LastRun;
 use crate::views::notify;
-use crate::{Request, sync};
+use crate::{Project, Request, sync};
 
 /// One change of a run, and the last that is known of it.
 struct Item<'a> {
@@ -49,87 +55,46 @@ struct Item<'a> {
     is_cut_off: bool,
     /// Why other clones have not learnt how it ended.
     unsent: Option<Streak>,
-    watcher: Option<(usize, &'a dyn Watcher)>,
+    /// Under `land`.
+    console: Option<&'a Labelled<'a>>,
 }
 
 /// Takes one change as far as `request.goal` asks.
 pub fn run(request: &Request<'_>, options: Options) -> Result<Report> {
     crate::jobs::repair::check_sandbox(request)?;
     let item = Item::new(None, Tracked::new(request.clone(), options.into(), Arc::default()));
-    drive(request, vec![item]).remove(0).answer.expect("every change is read").1
+    drive(request, vec![item], None).remove(0).answer.expect("every change is read").1
 }
 
-/// Lands the named changes, or else the current one. With `all`, every open one.
-pub fn land(
-    request: &Request<'_>,
-    named: &[String],
-    all: bool,
-    options: Options,
-    watcher: &dyn Watcher,
-) -> Result<Summary> {
-    let is_one_of_many = all || named.len() > 1;
-    let pins_head = request.trust_fork || !options.merge.is_empty();
-    if is_one_of_many && pins_head {
-        return Err(Refusal::new(
-            Code::Usage,
-            "--approval, --evidence, --trust-fork and -m are each for one change, and several are named",
-            "land that change by itself first, as in: git gate land CHANGE --approval NAME",
-        ));
-    }
-    crate::jobs::repair::check_sandbox(request)?;
-    process::allow_many_open_files();
-    let (options, landings) =
-        (Arc::new(Options { is_one_of_many, pins_head, ..options }), Arc::<Landings>::default());
-    let began = Instant::now();
-    let (chosen, damaged) = choose::choose(request, named, all, options.only_looks)?;
-    let label = |(place, it): (usize, &choose::Chosen)| Labelled {
-        console: request.console,
-        watcher,
-        place,
-        change: it.id.clone().filter(|_| is_one_of_many),
-    };
-    let consoles: Vec<_> = chosen.iter().enumerate().map(label).collect();
-    let items = chosen.into_iter().zip(&consoles).map(|(chosen, console)| {
-        let request = Request { change: chosen.argument, console, ..request.clone() };
-        let mut tracked = Tracked::new(request, options.clone(), landings.clone());
-        tracked.memory.head = chosen.head;
-        tracked.fetched = chosen.pull.filter(|_| began.elapsed() < LONGEST_PAUSE);
-        Item { watcher: Some((console.place, watcher)), ..Item::new(chosen.id, tracked) }
-    });
-    let mut changes = match options.only_looks {
-        true => dry_run::lines(items.collect()),
-        false => drive(request, items.collect()).iter().map(Item::last_line).collect(),
-    };
-    if !options.only_looks && changes.iter().all(|it| it.error.is_none()) {
-        changes.extend(finish_base(request).err().map(|it| Line::refused(None, it)));
-    }
-    changes.extend(damaged.into_iter().map(|it| Line::refused(None, it)));
-    let ungated = if all { crate::views::list::left_by_land(request) } else { Vec::new() };
-    let used = request.budget.totals(request.started, environment::now());
-    Ok(Summary { ungated, ..Summary::new(changes, used, options.only_looks) })
-}
-
-fn drive<'a>(request: &Request<'a>, items: Vec<Item<'a>>) -> Vec<Item<'a>> {
-    let project = request.project().ok();
-    let limits = Limits {
+fn limits(project: Option<&Project>) -> Limits {
+    let forge = project.and_then(|it| it.location.as_ref());
+    Limits {
         agents: Jobs::Agents.limit(),
         tests: Jobs::Tests.limit(),
-        batch: project.as_ref().map_or(1, |it| it.land_batch()),
-        looks_together: project
-            .and_then(|it| it.location)
-            .is_some_and(|it| it.kind == Kind::Github),
-    };
+        batch: project.map_or(1, Project::land_batch),
+        looks_together: forge.is_some_and(|it| it.kind == Kind::Github),
+    }
+}
+
+/// Gives the changes back, but for those that `intake` has brought.
+fn drive<'a>(
+    request: &Request<'a>,
+    items: Vec<Item<'a>>,
+    mut intake: Option<&mut Intake<'_, 'a>>,
+) -> Vec<Item<'a>> {
     let mut schedule = Schedule::new(
         items.iter().map(|it| it.id.clone()),
         request.goal,
-        limits,
+        limits(request.project().ok().as_ref()),
         environment::now(),
     );
     items.iter().for_each(Item::show);
     let (mut items, mut turn) = (Vec::from_iter(items.into_iter().map(Some)), Turn::default());
     let (sender, receiver) = mpsc::channel();
     std::thread::scope(|scope| {
-        while !schedule.is_over() {
+        while intake.as_mut().is_some_and(|it| it.poll(&mut schedule, &mut items))
+            || !schedule.is_over()
+        {
             let now = environment::now();
             let (may_land, mut lock) = turn.take(request, &mut schedule, &mut items, now);
             for start in schedule.start(now, may_land) {
@@ -150,8 +115,11 @@ fn drive<'a>(request: &Request<'a>, items: Vec<Item<'a>>) -> Vec<Item<'a>> {
                 .wake_at(now)
                 .map_or(LONGEST_PAUSE, |at| at.duration_since(now).unsigned_abs());
             // The only place where a run waits.
-            let first =
-                receiver.recv_timeout(wake.min(if may_land { LONGEST_PAUSE } else { Turn::POLL }));
+            let first = receiver.recv_timeout(wake.min(match (may_land, &intake) {
+                (false, _) => Turn::POLL,
+                (true, Some(_)) => Intake::POLL,
+                (true, None) => LONGEST_PAUSE,
+            }));
             for returned in first.into_iter().chain(receiver.try_iter()) {
                 let (taken, read) = returned.unwrap_or_else(|panic| resume_unwind(panic));
                 for (position, (place, mut item)) in taken.into_iter().enumerate() {
@@ -208,7 +176,7 @@ fn work<'a>(
             items.iter_mut().take(most).for_each(|(_, it)| it.begin(Job::Land));
             let mut ready: Vec<_> =
                 items.iter_mut().map(|(_, it)| &mut it.tracked).chain(&mut others).collect();
-            land::land(&mut ready).min(items.len())
+            crate::jobs::land::land(&mut ready).min(items.len())
         }
     };
     items[..read].iter_mut().for_each(|(_, item)| item.conclude());
@@ -227,7 +195,7 @@ impl<'a> Item<'a> {
             seen: None,
             is_cut_off: false,
             unsent: None,
-            watcher: None,
+            console: None,
         }
     }
 

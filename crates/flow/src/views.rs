@@ -1,6 +1,6 @@
 //! Where changes stand. A view says what comes next, and does none of it.
 
-mod heads;
+pub(crate) mod heads;
 pub(crate) mod last_run;
 pub mod list;
 pub mod notify;

@@ -105,6 +105,16 @@ pub fn create_parent(path: &Path) -> Result<&Path> {
 }
 
 /// Writes a scratch file, making its folder.
+/// It differs once a file has been written or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version(u64, u64, std::time::SystemTime);
+
+/// `None` if there is no such file.
+pub fn version(path: &Path) -> Option<Version> {
+    let file = path.metadata().ok()?;
+    Some(Version(std::os::unix::fs::MetadataExt::ino(&file), file.len(), file.modified().ok()?))
+}
+
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     create_parent(path)?;
     fs::write(path, contents).at("write", path)

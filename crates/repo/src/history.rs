@@ -55,7 +55,17 @@ impl Repo {
     }
 
     pub fn has_tracked_changes(&self) -> Result<bool> {
-        Ok(!self.git().status(["--untracked-files=no", "--ignore-submodules=dirty"])?.is_empty())
+        self.has_tracked_changes_in(self.top())
+    }
+
+    pub fn has_tracked_changes_in(&self, checkout: &std::path::Path) -> Result<bool> {
+        let options = ["--untracked-files=no", "--ignore-submodules=dirty"];
+        Ok(!crate::git::Git::at(checkout).status(options)?.is_empty())
+    }
+
+    pub fn subject(&self, commit: &CommitId) -> Result<String> {
+        let args = ["rev-list", "-1", "--no-commit-header", "--format=%s", commit.as_str()];
+        self.ask_history(&args).map(Option::unwrap_or_default)
     }
 
     /// Writes a commit's `folder` under `dir`, with no filter applied.

@@ -5,7 +5,6 @@ mod reverted;
 mod taken_back;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Mutex, PoisonError};
 
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
@@ -91,14 +90,15 @@ impl Repo {
     /// `known` is what the ledgers say.
     pub fn landed(&self, base: &CommitId, head: &CommitId, known: &[KnownMerge]) -> Result<Landed> {
         type Question = (CommitId, CommitId, Vec<KnownMerge>);
-        static ANSWERS: Mutex<BTreeMap<Question, Landed>> = Mutex::new(BTreeMap::new());
-        let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+        static ANSWERS: crate::Memo<Question, Landed> = crate::Memo::new(256);
         let question = (base.clone(), head.clone(), known.to_vec());
-        if let Some(answer) = answers().get(&question) {
-            return Ok(answer.clone());
+        if let Some(answer) = ANSWERS.get(&question) {
+            return Ok(answer);
         }
         let landed = self.find_landed(base, head, known)?;
-        answers().extend((!self.is_shallow()).then(|| (question, landed.clone())));
+        if !self.is_shallow() {
+            ANSWERS.insert(question, landed.clone());
+        }
         Ok(landed)
     }
 

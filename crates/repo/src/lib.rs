@@ -12,6 +12,7 @@ pub mod landed;
 pub mod landing;
 pub mod lock;
 pub mod mask;
+mod memo;
 pub mod network;
 mod patches;
 pub mod process;
@@ -26,5 +27,6 @@ pub mod store;
 mod upstream;
 pub mod worktree;
 
+pub use crate::memo::Memo;
 pub use refs::Deletion;
 pub use repository::Repo;

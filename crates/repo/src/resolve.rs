@@ -5,7 +5,6 @@ mod merge_tree;
 mod texts;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use git_gate_core::conflicts::changelog::{self, is_changelog};
 use git_gate_core::conflicts::lock_files::{is_lock_file, lost_version, pins_versions};
@@ -67,15 +66,16 @@ enum Settled {
 impl Resolver {
     /// The answer is kept, since a driver may be slow, and need not give the same bytes twice.
     pub fn merge(&self, repo: &Repo, onto: &CommitId, head: &CommitId) -> Result<Resolved> {
-        static ANSWERS: Mutex<BTreeMap<Digest, Resolved>> = Mutex::new(BTreeMap::new());
-        let answers = || ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+        static ANSWERS: crate::Memo<Digest, Resolved> = crate::Memo::new(1024);
         let question =
             Digest::of_json(&(onto, head, &self.base_tip, &self.regenerate, &self.test_paths));
-        if let Some(answer) = answers().get(&question) {
-            return Ok(answer.clone());
+        if let Some(answer) = ANSWERS.get(&question) {
+            return Ok(answer);
         }
         let resolved = self.resolve(repo, onto, head)?;
-        answers().extend((!repo.is_shallow()).then(|| (question, resolved.clone())));
+        if !repo.is_shallow() {
+            ANSWERS.insert(question, resolved.clone());
+        }
         Ok(resolved)
     }
 

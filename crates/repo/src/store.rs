@@ -2,6 +2,7 @@
 
 mod all;
 mod file;
+mod following;
 mod index;
 mod recent;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use git_gate_core::{Code, Refusal, Result};
 
 use self::file::LedgerFile;
 pub use self::file::{FORMAT, Line, replay};
+pub use self::following::Follower;
 use crate::files::{self, At};
 use crate::lock::Lock;
 use crate::{Repo, environment};
@@ -248,6 +250,7 @@ impl Store {
         if place.exists() {
             return Ok(());
         }
+        file::forget(path);
         let parent = files::create_parent(&place)?;
         fs::rename(path, &place).and_then(|()| File::open(parent)?.sync_all()).at("move", path)
     }

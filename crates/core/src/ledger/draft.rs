@@ -9,6 +9,7 @@ mod permits;
 mod policy;
 mod proofs;
 mod skips;
+mod submission;
 mod verdicts;
 
 use std::collections::BTreeSet;

@@ -66,6 +66,21 @@ pub enum Event {
     IntentRecorded {
         intent: String,
     },
+    Submitted {
+        head: CommitId,
+        #[serde(default, skip_serializing_if = "is_unset")]
+        first: bool,
+        /// Where the local branch was, if that is another commit.
+        #[serde(default, skip_serializing_if = "is_unset")]
+        local_tip: Option<CommitId>,
+    },
+    /// The gate has built this commit on a submitted one.
+    SubmissionExtended {
+        head: CommitId,
+    },
+    Held {
+        hold: super::Hold,
+    },
     GateSkipped {
         skip: Skip,
     },

@@ -39,7 +39,7 @@ pub struct Overlap {
 pub enum Held {
     /// This one is stacked on it, and it has not landed.
     Parent(ChangeId),
-    /// This one contains its commits, and it is blocked or escalated.
+    /// This one contains its commits, and it is held, blocked or escalated.
     Contains(ChangeId),
 }
 
@@ -48,6 +48,7 @@ impl Ledger {
     pub fn is_unsettled(&self) -> bool {
         (self.state.is_open() || self.replaced)
             && (self.blockers().next().is_some()
+                || self.hold.is_some()
                 || !self.escalations.is_empty()
                 || self.design_cap_reached())
     }
@@ -172,7 +173,9 @@ impl Ledger {
         let mut blockers = standing.blockers.iter().filter(|it| {
             overlap.contains_a_head || shared.file_of(&it.key).is_some() || !names_a_file(&it.key)
         });
-        standing.escalations.iter().any(|it| !other.seen.contains(&it.origin))
+        let hold = self.hold.as_ref().filter(|_| overlap.contains_a_head);
+        hold.is_some_and(|it| !other.seen.contains(&it.origin))
+            || standing.escalations.iter().any(|it| !other.seen.contains(&it.origin))
             || blockers.any(|it| !other.seen.contains(&it.claim.origin))
     }
 }

@@ -48,6 +48,8 @@ impl Ledger {
             designs: Vec::new(),
             summary: None,
             intent: None,
+            submission: None,
+            hold: None,
             spent_cycles: 0,
             attempts: super::Attempts::default(),
             calls: Vec::new(),
@@ -117,6 +119,18 @@ impl Ledger {
                 self.generation.security = Some(decision);
             }
             Event::IntentRecorded { intent } => self.intent = Some(intent),
+            Event::Submitted { head, first, local_tip } => {
+                let (time, heads) = (stamp.time, vec![head]);
+                self.submission = Some(super::Submission { time, first, heads, local_tip });
+                self.hold = None;
+            }
+            Event::SubmissionExtended { head } => {
+                self.submission.as_mut().ok_or("nothing was submitted")?.heads.push(head)
+            }
+            Event::Held { hold } => {
+                self.seen.insert(hold.origin.clone());
+                (self.hold, self.submission, self.marker) = (Some(hold), None, None);
+            }
             Event::GateSkipped { skip } => {
                 _ = self.generation.skips.insert(skip.gate.clone(), skip)
             }

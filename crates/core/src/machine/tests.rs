@@ -60,7 +60,12 @@ fn expected(from: Option<State>, trigger: T, f: &Facts) -> Option<Step> {
         T::GreenRecorded | T::GreenCleared | T::ConflictsResolved | T::MergeStarted => {
             stay_in(GatesClear)
         }
-        T::PermitCompleted | T::PermitCancelled | T::Linked | T::IntentRecorded => to(state),
+        T::PermitCompleted
+        | T::PermitCancelled
+        | T::Linked
+        | T::IntentRecorded
+        | T::Submitted
+        | T::Held => to(state),
         T::TestRan => to(state),
         T::TestRetired => settle(f),
         T::ReviewAsked => settle(f).filter(|_| matches!(state, Repair | Redesign)),

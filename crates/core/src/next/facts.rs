@@ -8,7 +8,7 @@ use super::{Job, Stop, Streak};
 use crate::ci::Ci;
 use crate::green::Obstacle;
 use crate::id::{ChangeId, CommitId, GateName};
-use crate::ledger::{Hint, NoNewRound, StepFailure};
+use crate::ledger::{Hint, NoNewRound, StepFailure, Unfinished};
 use crate::policy::Unmet;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,8 @@ pub struct Facts {
     pub head: Option<CommitId>,
     /// Someone else has pushed to it since this run first read it.
     pub moved_meanwhile: bool,
+    /// See [`crate::ledger::Ledger::unfinished`].
+    pub unfinished: Option<Unfinished>,
     pub no_new_round: Option<NoNewRound>,
 
     /// What keeps it from being green.
@@ -135,6 +137,7 @@ pub enum ForgeHold {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Goal {
     pub stop_at: StopAt,
+    pub takes: Takes,
     /// Reviewers and tests may run.
     pub runs: bool,
     pub repair: bool,
@@ -155,7 +158,23 @@ pub enum StopAt {
     Merged,
 }
 
+/// Which changes a command works on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Takes {
+    #[default]
+    Named,
+    /// `--all`: every open one, unless it looks unfinished.
+    All,
+    /// `--watch`.
+    Submitted,
+}
+
 impl Goal {
+    /// Whether the run takes up the changes that are gated or submitted while it runs.
+    pub fn takes_more(&self) -> bool {
+        self.takes != Takes::Named && self.runs && self.deadline.is_some()
+    }
+
     /// For `list` and `status`: what `land --all` would find, if it ran nothing.
     pub fn view() -> Self {
         Self { stop_at: StopAt::Merged, batches: true, ..Self::default() }

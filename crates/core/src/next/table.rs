@@ -7,7 +7,7 @@ use super::Next::{self, Do, Done, NeedsPerson, Stopped, Wait};
 use super::{Facts, ForgeHold, Goal, Job, Repair, Seen, StopAt, TestFailure, Unread, Until, Why};
 use crate::ci::Status;
 use crate::green::{Obstacle, Offer};
-use crate::ledger::{Held, Ledger, Problem};
+use crate::ledger::{Held, Ledger, Problem, Unfinished};
 use crate::machine::State::{self, Closed, EscalateHuman, GatesClear, Merged, Redesign, Review};
 
 /// How often the base may move under a change's tests before the run pauses it.
@@ -40,6 +40,7 @@ const fn row(
 
 const OPEN: &[State] = &State::OPEN;
 const REPAIR: &[State] = &[State::Repair];
+const UNESCALATED: &[State] = &[Review, State::Repair, Redesign, GatesClear];
 const UNBLOCKED: &[State] = &[Review, GatesClear];
 const CLEAR: &[State] = &[GatesClear];
 
@@ -49,6 +50,8 @@ const TABLE: &[Row] = &[
     row(&[Closed], "", "stop", |_| Some(Stopped(Why::Closed))),
     row(OPEN, "another run has it", "wait for that run",
         |c| match &c.facts.unread { Some(Unread::OtherRun(run)) => Some(Wait(Until::OtherRun(run.clone()))), _ => None }),
+    row(UNESCALATED, "land, and it is held; --all, and it looks unfinished; --watch, and its head is not submitted", "wait for submit",
+        |c| c.unfinished().filter(|_| c.goal.batches && c.facts.unread.is_none())),
     row(OPEN, "its last job had a fault, and the pause is not over", "wait; stop if the fault lasts",
         |c| c.facts.fault.as_ref()?.next(c.goal, c.facts.now)),
     row(&[EscalateHuman], "", "a person",
@@ -103,12 +106,16 @@ const TABLE: &[Row] = &[
 
     row(CLEAR, "a test is owed, and no batch will run it", "verify",
         |c| c.owed().filter(|_| !c.goal.batches && (c.goal.repair || !c.is_for_landing())).and_then(|_| c.once(Job::Verify))),
+    row(CLEAR, "it is held", "wait for submit", |c| c.unfinished()),
     row(CLEAR, "its head is a repair that is not pushed", "push", |c| {
         let is_a_repair = c.facts.head.as_ref().is_some_and(|head| c.ledger.attempts.that_made(head).is_some());
         c.once(Job::Push).filter(|_| c.goal.repair && is_a_repair && c.offer() == Some(Offer::Unpushed))
     }),
-    row(CLEAR, "--open-pr, and it is not pushed or has no pull request", "open the pull request",
-        |c| c.once(Job::OpenPull).filter(|_| c.goal.opens_pull && matches!(c.offer(), Some(Offer::Unpushed | Offer::NoPullRequest)))),
+    row(CLEAR, "--open-pr, or land and it is submitted; and it is not pushed or has no pull request", "open the pull request", |c| {
+        let is_submitted = c.facts.head.as_ref().is_some_and(|head| c.ledger.is_submitted(head));
+        let opens = c.goal.opens_pull || (c.goal.batches && is_submitted);
+        c.once(Job::OpenPull).filter(|_| opens && matches!(c.offer(), Some(Offer::Unpushed | Offer::NoPullRequest)))
+    }),
     row(CLEAR, "the forge's merge would give another tree", "merge the base in or have it rebased, or stop", |c| {
         let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.offer().is_none() && c.held().is_none())?;
         let update = if c.facts.only_rebases { c.update(Job::UpdateBranch) } else { c.once(Job::MergeBase) };
@@ -186,6 +193,12 @@ impl Case<'_> {
         }
     }
 
+    /// The ledger may have gained a hold since the facts were read.
+    fn unfinished(&self) -> Option<Next> {
+        let held = self.ledger.hold.as_ref().map(|_| Unfinished::Held);
+        held.or(self.facts.unfinished.clone()).map(Until::Submitted).map(Wait)
+    }
+
     fn has_done(&self, job: Job) -> bool {
         self.facts.done.contains(&job)
     }
@@ -229,7 +242,7 @@ impl Case<'_> {
     }
 
     fn repairs(&self) -> bool {
-        self.goal.repair && !self.facts.moved_meanwhile
+        self.goal.repair && !self.facts.moved_meanwhile && self.ledger.hold.is_none()
     }
 
     /// What is wrong with a change that holds another's commits may be that other's to repair.

@@ -74,34 +74,33 @@ impl Schedule {
     /// A merge of the base is wasted if another change lands first and calls for a further one.
     pub(super) fn may_start(&self, place: usize, job: Job, now: Timestamp) -> bool {
         let own = &self.slots[place];
-        let mut others =
-            self.slots.iter().enumerate().filter(|(at, it)| *at != place && !it.is_finished);
+        let mut others = self.slots.iter().filter(|it| it.rank != own.rank && !it.is_finished);
         let awaits_forge = |it: &Slot| {
             (it.is_up_to_date || it.place_in_line == InLine::First)
                 && matches!(it.next, Some(Next::Wait(_)))
                 && it.is_in_time(now) == Some(true)
         };
-        let is_ahead = |at: usize, it: &Slot| match self.job(it) {
+        let is_ahead = |it: &Slot| match self.job(it) {
             Some(Job::Land) => true,
             Some(its) if its == job => {
-                at < place || it.lane.is_some() || it.place_in_line == InLine::First
+                it.rank < own.rank || it.lane.is_some() || it.place_in_line == InLine::First
             }
             _ => it.is_up_to_date && self.is_on_its_way(it),
         };
         match job {
             Job::UpdateBranch | Job::MergeBase => {
                 own.place_in_line == InLine::First
-                    || !others.any(|(at, it)| is_ahead(at, it) || awaits_forge(it))
+                    || !others.any(|it| is_ahead(it) || awaits_forge(it))
             }
-            Job::Repair(Repair::Conflict) => !others.any(|(at, it)| {
-                let is_first = is_ahead(at, it)
+            Job::Repair(Repair::Conflict) => !others.any(|it| {
+                let is_first = is_ahead(it)
                     || self.is_on_its_way(it)
                     || (awaits_forge(it) && self.look_at(it).is_some());
                 is_first && (it.next.is_none() || !it.files.is_disjoint(&own.files))
             }),
-            Job::Review if own.is_sent_back => !others.any(|(at, it)| {
+            Job::Review if own.is_sent_back => !others.any(|it| {
                 let is_first = self.job(it) == Some(Job::Land)
-                    || (it.is_sent_back && (at < place || it.lane == Some(Lane::Agents)));
+                    || (it.is_sent_back && (it.rank < own.rank || it.lane == Some(Lane::Agents)));
                 is_first && !it.files.is_disjoint(&own.files)
             }),
             _ => true,

@@ -106,7 +106,7 @@ pub(crate) fn settle_if_merged(
     writer.write(ledger, |draft| draft.record_merged(&head, commit))
 }
 
-/// Only the reviewed head counts: a branch that was reset to its base keeps its ledger.
+/// Only a reviewed or submitted head counts: a branch that was reset to its base keeps its ledger.
 fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
     if let Some(MergeAttempt { marker, commit: Some(commit), .. }) = &ledger.merge_attempt {
         let local = project.repo.resolve(&marker.base.to_ref())?;
@@ -118,9 +118,11 @@ fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
         }
     }
     let Ok(base_tip) = project.base_tip(&ledger.identity) else { return Ok(Outcome::NotMerged) };
-    for target in ledger.generation.moved_to.iter().chain(&ledger.generation.target) {
-        if project.repo.contains(&base_tip, &target.head)? {
-            return Ok(Outcome::Merged { head: target.head.clone(), commit: None });
+    let reviewed = ledger.generation.moved_to.iter().chain(&ledger.generation.target);
+    let submitted = ledger.submission.as_ref().filter(|_| ledger.head().is_none());
+    for head in reviewed.map(|it| &it.head).chain(submitted.map(|it| it.head())) {
+        if project.repo.contains(&base_tip, head)? {
+            return Ok(Outcome::Merged { head: head.clone(), commit: None });
         }
     }
     // After a squash or a cherry-pick by hand, the base has the content without the commits.

@@ -55,8 +55,10 @@ pub(crate) fn find_head(
     // Once the ledger follows unpushed work, the forge's older head is no move.
     let known = ledger.and_then(Ledger::newest);
     let follows_local = || known.map_or(Ok(false), |known| is_unpushed(&known.head));
+    let is_meant = subject.as_branch
+        || ledger.zip(local.as_ref()).is_some_and(|(it, tip)| it.is_submitted(tip));
     Ok(match local {
-        Some(local) if is_unpushed(&local)? && (subject.as_branch || follows_local()?) => {
+        Some(local) if is_unpushed(&local)? && (is_meant || follows_local()?) => {
             (local, if pull.is_open() { Offer::Unpushed } else { Offer::Closed })
         }
         _ if !pull.is_open() => (pull.head.clone(), Offer::Closed),

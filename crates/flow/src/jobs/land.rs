@@ -10,14 +10,18 @@ mod options;
 mod testing;
 pub(crate) mod waiting;
 
+use git_gate_core::Result;
 use git_gate_core::batch::{Tested, search};
 use git_gate_core::next::{Fault, Seen, TestFailure};
+use git_gate_repo::Repo;
+use git_gate_repo::lock::Lock;
 
 use self::batch::Batch;
 pub(crate) use self::history::check_method;
 pub(crate) use self::landings::Landings;
 pub use self::options::MergeOptions;
 use super::{Tracked, verify};
+use crate::Console;
 use crate::change::Change;
 
 /// Takes as many of `ready` as fit into one batch, and gives how many of them it has read.
@@ -98,4 +102,10 @@ fn blame(tracked: &mut Tracked<'_>, failed: Result<TestFailure, Fault>) {
         tracked.memory.failure = Some(failure);
     });
     tracked.note(failed);
+}
+
+/// Held while a change is merged.
+pub(crate) fn lock_merges(repo: &Repo, holder: &str, console: &dyn Console) -> Result<Lock> {
+    let notice = |holder: &str| console.note(&format!("waiting for {holder}"));
+    Lock::acquire_with_notice(&repo.gate_dir().join("locks/merge"), holder, &notice)
 }

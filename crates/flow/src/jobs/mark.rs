@@ -64,6 +64,8 @@ pub(crate) fn publish(
     let reason = match until {
         // The head is about to be replaced.
         Some(Until::Forge(ForgeHold::Updating)) => return Ok(()),
+        // A hold's reason is not for the public.
+        Some(Until::Submitted(_)) => "it is held".to_owned(),
         // The forge lists the checks itself, and naming them would take a post each time one ends.
         Some(Until::Ci(_) | Until::Forge(ForgeHold::Checks(_) | ForgeHold::Unknown)) => {
             "it passed review, and waits for the other checks".to_owned()

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use git_gate_core::footprint::Footprint;
 use git_gate_core::id::{CommitId, Digest};
-use git_gate_core::ledger::Hint;
+use git_gate_core::ledger::{Hint, Unfinished};
 use git_gate_core::machine::State;
-use git_gate_core::next::{self, Facts, Fault, Job, Next, TestFailure, Why};
-use git_gate_core::text;
+use git_gate_core::next::{self, Facts, Fault, Job, Next, Takes, TestFailure, Why};
+use git_gate_core::{Result, text};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
@@ -24,8 +24,10 @@ const LONGEST_RETEST: Duration = Duration::from_secs(30 * 60);
 /// What a run's jobs have found that no ledger holds. Each part is dropped when its cause changes.
 #[derive(Default)]
 pub(crate) struct Memory {
-    /// The head that is to land. Only the gate's own commits replace it.
+    /// The head that is to land. Only the gate's own commits replace it, or a `submit`.
     pub head: Option<CommitId>,
+    /// As of the last reading.
+    pub unfinished: Option<Unfinished>,
     /// What that head changes, on a forge.
     lines: Option<Footprint>,
     /// The newest that the gate has made, other than by a repair.
@@ -63,25 +65,47 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
+    /// Finds out whose the live head is. What the forge has made of a submitted head is submitted too.
+    pub(super) fn follow_head(&mut self, change: &mut Change<'_>) -> Result<()> {
+        let (live, takes) = (change.span.head.clone(), change.request.goal.takes);
+        let submitted = change.ledger.submission.as_ref().map(|it| it.head().clone());
+        if let Some(old) = submitted.filter(|it| *it != live && self.is_forges_update(change, it)) {
+            change.update(|draft| draft.extend_submission(&old, &live))?;
+        }
+        if self.own_head.as_ref() == Some(&live)
+            || change.ledger.attempts.that_made(&live).is_some()
+            || (takes != Takes::Named && change.ledger.is_submitted(&live))
+            || self
+                .head
+                .as_ref()
+                .is_some_and(|old| *old != live && self.is_forges_update(change, old))
+        {
+            self.head = Some(live);
+        }
+        self.unfinished = change.unfinished(takes)?;
+        Ok(())
+    }
+
+    /// Someone may push while the forge is at work, so the live head must do what `old` did.
+    fn is_forges_update(&self, change: &Change<'_>, old: &CommitId) -> bool {
+        let Change { span, ledger, project, .. } = change;
+        let still_changes = |lines: &Option<Footprint>| {
+            self.head.as_ref() == Some(old)
+                && lines.is_some()
+                && *lines == span.diff(&project.repo).ok().map(|it| it.footprint())
+        };
+        let landing = |head| project.repo.merge_tree(&span.base_tip, head).ok()?.clean().cloned();
+        // GitHub rebases the rest of a stack when its lowest pull request lands.
+        still_changes(&self.stacked)
+            || (HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true)
+                && (still_changes(&self.lines)
+                    || landing(old).is_some_and(|tree| Some(tree) == landing(&span.head))))
+    }
+
     /// Drops what was about another head, round, policy or base.
     pub(super) fn follow(&mut self, change: &Change<'_>) {
         let Change { span, ledger, project, pull, .. } = change;
         let lines = || span.diff(&project.repo).ok().map(|it| it.footprint());
-        let landing = |head| project.repo.merge_tree(&span.base_tip, head).ok()?.clean().cloned();
-        // Someone may push while the forge is at work, so the new head must do what the old one did.
-        let is_updated = |old| {
-            HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true)
-                && ((self.lines.is_some() && self.lines == lines())
-                    || landing(old).is_some_and(|tree| Some(tree) == landing(&span.head)))
-        };
-        if self.own_head.as_ref() == Some(&span.head)
-            || ledger.attempts.that_made(&span.head).is_some()
-            || self.head.as_ref().is_some_and(is_updated)
-            // GitHub rebases the rest of a stack when its lowest pull request lands.
-            || (self.stacked.is_some() && self.stacked == lines())
-        {
-            self.head = Some(span.head.clone());
-        }
         if pull.is_some() && self.head.as_ref() == Some(&span.head) {
             self.lines = lines();
         }
@@ -181,7 +205,7 @@ pub(super) fn notes(
 }
 
 /// What the gate resolves in a merge with the base, or why it cannot.
-fn conflict_notes(Change { project, span, .. }: &Change<'_>) -> git_gate_core::Result<Vec<String>> {
+fn conflict_notes(Change { project, span, .. }: &Change<'_>) -> Result<Vec<String>> {
     if span.merged_into(&project.repo, &span.base_tip)?.clean().is_none() {
         return span.why_unresolved(&project.repo);
     }

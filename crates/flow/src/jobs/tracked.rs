@@ -92,8 +92,11 @@ impl<'a> Tracked<'a> {
             (fetched, _) => fetched,
         };
         let held = self.name.clone().map(|name| (name, lock));
-        let found = Change::gather_with(&self.request, access, held, pull)?;
+        let mut found = Change::gather_with(&self.request, access, held, pull)?;
         let (options, memory) = (&self.options, &mut self.memory);
+        if let Found::Live(change) = &mut found {
+            memory.follow_head(change)?;
+        }
         let is_as_asked = |change: &Change<'_>| {
             !memory.has_started || change.ledger.attempts.all.len() == memory.earlier_attempts
         };
@@ -101,10 +104,11 @@ impl<'a> Tracked<'a> {
             Found::Live(change) if options.repaired && is_as_asked(change) => Moved::AsARepair,
             _ => Moved::ByAnyone,
         };
-        let mut found = if access == Access::Work {
-            reproduce::then_take_move(found, moved)?
-        } else {
-            found.take_move(moved)?
+        let mut found = match access {
+            // Half of an author's repair must not spend a cycle.
+            _ if self.request.goal.batches && memory.unfinished.is_some() => found,
+            Access::Work => reproduce::then_take_move(found, moved)?,
+            _ => found.take_move(moved)?,
         };
         if let Found::Settled(ended) = &found
             && self.request.pushes
@@ -141,6 +145,11 @@ impl<'a> Tracked<'a> {
             ended.err().map(|it| Streak::after(self.fault.as_ref(), it, environment::now()));
     }
 
+    /// Someone has asked for it again, so it does not wait for a pause to end.
+    pub fn forget_fault(&mut self) {
+        self.fault = None;
+    }
+
     /// Takes a fault that ended no job.
     pub fn fail(&mut self, fault: impl Into<Fault>) {
         self.note(Err(fault.into()));
@@ -155,6 +164,7 @@ impl<'a> Tracked<'a> {
         let facts = change.facts(&judgement)?;
         let facts = Facts {
             moved_meanwhile: memory.head.as_ref() != Some(&change.span.head),
+            unfinished: memory.unfinished.clone(),
             conflicts_with: self.landings.conflicting(change, &facts.conflicts),
             failure: memory.failure.clone().or(facts.failure),
             rewrite: memory.rewrite.clone(),
@@ -238,7 +248,8 @@ impl<'a> Tracked<'a> {
             next,
             Next::Do(_) | Next::Wait(Until::Time(..) | Until::Forge(ForgeHold::Merging))
         );
-        let rests = !is_under_way && change.records();
+        let is_left = goal.batches && matches!(next, Next::Wait(Until::Submitted(_)));
+        let rests = !is_under_way && !is_left && change.records();
         let has_a_fault = matches!(next, Next::Stopped(Why::Fault(_)));
         if rests && !has_a_fault && goal.runs && goal.stop_at != StopAt::Clear {
             mark::record(change, &judgement)?;

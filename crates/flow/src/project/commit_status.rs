@@ -107,6 +107,7 @@ impl Project {
         posted().remove(head);
         let sent = self.forge()?.publish_status(head, status, description, link);
         sent.map_err(|failed| failed.during(format_args!("posting the status {OWN_STATUS}")))?;
+        posted().retain(|_, (.., at)| at.elapsed() < 60 * LAG);
         posted().insert(head.clone(), (status, description.to_owned(), Instant::now()));
         Ok(())
     }

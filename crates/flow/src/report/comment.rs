@@ -1,8 +1,5 @@
 //! Keeps one comment on a pull request up to date with its findings, under `publish_findings`.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use git_gate_core::Result;
 use git_gate_core::formats::Finding;
 use git_gate_core::id::{GateName, PrNumber};
@@ -10,6 +7,7 @@ use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
 use git_gate_core::text::{self, clip};
 use git_gate_forge::Pull;
+use git_gate_repo::Memo;
 
 use super::Public;
 use crate::{Console, Project};
@@ -20,7 +18,7 @@ const MARK: &str = "<!-- git-gate:findings -->";
 const LIMIT: usize = 60_000;
 
 /// The text and the URL of each comment that this process has seen to be up to date.
-static POSTED: Mutex<BTreeMap<PrNumber, (String, String)>> = Mutex::new(BTreeMap::new());
+static POSTED: Memo<PrNumber, (String, String)> = Memo::new(64);
 
 /// Gives the comment's URL. A failure is only noted, since the comment decides nothing. `pull` saves
 /// asking the forge for it.
@@ -39,10 +37,9 @@ pub(crate) fn publish(
         }
         let public = Public::of(&project.repo, ledger)?;
         let body = render(ledger, &public);
-        let posted = || POSTED.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = posted().remove(&number).filter(|it| it.0 == body);
+        let known = POSTED.remove(&number).filter(|it| it.0 == body);
         if let Some((_, url)) = known {
-            posted().insert(number, (body, url.clone()));
+            POSTED.insert(number, (body, url.clone()));
             return Ok(Some(url));
         }
         let mut marked = forge.comments(number)?;
@@ -62,7 +59,7 @@ pub(crate) fn publish(
             Some(ours) => forge.edit_comment(&ours, &body).map(|()| ours.url)?,
             None => forge.comment(number, &body)?.url,
         };
-        posted().insert(number, (body, url.clone()));
+        POSTED.insert(number, (body, url.clone()));
         Ok(Some(url))
     };
     post()

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::Identity;
-use git_gate_core::{Refusal, Result, batch};
+use git_gate_core::next::Takes;
+use git_gate_core::schedule::queue::OpenChange;
+use git_gate_core::{Result, batch};
 
 use git_gate_forge::Pull;
 
@@ -12,6 +14,8 @@ use crate::change::{Access, Change, Found};
 use crate::{Request, naming};
 
 pub(super) struct Chosen {
+    /// Its position among the arguments.
+    pub index: usize,
     /// `None` for a name that is no change.
     pub id: Option<ChangeId>,
     pub argument: Option<String>,
@@ -22,39 +26,40 @@ pub(super) struct Chosen {
 }
 
 struct Opened {
+    index: usize,
     pull: Option<Pull>,
     head: Option<CommitId>,
     identity: Identity,
 }
 
-/// As named, or else oldest first, and parents before children. Those that cannot be read now come
-/// last. Also gives why some ledgers cannot be read.
+/// Those that are named, or else the current one; or the open ones that the command takes, in order.
+pub(super) fn arguments(request: &Request<'_>, named: &[String]) -> Result<Vec<Option<String>>> {
+    let takes = request.goal.takes;
+    if takes == Takes::Named {
+        let named = named.iter().cloned().map(Some);
+        return Ok(if named.len() == 0 { vec![None] } else { named.collect() });
+    }
+    let ledgers = request.project()?.store.list()?;
+    let mut open = Vec::from_iter(ledgers.iter().flatten().filter_map(OpenChange::of));
+    open.retain(|it| it.is_taken_by(takes));
+    open.sort_by_key(OpenChange::order);
+    Ok(open.iter().map(|it| Some(it.change.argument())).collect())
+}
+
+/// As named, but parents before children. Those that cannot be read now come last.
 pub(super) fn choose(
     request: &Request<'_>,
-    named: &[String],
-    all: bool,
+    named: &[Option<String>],
     only_looks: bool,
-) -> Result<(Vec<Chosen>, Vec<Refusal>)> {
-    let (project, mut damaged, mut unread) = (request.project()?, Vec::new(), Vec::new());
-    let mut named: Vec<_> = named.iter().cloned().map(Some).collect();
-    if all {
-        let listed = project.store.list()?.into_iter();
-        let mut open: Vec<_> =
-            listed.filter_map(|it| it.map_err(|why| damaged.push(why)).ok()).collect();
-        // Work on the base itself is pushed, and not merged.
-        open.retain(|ledger| ledger.identity.own_branch() != Some(&ledger.identity.base));
-        open.sort_by_key(|ledger| ledger.opened);
-        named.extend(open.iter().map(|ledger| Some(ledger.change().argument())));
-    } else if named.is_empty() {
-        named.push(None);
-    }
+) -> Result<Vec<Chosen>> {
+    let (project, mut unread) = (request.project()?, Vec::new());
     let access = if only_looks { Access::Look } else { Access::Work };
     let mut chosen: Vec<Opened> = Vec::new();
     let number = |it: &Option<String>| naming::named(&project.repo, it.as_deref()).ok()??.pr();
     let numbers = BTreeSet::from_iter(named.iter().filter_map(number));
     // After a fault, each is read by itself and has its own.
     let pulls = request.pulls(&Vec::from_iter(numbers)).unwrap_or_default();
-    for change in named {
+    for (index, change) in named.iter().cloned().enumerate() {
         let pull = pulls.iter().find(|it| Some(it.number) == number(&change)).cloned();
         let is_fetched = pull.is_some();
         let request = Request { change, ..request.clone() };
@@ -66,12 +71,12 @@ pub(super) fn choose(
             Ok(Found::Settled(settled)) => (settled.ledger.identity, None, None),
             Err(_) => {
                 let id = naming::resolve(&project.repo, request.change.as_deref()).ok();
-                unread.push(Chosen { id, argument: request.change, head: None, pull: None });
+                unread.push(Chosen { index, id, argument: request.change, head: None, pull: None });
                 continue;
             }
         };
         if chosen.iter().all(|it| it.identity.change != identity.change) {
-            chosen.push(Opened { pull, head, identity });
+            chosen.push(Opened { index, pull, head, identity });
         }
     }
     let has_no_parent =
@@ -97,13 +102,14 @@ pub(super) fn choose(
     };
     let order = batch::order(&chosen.iter().map(parent).collect::<Vec<_>>());
     let ordered = order.into_iter().map(|index| {
-        let Opened { pull, head, identity: Identity { change, .. } } = &chosen[index];
+        let Opened { index, pull, head, identity: Identity { change, .. } } = &chosen[index];
         Chosen {
+            index: *index,
             id: Some(change.clone()),
             argument: Some(change.argument()),
             head: head.clone(),
             pull: pull.clone(),
         }
     });
-    Ok((ordered.chain(unread).collect(), damaged))
+    Ok(ordered.chain(unread).collect())
 }

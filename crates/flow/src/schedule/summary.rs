@@ -1,6 +1,6 @@
 //! What became of each change. Its fields are a public interface.
 
-use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::id::{ChangeId, CommitId, LedgerId};
 use git_gate_core::ledger::{Hint, Marks};
 use git_gate_core::next::{Conclusion, Next, Outcome, Standing, Until, Why};
 use git_gate_core::totals::Totals;
@@ -8,6 +8,7 @@ use git_gate_core::{Refusal, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::Project;
 use crate::report::{Report, Verified};
 use crate::views::list::Ungated;
 
@@ -96,6 +97,13 @@ impl Line {
                 )
             }
         }
+    }
+
+    /// Of a change that someone else may have merged since the run was done with it.
+    pub(super) fn if_merged(project: &Project, change: &ChangeId, id: &LedgerId) -> Option<Self> {
+        let ledger = project.store.latest(change).ok()??;
+        (ledger.id == *id && ledger.merge.is_some())
+            .then(|| Self::of(Report::ended(project, ledger, None).1))
     }
 
     pub(super) fn of(

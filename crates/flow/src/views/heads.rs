@@ -38,6 +38,14 @@ impl Heads {
         let Some(known) = ledger.newest().filter(|_| ledger.change().pr().is_some()) else {
             return Ok(all.next().cloned());
         };
+        // No run has read it since unpushed work was submitted.
+        let submitted = ledger.submission.as_ref().map(|it| it.head());
+        if let Some(head) = submitted.filter(|it| self.local.as_ref() == Some(it))
+            && *head != known.head
+            && project.repo.contains(head, &known.head)?
+        {
+            return Ok(Some(head.clone()));
+        }
         for head in all {
             let was_seen = project.repo.resolve(&format!("{KEEP}/{}/{head}", ledger.id))?.is_some();
             if !was_seen && !project.repo.contains(&known.head, head)? {

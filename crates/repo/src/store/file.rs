@@ -1,11 +1,10 @@
 //! One ledger on disk: JSON lines, each sealed with its own digest and chained to the one before.
 
-use std::collections::BTreeMap;
 use std::fs::{self, OpenOptions};
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use git_gate_core::id::{Digest, LedgerId};
@@ -15,6 +14,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Memo;
 use crate::files::{self, At};
 
 pub const FORMAT: u32 = 1;
@@ -47,7 +47,11 @@ pub(super) struct LedgerFile {
 
 /// The ledgers that this process will read again. While a file starts with the same bytes, only its
 /// new lines are replayed.
-static REPLAYED: Mutex<BTreeMap<PathBuf, Arc<LedgerFile>>> = Mutex::new(BTreeMap::new());
+static REPLAYED: Memo<PathBuf, Arc<LedgerFile>> = Memo::new(128);
+
+pub(super) fn forget(path: &Path) {
+    REPLAYED.remove(&path.to_owned());
+}
 
 /// Where the last whole line ends, before its newline.
 #[derive(Clone, Default)]
@@ -62,8 +66,7 @@ impl LedgerFile {
         let Some(bytes) = files::optional(fs::read(path)).at("read", path)? else {
             return Ok(None);
         };
-        let known = REPLAYED.lock().ok().and_then(|all| all.get(path).cloned());
-        let known = known.filter(|it| {
+        let known = REPLAYED.get(&path.to_owned()).filter(|it| {
             bytes.starts_with(&it.bytes) && it.bytes.len() as u64 == it.end.offset + 1
         });
         let so_far = known.map(|it| (Some(it.ledger.clone()), it.end.clone())).unwrap_or_default();
@@ -72,9 +75,7 @@ impl LedgerFile {
     }
 
     pub fn remember(&self) {
-        if let Ok(mut all) = REPLAYED.lock() {
-            all.insert(self.path.clone(), Arc::new(self.clone()));
-        }
+        REPLAYED.insert(self.path.clone(), Arc::new(self.clone()));
     }
 
     pub fn lines(&self) -> Result<Vec<Line>> {

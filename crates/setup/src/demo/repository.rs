@@ -9,7 +9,7 @@ use git_gate_repo::{Repo, files};
 
 const COMMITS: &str = include_str!("repository.txt");
 
-/// Leaves it on `main`, and gives the other branches.
+/// Leaves it on `main`, with a remote inside its own folder, and gives the other branches.
 pub(super) fn create(dir: &Path) -> Result<Vec<String>> {
     git(dir, &["init", "--quiet", "--template="])?;
     git(dir, &["symbolic-ref", "HEAD", "refs/heads/main"])?;
@@ -20,6 +20,8 @@ pub(super) fn create(dir: &Path) -> Result<Vec<String>> {
         ("user.email", "demo@example.invalid"),
         ("commit.gpgSign", "false"),
         ("core.hooksPath", "/dev/null"),
+        ("push.gpgSign", "false"),
+        ("protocol.file.allow", "always"),
         ("core.autocrlf", "false"),
         ("core.excludesFile", "/dev/null"),
         ("gate.defaultBranch", "main"),
@@ -47,9 +49,14 @@ pub(super) fn create(dir: &Path) -> Result<Vec<String>> {
         }
         git(dir, &["commit", "--quiet", "--message", message])?;
     }
+    let remote = dir.join(".git/origin.git").to_string_lossy().into_owned();
+    git(dir, &["init", "--quiet", "--bare", "--template=", &remote])?;
+    git(Path::new(&remote), &["config", "core.hooksPath", "/dev/null"])?;
+    git(dir, &["remote", "add", "origin", &remote])?;
+    git(dir, &["push", "--quiet", "origin", "main"])?;
     git(dir, &["switch", "--quiet", "main"]).map(|_| branches)
 }
 
-pub(super) fn git(dir: &Path, args: &[&str]) -> Result<String> {
+fn git(dir: &Path, args: &[&str]) -> Result<String> {
     Git::at(dir).args(args).text()
 }

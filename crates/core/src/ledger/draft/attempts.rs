@@ -20,6 +20,7 @@ impl Draft {
     ) -> Result<bool> {
         self.check_policy()?;
         self.allow(Trigger::AttemptStarted)?;
+        self.check_not_held()?;
         if self.head().is_none() {
             self.bind(target)?;
         }

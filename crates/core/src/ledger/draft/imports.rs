@@ -82,6 +82,7 @@ impl Draft {
         if let (None, Some(intent)) = (&self.intent, &previous.intent) {
             self.record_intent(intent)?;
         }
+        self.take_over_hold(previous)?;
         self.import(&[previous.legacy()])?;
         let is_same_round = self.generation.target == previous.generation.target;
         for dismissal in

@@ -1,13 +1,16 @@
 //! A night of twenty changes under the real table, schedule and search, with a fake clock, random
 //! outages, a flaky test, a second run, and pushes that a teammate overtakes or that get no answer.
 
+mod watch;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use proptest::prelude::any;
 
-use super::change::object;
+use self::watch::Watch;
+use super::change::{as_listed, object};
 use super::properties::for_all;
 use super::*;
 use crate::batch::{Company, Tested, search};
@@ -18,6 +21,7 @@ use crate::next::{
     self, Facts, Fault, Goal, Job, Next, Seen, Streak, TestFailure, Unread, Until, Why,
 };
 use crate::policy::MergeMethod;
+use crate::schedule::queue::OpenChange;
 use crate::schedule::{Limits, Schedule, Start};
 use crate::{Code, FaultKind, Refusal};
 
@@ -55,6 +59,8 @@ struct Memory {
     failure: Option<TestFailure>,
     /// The last answer, and when it was given.
     answer: Option<(Next, i64)>,
+    /// The ledger as it was then.
+    seen: Option<OpenChange>,
 }
 
 struct Run {
@@ -81,6 +87,8 @@ struct Night {
     teammates: u32,
     /// What the remote has of the changes whose push got no answer, by the commit that each landed as.
     unanswered: BTreeMap<usize, CommitId>,
+    /// With this, the first run is `land --watch`.
+    watch: Option<Watch>,
 }
 
 fn at(second: i64) -> Timestamp {
@@ -117,12 +125,16 @@ impl Night {
             passed,
             teammates,
             unanswered,
+            watch: None,
         };
         for n in 0..CHANGES {
             let mut earlier =
                 |odds| (n > 0 && night.draw(odds) == 0).then(|| night.draw(n as i64) as usize);
             let (parent, conflicts_with) = (earlier(6), earlier(6));
-            let mut change = Change::new(POLICY);
+            let mut change = Change::in_clone(&format!("ledger{n}"), as_listed(POLICY));
+            let branch = format!("topic{n}").parse().ok();
+            let identity = Identity { change: id(n), branch, ..change.identity.clone() };
+            change.ask(|draft| draft.link(identity)).unwrap();
             change.clock = 1000 * n as i64;
             change.rebase();
             let [is_flawed, is_red, is_hopeless] = [6, 8, 6].map(|odds| night.draw(odds) == 0);
@@ -234,7 +246,9 @@ impl Night {
         let (branch, Run { goal, memory, .. }) = (&self.branches[change], &self.runs[run]);
         let Memory { done, fault, failure, .. } = &memory[&change];
         let failed = branch.change.generation.verified.values().find(|it| !it.passed);
+        let (head, no_signs) = (&branch.change.live.head, || Ok::<_, ()>(None));
         let facts = Facts {
+            unfinished: branch.change.unfinished(goal.takes, (head, None), no_signs).unwrap(),
             now: at(self.now),
             unread: branch
                 .locked_by
@@ -278,6 +292,7 @@ impl Night {
 
     fn perform(&mut self, run: usize, change: usize, job: Job) -> Result<(), Fault> {
         let head = self.branches[change].change.live.head.clone();
+        self.check_may_work(run, change);
         match job {
             Job::Tools => {}
             Job::Review => {
@@ -331,6 +346,9 @@ impl Night {
         };
         branch.change.ask(|draft| draft.end_attempt(&attempt, ending, Usage::default())).unwrap();
         if branch.change.moved().is_some() {
+            let (from, head) = (&target.head, branch.change.live.head.clone());
+            branch.change.ask(|draft| draft.extend_submission(from, &head)).unwrap();
+            self.watch.iter_mut().for_each(|it| it.note_repair(from, &head));
             branch.change.take_move();
             match problem {
                 Problem::Blockers => branch.is_flawed = false,
@@ -369,6 +387,7 @@ impl Night {
         let (is_overtaken, is_answered) = (self.draw(5) == 0, self.draw(5) > 0);
         let greens: Vec<_> = landing.iter().map(|it| self.judge(*it, landing).unwrap()).collect();
         for (change, green) in landing.iter().zip(greens) {
+            self.check_may_work(run, *change);
             let branch = &mut self.branches[*change];
             assert!(
                 !branch.is_flawed && !branch.is_red && branch.ci_ends <= self.now,
@@ -447,12 +466,14 @@ impl Night {
                 at(now),
             );
             self.memory(run, change).answer = Some((next, now));
+            self.memory(run, change).seen = OpenChange::of(&self.branches[change].change);
         }
     }
 
     /// Since when what the change waits for has been so, if it is.
     fn cause_ended(&self, change: usize, until: &Until) -> Option<i64> {
         let ended = match until {
+            Until::Submitted(_) => None,
             Until::Ci(_) => Some(self.branches[change].ci_ends),
             Until::Landed(parent) => self.branches[number(parent)].landed_at,
             Until::Time(time, _) => Some(time.as_second() + 1),
@@ -464,6 +485,7 @@ impl Night {
 
     fn play(&mut self) {
         for _ in 0..100_000 {
+            self.take_up();
             for run in (0..self.runs.len())
                 .filter(|it| self.runs[*it].begins <= self.now)
                 .collect::<Vec<_>>()
@@ -489,6 +511,7 @@ impl Night {
                         .map(|it| (it + Duration::from_millis(999)).as_second()),
                 }
             });
+            let wakes = wakes.chain(self.watch.as_ref().and_then(Watch::next_act));
             let Some(now) = wakes.chain(self.work.iter().map(|it| it.0)).min() else {
                 return assert!(self.runs.iter().all(|it| it.schedule.is_over()), "a run hangs");
             };
@@ -503,8 +526,10 @@ impl Night {
     }
 
     fn check_waits(&self) {
-        let is_at_work =
-            |change| self.work.iter().any(|(_, run, it)| *run == 0 && it.places().contains(change));
+        let is_at_work = |change: &usize| {
+            let own = self.work.iter().filter(|it| it.1 == 0);
+            own.flat_map(|it| it.2.places()).any(|it| self.runs[0].changes[*it] == *change)
+        };
         for (change, memory) in self.runs[0]
             .memory
             .iter()

@@ -6,7 +6,7 @@ use crate::ci::Status;
 use crate::formats::Verdict;
 use crate::green::{Obstacle, Offer};
 use crate::id::{ChangeId, GateName};
-use crate::ledger::{Hint, Ledger, NoNewRound};
+use crate::ledger::{Hint, Ledger, NoNewRound, Unfinished};
 use crate::machine::State;
 use crate::next::table::MOST_BASES;
 use crate::next::{
@@ -194,6 +194,7 @@ impl Words<'_> {
         let (run, base) = (&self.run, &self.ledger.identity.base);
         let (wait, land_later) = (format!("{run} --wait"), format!("{} --wait", self.land()));
         match until {
+            Until::Submitted(why) => self.unfinished(why),
             Until::Ci(ci) if ci.status == Status::NoChecks => {
                 let advice = "if this repository has no CI, set `ci: none` in the policy; otherwise wait for it";
                 said(Waiting, "CI has reported no check", advice, wait)
@@ -234,7 +235,7 @@ impl Words<'_> {
             ),
             Until::Settled(other) => said(
                 Waiting,
-                format!("it contains commits of {other}, which is blocked or escalated"),
+                format!("it contains commits of {other}, which is held, blocked or escalated"),
                 "settle that change first, or close it",
                 format!("git gate status {}", other.word()),
             ),
@@ -272,6 +273,11 @@ impl Words<'_> {
             }
             Until::Time(at, fault) => Conclusion::of_pause(*at, fault, wait),
         }
+    }
+
+    fn unfinished(&self, why: &Unfinished) -> Conclusion {
+        let why = why.describe(self.ledger);
+        said(Waiting, why, "once it is finished", self.ledger.change().submit_command())
     }
 
     fn offer(&self, offer: Offer) -> Conclusion {
@@ -414,6 +420,7 @@ impl Words<'_> {
         let unreviewed =
             |why: &str, advice| said(Waiting, why, advice, run).standing(Standing::Unreviewed);
         match obstacle {
+            Obstacle::OnHold => self.unfinished(&Unfinished::Held),
             Obstacle::PolicyChanged => unreviewed("the policy has changed", "go on under it"),
             Obstacle::GateTooOld => said(
                 Error,
@@ -444,8 +451,10 @@ impl Words<'_> {
                 let gates = text::list(ledger.missing_gates());
                 let has_changed =
                     ledger.generation.number > 1 && ledger.generation.verdicts.is_empty();
+                let is_submitted = self.facts.head.iter().any(|it| ledger.is_submitted(it));
                 unreviewed(&format!("it has no verdict yet from {gates}"), "finish the review")
                     .in_a_list(match has_changed {
+                        _ if is_submitted => format!("submitted; no verdict yet from {gates}"),
                         true => "it has changed since its review".to_owned(),
                         false => format!("no verdict from {gates}"),
                     })

@@ -4,7 +4,7 @@ use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Code, Refusal, Result};
 
-use super::merge::lock_for;
+use super::lock_merges;
 use crate::change::has_landed;
 use crate::jobs::verify::first_failure;
 use crate::project::pushes::tested_merge_ref;
@@ -69,7 +69,7 @@ fn finish(request: &Request<'_>, project: &Project, base: &BranchName) -> Result
     } else if !request.pushes {
         return Ok(());
     }
-    let _lock = lock_for(project, base, request.console)?;
+    let _lock = lock_merges(&project.repo, &format!("the merge of {base}"), request.console)?;
     let moved = || -> Result<()> {
         if project.tip(base)?.as_ref() != Some(&tested) {
             let message = format!("{base} has moved");

@@ -12,6 +12,9 @@ use crate::Project;
 use crate::change::Change;
 use crate::jobs::regenerate;
 
+/// An earlier landing is not named as the other change.
+const MOST_KEPT: usize = 100;
+
 #[derive(Default)]
 pub(crate) struct Landings {
     /// Oldest first.
@@ -43,7 +46,11 @@ impl Landings {
 
     pub fn add(&self, Change { project, span, ledger, .. }: &Change<'_>, before: CommitId) {
         let paths = span.diff(&project.repo).into_iter().flat_map(|diff| diff.paths());
-        self.landed().push(Landed {
+        let mut landed = self.landed();
+        if landed.len() == MOST_KEPT {
+            landed.remove(0);
+        }
+        landed.push(Landed {
             change: ledger.change().clone(),
             head: span.head.clone(),
             base: span.identity.base.clone(),

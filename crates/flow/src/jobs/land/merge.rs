@@ -1,7 +1,5 @@
 //! Merges a batch whose last tree has passed. Each merge is pinned to its reviewed head.
 
-use std::fmt::Display;
-
 use git_gate_core::green::Green;
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::{Identity, InBatch, OwnMerge};
@@ -15,23 +13,14 @@ use super::{base, body, history, testing};
 use crate::change::{Batched, Change};
 use crate::jobs::asked::{ACCEPTED, UNANSWERED, Wanted};
 use crate::jobs::{Tracked, mark};
-use crate::{Console, Project, sync};
+use crate::{Project, sync};
 
 /// What went wrong, and for which position in the batch.
 type Failed = (usize, Refusal);
 
 pub(super) fn lock(change: &Change<'_>) -> Result<Lock> {
-    lock_for(&change.project, change.ledger.change(), change.request.console)
-}
-
-pub(super) fn lock_for(
-    project: &Project,
-    what: &dyn Display,
-    console: &dyn Console,
-) -> Result<Lock> {
-    let notice = |holder: &str| console.note(&format!("waiting for {holder}"));
-    let path = project.repo.gate_dir().join("locks/merge");
-    Lock::acquire_with_notice(&path, &format!("the merge of {what}"), &notice)
+    let holder = format!("the merge of {}", change.ledger.change());
+    super::lock_merges(&change.project.repo, &holder, change.request.console)
 }
 
 impl Batch<'_, '_> {

@@ -98,7 +98,10 @@ pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<()> {
     let (project, kept) = (&change.project, cleanup::repair_ref(tip));
     let span = Span::new(project, &change.span.identity, tip.clone())?;
     let moved = span.move_from(project, &change.ledger)?;
-    let pushed = deliver(change, tip).map_err(|refusal| naming(&kept, refusal))?;
+    let from = change.span.head.clone();
+    change.update(|draft| draft.extend_submission(&from, tip))?;
+    let pushed = change.ledger.check_not_held().and_then(|()| deliver(change, tip));
+    let pushed = pushed.map_err(|refusal| naming(&kept, refusal))?;
     change.update(|draft| moved.map(|moved| draft.take_move(&moved, false)).transpose())?;
     change.project.repo.delete_refs(&[kept])?;
     pushed

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, LedgerId};
-use git_gate_core::ledger::{Identity, Ledger};
+use git_gate_core::ledger::{Identity, Ledger, Unfinished};
 use git_gate_core::machine::State;
-use git_gate_core::next::{self, Conclusion, Facts, Goal, Stop, Unread};
+use git_gate_core::next::{self, Conclusion, Facts, Goal, Stop, Takes, Unread};
 use git_gate_core::{Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::environment;
@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 use super::Lister;
-use crate::change::{Change, Moved, Writer, lock_path, open, settle_if_merged};
+use crate::change::{Change, Moved, Writer, lock_path, open, settle_if_merged, unfinished};
 use crate::views::heads::Heads;
 use crate::views::last_run::LastRun;
 use crate::{Request, Silent};
@@ -37,6 +37,10 @@ pub(super) struct Inputs<'a> {
     refs: Result<Refs>,
     /// The changes that hold others back, for one that could otherwise land.
     blocked: Option<Digest>,
+    /// In a list, what shows in its worktree that a clear change is unfinished.
+    in_worktree: Option<Unfinished>,
+    /// `status` says what `git gate` would, and a list what `land` would.
+    is_in_a_list: bool,
 }
 
 #[derive(Serialize)]
@@ -102,6 +106,8 @@ impl<'a> Inputs<'a> {
             on_forge: lister.pulls.as_ref().and_then(|it| it.facts(ledger)),
             refs: refs(ledger),
             blocked: (ledger.state == State::GatesClear).then(|| blocked.clone()),
+            in_worktree: lister.in_worktree(ledger),
+            is_in_a_list: !lister.branches.is_empty(),
         });
         inputs.collect()
     }
@@ -140,6 +146,13 @@ fn conclude(ledger: &Ledger, facts: &Facts) -> Conclusion {
 }
 
 impl Lister<'_> {
+    fn in_worktree(&self, ledger: &Ledger) -> Option<Unfinished> {
+        (ledger.state == State::GatesClear && ledger.submission.is_none()).then_some(())?;
+        let branch =
+            self.branches.iter().find(|it| Some(&it.name) == ledger.identity.own_branch())?;
+        unfinished::edits_in(self.repo, branch.worktree.as_ref()?).ok()?
+    }
+
     pub(super) fn compare(&self, inputs: &Inputs<'_>) -> Result<Compared> {
         let (stored, refs) = (inputs.ledger, inputs.refs.as_ref().map_err(Clone::clone)?);
         let mut project = self.project.clone()?;
@@ -185,9 +198,21 @@ impl Lister<'_> {
             Change::new(&request, project.clone(), open(project, writer, identity, head, None)?)?;
         change.take_move(Moved::ByAnyone)?;
         let (span, facts) = (&change.span, change.facts(&change.judge()?)?);
+        let takes = match (&stored.submission, change.ledger.state) {
+            _ if !inputs.is_in_a_list => Takes::Named,
+            (Some(_), _) => Takes::Submitted,
+            (None, State::GatesClear) if *change.branch() != span.identity.base => Takes::All,
+            (None, _) => Takes::Named,
+        };
+        let signs = || {
+            let by_subject = Unfinished::of_subject(&repo.subject(&span.head)?);
+            Result::<_>::Ok(by_subject.or(inputs.in_worktree.clone()))
+        };
+        let unfinished =
+            stored.unfinished(takes, (&span.head, refs.heads.local.as_ref()), signs)?;
         let mut conclusion = conclude(
             &change.ledger,
-            &Facts { last_stop: inputs.stop(&span.head).cloned(), ..facts },
+            &Facts { last_stop: inputs.stop(&span.head).cloned(), unfinished, ..facts },
         );
         // By its number, a pull request is reviewed at the forge's head, and not at unpushed work.
         if let (Some(branch), true) =

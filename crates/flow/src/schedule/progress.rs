@@ -1,51 +1,78 @@
 //! Tells the person at the terminal, and `git gate list`, what each change of a run is doing.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use git_gate_core::id::ChangeId;
 use git_gate_core::next::{Job, Next, Stop, Until};
 use git_gate_core::text;
 
-use super::{Item, Line};
+use super::{Item, Line, Lines};
 use crate::Console;
-use crate::report::Report;
 
-/// Follows `git gate land`. Each change is known by its place in the run.
-pub trait Watcher: Sync {
-    /// How the change would end if the run stopped now.
-    fn stands(&self, place: usize, line: Line);
+/// Shows `git gate land` while it runs. Each change is known by its row in the summary.
+pub trait Screen: Sync {
+    /// A change is being worked on. With how many have landed, and of how many.
+    fn show(&self, row: usize, change: Option<&ChangeId>, landed: (usize, usize));
 
     /// What it is doing, or waits for.
-    fn doing(&self, place: usize, activity: &str);
+    fn doing(&self, row: usize, activity: &str);
 
-    fn ended(&self, place: usize);
+    fn ended(&self, row: usize);
 }
 
 /// The console of one change of `git gate land`.
 pub(super) struct Labelled<'a> {
-    pub console: &'a dyn Console,
-    pub watcher: &'a dyn Watcher,
-    pub place: usize,
-    /// `None` for the only change of a run.
-    pub change: Option<ChangeId>,
+    console: &'a dyn Console,
+    lines: &'a Lines,
+    screen: &'a dyn Screen,
+    /// Its row, and its name unless it is the only change of the run.
+    owner: Mutex<(usize, Option<ChangeId>)>,
+}
+
+impl<'a> Labelled<'a> {
+    pub fn new(console: &'a dyn Console, lines: &'a Lines, screen: &'a dyn Screen) -> Self {
+        Self { console, lines, screen, owner: Mutex::default() }
+    }
+
+    pub fn give_to(&self, row: usize, change: Option<ChangeId>) {
+        *self.owner() = (row, change);
+    }
+
+    pub fn row(&self) -> usize {
+        self.owner().0
+    }
+
+    fn label(&self) -> Option<String> {
+        self.owner().1.as_ref().map(|it| format!("{}: ", it.short()))
+    }
+
+    fn owner(&self) -> MutexGuard<'_, (usize, Option<ChangeId>)> {
+        self.owner.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn show(&self, activity: &str) {
+        self.screen.doing(self.row(), activity);
+    }
 }
 
 impl Console for Labelled<'_> {
     fn started(&self, task: &str, detail: &str) {
-        match self.change {
-            Some(_) => self.watcher.doing(self.place, &format!("{task} ({detail})")),
+        match self.label() {
+            Some(_) => self.show(&format!("{task} ({detail})")),
             None => self.console.started(task, detail),
         }
     }
 
     fn doing(&self, task: &str, activity: &str) {
-        match self.change {
-            Some(_) => self.watcher.doing(self.place, &format!("{task}: {activity}")),
+        match self.label() {
+            Some(_) => self.show(&format!("{task}: {activity}")),
             None => self.console.doing(task, activity),
         }
     }
 
     /// Among many changes, what went well is not worth a line.
     fn finished(&self, task: &str, result: &str, good: bool) {
-        match self.change {
+        match self.label() {
             Some(_) if good => {}
             Some(_) => self.note(&text::line(&format!("{task}: {result}"))),
             None => self.console.finished(task, result, good),
@@ -53,20 +80,19 @@ impl Console for Labelled<'_> {
     }
 
     fn note(&self, note: &str) {
-        let label = self.change.as_ref().map(|it| format!("{}: ", it.short()));
-        self.console.note(&(label.unwrap_or_default() + note));
+        self.console.note(&(self.label().unwrap_or_default() + note));
     }
 
     fn queued(&self, note: &str) {
-        match self.change {
-            Some(_) => self.watcher.doing(self.place, note),
+        match self.label() {
+            Some(_) => self.show(note),
             None => self.console.note(note),
         }
     }
 
     /// A question that nobody answers would stop the other changes too.
     fn ask(&self, question: &str) -> Option<bool> {
-        self.change.is_none().then(|| self.console.ask(question)).flatten()
+        self.label().is_none().then(|| self.console.ask(question)).flatten()
     }
 }
 
@@ -81,23 +107,24 @@ impl Item<'_> {
             let Some((Next::Stopped(_) | Next::NeedsPerson(_), Ok(report))) = &self.answer else {
                 return None;
             };
-            let project = self.tracked.request.project().ok()?;
-            let ledger = project.store.latest(report.ledger.change()).ok()??;
-            let has_landed = ledger.id == report.ledger.id && ledger.merge.is_some();
-            has_landed.then(|| Line::of(Report::ended(&project, ledger, None).1))
+            let (project, ledger) = (self.tracked.request.project().ok()?, &report.ledger);
+            Line::if_merged(&project, ledger.change(), &ledger.id)
         };
         merged().unwrap_or_else(|| self.line())
     }
 
     pub(super) fn show(&self) {
-        self.watcher.iter().for_each(|(place, watcher)| watcher.stands(*place, self.line()));
+        if let Some(console) = self.console {
+            let landed = console.lines.set(console.row(), self.line());
+            console.screen.show(console.row(), self.id.as_ref(), landed);
+        }
     }
 
     /// A job is about to start.
     pub(super) fn begin(&mut self, job: Job) {
         let Some((_, Ok(report))) = &self.answer else { return };
         let doing = job.describe(&report.ledger);
-        self.watcher.iter().for_each(|(place, watcher)| watcher.doing(*place, &doing));
+        self.console.iter().for_each(|it| it.show(&doing));
         self.told = None;
         self.record(None, Some(doing));
     }
@@ -117,7 +144,7 @@ impl Item<'_> {
         self.show();
         let (line, Some((next, _))) = (self.line(), &self.answer) else { return };
         let doing = self.last_run.as_ref().and_then(|it| it.doing.as_ref()).unwrap_or(&line.reason);
-        self.watcher.iter().for_each(|(place, watcher)| watcher.doing(*place, doing));
+        self.console.iter().for_each(|it| it.show(doing));
         let cause = match next {
             Next::Wait(Until::Time(_, fault)) => format!("{}{}", fault.task, fault.refusal.code),
             _ => line.reason.clone(),
@@ -137,12 +164,12 @@ impl Item<'_> {
                 text::line(&reason)
             ));
         }
-        self.watcher.iter().for_each(|(place, watcher)| watcher.ended(*place));
+        self.console.iter().for_each(|it| it.screen.ended(it.row()));
     }
 }
 
-impl Watcher for crate::Silent {
-    fn stands(&self, _: usize, _: Line) {}
+impl Screen for crate::Silent {
+    fn show(&self, _: usize, _: Option<&ChangeId>, _: (usize, usize)) {}
 
     fn doing(&self, _: usize, _: &str) {}
 

@@ -1,0 +1,206 @@
+//! `submit` and `hold`. Neither runs anything, or waits for a run that has the change.
+
+mod all;
+
+use git_gate_core::id::{ChangeId, CommitId};
+use git_gate_core::ledger::{Draft, Identity, Ledger};
+use git_gate_core::{Code, Refusal, Result};
+use git_gate_forge::Pull;
+use git_gate_repo::environment;
+use git_gate_repo::lock::Lock;
+use schemars::JsonSchema;
+use serde::Serialize;
+use std::sync::Arc;
+
+pub use self::all::submit_all;
+use super::decisions::check_reason;
+use crate::change::{Access, Change, Span, Subject, Writer, open};
+use crate::report::Report;
+use crate::views::heads::Heads;
+use crate::views::status;
+use crate::{Project, Request, Silent, naming, schedule};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Submitted {
+    pub submitted: Vec<SubmittedHead>,
+    /// What `--all` has left, and the named changes that were refused.
+    pub left: Vec<NotSubmitted>,
+    /// The `land --watch` that is running, if there is one.
+    pub watcher: Option<String>,
+    /// The first refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Refusal>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct SubmittedHead {
+    pub change: ChangeId,
+    pub head: CommitId,
+    /// What its author should know, such as that uncommitted edits are no part of it.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct NotSubmitted {
+    /// As it would be named on the command line.
+    pub name: String,
+    pub reason: String,
+    pub hint: String,
+}
+
+/// A change's live head. Nothing has been recorded yet.
+struct Live {
+    project: Arc<Project>,
+    span: Span,
+    /// As opening would leave it.
+    preview: Ledger,
+}
+
+/// Submits the named changes, or else the current one. One's refusal does not stop the others.
+pub fn submit(
+    request: &Request<'_>,
+    named: &[String],
+    first: bool,
+    intent: Option<&str>,
+) -> Result<Submitted> {
+    request.caller().check_outside_the_gate("`submit`")?;
+    let one = |request: &Request<'_>| Live::find(request, None)?.submit(request, first, intent);
+    let mut answer = Submitted::new(request)?;
+    if named.len() <= 1 {
+        answer.submitted.push(one(&Request { change: named.first().cloned(), ..request.clone() })?);
+        return Ok(answer);
+    } else if intent.is_some() {
+        let message = "--intent is for one change, and several are named";
+        return Err(Refusal::new(Code::Usage, message, "git gate submit CHANGE --intent TEXT"));
+    }
+    // The last `--first` leads, and the first name is to.
+    let mut named = named.to_vec();
+    first.then(|| named.reverse());
+    for name in named {
+        match one(&Request { change: Some(name.clone()), ..request.clone() }) {
+            Ok(submitted) => answer.submitted.push(submitted),
+            Err(refusal) => answer.refuse(name, refusal),
+        }
+    }
+    Ok(answer)
+}
+
+/// Keeps a change from landing and from repairs, until it is submitted.
+pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
+    let (repo, reason) = (request.repo()?, reason.map(check_reason).transpose()?);
+    // A merge that has begun ends first, so that no change lands after its hold.
+    let _merges = (!environment::inside_a_gate())
+        .then(|| crate::jobs::land::lock_merges(&repo, "git gate hold", request.console))
+        .transpose()?;
+    let caller = request.caller();
+    let ledger = match Live::find(request, None) {
+        Ok(live) => {
+            let target = live.span.target(&repo)?;
+            live.write(request, |draft| draft.hold(Some(&target), reason, caller))?
+        }
+        // It can be held while its forge is down, or the policy cannot be read.
+        Err(refusal) => {
+            let mut ledger = naming::ledger(&repo, request.change.as_deref()).or(Err(refusal))?;
+            let project = request.project().ok();
+            Writer::for_person(&repo, project.as_ref(), request.console)
+                .write(&mut ledger, |draft| draft.hold(None, reason, caller))?;
+            ledger
+        }
+    };
+    status::of(request, &repo, ledger)
+}
+
+impl Submitted {
+    fn new(request: &Request<'_>) -> Result<Self> {
+        let path = schedule::watch_lock(&request.repo()?);
+        let watcher = Lock::held_since(&path).map(|_| Lock::holder(&path));
+        Ok(Self { submitted: Vec::new(), left: Vec::new(), watcher, error: None })
+    }
+
+    fn refuse(&mut self, name: String, refusal: Refusal) {
+        let Refusal { message: reason, hint, .. } = refusal.clone();
+        self.left.push(NotSubmitted { name, reason, hint });
+        self.error.get_or_insert(refusal);
+    }
+}
+
+impl Live {
+    /// Asks the forge only about a pull request's number. `pull` saves that request.
+    fn find(request: &Request<'_>, pull: Option<Pull>) -> Result<Self> {
+        let ChangeId::Branch(branch) =
+            naming::resolve(&request.repo()?, request.change.as_deref())?
+        else {
+            let Change { project, span, ledger, .. } =
+                Change::gather_with(request, Access::Look, None, pull)?.live()?;
+            return Ok(Self { project, span, preview: ledger });
+        };
+        let project = request.project()?;
+        let stored = project.store.find(&ChangeId::Branch(branch.clone()))?;
+        let base = request.base.clone().or(stored.as_ref().map(|it| it.identity.base.clone()));
+        let subject = Subject::branch(branch.clone(), base.unwrap_or(project.integration()));
+        if subject.identity.base == branch {
+            let hint = "work on a branch (git switch -c NAME), or name one";
+            return Err(Refusal::new(Code::NoChange, format!("{branch} is the base branch"), hint));
+        }
+        let (identity, head) = match stored.filter(|it| it.change().pr().is_some()) {
+            Some(ledger) => {
+                let heads = Heads::read(&project, &ledger, subject.local_tip(&project)?)?;
+                let head = heads.live(&project, &ledger)?;
+                (Identity { parent: None, ..ledger.identity }, head)
+            }
+            None => (subject.identity.clone(), None),
+        };
+        let head = head.map_or_else(|| subject.offered_head(&project), Ok)?;
+        let preview = Writer::new(&project, &Silent).recording(false);
+        let opened = open(&project, preview, identity, head, None)?;
+        Ok(Self { project: project.into(), span: opened.span, preview: opened.ledger })
+    }
+
+    /// Opens the ledger only if need be. The next run takes up a new head.
+    fn write(
+        &self,
+        request: &Request<'_>,
+        decide: impl FnOnce(&mut Draft) -> Result<()>,
+    ) -> Result<Ledger> {
+        let (project, span) = (&self.project, &self.span);
+        let writer = Writer::new(project, request.console);
+        let is_the_same = |it: &Ledger| {
+            it.id == self.preview.id && it.head().is_some() && it.identity == self.preview.identity
+        };
+        let mut ledger = match project.store.find(self.preview.change())?.filter(is_the_same) {
+            Some(ledger) => ledger,
+            None => open(project, writer, span.identity.clone(), span.head.clone(), None)?.ledger,
+        };
+        writer.write(&mut ledger, decide).map(|()| ledger)
+    }
+
+    fn local_tip(&self) -> Result<Option<CommitId>> {
+        let branch = self.span.identity.own_branch();
+        branch.map_or(Ok(None), |it| self.project.repo.resolve(&it.to_ref()))
+    }
+
+    fn submit(
+        &self,
+        request: &Request<'_>,
+        first: bool,
+        intent: Option<&str>,
+    ) -> Result<SubmittedHead> {
+        let (repo, head, local_tip) = (&self.project.repo, &self.span.head, self.local_tip()?);
+        let ledger = self.write(request, |draft| {
+            draft.submit((head, local_tip.as_ref()), first, request.caller())?;
+            intent.map_or(Ok(()), |it| draft.record_intent(it))
+        })?;
+        let checkout = self.span.identity.own_branch().map(|it| repo.checkout_of(it));
+        let checkout = checkout.transpose()?.flatten();
+        let edited = checkout.filter(|it| repo.uncommitted_in(it).is_ok_and(|it| !it.is_empty()));
+        let notes = [
+            edited.map(|it| {
+                format!("{} has uncommitted files, which are no part of it", it.display())
+            }),
+            (!ledger.escalations.is_empty())
+                .then(|| "it is escalated, so it waits until a person resumes it".to_owned()),
+        ];
+        let notes = notes.into_iter().flatten().collect();
+        Ok(SubmittedHead { change: ledger.change().clone(), head: head.clone(), notes })
+    }
+}

@@ -1,0 +1,90 @@
+//! `submit --all`: every worktree's branch, and the user's own open pull requests.
+
+use git_gate_core::id::ChangeId;
+use git_gate_core::ledger::Ledger;
+use git_gate_core::machine::State;
+use git_gate_core::next::Takes;
+use git_gate_core::{Code, Result};
+use git_gate_forge::Pull;
+
+use super::{Live, NotSubmitted, Submitted, SubmittedHead};
+use crate::change::unfinished::signs;
+use crate::{Project, Request};
+
+enum Taken {
+    Submitted(SubmittedHead),
+    Unfinished(String),
+    /// It has no commit of its own, or has landed, or was closed at this head.
+    NoChange,
+}
+
+/// It lifts no hold, and leaves what looks unfinished.
+pub fn submit_all(request: &Request<'_>) -> Result<Submitted> {
+    request.caller().check_outside_the_gate("`submit`")?;
+    let (project, mut answer) = (request.project()?, Submitted::new(request)?);
+    let mut pulls = own_pulls(&project).unwrap_or_else(|refusal| {
+        answer.refuse("pull requests".into(), refusal);
+        Vec::new()
+    });
+    let mut changes = Vec::new();
+    for branch in project.repo.local_branches()? {
+        if branch.worktree.is_some() && !project.is_protected(&branch.name) {
+            let pull = pulls.extract_if(.., |it| it.branch == branch.name).next();
+            changes.push((ChangeId::Branch(branch.name), pull));
+        }
+    }
+    changes.extend(pulls.into_iter().rev().map(|it| (ChangeId::Pr(it.number), Some(it))));
+    for (change, pull) in changes {
+        match take(&Request { change: Some(change.argument()), ..request.clone() }, pull) {
+            Ok(Taken::Submitted(submitted)) => answer.submitted.push(submitted),
+            Ok(Taken::Unfinished(reason)) => {
+                let hint = format!("once it is finished: {}", change.submit_command());
+                answer.left.push(NotSubmitted { name: change.word(), reason, hint });
+            }
+            Ok(Taken::NoChange) => {}
+            Err(refusal) => answer.refuse(change.word(), refusal),
+        }
+    }
+    Ok(answer)
+}
+
+fn own_pulls(project: &Project) -> Result<Vec<Pull>> {
+    if project.location.is_none() {
+        return Ok(Vec::new());
+    }
+    let forge = project.forge()?;
+    let (user, mut pulls) = (forge.user()?, forge.open_pulls(None)?);
+    pulls.retain(|it| it.author.eq_ignore_ascii_case(&user));
+    Ok(pulls)
+}
+
+fn take(request: &Request<'_>, pull: Option<Pull>) -> Result<Taken> {
+    if pull.as_ref().is_some_and(|it| it.draft) {
+        return Ok(Taken::Unfinished("the pull request is a draft".into()));
+    }
+    let base = pull.as_ref().map(|it| it.base.clone());
+    let request = &Request { base, ..request.clone() };
+    let live = match Live::find(request, pull) {
+        Err(refusal) if refusal.code == Code::EmptyDiff => return Ok(Taken::NoChange),
+        live => live?,
+    };
+    let (Live { project, span, preview }, local_tip) = (&live, live.local_tip()?);
+    let is_closed = |it: Ledger| {
+        let heads = it.newest().map(|it| &it.head).into_iter();
+        let mut heads = heads.chain(it.submission.as_ref().map(|it| it.head()));
+        it.state == State::Closed && heads.any(|it| *it == span.head)
+    };
+    if project.store.latest(preview.change())?.is_some_and(is_closed) {
+        return Ok(Taken::NoChange);
+    }
+    let signs = || signs(&project.repo, &span.head, span.identity.own_branch());
+    Ok(match preview.unfinished(Takes::All, (&span.head, local_tip.as_ref()), signs)? {
+        Some(why) => Taken::Unfinished(why.describe(preview)),
+        // It keeps its place.
+        None if preview.is_submitted(&span.head) => {
+            let (change, head) = (preview.change().clone(), span.head.clone());
+            Taken::Submitted(SubmittedHead { change, head, notes: Vec::new() })
+        }
+        None => Taken::Submitted(live.submit(request, false, None)?),
+    })
+}
