@@ -133,6 +133,7 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
         ("reused-name", State::Closed, 0, 0),
         ("rewritten-file", State::GatesClear, 0, 0),
         ("stack", State::Merged, 0, 0),
+        ("submitted", State::Merged, 1, 0),
         ("typed-in", State::Repair, 0, 1),
     ] {
         let ledger = store::replay(frozen(1, name).as_bytes()).unwrap();

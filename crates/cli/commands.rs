@@ -52,7 +52,7 @@ const FOOTER: &str = "Exit codes of `git gate`, `run`, `land`, `check` and `merg
   0 green or merged   1 blocked   2 error   3 redesign   4 escalated   5 waiting
 
 With no command, it is `git gate run`. To begin: git gate demo, then git gate init
-For one command's options: git gate COMMAND -h
+For one command's options: git gate COMMAND -h. Every command takes --json.
 `git gate --help` shows the man page. To install it: git gate man --install";
 
 /// Review the exact head of a pull request or branch, keep the verdicts, and merge only on green

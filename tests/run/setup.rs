@@ -8,11 +8,17 @@ fn the_demo_goes_through_to_a_merge_and_leaves_nothing() {
     let world = World::new();
     world.write("home/.gitconfig", "[commit]\ngpgSign = true\n");
     let demo = world.at("empty").gate(&["demo"]).exits(0);
+    // Which change lands first depends on whose repair ends first.
+    let (mut landed, mut lines): (Vec<_>, Vec<_>) =
+        demo.stdout.lines().partition(|it| it.starts_with("landed"));
+    landed.sort_unstable();
+    lines.extend(landed);
     insta::with_settings!({filters => vec![
         (r"\b[0-9a-f]{7,12}\b", "[id]"),
-        (r"\d+\.\ds", "[time]"),
+        (r" +(\d+m)?\d+(\.\d)?[sm]\b", " [time]"),
+        (r"\d+ test runs", "[some] test runs"),
         (r"/\S+\.log", "[log]"),
-    ]}, { insta::assert_snapshot!("demo", demo.stdout) });
+    ]}, { insta::assert_snapshot!("demo", lines.join("\n")) });
     assert_eq!(std::fs::read_dir(world.path("tmp")).unwrap().count(), 0);
     assert!(!world.path("home/.cache/git-gate/worktrees").exists());
 }

@@ -5,7 +5,7 @@ use git_gate_flow::commands::submit::{Submitted, submit, submit_all};
 
 use super::run::Intent;
 use crate::report::layout::wrap;
-use crate::ui::{Exit, GOOD, HINT, Ui, WARN};
+use crate::ui::{Exit, GOOD, Ui, WARN};
 
 /// Say that a change is finished, so that `land --watch` takes it
 ///
@@ -61,9 +61,9 @@ pub fn screen(Submitted { submitted, left, watcher, .. }: &Submitted) -> String 
     lines.push(match watcher {
         _ if submitted.is_empty() => "Nothing was submitted.".to_owned(),
         Some(watcher) => format!("{} takes it from here.", text::line(watcher)),
-        None => format!(
-            "{HINT}next:{HINT:#} nothing lands until you, or your user, run: git gate land --watch"
-        ),
+        None => {
+            "No run is watching, so it waits for `git gate land --watch` or `--all`.".to_owned()
+        }
     });
     lines.join("\n")
 }

@@ -124,12 +124,11 @@ impl Queue {
         let at_work = BTreeSet::from_iter(at_work.map(|it| it.change.name.clone()));
         let mut due = Vec::from_iter(open);
         due.retain(|it| {
-            it.is_taken_by(self.takes)
-                && !at_work.contains(&it.name)
-                && self
-                    .known
-                    .get_mut(&it.id)
-                    .is_none_or(|known| known.is_due(it, open, surroundings, now))
+            !at_work.contains(&it.name)
+                && match self.known.get_mut(&it.id) {
+                    Some(known) => known.is_due(it, open, surroundings, now),
+                    None => it.is_taken_by(self.takes),
+                }
         });
         due.sort_by_key(|it| it.order());
         due.truncate(room.max(due.iter().filter(|it| it.is_first).count()));
@@ -196,7 +195,10 @@ impl Known {
     ) -> bool {
         let Some(left) = &mut self.left else { return false };
         // Its author is at work, and a reading would take the change's lock from their `git gate`.
-        if matches!(left.next, Next::Wait(Until::Submitted(Unfinished::NewCommits))) {
+        if let Next::Wait(Until::Submitted(
+            Unfinished::Held | Unfinished::NotSubmitted | Unfinished::NewCommits,
+        )) = left.next
+        {
             return self.change.submitted != live.submitted;
         }
         let seen = left.seen.get_or_insert_with(|| live.clone());
