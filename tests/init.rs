@@ -1,5 +1,7 @@
 //! `git gate init`.
 
+mod kinds;
+
 use git_gate_core::policy::{OnRebase, PATH, Policy};
 use serde_json::json;
 
@@ -46,6 +48,15 @@ fn with_no_agent_a_review_is_still_required() {
     repo.gate(&["init"]).exits(0).says("none on PATH").says("once it is on main");
     let route = repo.gate(&["policy", "route", "--role", "code-reviewer", "--config", PATH]);
     assert_eq!(route.exits(0).json()["execution"], "desktop");
+}
+
+#[test]
+fn the_closing_advice_names_the_daily_commands() {
+    let world = World::new();
+    let said = world.repo().gate(&["init"]).exits(0);
+    said.says("git gate land --watch --repair --push")
+        .says("git gate submit")
+        .says("git gate list");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn run_tries_the_steps_on_the_base_in_a_fresh_worktree() {
         ("sh test.sh", "copy: [.env]", 0, "passes on main"),
         ("sh test.sh", "", 2, "fails on main in a fresh worktree: exit 1"),
         ("sh test.sh", "setup: [exit 3]", 2, "the setup `exit 3` failed"),
-        ("cd $WORLD/repo; sh test.sh", "", 0, "still passes with the project's sources broken"),
+        ("cd $WORLD/repo; sh test.sh", "", 2, "still passes with the project's sources broken"),
     ] {
         let world = World::new();
         let files =
@@ -44,6 +44,45 @@ fn run_tries_the_steps_on_the_base_in_a_fresh_worktree() {
         repo.gate(&["doctor", "--run"]).exits(exit).says(said);
         assert_eq!(repo.git(&["worktree", "list"]).lines().count(), 1);
         assert_eq!(repo.git(&["status", "--short"]), "");
+    }
+}
+
+#[test]
+fn run_breaks_the_sources_and_then_the_tests() {
+    let code = [
+        ("cart.sh", ":"),
+        ("test.sh", ". ./cart.sh"),
+        ("tests/a.sh", ". ./cart.sh"),
+        ("tests/b.sh", ":"),
+    ];
+    let docs = [("a.md", ""), ("b.md", ""), ("publish.sh", "")];
+    let (real, lint) =
+        ("{name: unit, run: sh tests/a.sh}", "{name: lint, run: cat cart.sh tests/b.sh | sh -n}");
+    let cases: [(&[_], &str, i32, &str); 9] = [
+        (&code, real, 0, "fails with the sources broken"),
+        (&code, "{name: test, run: sh test.sh}", 2, "tests broken (2 files, such as tests/a.sh)"),
+        (&code, &format!("{lint}, {{name: test, run: sh test.sh}}"), 2, "tests broken"),
+        (
+            &code,
+            &format!("{lint}, {{name: test, run: sh tests/b.sh}}"),
+            2,
+            "sources broken (1 file",
+        ),
+        (
+            &code,
+            &format!("{real}, {{name: docs, run: test -f README.md}}"),
+            0,
+            "does not check the source",
+        ),
+        (&code, "{name: docs, run: test -f README.md}", 2, "add one that runs the tests"),
+        (&docs, "{name: docs, run: test -f README.md}", 0, "does not check the source"),
+        (&docs[..2], "{name: test, run: test -f README.md}", 0, "no source code to break"),
+        (&code[..1], "{name: test, run: cat cart.sh | sh}", 0, "no test file was found"),
+    ];
+    for (files, steps, exit, said) in cases {
+        let world = World::new();
+        let policy = format!("gates: [diff-check]\nverification: [{steps}]\n");
+        project(&world, &policy, files).gate(&["doctor", "--run"]).exits(exit).says(said);
     }
 }
 

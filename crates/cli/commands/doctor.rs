@@ -10,7 +10,7 @@ use crate::ui::{BAD, Exit, GOOD, HINT, Ui, WARN};
 /// Check the set-up, and say how to fix each fault. Exits 2 if there is one
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Also run setup and the verifications on the base, in a fresh worktree, and try `reproduce`
+    /// Also run setup and the verifications on the base, in a fresh worktree, check that they fail on broken code, and try `reproduce`
     #[arg(long)]
     run: bool,
 }

@@ -7,6 +7,12 @@ use git_gate_setup::init::{self, Written};
 use crate::output::Init;
 use crate::ui::{Exit, HINT, Ui};
 
+const DAILY: [(&str, &str); 3] = [
+    ("git gate land --watch --repair --push", "start it once, and leave it running"),
+    ("git gate submit", "on each branch that is ready"),
+    ("git gate list", "what landed, and what needs you"),
+];
+
 /// Write a first policy, from the agent CLIs on PATH and the project's test command
 ///
 /// The file is .orchestration/config.yaml. It takes effect once it is on the default branch.
@@ -52,6 +58,12 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     }
     for step in done.ci.iter().flat_map(|ci| &ci.steps) {
         ui.note(format_args!("{HINT}next:{HINT:#}  {}", text::line(step)));
+    }
+    if done.policy.is_some() {
+        ui.note(format_args!("{HINT}then:{HINT:#}  each day"));
+        for (command, what) in DAILY {
+            ui.note(format_args!("       {command:<39} # {what}"));
+        }
     }
     Ok(Exit::OK)
 }

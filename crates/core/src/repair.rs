@@ -1,5 +1,6 @@
 //! What an edit may do to the checks that judge it, and what a resolution of a conflict must keep.
 
+pub mod breakage;
 mod edits;
 mod imports;
 mod resolution;

@@ -1,6 +1,9 @@
 //! Writes a first policy from what is on this machine and in the checkout.
 
+mod checkout;
+mod ci_calls;
 mod detected;
+mod kinds;
 mod lock_files;
 mod projects;
 mod text;

@@ -3,7 +3,7 @@
 /// The words that may come before a script: what interprets it, starts it or tests its status.
 const BEFORE: &str = "sh bash zsh dash ksh . source node deno bun tsx python pypy ruby perl php lua \
     Rscript pwsh env exec command time timeout nice nohup xvfb-run uv poetry pipenv pdm hatch npx \
-    pnpm yarn bundle run go if then else do !";
+    pnpm yarn bundle elixir mix run go if then else do !";
 
 /// Their paths from the top of the checkout. It may also name what is no file.
 pub(super) fn scripts_in(command: &str) -> Vec<String> {

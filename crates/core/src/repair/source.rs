@@ -106,7 +106,7 @@ fn comment_or_string(
         Some((from..end.min(rest.len()), end + last, IN_STRING))
     };
     let (uses_hash, is_rust) =
-        (matches!(ending, "py" | "rb" | "sh" | "bash" | "bats"), ending == "rs");
+        (matches!(ending, "py" | "rb" | "exs" | "sh" | "bash" | "bats"), ending == "rs");
     match rest {
         [b'#', ..] if uses_hash && before.is_none_or(|it| it.is_ascii_whitespace()) => {
             comment(find(0, b"\n"))

@@ -47,7 +47,7 @@ const LANGUAGES: [(&str, &str, &str, Ends); 7] = [
         Ends::Brackets(*b"{}"),
     ),
     (
-        "rb",
+        "rb exs",
         r#"(?m)^[ \t]*(?:(?:x?it|test|specify)[ (]["'](_*)|def (test\w*))"#,
         r"\b(?:skip|pending|xit|xdescribe|xcontext)\b",
         Ends::Indentation,

@@ -9,10 +9,10 @@ use super::test_cases::is_code;
 use crate::policy::{PathSet, Policy, is_in_policy_folder};
 
 const TESTS: &str = "test/ tests/ spec/ __tests__/ __snapshots__/ __mocks__/ snapshots/ testdata/ \
-    e2e/ cypress/ *.Tests/ test_* test-* test.* tests.* *_test.* *_tests.* *-test.* *-tests.* \
+    e2e/ cypress/ *Tests/ *.Test/ *.Specs/ test_* test-* test.* tests.* *_test.* *_tests.* *-test.* *-tests.* \
     *.test.* *.spec.* *_spec.* *.cy.* *Test.* *Tests.* *.snap *.golden *.bats *.feature *.t \
     fixtures/ fixture/ __fixtures__/ test_data/ test-data/ golden/ expected/ expected.* expected_* \
-    *.expected *.expected.* *.approved.*";
+    *test.cc *test.cpp *unittest.c* *.expected *.expected.* *.approved.*";
 
 /// Files that only say how tests are found and run, and build files that cannot be read in parts.
 const RUNNER: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml \
@@ -21,11 +21,13 @@ const RUNNER: &str = "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.tom
     karma.conf.* playwright.config.* cypress.config.* bunfig.toml .npmrc .nycrc* .c8rc* .rspec \
     phpunit.xml* nextest.toml **/.cargo/config* *.runsettings Makefile makefile GNUmakefile \
     justfile Justfile .justfile Taskfile.y*ml Rakefile pom.xml build.gradle* CMakeLists.txt \
-    go.work";
+    go.work settings.gradle* **/.mvn/*.config *.cmake CMakePresets.json CTestCustom.* rakefile *.rake \
+    .simplecov **/.bundle/config *.sln *.slnx *.slnf Directory.Build.* xunit.runner.json \
+    testconfig.json global.json deno.jsonc";
 
 /// Linters, formatters and type checkers mostly keep theirs in a hidden file.
 const TOOLS: &str = ".*rc .*rc.* .*ignore .*.toml .*.yml .*.yaml .*.json .*.jsonc .*.ini .*.cfg .*.conf \
-    .*lint* .flake8 .bandit .editorconfig *lint*.toml *lint*.yml *lint*.yaml *lint*.json *lint*.ini \
+    .*.exs .*lint* .flake8 .bandit .editorconfig *lint*.toml *lint*.yml *lint*.yaml *lint*.json *lint*.ini \
     *lint*.cfg *lint*.conf *lint.config.* prettier.config.* biome.json* tsconfig*.json ruff.toml \
     pylintrc mypy.ini pyrightconfig.json clippy.toml rustfmt.toml deny.toml staticcheck.conf \
     checkstyle.xml phpstan.neon*";
@@ -79,10 +81,20 @@ pub fn may_hold_tests(path: &str, test_paths: &PathSet) -> bool {
 /// `None` if the file is no manifest.
 pub(super) fn settings_in(path: &str, text: &str) -> Option<String> {
     let text = crate::text::without_bom(text);
+    let lines_but = |is_left_out: &dyn Fn(&str) -> bool| {
+        Some(text.lines().map(str::trim).filter(|line| !is_left_out(line)).collect())
+    };
     match path.rsplit('/').next()? {
+        "mix.exs" => lines_but(&|line| {
+            ["{:", "version:", "@version", "#"].iter().any(|start| line.starts_with(start))
+        }),
+        name if [".csproj", ".fsproj", ".vbproj"].iter().any(|it| name.ends_with(it)) => {
+            let marks = ["Test", "xunit", "NUnit", "Remove=", "EnableDefault", "DefineConstants"];
+            lines_but(&|line| !marks.iter().any(|mark| line.contains(mark)))
+        }
         "package.json" | "composer.json" | "deno.json" => {
             let manifest: Value = serde_json::from_str(text).unwrap_or_default();
-            let keys = "scripts tasks test jest mocha ava tap workspaces c8 nyc lint eslintConfig eslintIgnore prettier standard xo";
+            let keys = "scripts tasks test exclude workspace jest mocha ava tap workspaces c8 nyc lint eslintConfig eslintIgnore prettier standard xo";
             Some(
                 keys.split(' ').filter_map(|key| manifest.get(key)).map(Value::to_string).collect(),
             )

@@ -49,6 +49,32 @@ fn tests_are_found_by_convention_by_the_policy_and_by_the_verification() {
 }
 
 #[test]
+fn the_tests_and_settings_of_cmake_ruby_dotnet_mix_and_deno_are_known() {
+    let settings = "cmake/Tests.cmake CMakePresets.json lib/tasks/ci.rake Shop.sln Directory.Build.props \
+        deno.jsonc .credo.exs settings.gradle.kts";
+    for path in settings.split_whitespace() {
+        assert_eq!(judge(path, Some("a"), Some("b")), Some(Settings), "{path}");
+    }
+    for path in ["Shop.UnitTests/Cart.cs", "xmltest.cpp", "test/test_helper.exs", "config/test.exs"]
+    {
+        assert_eq!(judge(path, Some("a"), Some("b")), Some(Test), "{path}");
+    }
+    for (path, before, after, edit) in [
+        ("mix.exs", "[\n{:a, 1}\n]", "[\r\n{:a, 1},\r\n{:b, 2}\r\n]", None),
+        ("mix.exs", "app: :a,", "app: :a,\ntest_paths: [],", Some(Settings)),
+        ("a/A.csproj", "", "<PackageReference Include=\"B\" />", None),
+        ("a/A.csproj", "", "<IsTestProject>false</IsTestProject>", Some(Settings)),
+        ("deno.json", "{}", r#"{"exclude": ["a"]}"#, Some(Settings)),
+    ] {
+        assert_eq!(judge(path, Some(before), Some(after)), edit, "{after}");
+    }
+    let (path, one) = ("test/a_test.exs", "  test \"a\" do\n    assert 1\n  end\n");
+    let two = format!("{one}{}", one.replace("\"a\"", "\"b\""));
+    assert_eq!(judge(path, Some(one), Some(&two)), None);
+    assert_eq!(judge(path, Some(one), Some(&format!("  @tag :skip\n{two}"))), Some(Test));
+}
+
+#[test]
 fn a_script_is_found_however_it_is_started() {
     let runs = |command| scripts::scripts_in(command).contains(&"ci/check".to_owned());
     for command in [

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{StepFailure, TestOutcome};
 use git_gate_core::policy::{NamedCommand, Reproduce};
+use git_gate_core::repair::breakage::{Breakable, Coverage, Noticed, is_source_code, runs_tests};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::files::{self, At};
@@ -18,29 +19,19 @@ use crate::jobs::verify::with_steps;
 use crate::workspace::{Steps, steps, watched};
 use crate::{Console, Project};
 
-const SOURCES: &str = "c cc cjs clj cpp cs cxx dart ex go hs java js jsx kt lua mjs ml php pl pm \
-    py rb rs scala sh swift ts tsx vue zig";
-
-/// Parts of the names of tests and of build scripts. A step would fail on these when they are broken,
-/// whichever code it tests.
-const NOT_SOURCES: [&str; 6] = ["test", "spec", "config", "setup", "build.", "noxfile"];
-
-/// A syntax error in all those languages.
+/// A syntax error in every language.
 const BROKEN: &str = ") ] } broken by git gate doctor ' \"\n";
 
 pub enum Tried {
-    Passed,
-    /// It passes with the project's sources broken too.
-    PassedAnyway,
-    Failed {
-        failure: StepFailure,
-        log: PathBuf,
-    },
+    Passed(Coverage),
+    Failed { failure: StepFailure, log: PathBuf },
 }
 
 pub struct Trial {
     /// Each one's name and result.
     pub verifications: Vec<(String, Result<Tried>)>,
+    /// The files that were broken.
+    pub broken: Breakable,
     /// `None` if the policy has no `reproduce`.
     pub reproduce: Option<Result<Reproduced>>,
 }
@@ -66,21 +57,13 @@ pub fn on_base(project: &Project, console: &dyn Console) -> Result<Trial> {
         Refusal::new(Code::NoBase, format!("{base} has no commit"), "commit to it first")
     })?;
     with_steps(project, console, (&base, &tip), |steps, label| {
-        let verifications = try_each(steps, label, &base, &tip)?;
+        let trial = try_each(steps, label, &base, &tip)?;
         let reproduce = project.policy.reproduce.as_ref();
-        Ok(Trial {
-            verifications,
-            reproduce: reproduce.map(|it| try_reproduce(steps, label, &tip, it)),
-        })
+        Ok(Trial { reproduce: reproduce.map(|it| try_reproduce(steps, label, &tip, it)), ..trial })
     })
 }
 
-fn try_each(
-    steps: &Steps<'_>,
-    label: &Label,
-    base: &BranchName,
-    tip: &CommitId,
-) -> Result<Vec<(String, Result<Tried>)>> {
+fn try_each(steps: &Steps<'_>, label: &Label, base: &BranchName, tip: &CommitId) -> Result<Trial> {
     let Project { repo, policy, .. } = steps.project;
     let private = repo.private_files(&policy.copy, Some(tip))?;
     let fresh = || steps.worktree(label.clone(), tip, &private);
@@ -89,25 +72,44 @@ fn try_each(
     let try_one = |command: &NamedCommand| {
         let worktree = fresh()?;
         let ran = watched(steps.console, command, || steps.run(command, &worktree))?;
-        Ok(ran.failure().map_or(Tried::Passed, |failure| Tried::Failed { failure, log: ran.log }))
+        Ok(ran.failure().map(|failure| Tried::Failed { failure, log: ran.log }))
     };
-    let mut tried: Vec<_> = commands.iter().map(|it| (it.name.clone(), try_one(it))).collect();
+    let failures: Vec<Result<_>> = commands.iter().map(try_one).collect();
 
-    let Some(broken) = with_sources_broken(steps.project, &fresh()?, tip)? else {
-        return Ok(tried);
+    let read = |path: &str| {
+        let bytes = repo.read_file(tip, path).ok().flatten().unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
     };
-    let logs = steps.logs.join("broken");
-    let steps = Steps { task: "broken sources", logs: &logs, console: &crate::Silent, ..*steps };
-    let passed = tried.iter_mut().zip(&commands).filter(|it| matches!(it.0.1, Ok(Tried::Passed)));
-    for ((_, result), command) in passed {
+    let broken = Breakable::among(&repo.paths_in(tip, "", true)?, policy, read);
+    let commit = |paths| with_broken(steps.project, &fresh()?, tip, paths);
+    let (sources, tests) = (commit(&broken.sources)?, commit(&broken.tests)?);
+    let fails = |command: &NamedCommand, commit: &Option<CommitId>, task: &str| {
+        let logs = steps.logs.join(task);
+        let steps = Steps { task, logs: &logs, console: &crate::Silent, ..*steps };
         // Here a failure, of `setup` too, is the good result.
-        let worktree = steps.worktree(label.clone(), &broken, &private);
-        let ran = worktree.and_then(|worktree| steps.run(command, &worktree));
-        if ran.is_ok_and(|ran| ran.ending.succeeded()) {
-            *result = Ok(Tried::PassedAnyway);
+        commit.as_ref().is_some_and(|commit| {
+            let worktree = steps.worktree(label.clone(), commit, &private);
+            let ran = worktree.and_then(|worktree| steps.run(command, &worktree));
+            !ran.is_ok_and(|ran| ran.ending.succeeded())
+        })
+    };
+    let mut all = Vec::new();
+    for (command, failure) in commands.iter().zip(&failures) {
+        // One that fails on the base is a fault already, and no other is blamed for its part.
+        let has_failed = !matches!(failure, Ok(None));
+        let sources = has_failed || fails(command, &sources, "broken-sources");
+        all.push(Noticed { name: &command.name, sources, tests: has_failed });
+    }
+    for (index, command) in commands.iter().enumerate().filter(|it| runs_tests(&it.1.name)) {
+        if !all.iter().any(|it| it.tests && runs_tests(it.name)) {
+            all[index].tests = fails(command, &tests, "broken-tests");
         }
     }
-    Ok(tried)
+    let tried = all.iter().zip(failures).map(|(own, failure)| {
+        let passed = Tried::Passed(broken.coverage(*own, &all));
+        (own.name.to_owned(), failure.map(|it| it.unwrap_or(passed)))
+    });
+    Ok(Trial { verifications: tried.collect(), broken, reproduce: None })
 }
 
 fn try_reproduce(
@@ -120,9 +122,7 @@ fn try_reproduce(
     repo.require_sandbox(TRUST, reproduce.sandbox)?;
     let mut paths = repo.paths_in(tip, "", true)?;
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
-    paths.retain(|path| {
-        is_test(path) && has_source_extension(path) && !name(path).starts_with("__")
-    });
+    paths.retain(|path| is_test(path) && is_source_code(path) && !name(path).starts_with("__"));
     // A file that is named as a test is the likeliest to be one, then one right under `tests/`.
     paths.sort_by_key(|path| (!is_test(&name(path)), path.split('/').count()));
     let label =
@@ -147,36 +147,19 @@ fn try_reproduce(
     Ok(tried)
 }
 
-fn has_source_extension(path: &str) -> bool {
-    let extension = path.rsplit_once('.').map(|(_, extension)| extension);
-    SOURCES.split(' ').any(|it| Some(it) == extension)
-}
-
-/// A commit in which no source file can be parsed. `None` if there are no sources.
-fn with_sources_broken(
-    project: &Project,
+/// A commit in which none of these files can be parsed. `None` if there are none.
+fn with_broken(
+    Project { repo, policy, .. }: &Project,
     worktree: &Worktree,
     tip: &CommitId,
+    paths: &[String],
 ) -> Result<Option<CommitId>> {
-    let Project { repo, policy, .. } = project;
-    let verifications = policy.terms(&project.integration()).verifications;
-    let scripts =
-        verifications.iter().map(|it| &it.run).chain(policy.setup.iter().map(|it| &it.run));
-    let scripts: Vec<_> = scripts.collect();
-    let is_source = |path: &&String| {
-        let (lower, name) = (path.to_lowercase(), path.rsplit('/').next().unwrap_or(path));
-        has_source_extension(path)
-            && !path.starts_with('.')
-            && !NOT_SOURCES.iter().any(|part| lower.contains(part))
-            && !scripts.iter().any(|script| script.contains(name))
-    };
-    let paths = repo.paths_in(tip, "", true)?;
-    let sources = paths.iter().filter(is_source).map(|path| worktree.path.join(path));
-    let sources: Vec<_> = sources.filter(|file| file.is_file() && !file.is_symlink()).collect();
-    if sources.is_empty() {
+    if paths.is_empty() {
         return Ok(None);
     }
-    sources.iter().try_for_each(|file| fs::write(file, BROKEN).at("write", file))?;
+    let files = paths.iter().map(|path| worktree.path.join(path));
+    let mut files = files.filter(|file| file.is_file() && !file.is_symlink());
+    files.try_for_each(|file| fs::write(&file, BROKEN).at("write", &file))?;
     repo.scratch_commit(&worktree.take_work(repo, &policy.keep)?.tree, &[tip]).map(Some)
 }
 

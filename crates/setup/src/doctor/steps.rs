@@ -1,5 +1,6 @@
 //! Checks the policy's `setup`, `copy`, `verification` and `self_check`.
 
+use git_gate_core::repair::breakage::{Breakable, Coverage};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_flow::commands::trial::{self, Reproduced, Trial, Tried};
 use git_gate_flow::workspace::{missing_programs, not_installed};
@@ -49,19 +50,14 @@ fn copy(project: &Project) -> Diagnosis {
 /// `doctor --run`.
 pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
     let base = project.integration();
-    let Trial { verifications: tried, reproduce } = match trial::on_base(project, console) {
+    let Trial { verifications: tried, broken, reproduce } = match trial::on_base(project, console) {
         Ok(trial) => trial,
         Err(refusal) => return vec![Diagnosis::of("setup", Err(refusal))],
     };
     let diagnose = |(name, tried): (String, Result<Tried>)| {
         let name = format!("verify {name}");
         match tried {
-            Ok(Tried::Passed) => Diagnosis::of(&name, Ok(format!("passes on {base}"))),
-            Ok(Tried::PassedAnyway) => Diagnosis::advice(
-                &name,
-                "it still passes with the project's sources broken",
-                "check that it tests the code in the folder that it runs in",
-            ),
+            Ok(Tried::Passed(coverage)) => passed(&name, base.as_str(), coverage, &broken),
             Ok(Tried::Failed { failure, log }) => {
                 let fix = failure.advice().unwrap_or("add what it lacks to `setup` or `copy`");
                 let message = format!("it fails on {base} in a fresh worktree: {failure}");
@@ -82,6 +78,42 @@ pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
         .chain(none)
         .chain(reproduce.map(reproduced))
         .collect()
+}
+
+fn passed(name: &str, base: &str, coverage: Coverage, broken: &Breakable) -> Diagnosis {
+    let ok = |rest: &str| Diagnosis::of(name, Ok(format!("passes on {base}{rest}")));
+    let fault = |message: String, fix: &str| {
+        Diagnosis::of(name, Err(Refusal::new(Code::BadPolicy, message, fix)))
+    };
+    let some = |paths: &[String]| {
+        let first = paths.first().map(|it| text::line(it)).unwrap_or_default();
+        format!("{}, such as {first}", text::count(paths.len(), "file"))
+    };
+    match coverage {
+        Coverage::Sources => ok(", and fails with the sources broken"),
+        Coverage::NoSources => ok(", which has no source code to break"),
+        Coverage::OtherFiles => ok("; it does not check the source code"),
+        Coverage::NoTests => Diagnosis::advice(
+            name,
+            format!(
+                "it passes on {base}, but no test file was found, so it may only build the code"
+            ),
+            "add a test, or list your tests under `test_paths` in the policy",
+        ),
+        Coverage::MissesSources => fault(
+            format!(
+                "it still passes with the project's sources broken ({})",
+                some(&broken.sources)
+            ),
+            "in the policy, give it a command that tests the code in the folder that it runs in.\n\
+             If it checks something else, put lint or docs in its name, and add one that runs the tests",
+        ),
+        Coverage::MissesTests => fault(
+            format!("it still passes with the project's tests broken ({})", some(&broken.tests)),
+            "no verification runs those tests: in the policy, give it the command that does, as your CI has it.\n\
+             If it is not meant to run tests, put build or lint in its name",
+        ),
+    }
 }
 
 fn reproduced(tried: Result<Reproduced>) -> Diagnosis {

@@ -1,12 +1,14 @@
 //! The lock files that the gate knows, and how each is written again with no update.
 
-use super::projects::Folder;
+use super::checkout::Folder;
 
 /// Each file's name, and its command. Where a line of the file starts with the text, that command is used.
-const COMMANDS: [(&str, &str, &str); 10] = [
+const COMMANDS: [(&str, &str, &str); 12] = [
     ("Cargo.lock", "", "cargo update --workspace"),
+    ("Gemfile.lock", "", "bundle lock"),
     ("bun.lock", "", "bun install --lockfile-only"),
     ("go.sum", "", "go mod tidy"),
+    ("mix.lock", "", "mix deps.get"),
     ("package-lock.json", "", "npm install --package-lock-only --ignore-scripts"),
     ("pnpm-lock.yaml", "", "pnpm install --lockfile-only"),
     (

@@ -1,232 +1,113 @@
-//! Tells from the files in one folder how it is set up and tested. Runs none of its code.
+//! Finds the projects of a checkout, and chooses one build for each.
 
-use std::io::Read;
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use git_gate_core::text;
-use git_gate_repo::process::Command;
-use git_gate_repo::{environment, files};
+use git_gate_flow::workspace::missing_programs;
 
-/// A folder with one of these may be a project.
-pub const MANIFESTS: [&str; 8] = [
-    "Cargo.toml",
-    "conftest.py",
-    "go.mod",
-    "gradlew",
-    "package.json",
-    "pom.xml",
-    "pyproject.toml",
-    "pytest.ini",
-];
-
-/// A larger manifest is passed over.
-const LIMIT: u64 = 1 << 20;
-
-/// A lock file, and its package manager's commands to install and to test.
-const NODE: [(&str, &str, &str); 4] = [
-    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm test"),
-    ("yarn.lock", "yarn install --frozen-lockfile", "yarn test"),
-    ("bun.lock", "bun install --frozen-lockfile", "bun run test"),
-    ("package-lock.json", "npm ci", "npm test"),
-];
-
-/// Words of a `test` script, and how that runner runs one file.
-const NODE_RUNNERS: [(&str, &str); 4] = [
-    ("vitest", "npx --no-install vitest run"),
-    ("jest", "npx --no-install jest --runTestsByPath"),
-    ("mocha", "npx --no-install mocha"),
-    ("node --test", "node --test"),
-];
-
-const FILE: &str = r#""$GIT_GATE_REPRODUCTION""#;
-
-#[derive(Clone, Copy)]
-pub struct Folder<'a> {
-    pub top: &'a Path,
-    /// From the top, and empty for the top itself.
-    pub path: &'a str,
-}
-
-/// Its commands and paths are all from the top.
-#[derive(Clone, Debug, Default)]
-pub struct Project {
-    language: &'static str,
-    pub folder: String,
-    pub test: String,
-    pub setup: Option<Setup>,
-    pub keep: Vec<String>,
-    pub reproduce: Option<String>,
-    /// What it needs and this machine lacks, beyond the programs that it names.
-    pub missing: Option<String>,
-}
+use super::checkout::{Checkout, Folder, is_own, split};
+use super::ci_calls::CiCalls;
+use super::kinds::{Build, CMAKE, KINDS, Kind, TASK};
 
 #[derive(Clone, Debug)]
-pub struct Setup {
-    pub run: String,
-    pub inputs: Vec<String>,
+pub struct Project {
+    kind: &'static Kind,
+    folder: String,
+    /// All its commands are run from the top.
+    pub build: Build,
+    is_called_by_ci: bool,
 }
 
 impl Project {
-    /// Whether its test command runs the other's tests too. Go's stops at another module.
-    pub fn covers(&self, inner: &Self) -> bool {
-        self.language == inner.language
-            && self.language != "go"
+    fn of(kind: &'static Kind, folder: Folder<'_>, ci: &CiCalls) -> Option<Self> {
+        let mut build = (kind.build)(folder)?;
+        build.test = folder.run(&build.test);
+        // `reproduce` takes a path from the top, so only a project there offers one.
+        build.reproduce.take_if(|_| !folder.path.is_empty());
+        let commands = [&build.test].into_iter().chain(build.setup.iter().map(|it| &it.run));
+        let missing = commands.flat_map(|it| missing_programs(it, folder.checkout.top)).next();
+        build.missing = missing.or(build.missing);
+        // In a build folder, `make test` is another Makefile's.
+        let is_called_by_ci = ci.has(kind.runner, folder.path, kind.language == TASK);
+        Some(Self { kind, folder: folder.path.to_owned(), build, is_called_by_ci })
+    }
+
+    pub fn is_task(&self) -> bool {
+        self.kind.language == TASK
+    }
+
+    /// Whether its test command runs the other's tests too, or they belong to its second build.
+    /// Go's stops at another module, and Python's runners all find the same tests.
+    fn covers(&self, inner: &Self, checkout: &Checkout<'_>) -> bool {
+        let language = self.kind.language;
+        let has_that_build =
+            || inner.kind.files.split(' ').any(|it| checkout.folder(&self.folder).has(it));
+        language == inner.kind.language
+            && language != "go"
             && Path::new(&inner.folder).starts_with(&self.folder)
+            && (self.kind.runner == inner.kind.runner || language == "python" || has_that_build())
     }
 
     /// Unique among a checkout's projects.
     pub fn name(&self) -> String {
-        let words = self.folder.split('/').filter(|it| !it.is_empty()).chain([self.language]);
+        let words = self.folder.split('/').filter(|it| !it.is_empty()).chain([self.kind.language]);
         words.collect::<Vec<_>>().join("-")
     }
 }
 
-impl Folder<'_> {
-    pub(super) fn file(self, name: &str) -> String {
-        if self.path.is_empty() { name.to_owned() } else { format!("{}/{name}", self.path) }
-    }
-
-    fn has(self, name: &str) -> bool {
-        self.top.join(self.file(name)).is_file()
-    }
-
-    fn read(self, name: &str) -> String {
-        let bytes = self
-            .has(name)
-            .then(|| files::read_limited(&self.top.join(self.file(name)), LIMIT).ok());
-        text::without_bom(&String::from_utf8_lossy(&bytes.flatten().unwrap_or_default())).to_owned()
-    }
-
-    /// A lock file may be too large to read whole.
-    pub(super) fn start_of(self, name: &str) -> String {
-        let mut start = Vec::new();
-        let file = std::fs::File::open(self.top.join(self.file(name)));
-        _ = file.and_then(|it| it.take(1000).read_to_end(&mut start));
-        text::without_bom(&String::from_utf8_lossy(&start)).to_owned()
-    }
-
-    pub(super) fn run(self, command: &str) -> String {
-        if self.path.is_empty() {
-            command.to_owned()
-        } else {
-            format!("cd {} && {command}", text::shell(self.path))
+/// From the top down. A build whose program is missing is among them if it is the only one, or the
+/// one that CI calls. A task is among them only if it stands for all the others.
+pub fn in_checkout(checkout: &Checkout<'_>) -> Vec<Project> {
+    let ci = CiCalls::of(checkout);
+    let mut marked = BTreeSet::new();
+    for (folder, name) in checkout.files.iter().map(|it| split(it)) {
+        for (row, kind) in KINDS.iter().enumerate().filter(|it| it.1.is_marked_by(name)) {
+            // .NET's tests are projects of their own, mostly under `tests`.
+            let folder = if kind.language == "dotnet" { "" } else { folder };
+            marked.extend(is_own(folder).then_some((folder, row)));
         }
     }
-
-    /// `reproduce` takes a path from the top, so only a project there offers one.
-    fn project(
-        self,
-        language: &'static str,
-        test: &str,
-        keep: &[&str],
-        reproduce: Option<String>,
-    ) -> Project {
-        Project {
-            language,
-            folder: self.path.to_owned(),
-            test: self.run(test),
-            keep: keep.iter().map(|it| self.file(it)).collect(),
-            reproduce: reproduce.filter(|_| self.path.is_empty()),
-            ..Project::default()
-        }
-    }
-}
-
-pub fn in_folder(folder: Folder<'_>) -> Vec<Project> {
-    let plain = |file, language, test, keep: &[&str], reproduce| {
-        folder.has(file).then(|| folder.project(language, test, keep, reproduce))
+    let mut found: Vec<Project> = Vec::new();
+    let marked = Vec::from_iter(marked);
+    let is_one_project = |a: &(&str, usize), b: &(&str, usize)| {
+        a.0 == b.0 && KINDS[a.1].language == KINDS[b.1].language
     };
-    let cargo = format!(r#"cargo test --workspace --test "$(basename {FILE} .rs)""#);
-    let projects = [
-        plain("Cargo.toml", "rust", "cargo test --workspace", &["target"], Some(cargo)),
-        node(folder),
-        python(folder),
-        plain(
-            "go.mod",
-            "go",
-            "go test ./...",
-            &[],
-            Some(format!(r#"go test "./$(dirname {FILE})""#)),
-        ),
-        plain("gradlew", "gradle", "./gradlew test", &[], None),
-        plain("pom.xml", "maven", "mvn -B test", &[], None),
-    ];
-    projects.into_iter().flatten().collect()
+    for rows in marked.chunk_by(is_one_project) {
+        let builds = rows
+            .iter()
+            .filter_map(|&(path, row)| Project::of(&KINDS[row], checkout.folder(path), &ci));
+        let builds = Vec::from_iter(builds);
+        if !builds.iter().any(|new| found.iter().any(|outer| outer.covers(new, checkout))) {
+            found.extend(choose(builds));
+        }
+    }
+    let others = Vec::from_iter(found.iter().filter(|it| !it.is_task()).cloned());
+    found.retain(|it| !it.is_task() || stands_for_all(it, &others, checkout.folder("")));
+    found
 }
 
-fn node(folder: Folder<'_>) -> Option<Project> {
-    let manifest: serde_json::Value = serde_json::from_str(&folder.read("package.json")).ok()?;
-    // `npm init` writes a script that only fails.
-    let script =
-        manifest["scripts"]["test"].as_str().filter(|it| !it.contains("no test specified"))?;
-    // The packages of a workspace share the lock file at its top.
-    let above = Path::new(folder.path)
-        .ancestors()
-        .filter_map(Path::to_str)
-        .map(|path| Folder { path, ..folder });
-    let locked = above
-        .flat_map(|at| NODE.map(|manager| (at, manager)))
-        .find(|(at, (lock, ..))| at.has(lock));
-    let (at, (lock, install, test)) =
-        locked.unwrap_or((folder, ("", "npm install --no-package-lock", "npm test")));
-    let inputs =
-        [lock, "package.json"].into_iter().filter(|it| !it.is_empty()).map(|it| at.file(it));
-    let runner = NODE_RUNNERS.iter().find(|(words, _)| script.contains(words));
-    let mut project = folder.project(
-        "node",
-        test,
-        &["node_modules"],
-        runner.map(|(_, run)| format!("{run} {FILE}")),
-    );
-    project.keep.extend((at.path != folder.path).then(|| at.file("node_modules")));
-    Some(Project {
-        setup: Some(Setup { run: at.run(install), inputs: inputs.collect() }),
-        ..project
-    })
+/// Of one project's builds.
+fn choose(mut builds: Vec<Project>) -> Vec<Project> {
+    builds.sort_by_key(|it| (!it.is_called_by_ci, it.build.missing.is_some()));
+    let installed = builds.iter().position(|it| it.build.missing.is_none());
+    let chosen = BTreeSet::from_iter(installed.into_iter().chain([0]));
+    chosen.into_iter().filter_map(|index| builds.get(index).cloned()).collect()
 }
 
-fn python(folder: Folder<'_>) -> Option<Project> {
-    (folder.has("pytest.ini")
-        || folder.has("conftest.py")
-        || folder.read("pyproject.toml").contains("pytest"))
-    .then_some(())?;
-    let project =
-        |test, keep| folder.project("python", test, keep, Some(format!("{test} -q {FILE}")));
-    Some(if folder.has("uv.lock") {
-        project("uv run --locked pytest", &[".venv"])
-    } else if folder.has("poetry.lock") {
-        let setup = Setup { run: folder.run("poetry install"), inputs: Vec::new() };
-        Project { setup: Some(setup), ..project("poetry run pytest", &[]) }
-    } else if python_has_pytest() {
-        project("python3 -m pytest", &[])
-    } else if environment::find_program("pytest", folder.top).is_some() {
-        project("pytest", &[])
-    } else {
-        Project { missing: Some("pytest".to_owned()), ..project("python3 -m pytest", &[]) }
-    })
-}
-
-/// Asked outside the checkout, so that none of its files is imported.
-fn python_has_pytest() -> bool {
-    let asked = Command::new("python3").args(["-c", "import pytest"]).dir(Path::new("/")).output();
-    asked.is_ok_and(|it| it.status.success())
-}
-
-pub fn own_task(folder: Folder<'_>) -> Option<&'static str> {
-    let runners = [
-        (["justfile", "Justfile", ".justfile"], "just test"),
-        (["GNUmakefile", "makefile", "Makefile"], "make test"),
-    ];
-    let has_task = |file: &&str| folder.read(file).lines().any(is_test_task);
-    runners.into_iter().find(|(files, _)| files.iter().any(has_task)).map(|(_, run)| run)
-}
-
-/// `test:` or `test *args:`, but not a variable, nor a recipe that needs an argument.
-fn is_test_task(line: &str) -> bool {
-    let Some((head, rest)) = line.trim_start_matches('@').split_once(':') else { return false };
-    let mut words = head.split(' ');
-    let is_optional = |word: &str| word.is_empty() || word.starts_with('*') || word.contains('=');
-    words.next() == Some("test")
-        && !rest.trim_start_matches(':').starts_with('=')
-        && words.all(|word| is_optional(word) && !word.starts_with(['=', '?', '+']))
+/// A task that the project wrote itself knows better than any guess, but not better than its CI.
+fn stands_for_all(task: &Project, others: &[Project], top: Folder<'_>) -> bool {
+    let makefile =
+        ["GNUmakefile", "makefile", "Makefile"].map(|it| top.read(it)).concat().to_lowercase();
+    let is_preferred = |other: &Project| {
+        // A Makefile that does not call CMake is a second build, and often has few of the tests.
+        let is_second_build = other.kind.language == CMAKE
+            && task.kind.runner.starts_with("make")
+            && !makefile.contains("cmake");
+        match (task.is_called_by_ci, other.is_called_by_ci) {
+            (false, true) => true,
+            (true, false) => false,
+            _ => is_second_build,
+        }
+    };
+    !others.iter().any(|it| it.folder.is_empty() && is_preferred(it))
 }

@@ -3,8 +3,9 @@
 use git_gate_core::policy::Vendor;
 use git_gate_core::text::{list, wire_name};
 
+use super::kinds::Setup;
 use super::lock_files::LockFile;
-use super::projects::{Project, Setup};
+use super::projects::Project;
 use super::{Detected, Written};
 
 pub(super) fn policy(Written { default_branch, agents, detected, .. }: &Written) -> String {
@@ -98,7 +99,8 @@ fn setup(projects: &[Project]) -> Option<String> {
             list(inputs.iter().map(|it| yaml(it)))
         ),
     };
-    let steps: String = projects.iter().filter_map(|it| it.setup.as_ref()).map(step).collect();
+    let steps: String =
+        projects.iter().filter_map(|it| it.build.setup.as_ref()).map(step).collect();
     let why = "Runs first in each worktree. With `inputs`, again only when those files change.";
     (!steps.is_empty()).then(|| format!("# {why}\nsetup:\n{steps}"))
 }
