@@ -5,6 +5,7 @@
 
 mod support;
 
+mod advisories;
 mod agents;
 mod api;
 mod authors;

@@ -94,6 +94,35 @@ fn a_landing_is_marked_if_the_implementer_altered_it_and_stats_counts_each_try()
 }
 
 #[test]
+fn stats_counts_the_planner_and_a_reviewer_that_gave_no_result() {
+    let world = World::new();
+    world.install_critic();
+    let repo = world.change(
+        "gates: [code-review]\nimplementer: {run: fixer}\n\
+         reviewers: {code-review: [{run: 'false'}, {run: critic}], design-review: {run: critic}}",
+    );
+    repo.commit("cart.txt", "blocking code-review total\n");
+    world.script("fixer", r#"[ -z "$GIT_GATE_PLAN" ] && echo tried >> cart.txt"#);
+    let totals = repo.gate(&["land", "--repair", "--json"]).json();
+    let stats = repo.gate_json("stats", 0);
+    let rows =
+        stats["reviewers"].as_array().unwrap().iter().filter(|it| it["gate"] != "diff-check");
+    let rows = rows.map(|it| {
+        (it["gate"].as_str().unwrap(), [&it["runs"], &it["errors"]].map(|it| it.as_u64().unwrap()))
+    });
+    let expected = [
+        ("code-review", [2, 0]),
+        ("code-review", [2, 2]),
+        ("implementer", [1, 0]),
+        ("planner", [3, 3]),
+    ];
+    assert_eq!(Vec::from_iter(rows), expected);
+    for answer in [totals, repo.gate_json("list", 0)] {
+        assert_totals(&answer, &json!({"model_calls": 8}));
+    }
+}
+
+#[test]
 fn each_landing_of_a_batch_that_passed_as_flaky_is_marked() {
     for names in [&["a"][..], &["a", "b"]] {
         let world = World::new();

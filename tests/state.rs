@@ -128,6 +128,7 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
         ("invalid-fail", State::EscalateHuman, 0, 0),
         ("landing-diff", State::Merged, 0, 0),
         ("owed-correction", State::Review, 0, 1),
+        ("planner-fault", State::Redesign, 1, 1),
         ("renamed-while-red", State::EscalateHuman, 0, 0),
         ("resolved", State::Merged, 0, 0),
         ("reused-name", State::Closed, 0, 0),

@@ -1,6 +1,7 @@
 //! The list of commands. Each has a file, with its arguments and one function.
 
 mod acp;
+mod advisories;
 mod api;
 mod check;
 mod close;
@@ -101,6 +102,7 @@ enum Command {
     Show(show::Args),
     Log(log::Args),
     Stats(stats::Args),
+    Advisories(advisories::Args),
     Check(check::Args),
     Merge(merge::Args),
     Dismiss(dismiss::Args),
@@ -209,6 +211,7 @@ impl Cli {
             Command::Show(args) => show::run(args, ui),
             Command::Log(args) => log::run(args, ui),
             Command::Stats(args) => stats::run(args, ui),
+            Command::Advisories(args) => advisories::run(args, ui),
             Command::Check(args) => check::run(args, ui),
             Command::Merge(args) => merge::run(args, ui),
             Command::Verify(args) => verify::run(args, ui),

@@ -32,6 +32,8 @@ outputs! {
     "error" => Refused<'_>,
     "run" | "status" | "check" | "merge" | "demo" | "pr merge" | "pr run" | "pr resume"
         | "dismiss" | "resume" | "skip" | "escalate" | "close" | "hold" => WithPlan<ReportJson<'_>>,
+    "advisories" => git_gate_flow::advisories::Advisories,
+    "advisories --done" => git_gate_flow::advisories::MarkedDone,
     "api run" => WithPlan<ApiSent>,
     "api reconcile" => WithPlan<step::ApiRun>,
     "completions" => Completions<'_>,

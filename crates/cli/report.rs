@@ -1,5 +1,6 @@
 //! Renders reports as text.
 
+pub mod advisories;
 mod checks;
 mod escalation;
 mod findings;

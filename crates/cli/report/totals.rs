@@ -28,5 +28,7 @@ pub fn totals(period: &str, totals: &Totals) -> String {
         cost,
         count(totals.test_runs, "test run"),
     ];
-    wrap(&format!("{BOLD}{period}:{BOLD:#} {}.", parts.join(", ")), 2)
+    // A line breaks only between two figures.
+    let parts = parts.map(|it| it.replace(' ', "_")).join(", ");
+    wrap(&format!("{BOLD}{period}:{BOLD:#} {parts}."), 2).replace('_', " ")
 }

@@ -162,6 +162,7 @@ codes! {
     UncheckedMerge "unchecked-merge" "The agent hook cannot tell what would be merged",
     UnclearChange "unclear-change" "The gate cannot tell which of the branch's edits should land",
     UngatedCommits "ungated-commits" "`--push` would publish commits of the base that the gate did not land",
+    UnknownAdvisory "unknown-advisory" "No landed change has an advisory with that key",
     UnknownBranch "unknown-branch" "There is no such branch",
     UnknownCommit "unknown-commit" "This clone has no such commit",
     UnknownDialect "unknown-dialect" "The version of darkmux is not known",

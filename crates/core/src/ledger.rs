@@ -54,7 +54,6 @@ pub use submission::{Hold, Submission, Unfinished};
 pub use verification::{StepFailure, Verification};
 pub use withheld::{Pushed, Shared};
 
-use crate::formats::Finding;
 use crate::green::Marker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, Token, TreeId};
 use crate::key::Key;
@@ -123,7 +122,7 @@ pub struct Ledger {
     /// Where in `dismissals` those that have not lapsed are.
     standing: BTreeMap<Key, Vec<usize>>,
     /// Each gate's, by key and lower-cased title.
-    advisories: BTreeMap<GateName, BTreeMap<(Key, String), Finding>>,
+    advisories: BTreeMap<GateName, BTreeMap<(Key, String), components::Advised>>,
     /// Each gate's newest FAIL that was no valid result.
     invalid_fails: BTreeMap<GateName, correction::OwedCorrection>,
     /// What each gate last reviewed.

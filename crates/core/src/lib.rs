@@ -1,5 +1,7 @@
 //! The rules of git-gate, with no file, process, clock or environment.
 
+pub mod advisories;
+pub mod anchor;
 pub mod batch;
 pub mod budget;
 pub mod caller;

@@ -12,6 +12,8 @@ pub mod change;
 
 pub mod report;
 
+pub mod advisories;
+
 pub mod workspace;
 
 pub mod sync;

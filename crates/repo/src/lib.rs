@@ -13,6 +13,7 @@ pub mod landing;
 pub mod lock;
 pub mod mask;
 mod memo;
+mod moved;
 pub mod network;
 mod patches;
 pub mod process;

@@ -59,6 +59,8 @@ pub struct Material {
     pub instructions: Vec<String>,
     /// What people have dismissed for good.
     pub decisions: Option<String>,
+    /// Those of landed changes on the files that this one changes, the most severe first.
+    pub advisories: Vec<git_gate_core::advisories::OpenAdvisory>,
     pub title: String,
     pub body: String,
     pub ci_evidence: Option<CiEvidence>,

@@ -1,5 +1,6 @@
 //! Puts a prompt together. What the change's author wrote is always quoted.
 
+mod advisories;
 mod diff;
 mod map;
 mod reproduce;
@@ -96,6 +97,7 @@ pub(crate) fn for_reviewer(
         .replace("{not_reviewed}", &reply::not_reviewed(job.gate));
     let mut parts = vec![role(job, job.gate.as_str(), built_in)];
     parts.extend(background(job, access));
+    parts.extend(advisories::earlier(job));
     if version == ResultVersion::V2 && !job.gate.is_design() {
         let how = how_tests_are_run(job.policy, job.paths);
         parts.push(section("Tests that prove a finding", &how));

@@ -71,6 +71,14 @@ impl Blocker<'_> {
 pub struct Advisory<'a> {
     pub gate: &'a GateName,
     pub finding: &'a Finding,
+    /// The one that was reviewed.
+    pub head: &'a CommitId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Advised {
+    pub finding: Finding,
+    pub head: CommitId,
 }
 
 impl Ledger {
@@ -126,8 +134,8 @@ impl Ledger {
     pub fn advisories(&self) -> Vec<Advisory<'_>> {
         let mut said = BTreeMap::new();
         for (gate, findings) in &self.advisories {
-            for (what, finding) in findings {
-                said.entry(what).or_insert(Advisory { gate, finding });
+            for (what, Advised { finding, head }) in findings {
+                said.entry(what).or_insert(Advisory { gate, finding, head });
             }
         }
         said.into_values().collect()

@@ -161,7 +161,8 @@ impl Ledger {
         let mut found: Vec<_> = proven.map(|test| &test.reproduction).collect();
         if found.is_empty() {
             let claims = self.components.get(key).into_iter().flat_map(|it| it.claims.values());
-            let advisories = self.advisories.values().flat_map(BTreeMap::values);
+            let advisories =
+                self.advisories.values().flat_map(BTreeMap::values).map(|it| &it.finding);
             let findings = claims.flat_map(|claim| &claim.findings).chain(advisories);
             let on_key = findings.filter(|finding| finding.component == *key);
             found.extend(on_key.filter_map(|finding| finding.reproduction.as_ref()));

@@ -12,7 +12,7 @@ use git_gate_repo::files::{self, At};
 use git_gate_review::Material;
 
 use crate::change::{Change, Span};
-use crate::{Console, Project};
+use crate::{Console, Project, advisories};
 
 pub(crate) fn material(
     project: &Project,
@@ -39,6 +39,11 @@ pub(crate) fn material(
     }
     material.instructions = project.policy.instructions(&span.ruled_paths(project)?);
     material.decisions = read(DECISIONS)?.filter(|it| !it.trim().is_empty());
+    let changed = span.diff(&project.repo)?.paths().collect();
+    material.advisories = advisories::on_files(project, &changed).unwrap_or_else(|failed| {
+        console.note(&format!("reviewers get no earlier advisories: {failed}"));
+        Vec::new()
+    });
     (material.title, material.body) = match pull {
         Some(pull) => (pull.title.clone(), git_gate_forge::body::without_section(&pull.body)),
         None => (

@@ -30,10 +30,7 @@ impl Store {
     /// Makes the index again from the ledgers.
     pub fn reindex(&self) -> Result<()> {
         let dir = self.dir.join("index");
-        let mut paths = Vec::new();
-        for archive in files::entries(&self.dir.join("archive"))? {
-            paths.extend(ledger_files(&archive)?);
-        }
+        let mut paths = self.archived()?;
         paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
         paths.extend(ledger_files(&self.ledgers_dir())?);
         // A damaged ledger is reported by whatever asks for it by name.

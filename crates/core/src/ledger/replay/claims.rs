@@ -8,6 +8,7 @@ use crate::formats::{Finding, Verdict};
 use crate::id::{CommitId, Digest, GateName, Token};
 use crate::key::Key;
 
+use crate::ledger::components::Advised;
 use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, ProvenTest, Record};
 
 impl Ledger {
@@ -25,13 +26,26 @@ impl Ledger {
             advisories.clear();
         }
         let mut standing: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut advised: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for finding in findings {
             let said = (finding.component.clone(), finding.title.to_lowercase());
+            advisories.remove(&said);
             if finding.blocks() && record.accepted_blocking.binary_search(&said.0).is_ok() {
-                advisories.remove(&said);
                 standing.entry(said.0).or_default().push(finding);
             } else {
-                advisories.insert(said, finding);
+                advised.entry(said.0).or_default().push(finding);
+            }
+        }
+        // A later round words the same thing differently, so only one round's are kept for a key:
+        // the latest of those that are most severe.
+        for (key, findings) in advised {
+            let most = findings.iter().map(|it| it.severity).max();
+            if advisories.iter().all(|(on, it)| on.0 != key || Some(it.finding.severity) <= most) {
+                advisories.retain(|on, _| on.0 != key);
+                advisories.extend(findings.into_iter().map(|finding| {
+                    let said = (key.clone(), finding.title.to_lowercase());
+                    (said, Advised { finding, head: head.clone() })
+                }));
             }
         }
 

@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::*;
 use crate::Result;
 use crate::footprint::Footprint;
+use crate::formats::Finding;
 use crate::formats::{Check, CheckStatus, Disposition, Evidence, ReviewResult, Severity, Verdict};
 use crate::id::PrNumber;
 use crate::policy::{Policy, SecurityDecision};

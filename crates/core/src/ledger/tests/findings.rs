@@ -211,7 +211,7 @@ fn advisories_are_kept_once_each_and_block_nothing() {
     assert!(change.is_clear());
     change.edit("a.rs").take_move();
     change.review(CODE, &["a.rs:f advisory docs", "a.rs:f"]);
-    assert_eq!(advisories(&change), "a.rs:f advisory docs, a.rs:f advisory naming");
+    assert_eq!(advisories(&change), "a.rs:f advisory docs, a.rs:f advisory NAMING");
     assert_eq!(words(change.claim("a.rs:f", CODE).findings.iter().map(|it| &it.title)), "a.rs:f");
 }
 

@@ -2,6 +2,7 @@
 
 use super::change::FILES;
 use super::*;
+use crate::formats::Finding;
 use crate::formats::{ReviewResult, Severity};
 
 type Claimed = (GateName, Key);

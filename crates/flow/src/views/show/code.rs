@@ -2,7 +2,7 @@
 
 use git_gate_core::formats::{Location, Severity};
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::text;
+use git_gate_core::{anchor, text};
 use git_gate_repo::Repo;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,8 +34,7 @@ impl Excerpt {
         let (at, before, most) = match line {
             Some(line) => ((*line as usize).checked_sub(1).filter(|it| *it < lines.len())?, 3, 7),
             None => {
-                let symbol = finding.component.as_str().split_once(':')?.1;
-                let at = definition(&lines, symbol.rsplit([':', '.', '#']).next()?)?;
+                let at = anchor::line_of_symbol(&lines, &finding.component)?;
                 (at, 0, block_length(&lines[at..]).min(12))
             }
         };
@@ -46,35 +45,6 @@ impl Excerpt {
             .map(|it| text::clip(&git_gate_review::redact(it), 300));
         Some(Self { path: path.clone(), line: at + 1, start: start + 1, lines: shown.collect() })
     }
-}
-
-/// The line where a keyword introduces the name, or else the first that holds it. A key is in
-/// lower case.
-fn definition(lines: &[&str], name: &str) -> Option<usize> {
-    const KEYWORDS: [&str; 13] = [
-        "class",
-        "const",
-        "def",
-        "enum",
-        "fn",
-        "fun",
-        "func",
-        "function",
-        "impl",
-        "interface",
-        "struct",
-        "trait",
-        "type",
-    ];
-    let find = |is_wanted: &dyn Fn(&[&str]) -> bool| {
-        lines.iter().position(|line| {
-            let line = line.to_lowercase();
-            let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-            is_wanted(&words.filter(|it| !it.is_empty()).collect::<Vec<_>>())
-        })
-    };
-    find(&|words| words.windows(2).any(|it| KEYWORDS.contains(&it[0]) && it[1] == name))
-        .or_else(|| find(&|words| words.contains(&name)))
 }
 
 /// The first line, those that are indented under it, and a closing bracket.
@@ -94,7 +64,9 @@ fn a_symbol_is_shown_from_its_definition_to_the_end_of_its_block() {
     let file =
         "use a::Total;\n\npub fn Total(\n    a: u8,\n) {\n\n    a\n}\n\nfn subtotal() {}\nx = rate";
     let lines: Vec<_> = file.lines().collect();
-    assert_eq!((definition(&lines, "total"), block_length(&lines[2..])), (Some(2), 6));
-    assert_eq!((definition(&lines, "rate"), block_length(&lines[10..])), (Some(10), 1));
-    assert_eq!(definition(&lines, "tot"), None);
+    let definition =
+        |name| anchor::line_of_symbol(&lines, &format!("a.rs:{name}").parse().unwrap());
+    assert_eq!((definition("total"), block_length(&lines[2..])), (Some(2), 6));
+    assert_eq!((definition("rate"), block_length(&lines[10..])), (Some(10), 1));
+    assert_eq!(definition("tot"), None);
 }

@@ -1,0 +1,38 @@
+//! Finds where a file, or a line, has gone.
+
+use git_gate_core::Result;
+use git_gate_core::id::CommitId;
+
+use crate::Repo;
+use crate::history::fields;
+
+/// A file that is renamed back and forth must not be followed for ever.
+const MOST_RENAMES: usize = 10;
+
+impl Repo {
+    /// The name at `tip` of a file that an earlier commit had. `None` if it was deleted.
+    pub fn follow_renames(&self, tip: &CommitId, path: &str) -> Result<Option<String>> {
+        let mut path = path.to_owned();
+        for _ in 0..MOST_RENAMES {
+            if self.read_file(tip, &path)?.is_some() {
+                return Ok(Some(path));
+            }
+            let Some(commit) = self.last_to_change(tip, &[&path])? else { break };
+            let git = self.git().args(["diff-tree", "-r", "-z", "-M", "--diff-filter=R"]);
+            let git = git.args(["--name-status", &format!("{commit}^"), commit.as_str()]);
+            let renames = Vec::from_iter(fields(&git.bytes()?));
+            let Some([_, _, new]) = renames.chunks(3).find(|it| it.get(1) == Some(&path)) else {
+                break;
+            };
+            path.clone_from(new);
+        }
+        Ok(None)
+    }
+
+    /// The files of `commit` that hold this text.
+    pub fn files_with(&self, commit: &CommitId, text: &str) -> Result<Vec<String>> {
+        let git = self.git().args(["grep", "--no-color", "--full-name", "-IlzF", "-e", text]);
+        let found = git.args([commit.as_str(), "--", ":/"]).answer()?.unwrap_or_default();
+        Ok(fields(found.as_bytes()).filter_map(|it| Some(it.split_once(':')?.1.into())).collect())
+    }
+}
