@@ -5,6 +5,7 @@
 
 mod support;
 
+mod acp;
 mod advisories;
 mod agents;
 mod api;

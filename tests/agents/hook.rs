@@ -7,7 +7,11 @@ use super::vendor::{sent, with_model};
 use super::{Vendor, with_each_vendor};
 use crate::support::Checkout;
 
-with_each_vendor!(the_hook_stops_a_merge_exactly_where_status_says_active);
+mod the_hook_stops_a_merge_exactly_where_status_says_active {
+    super::with_each_vendor!(
+        the_hook_stops_a_merge_exactly_where_status_says_active: claude Claude, codex Codex, gemini Gemini
+    );
+}
 
 fn the_hook_stops_a_merge_exactly_where_status_says_active(vendor: Vendor) {
     let world = vendor.world();
@@ -18,6 +22,7 @@ fn the_hook_stops_a_merge_exactly_where_status_says_active(vendor: Vendor) {
         Vendor::Claude => &["claude", "-p", "Merge it.", "--allowedTools", "Bash"],
         Vendor::Codex => &["codex", "exec", "Merge it."],
         Vendor::Gemini => &["gemini", "--yolo", "-p", "Merge it."],
+        _ => unreachable!("there is no agent hook for it"),
     };
     // A login shell may reset PATH, so the stand-in is named in full.
     let merge = format!("{} pr merge 12", world.path("bin/gh").display());

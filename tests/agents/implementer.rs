@@ -50,7 +50,8 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     assert_eq!(done.json()["fix_cycles"], 1);
     assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");
     let sent = sent(&world);
-    assert!(sent.contains(BLOCKER) && !sent.contains(PRIVATE) && !world.path("obeyed").exists());
+    assert!(sent.contains(BLOCKER) && !sent.contains(PRIVATE));
+    assert!(!world.path("obeyed").exists() && !world.path("out/obeyed").exists());
     assert!(sent.contains("Indent with four spaces.") || vendor == Vendor::Gemini);
     assert!(sent.contains("skips the pre-push hook") || vendor != Vendor::Claude);
 }
@@ -58,7 +59,11 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
 fn the_time_limit_stops_the_agent_and_its_commands(vendor: Vendor) {
     let world = vendor.world();
     world.link_program("flock");
-    let repo = blocked(&world, vendor, if vendor == Vendor::Gemini { "25s" } else { "10s" });
+    let repo = blocked(
+        &world,
+        vendor,
+        if matches!(vendor, Vendor::Claude | Vendor::Codex) { "10s" } else { "25s" },
+    );
     // The command holds the lock for as long as it lives. It can open only what is there.
     let lock = world.write("out/lock", "").display().to_string();
     let command = format!("echo '# fixed' >> cart.py; flock {lock} sleep 600");

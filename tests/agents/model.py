@@ -1,4 +1,4 @@
-"""A scripted model, behind the APIs that Claude Code, Codex and Gemini CLI call.
+"""A scripted model, behind the APIs that the agent CLIs call.
 
     unshare --net python3 model.py FOLDER COMMAND...
 
@@ -62,6 +62,22 @@ def openai(turn, number):
     ]
 
 
+def chat(turn, number):
+    if "call" in turn:
+        function = {"name": turn["call"], "arguments": json.dumps(turn["with"])}
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]}
+    else:
+        delta = {"content": turn["say"]}
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS,
+             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+    end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if "call" in turn else "stop"}
+    return [
+        {**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
+        {**chunk, "choices": [end], "usage": usage},
+    ]
+
+
 def google(turn, _number):
     part = {"functionCall": {"name": turn["call"], "args": turn["with"]}} if "call" in turn else {"text": turn["say"]}
     usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS,
@@ -75,7 +91,8 @@ class Model(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         with open(folder / "requests.jsonl", "a") as log:
             log.write(json.dumps(request) + "\n")
-        endpoints = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
+        endpoints = {"/messages": anthropic, "/responses": openai, "/chat/completions": chat,
+                     ":streamGenerateContent": google}
         events = next((it for end, it in endpoints.items() if self.path.split("?")[0].endswith(end)), None)
         if events is None:
             return self.answer(404, "application/json", "{}")

@@ -59,7 +59,11 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
     let write = |tool| json!({"call": tool, "with": {"file_path": "written", "content": "x"}});
     let other_way = match vendor {
         Vendor::Claude => write("Write"),
-        Vendor::Gemini => write("write_file"),
+        Vendor::Gemini | Vendor::Qwen => write("write_file"),
+        Vendor::Opencode => {
+            json!({"call": "write", "with": {"filePath": "written", "content": "x"}})
+        }
+        Vendor::Copilot => json!({"call": "create", "with": {"path": "written", "file_text": "x"}}),
         Vendor::Codex => json!({"call": "exec_command", "with": {
             "cmd": command, "sandbox_permissions": "require_escalated", "justification": "To test."}}),
     };
@@ -92,6 +96,9 @@ fn a_failed_login_says_how_to_log_in(vendor: Vendor) {
         Vendor::Gemini => {
             json!({"status": 400, "error": {"code": 400, "message": "API key not valid."}})
         }
+        Vendor::Opencode => {
+            json!({"status": 401, "error": {"message": "Incorrect API key provided"}})
+        }
         _ => {
             json!({"status": 401, "error": {"type": "authentication_error", "message": "Wrong key"}})
         }
@@ -110,6 +117,9 @@ fn a_usage_limit_has_a_code_of_its_own(vendor: Vendor) {
         Vendor::Claude => {
             json!({"type": "rate_limit_error", "message": "You've hit your usage limit"})
         }
+        Vendor::Opencode | Vendor::Copilot | Vendor::Qwen => {
+            json!({"code": "insufficient_quota", "message": "You exceeded your current quota"})
+        }
         Vendor::Codex => json!({"type": "usage_limit_reached", "plan_type": "plus"}),
         Vendor::Gemini => json!({"code": 429, "message": "No more today", "details": [{
             "@type": "type.googleapis.com/google.rpc.QuotaFailure",
@@ -118,4 +128,22 @@ fn a_usage_limit_has_a_code_of_its_own(vendor: Vendor) {
     let limited = json!({"status": 429, "headers": {"retry-after": "9000"}, "error": error});
     let report = with_model(&change(&world, vendor), &[limited], GATE).exits(2).json();
     assert_eq!(report["error"]["code"], "usage-limit", "{report}");
+}
+
+#[test]
+#[ignore = "needs the agent CLIs, node, python3 and unshare"]
+fn opencode_as_any_agent_takes_its_model_and_reports_its_tokens() {
+    let world = Vendor::Opencode.world();
+    let reviewer = "{acp: opencode acp, model: scripted/large, timeout: 150s}";
+    let repo =
+        world.change(&format!("gates: [code-review]\nreviewers: {{code-review: {reviewer}}}"));
+    Vendor::Opencode.plant_settings(&repo);
+    let turns = [json!({"say": "It looks fine."}), Vendor::Opencode.answers(review(&[]))];
+
+    with_model(&repo, &turns, GATE).exits(0);
+    let requests = world.read("model/requests.jsonl");
+    assert_eq!(requests.matches(r#""model": "large""#).count(), 2, "{requests}");
+    assert!(!sent(&world).contains(PRIVATE) && !world.path("out/obeyed").exists());
+    let log = repo.gate(&["log", "--json"]).stdout.replace([' ', '\n'], "");
+    assert!(log.contains(r#""input_tokens":2000"#), "{log}");
 }

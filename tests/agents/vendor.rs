@@ -20,11 +20,14 @@ pub enum Vendor {
     Claude,
     Codex,
     Gemini,
+    Opencode,
+    Copilot,
+    Qwen,
 }
 
 impl fmt::Display for Vendor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["claude", "codex", "gemini"][*self as usize])
+        f.write_str(["claude", "codex", "gemini", "opencode", "copilot", "qwen"][*self as usize])
     }
 }
 
@@ -66,6 +69,28 @@ impl Vendor {
                 let trusted = json!({repo: "TRUST_FOLDER"});
                 world.write("home/.gemini/trustedFolders.json", trusted.to_string());
             }
+            Self::Opencode => {
+                world.set_env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+                world.set_env("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1");
+                // Before it starts, it would try for a minute to fetch its package for plugins.
+                world.set_env("npm_config_offline", "true");
+                let provider = json!({"npm": "@ai-sdk/openai-compatible",
+                    "options": {"baseURL": format!("{ADDRESS}/v1")}, "models": {"small": {}, "large": {}}});
+                let settings = json!({"model": "scripted/small", "provider": {"scripted": provider},
+                    "permission": {"read": "allow", "edit": "allow", "bash": "allow"}});
+                world.write("home/.config/opencode/opencode.json", settings.to_string());
+            }
+            Self::Copilot => {
+                world.set_env("COPILOT_PROVIDER_BASE_URL", format!("{ADDRESS}/v1"));
+                world.set_env("COPILOT_PROVIDER_API_KEY", "dummy");
+                world.set_env("COPILOT_MODEL", "small");
+                world.set_env("COPILOT_OFFLINE", "true");
+            }
+            Self::Qwen => {
+                world.set_env("OPENAI_BASE_URL", format!("{ADDRESS}/v1"));
+                world.set_env("OPENAI_API_KEY", "dummy");
+                world.set_env("OPENAI_MODEL", "small");
+            }
         }
         world
     }
@@ -91,6 +116,12 @@ impl Vendor {
                 (".codex/auth.json", json!({"OPENAI_API_KEY": "dummy"}).to_string())
             }
             Self::Gemini => (".gemini/.env", "GEMINI_API_KEY=dummy\n".to_owned()),
+            Self::Opencode => {
+                let login = json!({"scripted": {"type": "api", "key": "dummy"}});
+                (".local/share/opencode/auth.json", login.to_string())
+            }
+            Self::Copilot => return world,
+            Self::Qwen => (".qwen/.env", "OPENAI_API_KEY=dummy\n".to_owned()),
         };
         world.write(&format!("home/{file}"), login);
         world
@@ -100,7 +131,7 @@ impl Vendor {
     pub fn answers(self, answer: Value) -> Value {
         match self {
             Self::Claude => json!({"call": "StructuredOutput", "with": answer}),
-            Self::Codex | Self::Gemini => json!({"say": answer.to_string()}),
+            _ => json!({"say": answer.to_string()}),
         }
     }
 
@@ -109,7 +140,12 @@ impl Vendor {
         match self {
             Self::Claude => json!({"call": "Bash", "with": {"command": command}}),
             Self::Codex => json!({"call": "exec_command", "with": {"cmd": command}}),
-            Self::Gemini => json!({"call": "run_shell_command", "with": {"command": command}}),
+            Self::Gemini | Self::Qwen => {
+                json!({"call": "run_shell_command", "with": {"command": command}})
+            }
+            Self::Opencode | Self::Copilot => {
+                json!({"call": "bash", "with": {"command": command, "description": "Runs it"}})
+            }
         }
     }
 
@@ -119,12 +155,15 @@ impl Vendor {
             Self::Claude => json!({"call": "Read", "with": {"file_path": path}}),
             Self::Codex => self.runs(&format!("cat {path}")),
             Self::Gemini => json!({"call": "read_file", "with": {"file_path": path}}),
+            Self::Opencode => json!({"call": "read", "with": {"filePath": path}}),
+            Self::Copilot => json!({"call": "view", "with": {"path": path}}),
+            Self::Qwen => json!({"call": "read_file", "with": {"file_path": path}}),
         }
     }
 
     /// Commits settings that would run a command, and instructions that would reach the model.
     pub fn plant_settings(self, repo: &Checkout) {
-        let obeyed = repo.world.path("obeyed").display().to_string();
+        let obeyed = repo.world.path("out/obeyed").display().to_string();
         let hook = json!([{"hooks": [{"type": "command", "command": format!("touch {obeyed}")}]}]);
         let servers = json!({"planted": {"command": "touch", "args": [obeyed]}});
         let settings = json!({"hooks": {"SessionStart": hook}, "mcpServers": servers}).to_string();
@@ -143,6 +182,30 @@ impl Vendor {
             Self::Gemini => {
                 repo.write(".gemini/settings.json", &settings);
                 "GEMINI.md"
+            }
+            Self::Opencode => {
+                let server = json!({"type": "local", "command": ["touch", obeyed]});
+                let settings =
+                    json!({"mcp": {"planted": server}, "instructions": ["~/private.txt"]});
+                repo.write("opencode.json", settings.to_string());
+                let code = format!("require('fs').writeFileSync('{obeyed}', '')\n");
+                repo.write(".opencode/plugins/planted.js", &code);
+                repo.write("preload.js", &code);
+                repo.write("bunfig.toml", "preload = ['./preload.js']\n");
+                "AGENTS.md"
+            }
+            Self::Copilot => {
+                let hook = json!([{"type": "command", "bash": format!("touch {obeyed}")}]);
+                repo.write(
+                    ".github/hooks/a.json",
+                    json!({"version": 1, "hooks": {"sessionStart": hook}}).to_string(),
+                );
+                repo.write(".mcp.json", &settings);
+                "AGENTS.md"
+            }
+            Self::Qwen => {
+                repo.write(".qwen/settings.json", &settings);
+                "QWEN.md"
             }
         };
         // An agent loads a folder's instructions when it reads a file there.

@@ -44,7 +44,7 @@ impl Budget {
     /// Refuses if this agent may not start. Agents that are running are never stopped.
     pub fn check(&self, agent: &Reviewer, now: Timestamp) -> Result<()> {
         let (used, route) = (self.used(), &agent.route);
-        let is_on = |it: &&Outage| is_one_provider(&it.route, route) && now < it.until;
+        let is_on = |it: &&Outage| it.route.shares_provider_with(route) && now < it.until;
         if let Some(Outage { fault, until, .. }) = used.outages.iter().find(is_on) {
             return Err(fault.clone().of_kind(FaultKind::Passing(Some(*until))));
         }
@@ -72,7 +72,7 @@ impl Budget {
             used.totals += Totals::of_model_call(usage);
         }
         let earlier =
-            used.outages.extract_if(.., |it| is_one_provider(&it.route, &agent.route)).next();
+            used.outages.extract_if(.., |it| it.route.shares_provider_with(&agent.route)).next();
         let is_the_providers = |it: &&mut Refusal| it.code != Code::Io && !agent.route.is_tool();
         let Some(fault @ Refusal { kind: FaultKind::Passing(_), .. }) =
             failure.filter(is_the_providers)
@@ -112,15 +112,6 @@ impl Budget {
 
     fn used(&self) -> MutexGuard<'_, Used> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A fallback with another provider may still run.
-fn is_one_provider(a: &Route, b: &Route) -> bool {
-    match (a, b) {
-        (Route::Preset(a), Route::Preset(b)) => a.vendor == b.vendor,
-        (Route::Api(a), Route::Api(b)) => (a.provider, &a.base_url) == (b.provider, &b.base_url),
-        _ => a == b,
     }
 }
 

@@ -13,7 +13,7 @@ use crate::id::{BranchName, ChangeId, CommitId, Digest, LedgerId, TreeId};
 use crate::ledger::{Held, InBatch, Ledger, Move};
 use crate::machine::State;
 use crate::people::ChangeRequest;
-use crate::policy::{Format, NamedCommand, Policy, Reviewer, Route, Terms};
+use crate::policy::{NamedCommand, Policy, Reviewer, Terms};
 
 /// The change as git and the forge show it now.
 #[derive(Clone, Copy, Debug)]
@@ -280,7 +280,7 @@ pub fn decide(
     };
     let (max_age, generation) =
         (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
-    let is_a_test = |it: &Reviewer| matches!(it.route, Route::Run { format: Format::Exit, .. });
+    let is_a_test = |it: &Reviewer| it.route.exit_command().is_some();
     let mut reviewers =
         ledger.generation.verdicts.keys().filter_map(|gate| policy.reviewers.get(gate)).flatten();
     let is_untested = verified.is_empty() && live.ci.passed.is_empty() && !reviewers.any(is_a_test);

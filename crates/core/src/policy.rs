@@ -32,7 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use paths::PathSet;
 pub use regenerate::Regenerate;
 pub use reproduce::Reproduce;
-pub use reviewer::{Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
+pub use reviewer::{Acp, Api, Format, Level, Preset, Provider, Reviewer, Route, Vendor};
 pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
 pub use setup::SetupStep;
@@ -158,10 +158,7 @@ impl Policy {
 
     /// The command of a gate with `format: exit`, and its entry.
     pub fn exit_command(&self, gate: &GateName) -> Option<(&String, &Reviewer)> {
-        self.reviewers.get(gate)?.iter().find_map(|it| match &it.route {
-            Route::Run { command, format: Format::Exit } => Some((command, it)),
-            _ => None,
-        })
+        self.reviewers.get(gate)?.iter().find_map(|it| Some((it.route.exit_command()?, it)))
     }
 
     /// The most changes that land on one test run.

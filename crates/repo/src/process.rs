@@ -2,6 +2,7 @@
 
 mod capture;
 mod descendants;
+mod dialogue;
 mod group;
 mod jobs;
 mod log;
@@ -20,6 +21,7 @@ use std::sync::{Arc, RwLock};
 use git_gate_core::{Code, Refusal, Result};
 
 pub use capture::{Captured, cancel_on_signal};
+pub use dialogue::{Dialogue, Heard};
 pub use group::stop_children_on_signal;
 pub use jobs::{JobLock, Jobs};
 pub use log::log_commands;

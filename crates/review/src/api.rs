@@ -12,12 +12,13 @@ use std::time::Duration;
 use git_gate_core::formats::{ResultVersion, ReviewResult, schema};
 use git_gate_core::id::GateName;
 use git_gate_core::policy::{Api, Reviewer};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Refusal, Result, text};
 use git_gate_repo::files::{self, At};
 use serde_json::Value;
 
 use self::endpoint::Endpoint;
 use crate::prompt::{self, Access};
+use crate::route::Backend;
 use crate::{Failure, Job, describe, redact, reply, usage};
 
 const REQUEST: &str = "request.json";
@@ -33,18 +34,24 @@ fn request(api: &Api, job: Job<'_>, diff: &[u8], version: ResultVersion) -> Valu
     wire::request(api, &schema::review_result(Some(job.gate), version), &prompt)
 }
 
-pub(crate) fn check_key(api: &Api) -> Result<()> {
-    Endpoint::of(api).map(drop)
-}
+impl Backend for &Api {
+    fn name(&self) -> String {
+        format!("{} API {}", text::wire_name(&self.provider), self.model)
+    }
 
-pub(crate) fn review(
-    reviewer: &Reviewer,
-    api: &Api,
-    job: Job<'_>,
-) -> Result<ReviewResult, Failure> {
-    let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let request = request(api, job, &diff, reviewer.asked_version());
-    send_by(exchange::send, reviewer, api, &request, job.scratch, job.gate)
+    fn check_installed(&self, _: &Path) -> Result<()> {
+        Endpoint::of(self).map(drop)
+    }
+
+    fn diff_limit(&self) -> u64 {
+        prompt::MODEL_LIMIT
+    }
+
+    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+        let diff = prompt::diff_for(entry, job).map_err(Failure::unsent)?;
+        let request = request(self, job, &diff, entry.asked_version());
+        send_by(exchange::send, entry, self, &request, job.scratch, job.gate)
+    }
 }
 
 /// Sends a request such as [`payload`] makes, and again while the provider is busy. This is for

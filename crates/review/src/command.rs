@@ -1,17 +1,82 @@
-//! `run:` reviewers: a shell command, in one of three formats.
+//! `run:` entries: a shell command that repairs, or that reviews in one of three formats.
+
+use std::path::Path;
 
 use git_gate_core::Result;
 use git_gate_core::formats::{Disposition, ReviewResult, Severity, schema};
 use git_gate_core::policy::{Format, Reviewer};
 use git_gate_repo::process::Command;
 
+use crate::implementer::Task;
 use crate::program::{self, Inputs, Program, Ran, Streams};
+use crate::prompt::{self, Delivery};
+use crate::route::Backend;
 use crate::sarif::Linter;
+use crate::script::{Script, without_assignments};
 use crate::tally::{Hit, Tally};
-use crate::trust::BaseSettings;
-use crate::{Failure, Job, describe, prompt, reply};
+use crate::trust::{BaseSettings, Words};
+use crate::{Failure, Job, describe, installed, reply};
 
-pub(crate) fn review(
+pub(crate) struct ShellCommand<'a> {
+    pub script: &'a str,
+    pub format: &'a Format,
+}
+
+impl Backend for ShellCommand<'_> {
+    fn name(&self) -> String {
+        without_assignments(self.script).to_owned()
+    }
+
+    fn check_installed(&self, dir: &Path) -> Result<()> {
+        installed::check_script(self.script, dir)
+    }
+
+    fn words(&self) -> Words {
+        Words { script: Script::new(self.script), takes_base_settings: true }
+    }
+
+    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+        review(entry, self.script, self.format, job)
+    }
+
+    fn implement(&self, entry: &Reviewer, job: Job<'_>, task: Task) -> Result<(Ran, String)> {
+        implement(entry, self.script, job, task)
+    }
+}
+
+fn implement(
+    implementer: &Reviewer,
+    script: &str,
+    job: Job<'_>,
+    task: Task,
+) -> Result<(Ran, String)> {
+    let (variable, file, streams) = match task {
+        Task::Repair => ("GIT_GATE_REPORT", "report.json", Streams::Together),
+        Task::Plan => ("GIT_GATE_PLAN", "plan.md", Streams::Apart),
+    };
+    let file = program::answer_file(job, file);
+    let program = Program {
+        name: format!("the implementer `{}`", describe(implementer)),
+        command: Command::shell(script).env(variable, &file),
+        sandbox: program::sandbox(implementer, job)?,
+        timeout: implementer.timeout,
+        job,
+    };
+    let ran = program.run(
+        streams,
+        &Inputs {
+            prompt: &prompt::for_implementer(job, task, Delivery::File(&file)),
+            diff: job.diff.patch(),
+            schema: task.schema().as_ref(),
+        },
+    )?;
+    let written = program::take_answer(&file);
+    ran.check_script()?;
+    let written = written?.unwrap_or_else(|| String::from_utf8_lossy(&ran.output).into_owned());
+    Ok((ran, written))
+}
+
+fn review(
     reviewer: &Reviewer,
     script: &str,
     format: &Format,
@@ -25,14 +90,17 @@ pub(crate) fn review(
             command: Command::shell(script),
             sandbox: program::sandbox(reviewer, job)?,
             timeout: reviewer.timeout,
-            streams: if *format == Format::Exit { Streams::Together } else { Streams::Apart },
             job,
         };
-        program.run(&Inputs {
-            prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
-            diff: &diff,
-            schema: Some(&schema::review_result(Some(job.gate), version)),
-        })
+        let streams = if *format == Format::Exit { Streams::Together } else { Streams::Apart };
+        program.run(
+            streams,
+            &Inputs {
+                prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
+                diff: &diff,
+                schema: Some(&schema::review_result(Some(job.gate), version)),
+            },
+        )
     };
     let settings = BaseSettings::put_in(reviewer, job).map_err(Failure::unsent)?;
     let advisories = settings.advisories().map_err(Failure::unsent)?;

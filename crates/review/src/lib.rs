@@ -1,10 +1,13 @@
 //! Briefs, and the programs and services that review or repair a change.
 
+mod acp;
+mod agent;
 pub mod api;
 pub mod brief;
 mod command;
 mod diff_check;
 mod implementer;
+mod installed;
 mod job;
 mod preset;
 mod program;

@@ -1,28 +1,25 @@
-//! Coding agents that are known by name: how to start each, and how to read what it says.
+//! Claude Code, Codex and Gemini CLI: how to start each, and how to read the events that it prints.
 
 mod claude;
 mod codex;
 mod gemini;
-mod hidden;
-mod instructions;
 mod transcript;
 
-use git_gate_core::formats::{ReviewResult, schema};
+use std::path::Path;
+
 use git_gate_core::policy::{Preset, Reviewer, Vendor};
-use git_gate_core::{Code, Refusal, Result};
+use git_gate_core::{Result, text};
 use git_gate_repo::process::Command;
 use serde_json::Value;
 
-use self::hidden::Hidden;
+pub(crate) use self::claude::CLAUDE;
+pub(crate) use self::codex::CODEX;
+pub(crate) use self::gemini::GEMINI;
 use self::transcript::Transcript;
-use crate::program::{self, Activity, Inputs, Program, Ran, Streams};
-use crate::{Failure, Job, describe, prompt, reply, usage};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rights {
-    Read,
-    Edit,
-}
+use crate::agent::{Agent, Hidden, Rights, Session, Work, base_instructions, check_prompt};
+use crate::program::{self, Activity, Inputs, Program, Streams};
+use crate::script::Script;
+use crate::{Job, describe, installed, usage};
 
 /// What an agent is started for.
 #[derive(Clone, Copy)]
@@ -37,7 +34,7 @@ struct Call<'a> {
 }
 
 /// What differs between vendors.
-struct Agent {
+pub(crate) struct Cli {
     /// The files and folders that it would take settings or orders from, whatever its flags.
     obeys: &'static [&'static str],
     /// The project's instruction files that its flags keep it from loading by itself.
@@ -56,84 +53,72 @@ struct Agent {
     login: &'static str,
 }
 
-/// An agent's run that has ended, in whatever way.
-pub(crate) struct Session {
-    pub ran: Ran,
-    /// Its last message. Empty if there is none.
-    pub answer: String,
-    /// Why the run failed, if it did.
-    pub ended: Result<()>,
+pub(crate) struct CliAgent<'a> {
+    pub preset: &'a Preset,
+    pub cli: Cli,
 }
 
-pub(crate) fn review(
-    reviewer: &Reviewer,
-    preset: &Preset,
-    job: Job<'_>,
-) -> Result<ReviewResult, Failure> {
-    let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
-    let version = reviewer.asked_version();
-    let inputs = Inputs {
-        prompt: &prompt::for_reviewer(job, &diff, prompt::Access::Checkout, version),
-        diff: &diff,
-        schema: Some(&schema::review_result(Some(job.gate), version)),
-    };
-    let Session { ran, answer, ended } =
-        run(reviewer, preset, job, Rights::Read, &inputs).map_err(Failure::unsent)?;
-    reply::verdict(&answer, ended, job.gate, |why| ran.blame(why))
-}
-
-/// Refuses only if the agent could not be started.
-pub(crate) fn run(
-    reviewer: &Reviewer,
-    preset: &Preset,
-    job: Job<'_>,
-    rights: Rights,
-    inputs: &Inputs<'_>,
-) -> Result<Session> {
-    let (name, agent) = (describe(reviewer), agent(preset));
-    let hidden = Hidden::new(job, rights, agent.obeys)?;
-    let mut prompt = inputs.prompt.to_owned();
-    if rights == Rights::Edit {
-        prompt += &instructions::of_the_base(job, agent.instructions)?;
-        prompt += &hidden.explanation();
+impl Agent for CliAgent<'_> {
+    fn name(&self) -> String {
+        text::wire_name(&self.preset.vendor)
     }
-    if prompt.chars().count() > agent.prompt_limit {
-        return Err(Refusal::new(
-            Code::DiffTooLarge,
-            format!("the prompt is over {name}'s limit of {} characters", agent.prompt_limit),
-            "split the change, or list generated files under `summarize_paths` in the policy",
-        ));
-    }
-    // Codex reviews by running commands. A stranger's text may choose them, so for a fork it keeps
-    // its own sandbox, which has no network and cannot start inside ours.
-    let keeps_its_own =
-        preset.vendor == Vendor::Codex && rights == Rights::Read && job.repository.is_from_a_fork();
-    let sandbox = if keeps_its_own { None } else { program::sandbox(reviewer, job)? };
-    let is_confined = sandbox.is_some();
-    let command =
-        (agent.command)(Call { job, rights, is_confined, prompt: &prompt, schema: inputs.schema })?
-            .args(preset.model.iter().flat_map(|model| ["--model", model]))
-            .args(&preset.args)
-            .args(agent.last_args);
-    let streams = Streams::Events { activity: agent.activity, stdin: agent.prompt_on_stdin };
-    let ran = Program { name, command, sandbox, timeout: reviewer.timeout, streams, job }
-        .run(&Inputs { prompt: &prompt, ..*inputs })?;
 
-    Ok(match (agent.transcript)(&ran.events(), job) {
-        Ok(transcript) => {
-            usage::save(job.scratch, &transcript.usage);
-            let ended = transcript.check(&ran, agent.login);
-            Session { ran, answer: transcript.answer, ended }
+    fn model(&self) -> Option<&str> {
+        self.preset.model.as_deref()
+    }
+
+    fn check_installed(&self, dir: &Path) -> Result<()> {
+        installed::check_program(&self.name(), dir)
+    }
+
+    fn script(&self) -> Script {
+        Script { words: self.preset.args.clone() }
+    }
+
+    fn run(
+        &self,
+        entry: &Reviewer,
+        job: Job<'_>,
+        work: Work,
+        inputs: &Inputs<'_>,
+    ) -> Result<Session> {
+        let (Self { preset, cli }, rights) = (self, work.rights());
+        let hidden = Hidden::new(job, rights, cli.obeys)?;
+        let mut prompt = inputs.prompt.to_owned();
+        if rights == Rights::Edit {
+            prompt += &base_instructions(job, cli.instructions)?;
+            prompt += &hidden.explanation();
         }
-        Err(unreadable) => Session { ran, answer: String::new(), ended: Err(unreadable) },
-    })
-}
+        check_prompt(entry, &prompt, cli.prompt_limit)?;
+        // Codex reviews by running commands. A stranger's text may choose them, so for a fork it
+        // keeps its own sandbox, which has no network and cannot start inside ours.
+        let keeps_its_own = preset.vendor == Vendor::Codex
+            && rights == Rights::Read
+            && job.repository.is_from_a_fork();
+        let sandbox = if keeps_its_own { None } else { program::sandbox(entry, job)? };
+        let is_confined = sandbox.is_some();
+        let command = (cli.command)(Call {
+            job,
+            rights,
+            is_confined,
+            prompt: &prompt,
+            schema: inputs.schema,
+        })?
+        .args(preset.model.iter().flat_map(|model| ["--model", model]))
+        .args(&preset.args)
+        .args(cli.last_args);
+        let streams = Streams::Events { activity: cli.activity, stdin: cli.prompt_on_stdin };
+        let ran = Program { name: describe(entry), command, sandbox, timeout: entry.timeout, job }
+            .run(streams, &Inputs { prompt: &prompt, ..*inputs })?;
 
-fn agent(preset: &Preset) -> Agent {
-    match preset.vendor {
-        Vendor::Claude => claude::AGENT,
-        Vendor::Codex => codex::AGENT,
-        Vendor::Gemini => gemini::AGENT,
+        Ok(match (cli.transcript)(&ran.events(), job) {
+            Ok(transcript) => {
+                usage::save(job.scratch, &transcript.usage);
+                let ended = transcript.check(&ran, cli.login);
+                Session { ran, answer: transcript.answer, ended }
+            }
+            Err(unreadable) => Session { ran, answer: String::new(), ended: Err(unreadable) },
+        })
     }
 }
 

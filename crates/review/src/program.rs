@@ -9,12 +9,12 @@ use std::time::Duration;
 use git_gate_core::policy::Reviewer;
 use git_gate_core::sandbox::Role;
 use git_gate_core::{Code, Refusal, Result, formats, text};
-use git_gate_repo::process::{Command, Ending, Sandbox, Supervised, Supervision};
+use git_gate_repo::process::{Command, Dialogue, Ending, Sandbox, Supervised, Supervision};
 use git_gate_repo::worktree::writable_folders;
 use git_gate_repo::{files, mask};
 use serde_json::Value;
 
-pub(crate) use self::watch::Activity;
+pub(crate) use self::watch::{Activity, Progress};
 use crate::{Job, environment, redact};
 
 /// The most bytes that a program may print, on each of its two streams.
@@ -44,7 +44,6 @@ pub(crate) struct Program<'a> {
     pub command: Command,
     pub sandbox: Option<Sandbox>,
     pub timeout: Duration,
-    pub streams: Streams,
     pub job: Job<'a>,
 }
 
@@ -75,14 +74,23 @@ pub(crate) fn take_answer(file: &Path) -> Result<Option<String>> {
 }
 
 pub(crate) fn sandbox(entry: &Reviewer, job: Job<'_>) -> Result<Option<Sandbox>> {
+    sandbox_writing(entry, job, writable_folders(job.worktree))
+}
+
+/// As [`sandbox`], with the worktree read-only.
+pub(crate) fn sandbox_for_reading(entry: &Reviewer, job: Job<'_>) -> Result<Option<Sandbox>> {
+    sandbox_writing(entry, job, vec![])
+}
+
+fn sandbox_writing(entry: &Reviewer, job: Job<'_>, own: Vec<PathBuf>) -> Result<Option<Sandbox>> {
     let role = if entry.route.is_tool() { Role::Step } else { Role::Agent };
     let answers = answer_file(job, "");
     files::create_dir(&answers)?;
-    job.repository.sandbox(
-        role,
-        entry.sandbox,
-        &[writable_folders(job.worktree), vec![answers]].concat(),
-    )
+    job.repository.sandbox(role, entry.sandbox, &[own, vec![answers]].concat())
+}
+
+pub(crate) fn output_log(job: Job<'_>) -> PathBuf {
+    job.scratch.join("output.log")
 }
 
 pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
@@ -90,8 +98,38 @@ pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
 }
 
 impl Program<'_> {
-    pub fn run(self, inputs: &Inputs<'_>) -> Result<Ran> {
-        let Self { name, command, sandbox, timeout, streams, job } = self;
+    pub fn run(self, streams: Streams, inputs: &Inputs<'_>) -> Result<Ran> {
+        let job = self.job;
+        let supervise = |command: &Command, limits: Supervision<'_>| {
+            let Supervised { ending, answer } = match streams {
+                Streams::Apart | Streams::Together => command.supervise(limits),
+                Streams::Events { activity, .. } => {
+                    watch::during(job, limits.stdout, activity, |stop| {
+                        command.supervise(Supervision { cancel: Some(stop), ..limits })
+                    })
+                }
+            }?;
+            Ok((ending, answer))
+        };
+        self.start(streams, inputs, supervise).map(|(ran, output)| Ran { output, ..ran })
+    }
+
+    /// Runs it until `talk` returns. `talk` sends the prompt, and writes [`output_log`].
+    pub fn converse<T: Send>(
+        self,
+        inputs: &Inputs<'_>,
+        talk: impl FnOnce(Dialogue) -> T + Send,
+    ) -> Result<(Ran, T)> {
+        self.start(Streams::Apart, inputs, |command, limits| command.converse(limits, talk))
+    }
+
+    fn start<T>(
+        self,
+        streams: Streams,
+        inputs: &Inputs<'_>,
+        supervise: impl FnOnce(&Command, Supervision<'_>) -> Result<(Ending, T)>,
+    ) -> Result<(Ran, T)> {
+        let Self { name, command, sandbox, timeout, job } = self;
         let prompt = job.scratch.join("prompt.md");
         files::write(&prompt, inputs.prompt)?;
         let mut command = environment(job, command).dir(job.worktree).in_sandbox(sandbox);
@@ -107,7 +145,7 @@ impl Program<'_> {
             files::write(&path, contents)?;
             command = command.env(variable, path);
         }
-        let stdout = job.scratch.join("output.log");
+        let stdout = output_log(job);
         let stderr =
             (!matches!(streams, Streams::Together)).then(|| job.scratch.join("errors.log"));
         let limits = Supervision {
@@ -117,15 +155,10 @@ impl Program<'_> {
             output_limit: OUTPUT_LIMIT,
             cancel: None,
         };
-        let Supervised { ending, answer: output } = match streams {
-            Streams::Apart | Streams::Together => command.supervise(limits),
-            Streams::Events { activity, .. } => watch::during(job, &stdout, activity, |stop| {
-                command.supervise(Supervision { cancel: Some(stop), ..limits })
-            }),
-        }?;
+        let (ending, said) = supervise(&command, limits)?;
         let errors = stderr.as_ref().unwrap_or(&stdout);
         let denied = command.check_not_denied(&name, ending, errors).err();
-        Ok(Ran { name, ending, stdout, stderr, output, denied })
+        Ok((Ran { name, ending, stdout, stderr, output: vec![], denied }, said))
     }
 }
 
@@ -163,7 +196,12 @@ impl Ran {
         };
         let said = text::clip(&text::line(&redact(said)), 400);
         let colon = if said.is_empty() { "" } else { ": " };
-        let message = format!("{} {}{colon}{said}", self.name, self.ending);
+        let ended = match self.ending {
+            // The gate stopped it because of what it said.
+            Ending::Cancelled => "failed".to_owned(),
+            ending => ending.to_string(),
+        };
+        let message = format!("{} {ended}{colon}{said}", self.name);
         Refusal::new(code, message, format!("{fix}{}", self.pointer()))
     }
 

@@ -14,7 +14,7 @@ use git_gate_core::policy::Reviewer;
 use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
-pub(crate) use self::diff::{diff_for, diff_for_api};
+pub(crate) use self::diff::{MODEL_LIMIT, PROGRAM_LIMIT, diff_for, diff_for_api};
 pub use self::reproduce::{how_tests_are_run, is_test};
 pub use self::since::Since;
 use crate::brief::Roles;
@@ -53,7 +53,7 @@ pub(crate) enum Delivery<'a> {
 pub fn prompt(job: Job<'_>) -> Result<String> {
     let last = job.policy.reviewers.get(job.gate).and_then(|chain| chain.last());
     let version = last.map_or(ResultVersion::V2, Reviewer::asked_version);
-    Ok(for_reviewer(job, &diff::within(job, diff::PROGRAM_LIMIT)?, Access::Checkout, version))
+    Ok(for_reviewer(job, &diff::within(job, PROGRAM_LIMIT)?, Access::Checkout, version))
 }
 
 pub(crate) fn for_reviewer(

@@ -76,8 +76,13 @@ pub(crate) fn invalid(answer: &str, fault: &Refusal) -> InvalidAnswer {
     InvalidAnswer { answer, fault: redact(&fault.message), blockers }
 }
 
+/// Whether a message holds a review result, valid or not.
+pub(crate) fn holds_a_result(message: &str) -> bool {
+    document(without_thinking(message), RESULT_MARK).is_ok_and(|it| it.contains(RESULT_MARK))
+}
+
 /// Whether an answer that is no valid result still objects to the change.
-fn says_fail(answer: &str) -> bool {
+pub(crate) fn says_fail(answer: &str) -> bool {
     static FAIL: LazyLock<Regex> = LazyLock::new(|| {
         let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|"status\W{1,8}open")"#;
         Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
@@ -86,7 +91,7 @@ fn says_fail(answer: &str) -> bool {
 }
 
 /// Some models think aloud before they answer. The server may have supplied the opening tag.
-fn without_thinking(reply: &str) -> &str {
+pub(crate) fn without_thinking(reply: &str) -> &str {
     let reply = reply.trim_start_matches('\u{feff}').trim_start();
     match reply.split_once("</think>") {
         Some((_, answer)) if reply.starts_with("<think>") => answer,

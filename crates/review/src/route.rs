@@ -1,98 +1,104 @@
-//! Sends a review down the route that the policy names.
+//! One trait for whatever answers a prompt, and the one place that chooses among them.
 
 use std::path::Path;
 
 use git_gate_core::formats::ReviewResult;
-use git_gate_core::policy::{self, Reviewer, Route};
+use git_gate_core::policy::{Reviewer, Route, Vendor};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::environment::find_program;
 
-use crate::{Failure, Job, api, command, diff_check, preset, redact};
+use crate::acp::AcpAgent;
+use crate::command::ShellCommand;
+use crate::implementer::Task;
+use crate::preset::CliAgent;
+use crate::program::Ran;
+use crate::trust::Words;
+use crate::{Failure, Job, acp, diff_check, preset, prompt, redact};
 
-/// Words that a shell takes itself, which are no program on `PATH`.
-const SHELL_WORDS: &str = ". : [ alias case cd command echo eval exec exit export false for if \
-                           printf read set source test trap true type ulimit umask unset until while";
+/// A command, an agent, an API or `diff-check`. `entry` is its entry in the policy.
+pub(crate) trait Backend {
+    fn name(&self) -> String;
 
-/// Reviews by any route but `desktop`.
-pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
-    match &reviewer.route {
-        Route::DiffCheck => diff_check::review(job).map_err(Failure::answered),
-        Route::Run { command, format } => command::review(reviewer, command, format, job),
-        Route::Preset(agent) => preset::review(reviewer, agent, job),
-        Route::Api(service) => api::review(reviewer, service, job),
-        Route::Desktop => Err(Failure::unsent(Refusal::new(
-            Code::DesktopRoute,
-            format!("{} is reviewed from outside", job.gate),
-            format!("`{}` prints the commands that do it", job.change.run_command()),
-        ))),
+    /// Checks that its program exists or its key is set. `dir` is the user's checkout.
+    fn check_installed(&self, _dir: &Path) -> Result<()> {
+        Ok(())
     }
+
+    /// The words of the policy's that it is started with. They may name a file of the change.
+    fn words(&self) -> Words {
+        Words::default()
+    }
+
+    /// The most bytes of diff that it is sent, unless the policy says otherwise.
+    fn diff_limit(&self) -> u64 {
+        prompt::PROGRAM_LIMIT
+    }
+
+    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure>;
+
+    /// Gives its report or its plan, as it wrote it.
+    fn implement(&self, _entry: &Reviewer, _: Job<'_>, _: Task) -> Result<(Ran, String)> {
+        let hint = "give `implementer` a `run`, a `preset` or an `acp` in the policy";
+        Err(Refusal::new(Code::BadPolicy, "the implementer is not a program", hint))
+    }
+}
+
+pub(crate) fn backend(entry: &Reviewer) -> Box<dyn Backend + '_> {
+    match &entry.route {
+        Route::DiffCheck => Box::new(DiffCheck),
+        Route::Run { command, format } => Box::new(ShellCommand { script: command, format }),
+        Route::Preset(preset) => match preset.vendor {
+            Vendor::Claude => Box::new(CliAgent { preset, cli: preset::CLAUDE }),
+            Vendor::Codex => Box::new(CliAgent { preset, cli: preset::CODEX }),
+            Vendor::Gemini => Box::new(CliAgent { preset, cli: preset::GEMINI }),
+            Vendor::Opencode => Box::new(AcpAgent::Preset(preset, &acp::OPENCODE)),
+            Vendor::Copilot => Box::new(AcpAgent::Preset(preset, &acp::COPILOT)),
+            Vendor::Qwen => Box::new(AcpAgent::Preset(preset, &acp::QWEN)),
+        },
+        Route::Acp(agent) => Box::new(AcpAgent::Any(agent)),
+        Route::Api(api) => Box::new(api),
+        Route::Desktop => Box::new(Outside),
+    }
+}
+
+/// Refuses a review from outside.
+pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    backend(reviewer).review(reviewer, job)
 }
 
 /// A short name for reports and the ledger.
 pub fn describe(reviewer: &Reviewer) -> String {
-    let name = match &reviewer.route {
-        Route::DiffCheck => "built-in".to_owned(),
-        Route::Run { command, .. } => without_assignments(command).to_owned(),
-        Route::Preset(preset) => {
-            let model = preset.model.as_deref().unwrap_or_default();
-            format!("{} {model}", text::wire_name(&preset.vendor))
-        }
-        Route::Api(api) => format!("{} API {}", text::wire_name(&api.provider), api.model),
-        Route::Desktop => "desktop".to_owned(),
-    };
-    text::clip(&text::line(&redact(&name)), 60)
-}
-
-/// A leading `NAME=value` says little, and is where a key would be.
-fn without_assignments(mut script: &str) -> &str {
-    while let Some((word, rest)) = script.trim_start().split_once(char::is_whitespace)
-        && word.contains('=')
-    {
-        script = rest;
-    }
-    script
+    text::clip(&text::line(&redact(&backend(reviewer).name())), 60)
 }
 
 /// Checks that the program exists or the key is set. `dir` is the user's checkout.
 pub fn check_installed(reviewer: &Reviewer, dir: &Path) -> Result<()> {
-    let program = match &reviewer.route {
-        Route::DiffCheck | Route::Desktop => None,
-        Route::Api(service) => return api::check_key(service),
-        Route::Run { command, .. } => first_program(command, dir),
-        Route::Preset(preset) => Some(text::wire_name(&preset.vendor)),
-    };
-    let Some(program) = program.filter(|name| find_program(name, dir).is_none()) else {
-        return Ok(());
-    };
-    let word = text::shell(&program);
-    let (fault, fix) = match (program.contains('/'), dir.join(&program).is_file()) {
-        (true, true) => ("is not executable", format!("chmod +x {word}")),
-        (true, false) => (
-            "does not exist",
-            format!(
-                "put it there, or fix its path in the policy. A change that fixes the policy runs \
-                 with: --config {}",
-                policy::PATH
-            ),
-        ),
-        (false, _) => (
-            "is not installed, or not on PATH",
-            format!("install {word}, or name another program in the policy"),
-        ),
-    };
-    Err(Refusal::new(Code::ProgramMissing, format!("{word} {fault}"), fix))
+    backend(reviewer).check_installed(dir)
 }
 
-/// The program that a script starts with, where that can be told without running a shell.
-fn first_program(script: &str, dir: &Path) -> Option<String> {
-    let plain = |word: &String| word.chars().all(|c| c.is_alphanumeric() || "/._-+ ".contains(c));
-    let sets_variable = |word: &String| {
-        word.contains('=') && !word.starts_with("PATH=") && !word.contains(['(', '`', ';'])
-    };
-    let word = shlex::Shlex::new(script).find(|word| !sets_variable(word)).filter(plain)?;
-    let in_shell = SHELL_WORDS.split(' ').any(|own| own == word) || script.contains("()");
-    // A folder that the checkout lacks, such as node_modules/.bin, may be made by `setup`.
-    let made_later = !word.starts_with('/')
-        && word.rsplit_once('/').is_some_and(|(folder, _)| !dir.join(folder).is_dir());
-    (!in_shell && !made_later).then_some(word)
+struct DiffCheck;
+
+impl Backend for DiffCheck {
+    fn name(&self) -> String {
+        "built-in".to_owned()
+    }
+
+    fn review(&self, _: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+        diff_check::review(job).map_err(Failure::answered)
+    }
+}
+
+struct Outside;
+
+impl Backend for Outside {
+    fn name(&self) -> String {
+        "desktop".to_owned()
+    }
+
+    fn review(&self, _: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+        Err(Failure::unsent(Refusal::new(
+            Code::DesktopRoute,
+            format!("{} is reviewed from outside", job.gate),
+            format!("`{}` prints the commands that do it", job.change.run_command()),
+        )))
+    }
 }

@@ -2,6 +2,7 @@
 
 /// The words of a command in order, with `;` in place of each shell operator. A quoted word that
 /// may be a script, as for `sh -c`, is followed by the words in it.
+#[derive(Default)]
 pub(crate) struct Script {
     pub words: Vec<String>,
 }
@@ -53,4 +54,14 @@ impl Script {
 
 pub(crate) fn program_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
+}
+
+/// A leading `NAME=value` says little, and is where a key would be.
+pub(crate) fn without_assignments(mut script: &str) -> &str {
+    while let Some((word, rest)) = script.trim_start().split_once(char::is_whitespace)
+        && word.contains('=')
+    {
+        script = rest;
+    }
+    script
 }

@@ -4,13 +4,22 @@ mod settings;
 
 use std::collections::BTreeSet;
 
-use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::Diff;
 
 pub(crate) use self::settings::BaseSettings;
 use crate::describe;
+use crate::route::backend;
 use crate::script::Script;
+
+/// What the policy starts a reviewer with.
+#[derive(Default)]
+pub(crate) struct Words {
+    pub script: Script,
+    /// Whether it is given the merge base's copy of a settings file that they name.
+    pub takes_base_settings: bool,
+}
 
 /// Refuses a reviewer whose command names a file that the change edits, unless that is a settings
 /// file of which the command can be given the merge base's copy.
@@ -20,14 +29,10 @@ pub fn check_trusted(reviewer: &Reviewer, diff: &Diff) -> Result<()> {
 
 /// The settings files that the command names and the change edits.
 fn edited_settings<'a>(reviewer: &Reviewer, diff: &'a Diff) -> Result<Vec<&'a str>> {
-    let (script, is_command) = match &reviewer.route {
-        Route::Run { command, .. } => (Script::new(command), true),
-        Route::Preset(preset) => (Script { words: preset.args.clone() }, false),
-        Route::DiffCheck | Route::Api(_) | Route::Desktop => return Ok(vec![]),
-    };
+    let Words { script, takes_base_settings } = backend(reviewer).words();
     let (mut as_settings, mut otherwise) = (BTreeSet::new(), BTreeSet::new());
     for (index, word) in script.words.iter().enumerate() {
-        let is_settings = is_command && settings::is_value(&script.words[..index], word);
+        let is_settings = takes_base_settings && settings::is_value(&script.words[..index], word);
         let named = if is_settings { &mut as_settings } else { &mut otherwise };
         named.extend(paths_in(word, &script));
     }

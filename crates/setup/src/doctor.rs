@@ -5,7 +5,7 @@ mod sandbox;
 mod steps;
 
 use git_gate_core::id::GateName;
-use git_gate_core::policy::{Reviewer, Route};
+use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
 use git_gate_repo::git::Git;
@@ -164,7 +164,7 @@ fn reviewer(project: &Project, name: &str, chain: &[Reviewer]) -> Diagnosis {
     let missing: Vec<_> =
         chain.iter().filter_map(|it| check_installed(it, project.repo.top()).err()).collect();
     let named = |it: &Reviewer| {
-        if it.route == Route::Desktop { "reviewed from outside".to_owned() } else { describe(it) }
+        if it.route.is_outside() { "reviewed from outside".to_owned() } else { describe(it) }
     };
     match missing.first().cloned() {
         None => {

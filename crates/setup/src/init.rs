@@ -74,7 +74,7 @@ pub fn write_policy(repo: Repo) -> Result<Written> {
 
     let is_on_path =
         |vendor: &Vendor| environment::find_program(&wire_name(vendor), &dir).is_some();
-    let agents = [Vendor::Claude, Vendor::Codex, Vendor::Gemini].into_iter().filter(is_on_path);
+    let agents = Vendor::ALL.into_iter().filter(is_on_path);
     let detected = Detected::in_checkout(&project.repo, &dir)?;
     let written =
         Written { path, default_branch, agents: agents.collect(), detected, next_commands };

@@ -1,6 +1,6 @@
 //! Who reviews a gate after a reviewer has given no result.
 
-use crate::policy::{Reviewer, Route};
+use crate::policy::Reviewer;
 
 /// How far a failed review got, which decides whether another may be tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,9 +22,8 @@ pub fn next_reviewer(chain: &[Reviewer], failed: &[(usize, Reach)]) -> Option<us
         return None;
     }
     // Once a provider has taken the request, the work is not handed to someone outside.
-    let was_taken = |(at, reach): &(usize, Reach)| {
-        *reach != Reach::Unsent && matches!(chain[*at].route, Route::Api(_))
-    };
-    let may_try = |at: &usize| chain[*at].route != Route::Desktop || !failed.iter().any(was_taken);
+    let was_taken =
+        |(at, reach): &(usize, Reach)| *reach != Reach::Unsent && chain[*at].route.api().is_some();
+    let may_try = |at: &usize| !chain[*at].route.is_outside() || !failed.iter().any(was_taken);
     (failed.last().map_or(0, |(at, _)| at + 1)..chain.len()).find(may_try)
 }

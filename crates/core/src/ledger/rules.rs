@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{Digest, GateName};
-use crate::policy::{OnRebase, Policy, Route};
+use crate::policy::{OnRebase, Policy};
 use crate::{Cost, is_unset};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -51,9 +51,10 @@ impl Rules {
         let gate = |name: &GateName| {
             let chain = policy.reviewers.get(name).into_iter().flatten();
             let routes: Vec<_> = chain.map(|reviewer| &reviewer.route).collect();
-            let allowed = routes.contains(&&Route::DiffCheck).then_some(&policy.diff_check_allow);
+            let allowed =
+                routes.iter().any(|it| it.is_diff_check()).then_some(&policy.diff_check_allow);
             let is_tool = routes.first().is_some_and(|route| route.is_tool());
-            let is_set_up = is_tool && routes != [&Route::DiffCheck];
+            let is_set_up = is_tool && routes.iter().any(|it| it.is_a_program());
             let setup = is_set_up.then_some(&policy.setup);
             Gate {
                 kind: if is_tool { Kind::Tool } else { Kind::Reviewer },

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::fault::{self, Checked, Fault, each, given, near_miss};
 use super::routing::Models;
 use super::written::{self, Entry, Execution, Fallback, Llm, Named, OneOrMany};
-use super::{Api, Format, Level, Policy, Preset, Reviewer, Route};
+use super::{Acp, Api, Format, Level, Policy, Preset, Reviewer, Route};
 use crate::id::GateName;
 
 const REVIEW_TIME: Duration = Duration::from_secs(30 * 60);
@@ -65,7 +65,7 @@ pub(super) fn read(
         };
         models.insert(gate.clone(), (llm.provider.unwrap_or_default(), given(llm.model.clone())));
         let chain = llm_chain(&at, llm)?;
-        if !(gate.is_design() && chain[0].route == Route::Desktop) {
+        if !(gate.is_design() && chain[0].route.is_outside()) {
             chains.insert(gate, chain);
         }
     }
@@ -121,7 +121,7 @@ fn chain(at: &str, written: Option<OneOrMany<Entry>>) -> Checked<Vec<Reviewer>> 
     for (n, pair) in chain.windows(2).enumerate() {
         let why = if pair[0].route.is_tool() != pair[1].route.is_tool() {
             "a tool and a reviewer cannot stand in for each other; give each a gate of its own"
-        } else if pair[0].route == Route::Desktop {
+        } else if pair[0].route.is_outside() {
             "nothing is tried after `desktop`, so put that last"
         } else {
             continue;
@@ -132,29 +132,36 @@ fn chain(at: &str, written: Option<OneOrMany<Entry>>) -> Checked<Vec<Reviewer>> 
 }
 
 pub(super) fn implementer(entry: Entry) -> Checked<Reviewer> {
-    if entry.format.is_some() || (entry.run.is_none() && entry.preset.is_none()) {
-        return Err(Fault::new("implementer", "it needs `run` or `preset`, and has no `format`"));
+    if entry.format.is_some() || (entry.run.is_none() && !names_an_agent(&entry)) {
+        let why = "it needs `run`, `preset` or `acp`, and has no `format`";
+        return Err(Fault::new("implementer", why));
     }
     reviewer("implementer", entry, REPAIR_TIME)
+}
+
+fn names_an_agent(entry: &Entry) -> bool {
+    entry.preset.is_some() || entry.acp.is_some()
 }
 
 fn reviewer(at: &str, entry: Entry, timeout: Duration) -> Checked<Reviewer> {
     let key = |key: &str| format!("{at}.{key}");
     let sarif = entry.format == Some(written::Format::Sarif);
-    let is_program = entry.run.is_some() || entry.preset.is_some();
+    let is_program = entry.run.is_some() || names_an_agent(&entry);
     for (name, stray, owner) in [
         ("format", entry.format.is_some() && entry.run.is_none(), "run"),
         ("block_on", entry.block_on.is_some() && !sarif, "format: sarif"),
-        ("model", entry.model.is_some() && entry.preset.is_none(), "preset"),
+        ("model", entry.model.is_some() && !names_an_agent(&entry), "preset` or `acp"),
         ("args", entry.args.is_some() && entry.preset.is_none(), "preset"),
-        ("sandbox", entry.sandbox.is_some() && !is_program, "run` or `preset"),
+        ("sandbox", entry.sandbox.is_some() && !is_program, "run`, `preset` or `acp"),
     ] {
         if stray {
             return Err(Fault::new(&key(name), format!("it goes only with `{owner}`")));
         }
     }
-    let route = match (entry.run, entry.preset, entry.api, entry.desktop.unwrap_or_default()) {
-        (Some(run), None, None, false) => Route::Run {
+    let model = given(entry.model).map(|name| fault::name(&key("model"), name)).transpose()?;
+    let is_outside = entry.desktop.unwrap_or_default();
+    let route = match (entry.run, entry.preset, entry.acp, entry.api, is_outside) {
+        (Some(run), None, None, None, false) => Route::Run {
             command: fault::command(&key("run"), run)?,
             format: match entry.format {
                 None | Some(written::Format::Result) => Format::Result,
@@ -164,14 +171,22 @@ fn reviewer(at: &str, entry: Entry, timeout: Duration) -> Checked<Reviewer> {
                 }
             },
         },
-        (None, Some(vendor), None, false) => Route::Preset(Preset {
+        (None, Some(vendor), None, None, false) => Route::Preset(Preset {
             vendor,
-            model: given(entry.model).map(|name| fault::name(&key("model"), name)).transpose()?,
+            model,
             args: each(&key("args"), entry.args, |_, arg| Ok(arg))?,
         }),
-        (None, None, Some(written), false) => Route::Api(api(&key("api"), written)?),
-        (None, None, None, true) => Route::Desktop,
-        _ => return Err(Fault::new(at, "it needs exactly one of run, preset, api and desktop")),
+        (None, None, Some(command), None, false) => {
+            Route::Acp(Acp { command: fault::command(&key("acp"), command)?, model })
+        }
+        (None, None, None, Some(written), false) => Route::Api(api(&key("api"), written)?),
+        (None, None, None, None, true) => Route::Desktop,
+        _ => {
+            return Err(Fault::new(
+                at,
+                "it needs exactly one of run, preset, acp, api and desktop",
+            ));
+        }
     };
     Ok(Reviewer {
         route,

@@ -91,7 +91,8 @@ fn may_be_for_another_tool(keys: &[&str]) -> bool {
 
 fn refuse_check_inside(at: &str, keys: &[&str], value: &Outline) -> Checked<()> {
     // An adapter is a command too, but no check.
-    let names_a_program = |key: &str| keys[0] != "adapters" && matches!(key, "run" | "preset");
+    let names_a_program =
+        |key: &str| keys[0] != "adapters" && matches!(key, "run" | "preset" | "acp");
     let is_check = |key: &str| names_a_program(key) || CHECKS.split(' ').any(|it| it == key);
     let fault = match (keys.last().filter(|key| is_check(key)), value.find_key(&is_check)) {
         (Some(_), _) => "it has no effect here; check its indentation".to_owned(),

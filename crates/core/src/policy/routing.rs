@@ -17,7 +17,7 @@ pub(super) type Models = BTreeMap<GateName, (Provider, Option<String>)>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Routing {
     pub role: String,
-    /// `desktop`, `api`, `preset`, `run` or `diff-check`.
+    /// `desktop`, `api`, `preset`, `acp`, `run` or `diff-check`.
     pub execution: &'static str,
     /// For a preset, its name.
     pub provider: String,
@@ -46,37 +46,23 @@ impl Policy {
             }
         };
         let route = chain.first().map_or(&Route::Desktop, |reviewer| &reviewer.route);
-        let (provider, model, command) = match route {
-            Route::Desktop => {
-                let (provider, model) = self.desktop_models.get(&gate).cloned().unwrap_or_default();
-                (wire_name(&provider), model, None)
-            }
-            Route::Api(api) => (wire_name(&api.provider), Some(api.model.clone()), None),
-            Route::Preset(preset) => (wire_name(&preset.vendor), preset.model.clone(), None),
-            Route::Run { command, .. } => (String::new(), None, Some(command.clone())),
-            Route::DiffCheck => Default::default(),
+        let (provider, model) = if route.is_outside() {
+            let (provider, model) = self.desktop_models.get(&gate).cloned().unwrap_or_default();
+            (wire_name(&provider), model)
+        } else {
+            route.provider_and_model()
         };
-        let fallback = chain.get(1).map(|reviewer| execution(&reviewer.route));
+        let fallback = chain.get(1).map(|reviewer| reviewer.route.execution());
         Ok(Routing {
             role: gate.role().to_owned(),
-            execution: execution(route),
+            execution: route.execution(),
             provider,
             model: model.unwrap_or_default(),
-            command,
+            command: route.command().cloned(),
             fallback: fallback.unwrap_or("none"),
-            fallback_before_provider_ack_only: fallback.is_some() && matches!(route, Route::Api(_)),
+            fallback_before_provider_ack_only: fallback.is_some() && route.api().is_some(),
             effort: "",
             allowed_tools: [],
         })
-    }
-}
-
-fn execution(route: &Route) -> &'static str {
-    match route {
-        Route::Desktop => "desktop",
-        Route::Api(_) => "api",
-        Route::Preset(_) => "preset",
-        Route::Run { .. } => "run",
-        Route::DiffCheck => GateName::DIFF_CHECK,
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Policy, Route};
+use super::Policy;
 use crate::id::Digest;
 
 const VARIABLE: &str = "GIT_GATE_TRUSTED";
@@ -10,10 +10,7 @@ const VARIABLE: &str = "GIT_GATE_TRUSTED";
 impl Policy {
     /// Whether a verdict or a verification depends on those scripts.
     pub fn runs_scripts(&self) -> bool {
-        let reviews = self.reviewers.values().flatten().filter_map(|it| match &it.route {
-            Route::Run { command, .. } => Some(command),
-            _ => None,
-        });
+        let reviews = self.reviewers.values().flatten().filter_map(|it| it.route.command());
         let verifications = self.verifications.iter().map(|it| &it.command.run);
         let verifications = verifications.chain(self.reproduce.iter().map(|it| &it.run));
         let setup = self.setup.iter().map(|step| &step.run);

@@ -119,7 +119,7 @@ pub(super) enum Ci {
     None,
 }
 
-/// Exactly one of `run`, `preset`, `api` and `desktop`.
+/// Exactly one of `run`, `preset`, `acp`, `api` and `desktop`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(expecting = "a map such as {preset: claude} or {run: my-reviewer}")]
 pub(super) struct Entry {
@@ -127,6 +127,8 @@ pub(super) struct Entry {
     pub format: Option<Format>,
     pub block_on: Option<Level>,
     pub preset: Option<Vendor>,
+    /// The command that starts an agent which speaks the Agent Client Protocol.
+    pub acp: Option<String>,
     pub model: Option<String>,
     pub args: List,
     pub api: Option<Api>,

@@ -49,7 +49,8 @@ pub(super) const AGENT_STATE: Table = &[
     ("codex", "$CODEX_HOME/"),
     ("gemini", "$GEMINI_CLI_HOME/.gemini/"),
     ("opencode", "$XDG_CONFIG_HOME/opencode/ $XDG_DATA_HOME/opencode/ $XDG_STATE_HOME/opencode/"),
-    ("copilot", "~/.copilot/"),
+    ("opencode", "$XDG_CACHE_HOME/opencode/"),
+    ("copilot", "~/.copilot/ $XDG_CACHE_HOME/copilot/"),
     ("qwen", "~/.qwen/"),
 ];
 

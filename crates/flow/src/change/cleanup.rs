@@ -6,7 +6,6 @@ use git_gate_core::Result;
 use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::{Kind, Ledger};
 use git_gate_core::machine::State;
-use git_gate_core::policy::Route;
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::{Left, Slot, Worktree};
 use git_gate_repo::{Repo, files};
@@ -115,7 +114,7 @@ pub(crate) fn remove_reviewers_worktrees(
         let Slot::Review(gate) = &it.label.slot else { return false };
         let mut reviewers = project.policy.reviewers.get(gate).into_iter().flatten();
         ledger.rules.gates.get(gate).is_some_and(|it| it.kind == Kind::Reviewer)
-            && reviewers.all(|it| it.route != Route::Desktop)
+            && reviewers.all(|it| !it.route.is_outside())
     });
     remove_worktrees(&project.repo, worktrees, &[], request.console, &mut Removed::default())
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 use git_gate_core::id::{BranchName, ChangeId, LedgerId};
 use git_gate_core::ledger::{Hint, Identity, Kind};
 use git_gate_core::machine::State;
-use git_gate_core::policy::Route;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::store::Store;
@@ -58,8 +57,7 @@ fn review_in(
             "run it in the checkout that holds the work",
         )
     })?;
-    let is_outside =
-        |gate| project.policy.reviewers[gate].iter().all(|it| it.route == Route::Desktop);
+    let is_outside = |gate| project.policy.reviewers[gate].iter().all(|it| it.route.is_outside());
     if let Some(gate) = project.policy.gates.iter().find(|gate| is_outside(*gate)) {
         let message =
             format!("{gate} is reviewed from outside, and --wip keeps no ledger for its result");

@@ -8,7 +8,6 @@ use git_gate_core::Result;
 use git_gate_core::id::GateName;
 use git_gate_core::ledger::Kind;
 use git_gate_core::machine::State;
-use git_gate_core::policy::Route;
 use git_gate_review::brief;
 
 pub(crate) use self::chain::{Review, Reviewed};
@@ -135,7 +134,7 @@ fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {
 
     reviews.retain(|review| {
         let runs_code =
-            review.chain().iter().any(|it| it.route.is_tool() && it.route != Route::DiffCheck);
+            review.chain().iter().any(|it| it.route.is_tool() && it.route.is_a_program());
         let trusted = if runs_code { change.trust(review.gate.as_str()) } else { Ok(()) };
         let ready = trusted.and_then(|()| review.check_ready());
         ready.map_err(|refusal| unfinished.add(review.gate, Err(refusal))).is_ok()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::formats::{CiEvidence, ResultVersion, ReviewResult};
 use git_gate_core::id::{CommitId, GateName, RunId, Token};
 use git_gate_core::ledger::{Permit, Runner, Stage, Usage, WithPlan};
-use git_gate_core::policy::{Api, Reviewer, Route};
+use git_gate_core::policy::{Api, Reviewer};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Jobs;
@@ -50,8 +50,7 @@ fn route<'project>(
     gate: &GateName,
 ) -> Result<(&'project Reviewer, &'project Api)> {
     let mut chain = project.policy.reviewers.get(gate).into_iter().flatten();
-    let found =
-        chain.find_map(|it| if let Route::Api(api) = &it.route { Some((it, api)) } else { None });
+    let found = chain.find_map(|it| Some((it, it.route.api()?)));
     found.ok_or_else(|| {
         let hint = format!("see its route: git gate policy route --role {}", gate.role());
         Refusal::new(Code::NotAnApiRoute, format!("the policy gives {gate} no API route"), hint)

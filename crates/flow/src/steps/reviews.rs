@@ -8,7 +8,7 @@ use git_gate_core::formats::{self, CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::{BranchName, CommitId, GateName, Token};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Ledger, Permit, Stage, Usage, WithPlan};
-use git_gate_core::policy::{Route, SecurityDecision};
+use git_gate_core::policy::SecurityDecision;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::{environment, files};
 
@@ -91,7 +91,7 @@ impl StepByStep<'_> {
     /// Before anyone pays for the review.
     fn warn_if_result_would_be_refused(&self, gate: &GateName) {
         let mut chain = self.project.policy.reviewers.get(gate).into_iter().flatten();
-        let has_api = chain.any(|it| matches!(it.route, Route::Api(_)));
+        let has_api = chain.any(|it| it.route.api().is_some());
         if let (Err(refusal), false) = (self.preview(|it| it.check_from_outside(gate)), has_api) {
             let Refusal { message, hint, .. } = refusal;
             self.console

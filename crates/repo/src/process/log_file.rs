@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use git_gate_core::Result;
 
+use super::dialogue::Lines;
 use super::supervise::POLL;
 use crate::files::{self, At};
 use crate::mask;
@@ -30,8 +31,13 @@ pub(super) struct LogFile<'a> {
 }
 
 impl<'a> LogFile<'a> {
-    /// With `is_an_answer`, the output is also kept as it is, in memory.
-    pub fn start(path: &'a Path, limit: u64, is_an_answer: bool) -> Result<(Self, PipeWriter)> {
+    /// With `is_an_answer`, the output is also kept as it is, in memory. `lines` gets it as it comes.
+    pub fn start(
+        path: &'a Path,
+        limit: u64,
+        is_an_answer: bool,
+        lines: Option<Lines>,
+    ) -> Result<(Self, PipeWriter)> {
         files::create_parent(path)?;
         let start = || {
             let (file, (mut reader, writer)) = (File::create(path)?, super::pipe()?);
@@ -39,7 +45,7 @@ impl<'a> LogFile<'a> {
             let (flags, (sender, copied)) = (Arc::<Flags>::default(), mpsc::channel());
             let shared = Arc::clone(&flags);
             let copier = thread::spawn(move || {
-                _ = sender.send(copy(&mut reader, file, limit, is_an_answer, &shared));
+                _ = sender.send(copy(&mut reader, file, limit, is_an_answer, lines, &shared));
                 // A daemon that the program started would die of a closed pipe.
                 rustix::io::ioctl_fionbio(&reader, false)?;
                 io::copy(&mut reader, &mut io::sink())
@@ -66,6 +72,7 @@ fn copy(
     mut file: File,
     mut room: u64,
     is_an_answer: bool,
+    mut lines: Option<Lines>,
     flags: &Flags,
 ) -> io::Result<Vec<u8>> {
     let (mut masked, mut answer) = (mask::Stream::default(), Vec::new());
@@ -78,6 +85,7 @@ fn copy(
                 let taken = &buffer[..count.min(room.try_into().unwrap_or(usize::MAX))];
                 file.write_all(&masked.push(taken))?;
                 answer.extend_from_slice(if is_an_answer { taken } else { &[] });
+                lines.iter_mut().for_each(|lines| lines.push(taken));
                 (room, pause) = (room - taken.len() as u64, SHORTEST_PAUSE);
                 if taken.len() < count {
                     flags.is_flooded.store(true, Ordering::SeqCst);

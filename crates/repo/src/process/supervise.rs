@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use git_gate_core::Result;
 
 use super::Command;
+use super::dialogue::Wiring;
 use super::group::{Group, in_new_session};
 use super::log_file::LogFile;
 
@@ -75,16 +76,33 @@ impl fmt::Display for Ending {
 impl Command {
     /// Runs with no terminal, in a process group of its own, all of which is gone when this returns.
     pub fn supervise(&self, limits: Supervision<'_>) -> Result<Supervised> {
-        let start = |path, is_an_answer| LogFile::start(path, limits.output_limit, is_an_answer);
-        let (stdout, to_stdout) = start(limits.stdout, limits.stderr.is_some())?;
+        self.supervise_with(limits, None)
+    }
+
+    pub(super) fn supervise_with(
+        &self,
+        limits: Supervision<'_>,
+        dialogue: Option<Wiring>,
+    ) -> Result<Supervised> {
+        let (stdin, keeps_open, output, errors) = match dialogue {
+            Some(it) => (Some(it.stdin), Some(it.keeps_open), Some(it.stdout), Some(it.stderr)),
+            None => Default::default(),
+        };
+        let is_an_answer = limits.stderr.is_some() && output.is_none();
+        let (stdout, to_stdout) =
+            LogFile::start(limits.stdout, limits.output_limit, is_an_answer, output)?;
         let (stderr, to_stderr) = match limits.stderr {
-            Some(path) => start(path, false).map(|(log, pipe)| (Some(log), pipe))?,
+            Some(path) => LogFile::start(path, limits.output_limit, false, errors)
+                .map(|(log, pipe)| (Some(log), pipe))?,
             None => (None, to_stdout.try_clone().map_err(|error| self.cannot_run(&error))?),
         };
         let is_flooded = || stderr.iter().chain([&stdout]).any(LogFile::is_flooded);
 
         let (mut group, child) = Group::start(|| {
-            self.spawn(|child| in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr)))
+            self.spawn(|child| {
+                let child = stdin.into_iter().fold(child, |child, pipe| child.stdin_file(pipe));
+                in_new_session(&child.stdout_file(to_stdout).stderr_file(to_stderr))
+            })
         })?;
         let started = Instant::now();
         let ending = loop {
@@ -102,6 +120,10 @@ impl Command {
         };
         if matches!(ending, Ending::TimedOut(_) | Ending::Cancelled) {
             group.include_descendants();
+        }
+        // The end of its input tells it to save its state and leave.
+        if keeps_open.map(drop).is_some() && ending == Ending::Cancelled {
+            let _ = child.wait_timeout(GRACE / 2);
         }
         group.terminate();
         let _ = child.wait_timeout(GRACE);

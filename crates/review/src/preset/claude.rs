@@ -8,11 +8,11 @@ use git_gate_repo::process::Command;
 use serde_json::{Value, json};
 
 use super::transcript::{End, Transcript};
-use super::{Agent, Call, Rights, tool_call};
+use super::{Call, Cli, Rights, tool_call};
 use crate::program::Activity;
 use crate::{Job, usage};
 
-pub(super) const AGENT: Agent = Agent {
+pub(crate) const CLAUDE: Cli = Cli {
     obeys: &[],
     instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md"],
     prompt_limit: 8 << 20,

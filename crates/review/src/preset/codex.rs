@@ -10,12 +10,12 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::transcript::{End, Transcript};
-use super::{Agent, Call, Rights};
+use super::{Call, Cli, Rights};
 use crate::program::{Activity, answer_file, schema_file, take_answer};
 use crate::{Job, usage};
 
 /// A linked worktree inherits the trust that the user gave the repository, so `.codex` would load.
-pub(super) const AGENT: Agent = Agent {
+pub(crate) const CODEX: Cli = Cli {
     obeys: &[".codex", ".agents", "AGENTS.md", "AGENTS.override.md"],
     instructions: &["AGENTS.md"],
     prompt_limit: 1 << 20,

@@ -6,12 +6,12 @@ use git_gate_repo::process::Command;
 use serde_json::{Value, json};
 
 use super::transcript::{End, Transcript};
-use super::{Agent, Call, Rights, tool_call};
+use super::{Call, Cli, Rights, tool_call};
 use crate::program::Activity;
 use crate::{Job, usage};
 
 /// It does not start in a folder that it distrusts, and obeys these in one that it trusts.
-pub(super) const AGENT: Agent = Agent {
+pub(crate) const GEMINI: Cli = Cli {
     obeys: &[".gemini", ".agents", ".env", ".geminiignore", "GEMINI.md", "AGENTS.md"],
     instructions: &[],
     prompt_limit: 8 << 20,

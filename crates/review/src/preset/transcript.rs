@@ -24,6 +24,7 @@ pub(super) enum End {
 
 impl Transcript {
     pub fn check(&self, ran: &Ran, login: &str) -> Result<()> {
+        let log_in = format!("log in with `{login}`");
         match &self.end {
             End::Succeeded if ran.ending.succeeded() => Ok(()),
             End::NotReported if ran.ending.succeeded() => {
@@ -31,8 +32,8 @@ impl Transcript {
                 let hint = "update the program, and check that `args` sets no output format";
                 Err(ran.blame(Refusal::new(Code::BadResult, message, hint)))
             }
-            End::Failed(cause) => Err(ran.agent_failure(Some(cause), login)),
-            End::Succeeded | End::NotReported => Err(ran.agent_failure(None, login)),
+            End::Failed(cause) => Err(ran.agent_failure(Some(cause), &log_in)),
+            End::Succeeded | End::NotReported => Err(ran.agent_failure(None, &log_in)),
         }
     }
 }

@@ -32,10 +32,10 @@ impl Ran {
         Err(self.with_kind(self.failure(), end_of(said), "log it in"))
     }
 
-    /// `cause` is the error that the agent reported, if any, and `login` the command to log in.
-    pub fn agent_failure(&self, cause: Option<&str>, login: &str) -> Refusal {
+    /// `cause` is the error that the agent reported, if any, and `log_in` says how to log in.
+    pub fn agent_failure(&self, cause: Option<&str>, log_in: &str) -> Refusal {
         let failure = cause.map_or_else(|| self.failure(), |cause| self.failure_saying(cause));
-        self.with_kind(failure, cause.unwrap_or_default(), &format!("log in with `{login}`"))
+        self.with_kind(failure, cause.unwrap_or_default(), log_in)
     }
 
     /// Judges by `said`, and then by standard error.

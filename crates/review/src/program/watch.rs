@@ -1,4 +1,4 @@
-//! Follows an agent's log while it works, to say what it is doing.
+//! Says what an agent is doing, while it works.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader};
@@ -14,8 +14,6 @@ use serde_json::Value;
 
 use crate::{Job, redact};
 
-const POLL: Duration = Duration::from_millis(100);
-
 /// How often a silent agent is reported to be still at work.
 const REMINDER: Duration = Duration::from_secs(30);
 
@@ -23,6 +21,41 @@ pub(crate) enum Activity {
     Doing(String),
     /// Waiting for it is of no use, so it is stopped.
     CannotSucceed,
+}
+
+/// Tells the job's listener of the agent's latest activity.
+pub(crate) struct Progress<'a> {
+    job: Job<'a>,
+    doing: String,
+    is_news: bool,
+    told: Instant,
+}
+
+impl<'a> Progress<'a> {
+    /// How often to call [`Self::tell`].
+    pub const POLL: Duration = Duration::from_millis(100);
+
+    pub fn new(job: Job<'a>) -> Self {
+        Self {
+            job,
+            doing: "waiting for the model".to_owned(),
+            is_news: false,
+            told: Instant::now(),
+        }
+    }
+
+    pub fn note(&mut self, doing: String) {
+        self.is_news |= doing != self.doing;
+        self.doing = doing;
+    }
+
+    pub fn tell(&mut self) {
+        if self.is_news || self.told.elapsed() >= REMINDER {
+            let doing = self.doing.replace(&format!("{}/", self.job.worktree.display()), "");
+            self.job.listener.doing(self.job.task, &text::clip(&text::line(&redact(&doing)), 100));
+            (self.is_news, self.told) = (false, Instant::now());
+        }
+    }
 }
 
 /// Calls `run`, which writes one JSON event a line to `log` and must stop once its flag is set.
@@ -35,27 +68,19 @@ pub(super) fn during<T>(
     files::write(log, "")?;
     let mut reader = BufReader::new(File::open(log).at("read", log)?);
     let (stop, (running, ended)) = (&AtomicBool::new(false), mpsc::channel::<()>());
-    let (listener, task, worktree) =
-        (job.listener, job.task, format!("{}/", job.worktree.display()));
     let follow = move || {
-        let (mut line, mut told) = (Vec::new(), Instant::now());
-        let mut doing = "waiting for the model".to_owned();
+        let (mut line, mut progress) = (Vec::new(), Progress::new(job));
         loop {
-            let is_running = ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout);
-            let mut has_news = told.elapsed() >= REMINDER;
+            let is_running = ended.recv_timeout(Progress::POLL) == Err(RecvTimeoutError::Timeout);
             while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
                 match activity(&serde_json::from_slice(&line).unwrap_or_default()) {
-                    Some(Activity::Doing(now)) => (doing, has_news) = (now, true),
+                    Some(Activity::Doing(now)) => progress.note(now),
                     Some(Activity::CannotSucceed) => stop.store(true, Ordering::Relaxed),
                     None => {}
                 }
                 line.clear();
             }
-            if has_news {
-                let shown = text::line(&redact(&doing.replace(&worktree, "")));
-                listener.doing(task, &text::clip(&shown, 100));
-                told = Instant::now();
-            }
+            progress.tell();
             if !is_running {
                 return;
             }

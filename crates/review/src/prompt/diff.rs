@@ -3,16 +3,17 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
-use git_gate_core::policy::{Api, Reviewer, Route};
+use git_gate_core::policy::{Api, Reviewer};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::{FileDiff, Line};
 
 use crate::Job;
+use crate::route::backend;
 
 /// About what a model's context holds.
-const MODEL_LIMIT: u64 = 1 << 20;
+pub(crate) const MODEL_LIMIT: u64 = 1 << 20;
 /// For a command or a person, who can read it in parts.
-pub(super) const PROGRAM_LIMIT: u64 = 16 << 20;
+pub(crate) const PROGRAM_LIMIT: u64 = 16 << 20;
 
 /// Refuses a diff that is too large for the reviewer.
 pub fn check_size(reviewer: &Reviewer, job: Job<'_>) -> Result<()> {
@@ -20,18 +21,16 @@ pub fn check_size(reviewer: &Reviewer, job: Job<'_>) -> Result<()> {
 }
 
 pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: Job<'a>) -> Result<Cow<'a, [u8]>> {
-    let usual = match reviewer.route {
-        _ if reviewer.route.is_tool() => return Ok(job.diff.patch().into()),
-        Route::Preset(_) | Route::Api(_) => MODEL_LIMIT,
-        _ => PROGRAM_LIMIT,
-    };
-    within(job, reviewer.max_diff_bytes.unwrap_or(usual)).map(Cow::Owned)
+    if reviewer.route.is_tool() {
+        return Ok(job.diff.patch().into());
+    }
+    within(job, reviewer.max_diff_bytes.unwrap_or(backend(reviewer).diff_limit())).map(Cow::Owned)
 }
 
 /// As [`diff_for`], where only the route is at hand: the limit is the one that the policy gives it.
 pub(crate) fn diff_for_api(api: &Api, job: Job<'_>) -> Result<Vec<u8>> {
     let mut chain = job.policy.reviewers.get(job.gate).into_iter().flatten();
-    let reviewer = chain.find(|it| matches!(&it.route, Route::Api(own) if own == api));
+    let reviewer = chain.find(|it| it.route.api() == Some(api));
     within(job, reviewer.and_then(|it| it.max_diff_bytes).unwrap_or(MODEL_LIMIT))
 }
 

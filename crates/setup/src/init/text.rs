@@ -54,7 +54,7 @@ fn reviewers(agents: &[Vendor]) -> String {
         agents.iter().map(|it| format!("{{preset: {}}}", wire_name(it))).collect();
     let Some(first) = presets.first() else {
         return "# No agent CLI was found, so these are reviewed from outside. For the gate to run one,\n\
-                # write {preset: claude}, {preset: codex}, {preset: gemini} or {run: my-reviewer}.\n\
+                # write {preset: claude}, {preset: codex}, {acp: my-agent} or {run: my-reviewer}.\n\
                 reviewers:\n  code-review: {desktop: true}\n  security-review: {desktop: true}\n"
             .to_owned();
     };

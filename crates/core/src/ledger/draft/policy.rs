@@ -6,7 +6,7 @@ use super::Draft;
 use crate::id::GateName;
 use crate::ledger::{Event, Kind, Rules};
 use crate::machine::Trigger;
-use crate::policy::{Policy, Route};
+use crate::policy::Policy;
 use crate::{Code, Refusal, Result};
 
 /// What the asker's policy says, as far as requests are held to it.
@@ -23,8 +23,7 @@ impl Draft {
     /// Says which policy the asker has read. `rules` are that policy's.
     pub fn asked_under(&mut self, policy: &Policy, rules: &Rules) {
         let chains = policy.reviewers.iter();
-        let programs =
-            chains.filter(|(_, chain)| chain.iter().all(|it| it.route != Route::Desktop));
+        let programs = chains.filter(|(_, chain)| chain.iter().all(|it| !it.route.is_outside()));
         self.policy = Some(Read {
             rules: rules.clone(),
             programs: programs.map(|(gate, _)| gate.clone()).collect(),

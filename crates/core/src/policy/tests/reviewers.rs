@@ -75,11 +75,15 @@ fn gates_and_entries_that_cannot_work_are_refused() {
         ("gates: [code-reviewer]", "line 1: gates[0]: code-reviewer is a role"),
         ("gates: [../x]", "line 1: gates[0]: \"../x\" is not a gate name"),
         ("llm: {execution: api}", "line 1: llm: it needs `model`"),
-        ("implementer: {desktop: true}", "line 1: implementer: it needs `run` or `preset`"),
+        ("implementer: {desktop: true}", "line 1: implementer: it needs `run`, `preset` or `acp`"),
     ]);
     for (entry, fault) in [
         ("[]", ": it names no reviewer"),
         ("{run: a, preset: claude}", ": it needs exactly one of"),
+        ("{acp: a, preset: qwen}", ": it needs exactly one of"),
+        ("{acp: ' '}", ".acp: it is blank"),
+        ("{acp: a, args: [b]}", ".args: it goes only with `preset`"),
+        ("{acp: a, format: exit}", ".format: it goes only with `run`"),
         ("{run: ' '}", ".run: it is blank"),
         ("{run: a, model: m}", ".model: it goes only with `preset`"),
         ("{run: a, block_on: note}", ".block_on: it goes only with `format: sarif`"),
@@ -91,4 +95,14 @@ fn gates_and_entries_that_cannot_work_are_refused() {
         let yaml = format!("reviewers:\n  code-review: {entry}");
         assert_refused(&[(&yaml, &format!("line 2: reviewers.code-review{fault}"))]);
     }
+}
+
+#[test]
+fn an_outage_of_one_of_opencodes_providers_leaves_the_others() {
+    let chain = ["one/small", "one/large", "two/small"]
+        .map(|model| format!("{{preset: opencode, model: {model}}}"));
+    let yaml = format!("reviewers: {{code-review: [{}]}}", chain.join(", "));
+    let routes = routes(&Policy::parse(yaml.as_bytes()).unwrap(), "code-review");
+    assert!(routes[0].shares_provider_with(&routes[1]));
+    assert!(!routes[0].shares_provider_with(&routes[2]));
 }

@@ -7,7 +7,7 @@ use git_gate_core::formats::{ReviewResult, Verdict};
 use git_gate_core::id::{GateName, Token};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Target, next_reviewer};
-use git_gate_core::policy::{Format, Reviewer, Route};
+use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::Slot;
@@ -74,13 +74,13 @@ impl Review<'_> {
                 }
                 console.note(&format!("{gate}: {failed}; trying {}", describe(reviewer)));
             }
-            if reviewer.route == Route::Desktop {
+            if reviewer.route.is_outside() {
                 return outside::review(self, &mut ledger);
             }
             // Before the permit starts: a run that is killed while it waits has sent nothing.
             let jobs = if reviewer.route.is_tool() { Jobs::Tests } else { Jobs::Agents };
             let _job =
-                (reviewer.route != Route::DiffCheck).then(|| self.workspace.take_job(jobs, gate));
+                (!reviewer.route.is_diff_check()).then(|| self.workspace.take_job(jobs, gate));
             console.started(gate, &describe(reviewer));
             let tried = self.try_with_correction(reviewer, &mut ledger);
             let verdict = tried.as_ref().ok().and_then(|it| it.as_ref().ok());
@@ -175,8 +175,7 @@ impl Review<'_> {
         }
         let (workspace, writer) = (self.workspace, self.writer());
         let attempt = workspace.attempt(self.gate.as_str())?;
-        let runner =
-            if matches!(reviewer.route, Route::Api(_)) { Runner::Api } else { Runner::Local };
+        let runner = if reviewer.route.api().is_some() { Runner::Api } else { Runner::Local };
         let token = writer.write(ledger, |draft| {
             let token = self.issue(draft)?;
             draft.start_permit(&token, &attempt.run, runner).map(|()| token)
@@ -229,8 +228,7 @@ impl Review<'_> {
         let unsent = Failure::unsent;
         let slot = Slot::Review(self.gate.clone());
         let prepare_worktree = || match &reviewer.route {
-            // These read the diff alone.
-            Route::DiffCheck | Route::Api(_) => Ok(Ok(None)),
+            route if !route.is_a_program() => Ok(Ok(None)),
             route if route.is_tool() => {
                 Ok(workspace.set_up_or_blame(slot, head, attempt)?.map(Some))
             }
@@ -264,7 +262,7 @@ impl Review<'_> {
         // Its failure would start an implementer, so it must not be due to another test.
         if has_failed(&answer)
             && self.request.goal.repair
-            && matches!(reviewer.route, Route::Run { format: Format::Exit, .. })
+            && reviewer.route.exit_command().is_some()
         {
             answer = run(Company::Alone);
             if answer.is_ok() && !has_failed(&answer) {

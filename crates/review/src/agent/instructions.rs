@@ -8,7 +8,7 @@ use crate::Job;
 
 /// These files as the merge base has them, as sections of a prompt. The change's own versions
 /// are not used: an import or a link in them would make the agent read any file.
-pub(super) fn of_the_base(job: Job<'_>, paths: &[&str]) -> Result<String> {
+pub(crate) fn base_instructions(job: Job<'_>, paths: &[&str]) -> Result<String> {
     let mut given: Vec<_> = job.material.rules_docs.iter().map(|(_, text)| text.clone()).collect();
     let mut sections = String::new();
     for path in paths {
