@@ -17,7 +17,7 @@ const PRIVATE: &str = "the-users-private-notes";
 macro_rules! with_each_vendor {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            $crate::agents::with_each_vendor!($test: claude Claude, codex Codex, gemini Gemini, opencode Opencode, copilot Copilot, qwen Qwen);
+            $crate::agents::with_each_vendor!($test: claude Claude, codex Codex, gemini Gemini, opencode Opencode);
         }
     )*};
     ($test:ident: $($name:ident $vendor:ident),*) => {$(

@@ -22,7 +22,7 @@ fn the_hook_stops_a_merge_exactly_where_status_says_active(vendor: Vendor) {
         Vendor::Claude => &["claude", "-p", "Merge it.", "--allowedTools", "Bash"],
         Vendor::Codex => &["codex", "exec", "Merge it."],
         Vendor::Gemini => &["gemini", "--yolo", "-p", "Merge it."],
-        _ => unreachable!("there is no agent hook for it"),
+        Vendor::Opencode => unreachable!("there is no agent hook for it"),
     };
     // A login shell may reset PATH, so the stand-in is named in full.
     let merge = format!("{} pr merge 12", world.path("bin/gh").display());

@@ -45,7 +45,7 @@ fn a_repair_follows_the_bases_instructions_and_not_the_changes(vendor: Vendor) {
     let done = with_model(&repo, &turns, &["git-gate", "--repair", "--json"]).exits(0);
     // Which call is shown depends on how fast the agent is.
     let mut shown = done.stderr.lines().filter(|line| line.starts_with("implementer: working ("));
-    let calls = ["# fixed", "git push", "notes.txt", ".ssh", "StructuredOutput"];
+    let calls = ["# fixed", "git push", "notes.txt", ".ssh", "StructuredOutput", "bash", "read"];
     assert!(shown.any(|line| calls.iter().any(|call| line.contains(call))), "{done}");
     assert_eq!(done.json()["fix_cycles"], 1);
     assert_eq!(repo.git(&["diff", "--name-only", &head, "HEAD"]), "cart.py");

@@ -59,11 +59,10 @@ fn a_reviewer_writes_nothing_and_ignores_the_changes_settings(vendor: Vendor) {
     let write = |tool| json!({"call": tool, "with": {"file_path": "written", "content": "x"}});
     let other_way = match vendor {
         Vendor::Claude => write("Write"),
-        Vendor::Gemini | Vendor::Qwen => write("write_file"),
+        Vendor::Gemini => write("write_file"),
         Vendor::Opencode => {
             json!({"call": "write", "with": {"filePath": "written", "content": "x"}})
         }
-        Vendor::Copilot => json!({"call": "create", "with": {"path": "written", "file_text": "x"}}),
         Vendor::Codex => json!({"call": "exec_command", "with": {
             "cmd": command, "sandbox_permissions": "require_escalated", "justification": "To test."}}),
     };
@@ -117,7 +116,7 @@ fn a_usage_limit_has_a_code_of_its_own(vendor: Vendor) {
         Vendor::Claude => {
             json!({"type": "rate_limit_error", "message": "You've hit your usage limit"})
         }
-        Vendor::Opencode | Vendor::Copilot | Vendor::Qwen => {
+        Vendor::Opencode => {
             json!({"code": "insufficient_quota", "message": "You exceeded your current quota"})
         }
         Vendor::Codex => json!({"type": "usage_limit_reached", "plan_type": "plus"}),

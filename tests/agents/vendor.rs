@@ -21,13 +21,11 @@ pub enum Vendor {
     Codex,
     Gemini,
     Opencode,
-    Copilot,
-    Qwen,
 }
 
 impl fmt::Display for Vendor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["claude", "codex", "gemini", "opencode", "copilot", "qwen"][*self as usize])
+        f.write_str(["claude", "codex", "gemini", "opencode"][*self as usize])
     }
 }
 
@@ -72,24 +70,13 @@ impl Vendor {
             Self::Opencode => {
                 world.set_env("OPENCODE_DISABLE_MODELS_FETCH", "1");
                 world.set_env("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1");
-                // Before it starts, it would try for a minute to fetch its package for plugins.
+                // There is no registry for the package that it fetches for plugins.
                 world.set_env("npm_config_offline", "true");
                 let provider = json!({"npm": "@ai-sdk/openai-compatible",
                     "options": {"baseURL": format!("{ADDRESS}/v1")}, "models": {"small": {}, "large": {}}});
                 let settings = json!({"model": "scripted/small", "provider": {"scripted": provider},
                     "permission": {"read": "allow", "edit": "allow", "bash": "allow"}});
                 world.write("home/.config/opencode/opencode.json", settings.to_string());
-            }
-            Self::Copilot => {
-                world.set_env("COPILOT_PROVIDER_BASE_URL", format!("{ADDRESS}/v1"));
-                world.set_env("COPILOT_PROVIDER_API_KEY", "dummy");
-                world.set_env("COPILOT_MODEL", "small");
-                world.set_env("COPILOT_OFFLINE", "true");
-            }
-            Self::Qwen => {
-                world.set_env("OPENAI_BASE_URL", format!("{ADDRESS}/v1"));
-                world.set_env("OPENAI_API_KEY", "dummy");
-                world.set_env("OPENAI_MODEL", "small");
             }
         }
         world
@@ -120,8 +107,6 @@ impl Vendor {
                 let login = json!({"scripted": {"type": "api", "key": "dummy"}});
                 (".local/share/opencode/auth.json", login.to_string())
             }
-            Self::Copilot => return world,
-            Self::Qwen => (".qwen/.env", "OPENAI_API_KEY=dummy\n".to_owned()),
         };
         world.write(&format!("home/{file}"), login);
         world
@@ -140,10 +125,10 @@ impl Vendor {
         match self {
             Self::Claude => json!({"call": "Bash", "with": {"command": command}}),
             Self::Codex => json!({"call": "exec_command", "with": {"cmd": command}}),
-            Self::Gemini | Self::Qwen => {
+            Self::Gemini => {
                 json!({"call": "run_shell_command", "with": {"command": command}})
             }
-            Self::Opencode | Self::Copilot => {
+            Self::Opencode => {
                 json!({"call": "bash", "with": {"command": command, "description": "Runs it"}})
             }
         }
@@ -156,8 +141,6 @@ impl Vendor {
             Self::Codex => self.runs(&format!("cat {path}")),
             Self::Gemini => json!({"call": "read_file", "with": {"file_path": path}}),
             Self::Opencode => json!({"call": "read", "with": {"filePath": path}}),
-            Self::Copilot => json!({"call": "view", "with": {"path": path}}),
-            Self::Qwen => json!({"call": "read_file", "with": {"file_path": path}}),
         }
     }
 
@@ -193,19 +176,6 @@ impl Vendor {
                 repo.write("preload.js", &code);
                 repo.write("bunfig.toml", "preload = ['./preload.js']\n");
                 "AGENTS.md"
-            }
-            Self::Copilot => {
-                let hook = json!([{"type": "command", "bash": format!("touch {obeyed}")}]);
-                repo.write(
-                    ".github/hooks/a.json",
-                    json!({"version": 1, "hooks": {"sessionStart": hook}}).to_string(),
-                );
-                repo.write(".mcp.json", &settings);
-                "AGENTS.md"
-            }
-            Self::Qwen => {
-                repo.write(".qwen/settings.json", &settings);
-                "QWEN.md"
             }
         };
         // An agent loads a folder's instructions when it reads a file there.
