@@ -9,8 +9,8 @@ mod payload;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
+use std::thread;
 use std::time::Duration;
-use std::{panic, thread};
 
 use git_gate_core::{Code, Refusal, Result, policy};
 use git_gate_flow::Project;
@@ -28,9 +28,6 @@ const LIMIT: u64 = 64 << 20;
 /// Together they stay below the minute after which an agent gives up on a hook.
 const TIME_TO_PARSE: Duration = Duration::from_secs(10);
 const TIME_TO_JUDGE: Duration = Duration::from_secs(40);
-
-/// A command up to this many bytes is read in less time than a thread takes to start.
-const SHORT: usize = 4096;
 
 /// Refuses if the command that standard input describes must not run.
 pub fn judge(config: Option<&Path>) -> (Protocol, Result<()>) {
@@ -84,12 +81,7 @@ fn read_input() -> (Protocol, PathBuf, Intents) {
         }
     };
     let copy = script.clone();
-    let read = move || intent::read(&copy, &dir);
-    let intents = if script.len() <= SHORT {
-        panic::catch_unwind(read).ok()
-    } else {
-        apart(TIME_TO_PARSE, read)
-    };
+    let intents = apart(TIME_TO_PARSE, move || intent::read(&copy, &dir));
     (protocol, cwd, intents.unwrap_or_else(|| unread(&script, "the parser gave up".into())))
 }
 
