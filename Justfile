@@ -21,10 +21,10 @@ stress:
     export PROPTEST_RNG_SEED="${PROPTEST_RNG_SEED:-$(date +%s)}"; echo "PROPTEST_RNG_SEED=$PROPTEST_RNG_SEED"; GATE_STRESS=1 PROPTEST_CASES=10000 cargo test --workspace
     GATE_STRESS=1 cargo test --workspace -- --ignored full_disk
 
-# Print each speed figure as a ratio to its baseline
+# Print the figures of docs/performance.md
 bench:
     cargo bench --bench ratios
 
-# Pack the binary, its man page and its completions into target/dist
+# Build the archive, the wheel and the npm packages into target/dist. Needs maturin and npm
 dist:
     .ci/dist

@@ -115,9 +115,10 @@ fn sha_256() {
 }
 
 #[test]
-#[ignore = "needs git 2.45 or later"]
+#[ignore = "needs git 2.45 or later, as newest-git"]
 fn reftable() {
     let world = World::new();
+    world.use_newest_git();
     lands_and_is_guarded(&clone(&world, &["--ref-format=reftable"], "work"));
 }
 

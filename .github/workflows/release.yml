@@ -1,15 +1,19 @@
-# A tag such as v1.2.3 builds an archive for each platform, and drafts a release that holds them.
+# A tag such as v1.2.3 builds the packages for each platform, and drafts a release that holds them.
+# Publishing that draft sends them to PyPI and npm, which must each trust this workflow.
 name: release
 
 on:
   push:
     tags: ["v[0-9]*"]
+  release:
+    types: [published]
 
 permissions:
   contents: read
 
 jobs:
-  archive:
+  build:
+    if: github.event_name == 'push'
     strategy:
       matrix:
         include:
@@ -32,25 +36,28 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes musl-tools
           echo TARGET_CC=musl-gcc >> "$GITHUB_ENV"
-          # For a quick start, as crates/cli/build.rs does for a dynamic binary.
-          echo RUSTFLAGS=-Crelocation-model=static >> "$GITHUB_ENV"
       - name: Install Rust
         run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
-      - name: Build the archive
-        run: .ci/dist "$TARGET"
-      - name: Check the version against the tag, and run the demo
-        run: |
-          export PATH="$PWD/target/dist/git-gate-${GITHUB_REF_NAME#v}-$TARGET/bin:$PATH"
-          test "$(git-gate --version)" = "git-gate ${GITHUB_REF_NAME#v}"
-          git gate demo
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - name: Install maturin and uv
+        run: pipx install maturin==1.17.3 && pipx install uv==0.12.21
+      - run: .ci/dist "$TARGET"
+      - name: Check the version against the tag
+        run: test -f "target/dist/git-gate-${GITHUB_REF_NAME#v}-$TARGET.tar.gz"
+      - run: .ci/check-packages
+      - name: Keep only one copy of the npm launcher
+        if: matrix.target != 'x86_64-unknown-linux-musl'
+        run: rm "target/dist/git-gate-${GITHUB_REF_NAME#v}.tgz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: target/dist/*.tar.gz
+          path: target/dist/*
           if-no-files-found: error
 
   draft:
-    needs: archive
+    needs: build
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     permissions:
@@ -64,5 +71,36 @@ jobs:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --notes "See CHANGELOG.md." ./*.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.whl *.tgz > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --notes "See CHANGELOG.md." ./*
+
+  publish:
+    if: github.event_name == 'release'
+    strategy:
+      fail-fast: false
+      matrix:
+        registry: [pypi, npm]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - name: Download the release's files
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
+        run: gh release download "$GITHUB_REF_NAME" && sha256sum --check SHA256SUMS
+      - if: matrix.registry == 'pypi'
+        run: pipx run uv==0.12.21 publish --trusted-publishing always ./*.whl
+      - if: matrix.registry == 'npm'
+        uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      # The launcher goes last, since it is of no use without the others.
+      - if: matrix.registry == 'npm'
+        run: |
+          for package in ./git-gate-{darwin,linux}-*.tgz "./git-gate-${GITHUB_REF_NAME#v}.tgz"; do
+            npm publish "$package"
+          done

@@ -175,13 +175,7 @@ fn a_repair_is_signed_with_a_key_that_the_implementer_cannot_read() {
 #[ignore = "needs git 2.54 or later, as newest-git"]
 fn hooks_that_are_set_in_gits_config_run_in_none_of_the_gates_worktrees() {
     let world = World::new();
-    std::fs::remove_file(world.path("bin/git")).unwrap();
-    world.link_program("newest-git");
-    std::os::unix::fs::symlink(
-        world.path("bin/newest-git").canonicalize().unwrap(),
-        world.path("bin/git"),
-    )
-    .unwrap();
+    world.use_newest_git();
     let checkout = "git checkout -q --detach";
     set(&world, "test", checkout);
     let script = format!("{checkout}; {FIX}; git commit -qam Mend");

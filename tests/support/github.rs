@@ -1,6 +1,6 @@
 //! Gives a world the real `gh`, talking to a stand-in for GitHub that hosts `acme/widgets`.
 //!
-//! A test that uses this is `#[ignore = "needs gh"]`, and has `github::` in its path.
+//! A test that uses this is `#[ignore = "needs gh"]`.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, Write};
@@ -36,6 +36,8 @@ impl<'world> Github<'world> {
         world.write("home/.config/gh/config.yml", config);
         world.set_env("GH_TOKEN", "dummy");
         world.set_env("GH_TELEMETRY", "0");
+        // gh would spend a quarter of each call on collecting garbage.
+        world.set_env("GOGC", "off");
         world.set_env("GH_NO_UPDATE_NOTIFIER", "1");
         let state = json!({
             "prs": {}, "checks": {}, "suites": {}, "statuses": {}, "triggers": [], "calls": [],

@@ -76,6 +76,13 @@ impl World {
         symlink(found, self.path("bin").join(name)).unwrap();
     }
 
+    /// Makes the machine's `newest-git` the world's `git`.
+    pub fn use_newest_git(&self) {
+        self.link_program("newest-git");
+        fs::remove_file(self.path("bin/git")).unwrap();
+        symlink(self.path("bin/newest-git").canonicalize().unwrap(), self.path("bin/git")).unwrap();
+    }
+
     /// Puts the toolchain that built the tests on the world's PATH, and the machine's linker.
     pub fn link_cargo(&self) {
         let toolchain = Path::new(env!("CARGO")).parent().unwrap();
