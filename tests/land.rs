@@ -10,6 +10,7 @@ mod outages;
 mod overlap;
 pub mod pushing;
 pub mod resolving;
+pub mod reverting;
 mod squashed;
 mod stacks;
 mod submitting;

@@ -25,6 +25,7 @@ mod merge;
 mod policy;
 mod pr;
 mod resume;
+mod revert;
 mod run;
 mod schema;
 mod self_check;
@@ -110,6 +111,7 @@ enum Command {
     Skip(skip::Args),
     Escalate(escalate::Args),
     Close(close::Args),
+    Revert(revert::Args),
     Sync(sync::Args),
     Demo(demo::Args),
     Init(init::Args),
@@ -222,6 +224,7 @@ impl Cli {
             Command::Skip(args) => skip::run(args, ui),
             Command::Escalate(args) => escalate::run(args, ui),
             Command::Close(args) => close::run(args, ui),
+            Command::Revert(args) => revert::run(args, ui),
             Command::Sync(args) => sync::run(args, ui),
             Command::Ledger(args) => ledger::run(args, ui),
             Command::Api(args) => api::run(args, ui),

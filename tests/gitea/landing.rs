@@ -70,3 +70,17 @@ fn a_wait_outlasts_a_restart() {
     assert_eq!(outcomes(&answer), "1:merged 2:merged 3:merged");
     assert_eq!(world.take_calls().len(), 3, "no review is paid twice");
 }
+
+#[test]
+#[ignore = "needs gitea and tea"]
+fn a_revert_gets_a_pull_request_and_new_work_brings_the_change_back() {
+    for method in crate::land::pushing::METHODS {
+        let world = World::new();
+        let (gitea, repo) = Gitea::start(&world);
+        crate::land::reverting::prepare(&repo, method);
+        gitea.wait_until("Gitea has seen the first push", || {
+            gitea.request("GET", "pulls", json!({})).0 == 200
+        });
+        crate::land::reverting::on_a_forge(&repo, method);
+    }
+}

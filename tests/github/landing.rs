@@ -193,3 +193,33 @@ fn a_resolved_conflict_is_pushed_once_and_keeps_its_review() {
     assert_eq!(world.take_calls().len(), 3);
     assert_eq!(github.origin.git(&["rev-list", "--count", "--merges", "main"]), "5");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn a_revert_gets_a_pull_request_and_new_work_brings_the_change_back() {
+    for method in crate::land::pushing::METHODS {
+        let world = World::new();
+        let (_github, repo) = Github::start(&world);
+        crate::land::reverting::prepare(&repo, method);
+        crate::land::reverting::on_a_forge(&repo, method);
+    }
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn a_revert_that_waits_for_ci_is_submitted_and_lands_with_no_review() {
+    let world = World::new();
+    let (github, repo) = pulls(&world, "", &["a"]);
+    repo.gate_json("land 1", 0);
+    repo.git(&["pull", "--quiet"]);
+    repo.commit(".orchestration/config.yaml", POLICY);
+    repo.push();
+    world.take_calls();
+    for _ in 0..2 {
+        assert_eq!(repo.gate_json("revert 1 --reason Broken --yes", 5)["pr"], 2);
+    }
+    assert!(!repo.events_of("revert-1", "submitted").is_empty());
+    github.check(&repo.git(&["rev-parse", "revert-1"]), "test", "SUCCESS");
+    assert_eq!(outcomes(&repo.gate_json("land --all", 0)), "2:merged");
+    assert!(world.take_calls().is_empty());
+}

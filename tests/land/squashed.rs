@@ -217,19 +217,15 @@ fn a_revert_of_one_commit_or_of_another_branch_is_left_to_a_person() {
 }
 
 #[test]
-fn a_branch_that_goes_on_from_a_reverted_merge_does_not_land_without_it_in_silence() {
-    for (method, branch) in [("merge", "task"), ("merge", "retry"), ("rebase", "task")] {
-        let world = World::new();
-        let script = format!(
-            "sw -c task; echo a > a.txt; c A; sw main; git gate land task; rm a.txt; c Revert
-            sw -C {branch} task; echo fix > fix.txt; c Fix"
-        );
-        let repo = after(&world, method, &script);
-        assert_unclear(&repo, branch, "revert the revert");
-        go_on(&repo, &format!("sw {branch}; git merge -q main; git revert --no-edit main"));
-        repo.gate(&["land", branch]).exits(0);
-        assert_eq!(on_main(&repo), "a fix");
-    }
+fn another_branch_that_goes_on_from_a_reverted_merge_does_not_land_without_it_in_silence() {
+    let world = World::new();
+    let script = "sw -c task; echo a > a.txt; c A; sw main; git gate land task; rm a.txt; c Revert
+        sw -C retry task; echo fix > fix.txt; c Fix";
+    let repo = after(&world, "merge", script);
+    assert_unclear(&repo, "retry", "revert the revert");
+    go_on(&repo, "sw retry; git merge -q main; git revert --no-edit main");
+    repo.gate(&["land", "retry"]).exits(0);
+    assert_eq!(on_main(&repo), "a fix");
 }
 
 #[test]

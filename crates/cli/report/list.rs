@@ -65,7 +65,7 @@ fn stacked(changes: &[Listed]) -> Vec<(usize, &Listed)> {
 }
 
 fn change(it: &Listed, depth: usize, now: Timestamp) -> Row {
-    let since = if it.assessment.standing == Standing::Landed { it.updated } else { it.opened };
+    let since = if it.assessment.standing >= Standing::Landed { it.updated } else { it.opened };
     let mut row = row(&it.assessment, (it.plan.pr, it.plan.branch.as_ref()), it.title.as_deref());
     if depth > 0 {
         row.name = format!("{}└ {}", "  ".repeat(depth - 1), row.name);
@@ -147,7 +147,7 @@ impl Columns {
             Standing::Waiting | Standing::Unreviewed => WARN,
             Standing::Ready => GOOD,
             Standing::Ungated => Style::new(),
-            Standing::Landed => DIM,
+            Standing::Landed | Standing::Reverted => DIM,
         };
         let word = cell(&format!("{style}{}{style:#}", text::wire_name(standing)), STANDING);
         let (name, title) = (cell(&row.name, self.name), cell(&row.title, self.title));

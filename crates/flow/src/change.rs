@@ -12,6 +12,7 @@ mod open;
 pub(crate) mod receive;
 pub(crate) mod regenerated;
 mod related;
+pub(crate) mod reverted;
 mod secrets;
 mod span;
 mod stack;

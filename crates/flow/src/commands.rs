@@ -5,6 +5,7 @@ pub mod decisions;
 pub mod gc;
 pub mod green;
 pub mod pr;
+pub mod revert;
 pub mod self_check;
 pub mod submit;
 pub mod trial;

@@ -70,8 +70,16 @@ pub fn is_suspect(text: &str) -> bool {
     (part(&["merge", "enqueuepullrequest", "pr m ", "pulls m "]) && word(&["gh", "tea"]))
         || (part(&["--no-veri", "hookspath", "husky=", "lefthook", "skip="]) && word(&["push"]))
         || (part(&["git gate", "git-gate"])
-            && (word(&["dismiss", "resume", "close", "skip", "redesign", "config", "uninstall"])
-                || part(&["--trust-fork", "--approval"])))
+            && (word(&[
+                "dismiss",
+                "resume",
+                "close",
+                "skip",
+                "revert",
+                "redesign",
+                "config",
+                "uninstall",
+            ]) || part(&["--trust-fork", "--approval"])))
         || part(&git::POLICY_KEYS)
         || part(&["gate.notify", "send-pack"])
 }

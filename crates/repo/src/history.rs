@@ -111,6 +111,14 @@ impl Repo {
         listed.text()?.lines().map(str::parse).collect()
     }
 
+    /// Each path that a commit changes, once for each commit that `tip` adds to `base` along first parents.
+    pub fn paths_changed_since(&self, base: &CommitId, tip: &CommitId) -> Result<Vec<String>> {
+        let options =
+            ["--first-parent", "--diff-merges=first-parent", "--name-only", "--no-renames", "-z"];
+        let git = self.git().arg("log").args(options).args(["--format=", "--no-show-signature"]);
+        Ok(fields(&git.arg(format!("{base}..{tip}")).arg("--").bytes()?).collect())
+    }
+
     pub fn has_path(&self, tree: &TreeId, path: &str) -> Result<bool> {
         let object = format!("{tree}:{}", path.trim_start_matches("./"));
         Ok(self.git().args(["rev-parse", "--quiet", "--verify", &object]).answer()?.is_some())

@@ -9,7 +9,9 @@ use git_gate_core::id::{BranchName, CommitId, TreeId};
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result};
 
-pub use self::message::{REPAIR_TRAILER, REVIEWED_HEAD, is_repair, without_skipping_ci};
+pub use self::message::{
+    REPAIR_TRAILER, REVIEWED_HEAD, SKIPPED_GATE, is_repair, without_skipping_ci,
+};
 use self::own_commits::Author;
 use crate::Repo;
 pub use crate::hook::MessageSource;

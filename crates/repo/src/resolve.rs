@@ -51,6 +51,12 @@ impl Resolved {
         self.resolutions.iter().any(|it| it.by.needs_review())
     }
 
+    /// The tree, if it has no conflict, and needs neither a review nor a command.
+    pub fn finished(&self) -> Option<TreeId> {
+        let is_finished = !self.needs_review() && self.to_regenerate().next().is_none();
+        self.outcome.clean().filter(|_| is_finished).cloned()
+    }
+
     pub fn to_regenerate(&self) -> impl Iterator<Item = &str> {
         self.resolutions.iter().filter(|it| it.by == Means::Regenerate).map(|it| it.path.as_str())
     }

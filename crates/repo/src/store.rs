@@ -42,6 +42,11 @@ impl Store {
         Self { dir, ..self }
     }
 
+    /// Whom a write is recorded under.
+    pub fn actor(&self) -> &str {
+        &self.actor
+    }
+
     /// Whether any ledger was ever opened here.
     pub fn exists(&self) -> bool {
         self.ledgers_dir().exists()

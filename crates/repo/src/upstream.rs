@@ -27,12 +27,12 @@ impl Repo {
         let (regenerate, test_paths) = Default::default();
         let resolver = Resolver { base_tip: upstream.clone(), regenerate, test_paths };
         let merged = resolver.merge(self, upstream, local)?;
-        let tree = merged.outcome.clean().filter(|_| !merged.needs_review());
+        let tree = merged.finished();
         let merge = tree.map(|tree| {
             let times = self.git().args(["rev-list", "--no-walk", "--timestamp"]).args(&parents);
             let newest_first = times.arg("--").text()?;
             let time = newest_first.split(' ').next().unwrap_or_default();
-            self.scratch_commit_at(time, tree, &[local, upstream], "Merge the upstream branch")
+            self.scratch_commit_at(time, &tree, &[local, upstream], "Merge the upstream branch")
         });
         Ok(last.insert((parents, merge.transpose()?)).1.clone())
     }

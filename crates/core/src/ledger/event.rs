@@ -1,7 +1,7 @@
 //! What a ledger stores. An event holds what was decided as well as what was asked, so replay
 //! needs neither git, the clock nor today's policy. These types are the file format.
 
-use crate::is_unset;
+use crate::{is_unset, text};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -235,6 +235,14 @@ pub struct Skip {
     /// `None` for a path rule.
     pub by: Option<String>,
     pub reason: String,
+}
+
+impl Skip {
+    /// For a commit's message.
+    pub fn line(&self) -> String {
+        let (by, reason) = (self.by.as_deref().unwrap_or_default(), text::clip(&self.reason, 200));
+        text::line(&format!("{}, by {by}: {reason}", self.gate))
+    }
 }
 
 /// Who did a piece of work, and what it cost, as far as is known.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use self::Outcome::{Blocked, Error, Escalated, Waiting};
 use super::Fault;
 use crate::id::ChangeId;
-use crate::ledger::Hint;
+use crate::ledger::{Hint, Ledger};
 use crate::{Code, FaultKind, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,8 @@ pub enum Standing {
     Ready,
     Ungated,
     Landed,
+    /// It landed, and its base has since undone it.
+    Reverted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +109,14 @@ impl Conclusion {
         let cause = refusal.message.lines().next().unwrap_or_default();
         let why = format!("paused until {}: {task}{cause}", text::time(at));
         Self::new(Waiting, why, Hint::new("if no run is waiting for that, run", again))
+    }
+
+    pub fn of_reverted(ledger: &Ledger) -> Self {
+        let why = format!(
+            "{} has undone it. New work on its branch brings it back",
+            ledger.identity.base
+        );
+        Self::new(Outcome::Merged, why, ledger.hint()).standing(Standing::Reverted)
     }
 
     /// With `git gate land` as the command that goes on.

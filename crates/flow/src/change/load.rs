@@ -12,6 +12,7 @@ use git_gate_repo::lock::Lock;
 use git_gate_repo::{Repo, environment, store};
 
 use super::open::{Opened, open};
+use super::reverted::check_not_reverted;
 use super::updates::HeadNote;
 use super::{
     Access, Change, Found, Moved, Settled, Span, Subject, Writer, adoptable_ledger, cleanup,
@@ -128,6 +129,7 @@ impl<'a> Change<'a> {
             return Ok(Found::Settled(Box::new(Settled { ledger: closed, busy: None })));
         }
         if let Some(merged) = ending::already_merged(&project, &mut subject, writer)? {
+            is_first.then(|| check_not_reverted(&project, &merged)).transpose()?;
             // That another head was merged is not what was asked for.
             merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
             return Ok(Found::Settled(Box::new(Settled { ledger: merged, busy: None })));

@@ -14,6 +14,7 @@ use git_gate_repo::diff::Diff;
 use git_gate_repo::landed::{KnownMerge, Landed, Unclear};
 use git_gate_repo::resolve::{Resolved, Resolver};
 
+use super::reverted::{LandedDiff, brought_back, to_bring_back};
 use super::stack::{Parent, is_reverted_try, known_merges};
 use super::unclear::refusal;
 use crate::Project;
@@ -28,6 +29,8 @@ pub struct Span {
     pub parent: Option<Parent>,
     pub landed: Landed,
     known: Vec<KnownMerge>,
+    /// The branch's earlier landings that the base has reverted. They are a part of the change again.
+    pub(crate) reverted: Vec<LandedDiff>,
     pub(crate) resolver: Resolver,
     merged: OnceLock<Result<Resolved>>,
     removed_tests: OnceLock<Result<Vec<String>>>,
@@ -39,6 +42,21 @@ pub struct Span {
 
 fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
     cell.get_or_init(find).as_ref().map_err(Refusal::clone)
+}
+
+fn landed_on(
+    repo: &Repo,
+    resolver: &Resolver,
+    (onto, head): (&CommitId, &CommitId),
+    known: &[KnownMerge],
+    reverted: &[LandedDiff],
+) -> Result<Landed> {
+    let Some(base) = brought_back(repo, resolver, onto, reverted)? else {
+        let unclear =
+            reverted.last().map(|it| Unclear::RevertedAncestor { head: it.after.clone() });
+        return Ok(Landed { unclear, ..repo.landed(onto, head, known)? });
+    };
+    repo.landed(&base, head, known)
 }
 
 impl Span {
@@ -59,8 +77,15 @@ impl Span {
         })?;
         let mut parent = Parent::of(project, identity, (&head, &base_tip, &merge_base))?;
         let known = known_merges(project, identity, (&head, &base_tip), parent.as_ref())?;
-        let mut landed = repo.landed(&base_tip, &head, &known)?;
+        let resolver = Resolver {
+            base_tip: base_tip.clone(),
+            regenerate: project.policy.regenerate.clone(),
+            test_paths: project.policy.test_paths.clone(),
+        };
+        let reverted = to_bring_back(project, identity, (&head, &base_tip))?;
+        let mut landed = landed_on(repo, &resolver, (&base_tip, &head), &known, &reverted)?;
         if parent.is_none()
+            && reverted.is_empty()
             && ![&base_tip, &head].contains(&&merge_base)
             && is_reverted_try(project, identity, (&merge_base, &base_tip))?
         {
@@ -79,16 +104,13 @@ impl Span {
         Ok(Self {
             identity: identity.clone(),
             head,
-            resolver: Resolver {
-                base_tip: base_tip.clone(),
-                regenerate: project.policy.regenerate.clone(),
-                test_paths: project.policy.test_paths.clone(),
-            },
+            resolver,
             base_tip,
             merge_base,
             parent,
             landed,
             known,
+            reverted,
             merged: OnceLock::new(),
             removed_tests: OnceLock::new(),
             head_diff: OnceLock::new(),
@@ -102,6 +124,13 @@ impl Span {
         [&self.merge_base, &self.base_tip].into_iter().chain(&self.landed.commits).collect()
     }
 
+    fn landed_on(&self, repo: &Repo, onto: &CommitId) -> Result<Landed> {
+        // A base from before a landing has nothing of it to bring back.
+        let mut reverted = self.reverted.clone();
+        reverted.retain(|it| repo.contains(onto, &it.commit) != Ok(false));
+        landed_on(repo, &self.resolver, (onto, &self.head), &self.known, &reverted)
+    }
+
     pub(super) fn is_stacked(&self) -> bool {
         self.parent.as_ref().and_then(Parent::open_fork).is_some()
     }
@@ -110,7 +139,7 @@ impl Span {
     /// already is not merged again.
     pub(crate) fn resolved(&self, repo: &Repo, onto: &CommitId) -> Result<Resolved> {
         let merge = || {
-            let landed = repo.landed(onto, &self.head, &self.known)?;
+            let landed = self.landed_on(repo, onto)?;
             // Before any conflict: the merge that resolves one would settle the question unasked.
             match landed.unclear.as_ref().or(self.landed.unclear.as_ref()) {
                 Some(unclear) => Err(refusal(&self.identity, unclear)),
@@ -139,7 +168,7 @@ impl Span {
 
     /// What to merge into the head in order to bring in `base`, with no false conflict.
     pub(crate) fn base_to_merge(&self, repo: &Repo, base: &CommitId) -> Result<CommitId> {
-        Ok(repo.landed(base, &self.head, &self.known)?.base)
+        Ok(self.landed_on(repo, base)?.base)
     }
 
     /// Whether what it would make of `onto` is what the round has reviewed, applied to `onto`.
@@ -187,7 +216,8 @@ impl Span {
             // That is the merge which gave `merged`.
             None if reviewed.head == self.head
                 && !self.landed.has_merges
-                && let landed = repo.landed(onto, &self.head, &self.known)?
+                && self.reverted.is_empty()
+                && let landed = self.landed_on(repo, onto)?
                 && landed.picked.is_empty()
                 && repo.merge_base(&landed.base, &self.head)?.as_ref()
                     == Some(&reviewed.merge_base) =>
@@ -328,6 +358,7 @@ impl Span {
             parent: self.parent.clone(),
             landed: self.landed.clone(),
             known: self.known.clone(),
+            reverted: self.reverted.clone(),
             resolver: self.resolver.clone(),
             merged: OnceLock::new(),
             removed_tests: OnceLock::new(),

@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::change::has_landed;
+use crate::change::reverted::is_reverted;
 use crate::change::updates::has_nothing_beyond;
 use crate::report::Report;
 use crate::{Project, Request};
@@ -67,6 +68,8 @@ fn tidy(project: &Project, ledger: &Ledger) -> Result<Option<Tidied>> {
         Deletion::Spared("another change is open on it".into())
     } else if !is_on_a_base(project, ledger)? {
         Deletion::Spared(format!("{} does not contain its merge", identity.base))
+    } else if is_reverted(project, ledger)? {
+        Deletion::Spared(format!("{} has reverted it", identity.base))
     } else {
         let deleted = repo.delete_branch(branch, landed, &project.policy.keep);
         deleted.unwrap_or_else(|failed| Deletion::Spared(failed.message))

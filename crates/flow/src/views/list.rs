@@ -3,6 +3,7 @@
 mod cache;
 mod compare;
 mod remote;
+mod reverted;
 mod ungated;
 
 use std::cmp::Reverse;
@@ -195,9 +196,13 @@ impl<'a> Lister<'a> {
             let target = merged.iter().find(|it| it.id == **id).and_then(Ledger::newest);
             Ok(target.and_then(|it| compare::title(self.repo, &it.merge_base, &it.head)))
         });
-        let listed = merged.iter().zip(titles).map(|(ledger, title)| {
-            let (conclusion, title) =
-                (Report::stored(ledger.clone()).conclusion, title.unwrap_or_default());
+        let reverted = self.project.as_ref().map(|it| reverted::find(it, merged, cache));
+        let listed = merged.iter().zip(titles).enumerate().map(|(at, (ledger, title))| {
+            let conclusion = match reverted.as_ref().is_ok_and(|it| it[at]) {
+                true => Conclusion::of_reverted(ledger),
+                false => Report::stored(ledger.clone()).conclusion,
+            };
+            let title = title.unwrap_or_default();
             let head = ledger.merge.as_ref().map(|it| it.head.clone());
             listed(ledger, Compared { conclusion, title, head, parent: None }, None)
         });

@@ -128,7 +128,7 @@ impl Reader {
 /// The part of a call of `git gate` that only a person may give.
 fn decision(options: &Options<'_>, scope: &Scope) -> Option<String> {
     let command = match options.operands.as_slice() {
-        [command @ ("dismiss" | "resume" | "close" | "skip"), ..] => command,
+        [command @ ("dismiss" | "resume" | "close" | "skip" | "revert"), ..] => command,
         ["pr", "resume", ..] => "resume",
         ["hooks", "uninstall", ..] => "hooks uninstall",
         ["ledger", "redesign", ..] if options.has("-y --yes") => "ledger redesign --yes",

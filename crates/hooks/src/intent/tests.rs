@@ -209,6 +209,7 @@ fn a_persons_decisions_and_overrides_are_seen() {
         "git gate hooks uninstall",
         "git gate skip --gate code-review --reason down",
         "git gate dismiss --remember --reason intended",
+        "git gate revert 12 --reason broken --yes",
         "git gate 12 --trust-fork",
         "git gate land --all --trust-fork",
         "git gate merge 12 --approval dba",

@@ -12,6 +12,9 @@ use crate::Repo;
 /// The trailer that names the head which was reviewed.
 pub const REVIEWED_HEAD: &str = "Reviewed-head";
 
+/// The trailer that names a gate which a person skipped.
+pub const SKIPPED_GATE: &str = "Skipped-gate";
+
 /// Ends the message of each commit that the gate makes of an implementer's work.
 pub const REPAIR_TRAILER: &str = "Repaired-by: git-gate";
 
@@ -22,7 +25,7 @@ pub(super) fn compose(repo: &Repo, new: &NewCommits, commits: &[Commit]) -> Resu
     let is_merge = new.method == MergeMethod::Merge;
     let authored = if is_merge { Vec::new() } else { authored(commits) };
     let mut trailers = trailers(&authored);
-    trailers.extend(new.skipped.iter().map(|said| format!("Skipped-gate: {said}")));
+    trailers.extend(new.skipped.iter().map(|said| format!("{SKIPPED_GATE}: {said}")));
     trailers.push(format!("{REVIEWED_HEAD}: {}", new.head));
     if let Some(given) = &new.message {
         // The user's message may end with trailers of its own, which these must join.

@@ -9,6 +9,7 @@ use git_gate_core::ledger::{InBatch, Verification};
 use git_gate_core::next::{Job, Next};
 
 use super::history;
+use crate::change::reverted::to_bring_back;
 use crate::change::{Batched, Change};
 use crate::jobs::{Tracked, regenerate};
 
@@ -148,9 +149,12 @@ impl<'t, 'a> Batch<'t, 'a> {
     }
 }
 
-/// A change before it may alter what it would land, or rename a file that the rules go by.
+/// A change before it may alter what it would land, revert its branch, or rename a file that the rules go by.
 fn lands_as_reviewed(change: &Change<'_>, onto: &CommitId, tree: &TreeId) -> Result<bool> {
     let (repo, span, round) = (&change.project.repo, &change.span, &change.ledger.generation);
+    if to_bring_back(&change.project, &span.identity, (&span.head, onto))? != span.reverted {
+        return Ok(false);
+    }
     if round.security.as_ref().is_some_and(|it| !it.required)
         || change.project.policy.has_path_rules()
     {

@@ -4,7 +4,7 @@ use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::Skip;
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::landing::NewCommits;
+use git_gate_repo::landing::{NewCommits, SKIPPED_GATE};
 
 use crate::change::Change;
 
@@ -22,15 +22,21 @@ pub(crate) fn plan(
     let (span, base) = (&change.span, &change.span.identity.base);
     let terms = change.project.policy.terms(base);
     let (branch, rules) = (change.branch(), change.protection()?);
-    let skipped = |Skip { gate, by, reason }: &Skip| {
-        text::line(&format!(
-            "{gate}, by {}: {}",
-            by.as_deref().unwrap_or_default(),
-            text::clip(reason, 200)
-        ))
-    };
+    let (method, mut skipped) =
+        (rules.method(&terms), Vec::from_iter(change.ledger.skips_by_people().map(Skip::line)));
+    if method != MergeMethod::Merge && !skipped.is_empty() {
+        // The gate's revert names them itself, so it can be rebased.
+        let messages = change.project.repo.messages(&span.excluded(), &span.head)?;
+        let is_named = |it: &String| {
+            messages
+                .iter()
+                .flat_map(|it| it.lines())
+                .any(|line| line == format!("{SKIPPED_GATE}: {it}"))
+        };
+        skipped.retain(|it| !is_named(it));
+    }
     let asked = NewCommits {
-        method: rules.method(&terms),
+        method,
         branch: branch.clone(),
         base: base.clone(),
         head: span.head.clone(),
@@ -39,7 +45,7 @@ pub(crate) fn plan(
         tree: tree.clone(),
         resolver: span.resolver.clone(),
         message: message.map(str::to_owned),
-        skipped: change.ledger.skips_by_people().map(skipped).collect(),
+        skipped,
     };
     let method = asked.possible_method(&change.project.repo)?;
     let refusal = |why: String, otherwise: &str| match method == asked.method {
