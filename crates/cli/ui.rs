@@ -48,6 +48,12 @@ impl Ui {
         std::env::current_dir().at("find", Path::new("."))
     }
 
+    pub fn go_to_the_top(&mut self) -> Result<()> {
+        let (cwd, repo) = (self.cwd()?, self.repo()?);
+        self.config = self.config.take().map(|it| cwd.join(it));
+        std::env::set_current_dir(repo.top()).at("enter", repo.top())
+    }
+
     pub fn repo(&self) -> Result<Repo> {
         Repo::discover(&self.cwd()?)
     }

@@ -152,3 +152,48 @@ fn a_hold_during_the_tests_or_a_repair_stops_what_would_follow() {
     repo.gate_json("land --all --repair", 0);
     assert_eq!(world.read("repairs"), "run\n");
 }
+
+#[test]
+fn no_commit_of_a_held_branch_lands_inside_another() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    let own = worktree(&repo, "a");
+    repo.gate(&["run", "a"]).exits(0);
+    own.commit("a.txt", "second\n");
+    own.gate(&["hold"]).exits(0);
+    branch(&repo, "of-the-first", "a~", "b.txt", "fine\n");
+    own.git(&["reset", "--quiet", "--hard", "main"]);
+    own.commit("a.txt", "written again\n");
+    branch(&repo, "of-the-rewrite", "a", "c.txt", "fine\n");
+    repo.gate(&["submit", "of-the-first", "of-the-rewrite"]).exits(0);
+    repo.gate_json("land --watch --wait=1ms", 5);
+    assert_eq!(on_main(&repo), "");
+}
+
+#[test]
+fn a_hold_and_a_submit_go_on_when_an_earlier_head_is_merged() {
+    for (word, exit, text) in [("hold", 5, "fine"), ("submit", 0, "second")] {
+        let world = World::new();
+        let repo = project(&world, "", &["a"]);
+        repo.gate(&["run", "a"]).exits(0);
+        repo.git(&["merge", "--quiet", "--no-ff", "--no-edit", "a"]);
+        worktree(&repo, "a").commit("a.txt", "second\n");
+        repo.gate(&[word, "a"]).exits(0);
+        let line = if word == "hold" { "land --all" } else { "land --watch --wait=1ms" };
+        repo.gate_json(line, exit);
+        assert_eq!(repo.git(&["show", "main:a.txt"]), text);
+    }
+}
+
+#[test]
+fn land_all_gives_new_commits_back_and_a_landed_head_may_be_submitted_again() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    let own = worktree(&repo, "a");
+    own.gate(&["submit"]).exits(0);
+    own.commit("more.txt", "fine\n");
+    assert_reason(&repo.gate_json("land --all", 5), 0, "new commits since it was submitted");
+    repo.gate(&["submit", "--all"]).exits(0);
+    repo.gate_json("land --all", 0);
+    own.gate(&["submit"]).exits(0).says("has landed on main already");
+}

@@ -135,6 +135,49 @@ fn all_with_wait_takes_up_what_is_gated_or_submitted_while_it_runs() {
 }
 
 #[test]
+fn it_outlives_its_folder_and_takes_a_head_that_its_author_goes_back_to() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    let own = worktree(&repo, "a");
+    own.gate(&["submit"]).exits(0);
+    own.commit("more.txt", "fine\n");
+    let watch = Running::start(&world.at("repo/folder"), "land --watch");
+    world.await_text("told", "a: waiting");
+    std::fs::remove_dir(world.path("repo/folder")).unwrap();
+    own.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    world.await_text("told", "a: merged");
+    watch.stop();
+
+    let watch = Running::start(&own, "land --watch");
+    world.await_text("told", "watching");
+    repo.git(&["worktree", "remove", "../at-a"]);
+    assert_eq!(watch.end(2)["changes"][0]["error"]["code"], "no-repository");
+}
+
+#[test]
+fn what_keeps_it_from_pushing_needs_a_person_and_it_pushes_what_others_land() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "b"]);
+    repo.git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
+    repo.git(&["remote", "add", "--fetch", "origin", "../origin.git"]);
+    repo.commit("ungated.md", "By hand.\n");
+    repo.gate(&["submit", "a"]).exits(0);
+    let watch = Running::start(&repo, "land --watch --push");
+    world.await_text("told", "a: error");
+    let listed = &repo.gate_json("list", 0)["changes"][0];
+    assert!(
+        listed["standing"] == "needs-you" && listed["reason"].to_string().contains("unchecked")
+    );
+
+    repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
+    world.await_text("told", "a: merged");
+    repo.gate_json("land b", 0);
+    world.await_text("told", &format!("pushed main at {}", &repo.head()[..10]));
+    watch.stop();
+    assert_eq!(on_main(&world.at("origin.git")), "a b");
+}
+
+#[test]
 #[ignore = "needs gh"]
 fn it_pushes_a_submitted_branch_and_opens_its_pull_request() {
     let world = World::new();

@@ -85,6 +85,10 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         trust_fork,
         attestations,
     } = args;
+    if watch {
+        // A landing may remove the folder that it was started in.
+        ui.go_to_the_top()?;
+    }
     let request = ui.request(None)?.with_trust_fork(trust_fork)?;
     let request = Request { budget: Budget::new(max_cost).into(), pushes: push, ..request };
     let merge = attestations.options(&request)?;

@@ -41,6 +41,11 @@ impl Budget {
         Self { max_cost, used: Mutex::default() }
     }
 
+    /// Whether no further agent may start.
+    pub fn is_spent(&self) -> bool {
+        self.max_cost.is_some_and(|most| Cost::reported(self.used().totals.cost_usd) >= most)
+    }
+
     /// Refuses if this agent may not start. Agents that are running are never stopped.
     pub fn check(&self, agent: &Reviewer, now: Timestamp) -> Result<()> {
         let (used, route) = (self.used(), &agent.route);

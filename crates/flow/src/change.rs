@@ -35,7 +35,7 @@ use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
 
 pub(crate) use self::ending::settle_if_merged;
-pub(crate) use self::head::{find_head, push_remote};
+pub(crate) use self::head::{find_head, is_unpushed, push_remote};
 pub(crate) use self::judgement::Batched;
 pub use self::judgement::Judgement;
 pub(crate) use self::load::lock_path;

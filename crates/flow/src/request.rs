@@ -7,7 +7,7 @@ use std::time::Duration;
 use git_gate_core::budget::Budget;
 use git_gate_core::caller::Caller;
 use git_gate_core::id::{BranchName, ChangeId, CommitId, PrNumber};
-use git_gate_core::next::{Goal, StopAt};
+use git_gate_core::next::{Goal, StopAt, Takes};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::{Repo, environment};
@@ -109,6 +109,8 @@ impl<'a> Request<'a> {
     /// A run that waits goes on once a person has seen to the base.
     pub(crate) fn check_may_push(&self, project: &Project, base: &BranchName) -> Result<()> {
         match self.pushes.then(|| project.check_may_push(base)) {
+            // `--watch` tells a person, and tries again by itself.
+            Some(Err(it)) if self.goal.takes == Takes::Submitted => Err(it),
             Some(Err(it)) if self.goal.deadline.is_some() && it.code != Code::NoRemote => {
                 Err(Refusal { message: format!("{}; {}", it.message, it.hint), ..it }.passing())
             }

@@ -223,6 +223,10 @@ impl<'a> Item<'a> {
             self.last_run = change.ledger.state.is_open().then(|| LastRun::of(change));
             let diff = change.span.diff(&change.project.repo);
             self.files = diff.into_iter().flat_map(|it| it.paths()).map(str::to_owned).collect();
+        } else if let (Err(_), Some(id), Ok(repo)) =
+            (&report, &self.id, self.tracked.request.repo())
+        {
+            self.last_run = LastRun::of_unread(&repo, id).or(self.last_run.take());
         }
         let pull = self.tracked.change().and_then(|it| it.pull.clone());
         self.seen = pull.map(|pull| Seen { pull, at: Instant::now() });

@@ -146,16 +146,19 @@ impl Repo {
         Ok(lines.into_iter().map(|line| line[3..].to_owned()).collect())
     }
 
-    /// Git lists such a checkout as detached.
     pub fn is_being_rebased(&self, name: &str) -> Result<bool> {
+        Ok(self.being_rebased()?.iter().any(|it| it == name))
+    }
+
+    /// The refs that are in the middle of a rebase. Git lists their checkouts as detached.
+    pub fn being_rebased(&self) -> Result<Vec<String>> {
         let linked = files::entries(&self.common_dir().join("worktrees"))?;
         let marks =
             ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name"];
         let git_dirs = linked.iter().map(PathBuf::as_path).chain([self.common_dir()]);
         let paths = git_dirs.flat_map(|git_dir| marks.map(|mark| git_dir.join(mark)));
-        Ok(paths
-            .flat_map(std::fs::read_to_string)
-            .any(|text| text.lines().any(|line| line == name)))
+        let texts = Vec::from_iter(paths.flat_map(std::fs::read_to_string));
+        Ok(texts.iter().flat_map(|it| it.lines()).map(str::to_owned).collect())
     }
 
     pub fn checkout_of(&self, branch: &BranchName) -> Result<Option<PathBuf>> {

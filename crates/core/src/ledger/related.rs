@@ -173,8 +173,7 @@ impl Ledger {
         let mut blockers = standing.blockers.iter().filter(|it| {
             overlap.contains_a_head || shared.file_of(&it.key).is_some() || !names_a_file(&it.key)
         });
-        let hold = self.hold.as_ref().filter(|_| overlap.contains_a_head);
-        hold.is_some_and(|it| !other.seen.contains(&it.origin))
+        self.hold.as_ref().is_some_and(|it| !other.seen.contains(&it.origin))
             || standing.escalations.iter().any(|it| !other.seen.contains(&it.origin))
             || blockers.any(|it| !other.seen.contains(&it.claim.origin))
     }

@@ -88,6 +88,13 @@ impl Ledger {
         self.submission.as_ref().is_some_and(|it| it.heads.contains(head))
     }
 
+    /// Whether it was merged, and a hold or a submit may be about commits that came after that head.
+    pub fn may_go_on_after_merge(&self) -> bool {
+        let is_beyond =
+            |head| self.hold.is_some() || self.submission.is_some() && !self.is_submitted(head);
+        self.merge.as_ref().is_some_and(|it| is_beyond(&it.head))
+    }
+
     /// For a job that began before the hold.
     pub fn check_not_held(&self) -> crate::Result<()> {
         let refusal = |_| {
@@ -114,8 +121,8 @@ impl Ledger {
             _ if self.hold.is_some() => Some(Unfinished::Held),
             (Takes::Named, _) => None,
             (_, Some(submission)) if stands(submission) => None,
-            (Takes::All, _) => signs()?,
-            (Takes::Submitted, Some(_)) => Some(Unfinished::NewCommits),
+            (_, Some(_)) => Some(Unfinished::NewCommits),
+            (Takes::All, None) => signs()?,
             (Takes::Submitted, None) => Some(Unfinished::NotSubmitted),
         })
     }

@@ -129,6 +129,17 @@ impl Conclusion {
         self
     }
 
+    /// Nobody is there to read an error, and another `submit` is what has it tried again.
+    #[must_use]
+    pub fn for_a_submitted_change(mut self, change: &ChangeId) -> Self {
+        if matches!(self.outcome, Blocked | Error)
+            && self.next.command == Some(change.run_command())
+        {
+            self.next.command = Some(change.submit_command());
+        }
+        if self.outcome == Error { self.standing(Standing::NeedsYou) } else { self }
+    }
+
     fn standing(self, standing: Standing) -> Self {
         Self { standing, ..self }
     }

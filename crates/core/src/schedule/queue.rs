@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::Code;
-use crate::id::{ChangeId, Digest, LedgerId};
+use crate::id::{ChangeId, CommitId, Digest, LedgerId};
 use crate::ledger::{Ledger, Unfinished};
 use crate::next::{Next, Takes, Until, Why, pause};
 
@@ -16,7 +16,10 @@ const FIRST_RETRY: u32 = 7;
 const LONGEST_RETRY: Duration = Duration::from_secs(15 * 60);
 
 /// Someone may put these right without telling the gate, and no model is paid to find that out.
-const RETRIED: [Code; 9] = [
+const RETRIED: [Code; 12] = [
+    Code::UngatedCommits,
+    Code::BaseDiverged,
+    Code::NoBase,
     Code::CheckoutInTheWay,
     Code::RepairUndelivered,
     Code::SetupFailed,
@@ -34,9 +37,10 @@ pub struct OpenChange {
     pub id: LedgerId,
     pub change: ChangeId,
     /// Its branch, if that is in this repository. A pull request and its branch are one change.
-    name: ChangeId,
+    pub name: ChangeId,
     opened: Timestamp,
     submitted: Option<Timestamp>,
+    pub submitted_head: Option<CommitId>,
     pub is_first: bool,
     decisions: usize,
     /// Differs once its review has gone on. A test that fails again does not count.
@@ -57,6 +61,7 @@ impl OpenChange {
             name: identity.own_branch().cloned().map_or(identity.change.clone(), ChangeId::Branch),
             opened: ledger.opened,
             submitted: submission.map(|it| it.time),
+            submitted_head: submission.map(|it| it.head().clone()),
             is_first: submission.is_some_and(|it| it.first),
             decisions: ledger.decisions.len(),
             progress: Digest::of_json(&(ledger.state, head, counts, marks)),
@@ -170,8 +175,8 @@ impl Queue {
         known.left = Some(Left { next, seen, retry_at });
     }
 
-    /// The forge shows that a pull request has changed. With `has_moved`, it has another head, or has ended.
-    pub fn note_pull(&mut self, id: &LedgerId, has_moved: bool, now: Timestamp) {
+    /// Its pull request has changed. With `has_moved`, it has another head, or has ended.
+    pub fn note_change(&mut self, id: &LedgerId, has_moved: bool, now: Timestamp) {
         let left = self.known.get_mut(id).and_then(|it| it.left.as_mut());
         left.filter(|it| has_moved || it.next.is_the_forges())
             .into_iter()
@@ -194,24 +199,30 @@ impl Known {
         now: Timestamp,
     ) -> bool {
         let Some(left) = &mut self.left else { return false };
+        if self.change.submitted != live.submitted || left.retry_at.is_some_and(|at| at <= now) {
+            return true;
+        }
         // Its author is at work, and a reading would take the change's lock from their `git gate`.
         if let Next::Wait(Until::Submitted(
             Unfinished::Held | Unfinished::NotSubmitted | Unfinished::NewCommits,
         )) = left.next
         {
-            return self.change.submitted != live.submitted;
+            return false;
         }
         let seen = left.seen.get_or_insert_with(|| live.clone());
         let has_gone_on = (&seen.progress, seen.decisions) != (&live.progress, live.decisions);
         let freed_by = left.freed_by(open);
         self.passed.take_if(|_| freed_by.is_none());
-        let follows_base = matches!(
-            left.next,
-            Next::Wait(Until::Landed(_) | Until::Settled(_)) | Next::Stopped(Why::Conflict)
-        );
-        self.change.submitted != live.submitted
-            || has_gone_on
-            || left.retry_at.is_some_and(|at| at <= now)
+        let follows_base = match &left.next {
+            Next::Stopped(Why::Fault(it)) => {
+                matches!(it.refusal.code, Code::UngatedCommits | Code::BaseDiverged)
+            }
+            next => matches!(
+                next,
+                Next::Wait(Until::Landed(_) | Until::Settled(_)) | Next::Stopped(Why::Conflict)
+            ),
+        };
+        has_gone_on
             || self.surroundings.policy != surroundings.policy
             || (follows_base && self.surroundings.bases != surroundings.bases)
             || freed_by != self.passed.as_ref()

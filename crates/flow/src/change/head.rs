@@ -45,13 +45,8 @@ pub(crate) fn find_head(
         check_fork_is_shown(&project.repo, fork, pull)?;
     }
     let tracking = source.map(|it| it.tracking_ref(&pull.branch));
-    let is_unpushed = |commit: &CommitId| -> Result<bool> {
-        let was_pushed = |name: &String| project.repo.ever_contained(name, commit);
-        Ok(*commit != pull.head
-            && !project.repo.contains(&pull.head, commit)?
-            && !was_rebased(&project.repo, commit)?
-            && !tracking.as_ref().map_or(Ok(false), was_pushed)?)
-    };
+    let is_unpushed =
+        |commit: &_| is_unpushed(&project.repo, commit, &pull.head, tracking.as_ref());
     // Once the ledger follows unpushed work, the forge's older head is no move.
     let known = ledger.and_then(Ledger::newest);
     let follows_local = || known.map_or(Ok(false), |known| is_unpushed(&known.head));
@@ -64,6 +59,19 @@ pub(crate) fn find_head(
         _ if !pull.is_open() => (pull.head.clone(), Offer::Closed),
         _ => (pull.head.clone(), if pull.draft { Offer::Draft } else { Offer::Open }),
     })
+}
+
+/// Whether a local commit is work that the pull request, now at `pushed`, has never had.
+pub(crate) fn is_unpushed(
+    repo: &Repo,
+    commit: &CommitId,
+    pushed: &CommitId,
+    tracking: Option<&String>,
+) -> Result<bool> {
+    Ok(commit != pushed
+        && !repo.contains(pushed, commit)?
+        && !was_rebased(repo, commit)?
+        && !tracking.map_or(Ok(false), |name| repo.ever_contained(name, commit))?)
 }
 
 /// The base's remote knows no more of a push to a fork than the forge does.

@@ -1,12 +1,13 @@
 //! Finds or starts the ledger of a change, with what it takes over from an earlier one.
 
-use git_gate_core::Result;
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::{Held, Identity, Ledger};
+use git_gate_core::{Code, Result};
 use git_gate_forge::Forge;
 
 use super::related::Finder;
-use super::{Span, Writer, adoptable_ledger, cleanup, stack};
+use super::updates::has_nothing_beyond;
+use super::{Span, Subject, Writer, adoptable_ledger, cleanup, stack};
 use crate::Project;
 
 pub(crate) struct Opened {
@@ -73,6 +74,24 @@ pub(crate) fn open(
         span.parent.iter().filter(|it| !it.landed).map(|it| Held::Parent(it.change.clone())),
     );
     Ok(Opened { ledger, span, held })
+}
+
+/// An earlier head of a change has been merged. Its hold or its submit goes to the commits that are left.
+pub(super) fn open_the_rest(project: &Project, writer: Writer<'_>, merged: &Ledger) -> Result<()> {
+    let Some(branch) = merged.identity.own_branch() else { return Ok(()) };
+    let Some(tip) = project.repo.resolve(&branch.to_ref())? else { return Ok(()) };
+    if merged
+        .merge
+        .as_ref()
+        .map_or(Ok(true), |it| has_nothing_beyond(&project.repo, &tip, &it.head))?
+    {
+        return Ok(());
+    }
+    let identity = Subject::branch(branch.clone(), merged.identity.base.clone()).identity;
+    match open(project, writer, identity, tip, None) {
+        Err(nothing) if nothing.code == Code::EmptyDiff => Ok(()),
+        opened => writer.write(&mut opened?.ledger, |draft| draft.take_over_the_rest(merged)),
+    }
 }
 
 /// Closes the previous ledger of a branch that is gone, or that is this one. It would stay open for

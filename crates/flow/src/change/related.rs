@@ -44,6 +44,20 @@ impl<'a> Finder<'a> {
         for (id, head) in refs.iter().filter_map(|name| name[KEEP.len() + 1..].split_once('/')) {
             heads.entry(id.parse()?).or_default().push(head.parse()?);
         }
+        // No run reads a held change, so its ledger may not know where its branch is.
+        for held in project.store.unsettled()?.into_iter().filter(|it| it.hold.is_some()) {
+            let branch =
+                held.identity.own_branch().filter(|it| Some(*it) != span.identity.own_branch());
+            let tip = branch.map_or(Ok(None), |it| project.repo.resolve(&it.to_ref()))?;
+            if let Some(tip) = tip.filter(|_| held.state.is_open())
+                && project
+                    .repo
+                    .merge_base(&tip, &span.head)?
+                    .is_some_and(|it| commits.contains(&it))
+            {
+                heads.entry(held.id).or_default().push(tip);
+            }
+        }
         Ok(Self { project, span, forge, commits, heads, earlier: OnceCell::new() })
     }
 

@@ -94,8 +94,9 @@ impl Subject {
             let message = format!("there is no branch {branch}, or it has no commit yet");
             let mut hint = "`git branch --all` shows the branches".to_owned();
             if let Ok(Some(ledger)) = project.store.find(&self.identity.change) {
+                let verb = if ledger.submission.is_some() { "submit" } else { "gate" };
                 hint += &format!(
-                    "\nif it was renamed, gate the new name; if it is done with: git gate close {} --reason REASON",
+                    "\nif it was renamed, {verb} the new name; if it is done with: git gate close {} --reason REASON",
                     ledger.change().word()
                 );
             }

@@ -51,8 +51,16 @@ impl<'a> Writer<'a> {
         if !self.records {
             return store.preview(ledger, decide);
         }
+        let was_open = ledger.state.is_open();
         let answer = store.update(ledger, decide)?;
-        self.after(ledger, marker).map(|()| answer)
+        self.after(ledger, marker)?;
+        if let Some(project) = self.project.filter(|_| was_open && ledger.may_go_on_after_merge())
+            && let Err(failed) = super::open::open_the_rest(project, self, ledger)
+        {
+            self.console
+                .note(&format!("its later commits are neither held nor submitted: {failed}"));
+        }
+        Ok(answer)
     }
 
     /// As [`Self::write`], on the ledger that is open, or adopted, or else started. A preview takes

@@ -8,13 +8,14 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
 use git_gate_repo::lock::Lock;
+use git_gate_repo::store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::sync::Arc;
 
 pub use self::all::submit_all;
 use super::decisions::check_reason;
-use crate::change::{Access, Change, Span, Subject, Writer, open};
+use crate::change::{Access, Change, Span, Subject, Writer, cleanup, is_unpushed, open};
 use crate::report::Report;
 use crate::views::heads::Heads;
 use crate::views::status;
@@ -64,11 +65,17 @@ pub fn submit(
     intent: Option<&str>,
 ) -> Result<Submitted> {
     request.caller().check_outside_the_gate("`submit`")?;
-    let one = |request: &Request<'_>| Live::find(request, None)?.submit(request, first, intent);
     let mut answer = Submitted::new(request)?;
+    let one = |answer: &mut Submitted, change: Option<String>| {
+        let request = &Request { change, ..request.clone() };
+        match Live::find(request, None).and_then(|it| it.submit(request, first, intent)) {
+            Ok(submitted) => answer.submitted.push(submitted),
+            Err(refusal) => answer.left.push(has_landed(request).ok_or(refusal)?),
+        }
+        Ok(())
+    };
     if named.len() <= 1 {
-        answer.submitted.push(one(&Request { change: named.first().cloned(), ..request.clone() })?);
-        return Ok(answer);
+        return one(&mut answer, named.first().cloned()).map(|()| answer);
     } else if intent.is_some() {
         let message = "--intent is for one change, and several are named";
         return Err(Refusal::new(Code::Usage, message, "git gate submit CHANGE --intent TEXT"));
@@ -77,26 +84,33 @@ pub fn submit(
     let mut named = named.to_vec();
     first.then(|| named.reverse());
     for name in named {
-        match one(&Request { change: Some(name.clone()), ..request.clone() }) {
-            Ok(submitted) => answer.submitted.push(submitted),
-            Err(refusal) => answer.refuse(name, refusal),
-        }
+        one(&mut answer, Some(name.clone())).unwrap_or_else(|refusal| answer.refuse(name, refusal));
     }
     Ok(answer)
+}
+
+/// Submitting a head again is no error, however quickly it has landed.
+fn has_landed(request: &Request<'_>) -> Option<NotSubmitted> {
+    let repo = request.repo().ok()?;
+    let ledger = naming::ledger(&repo, request.change.as_deref()).ok()?;
+    let tip = ledger.identity.own_branch().and_then(|it| repo.resolve(&it.to_ref()).ok()?);
+    let merge = ledger.merge.as_ref()?;
+    tip.is_none_or(|it| it == merge.head || ledger.is_submitted(&it)).then(|| NotSubmitted {
+        name: ledger.change().word(),
+        reason: format!("it has landed on {} already", ledger.identity.base),
+        hint: "commit more work to start a new change".into(),
+    })
 }
 
 /// Keeps a change from landing and from repairs, until it is submitted.
 pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
     let (repo, reason) = (request.repo()?, reason.map(check_reason).transpose()?);
-    // A merge that has begun ends first, so that no change lands after its hold.
-    let _merges = (!environment::inside_a_gate())
-        .then(|| crate::jobs::land::lock_merges(&repo, "git gate hold", request.console))
-        .transpose()?;
     let caller = request.caller();
     let ledger = match Live::find(request, None) {
         Ok(live) => {
             let target = live.span.target(&repo)?;
-            live.write(request, |draft| draft.hold(Some(&target), reason, caller))?
+            let ledger = live.write(request, |draft| draft.hold(Some(&target), reason, caller))?;
+            cleanup::keep(&repo, &ledger, &target.head).map(|()| ledger)?
         }
         // It can be held while its forge is down, or the policy cannot be read.
         Err(refusal) => {
@@ -107,7 +121,23 @@ pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
             ledger
         }
     };
-    status::of(request, &repo, ledger)
+    if ledger.merge_attempt.is_none() || environment::inside_a_gate() {
+        return status::of(request, &repo, ledger);
+    }
+    // Its merge may have begun before the hold.
+    drop(crate::jobs::land::lock_merges(&repo, "git gate hold", request.console)?);
+    match Store::new(&repo).find(ledger.change())? {
+        Some(ledger) => status::of(request, &repo, ledger),
+        None => {
+            let hint =
+                format!("to undo it: git gate revert {} --reason REASON", ledger.change().word());
+            Err(Refusal::new(
+                Code::WrongState,
+                format!("{} has just landed", ledger.change()),
+                hint,
+            ))
+        }
+    }
 }
 
 impl Submitted {
@@ -144,8 +174,18 @@ impl Live {
         }
         let (identity, head) = match stored.filter(|it| it.change().pr().is_some()) {
             Some(ledger) => {
-                let heads = Heads::read(&project, &ledger, subject.local_tip(&project)?)?;
-                let head = heads.live(&project, &ledger)?;
+                let local = subject.local_tip(&project)?;
+                let live =
+                    Heads::read(&project, &ledger, local.clone())?.live(&project, &ledger)?;
+                let tracking = project.remote.as_ref().map(|it| it.tracking_ref(&branch));
+                let head = match local.zip(live.as_ref()) {
+                    Some((local, live))
+                        if is_unpushed(&project.repo, &local, live, tracking.as_ref())? =>
+                    {
+                        Some(local)
+                    }
+                    _ => live,
+                };
                 (Identity { parent: None, ..ledger.identity }, head)
             }
             None => (subject.identity.clone(), None),

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use git_gate_core::id::{ChangeId, LedgerId};
+use git_gate_core::ledger::Unfinished;
 use git_gate_core::next::{Next, Takes, Until, Why};
 use git_gate_core::schedule::Schedule;
 use git_gate_core::schedule::queue::{OpenChange, Queue};
-use git_gate_core::{Refusal, Result};
+use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
+use git_gate_repo::files::{self, Version};
 use git_gate_repo::store::Follower;
 use jiff::Timestamp;
 
@@ -18,6 +20,7 @@ use super::land::Run;
 use super::surroundings::LiveProject;
 use super::{Item, Line, choose, limits};
 use crate::Request;
+use crate::jobs::land::base::{finish_base, is_ahead};
 
 /// Between two looks at the remote, for the changes that were left.
 const REMOTE_GAP: Duration = Duration::from_secs(60);
@@ -41,6 +44,8 @@ struct Left {
     change: ChangeId,
     row: usize,
     pull: Option<Pull>,
+    /// If it has new commits: the version of its branch's file at the last look.
+    branch: Option<Option<Version>>,
 }
 
 impl<'r, 'a> Intake<'r, 'a> {
@@ -76,20 +81,33 @@ impl<'r, 'a> Intake<'r, 'a> {
         {
             self.leave(id, items[place].take().expect("it is back from its last job"), now);
         }
-        let has_time = request.goal.deadline.is_some_and(|it| now < it);
+        let has_time = request.goal.deadline.is_some_and(|it| now < it)
+            && !request.budget.is_spent()
+            && request.dir.exists();
         if !has_time && !is_first {
             return false;
         } else if self.next_look <= now {
             self.look_at_remote(now);
             self.next_look = environment::now() + REMOTE_GAP;
         }
+        let bases = self.live.surroundings.bases.clone();
         let mut unreadable = Vec::from_iter(self.live.refresh(request).err());
+        // Another run may have landed a change, and not pushed it.
+        if request.pushes
+            && request.goal.takes == Takes::Submitted
+            && self.live.surroundings.bases != bases
+            && is_ahead(&self.live.project) == Ok(true)
+            && let Err(failed) = finish_base(request)
+        {
+            request.console.note(&format!("could not push: {failed}\n{}", failed.hint));
+        }
         schedule.limits = limits(Some(&self.live.project));
         unreadable.extend(self.ledgers.look().err());
         let ledgers = self.ledgers.found().map(|it| it.map_err(|why| unreadable.push(why.clone())));
         let open = Vec::from_iter(ledgers.flatten().cloned());
         self.tell(unreadable);
         self.follow_those_left(&open);
+        self.follow_branches(&open, now);
         for (place, id) in &self.at_work {
             let (Some(item), Some(change)) =
                 (&mut items[*place], open.iter().find(|it| it.id == *id))
@@ -124,7 +142,17 @@ impl<'r, 'a> Intake<'r, 'a> {
         let (named, began) =
             (Vec::from_iter(due.iter().map(|it| Some(it.change.argument()))), Instant::now());
         let (mut due, mut firsts) = (Vec::from_iter(due.iter().map(Some)), Vec::new());
-        for chosen in choose::choose(request, &named, false).unwrap_or_default() {
+        let (chosen, not_taken) = match choose::choose(request, &named, false) {
+            Ok(chosen) => (chosen, Next::Done),
+            Err(failed) => {
+                request.console.note(&format!("could not take up what is submitted: {failed}"));
+                (
+                    Vec::new(),
+                    Next::Stopped(Why::Fault(Refusal { code: Code::GitFailed, ..failed }.into())),
+                )
+            }
+        };
+        for chosen in chosen {
             let change = due[chosen.index].take().expect("each is chosen once");
             let row = self.left.remove(&change.id).map(|it| it.row);
             let item = self.run.item(request, (chosen, began), row);
@@ -136,10 +164,10 @@ impl<'r, 'a> Intake<'r, 'a> {
             firsts.extend(change.is_first.then_some(place));
         }
         firsts.into_iter().rev().for_each(|place| schedule.put_first(place));
-        // Another ledger is of the same change, or the policy has just become unreadable.
+        // Without a fault, each of these is a second ledger of a change that was taken.
         due.into_iter()
             .flatten()
-            .for_each(|it| self.queue.leave(&it.id, Next::Done, None, request.started));
+            .for_each(|it| self.queue.leave(&it.id, not_taken.clone(), None, request.started));
     }
 
     fn leave(&mut self, id: LedgerId, item: Item<'a>, now: Timestamp) {
@@ -151,7 +179,9 @@ impl<'r, 'a> Intake<'r, 'a> {
             !matches!(next, Next::Wait(Until::Submitted(_)) | Next::Stopped(Why::Closed));
         let pull = item.seen.map(|it| it.pull).filter(|_| is_followed);
         if let Some(change) = item.id.filter(|_| next != Next::Done) {
-            self.left.insert(id.clone(), Left { change, row: console.row(), pull });
+            let branch =
+                (next == Next::Wait(Until::Submitted(Unfinished::NewCommits))).then_some(None);
+            self.left.insert(id.clone(), Left { change, row: console.row(), pull, branch });
         } else if self.run.request.goal.takes == Takes::Submitted {
             self.run.lines.drop_when_old(console.row());
         }
@@ -175,6 +205,24 @@ impl<'r, 'a> Intake<'r, 'a> {
         }
     }
 
+    /// An author may take their new commits back.
+    fn follow_branches(&mut self, open: &[OpenChange], now: Timestamp) {
+        let repo = &self.live.project.repo;
+        for OpenChange { id, name, submitted_head, .. } in open {
+            let seen = self.left.get_mut(id).and_then(|it| it.branch.as_mut());
+            let (Some(seen), ChangeId::Branch(branch)) = (seen, name) else { continue };
+            let version = files::version(&repo.common_dir().join(branch.to_ref()));
+            // A pull request may have new commits that the local branch lacks.
+            let is_known = seen.is_some();
+            if std::mem::replace(seen, version) != version
+                && (is_known || self.left[id].change == *name)
+                && repo.resolve(&branch.to_ref()).as_ref() == Ok(submitted_head)
+            {
+                self.queue.note_change(id, true, now);
+            }
+        }
+    }
+
     /// One request: about the pull requests that were left, or else the default branch. Where both
     /// matter, they take turns. A failure is as good as no news.
     fn look_at_remote(&mut self, now: Timestamp) {
@@ -188,7 +236,7 @@ impl<'r, 'a> Intake<'r, 'a> {
             for (id, left) in &mut self.left {
                 let Some(old) = &mut left.pull else { continue };
                 if let Some(new) = pulls.iter().find(|it| it.number == old.number && *it != old) {
-                    self.queue.note_pull(
+                    self.queue.note_change(
                         id,
                         (&new.head, &new.state) != (&old.head, &old.state),
                         now,

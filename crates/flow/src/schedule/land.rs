@@ -51,12 +51,6 @@ pub fn land(
     }
     let _watch = (takes == Takes::Submitted).then(|| start_watching(request)).transpose()?;
     crate::jobs::repair::check_sandbox(request)?;
-    // What an earlier run has left unpushed must not wait for the next submit.
-    match (takes == Takes::Submitted && request.pushes).then(|| finish_base(request)) {
-        Some(Err(refusal)) if refusal.code == Code::NoRemote => return Err(refusal),
-        Some(Err(refusal)) => request.console.note(&format!("could not push yet: {refusal}")),
-        _ => {}
-    }
     process::allow_many_open_files();
     let options = Arc::new(Options { is_one_of_many, pins_head, ..options });
     let (landings, spare_consoles) = Default::default();
@@ -73,6 +67,16 @@ pub fn land(
         };
         ends.into_iter().enumerate().for_each(|(row, line)| _ = lines.set(row, line));
     }
+    if takes == Takes::Submitted && request.budget.is_spent() {
+        request.console.note("--max-cost is reached, so it watches no longer");
+    } else if !request.dir.exists() {
+        let message = format!("{} is gone, so this run cannot go on", request.dir.display());
+        let hint = "start it again, in a checkout that stays";
+        lines.set(
+            run.new_row(),
+            Line::refused(None, Refusal::new(Code::NoRepository, message, hint)),
+        );
+    }
     let so_far = lines.summary(Default::default(), only_looks).changes;
     if !only_looks
         && so_far.iter().all(|it| it.error.is_none())
@@ -80,8 +84,8 @@ pub fn land(
     {
         lines.set(run.new_row(), Line::refused(None, refusal));
     }
-    if takes != Takes::Named {
-        let ledgers = git_gate_repo::store::Store::new(&request.repo()?).list()?;
+    if let (Takes::All | Takes::Submitted, Ok(repo)) = (takes, request.repo()) {
+        let ledgers = git_gate_repo::store::Store::new(&repo).list()?;
         for damaged in ledgers.into_iter().filter_map(Result::err) {
             lines.set(run.new_row(), Line::refused(None, damaged));
         }
@@ -100,8 +104,13 @@ pub(crate) fn watch_lock(repo: &Repo) -> PathBuf {
 
 fn start_watching(request: &Request<'_>) -> Result<Lock> {
     request.caller().check_outside_the_gate("`land --watch`")?;
-    let repo = request.repo()?;
-    let path = watch_lock(&repo);
+    let project = request.project()?;
+    if let Err(refusal) = request.check_may_push(&project, &project.integration())
+        && refusal.code == Code::NoRemote
+    {
+        return Err(refusal);
+    }
+    let (repo, path) = (&project.repo, watch_lock(&project.repo));
     let own = format!("git gate land --watch in {}", repo.top().display());
     Lock::try_acquire(&path, &own)?.ok_or_else(|| {
         Refusal::new(

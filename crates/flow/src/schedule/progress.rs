@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::next::{Job, Next, Stop, Until};
+use git_gate_core::next::{Job, Next, Outcome, Standing, Stop, Takes, Until};
 use git_gate_core::text;
 
 use super::{Item, Line, Lines};
@@ -98,7 +98,11 @@ impl Console for Labelled<'_> {
 
 impl Item<'_> {
     pub(super) fn line(&self) -> Line {
-        Line::new(self.id.clone(), self.answer.as_ref())
+        let line = Line::new(self.id.clone(), self.answer.as_ref());
+        match (self.tracked.request.goal.takes, line.outcome) {
+            (Takes::Submitted, Outcome::Error) => Line { standing: Standing::NeedsYou, ..line },
+            _ => line,
+        }
     }
 
     /// For the summary. Another run may have landed it since this one was done with it.

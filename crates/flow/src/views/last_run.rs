@@ -4,10 +4,11 @@
 use std::path::PathBuf;
 
 use git_gate_core::Result;
-use git_gate_core::id::CommitId;
+use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
 use git_gate_core::next::Stop;
+use git_gate_repo::store::Store;
 use git_gate_repo::{Repo, environment, files};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,20 @@ impl LastRun {
             doing: None,
             path: path(&project.repo, ledger),
         }
+    }
+
+    /// For a submitted change that the run could not read.
+    pub fn of_unread(repo: &Repo, change: &ChangeId) -> Option<Self> {
+        let ledger = Store::new(repo).find(change).ok()??;
+        Some(Self {
+            time: environment::now(),
+            head: ledger.submission.as_ref()?.head().clone(),
+            state: ledger.state,
+            stop: None,
+            base_tip: None,
+            doing: None,
+            path: path(repo, &ledger),
+        })
     }
 
     pub fn save(&mut self, stop: Option<Stop>, doing: Option<String>) -> Result<()> {

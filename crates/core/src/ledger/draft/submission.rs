@@ -54,6 +54,14 @@ impl Draft {
         self.fire(Trigger::Held, Event::Held { hold: Hold { by, by_person, reason, origin } })
     }
 
+    /// For the commits that came after the head that `merged` was merged at.
+    pub fn take_over_the_rest(&mut self, merged: &Ledger) -> Result<()> {
+        self.take_over_hold(merged)?;
+        let (Some(it), None) = (&merged.submission, &self.hold) else { return Ok(()) };
+        let (head, first, local_tip) = (it.head().clone(), it.first, it.local_tip.clone());
+        self.fire(Trigger::Submitted, Event::Submitted { head, first, local_tip })
+    }
+
     /// A new name for the same work lifts no hold.
     pub(super) fn take_over_hold(&mut self, previous: &Ledger) -> Result<()> {
         let is_new = |it: &Hold| {

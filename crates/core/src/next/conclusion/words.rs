@@ -25,6 +25,9 @@ impl Conclusion {
             Next::Done => words.done(),
         };
         conclusion.next_in_a_list = words.next_in_a_list(next);
+        if goal.batches && ledger.submission.is_some() {
+            conclusion = conclusion.for_a_submitted_change(ledger.change());
+        }
         let remarks: String = ledger.remarks().iter().map(|it| format!("; {it}")).collect();
         for why in conclusion.in_a_list.iter_mut().chain([&mut conclusion.why]) {
             why.push_str(&remarks);

@@ -1,7 +1,7 @@
 //! `submit --all`: every worktree's branch, and the user's own open pull requests.
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Ledger, Unfinished};
 use git_gate_core::machine::State;
 use git_gate_core::next::Takes;
 use git_gate_core::{Code, Result};
@@ -26,9 +26,10 @@ pub fn submit_all(request: &Request<'_>) -> Result<Submitted> {
         answer.refuse("pull requests".into(), refusal);
         Vec::new()
     });
-    let mut changes = Vec::new();
+    let (mut changes, rebased) = (Vec::new(), project.repo.being_rebased()?);
     for branch in project.repo.local_branches()? {
-        if branch.worktree.is_some() && !project.is_protected(&branch.name) {
+        let is_checked_out = branch.worktree.is_some() || rebased.contains(&branch.name.to_ref());
+        if is_checked_out && !project.is_protected(&branch.name) {
             let pull = pulls.extract_if(.., |it| it.branch == branch.name).next();
             changes.push((ChangeId::Branch(branch.name), pull));
         }
@@ -78,7 +79,12 @@ fn take(request: &Request<'_>, pull: Option<Pull>) -> Result<Taken> {
         return Ok(Taken::NoChange);
     }
     let signs = || signs(&project.repo, &span.head, span.identity.own_branch());
-    Ok(match preview.unfinished(Takes::All, (&span.head, local_tip.as_ref()), signs)? {
+    let unfinished =
+        match preview.unfinished(Takes::All, (&span.head, local_tip.as_ref()), signs)? {
+            Some(Unfinished::NewCommits) => signs()?,
+            unfinished => unfinished,
+        };
+    Ok(match unfinished {
         Some(why) => Taken::Unfinished(why.describe(preview)),
         // It keeps its place.
         None if preview.is_submitted(&span.head) => {

@@ -41,15 +41,20 @@ pub(crate) fn finish_landing(request: &Request<'_>, ledger: &Ledger) -> Result<(
     if is_done { Ok(()) } else { finish(request, &project, base) }
 }
 
-/// For the end of `land`, which may have had no batch to do this with.
+/// Whether the usual base has commits that its upstream lacks, as last fetched.
+pub(crate) fn is_ahead(project: &Project) -> Result<bool> {
+    let base = project.integration();
+    Ok(project
+        .upstream_tip(&base)?
+        .zip(project.tip(&base)?)
+        .is_some_and(|(there, here)| there != here))
+}
+
+/// For when `land` may have had no batch to do this with.
 pub(crate) fn finish_base(request: &Request<'_>) -> Result<()> {
     let project = request.project()?;
     let base = project.integration();
-    let is_ahead = match (project.upstream_tip(&base)?, project.tip(&base)?) {
-        (Some(upstream), Some(tip)) => upstream != tip,
-        _ => false,
-    };
-    if project.location.is_some() || !(is_ahead || request.pushes) {
+    if project.location.is_some() || !(request.pushes || is_ahead(&project)?) {
         return Ok(());
     }
     request.fetch_upstream(&project, &base)?;

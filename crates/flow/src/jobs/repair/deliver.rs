@@ -40,7 +40,7 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
             "finish or abort it",
         ));
     }
-    let Some(checkout) = repo.checkout_of(branch)? else { return Ok(()) };
+    let Some(checkout) = repo.checkout_to_advance(branch)? else { return Ok(()) };
     let edited = repo.uncommitted_in(&checkout)?;
     if edited.is_empty() {
         return Ok(());

@@ -198,12 +198,10 @@ impl Lister<'_> {
             Change::new(&request, project.clone(), open(project, writer, identity, head, None)?)?;
         change.take_move(Moved::ByAnyone)?;
         let (span, facts) = (&change.span, change.facts(&change.judge()?)?);
-        let takes = match (&stored.submission, change.ledger.state) {
-            _ if !inputs.is_in_a_list => Takes::Named,
-            (Some(_), _) => Takes::Submitted,
-            (None, State::GatesClear) if *change.branch() != span.identity.base => Takes::All,
-            (None, _) => Takes::Named,
-        };
+        let is_clear =
+            change.ledger.state == State::GatesClear && *change.branch() != span.identity.base;
+        let is_for_land = inputs.is_in_a_list && (is_clear || stored.submission.is_some());
+        let takes = if is_for_land { Takes::All } else { Takes::Named };
         let signs = || {
             let by_subject = Unfinished::of_subject(&repo.subject(&span.head)?);
             Result::<_>::Ok(by_subject.or(inputs.in_worktree.clone()))

@@ -88,9 +88,9 @@ impl Lister<'_> {
     fn ungated_branches(&self, project: &Project, cache: &mut Cache) -> Result<Vec<Ungated>> {
         let gated: BTreeSet<_> =
             self.open.iter().filter_map(|it| it.identity.own_branch()).collect();
-        let base = project.integration();
+        let (base, rebased) = (project.integration(), self.repo.being_rebased()?);
         let candidates = self.branches.iter().filter(|it| {
-            it.worktree.is_some()
+            (it.worktree.is_some() || rebased.contains(&it.name.to_ref()))
                 && !gated.contains(&it.name)
                 && !project.is_protected(&it.name)
                 && !has_ended(project, it)
