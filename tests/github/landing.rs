@@ -194,15 +194,23 @@ fn a_resolved_conflict_is_pushed_once_and_keeps_its_review() {
     assert_eq!(github.origin.git(&["rev-list", "--count", "--merges", "main"]), "5");
 }
 
+fn revert_and_bring_back(method: &str) {
+    let world = World::new();
+    let (_github, repo) = Github::start(&world);
+    crate::land::reverting::prepare(&repo, method);
+    crate::land::reverting::on_a_forge(&repo, method);
+}
+
 #[test]
 #[ignore = "needs gh"]
 fn a_revert_gets_a_pull_request_and_new_work_brings_the_change_back() {
-    for method in crate::land::pushing::METHODS {
-        let world = World::new();
-        let (_github, repo) = Github::start(&world);
-        crate::land::reverting::prepare(&repo, method);
-        crate::land::reverting::on_a_forge(&repo, method);
-    }
+    ["merge", "squash"].into_iter().for_each(revert_and_bring_back);
+}
+
+#[test]
+#[ignore = "needs gh"]
+fn reverted_commits_come_back_though_the_forges_rebase_would_drop_them() {
+    revert_and_bring_back("rebase");
 }
 
 #[test]

@@ -31,6 +31,12 @@ impl Repo {
         Ok(fields(&listed).filter_map(commit).collect())
     }
 
+    /// The commits of `head` whose patch is also that of a commit of `base`, as `git cherry` finds them.
+    pub fn commits_copied_to(&self, base: &CommitId, head: &CommitId) -> Result<Vec<CommitId>> {
+        let git = self.git().args(["rev-list", "--cherry", &format!("{base}...{head}"), "--"]);
+        git.text()?.lines().filter_map(|it| it.strip_prefix('=')).map(str::parse).collect()
+    }
+
     /// Those that may add a line for which `is_wanted` holds. One call of git rules out the rest,
     /// however many they are. A merge is never ruled out.
     pub fn commits_adding<'a>(

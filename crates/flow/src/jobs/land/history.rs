@@ -47,7 +47,10 @@ pub(crate) fn plan(
         message: message.map(str::to_owned),
         skipped,
     };
-    let method = asked.possible_method(&change.project.repo)?;
+    let method = match asked.possible_method(&change.project.repo)? {
+        MergeMethod::Rebase if forge_would_drop_a_commit(change)? => MergeMethod::Squash,
+        method => method,
+    };
     let refusal = |why: String, otherwise: &str| match method == asked.method {
         true => Refusal::new(Code::MergeForbidden, why, otherwise),
         false => Refusal::new(
@@ -72,6 +75,24 @@ pub(crate) fn plan(
         return Err(Refusal::new(Code::Usage, why, "run the command again without -m"));
     }
     Ok(NewCommits { method, ..asked })
+}
+
+/// A forge's rebase, like git's, leaves out a commit of which the base has a copy, even a reverted one.
+fn forge_would_drop_a_commit(Change { project, span, .. }: &Change<'_>) -> Result<bool> {
+    if project.location.is_none() || span.merge_base == span.base_tip {
+        return Ok(false);
+    }
+    let repo = &project.repo;
+    let own = repo.commits_only_in(&span.head, &span.excluded())?;
+    let copied = repo.commits_copied_to(&span.base_tip, &span.head)?;
+    for commit in own.iter().filter(|it| copied.contains(&it.id)) {
+        let Some(parent) = commit.parents.first() else { continue };
+        let applied = repo.apply_onto(&span.base_tip, parent, &commit.id)?;
+        if applied.clean() != Some(&repo.tree_of(&span.base_tip)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Refuses a method that cannot be used, so that no review is paid for first.
