@@ -24,6 +24,7 @@ mod layouts;
 mod macos;
 mod manual;
 mod morning;
+mod next_command;
 mod policy;
 mod policy_edits;
 mod presets;

@@ -28,7 +28,7 @@ fn it_follows_the_live_head_and_the_live_base_and_writes_no_ledger() {
     let world = World::new();
     let repo = world.criticised(CODE, TEST);
     repo.gate(&[]).exits(0);
-    let log = repo.gate_json("log", 0);
+    let log = repo.gate_json("log", 0)["log"].take();
     let ready = stands(&repo, "ready", "reviewed and verified");
     assert_eq!(
         (&ready["next"], &ready["title"]),
@@ -51,7 +51,7 @@ fn it_follows_the_live_head_and_the_live_base_and_writes_no_ledger() {
     stands(&repo, "unreviewed", "second");
     repo.commit_on_main(".orchestration/config.yaml", "gates: {");
     stands(&repo, "needs-you", "config.yaml");
-    assert_eq!(repo.gate_json("log", 0), log);
+    assert_eq!(repo.gate_json("log", 0)["log"], log);
 }
 
 #[test]

@@ -3,6 +3,7 @@ mod arguments;
 use git_gate_core::ledger::metrics;
 use git_gate_core::{Result, text};
 use git_gate_flow::steps::{self, StepByStep, Submission};
+use git_gate_flow::views::status::with_plan;
 use git_gate_flow::{Request, naming};
 
 use self::arguments::Command;
@@ -29,25 +30,31 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let prose = |said: &str| text::terminal(said.trim_end());
     match args.command {
         Command::Open { change, branch } => {
-            ui.say_json(&steps::overview(&StepByStep::open(&change.request(ui)?, branch)?.ledger));
+            ui.say_json(&steps::overview(
+                &here,
+                &StepByStep::open(&change.request(ui)?, branch)?.ledger,
+            ));
         }
-        Command::Status(change) => ui.say_json(&steps::overview(&ledger(change)?)),
-        Command::Metrics(change) => ui.say_json(&metrics::metrics(&ledger(change)?)),
+        Command::Status(change) => ui.say_json(&steps::overview(&here, &ledger(change)?)),
+        Command::Metrics(change) => {
+            let ledger = ledger(change)?;
+            ui.say_json(&with_plan(&here, &ledger, metrics::metrics(&ledger)));
+        }
         Command::Brief { change, gate } => {
             let mut steps = steps(change)?;
             let brief = &steps.brief_with_tests(gate.as_ref())?;
-            ui.answer(&steps.ledger.with_plan(Brief { brief }), prose(brief));
+            ui.answer(&with_plan(&here, &steps.ledger, Brief { brief }), prose(brief));
         }
         Command::RepairBrief(change) => {
             let request = request(change);
             let ledger = naming::ledger(&here.repo()?, request.change.as_deref())?;
             let brief = &steps::repair_brief(&request, &ledger)?;
-            ui.answer(&ledger.with_plan(Brief { brief }), prose(brief));
+            ui.answer(&with_plan(&here, &ledger, Brief { brief }), prose(brief));
         }
         Command::Handoff(change) => {
             let ledger = ledger(change)?;
             let handoff = &steps::handoff(&ledger);
-            ui.answer(&ledger.with_plan(Handoff { handoff }), prose(handoff));
+            ui.answer(&with_plan(&here, &ledger, Handoff { handoff }), prose(handoff));
         }
         Command::PermitReview { change, role, head, key } => {
             ui.say_json(&steps(change)?.permit_review(&role, &head, key.as_ref())?);
@@ -79,7 +86,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             ui.say_json(&steps(change)?.rebind_generation(&head, &reason)?);
         }
         Command::RunTools(change) => {
-            ui.say_json(&steps::overview(&StepByStep::run_tools(&change.request(ui)?)?));
+            ui.say_json(&steps::overview(&here, &StepByStep::run_tools(&change.request(ui)?)?));
         }
         Command::Redesign { change, key, verdict, yes } => {
             let request = change.request(ui)?;

@@ -1,6 +1,6 @@
 use git_gate_core::ledger::{Ending, Event};
 use git_gate_core::{Result, text};
-use git_gate_flow::views::status::log;
+use git_gate_flow::views::status::{log, with_plan};
 
 use super::Change;
 use crate::output::Log;
@@ -15,9 +15,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
-    let (ledger, lines) = log(&args.change.request(ui)?)?;
+    let request = args.change.request(ui)?;
+    let (ledger, lines) = log(&request)?;
     if ui.json {
-        ui.say_json(&ledger.with_plan(Log { log: lines }));
+        ui.say_json(&with_plan(&request, &ledger, Log { log: lines }));
         return Ok(Exit::OK);
     }
     let mut state = None;

@@ -22,7 +22,6 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Name {
     /// What a reviewer hands in
-    #[value(alias = "review")]
     ReviewResult,
     /// What an implementer hands in
     RepairReport,

@@ -34,6 +34,6 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     }
     let (report, shown) = show(&request, args.diff)?;
     let text = report::whole(&report, &shown);
-    ui.answer(&report.ledger.with_plan(shown), text);
+    ui.answer(&report.ledger.with_plan(report.conclusion.next.command.clone(), shown), text);
     Ok(Exit::OK)
 }

@@ -1,6 +1,7 @@
 use git_gate_core::Result;
 use git_gate_flow::jobs::verify::verify;
 use git_gate_flow::report::{Verified, VerifiedStatus};
+use git_gate_flow::views::status::with_plan;
 
 use super::LiveChange;
 use crate::output::{Colour, Verifications};
@@ -26,7 +27,11 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     ui.stop_children_on_signal()?;
     let (report, verified) = verify(&request, args.name.as_deref())?;
     let (status, exit) = judged(&verified);
-    ui.say_json(&report.ledger.with_plan(Verifications { status, verification: verified }));
+    ui.say_json(&with_plan(
+        &request,
+        &report.ledger,
+        Verifications { status, verification: verified },
+    ));
     Ok(exit)
 }
 

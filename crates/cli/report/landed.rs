@@ -25,7 +25,7 @@ pub fn screen(summary: &Summary) -> String {
     let width = width.unwrap_or(0).min(28);
     let lines = changes.iter().flat_map(|line| lines(line, &name(line), width, *dry_run));
     let others = changes.iter().filter(|line| line.outcome != Outcome::Merged).count();
-    let landed = summary.totals.landed as usize;
+    let landed = summary.totals.landed;
     let merged: Vec<_> = changes.iter().filter(|line| line.outcome == Outcome::Merged).collect();
     let mut total = vec![match dry_run {
         true => "Nothing was run or merged.".to_owned(),

@@ -100,11 +100,7 @@ impl Report {
     /// From the ledger alone.
     pub fn stored(ledger: Ledger) -> Self {
         Self {
-            conclusion: of_the_review(
-                &ledger,
-                &Facts { has_design_reviewer: true, ..Facts::default() },
-            )
-            .1,
+            conclusion: of_the_review(&ledger, &Facts::default()).1,
             head: ledger.merge.as_ref().map(|merge| &merge.head).or(ledger.head()).cloned(),
             green: ledger.merge.as_ref().is_some_and(|merge| merge.covered),
             ledger,

@@ -9,7 +9,7 @@ mod reviews;
 pub mod worktrees;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::{Draft, Identity, Kind, Ledger, Target};
+use git_gate_core::ledger::{Draft, Identity, Kind, Ledger, Target, WithPlan};
 use git_gate_core::{Code, Refusal, Result};
 
 pub use self::overview::{Overview, overview, repair_brief};
@@ -18,11 +18,12 @@ pub use git_gate_review::brief::handoff;
 
 use crate::change::{self, Access, Change, Span, Writer};
 use crate::jobs::review;
-use crate::{Console, Project, Request, naming};
+use crate::views::status;
+use crate::{Project, Request, naming};
 
 /// A ledger under today's policy.
 pub struct StepByStep<'a> {
-    console: &'a dyn Console,
+    request: Request<'a>,
     pub project: Project,
     pub ledger: Ledger,
 }
@@ -77,7 +78,7 @@ impl<'a> StepByStep<'a> {
                     draft.link(identity.clone()).and_then(|()| draft.follow())
                 })?,
             };
-        Ok(Self { console, project, ledger })
+        Ok(Self { request: request.clone(), project, ledger })
     }
 
     /// Runs the gates that are tools, on the change's live head.
@@ -91,15 +92,19 @@ impl<'a> StepByStep<'a> {
         let project = request.project()?;
         let ledger = naming::ledger(&project.repo, request.change.as_deref())?;
         Ok(Self {
-            console: request.console,
+            request: request.clone(),
             project: project.for_change(&ledger.identity)?,
             ledger,
         })
     }
 
+    fn answer<T>(&self, fields: T) -> WithPlan<T> {
+        status::with_plan(&self.request, &self.ledger, fields)
+    }
+
     pub fn brief(&mut self, gate: Option<&git_gate_core::id::GateName>) -> Result<String> {
         let rules = &self.project.rules;
-        Writer::new(&self.project, self.console)
+        Writer::new(&self.project, self.request.console)
             .recording(false)
             .write(&mut self.ledger, Draft::follow)?;
         if let Some(gate) = gate.filter(|gate| !rules.gates.contains_key(*gate)) {
@@ -142,11 +147,11 @@ impl<'a> StepByStep<'a> {
     }
 
     fn write<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        Writer::new(&self.project, self.console).write(&mut self.ledger, decide)
+        Writer::new(&self.project, self.request.console).write(&mut self.ledger, decide)
     }
 
     fn preview<T>(&self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        Writer::new(&self.project, self.console)
+        Writer::new(&self.project, self.request.console)
             .recording(false)
             .write(&mut self.ledger.clone(), decide)
     }

@@ -63,3 +63,20 @@ fn remote_adds_other_peoples_pull_requests_and_pushes() {
     other.git(&["fetch", "--quiet"]);
     stands(&other, "unreviewed", "");
 }
+
+#[test]
+#[ignore = "needs gh"]
+fn land_all_names_your_own_pull_request_that_nobody_has_gated() {
+    let world = World::new();
+    let (github, repo) = Github::start(&world);
+    repo.start_feature("");
+    repo.commit("Cart.txt", "fine\n");
+    github.open_pr(&repo);
+    let other = github.clone("other");
+    assert_eq!(other.gate_json("land --all", 0)["ungated"], serde_json::json!([]));
+    github.set(1, "author", serde_json::json!({"login": "operator"}));
+    for clone in [&repo, &other] {
+        let said = clone.gate(&["land", "--all"]).exits(0);
+        said.says("Left 1 ungated change: #1 ").says("git gate submit 1");
+    }
+}

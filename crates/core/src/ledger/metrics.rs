@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::formats::Verdict;
 use crate::id::GateName;
-use crate::ledger::{Ledger, Record, Usage, WithPlan};
+use crate::ledger::{Ledger, Record, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Total {
@@ -65,7 +65,7 @@ struct GateMetrics {
     total: Total,
 }
 
-pub fn metrics(ledger: &Ledger) -> WithPlan<Metrics> {
+pub fn metrics(ledger: &Ledger) -> Metrics {
     let gates: BTreeSet<_> = ledger.records.iter().map(|record| &record.gate).collect();
     let gate = |gate: &GateName| {
         let records = || ledger.records.iter().filter(|record| record.gate == *gate);
@@ -80,7 +80,7 @@ pub fn metrics(ledger: &Ledger) -> WithPlan<Metrics> {
         };
         (gate.clone(), figures)
     };
-    ledger.with_plan(Metrics {
+    Metrics {
         rounds: ledger.generation.number,
         repairs: ledger.repairs.len(),
         design_reviews: ledger.designs.len(),
@@ -88,5 +88,5 @@ pub fn metrics(ledger: &Ledger) -> WithPlan<Metrics> {
         advisories: ledger.advisories().len(),
         gates: gates.into_iter().map(gate).collect(),
         total: Total::of(ledger),
-    })
+    }
 }

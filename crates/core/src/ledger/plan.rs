@@ -19,6 +19,7 @@ pub struct Plan {
     pub branch: Option<BranchName>,
     pub state: State,
     pub next_action: State,
+    /// From the table of what comes next, which needs more than the ledger.
     pub next_command: Option<String>,
     pub review_generation: u32,
     pub generation_head: Option<CommitId>,
@@ -99,7 +100,7 @@ impl Ledger {
             branch: self.identity.branch.clone(),
             state: self.state,
             next_action: if self.state == State::Repair { State::Review } else { self.state },
-            next_command: self.hint().command,
+            next_command: None,
             review_generation: self.generation.number,
             generation_head: self.head().cloned(),
             next_scope_mode: widest.unwrap_or(Scope::FullAuthority),
@@ -124,8 +125,8 @@ impl Ledger {
         }
     }
 
-    pub fn with_plan<T>(&self, fields: T) -> WithPlan<T> {
-        WithPlan { plan: self.plan(), fields }
+    pub fn with_plan<T>(&self, next_command: Option<String>, fields: T) -> WithPlan<T> {
+        WithPlan { plan: Plan { next_command, ..self.plan() }, fields }
     }
 
     pub fn has_been_repaired(&self) -> bool {

@@ -5,7 +5,6 @@ mod remember;
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Draft, Ledger};
-use git_gate_core::machine::State;
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, formats, text};
 
@@ -78,10 +77,7 @@ pub fn decide(
         }
         apply(draft)
     })?;
-    let mut report = match ledger.state {
-        State::Redesign => Report::stored(ledger),
-        _ => status::of(request, &repo, ledger)?,
-    };
+    let mut report = status::of(request, &repo, ledger)?;
     if let (Some(file), Decision::Dismiss { key: named, .. }) = (file, decision) {
         remember::append(&file, &before, &key(named)?, reason)?;
         report.notes.push(format!(

@@ -6,6 +6,7 @@ use git_gate_core::next::{self, Goal, Next, Why};
 use crate::change::{Access, Change, Judgement, Writer};
 use crate::jobs::mark;
 use crate::report::Report;
+use crate::views::status;
 use crate::{Request, naming};
 
 /// Records the marker, or refuses with what stands in the way.
@@ -45,5 +46,6 @@ pub fn clear(request: &Request<'_>) -> Result<Report> {
     Writer::for_person(&repo, None, request.console)
         .write(&mut ledger, |draft| draft.clear_green())?;
     marker.map(|void| request.project()?.retract_status(&void)).transpose()?;
-    Ok(Report::stored(ledger))
+    let conclusion = status::of(request, &repo, ledger.clone())?.conclusion;
+    Ok(Report { conclusion, ..Report::stored(ledger) })
 }

@@ -109,7 +109,7 @@ impl Report {
         let queued = self.queued.then_some(MergeEntry::Queued);
         let error = (*outcome == Outcome::Error && self.offer.is_some())
             .then(|| self.errors.first().map_or_else(|| self.refusal(), |it| it.refusal.clone()));
-        let mut report = ledger.with_plan(ReportJson {
+        let report = ReportJson {
             outcome: *outcome,
             reason: why,
             next_advice: &next.advice,
@@ -135,11 +135,8 @@ impl Report {
             errors: &self.errors,
             notes: &self.notes,
             error,
-        });
-        if next.command.is_some() || !ledger.state.is_open() {
-            report.plan.next_command.clone_from(&next.command);
-        }
-        report
+        };
+        ledger.with_plan(next.command.clone(), report)
     }
 }
 

@@ -126,8 +126,8 @@ impl StepByStep<'_> {
             ));
         }
 
-        let _job = Jobs::Agents.take(run.as_str(), &|note| self.console.note(note));
-        Writer::new(project, self.console)
+        let _job = Jobs::Agents.take(run.as_str(), &|note| self.request.console.note(note));
+        Writer::new(project, self.request.console)
             .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
         let answer = api::send(reviewer, route, &body, &attempt.dir, &permit.gate);
         match review::checked(&self.ledger, &permit, answer) {
@@ -139,7 +139,7 @@ impl StepByStep<'_> {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
             }
             Err(failure) => {
-                Writer::new(project, self.console).write(&mut self.ledger, |draft| {
+                Writer::new(project, self.request.console).write(&mut self.ledger, |draft| {
                     draft.record_usage(permit.gate.as_str(), attempt.usage(reviewer))?;
                     review::end_without_result(draft, token, &failure)
                 })?;
@@ -170,7 +170,7 @@ impl StepByStep<'_> {
             "git gate ledger record {change} --gate {gate} --head {head} --phase-permit {token} --result {}",
             files::word(&file)
         );
-        let mut answer = self.ledger.with_plan(ApiRun::Completed {
+        let mut answer = self.answer(ApiRun::Completed {
             run_id: attempt.run.clone(),
             completion_receipt: completed.receipt,
             result: written,
@@ -189,7 +189,7 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>>
         let hint = "`git gate ledger status CHANGE` lists the permits that are started";
         Refusal::new(Code::UnknownRun, format!("no permit is waiting for the run {run}"), hint)
     })?;
-    let mut steps = StepByStep { console: request.console, project: request.project()?, ledger };
+    let mut steps = StepByStep { request: request.clone(), project: request.project()?, ledger };
     let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
     let saved = api::saved_result(&attempt.dir, &permit.gate).transpose();
     let saved = saved.map(|answer| review::checked(&steps.ledger, &permit, answer));
@@ -204,9 +204,7 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>>
         Some(Err(failure)) => review::end_without_result(draft, &permit.token, failure),
         _ => draft.cancel_permit(&permit.token, "reconciled with no usable answer"),
     })?;
-    Ok(steps
-        .ledger
-        .with_plan(ApiRun::Cancelled { run_id: run.clone(), cancelled_permit: permit.token }))
+    Ok(steps.answer(ApiRun::Cancelled { run_id: run.clone(), cancelled_permit: permit.token }))
 }
 
 fn started_by<'a>(ledger: &'a git_gate_core::ledger::Ledger, run: &RunId) -> Option<&'a Permit> {

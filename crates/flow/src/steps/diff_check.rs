@@ -30,7 +30,9 @@ impl StepByStep<'_> {
     pub(super) fn check_diff_after_step(&mut self) {
         let Some(head) = self.ledger.head().cloned() else { return };
         if let Err(failed) = self.run_diff_check(&head) {
-            self.console.note(&format!("diff-check has no verdict: {failed}; {}", failed.hint));
+            self.request
+                .console
+                .note(&format!("diff-check has no verdict: {failed}; {}", failed.hint));
         }
     }
 
@@ -41,7 +43,7 @@ impl StepByStep<'_> {
             return Ok(());
         }
         let (span, target) = (self.span(head)?, self.target(head)?);
-        let workspace = Workspace::new(&self.project, &self.ledger, &span, self.console)?;
+        let workspace = Workspace::new(&self.project, &self.ledger, &span, self.request.console)?;
         let (attempt, tool) =
             (workspace.attempt(gate.as_str())?, &self.project.policy.reviewers[&gate][0]);
         let job = workspace.job(&gate, &attempt, &attempt.dir, "")?;

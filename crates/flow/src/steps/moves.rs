@@ -26,7 +26,7 @@ impl StepByStep<'_> {
         self.update(|draft| draft.record_repair(&moved, Some(report.findings), Usage::default()))?;
         let spent_cycle = self.ledger.repairs.last().map(|it| it.spent_cycle);
         self.check_diff_after_step();
-        Ok(self.ledger.with_plan(RepairRecorded { head: moved.target.head, spent_cycle }))
+        Ok(self.answer(RepairRecorded { head: moved.target.head, spent_cycle }))
     }
 
     pub fn rebind_generation(&mut self, head: &CommitId, reason: &str) -> Result<Plan> {
@@ -36,7 +36,7 @@ impl StepByStep<'_> {
             self.move_to(head, Code::SameHead, "go on with this round, or name the new head")?;
         self.update(|draft| draft.rebind(&moved, reason))?;
         self.check_diff_after_step();
-        Ok(self.ledger.plan())
+        Ok(self.answer(()).plan)
     }
 
     fn move_to(&mut self, head: CommitId, code: Code, hint: &str) -> Result<Move> {
@@ -75,7 +75,7 @@ impl StepByStep<'_> {
         {
             (Code::GateMissing, format!("the repaired round still lacks {missing}"))
         } else {
-            return Ok(self.ledger.plan());
+            return Ok(self.answer(()).plan);
         };
         Err(Refusal::new(code, format!("{}: {fault}", ledger.change()), ledger.hint().to_string()))
     }

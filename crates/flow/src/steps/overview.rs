@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::Request;
 use crate::jobs::repair;
+use crate::views::status;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Overview {
@@ -44,7 +45,7 @@ struct PermitEntry {
     run_id: Option<RunId>,
 }
 
-pub fn overview(ledger: &Ledger) -> WithPlan<Overview> {
+pub fn overview(request: &Request<'_>, ledger: &Ledger) -> WithPlan<Overview> {
     let open = ledger.open_keys();
     let component = |(key, Component { claims, .. }): (&Key, &Component)| {
         let is_dismissed =
@@ -67,11 +68,12 @@ pub fn overview(ledger: &Ledger) -> WithPlan<Overview> {
             None
         },
     });
-    ledger.with_plan(Overview {
+    let overview = Overview {
         components: ledger.components.iter().map(component).collect(),
         permits: permits.collect(),
         usage: Total::of(ledger),
-    })
+    };
+    status::with_plan(request, ledger, overview)
 }
 
 /// Only once the round is complete, so that one brief holds every blocker.

@@ -79,7 +79,7 @@ impl StepByStep<'_> {
         }
         let issued = self.update(issue)?;
         self.warn_if_result_would_be_refused(gate);
-        Ok(self.ledger.with_plan(PermitIssued {
+        Ok(self.answer(PermitIssued {
             component: self.ledger.permit(&issued.token)?.subject.clone(),
             review_phase_permit: issued.token,
             review_phase_permit_reused: issued.reused,
@@ -94,7 +94,8 @@ impl StepByStep<'_> {
         let has_api = chain.any(|it| it.route.api().is_some());
         if let (Err(refusal), false) = (self.preview(|it| it.check_from_outside(gate)), has_api) {
             let Refusal { message, hint, .. } = refusal;
-            self.console
+            self.request
+                .console
                 .note(&format!("complete-review will refuse this permit: {message}; {hint}"));
         }
     }
@@ -134,7 +135,7 @@ impl StepByStep<'_> {
         // Before today's policy is taken up, so that a FAIL is not superseded unseen.
         let completed =
             self.write(|draft| draft.complete_permit(&permit.token, None, result, usage))?;
-        Ok(self.ledger.with_plan(ReviewCompleted {
+        Ok(self.answer(ReviewCompleted {
             completion_receipt: completed.receipt,
             already_completed: completed.already,
         }))
@@ -153,7 +154,7 @@ impl StepByStep<'_> {
             _ => None,
         };
         self.write(|draft| draft.cancel_permit(token, reason))?;
-        Ok(self.ledger.with_plan(PermitCancelled { cancelled_permit: token.clone() }))
+        Ok(self.answer(PermitCancelled { cancelled_permit: token.clone() }))
     }
 
     pub fn record(
@@ -200,7 +201,7 @@ impl StepByStep<'_> {
         })?;
         self.follow()?;
         self.check_diff_after_step();
-        Ok(self.ledger.with_plan(recorded))
+        Ok(self.answer(recorded))
     }
 
     fn run_tests(&mut self, request: &Request<'_>, permit: &Permit) -> Result<()> {
@@ -218,7 +219,7 @@ impl StepByStep<'_> {
                 "read the change, and if you trust it, run this command again with --trust-fork",
             ));
         }
-        let workspace = Workspace::new(&self.project, &ledger, &span, self.console)?;
+        let workspace = Workspace::new(&self.project, &ledger, &span, self.request.console)?;
         reproduce::for_permit(&workspace, &mut self.ledger, &permit.token, &|| Ok(()))
     }
 
@@ -238,9 +239,7 @@ impl StepByStep<'_> {
         let decision = if given.required && !own.required { given } else { own };
         self.update(|draft| draft.decide_security(&target, decision))?;
         self.check_diff_after_step();
-        Ok(self
-            .ledger
-            .with_plan(SecurityRecorded { security_gate: self.ledger.generation.security.clone() }))
+        Ok(self.answer(SecurityRecorded { security_gate: self.ledger.generation.security.clone() }))
     }
 
     /// `confirmed` stands for a yes on the terminal.
@@ -262,6 +261,6 @@ impl StepByStep<'_> {
             }
             recorded => recorded?,
         }
-        Ok(self.ledger.with_plan(DesignRecorded { key: key.clone(), verdict }))
+        Ok(self.answer(DesignRecorded { key: key.clone(), verdict }))
     }
 }

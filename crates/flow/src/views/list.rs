@@ -233,7 +233,7 @@ fn listed(
     };
     let running_since = running.map(|(since, _)| since);
     Listed {
-        plan: ledger.plan(),
+        plan: Plan { next_command: assessment.next.clone(), ..ledger.plan() },
         id: ledger.id.clone(),
         change: ledger.change().clone(),
         base: ledger.identity.base.clone(),

@@ -1,7 +1,7 @@
 //! Where one change stands. Asks no forge and runs nothing.
 
 use git_gate_core::Result;
-use git_gate_core::ledger::Ledger;
+use git_gate_core::ledger::{Ledger, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::next::{Outcome, Standing};
 use git_gate_repo::Repo;
@@ -21,6 +21,13 @@ pub fn log(request: &Request<'_>) -> Result<(Ledger, Vec<Line>)> {
     let ledger = naming::ledger(&repo, request.change.as_deref())?;
     let lines = Store::new(&repo).history(ledger.change())?;
     Ok((ledger, lines))
+}
+
+/// A command's own fields, with the plan and the next command that `status` would give.
+pub fn with_plan<T>(request: &Request<'_>, ledger: &Ledger, fields: T) -> WithPlan<T> {
+    let repo = request.repo().ok().filter(|_| ledger.state.is_open());
+    ledger
+        .with_plan(repo.and_then(|it| list::conclusion(request, &it, ledger).next.command), fields)
 }
 
 /// The ledger as it is stored, with what comes next for the live head.
@@ -45,8 +52,9 @@ pub(crate) fn of(request: &Request<'_>, repo: &Repo, ledger: Ledger) -> Result<R
     // New commits lift no blocker until they are reviewed.
     let live = list::conclusion(request, repo, ledger);
     let is_blocked = matches!(ledger.state, State::Repair | State::Redesign);
-    if !(is_blocked && live.standing == Standing::Unreviewed) {
-        report.conclusion = live;
+    match is_blocked && live.standing == Standing::Unreviewed {
+        true => report.conclusion.next = live.next,
+        false => report.conclusion = live,
     }
     report.green = report.conclusion.outcome == Outcome::Green;
     Ok(report)
