@@ -67,7 +67,9 @@ fn assert_screen(name: &str, repo: &Checkout, line: &str) {
     };
     let screens = format!("$ git gate {line}\n{}{}", at(80), at(120));
     let _filters = screen_filters();
-    let filters = vec![(r"\d\d:\d\d UTC", "[clock]"), (r"\S+\.log\b", "[log]")];
+    // Times are aligned to the right, so a longer one has less space before it.
+    let aligned = (r"(?m) {3,}\[time\]$", "  [time]");
+    let filters = vec![(r"\d\d:\d\d UTC", "[clock]"), (r"\S+\.log\b", "[log]"), aligned];
     let mut settings = insta::Settings::clone_current();
     filters
         .into_iter()
