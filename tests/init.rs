@@ -63,7 +63,20 @@ fn the_closing_advice_names_the_daily_commands() {
 fn the_test_command_comes_from_the_projects_files() {
     let node = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}");
     let untested = ("package.json", r#"{"scripts": {"test": "echo no test specified; exit 1"}}"#);
-    let cases: [(&[_], &[&str], &[&str]); 8] = [
+    let mocha = r#"{"scripts": {"test": "tsc && mocha"}, "devDependencies": {"mocha": "^11.1.0"}}"#;
+    let old_mocha = mocha.replace("11", "5");
+    let cases: [(&[_], &[&str], &[&str]); 11] = [
+        (
+            &[("package.json", mocha), ("package-lock.json", "")],
+            &["npm test -- --fail-zero"],
+            &["npm ci"],
+        ),
+        (&[("package.json", &old_mocha), ("package-lock.json", "")], &["npm test"], &["npm ci"]),
+        (
+            &[node, ("package-lock.json", ""), ("s/package.json", node.1)],
+            &["npm test", "cd s && npm test"],
+            &["npm ci", "cd s && npm install --no-package-lock"],
+        ),
         (&[untested, ("Makefile", "test := a\ntest = b:c\ntests:\n")], &[], &[]),
         (&[("package.json", "{"), ("Justfile", "test name:\n")], &[], &[]),
         (&[node, ("package-lock.json", "")], &["npm test"], &["npm ci"]),
@@ -127,7 +140,7 @@ fn the_projects_of_a_monorepo_are_found_and_a_missing_program_is_named() {
         ("apps/it's web/package.json", tested),
         ("apps/admin/package.json", tested),
         ("api/pyproject.toml", "[tool.pytest]"),
-        ("engine/Cargo.toml", ""),
+        ("engine/Cargo.toml", "[workspace]"),
         ("engine/crates/inner/Cargo.toml", ""),
         ("examples/old/Cargo.toml", ""),
         ("worker/go.mod", ""),
@@ -144,10 +157,10 @@ fn the_projects_of_a_monorepo_are_found_and_a_missing_program_is_named() {
     assert_eq!(
         steps.iter().map(|it| format!("{}: {}", it.name, it.run)).collect::<Vec<_>>(),
         [
-            "api-python: cd api && pytest",
-            "apps-admin-node: cd apps/admin && npm test",
-            r#"apps-it's web-node: cd "apps/it's web" && npm test"#,
-            "engine-rust: cd engine && cargo test --workspace",
+            "api-python-test: cd api && pytest",
+            "apps-admin-node-test: cd apps/admin && npm test",
+            r#"apps-it's web-node-test: cd "apps/it's web" && npm test"#,
+            "engine-rust-test: cd engine && cargo test --workspace",
         ]
     );
     let [setup] = policy.setup.as_slice() else { panic!("{:?}", policy.setup) };

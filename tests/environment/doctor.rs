@@ -87,6 +87,46 @@ fn run_breaks_the_sources_and_then_the_tests() {
 }
 
 #[test]
+fn run_takes_only_a_test_run_as_a_sign_that_the_tests_are_run() {
+    let files = [("cart.sh", ":"), ("tests/a.sh", ". ./cart.sh")];
+    let builds = "setup: [cat cart.sh tests/a.sh | sh -n]";
+    for (name, run, setup, exit, said) in [
+        ("test", "echo none", builds, 2, "could not tell if it checks the sources"),
+        ("test", "sh tests/a.sh", builds, 0, "fails with the sources broken"),
+        ("test", "echo built", "setup: [cat tests/a.sh | sh]", 0, "could not tell if they are run"),
+        ("build", "cat cart.sh | sh", "", 2, "tests broken (1 file"),
+        ("build", "sh tests/a.sh", "", 0, "could not tell if they are run"),
+        ("test", "cat cart.sh tests/a.sh | sh -n", "", 2, "tests broken (1 file"),
+    ] {
+        let world = World::new();
+        let policy =
+            format!("gates: [diff-check]\nverification: [{{name: {name}, run: {run}}}]\n{setup}");
+        project(&world, &policy, &files).gate(&["doctor", "--run"]).exits(exit).says(said);
+    }
+}
+
+#[test]
+fn run_checks_the_tests_of_each_project() {
+    let files = [
+        ("api/pytest.ini", ""),
+        ("api/a.py", ":\n"),
+        ("api/test_a.py", ":\n"),
+        ("web/package.json", "{}"),
+        ("web/b.js", ":\n"),
+        ("web/b.test.js", ":\n"),
+    ];
+    for (web, exit) in [("web/b.js", 2), ("web/*.js", 0)] {
+        let world = World::new();
+        let steps =
+            format!("{{name: api, run: cat api/*.py | sh}}, {{name: web, run: cat {web} | sh}}");
+        let repo =
+            project(&world, &format!("gates: [diff-check]\nverification: [{steps}]"), &files);
+        let found = repo.gate(&["doctor", "--run"]).exits(exit);
+        found.says("with them broken (1 file, such as api/test_a.py)").says("web/b.test.js");
+    }
+}
+
+#[test]
 fn run_tries_the_reproduce_command_on_one_of_the_projects_tests() {
     for (run, file, exit, said) in [
         (
@@ -100,7 +140,7 @@ fn run_tries_the_reproduce_command_on_one_of_the_projects_tests() {
         ("true", "cart.sh", 0, "no test file to try"),
     ] {
         let world = World::new();
-        let policy = format!("gates: [diff-check]\nreproduce: {{run: '{run}'}}");
+        let policy = testing(&format!("cat {file} | sh"), &format!("reproduce: {{run: '{run}'}}"));
         let repo = project(&world, &policy, &[(file, "true\n")]);
         repo.gate(&["doctor", "--run"]).exits(exit).says(said);
         assert_eq!(repo.git(&["worktree", "list"]).lines().count(), 1);

@@ -68,7 +68,10 @@ fn each_kind_gets_its_runner() {
         ),
         (&[("tests/fixtures/B.csproj", xunit), ("tests/A.Tests.csproj", "")], &[]),
         (&[("support/build.gradle", "")], &[]),
-        (&[("mix.exs", ""), ("test/a_test.exs", ""), ("apps/a/mix.exs", "")], &["mix test test"]),
+        (
+            &[("mix.exs", "apps_path:"), ("test/a_test.exs", ""), ("apps/a/mix.exs", "")],
+            &["mix test test"],
+        ),
         (&[("deno.jsonc", "// a\n{\"tasks\": {\"a\": {}, \"test\": \"\"}}")], &["deno task test"]),
         (&[("deno.json", r#"{"tasks": {}, "test": {}}"#), ("a_test.ts", "")], &["deno test"]),
     ];
@@ -89,6 +92,20 @@ fn a_project_gets_one_build() {
     chooses("python3", &python, &["python3 -m pytest"]);
     chooses(PROGRAMS, &[CMAKE, MAKE], &[CTEST]);
     chooses(PROGRAMS, &[CMAKE, ("Makefile", "test:\n\tcmake -B b && ctest\n")], &["make test"]);
+}
+
+#[test]
+fn a_nested_project_is_left_only_to_one_that_declares_members() {
+    let node = r#"{"scripts": {"test": "jest"}}"#;
+    for (file, plain, with_members, test) in [
+        ("package.json", node, r#"{"workspaces": ["s"], "scripts": {"test": "jest"}}"#, "npm test"),
+        ("Cargo.toml", "[package]", "[workspace]", "cargo test"),
+        ("pom.xml", "<project/>", "<module>s</module>", "mvn"),
+    ] {
+        let inner = (&*format!("s/{file}"), plain);
+        chooses(PROGRAMS, &[(file, plain), inner], &[test, &format!("cd s && {test}")]);
+        chooses(PROGRAMS, &[(file, with_members), inner], &[test]);
+    }
 }
 
 #[test]

@@ -19,7 +19,11 @@ fn prove_and_close(world: &World, Case { files, source: (path, source), test }: 
     repo.write(path, source.replace("SUM", "a + b"));
     let offered = repo.gate_json("init", 0)["reproduce"].clone();
     repo.commit(PATH, policy(world, &format!("keep: [target]\nreproduce: {{run: {offered}}}")));
-    repo.gate(&["doctor", "--run"]).exits(0).says("fails once that file is broken");
+    // The fault is that this policy has no verification.
+    repo.gate(&["doctor", "--run"])
+        .exits(2)
+        .says("no test run fails")
+        .says("fails once that file is broken");
 
     repo.git(&["switch", "--quiet", "--create", "topic"]);
     repo.commit(path, source.replace("SUM", "a * b"));

@@ -1,11 +1,13 @@
 //! Which files `doctor --run` breaks, and what it means when a verification passes all the same.
 
+mod projects;
+
 use std::collections::BTreeSet;
 
 use super::scripts::scripts_in;
 use super::test_cases::ending;
 use super::test_files::{Kind, is_a_test, kind};
-use crate::policy::Policy;
+use crate::policy::{NamedCommand, Policy};
 
 const CODE: &str = "R bash bats c cc cjs clj cljc cljs cpp cr cs cts cxx dart el elm erl ex exs f90 fs \
     gleam go groovy h hh hpp hs hxx java jl js jsx kt lisp lua m mjs ml mm mts nim php pl pm ps1 py r \
@@ -15,8 +17,29 @@ const CODE: &str = "R bash bats c cc cjs clj cljc cljs cpp cr cs cts cxx dart el
 const BUILD_SCRIPTS: &str = "setup.py build.py build.rs build.sh build.zig mix.exs Package.swift";
 
 /// What is under one of these is neither the project's own code nor a test of it.
-const PASSED_OVER: &str = "bench benches benchmarks doc docs example examples samples node_modules \
-    third_party vendor fixture fixtures __fixtures__ testdata test_data test-data";
+const NOT_OWN: &str = "node_modules fixture fixtures __fixtures__ testdata test_data test-data";
+
+/// Nor is what is under one of these, unless it is inside `src`, or the project has no other code.
+const PASSED_OVER: &str =
+    "bench benches benchmarks doc docs example examples samples third_party vendor";
+
+/// A syntax error in every language.
+const UNPARSABLE: &str = ") ] } broken by git gate doctor ' \"\n";
+
+/// For each language that is not compiled, code that passes a syntax check and fails when it is run.
+const FAILS_WHEN_RUN: [(&str, &str); 11] = [
+    ("py", "raise RuntimeError\n"),
+    (projects::JAVASCRIPT, "throw new Error();\n"),
+    ("rb exs", "raise \"broken\"\n"),
+    ("sh bash", "#!/bin/sh\nexit 1\n"),
+    ("bats", "@test \"broken\" {\n  false\n}\n"),
+    ("php", "<?php\n\nthrow new Exception();\n"),
+    ("pl pm t", "die;\n"),
+    ("lua jl", "error(\"broken\")\n"),
+    ("R r", "stop(\"broken\")\n"),
+    ("ps1", "throw\n"),
+    ("tcl", "error broken\n"),
+];
 
 /// A verification with one of these words in its name does not claim to run tests.
 const OTHER_CHECKS: &str = "audit build clippy doc docs eslint fmt format licence license licenses \
@@ -31,29 +54,41 @@ pub fn is_source_code(path: &str) -> bool {
     is_in(CODE, ending(path))
 }
 
-/// Whether a verification of this name is taken to run tests, as all are but linters and the like.
-pub fn runs_tests(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let has = |list| name.split(|c: char| !c.is_alphanumeric()).any(|word| is_in(list, word));
-    has("test tests") || !has(OTHER_CHECKS)
+fn has_word(text: &str, list: &str) -> bool {
+    text.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|word| is_in(list, word))
 }
 
-/// The two sets are broken apart. A step that only builds the code fails on the first, and not on
-/// the second.
+/// Whether a verification of this name is taken to run tests, as all are but linters and the like.
+fn runs_tests(name: &str) -> bool {
+    has_word(name, "test tests") || !has_word(name, OTHER_CHECKS)
+}
+
+pub fn broken_source(_path: &str) -> &'static str {
+    UNPARSABLE
+}
+
+pub fn broken_test(path: &str) -> &'static str {
+    FAILS_WHEN_RUN.iter().find(|it| is_in(it.0, ending(path))).map_or(UNPARSABLE, |it| it.1)
+}
+
+/// Sources and tests are broken apart. A step that only builds the code fails on the first alone.
 #[derive(Debug, Default)]
 pub struct Breakable {
     pub sources: Vec<String>,
-    pub tests: Vec<String>,
-    has_inline_tests: bool,
+    /// Those of each project.
+    tests: Vec<Vec<String>>,
+    /// The first source that holds tests.
+    inline_tests: Option<String>,
     is_mostly_docs: bool,
 }
 
-/// What one verification, which passes on the base, did with each set broken.
-#[derive(Clone, Copy, Debug)]
-pub struct Noticed<'a> {
-    pub name: &'a str,
-    pub sources: bool,
-    pub tests: bool,
+/// Whether a verification failed on broken files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Noticed {
+    No,
+    /// As when `setup` fails on them first.
+    Unknown,
+    Yes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,8 +102,7 @@ pub enum Coverage {
     /// It passes with the sources broken, as a check of something else may.
     OtherFiles,
     MissesSources,
-    /// Neither it nor any other verification fails with the tests broken.
-    MissesTests,
+    Unknown,
 }
 
 impl Breakable {
@@ -76,63 +110,91 @@ impl Breakable {
     pub fn among(paths: &[String], policy: &Policy, read: impl Fn(&str) -> String) -> Self {
         let of_setup = Vec::from_iter(policy.setup.iter().flat_map(|it| scripts_in(&it.run)));
         let is_own = |path: &&String| {
-            is_source_code(path)
-                && !of_setup.contains(path)
-                && !path.split('/').any(|part| part.starts_with('.') || is_in(PASSED_OVER, part))
-        };
-        let mut found = Self::default();
-        for path in paths.iter().filter(is_own) {
             let name = path.rsplit('/').next().unwrap_or(path);
-            match kind(path, policy) {
-                _ if is_in(BUILD_SCRIPTS, name) || name.contains(".config.") => {}
-                None | Some(Kind::Rust) => found.sources.push(path.clone()),
-                Some(Kind::Test) if is_a_test(path, &policy.test_paths) => {
-                    found.tests.push(path.clone());
-                }
-                Some(_) => {}
-            }
-        }
-        found.has_inline_tests = found.sources.iter().any(|path| match ending(path) {
+            let builds =
+                of_setup.contains(path) || is_in(BUILD_SCRIPTS, name) || name.contains(".config.");
+            let is_foreign = |part: &str| part.starts_with('.') || is_in(NOT_OWN, part);
+            is_source_code(path) && !builds && !path.split('/').any(is_foreign)
+        };
+        let is_test = |path: &str| {
+            // A test of types is never run.
+            let is_of_types = path.ends_with(".d.ts") || path.contains("test-d.");
+            kind(path, policy) == Some(Kind::Test)
+                && is_a_test(path, &policy.test_paths)
+                && !(is_of_types || path.contains("test-d/"))
+        };
+        let is_source = |path: &str| matches!(kind(path, policy), None | Some(Kind::Rust));
+        let own = paths.iter().filter(is_own).filter(|it| is_source(it) || is_test(it)).cloned();
+        let (passed_over, own): (Vec<_>, Vec<_>) = own.partition(|path| {
+            path.split('/').take_while(|it| *it != "src").any(|it| is_in(PASSED_OVER, it))
+        });
+        let docs = paths.iter().filter(|it| is_in("adoc md mdx rst", ending(it))).count();
+        let is_mostly_docs = docs > 2 * own.iter().filter(|it| is_source(it)).count();
+        let own = if own.is_empty() { passed_over } else { own };
+        let (sources, mut tests): (Vec<_>, Vec<_>) = own.into_iter().partition(|it| is_source(it));
+
+        let holds_tests = |path: &&String| match ending(path) {
             "rs" => ["#[test]", "::test]", "/// ```"].iter().any(|it| read(path).contains(it)),
             "zig" => read(path).contains("test \""),
             _ => false,
-        });
+        };
+        let inline_tests = sources.iter().find(holds_tests).cloned();
         // Beside tests that are inside the sources, those in another language are extras.
-        let endings = BTreeSet::from_iter(found.sources.iter().map(|it| ending(it)));
-        found.tests.retain(|it| !found.has_inline_tests || endings.contains(ending(it)));
-        // Beside a folder of tests, a `test.c` at the top is often only a demo.
-        let is_at_the_top = |path: &String| !path.contains('/') && path.starts_with("test.");
-        if found.tests.iter().filter(|it| !is_at_the_top(it)).count() > 1 {
-            found.tests.retain(|it| !is_at_the_top(it));
-        }
-        let docs = paths.iter().filter(|it| is_in("adoc md mdx rst", ending(it))).count();
-        found.is_mostly_docs = docs > 2 * found.sources.len();
-        found
+        let endings = BTreeSet::from_iter(sources.iter().map(|it| ending(it)));
+        tests.retain(|it| inline_tests.is_none() || endings.contains(ending(it)));
+        let tests = projects::tests_of_each(tests, &sources, paths, read);
+        Self { sources, tests, inline_tests, is_mostly_docs }
     }
 
-    /// `all` has every verification, with `own` among them.
-    pub fn coverage(&self, own: Noticed<'_>, all: &[Noticed<'_>]) -> Coverage {
-        let (claims_tests, has_sources) = (runs_tests(own.name), !self.sources.is_empty());
-        let may_miss_sources =
-            !claims_tests && (self.is_mostly_docs || all.iter().any(|it| it.sources));
-        // A linter fails on a broken test too, and runs none.
-        let tests_run = all.iter().any(|it| it.tests && runs_tests(it.name));
-        match () {
-            () if has_sources && !own.sources && may_miss_sources => Coverage::OtherFiles,
-            () if has_sources && !own.sources => Coverage::MissesSources,
-            () if claims_tests && !self.tests.is_empty() && !tests_run => Coverage::MissesTests,
-            () if !has_sources => Coverage::NoSources,
-            () if claims_tests && self.tests.is_empty() && !self.has_inline_tests => {
-                Coverage::NoTests
-            }
-            () => Coverage::Sources,
+    /// `own` is what this verification noticed of the broken sources, and `most` is the most that any did.
+    pub fn coverage(&self, name: &str, own: Noticed, most: Noticed) -> Coverage {
+        let may_miss_sources = !runs_tests(name) && (self.is_mostly_docs || most != Noticed::No);
+        let has_tests = !self.tests.is_empty() || self.inline_tests.is_some();
+        match own {
+            _ if self.sources.is_empty() => Coverage::NoSources,
+            Noticed::No if may_miss_sources => Coverage::OtherFiles,
+            Noticed::No => Coverage::MissesSources,
+            Noticed::Unknown => Coverage::Unknown,
+            Noticed::Yes if runs_tests(name) && !has_tests => Coverage::NoTests,
+            Noticed::Yes => Coverage::Sources,
         }
+    }
+
+    /// For each project's tests, whether a verification runs them. `try_on` breaks them and runs one.
+    pub fn test_coverage(
+        &self,
+        commands: &[NamedCommand],
+        mut try_on: impl FnMut(&[String], &NamedCommand) -> Noticed,
+    ) -> Vec<(Vec<String>, Noticed)> {
+        // A linter may fail on a broken test, and runs none. A build may only compile it.
+        let can_show = |it: &NamedCommand| match () {
+            () if runs_tests(&it.name) => Noticed::Yes,
+            () if has_word(&it.name, "build") => Noticed::Unknown,
+            () => Noticed::No,
+        };
+        let is_for_tests = |it: &NamedCommand| runs_tests(&it.name) || it.run.contains("test");
+        if self.tests.is_empty() && self.inline_tests.is_some() {
+            let missed = (Vec::from_iter(self.inline_tests.clone()), Noticed::No);
+            return Vec::from_iter((!commands.iter().any(is_for_tests)).then_some(missed));
+        }
+        let of_project = |tests: &Vec<String>| {
+            // The one that names the project's folder is the likeliest, and saves the others' runs.
+            let folder = tests[0].split('/').next().unwrap_or_default();
+            let mut commands = Vec::from_iter(commands);
+            commands.sort_by_key(|it| !it.run.contains(folder));
+            let noticed = commands.into_iter().fold(Noticed::No, |most, it| match can_show(it) {
+                limit if limit > most => try_on(tests, it).clamp(most, limit),
+                _ => most,
+            });
+            (tests.clone(), noticed)
+        };
+        self.tests.iter().map(of_project).collect()
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::collection::vec;
+    use proptest::collection::{btree_map, vec};
     use proptest::prelude::*;
     use proptest::sample::select;
 
@@ -153,43 +215,87 @@ mod tests {
             "",
         );
         assert_eq!(found.sources, ["pytest_cart/config.py", "latest.h"]);
-        assert_eq!(found.tests, ["tests/test_a.py"]);
+        assert_eq!(found.tests, [["tests/test_a.py"]]);
     }
 
     #[test]
-    fn a_lone_test_at_the_top_counts_unless_a_folder_has_more() {
-        assert_eq!(among("a.c test.c tests/a.c tests/b.c", "").tests, ["tests/a.c", "tests/b.c"]);
-        assert_eq!(among("a.c test.c", "").tests, ["test.c"]);
-        assert_eq!(among("a.go a_test.go test/e2e.sh", "").tests, ["a_test.go", "test/e2e.sh"]);
+    fn examples_are_passed_over_only_outside_src_and_beside_other_code() {
+        let java = "src/main/java/com/example/A.java";
+        assert_eq!(among(&format!("{java} examples/src/B.java"), "").sources, [java]);
+        assert_eq!(among("example/a.py node_modules/b.js", "").sources, ["example/a.py"]);
+    }
+
+    #[test]
+    fn each_project_has_its_own_tests() {
+        for (paths, tests) in [
+            ("a.c test.c", "test.c"),
+            ("a.c test.c tests/a.c", "tests/a.c"),
+            ("lib/a.c lib/test.c lib/tests/a.c", "lib/tests/a.c"),
+            ("a.go a_test.go test/e2e.sh", "a_test.go test/e2e.sh"),
+            ("go.mod a.go a_test.go gen.py test/e2e.py", "a_test.go"),
+            ("package.json a.js test.js ci/test-all.sh test/a.d.ts", "test.js"),
+            (
+                "package.json a.js a.test.js s/package.json s/b.js s/test/b.js",
+                "a.test.js, s/test/b.js",
+            ),
+            ("package.json a.js a.test.js e2e/package.json e2e/b.spec.js", "a.test.js"),
+            ("package.json a.js a.test.js setup.py b.py test_b.py", "test_b.py, a.test.js"),
+            ("package.json a.js tests/static/a.js setup.py b.py test_b.py", "test_b.py"),
+        ] {
+            let found = Vec::from_iter(among(paths, "").tests.iter().map(|it| it.join(" ")));
+            assert_eq!(found.join(", "), tests, "{paths}");
+        }
+    }
+
+    fn commands<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<NamedCommand> {
+        let policy = Policy::parse(b"verification: [{name: a, run: make}]").unwrap();
+        let one = policy.verification("a").unwrap();
+        Vec::from_iter(names.into_iter().map(|it| NamedCommand { name: it.into(), ..one.clone() }))
     }
 
     #[test]
     fn tests_inside_the_sources_count() {
-        let own = Noticed { name: "test", sources: true, tests: false };
-        for (paths, text, coverage) in [
-            ("src/lib.rs tests/cli.sh", "#[test] fn a() {}", Sources),
-            ("src/lib.rs tests/cli.sh", "", MissesTests),
-            ("src/lib.rs tests/cli.rs", "#[test] fn a() {}", MissesTests),
-            ("src/lib.rs", "", NoTests),
-            ("README.md docs/conf.py", "", NoSources),
+        for (paths, text, name, coverage, is_missed) in [
+            ("src/lib.rs tests/cli.sh", "#[test] fn a() {}", "test", Sources, false),
+            ("src/lib.rs", "#[test] fn a() {}", "build", Sources, true),
+            ("src/lib.rs tests/cli.sh", "", "test", Sources, true),
+            ("src/lib.rs tests/cli.rs", "#[test] fn a() {}", "test", Sources, true),
+            ("src/lib.rs", "", "test", NoTests, false),
+            ("README.md", "", "test", NoSources, false),
         ] {
-            assert_eq!(among(paths, text).coverage(own, &[own]), coverage, "{paths}");
+            let found = among(paths, text);
+            assert_eq!(found.coverage(name, Noticed::Yes, Noticed::Yes), coverage, "{paths}");
+            let tests = found.test_coverage(&commands([name]), |_, _| Noticed::No);
+            assert_eq!(tests.iter().any(|it| it.1 == Noticed::No), is_missed, "{paths}");
         }
     }
 
+    const NOTICED: &[Noticed] = &[Noticed::No, Noticed::Unknown, Noticed::Yes];
+
     proptest! {
         #[test]
-        fn with_no_fault_the_sources_are_checked_and_the_tests_are_run(
-            all in vec((select(&["unit", "Doc-Tests", "lint", "docs"][..]), any::<[bool; 2]>()), 1..4),
+        fn a_projects_tests_are_ok_only_if_a_test_run_fails_on_them(
+            all in btree_map(select(&["unit", "Doc-Tests", "lint", "build"][..]), vec(select(NOTICED), 2), 0..4),
         ) {
-            let found = among("a.py tests/test_a.py", "");
-            let all = Vec::from_iter(all.iter().map(|&(name, [sources, tests])| Noticed { name, sources, tests }));
-            let is_fault = |own: &Noticed<'_>| matches!(found.coverage(*own, &all), MissesSources | MissesTests);
-            let runners = Vec::from_iter(all.iter().filter(|it| matches!(it.name, "unit" | "Doc-Tests")));
-            let is_sound = all.iter().any(|it| it.sources)
-                && runners.iter().all(|it| it.sources)
-                && (runners.is_empty() || runners.iter().any(|it| it.tests));
-            prop_assert_eq!(all.iter().any(is_fault), !is_sound);
+            let found = among("a/go.mod a/a.go a/a_test.go b/go.mod b/b.go b/b_test.go", "");
+            let tried = found.test_coverage(&commands(all.keys().copied()), |tests, it| {
+                all[it.name.as_str()][usize::from(tests[0].starts_with('b'))]
+            });
+            prop_assert_eq!(tried.len(), 2);
+            for (project, (_, noticed)) in tried.into_iter().enumerate() {
+                let of = |name| all.get(name).map_or(Noticed::No, |it| it[project]);
+                let by_tests = of("unit").max(of("Doc-Tests"));
+                prop_assert_eq!(noticed == Noticed::Yes, by_tests == Noticed::Yes);
+                prop_assert_eq!(noticed == Noticed::No, by_tests.max(of("build")) == Noticed::No);
+            }
+        }
+
+        #[test]
+        fn a_test_run_is_ok_only_if_it_fails_on_the_sources(own in select(NOTICED), other in select(NOTICED)) {
+            let coverage = |name| among("a.py test_a.py", "").coverage(name, own, own.max(other));
+            prop_assert_eq!(coverage("unit") == Sources, own == Noticed::Yes);
+            prop_assert_eq!(coverage("unit") == MissesSources, own == Noticed::No);
+            prop_assert_eq!(coverage("lint") == MissesSources, own.max(other) == Noticed::No);
         }
     }
 }

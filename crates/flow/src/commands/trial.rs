@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{StepFailure, TestOutcome};
 use git_gate_core::policy::{NamedCommand, Reproduce};
-use git_gate_core::repair::breakage::{Breakable, Coverage, Noticed, is_source_code, runs_tests};
+use git_gate_core::repair::breakage::{
+    Breakable, Coverage, Noticed, broken_source, broken_test, is_source_code,
+};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::files::{self, At};
@@ -19,9 +21,6 @@ use crate::jobs::verify::with_steps;
 use crate::workspace::{Steps, steps, watched};
 use crate::{Console, Project};
 
-/// A syntax error in every language.
-const BROKEN: &str = ") ] } broken by git gate doctor ' \"\n";
-
 pub enum Tried {
     Passed(Coverage),
     Failed { failure: StepFailure, log: PathBuf },
@@ -30,8 +29,10 @@ pub enum Tried {
 pub struct Trial {
     /// Each one's name and result.
     pub verifications: Vec<(String, Result<Tried>)>,
-    /// The files that were broken.
-    pub broken: Breakable,
+    /// The sources that were broken.
+    pub sources: Vec<String>,
+    /// Each project's tests, and whether a verification runs them. Empty if one fails on the base.
+    pub tests: Vec<(Vec<String>, Noticed)>,
     /// `None` if the policy has no `reproduce`.
     pub reproduce: Option<Result<Reproduced>>,
 }
@@ -81,35 +82,42 @@ fn try_each(steps: &Steps<'_>, label: &Label, base: &BranchName, tip: &CommitId)
         String::from_utf8_lossy(&bytes).into_owned()
     };
     let broken = Breakable::among(&repo.paths_in(tip, "", true)?, policy, read);
-    let commit = |paths| with_broken(steps.project, &fresh()?, tip, paths);
-    let (sources, tests) = (commit(&broken.sources)?, commit(&broken.tests)?);
-    let fails = |command: &NamedCommand, commit: &Option<CommitId>, task: &str| {
-        let logs = steps.logs.join(task);
-        let steps = Steps { task, logs: &logs, console: &crate::Silent, ..*steps };
-        // Here a failure, of `setup` too, is the good result.
-        commit.as_ref().is_some_and(|commit| {
-            let worktree = steps.worktree(label.clone(), commit, &private);
-            let ran = worktree.and_then(|worktree| steps.run(command, &worktree));
-            !ran.is_ok_and(|ran| ran.ending.succeeded())
-        })
+    let try_on = |paths: &[String], text: fn(&str) -> &'static str, command: &NamedCommand| {
+        let logs = steps.logs.join("broken");
+        let steps = Steps { task: "broken", logs: &logs, console: &crate::Silent, ..*steps };
+        let break_in = |worktree: Worktree| overwrite(&worktree, paths, text).map(|()| worktree);
+        let set_up = |commit: &CommitId| steps.worktree(label.clone(), commit, &private);
+        let noticed = || -> Result<Noticed> {
+            let worktree = break_in(steps.checked_out(label.clone(), tip, &private)?.0)?;
+            let tree = worktree.take_work(repo, &policy.keep)?.tree;
+            // If `setup` fails on them, they are broken after it. A pass may then be that of its build.
+            let (worktree, if_it_passes) = match set_up(&repo.scratch_commit(&tree, &[tip])?) {
+                Ok(worktree) => (worktree, Noticed::No),
+                Err(_) => (break_in(set_up(tip)?)?, Noticed::Unknown),
+            };
+            let passes = steps.run(command, &worktree)?.ending.succeeded();
+            Ok(if passes { if_it_passes } else { Noticed::Yes })
+        };
+        noticed().unwrap_or(Noticed::Unknown)
     };
-    let mut all = Vec::new();
-    for (command, failure) in commands.iter().zip(&failures) {
-        // One that fails on the base is a fault already, and no other is blamed for its part.
-        let has_failed = !matches!(failure, Ok(None));
-        let sources = has_failed || fails(command, &sources, "broken-sources");
-        all.push(Noticed { name: &command.name, sources, tests: has_failed });
-    }
-    for (index, command) in commands.iter().enumerate().filter(|it| runs_tests(&it.1.name)) {
-        if !all.iter().any(|it| it.tests && runs_tests(it.name)) {
-            all[index].tests = fails(command, &tests, "broken-tests");
+    // One that fails on the base is a fault already, and no other is blamed for its part.
+    let passes = |failure: &Result<Option<Tried>>| matches!(failure, Ok(None));
+    let noticed = Vec::from_iter(commands.iter().zip(&failures).map(|(command, failure)| {
+        match passes(failure) && !broken.sources.is_empty() {
+            true => try_on(&broken.sources, broken_source, command),
+            false => Noticed::Unknown,
         }
-    }
-    let tried = all.iter().zip(failures).map(|(own, failure)| {
-        let passed = Tried::Passed(broken.coverage(*own, &all));
-        (own.name.to_owned(), failure.map(|it| it.unwrap_or(passed)))
+    }));
+    let tests = match failures.iter().all(passes) {
+        true => broken.test_coverage(&commands, |tests, it| try_on(tests, broken_test, it)),
+        false => Vec::new(),
+    };
+    let most = noticed.iter().copied().max().unwrap_or(Noticed::No);
+    let tried = commands.iter().zip(noticed).zip(failures).map(|((command, own), failure)| {
+        let passed = Tried::Passed(broken.coverage(&command.name, own, most));
+        (command.name.clone(), failure.map(|it| it.unwrap_or(passed)))
     });
-    Ok(Trial { verifications: tried.collect(), broken, reproduce: None })
+    Ok(Trial { verifications: tried.collect(), sources: broken.sources, tests, reproduce: None })
 }
 
 fn try_reproduce(
@@ -147,20 +155,10 @@ fn try_reproduce(
     Ok(tried)
 }
 
-/// A commit in which none of these files can be parsed. `None` if there are none.
-fn with_broken(
-    Project { repo, policy, .. }: &Project,
-    worktree: &Worktree,
-    tip: &CommitId,
-    paths: &[String],
-) -> Result<Option<CommitId>> {
-    if paths.is_empty() {
-        return Ok(None);
-    }
-    let files = paths.iter().map(|path| worktree.path.join(path));
-    let mut files = files.filter(|file| file.is_file() && !file.is_symlink());
-    files.try_for_each(|file| fs::write(&file, BROKEN).at("write", &file))?;
-    repo.scratch_commit(&worktree.take_work(repo, &policy.keep)?.tree, &[tip]).map(Some)
+fn overwrite(worktree: &Worktree, paths: &[String], text: fn(&str) -> &'static str) -> Result<()> {
+    let files = paths.iter().map(|path| (worktree.path.join(path), text(path)));
+    let mut files = files.filter(|(file, _)| file.is_file() && !file.is_symlink());
+    files.try_for_each(|(file, text)| fs::write(&file, text).at("write", &file))
 }
 
 /// Makes and removes a folder in each place where a new worktree needs one.

@@ -1,6 +1,6 @@
 //! Checks the policy's `setup`, `copy`, `verification` and `self_check`.
 
-use git_gate_core::repair::breakage::{Breakable, Coverage};
+use git_gate_core::repair::breakage::{Coverage, Noticed};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_flow::commands::trial::{self, Reproduced, Trial, Tried};
 use git_gate_flow::workspace::{missing_programs, not_installed};
@@ -50,14 +50,15 @@ fn copy(project: &Project) -> Diagnosis {
 /// `doctor --run`.
 pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
     let base = project.integration();
-    let Trial { verifications: tried, broken, reproduce } = match trial::on_base(project, console) {
-        Ok(trial) => trial,
-        Err(refusal) => return vec![Diagnosis::of("setup", Err(refusal))],
-    };
+    let Trial { verifications: tried, sources, tests, reproduce } =
+        match trial::on_base(project, console) {
+            Ok(trial) => trial,
+            Err(refusal) => return vec![Diagnosis::of("setup", Err(refusal))],
+        };
     let diagnose = |(name, tried): (String, Result<Tried>)| {
         let name = format!("verify {name}");
         match tried {
-            Ok(Tried::Passed(coverage)) => passed(&name, base.as_str(), coverage, &broken),
+            Ok(Tried::Passed(coverage)) => passed(&name, base.as_str(), coverage, &sources),
             Ok(Tried::Failed { failure, log }) => {
                 let fix = failure.advice().unwrap_or("add what it lacks to `setup` or `copy`");
                 let message = format!("it fails on {base} in a fresh worktree: {failure}");
@@ -68,6 +69,7 @@ pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
         }
     };
     let setup = Diagnosis::of("setup", Ok(format!("a fresh worktree of {base} is ready")));
+    let is_left_to_ci = tried.is_empty() && project.location.is_some();
     let none = tried.is_empty().then(|| {
         let fix = "add one to the policy: verification: [{name: test, run: make test}]";
         Diagnosis::advice("verification", "there is none, so no test runs before a merge", fix)
@@ -76,22 +78,34 @@ pub(super) fn run(project: &Project, console: &dyn Console) -> Vec<Diagnosis> {
         .into_iter()
         .chain(tried.into_iter().map(diagnose))
         .chain(none)
+        .chain(tests.iter().filter(|_| !is_left_to_ci).map(|(paths, it)| tests_run(paths, *it)))
         .chain(reproduce.map(reproduced))
         .collect()
 }
 
-fn passed(name: &str, base: &str, coverage: Coverage, broken: &Breakable) -> Diagnosis {
+fn some(paths: &[String]) -> String {
+    let first = paths.first().map(|it| text::line(it)).unwrap_or_default();
+    format!("{}, such as {first}", text::count(paths.len(), "file"))
+}
+
+fn fault(name: &str, message: String, fix: &str) -> Diagnosis {
+    Diagnosis::of(name, Err(Refusal::new(Code::BadPolicy, message, fix)))
+}
+
+fn passed(name: &str, base: &str, coverage: Coverage, sources: &[String]) -> Diagnosis {
     let ok = |rest: &str| Diagnosis::of(name, Ok(format!("passes on {base}{rest}")));
-    let fault = |message: String, fix: &str| {
-        Diagnosis::of(name, Err(Refusal::new(Code::BadPolicy, message, fix)))
-    };
-    let some = |paths: &[String]| {
-        let first = paths.first().map(|it| text::line(it)).unwrap_or_default();
-        format!("{}, such as {first}", text::count(paths.len(), "file"))
-    };
     match coverage {
         Coverage::Sources => ok(", and fails with the sources broken"),
-        Coverage::NoSources => ok(", which has no source code to break"),
+        Coverage::NoSources => Diagnosis::advice(
+            name,
+            format!("it passes on {base}, but doctor found no source code to break"),
+            "break a file by hand, and see that the command fails",
+        ),
+        Coverage::Unknown => Diagnosis::advice(
+            name,
+            format!("it passes on {base}, but doctor could not tell if it checks the sources"),
+            "if `setup` builds the code, move that command into the verification",
+        ),
         Coverage::OtherFiles => ok("; it does not check the source code"),
         Coverage::NoTests => Diagnosis::advice(
             name,
@@ -101,17 +115,29 @@ fn passed(name: &str, base: &str, coverage: Coverage, broken: &Breakable) -> Dia
             "add a test, or list your tests under `test_paths` in the policy",
         ),
         Coverage::MissesSources => fault(
-            format!(
-                "it still passes with the project's sources broken ({})",
-                some(&broken.sources)
-            ),
+            name,
+            format!("it still passes with the project's sources broken ({})", some(sources)),
             "in the policy, give it a command that tests the code in the folder that it runs in.\n\
              If it checks something else, put lint or docs in its name, and add one that runs the tests",
         ),
-        Coverage::MissesTests => fault(
-            format!("it still passes with the project's tests broken ({})", some(&broken.tests)),
-            "no verification runs those tests: in the policy, give it the command that does, as your CI has it.\n\
-             If it is not meant to run tests, put build or lint in its name",
+    }
+}
+
+fn tests_run(paths: &[String], noticed: Noticed) -> Diagnosis {
+    let some = some(paths);
+    match noticed {
+        Noticed::Yes => {
+            Diagnosis::of("tests", Ok(format!("a verification fails with them broken ({some})")))
+        }
+        Noticed::Unknown => Diagnosis::advice(
+            "tests",
+            format!("doctor could not tell if they are run, or only built ({some})"),
+            "build and run them in a verification with test in its name",
+        ),
+        Noticed::No => fault(
+            "tests",
+            format!("no test run fails with the project's tests broken ({some})"),
+            "in the policy, add the command that runs them, as your CI has it, as a verification with test in its name",
         ),
     }
 }

@@ -11,7 +11,7 @@ const LIMIT: u64 = 1 << 20;
 
 /// What is under one of these is no project of the repository's own.
 const PASSED_OVER: &str = "bench benches deps doc docs example examples extern external fixtures \
-    node_modules samples test testdata tests third_party vendor";
+    fuzz node_modules samples test testdata tests third_party vendor";
 
 /// How many folders deep a project may be.
 const DEPTH: usize = 3;

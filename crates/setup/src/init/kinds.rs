@@ -62,6 +62,24 @@ pub static KINDS: [Kind; 19] = [
 
 pub use self::cmake::LANGUAGE as CMAKE;
 
+/// A language, a file, and the text by which that file declares projects further down.
+const MEMBERS: [(&str, &str, &str); 9] = [
+    ("rust", "Cargo.toml", "[workspace"),
+    ("node", "package.json", "\"workspaces\""),
+    ("node", "pnpm-workspace.yaml", "packages"),
+    ("node", "lerna.json", "packages"),
+    ("java", "pom.xml", "<module>"),
+    ("java", "settings.gradle", "include"),
+    ("java", "settings.gradle.kts", "include"),
+    (CMAKE, "CMakeLists.txt", "add_subdirectory"),
+    ("elixir", "mix.exs", "apps_path"),
+];
+
+pub fn has_members(folder: Folder<'_>, language: &str) -> bool {
+    let declares = |file, mark| folder.read(file).to_lowercase().contains(mark);
+    MEMBERS.iter().any(|&(of, file, mark)| of == language && declares(file, mark))
+}
+
 /// The path of a reviewer's test.
 const FILE: &str = r#""$GIT_GATE_REPRODUCTION""#;
 

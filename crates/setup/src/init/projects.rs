@@ -7,7 +7,7 @@ use git_gate_flow::workspace::missing_programs;
 
 use super::checkout::{Checkout, Folder, is_own, split};
 use super::ci_calls::CiCalls;
-use super::kinds::{Build, CMAKE, KINDS, Kind, TASK};
+use super::kinds::{Build, CMAKE, KINDS, Kind, TASK, has_members};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -37,21 +37,26 @@ impl Project {
     }
 
     /// Whether its test command runs the other's tests too, or they belong to its second build.
-    /// Go's stops at another module, and Python's runners all find the same tests.
+    /// Python's runners all find the same tests, and Deno's looks in every folder.
     fn covers(&self, inner: &Self, checkout: &Checkout<'_>) -> bool {
-        let language = self.kind.language;
-        let has_that_build =
-            || inner.kind.files.split(' ').any(|it| checkout.folder(&self.folder).has(it));
+        let (language, folder) = (self.kind.language, checkout.folder(&self.folder));
+        let is_own_workspace =
+            || checkout.folder(&inner.folder).read("Cargo.toml").contains("[workspace]");
         language == inner.kind.language
-            && language != "go"
             && Path::new(&inner.folder).starts_with(&self.folder)
-            && (self.kind.runner == inner.kind.runner || language == "python" || has_that_build())
+            && match self.kind.runner == inner.kind.runner {
+                _ if language == "python" => true,
+                true if self.kind.runner == "deno test" => true,
+                true if language == "rust" && is_own_workspace() => false,
+                true => has_members(folder, language),
+                false => inner.kind.files.split(' ').any(|it| folder.has(it)),
+            }
     }
 
-    /// Unique among a checkout's projects.
+    /// Unique among a checkout's projects. Without `test`, one in a folder `lint` would be taken for a linter.
     pub fn name(&self) -> String {
         let words = self.folder.split('/').filter(|it| !it.is_empty()).chain([self.kind.language]);
-        words.collect::<Vec<_>>().join("-")
+        words.chain((!self.folder.is_empty()).then_some("test")).collect::<Vec<_>>().join("-")
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Build, FILE};
+use super::{Build, FILE, has_members};
 use crate::init::checkout::{Folder, split};
 
 /// A lock file, and its package manager's commands to install and to test.
@@ -30,13 +30,24 @@ pub(super) fn test_script(folder: Folder<'_>) -> Option<Build> {
     let above = Path::new(folder.path)
         .ancestors()
         .filter_map(Path::to_str)
-        .map(|path| Folder { path, ..folder });
+        .map(|path| Folder { path, ..folder })
+        .filter(|at| at.path == folder.path || !at.has("package.json") || has_members(*at, "node"));
     let locked = above
         .flat_map(|at| NODE.map(|manager| (at, manager)))
         .find(|(at, (lock, ..))| at.has(lock));
     let (at, (lock, install, test)) =
         locked.unwrap_or((folder, ("", "npm install --no-package-lock", "npm test")));
     let inputs = Vec::from_iter([lock, "package.json"].into_iter().filter(|it| !it.is_empty()));
+    // Mocha passes when its files hold no test. Older ones lack the flag.
+    let mocha = manifest["devDependencies"]["mocha"].as_str().unwrap_or_default();
+    let major =
+        mocha.trim_start_matches(['^', '~']).split('.').next().and_then(|it| it.parse().ok());
+    let last = script.rsplit(['&', '|', ';']).next().and_then(|it| it.split_whitespace().next());
+    let test = match last == Some("mocha") && major >= Some(10_u32) {
+        true if test == "npm test" => format!("{test} -- --fail-zero"),
+        true => format!("{test} --fail-zero"),
+        false => test.to_owned(),
+    };
     let mut build = Build::new(test).setup(at, install, &inputs).keep(folder, "node_modules");
     build.keep.extend((at.path != folder.path).then(|| at.file("node_modules")));
     let runner = NODE_RUNNERS.iter().find(|(words, _)| script.contains(words));
