@@ -102,5 +102,7 @@ jobs:
       - if: matrix.registry == 'npm'
         run: |
           for package in ./git-gate-{darwin,linux}-*.tgz "./git-gate-${GITHUB_REF_NAME#v}.tgz"; do
-            npm publish "$package"
+            name=$(tar -xOzf "$package" package/package.json | jq -r '.name + "@" + .version')
+            # An earlier run of this job may have published it.
+            [ -n "$(npm view "$name" version 2> /dev/null)" ] || npm publish "$package"
           done

@@ -19,7 +19,7 @@ fn a_test_that_fails_once_is_flaky_and_pays_no_implementer() {
         let repo = project(&world, REPAIRS, names);
         world.write("before-test", "if mkdir \"$WORLD/failed\"; then exit 1; fi");
         let answer = land_all(&repo, names, "--repair");
-        assert!(answer.to_string().contains("flaky"), "{answer}");
+        assert!(answer.to_string().contains(r#""flaky":true"#), "{answer}");
         assert_eq!(world.read("repairs"), "");
     }
 }

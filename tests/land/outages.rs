@@ -163,7 +163,7 @@ fn a_cache_folder_that_is_removed_blames_nobody() {
         let remove = "rm -rf \"$WORLD/home/.cache\"; exit 1";
         world.write(script, format!("if mkdir \"$WORLD/failed\"; then {remove}; fi"));
         let answer = land_all(&repo, &["a", "b"], "--wait");
-        assert!(!answer.to_string().contains("flaky"), "{answer}");
+        assert!(!answer.to_string().contains(r#""flaky":true"#), "{answer}");
     }
 }
 

@@ -216,3 +216,33 @@ pub fn prepare(repo: &Checkout, method: &str) {
     repo.push();
     ["a", "b"].into_iter().for_each(|it| branch(repo, it, "main", &format!("{it}.txt"), "fine\n"));
 }
+
+#[test]
+fn a_revert_is_told_from_a_rename_and_is_seen_in_lines_that_only_moved() {
+    for method in ["merge", "squash"] {
+        let world = World::new();
+        let repo = with_method(&world, method, &[]);
+        sh(
+            &repo,
+            r#"seq 30 > old.md; printf 'save\nx\ny\ncheck\n' > order.md
+            git add -A; git commit -qm Files
+            new() { git switch -qc $1 main; eval "$2"; git add -A; git commit -qm $1
+                git switch -q main; git gate land $1; }
+            new edit 'sed -i s/^7$/seven/ old.md; echo fine > part.txt'
+            new order "printf 'check\nx\ny\nsave\n' > order.md"
+            new add 'seq 100 130 > added.md'
+            new rename 'git mv old.md new.md; git mv added.md moved.md'"#,
+        );
+        ["edit", "order"].iter().for_each(|it| _ = repo.gate_json(&revert(it), 0));
+        let standings = ["edit", "order", "add"].map(|it| standing(&repo, it));
+        assert_eq!(standings, ["reverted", "reverted", "landed"], "{method}");
+        assert_eq!(repo.gate_json("status edit", 0)["outcome"], "blocked");
+        assert_eq!(repo.gate_json("submit edit", 2)["error"]["code"], "reverted");
+
+        sh(&repo, "on edit e.txt; on order o.txt; on add a.txt; git gate land edit order add");
+        assert_eq!(on_main(&repo), "a e o part", "{method}");
+        assert!(repo.git(&["show", "main:new.md"]).contains("seven"));
+        assert!(repo.git(&["show", "main:order.md"]).starts_with("check"));
+        assert_eq!(repo.git(&["ls-tree", "main", "added.md"]), "");
+    }
+}

@@ -157,13 +157,14 @@ fn a_worktrees_branch_is_ungated_while_it_has_commits_and_no_ledger() {
 }
 
 #[test]
-fn a_warm_list_starts_git_once_and_a_damaged_cache_changes_nothing() {
+fn a_warm_list_starts_git_for_branches_and_worktrees_only_and_a_damaged_cache_changes_nothing() {
     let world = World::new();
     let repo = world.criticised(CODE, TEST);
     repo.gate(&[]).exits(0);
     let listed = repo.gate_json("list", 0);
     let log = repo.gate(&["list", "-v"]).exits(0).stderr;
-    assert_eq!(log.lines().count(), 1, "{log}");
+    // A clear change's worktree may have gained edits.
+    assert!(log.lines().count() == 2 && log.contains(" status "), "{log}");
     repo.write(".git/gate/list-cache.json", "{");
     assert_eq!(repo.gate_json("list", 0), listed);
 }

@@ -116,7 +116,9 @@ impl Conclusion {
             "{} has undone it. New work on its branch brings it back",
             ledger.identity.base
         );
-        Self::new(Outcome::Merged, why, ledger.hint()).standing(Standing::Reverted)
+        let next =
+            Hint { advice: "to land it again, commit a fix on its branch".into(), command: None };
+        Self::new(Blocked, why, next).standing(Standing::Reverted)
     }
 
     /// With `git gate land` as the command that goes on.

@@ -3,7 +3,7 @@
 mod all;
 
 use git_gate_core::id::{ChangeId, CommitId};
-use git_gate_core::ledger::{Draft, Identity, Ledger};
+use git_gate_core::ledger::{Draft, Identity, Ledger, Merge};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
@@ -15,6 +15,7 @@ use std::sync::Arc;
 
 pub use self::all::submit_all;
 use super::decisions::check_reason;
+use crate::change::reverted::check_not_reverted;
 use crate::change::{Access, Change, Span, Subject, Writer, cleanup, is_unpushed, open};
 use crate::report::Report;
 use crate::views::heads::Heads;
@@ -68,11 +69,13 @@ pub fn submit(
     let mut answer = Submitted::new(request)?;
     let one = |answer: &mut Submitted, change: Option<String>| {
         let request = &Request { change, ..request.clone() };
-        match Live::find(request, None).and_then(|it| it.submit(request, first, intent)) {
-            Ok(submitted) => answer.submitted.push(submitted),
-            Err(refusal) => answer.left.push(has_landed(request).ok_or(refusal)?),
+        match has_landed(request)? {
+            Some(landed) => answer.left.push(landed),
+            None => {
+                answer.submitted.push(Live::find(request, None)?.submit(request, first, intent)?)
+            }
         }
-        Ok(())
+        Result::<()>::Ok(())
     };
     if named.len() <= 1 {
         return one(&mut answer, named.first().cloned()).map(|()| answer);
@@ -90,21 +93,37 @@ pub fn submit(
 }
 
 /// Submitting a head again is no error, however quickly it has landed.
-fn has_landed(request: &Request<'_>) -> Option<NotSubmitted> {
-    let repo = request.repo().ok()?;
-    let ledger = naming::ledger(&repo, request.change.as_deref()).ok()?;
-    let tip = ledger.identity.own_branch().and_then(|it| repo.resolve(&it.to_ref()).ok()?);
-    let merge = ledger.merge.as_ref()?;
-    tip.is_none_or(|it| it == merge.head || ledger.is_submitted(&it)).then(|| NotSubmitted {
+fn has_landed(request: &Request<'_>) -> Result<Option<NotSubmitted>> {
+    let Ok(project) = request.project() else { return Ok(None) };
+    let Ok(ledger) = naming::ledger(&project.repo, request.change.as_deref()) else {
+        return Ok(None);
+    };
+    let tip =
+        ledger.identity.own_branch().map_or(Ok(None), |it| project.repo.resolve(&it.to_ref()))?;
+    let is_its_head =
+        |it: &Merge| tip.as_ref().is_none_or(|tip| *tip == it.head || ledger.is_submitted(tip));
+    let is_on_base = || match project.tip(&ledger.identity.base)? {
+        Some(base) => crate::change::has_landed(&project, &ledger, &base),
+        None => Ok(false),
+    };
+    if !ledger.merge.as_ref().is_some_and(is_its_head) || !is_on_base()? {
+        return Ok(None);
+    }
+    check_not_reverted(&project, &ledger)?;
+    Ok(Some(NotSubmitted {
         name: ledger.change().word(),
         reason: format!("it has landed on {} already", ledger.identity.base),
         hint: "commit more work to start a new change".into(),
-    })
+    }))
 }
 
 /// Keeps a change from landing and from repairs, until it is submitted.
 pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
     let (repo, reason) = (request.repo()?, reason.map(check_reason).transpose()?);
+    if let Some(NotSubmitted { name, reason, .. }) = has_landed(request)? {
+        let hint = format!("to undo it: git gate revert {name} --reason REASON");
+        return Err(Refusal::new(Code::WrongState, format!("{name}: {reason}"), hint));
+    }
     let caller = request.caller();
     let ledger = match Live::find(request, None) {
         Ok(live) => {

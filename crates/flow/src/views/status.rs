@@ -3,11 +3,12 @@
 use git_gate_core::Result;
 use git_gate_core::ledger::{Ledger, WithPlan};
 use git_gate_core::machine::State;
-use git_gate_core::next::{Outcome, Standing};
+use git_gate_core::next::{Conclusion, Outcome, Standing};
 use git_gate_repo::Repo;
 use git_gate_repo::store::{Line, Store};
 
 use super::list;
+use crate::change::reverted::is_reverted;
 use crate::report::{Report, Verified};
 use crate::{Request, naming};
 
@@ -37,6 +38,9 @@ pub(crate) fn of(request: &Request<'_>, repo: &Repo, ledger: Ledger) -> Result<R
     let mut report = Report { verification: verified.collect(), ..Report::stored(ledger) };
     let (ledger, generation) = (&report.ledger, &report.ledger.generation);
     if !ledger.state.is_open() {
+        if request.project().is_ok_and(|it| is_reverted(&it, ledger) == Ok(true)) {
+            (report.conclusion, report.green) = (Conclusion::of_reverted(ledger), false);
+        }
         return Ok(report);
     }
     let known: Vec<_> =

@@ -1,11 +1,14 @@
 //! Finds landed work that the base has since undone.
 
+use std::collections::BTreeSet;
+
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
 use git_gate_core::patches::{self, Patch};
 
 use super::{KnownMerge, Owner, Search, Unclear};
 use crate::Repo;
+use crate::history::{MergedTree, fields};
 
 impl Repo {
     /// Whether `base` has undone all the work from `start` to the head of `merge`.
@@ -15,10 +18,37 @@ impl Repo {
         start: &CommitId,
         merge: &KnownMerge,
     ) -> Result<bool> {
-        let work = self.patch(start, &merge.head)?;
-        let files = work.iter().map(|it| it.file.clone()).collect();
-        Ok(patches::is_undone(&work, &[], &self.patches(base, &[&merge.commit], &files)?.1)
-            && self.apply_onto(base, start, &merge.head)?.clean() != Some(&self.tree_of(base)?))
+        let (head, tree) = (&merge.head, self.tree_of(base)?);
+        if self.apply_onto(base, start, head)?.clean() == Some(&tree) {
+            return Ok(false);
+        }
+        // Git's merge follows a renamed file, and sees a line that was only moved.
+        let undoing = self.scratch_commit(&self.tree_of(start)?, &[head])?;
+        let still_there = match self.apply_onto(base, head, &undoing)? {
+            MergedTree::Clean(undone) if undone == tree => return Ok(true),
+            MergedTree::Clean(undone) => self.paths_between(&undone, base)?,
+            MergedTree::Conflicts(files) => files,
+        };
+        // The base has changed more than that since, so only its commits can tell.
+        let work = self.patch(start, head)?;
+        let files: BTreeSet<_> = work.iter().map(|it| it.file.clone()).collect();
+        if !patches::is_undone(&work, &[], &self.patches(base, &[&merge.commit], &files)?.1) {
+            return Ok(false);
+        }
+        // In those, a renamed file looks deleted. To git's merge, any new file like it looks renamed.
+        Ok(still_there.iter().all(|it| files.contains(it))
+            || !self.renamed_since(&merge.commit, base)?.iter().any(|it| files.contains(it)))
+    }
+
+    /// Both names of each file that a commit has renamed.
+    fn renamed_since(&self, commit: &CommitId, tip: &CommitId) -> Result<Vec<String>> {
+        let git =
+            self.git().args(["log", "--first-parent", "--diff-merges=first-parent", "-M", "-z"]);
+        let git =
+            git.args(["--diff-filter=R", "--name-status", "--format=", "--no-show-signature"]);
+        let listed =
+            Vec::from_iter(fields(&git.arg(format!("{commit}..{tip}")).arg("--").bytes()?));
+        Ok(listed.chunks(3).flat_map(|it| it[1..].to_vec()).collect())
     }
 }
 
@@ -42,16 +72,9 @@ impl Search<'_> {
     fn is_reverted(&self, last: &KnownMerge) -> Result<bool> {
         let (repo, base) = (self.repo, self.with_history(self.base, self.found.len() - 1)?);
         let Some(start) = repo.merge_base(&base, &last.head)? else { return Ok(false) };
-        if let Some(tree) = repo.merge_tree(&base, &last.head)?.clean() {
-            let missing = repo.diff_to_tree(self.base, tree)?;
-            if missing.is_empty() {
-                return Ok(false);
-            } else if missing.footprint() == repo.diff(&start, &last.head)?.footprint() {
-                return Ok(true);
-            }
-        }
-        // The base has changed more than that since, so only its commits can tell.
-        Ok(patches::is_undone(&repo.patch(&start, &last.head)?, &[], &self.since(&last.commit)?))
+        let is_there =
+            repo.merge_tree(&base, &last.head)?.clean() == Some(&repo.tree_of(self.base)?);
+        Ok(!is_there && repo.has_undone(self.base, &start, last)?)
     }
 
     fn reverted_commit(&self) -> Result<Option<Unclear>> {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use git_gate_core::Result;
-use git_gate_repo::files::{self, At};
+use git_gate_core::{Result, text};
+use git_gate_repo::files::At;
 use git_gate_repo::process::Command;
 use serde_json::{Value, json};
 
@@ -58,7 +58,9 @@ fn command(call: Call<'_>) -> Result<Command> {
 /// Settings under which this program judges each of the agent's shell commands.
 fn agent_hook() -> Result<String> {
     let program = std::env::current_exe().at("find", Path::new("git-gate"))?;
-    let hook = json!({"type": "command", "command": files::word(&program) + " hook agent"});
+    // Linux adds this once an upgrade has replaced the file. Claude blocks only on exit code 2.
+    let program = text::shell(program.to_string_lossy().trim_end_matches(" (deleted)"));
+    let hook = json!({"type": "command", "command": program + " hook agent || exit 2"});
     Ok(json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}).to_string())
 }
 

@@ -7,7 +7,7 @@ use git_gate_core::next::Takes;
 use git_gate_core::{Code, Result};
 use git_gate_forge::Pull;
 
-use super::{Live, NotSubmitted, Submitted, SubmittedHead};
+use super::{Live, NotSubmitted, Submitted, SubmittedHead, has_landed};
 use crate::change::unfinished::signs;
 use crate::{Project, Request};
 
@@ -60,7 +60,10 @@ fn own_pulls(project: &Project) -> Result<Vec<Pull>> {
 }
 
 fn take(request: &Request<'_>, pull: Option<Pull>) -> Result<Taken> {
-    if pull.as_ref().is_some_and(|it| it.draft) {
+    let landed = has_landed(request);
+    if landed.as_ref().is_err_and(|it| it.code == Code::Reverted) || landed?.is_some() {
+        return Ok(Taken::NoChange);
+    } else if pull.as_ref().is_some_and(|it| it.draft) {
         return Ok(Taken::Unfinished("the pull request is a draft".into()));
     }
     let base = pull.as_ref().map(|it| it.base.clone());
