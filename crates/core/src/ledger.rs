@@ -35,7 +35,7 @@ pub use calls::Call;
 pub use components::{Advisory, Blocker, Claim, Component};
 pub use correction::InvalidAnswer;
 pub use dismissal::{Dismissal, DismissedFinding};
-pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, NoNewRound};
+pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, Moved, NoNewRound};
 pub use edited_tests::{AuthorsEdit, EditedTest};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, OwnMerge, Record,

@@ -27,6 +27,7 @@ use std::sync::{Arc, OnceLock};
 use git_gate_core::ci::Ci;
 use git_gate_core::green::Offer;
 use git_gate_core::id::{BranchName, ChangeId};
+pub(crate) use git_gate_core::ledger::Moved;
 use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
 use git_gate_core::machine::State;
 use git_gate_core::policy::Terms;
@@ -77,14 +78,6 @@ pub enum Access {
     Work,
     /// Waits for that run.
     Queue,
-}
-
-/// What the user says of new commits.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Moved {
-    ByAnyone,
-    /// They are the repair, whichever files they touch.
-    AsARepair,
 }
 
 pub enum Found<'a> {
@@ -160,7 +153,7 @@ impl Change<'_> {
         let Some(moved) = moved else {
             return self.recheck_waiver().and_then(|()| self.recheck_skips());
         };
-        match self.update(|draft| draft.take_move(&moved, how == Moved::AsARepair))? {
+        match self.update(|draft| draft.take_move(&moved, how))? {
             MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
             MoveOutcome::Kept => {}
             MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),

@@ -247,7 +247,7 @@ impl Verified {
 fn verifications(change: &Change<'_>, judgement: &Judgement, facts: &Facts) -> Vec<Verified> {
     let (Change { project, ledger, .. }, terms) = (change, &judgement.terms);
     let is_verified = ledger.state == State::GatesClear || !ledger.generation.verified.is_empty();
-    let (true, Ok(tree)) = (is_verified, &judgement.tree) else { return Vec::new() };
+    let (true, Some(tree)) = (is_verified, judgement.tree.clean()) else { return Vec::new() };
     let failure = |name: &str| facts.failure.as_ref().filter(|it| it.name == name);
     let last = |name: &str| ledger.generation.verified.get(name).filter(|it| !it.passed).cloned();
     let shown = |name: &str, run: Option<&Verification>| {

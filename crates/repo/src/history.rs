@@ -19,6 +19,13 @@ pub enum MergedTree {
 }
 
 impl MergedTree {
+    pub fn conflicts(&self) -> &[String] {
+        match self {
+            Self::Clean(_) => &[],
+            Self::Conflicts(files) => files,
+        }
+    }
+
     pub fn clean(&self) -> Option<&TreeId> {
         match self {
             Self::Clean(tree) => Some(tree),

@@ -15,7 +15,7 @@ mod verdicts;
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
-pub use moves::{Move, MoveOutcome, NoNewRound};
+pub use moves::{Move, MoveOutcome, Moved, NoNewRound};
 pub use permits::{Completed, Issued};
 
 use super::{Cause, Entry, Event, Identity, Ledger, Rules, Stamp, Target};

@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::ci::Ci;
 use crate::id::PrNumber;
+use crate::next::ForgeHold;
 
 #[derive(Clone, Debug, Default)]
 struct Pull {

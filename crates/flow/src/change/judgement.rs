@@ -18,7 +18,7 @@ pub struct Judgement {
     /// `None` if the forge was not asked.
     pub ci: Option<Ci>,
     /// The tree to verify, or else the files that conflict.
-    pub(crate) tree: Result<TreeId, Vec<String>>,
+    pub(crate) tree: MergedTree,
     pub(crate) terms: Terms,
 }
 
@@ -42,8 +42,9 @@ impl Change<'_> {
             && matches!(self.offer, Offer::Open | Offer::Draft)
             && self.request.goal.stop_at != StopAt::Clear;
         let forge = is_asked.then(|| self.on_forge()).transpose()?;
-        let tree = batch.map_or_else(|| self.tree_to_verify(), |it| Ok(Ok(it.tree.clone())))?;
-        let old_tests = tree.as_ref().ok().map(|tree| self.with_old_tests(tree));
+        let tree = batch
+            .map_or_else(|| self.tree_to_verify(), |it| Ok(MergedTree::Clean(it.tree.clone())))?;
+        let old_tests = tree.clean().map(|tree| self.with_old_tests(tree));
         let old_tests = old_tests.transpose()?.flatten();
         let never_green = Ci::judge(&[], &[], false);
         let live = Live {
@@ -56,7 +57,7 @@ impl Change<'_> {
             base_tip: &span.base_tip,
             moved: self.moved.as_ref(),
             offer: self.offer,
-            tree: tree.as_ref().ok(),
+            tree: tree.clean(),
             old_tests: old_tests.as_deref(),
             regeneration_owed: batch.is_none()
                 && span.owes_regeneration(&self.project.repo, &span.base_tip)?,
@@ -72,13 +73,11 @@ impl Change<'_> {
         Ok(Judgement { green, ci: forge.map(|it| it.ci.clone()), tree, terms: self.terms()? })
     }
 
-    /// The error lists the files that conflict.
-    pub(crate) fn tree_to_verify(&self) -> Result<Result<TreeId, Vec<String>>> {
+    pub(crate) fn tree_to_verify(&self) -> Result<MergedTree> {
         let (repo, span) = (&self.project.repo, &self.span);
         Ok(match (span.merged_into(repo, &span.base_tip)?, self.project.policy.verify_on) {
-            (MergedTree::Conflicts(files), _) => Err(files),
-            (MergedTree::Clean(tree), VerifyOn::Merge) => Ok(tree),
-            (MergedTree::Clean(_), VerifyOn::Head) => Ok(repo.tree_of(&span.head)?),
+            (MergedTree::Clean(_), VerifyOn::Head) => MergedTree::Clean(repo.tree_of(&span.head)?),
+            (merged, _) => merged,
         })
     }
 
@@ -96,7 +95,7 @@ impl Change<'_> {
             |it: &Obstacle| matches!(it, Obstacle::Conflict | Obstacle::ForgeMergeDiffers);
         Ok(Facts {
             obstacles: judgement.obstacles().to_vec(),
-            conflicts: judgement.tree.as_ref().err().cloned().unwrap_or_default(),
+            conflicts: judgement.tree.conflicts().to_vec(),
             failure: self.failure(judgement),
             is_marked: judgement.marked(self).is_some(),
             open_base: open_base.transpose()?.flatten().map(|it| it.change().clone()),

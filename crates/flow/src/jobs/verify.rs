@@ -12,6 +12,7 @@ use git_gate_core::machine::State;
 use git_gate_core::next::{self, Goal, Next, Seen, StopAt, TestFailure};
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result, text};
+use git_gate_repo::history::MergedTree;
 
 pub(crate) use self::apart::{first_failure, with_steps};
 pub(crate) use self::run::take_slot;
@@ -49,7 +50,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
     }
     let judgement = change.judge()?;
     let facts = change.facts(&judgement)?;
-    let (Next::Done, Ok(tree)) =
+    let (Next::Done, MergedTree::Clean(tree)) =
         (next::next(&change.ledger, &facts, &request.goal), &judgement.tree)
     else {
         let next = next::next(&change.ledger, &facts, &Goal::default());
@@ -67,7 +68,9 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
 /// Runs those that have not passed on the tree that would land, and gives the first failure.
 pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<Option<TestFailure>> {
     regenerate::merge_into(change, &change.span.base_tip)?;
-    let (mut owed, Ok(tree)) = (change.terms()?.verifications, change.tree_to_verify()?) else {
+    let (mut owed, MergedTree::Clean(tree)) =
+        (change.terms()?.verifications, change.tree_to_verify()?)
+    else {
         return Ok(None);
     };
     owed.retain(|command| {

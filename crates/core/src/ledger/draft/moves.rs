@@ -13,6 +13,14 @@ use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
 use crate::{Code, Refusal, Result, text};
 
+/// What the user says of new commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moved {
+    ByAnyone,
+    /// They are the repair, whichever files they touch.
+    AsARepair,
+}
+
 /// How the live change differs from a generation's, as git sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Move {
@@ -98,8 +106,7 @@ impl Ledger {
 }
 
 impl Draft {
-    /// `repaired` is the user's word that the move is a repair, whichever files it touches.
-    pub fn take_move(&mut self, moved: &Move, repaired: bool) -> Result<MoveOutcome> {
+    pub fn take_move(&mut self, moved: &Move, how: Moved) -> Result<MoveOutcome> {
         self.check_policy()?;
         // The round is finished first, so that the move keeps its reviews.
         if self.is_reviewed_but_for_diff_check() && self.keeps_review(moved) {
@@ -131,7 +138,10 @@ impl Draft {
             self.generation.target.as_ref().is_some_and(|it| it.is_same(&moved.target));
         let is_repair = !moved.base_only
             && !is_same_head
-            && (repaired || attempt.is_some() || is_for_tools || self.touches_a_blocker(moved));
+            && (how == Moved::AsARepair
+                || attempt.is_some()
+                || is_for_tools
+                || self.touches_a_blocker(moved));
         let is_reported = report.is_some() || !self.rules.require_repair_report;
         if self.state == State::Repair && is_repair && is_reported {
             let usage = attempt.map(|it| it.usage.clone()).unwrap_or_default();

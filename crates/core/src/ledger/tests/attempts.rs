@@ -9,6 +9,7 @@ use super::green::{VERIFIED, fine, judge, verify_tree};
 use super::properties::for_all;
 use super::*;
 use crate::formats::{AnswerStatus, BlockerAnswer, ReviewResult};
+use crate::ledger::Moved;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
@@ -180,7 +181,7 @@ fn an_authors_edit_of_a_red_change_is_green_only_with_an_answer_or_a_person() {
                             .filter(|_| matches!(step, Edits) && !change.red().is_empty());
                         is_owed |= is_red && matches!(step, Edits);
                         let moved = Move { edit, ..change.edit("a.rs").moved().unwrap() };
-                        change.ask(|draft| draft.take_move(&moved, false)).unwrap();
+                        change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap();
                     }
                     Accepts => accepts = true,
                     Resumes if is_owed => {

@@ -1,7 +1,7 @@
 //! A change in one clone, driven as the store drives it: a refusal writes nothing, and all that is
 //! written is read back through JSON.
 
-use crate::ledger::{Kind, Permit, Runner, Stage};
+use crate::ledger::{Kind, Moved, Permit, Runner, Stage};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -251,7 +251,7 @@ impl Change {
     #[track_caller]
     pub fn take_move(&mut self) -> MoveOutcome {
         let moved = self.moved().unwrap();
-        self.ask(|draft| draft.take_move(&moved, false)).unwrap()
+        self.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap()
     }
 
     #[track_caller]

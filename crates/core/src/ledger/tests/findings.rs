@@ -1,6 +1,7 @@
 //! Scope, claims, dismissals and advisories.
 
 use super::*;
+use crate::ledger::Moved;
 
 /// In round 2, after `a.rs:f` was blocked on and `a.rs` and `b.rs` were edited.
 fn repaired(policy: &str) -> Change {
@@ -165,7 +166,7 @@ fn a_dismissal_covers_nothing_more_severe_and_no_other_serious_finding() {
         if verdict == Fail {
             change.edit("b.rs");
             let moved = change.moved().unwrap();
-            change.ask(|draft| draft.take_move(&moved, true)).unwrap();
+            change.ask(|draft| draft.take_move(&moved, Moved::AsARepair)).unwrap();
             change.review(CODE, &[seen]);
             assert!(change.is_clear(), "the dismissed finding alone holds nothing open");
         }

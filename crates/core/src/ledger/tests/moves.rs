@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::formats::{Closure, RepairedFinding};
+use crate::ledger::Moved;
 
 fn blocked(policy: &str) -> Change {
     let mut change = Change::new(policy);
@@ -41,9 +42,15 @@ fn any_file_will_do_for_a_key_with_no_file_or_on_the_users_word() {
 
     let mut change = blocked(ONE_GATE);
     let rebased = change.rebase().moved().unwrap();
-    assert_ne!(change.ask(|draft| draft.take_move(&rebased, true)), Ok(MoveOutcome::Repair));
+    assert_ne!(
+        change.ask(|draft| draft.take_move(&rebased, Moved::AsARepair)),
+        Ok(MoveOutcome::Repair)
+    );
     let edited = change.edit("b.rs").moved().unwrap();
-    assert_eq!(change.ask(|draft| draft.take_move(&edited, true)), Ok(MoveOutcome::Repair));
+    assert_eq!(
+        change.ask(|draft| draft.take_move(&edited, Moved::AsARepair)),
+        Ok(MoveOutcome::Repair)
+    );
 }
 
 #[test]
@@ -137,13 +144,19 @@ fn a_review_is_kept_only_over_a_rebase_with_the_same_security_decision() {
     assert_eq!(clear.clone().edit("a.rs").take_move(), MoveOutcome::NewRound);
     let moved = clear.rebase().moved().unwrap();
     let riskier = Move { security_required: true, ..moved.clone() };
-    assert_eq!(clear.clone().ask(|it| it.take_move(&riskier, false)), Ok(MoveOutcome::NewRound));
+    assert_eq!(
+        clear.clone().ask(|it| it.take_move(&riskier, Moved::ByAnyone)),
+        Ok(MoveOutcome::NewRound)
+    );
     let leaky = Move { secrets: vec![Key::parse("diff-check:token").unwrap()], ..moved.clone() };
-    assert_eq!(clear.clone().ask(|it| it.take_move(&leaky, false)), Ok(MoveOutcome::NewRound));
+    assert_eq!(
+        clear.clone().ask(|it| it.take_move(&leaky, Moved::ByAnyone)),
+        Ok(MoveOutcome::NewRound)
+    );
     assert_eq!((clear.take_move(), clear.is_clear()), (MoveOutcome::Kept, true));
     clear.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
     assert_eq!((clear.state, clear.generation.number), (Review, 2));
-    refused(clear.ask(|draft| draft.take_move(&moved, false)), "ledger-changed");
+    refused(clear.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)), "ledger-changed");
 }
 
 #[test]
@@ -205,7 +218,7 @@ fn the_review_stands_for_an_update_that_was_asked_for_and_for_no_later_move() {
         change.review(CODE, &[]);
         _ = if is_edited { change.edit("a.rs") } else { change.rebase() };
         let moved = Move { updated: true, ..change.moved().unwrap() };
-        let outcome = change.ask(|draft| draft.take_move(&moved, false)).unwrap();
+        let outcome = change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap();
         assert_eq!(outcome == MoveOutcome::Kept, !is_edited);
         if !is_edited {
             assert_eq!(change.take_move(), MoveOutcome::Kept);

@@ -1,7 +1,7 @@
 //! What holds after any sequence of requests. [`Change`] compares replay with the live ledger after
 //! each of them. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` search further.
 
-use crate::ledger::{Overlap, Reach, next_reviewer};
+use crate::ledger::{Moved, Overlap, Reach, next_reviewer};
 use crate::machine::State::EscalateHuman;
 use std::cell::RefCell;
 
@@ -281,7 +281,7 @@ fn every_version_that_a_ledger_has_held_is_found_in_another_change() {
             let mut later = change.clone();
             for file in FILES {
                 let Some(moved) = later.edit(file).moved() else { return };
-                _ = later.ask(|draft| draft.take_move(&moved, false));
+                _ = later.ask(|draft| draft.take_move(&moved, Moved::ByAnyone));
             }
             assert!(later.patch_in(&held).is_some());
         });

@@ -10,6 +10,7 @@ use super::moves::report;
 use super::*;
 use crate::Result;
 use crate::formats::CiEvidence;
+use crate::ledger::Moved;
 use crate::policy::Policy;
 
 const GATES: [&str; 4] = [TOOL, CODE, "second", SECURITY];
@@ -268,7 +269,7 @@ impl Request {
                 let moved = change.moved()?;
                 let same = change.generation.target.as_ref()?.footprint == moved.target.footprint;
                 let moved = Move { base_only: same, restacked: same, ..moved };
-                change.ask(|draft| draft.take_move(&moved, false).map(drop))
+                change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone).map(drop))
             }
             Self::Pull => {
                 change.live = other.live.clone();
@@ -278,7 +279,8 @@ impl Request {
             Self::TakeMove { repaired } => {
                 let moved = moved?;
                 // A move is never refused.
-                change.ask(|draft| draft.take_move(&moved, *repaired)).unwrap();
+                let how = if *repaired { Moved::AsARepair } else { Moved::ByAnyone };
+                change.ask(|draft| draft.take_move(&moved, how)).unwrap();
                 Ok(())
             }
             Self::Report => {

@@ -1,14 +1,14 @@
 //! Puts each answer of the table into words.
 
+mod waits;
+
 use super::Outcome::{Blocked, Error, Escalated, Waiting};
 use super::{Conclusion, Outcome, Standing};
-use crate::ci::Status;
 use crate::formats::Verdict;
 use crate::green::{Obstacle, Offer};
-use crate::id::{ChangeId, GateName};
+use crate::id::GateName;
 use crate::ledger::{Hint, Ledger, NoNewRound, Unfinished};
 use crate::machine::State;
-use crate::next::table::MOST_BASES;
 use crate::next::{
     Facts, ForgeHold, Goal, Job, Next, Repair, StopAt, TestFailure, Unread, Until, Why,
 };
@@ -33,47 +33,6 @@ impl Conclusion {
             why.push_str(&remarks);
         }
         conclusion
-    }
-}
-
-impl ForgeHold {
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Unknown => {
-                "the forge has not yet worked out whether its own rules are met".into()
-            }
-            Self::Behind => "the forge wants it up to date with its base first".into(),
-            Self::Approval(asked) if asked.is_empty() => {
-                "it lacks required approvals, and nobody has been asked for a review".into()
-            }
-            Self::Approval(asked) => format!(
-                "it lacks required approvals, and waits for a review by {}",
-                text::line(&text::list(asked))
-            ),
-            Self::Checks(ci) => {
-                let kinds = [
-                    (&ci.failed, "failed"),
-                    (&ci.pending, "running"),
-                    (&ci.missing, "not reported"),
-                ];
-                let each = kinds
-                    .iter()
-                    .flat_map(|(names, how)| names.iter().map(move |it| format!("{it} ({how})")));
-                let names = text::clip(&text::line(&each.collect::<Vec<_>>().join(", ")), 300);
-                format!("the forge requires checks that have not passed: {names}")
-            }
-            Self::Conflict => {
-                "the forge finds a conflict with the base, where git finds none".into()
-            }
-            Self::Blocked(cause) => format!("the base branch's rules are not met, and {cause}"),
-            Self::NewBase => "CI has not run since its base was changed".into(),
-            Self::Rules(why) => why.clone(),
-            Self::Updating => "the forge has been asked to update its branch".into(),
-            Self::Merging => {
-                "the forge has been asked to merge it, and has yet to show that".into()
-            }
-            Self::Queued => "it is in the merge queue".into(),
-        }
     }
 }
 
@@ -191,135 +150,6 @@ impl Words<'_> {
             _ if self.facts.is_marked => self.green(),
             _ => self.clear(),
         }
-    }
-
-    fn until(&self, until: &Until) -> Conclusion {
-        let (run, base) = (&self.run, &self.ledger.identity.base);
-        let (wait, land_later) = (format!("{run} --wait"), format!("{} --wait", self.land()));
-        match until {
-            Until::Submitted(why) => self.unfinished(why),
-            Until::Ci(ci) if ci.status == Status::NoChecks => {
-                let advice = "if this repository has no CI, set `ci: none` in the policy; otherwise wait for it";
-                said(Waiting, "CI has reported no check", advice, wait)
-            }
-            Until::Ci(ci) if ci.pending.is_empty() && ci.missing.is_empty() => {
-                said(Waiting, "CI is PENDING", "wait for it", wait)
-            }
-            Until::Ci(ci) => said(Waiting, format!("CI is {ci}"), "wait for it", wait),
-            Until::Forge(hold @ (ForgeHold::Queued | ForgeHold::Merging)) => {
-                said(Waiting, hold.describe(), "see whether it has landed", run)
-            }
-            Until::Forge(hold) => {
-                let why = format!(
-                    "{}{}",
-                    if self.facts.is_marked { "it is green, but " } else { "" },
-                    hold.describe()
-                );
-                match hold {
-                    ForgeHold::Unknown | ForgeHold::Updating | ForgeHold::Checks(_) => {
-                        said(Waiting, why, "wait for it", land_later)
-                    }
-                    ForgeHold::Behind | ForgeHold::NewBase => {
-                        said(Waiting, why, "push to it, or let the gate update it", land_later)
-                    }
-                    _ => said(
-                        Waiting,
-                        why,
-                        format!("see to that at {}, then run", self.url()),
-                        format!("{run} --merge"),
-                    ),
-                }
-            }
-            Until::Landed(parent) => said(
-                Waiting,
-                format!("it is stacked on {parent}, which has not landed"),
-                "land that first",
-                format!("{} {}", parent.land_command(), self.ledger.change().word()),
-            ),
-            Until::Settled(other) => said(
-                Waiting,
-                format!("it contains commits of {other}, which is held, blocked or escalated"),
-                "settle that change first, or close it",
-                format!("git gate status {}", other.word()),
-            ),
-            Until::BasePasses(name) => said(
-                Waiting,
-                format!(
-                    "{base} fails too, so no change is to blame: the verification {name} failed"
-                ),
-                format!("fix {base} or this machine's set-up, or land a fix alone"),
-                "git gate land FIX",
-            ),
-            Until::BaseRests => {
-                let why = format!("{base} has moved during each of {MOST_BASES} test runs");
-                said(Waiting, why, "try again", self.land())
-            }
-            Until::OtherRun(holder) => said(
-                Waiting,
-                format!("another run has this change: {holder}"),
-                "wait for it, then go on",
-                wait,
-            )
-            .standing(Standing::Running),
-            Until::Turn(holder) => said(
-                Waiting,
-                format!("another run is landing changes: {holder}"),
-                "try again",
-                land_later,
-            ),
-            Until::Offered(offer) => self.offer(*offer),
-            Until::OutsideReview(gates) => {
-                let gates = text::list(gates);
-                let why = format!("{gates} needs a review from outside");
-                said(Waiting, why, "save each result at its path, then run", run)
-                    .in_a_list(format!("it waits for {gates}, reviewed from outside"))
-            }
-            Until::Time(at, fault) => Conclusion::of_pause(*at, fault, wait),
-        }
-    }
-
-    fn unfinished(&self, why: &Unfinished) -> Conclusion {
-        let why = why.describe(self.ledger);
-        said(Waiting, why, "once it is finished", self.ledger.change().submit_command())
-    }
-
-    fn offer(&self, offer: Offer) -> Conclusion {
-        let (run, identity, url) = (&self.run, &self.ledger.identity, self.url());
-        let (why, advice, command) = match offer {
-            Offer::Draft => (
-                "the pull request is a draft",
-                format!("mark it ready at {url}, then run"),
-                run.clone(),
-            ),
-            Offer::Closed => (
-                "the pull request is no longer open",
-                format!("reopen it at {url} or open another, then run"),
-                identity
-                    .branch
-                    .clone()
-                    .map_or(run.clone(), |it| ChangeId::Branch(it).run_command()),
-            ),
-            Offer::Unpushed => (
-                "this head has not been pushed",
-                "push it".into(),
-                format!("{} && {run}", self.facts.push),
-            ),
-            Offer::NoPullRequest | Offer::Open
-                if identity.branch.as_ref() == Some(&identity.base) =>
-            {
-                (
-                    "this work is on the base branch, and has no pull request",
-                    "move it to a branch".into(),
-                    "git switch -c NAME && git gate".into(),
-                )
-            }
-            Offer::NoPullRequest | Offer::Open => (
-                "the branch has no pull request",
-                "push it and open one".into(),
-                format!("{run} --open-pr"),
-            ),
-        };
-        said(Waiting, why, advice, command)
     }
 
     fn why(&self, why: &Why) -> Conclusion {

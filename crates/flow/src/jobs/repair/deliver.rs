@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use git_gate_core::id::CommitId;
 use git_gate_core::key::normalise_path;
+use git_gate_core::ledger::Moved;
 use git_gate_core::machine::State;
 use git_gate_core::policy::PrePush;
 use git_gate_core::{Code, Refusal, Result, text};
@@ -100,16 +101,27 @@ pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<()> {
     let moved = span.move_from(project, &change.ledger)?;
     let from = change.span.head.clone();
     change.update(|draft| draft.extend_submission(&from, tip))?;
-    let pushed = change.ledger.check_not_held().and_then(|()| deliver(change, tip));
-    let pushed = pushed.map_err(|refusal| naming(&kept, refusal))?;
-    change.update(|draft| moved.map(|moved| draft.take_move(&moved, false)).transpose())?;
+    let delivered = change.ledger.check_not_held().and_then(|()| deliver(change, tip));
+    let delivered = delivered.map_err(|refusal| naming(&kept, refusal))?;
+    change
+        .update(|draft| moved.map(|moved| draft.take_move(&moved, Moved::ByAnyone)).transpose())?;
     change.project.repo.delete_refs(&[kept])?;
-    pushed
+    match delivered {
+        Delivered::Fully => Ok(()),
+        Delivered::NotPushed(refusal) => Err(refusal),
+    }
 }
 
-/// The outer error means that nothing has moved. The inner one is a push that failed after the
-/// local branch had moved.
-fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
+/// How far a repair got, once the branch has moved to it.
+enum Delivered {
+    /// It is on the remote too, or waits locally on purpose.
+    Fully,
+    /// The local branch has moved, and the push failed.
+    NotPushed(Refusal),
+}
+
+/// An error means that nothing has moved.
+fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Delivered> {
     let (project, branch) = (&change.project, change.branch());
     if change.span.identity.fork {
         return Err(Refusal::new(
@@ -136,7 +148,7 @@ fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
     }
     let waits = waits_locally(change);
     if local.is_none() && change.pull.is_some() && !waits && change.check_no_secrets(tip).is_ok() {
-        return push(change, tip).map(|_| Ok(()));
+        return push(change, tip).map(|_| Delivered::Fully);
     } else if pull.is_some() {
         return Err(by_hand(format!(
             "the local branch {branch} is from before the forge's rebase"
@@ -146,7 +158,8 @@ fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Result<()>> {
         .repo
         .advance_branch(branch, local.as_ref(), tip)
         .map_err(|failed| by_hand(failed.message).of_kind(failed.kind))?;
-    Ok(if waits { Ok(()) } else { push(change, tip).map(drop) })
+    let failure = if waits { None } else { push(change, tip).err() };
+    Ok(failure.map_or(Delivered::Fully, Delivered::NotPushed))
 }
 
 /// Pushes to the open pull request's branch, unless that would rewrite it. Says whether it did.

@@ -43,7 +43,11 @@ pub(super) fn inspect(
     let diff = repo.diff(&start.commit, tip)?;
     let mut paths: BTreeSet<_> =
         diff.paths().chain(start.conflicts.keys().map(String::as_str)).collect();
-    let conflicts = if *began == Start::InMerge { change.tree_to_verify()?.err() } else { None };
+    let conflicts = if *began == Start::InMerge {
+        Some(change.tree_to_verify()?.conflicts().to_vec())
+    } else {
+        None
+    };
     paths.extend(conflicts.iter().flatten().map(String::as_str));
     if *began == Start::InMerge {
         // What the gate had resolved, and the implementer has left so, is not the implementer's doing.

@@ -37,7 +37,7 @@ pub(crate) fn start(change: &Change<'_>, problems: &Problems) -> Result<Start> {
         _ if problems.has_a_conflict() => return Ok(Start::InMerge),
         Some(Stop::Verification(failed))
             if policy.verify_on == VerifyOn::Merge
-                && change.tree_to_verify()?.is_ok()
+                && change.tree_to_verify()?.clean().is_some()
                 && !change.project.repo.contains(&span.head, &span.base_tip)? =>
         {
             for Failed { name, .. } in failed {
@@ -71,7 +71,7 @@ fn known(change: &Change<'_>) -> Result<Vec<Repair>> {
     let is_red = judgement.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty());
     let may_merge = change.held.is_empty()
         && change.request.goal.stop_at != StopAt::Clear
-        && judgement.tree.is_err()
+        && judgement.tree.clean().is_none()
         && !change.only_rebases()?;
     let has_failed = ledger.generation.verified.values().any(|run| !run.passed);
     let known = judgement.obstacles().iter().filter_map(|it| match it {
@@ -117,7 +117,7 @@ fn log_of(change: &Change<'_>, run: &Verification) -> String {
 
 fn conflict(change: &Change<'_>) -> Result<Conflict> {
     let (Project { repo, policy, .. }, span) = (&*change.project, &change.span);
-    let mut files = BTreeSet::from_iter(change.tree_to_verify()?.err().unwrap_or_default());
+    let mut files = BTreeSet::from_iter(change.tree_to_verify()?.conflicts().to_vec());
     files.extend(span.resolved(repo, &span.base_tip)?.to_regenerate().map(str::to_owned));
     let (files, base_tip) = (Vec::from_iter(files), span.base_tip.clone());
     let generated = files.iter().filter_map(|file| {
