@@ -21,7 +21,7 @@ pub fn medians<const N: usize>(turns: usize, works: [&dyn Fn() -> Duration; N]) 
 
 pub struct Cost {
     pub time: Duration,
-    /// Of the process or of any one child, in megabytes.
+    /// The peak memory of the process or of any one child, in megabytes.
     pub peak_memory: u64,
 }
 

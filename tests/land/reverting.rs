@@ -11,7 +11,7 @@ pub fn sh(repo: &Checkout, script: &str) {
     repo.run("sh", &["-ec", &format!("{on}\n{script}")]).exits(0);
 }
 
-/// Of the newest landing of this branch.
+/// The standing of the newest landing of this branch.
 pub fn standing(repo: &Checkout, branch: &str) -> String {
     let list = repo.gate_json("list", 0);
     let entry = list["landed"].as_array().unwrap().iter().find(|it| it["branch"] == branch);

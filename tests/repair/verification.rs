@@ -80,6 +80,6 @@ fn the_gates_commit_gets_a_subject_that_the_hook_accepts() {
     repo.git(&["config", "core.hooksPath", world.path("bin").to_str().unwrap()]);
     repo.gate(&["--repair"]).exits(0);
     assert!(
-        repo.git(&["log", "-1", "--format=%B"]).starts_with("Change cart.txt\n\nFix the failed")
+        repo.git(&["log", "-1", "--format=%B"]).starts_with("Change cart.txt\n\nRepair the failed")
     );
 }

@@ -12,7 +12,7 @@ use crate::support::{Checkout, World};
 
 const TEST: &str = "verification: [{name: test, run: test ! -f broken}]";
 
-/// Of the first change. It asks twice, since the second answer comes from the cache.
+/// The answer for the first change. It asks twice, since the second answer comes from the cache.
 #[track_caller]
 fn stands(repo: &Checkout, standing: &str, reason: &str) -> Value {
     let listed = repo.gate_json("list", 0);

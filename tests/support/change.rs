@@ -15,7 +15,7 @@ impl World {
     }
 }
 
-/// A review result that blocks on these components, or passes if there are none.
+/// A review result that blocks on these keys, or passes if there are none.
 pub fn result(gate: &str, blockers: &[&str]) -> Value {
     let findings = blockers.iter().map(|component| {
         json!({"component": component, "disposition": "blocking", "severity": "high",

@@ -82,7 +82,7 @@ fn summary(Written { default_branch, agents, detected, .. }: &Written) -> String
     let proofs = detected
         .reproduce
         .as_ref()
-        .map_or("", |_| "\n  proofs     on: reviewers' tests run in the sandbox");
+        .map_or("", |_| "\n  reproduce  on: reviewers' tests run in the sandbox");
     format!(
         "Wrote {}\n  reviewers  {reviewers}\n  tests      {tests}{left_out}{proofs}\n  base       {base}",
         policy::PATH

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["changes", "watch"])]
     all: bool,
 
-    /// Let the policy's implementer fix what stops a change
+    /// Let the policy's implementer repair what stops a change
     #[arg(long)]
     repair: bool,
 

@@ -53,7 +53,7 @@ struct Options {
     #[arg(long, requires = "merge")]
     delete_branch: bool,
 
-    /// Let the policy's implementer fix what stops it: blockers, a failed test, a conflict, red CI, requested changes
+    /// Let the policy's implementer repair what stops it: blockers, a failed test, a conflict, red CI, requested changes
     #[arg(long)]
     repair: bool,
 

@@ -28,7 +28,7 @@ pub fn blocker_tags(blocker: &Blocker<'_>) -> String {
     text::list([blocker.gate.to_string()].into_iter().chain(again).chain(unchecked))
 }
 
-/// The repairs that were meant to fix this blocker.
+/// The repairs that were meant to close this blocker.
 fn attempts(ledger: &Ledger, key: &Key) -> Vec<String> {
     let repairs = ledger.repairs.iter().filter(|repair| repair.blockers.contains(key));
     let lines = repairs.map(|repair| {

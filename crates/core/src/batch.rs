@@ -59,7 +59,7 @@ pub fn search(changes: usize, mut passes: impl FnMut(usize, Company) -> bool) ->
     Tested::Passes
 }
 
-/// Of `changes` that are known to fail together, one that turns a passing prefix into a failing one.
+/// Among `changes` that are known to fail together, finds one that turns a passing prefix into a failing one.
 /// `None` if even the empty prefix fails.
 pub fn first_to_fail(changes: usize, mut passes: impl FnMut(usize) -> bool) -> Option<usize> {
     if changes == 0 || !passes(0) {

@@ -47,7 +47,7 @@ codes! {
     BadFacts "bad-facts" "The pull request facts that a verb passed on cannot be read",
     BadGitConfig "bad-git-config" "A `gate.*` key of git config has a value that is not valid",
     BadHookInput "bad-hook-input" "A hook was called with input that it cannot read",
-    BadKey "bad-key" "The component key is not valid",
+    BadKey "bad-key" "The key is not valid",
     BadName "bad-name" "A branch, gate, commit or other name is not valid",
     BadPlan "bad-plan" "The plan file is empty",
     BadPolicy "bad-policy" "The policy is not valid",

@@ -23,7 +23,7 @@ pub use wire::ResultFile;
 pub const LIMIT: u64 = 4 << 20;
 /// The most checks, and the most findings, in one of them.
 pub const MAX_ENTRIES: usize = 1000;
-/// The most characters in a component, a title or a check's name.
+/// The most characters in a key, a title or a check's name.
 pub const MAX_NAME: usize = 1000;
 /// The most characters in an explanation, or in each text of a repair.
 pub const MAX_TEXT: usize = 20_000;

@@ -22,7 +22,7 @@ pub struct Live<'a> {
     pub head: &'a CommitId,
     pub base: &'a BranchName,
     pub base_tip: &'a CommitId,
-    /// How it differs from the generation under review, if it does.
+    /// How it differs from the round under review, if it does.
     pub moved: Option<&'a Move>,
     pub offer: Offer,
     /// The tree that verification must have passed on; `None` if the merge conflicts.
@@ -42,7 +42,7 @@ pub struct Live<'a> {
     pub requests: &'a [ChangeRequest],
 }
 
-/// Whether this head is on offer for merging.
+/// Whether this head is pushed, and has a pull request that may be merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Offer {
     /// An open pull request, or a branch where there is no forge.

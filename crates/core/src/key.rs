@@ -27,7 +27,7 @@ impl Key {
         if key.is_empty() {
             return Err(Refusal::new(
                 Code::BadKey,
-                format!("{written:?} names no component"),
+                format!("{written:?} names no file or symbol"),
                 "write it as <path>:<symbol>, such as src/cart.rs:total",
             ));
         }

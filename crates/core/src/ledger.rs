@@ -1,6 +1,6 @@
 //! What is known about one change: the replay of its events.
 //!
-//! A [`Ledger`] only answers questions. A [`Draft`] decides requests, through the table.
+//! A [`Ledger`] only answers questions. [`Draft`] decides requests, through the table.
 
 mod answers;
 mod attempts;
@@ -98,7 +98,7 @@ pub struct Ledger {
     pub marker: Option<Marker>,
     /// Each with the round in which it was made, oldest first.
     own_merges: Vec<(u32, OwnMerge)>,
-    /// Of those that have landed, or have reached the branch.
+    /// The conflict resolutions that have landed, or have reached the branch.
     resolutions: Vec<crate::conflicts::Resolution>,
     /// The newest merge that was started.
     pub merge_attempt: Option<MergeAttempt>,
@@ -116,7 +116,7 @@ pub struct Ledger {
     granted_cycles: u32,
     design_failures: u32,
     repair_pending_review: bool,
-    /// The components that have had an open claim in this generation. With `standing`, it keeps
+    /// The keys that have had an open claim in this round. With `standing`, it keeps
     /// the cost of an event from growing with the ledger's past.
     live: BTreeSet<Key>,
     /// Where in `dismissals` those that have not lapsed are.
@@ -130,7 +130,7 @@ pub struct Ledger {
     /// What each reviewer last reviewed, by its gate and its name.
     last_seen: BTreeMap<(GateName, String), Target>,
     verifications: BTreeMap<(TreeId, Digest), Verification>,
-    /// The origins of all blockers, escalations and generations seen, so that none is imported twice.
+    /// The origins of all blockers, escalations and rounds seen, so that none is imported twice.
     seen: BTreeSet<Digest>,
     resumed: BTreeSet<Digest>,
 }
@@ -140,7 +140,7 @@ impl Ledger {
         &self.identity.change
     }
 
-    /// The head of this generation; `None` until the first permit or security decision.
+    /// The head of this round; `None` until the first permit or security decision.
     pub fn head(&self) -> Option<&CommitId> {
         self.generation.target.as_ref().map(|target| &target.head)
     }

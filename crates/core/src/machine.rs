@@ -87,7 +87,7 @@ struct AnyOpen;
 
 impl IntoStateMachine for Machine {
     type Event<'event> = (Trigger, Facts);
-    /// Set once a row has matched: whether it starts a generation.
+    /// Set once a row has matched: whether it starts a round.
     type Context<'context> = Option<bool>;
     type State = Position;
     type Superstate<'state> = AnyOpen;

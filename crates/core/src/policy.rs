@@ -63,7 +63,7 @@ pub const LIMIT: u64 = 1 << 20;
 /// marked `#[serde(skip_serializing_if = "is_unset")]`.
 #[derive(Clone, Debug, Serialize)]
 pub struct Policy {
-    /// Of the settings, not the bytes: comments, line endings and layout do not change it.
+    /// The digest of the settings, not the bytes: comments, line endings and layout do not change it.
     #[serde(skip)]
     pub digest: Digest,
     pub schema_version: u32,
@@ -101,7 +101,7 @@ pub struct Policy {
     /// The paths, such as `llm.effort`, of the keys that have no effect.
     #[serde(skip)]
     pub ignored_keys: Vec<String>,
-    /// Of the files beside the policy, if it runs any.
+    /// The digest of the files beside the policy, if it runs any.
     #[serde(skip)]
     scripts: Option<Digest>,
     /// What `llm` says to whoever reviews a gate from outside.

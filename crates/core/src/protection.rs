@@ -54,7 +54,7 @@ pub struct Candidate<'a> {
     pub lacks_own_status: bool,
 }
 
-/// Of a branch with no rules.
+/// The protection of a branch with no rules.
 impl Default for Protection {
     fn default() -> Self {
         Self {

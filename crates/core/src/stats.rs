@@ -24,7 +24,7 @@ pub struct Stats {
     pub landed_without_a_person: usize,
     /// That number as a share of `landed`, from 0 to 1.
     pub share_without_a_person: Option<f64>,
-    /// Of the changes that landed.
+    /// The median rounds of the changes that landed.
     pub median_rounds: Option<u32>,
     /// From a change's first run to its merge.
     pub median_time_to_land_ms: Option<u64>,
@@ -137,7 +137,7 @@ impl Counter {
     }
 }
 
-/// Of an even number of values, the higher of the two in the middle.
+/// The median of an even number of values is the higher of the two in the middle.
 fn median<N: Copy + Ord>(mut values: Vec<N>) -> Option<N> {
     values.sort_unstable();
     values.get(values.len() / 2).copied()

@@ -21,13 +21,13 @@ pub struct Totals {
     pub needs_you: usize,
     /// In `land`, how long it ran. In `list`, for how long any review, repair or test was running.
     pub duration_ms: u64,
-    /// Of reviewers, the planner and the implementer, with or without a result.
+    /// The calls of reviewers, the planner and the implementer, with or without a result.
     pub model_calls: usize,
     /// What those calls reported. `None` if there were calls, and none reported a cost.
     pub cost_usd: Option<f64>,
     /// The calls that `cost_usd` leaves out.
     pub calls_of_unknown_cost: usize,
-    /// Of verification commands. One that a batch shares counts once.
+    /// The runs of verification commands. One that a batch shares counts once.
     pub test_runs: usize,
 }
 
@@ -71,7 +71,7 @@ impl Totals {
         Self { model_calls: 1, cost_usd: *cost_usd, calls_of_unknown_cost, ..Self::default() }
     }
 
-    /// Of the calls and the test runs that ended at `since` or later.
+    /// The totals of the calls and the test runs that ended at `since` or later.
     pub fn of_work<'a>(
         since: Timestamp,
         calls: impl Iterator<Item = &'a Call>,

@@ -61,7 +61,7 @@ pub struct Change<'a> {
     pub ledger: Ledger,
     /// The other changes that keep it from landing.
     pub held: Vec<Held>,
-    /// How the change differs from its generation, where that has left the state unchanged.
+    /// How the change differs from its round, where that has left the state unchanged.
     pub moved: Option<Move>,
     pub no_new_round: Option<NoNewRound>,
     /// One run at a time works on a change. `None` if nothing is recorded.

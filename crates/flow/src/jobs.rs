@@ -85,7 +85,7 @@ fn perform(
             let Some(key) = change.ledger.redesign_required().pop_first() else { return Ok(()) };
             let plan = options.plan.as_deref().filter(|_| !memory.plan_has_failed);
             take(redesign::review(change, &key, plan)?, memory)?;
-            // One plan may answer several components, but a plan that failed is not tried again.
+            // One plan may answer several keys, but a plan that failed is not tried again.
             memory.plan_has_failed |= change.ledger.redesign_required().contains(&key);
         }
         Job::Repair(what) => {

@@ -116,7 +116,7 @@ impl Report {
         }
     }
 
-    /// Of a live change's review alone.
+    /// The report on an open change's review alone.
     pub(crate) fn of(change: &Change<'_>) -> Self {
         Self::concluded(change, of_the_review(&change.ledger, &change.facts_of_review()).1)
     }
@@ -155,14 +155,14 @@ impl Report {
         Self { change_requests: requests.collect(), ci: judgement.ci.clone(), errors, ..report }
     }
 
-    /// Of a change that another run has, or that has ended.
+    /// The report on a change that another run has, or that has ended.
     pub(crate) fn settled(Settled { ledger, busy }: &Settled) -> (Next, Self) {
         let facts = Facts { unread: busy.clone().map(Unread::OtherRun), ..Facts::default() };
         let (next, conclusion) = of_the_review(ledger, &facts);
         (next, Self { conclusion, ..Self::stored(ledger.clone()) })
     }
 
-    /// Of a change that has been merged or closed. A local merge may not be on the remote yet.
+    /// The report on a change that has been merged or closed. A local merge may not be on the remote yet.
     pub(crate) fn ended(project: &Project, ledger: Ledger, ci: Option<Ci>) -> (Next, Self) {
         let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
         let verification =

@@ -165,7 +165,7 @@ impl<'a> StepByStep<'a> {
             .unwrap_or(span))
     }
 
-    /// For a head that is not the generation's, a target that the ledger will refuse by name.
+    /// For a head that is not the round's, a target that the ledger will refuse by name.
     fn target(&self, head: &CommitId) -> Result<Target> {
         match &self.ledger.generation.target {
             Some(target) => Ok(Target { head: head.clone(), ..target.clone() }),

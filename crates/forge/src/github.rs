@@ -79,7 +79,7 @@ impl Forge for Github {
         };
         let (checks, own_status) =
             checks::of(&self.0, &pull.head, &details["commits"]["nodes"][0]["commit"])?;
-        // Of the events that are asked for, only a change of base is asked for its time.
+        // The query asks for the time of one kind of event only: a change of base.
         let last = details["timelineItems"]["nodes"][0]["createdAt"].as_str();
         Ok(Readiness {
             checks,

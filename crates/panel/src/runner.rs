@@ -117,7 +117,7 @@ struct Runner<'a> {
     verb: &'a Verb,
     request: Request<'a>,
     operator: &'a mut dyn Operator,
-    /// Of the steps that have run, in order.
+    /// The outputs of the steps that have run, in order.
     outputs: Vec<String>,
     facts: Option<String>,
     run: Run,

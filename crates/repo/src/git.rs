@@ -134,7 +134,7 @@ pub(crate) fn is_locked(said: &str) -> bool {
     })
 }
 
-/// Of a git command that failed on this machine, and printed this.
+/// The kind of fault of a git command that failed on this machine, and printed this.
 pub(crate) fn fault_kind(said: &str) -> FaultKind {
     if is_locked(said) { FaultKind::Passing(None) } else { FaultKind::Lasting }
 }

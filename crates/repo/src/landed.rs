@@ -124,7 +124,7 @@ impl Repo {
         if forks.iter().all(|fork| *fork == base) {
             return Ok(landed);
         }
-        // Of several forks, the oldest: the branch may have merged the base after a landing.
+        // The oldest of several forks counts: the branch may have merged the base after a landing.
         let fork = forks.iter().try_fold(base.clone(), |oldest, fork| {
             Result::<_>::Ok(self.merge_base(&oldest, fork)?.unwrap_or(oldest))
         })?;

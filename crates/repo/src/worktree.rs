@@ -134,7 +134,7 @@ impl Repo {
         Ok(root.join(Digest::of(self.common_dir().as_os_str().as_encoded_bytes()).short()))
     }
 
-    /// The slot's worktree, clean at `head` but for what `spared` says.
+    /// The slot's worktree, clean at `head` but for what `kept_files` says.
     pub fn prepare_worktree(
         &self,
         label: Label,

@@ -55,7 +55,7 @@ pub struct Material {
     pub roles: crate::brief::Roles,
     /// Each one's path and text.
     pub rules_docs: Vec<(String, String)>,
-    /// Of the path rules that match.
+    /// The instructions of the path rules that match.
     pub instructions: Vec<String>,
     /// What people have dismissed for good.
     pub decisions: Option<String>,

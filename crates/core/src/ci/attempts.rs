@@ -99,7 +99,7 @@ pub(super) fn deciding<'a>(attempts: &'a [Attempt]) -> Vec<&'a Attempt> {
     by_check.into_values().map(decides).collect()
 }
 
-/// Of two runs of a workflow on one commit, a concurrency group cancels one. A run that skipped a job
+/// A concurrency group cancels one of two runs of a workflow on one commit. A run that skipped a job
 /// is no copy: the cancelled one might have run that job.
 fn is_cancelled_copy(attempt: &Attempt, attempts: &[Attempt]) -> bool {
     let skipped_a_job = |run| attempts.iter().any(|it| it.run == run && it.ended_as("SKIPPED"));

@@ -43,7 +43,7 @@ impl Reproduction {
     }
 }
 
-/// What running a finding's reproduction has shown.
+/// What running a reviewer's test has shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Proof {

@@ -134,10 +134,10 @@ pub struct Finding {
     pub title: String,
     pub explanation: String,
     pub regression: bool,
-    /// Where a tool saw it. Reviewers name a component only.
+    /// Where a tool saw it. Reviewers name a key only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,
-    /// Where a reviewer saw it, in the component's file.
+    /// Where a reviewer saw it, in the key's file.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub line: Option<u32>,
     #[serde(default, skip_serializing_if = "is_unset")]

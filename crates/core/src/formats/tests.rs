@@ -48,7 +48,7 @@ fn a_bad_result_is_refused_with_its_field() {
         ("Empty cart panics", " ", "findings[0].title: it is blank"),
         ("It indexes 0", "", "findings[0].explanation: it is blank"),
         ("It indexes 0", &"x".repeat(MAX_TEXT + 1), "findings[0].explanation: it is longer"),
-        ("src/Cart.rs:total", "", "findings[0].component: \":12\" names no component"),
+        ("src/Cart.rs:total", "", "findings[0].component: \":12\" names no file or symbol"),
         ("\"pass\"", "\"ci_verified\"", "checks[0].evidence: a ci_verified check needs"),
         ("\"pass\"", &format!("\"pass\", {evidence}"), "checks[0].evidence: only a ci_verified"),
         (r#"{"name": "tests", "status": "pass"}"#, r#"["a", "pass", null]"#, "checks[0]: invalid"),

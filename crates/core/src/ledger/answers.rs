@@ -45,7 +45,7 @@ impl Ledger {
         }
     }
 
-    /// A review closes only what an earlier generation raised, and its brief listed.
+    /// A review closes only what an earlier round raised, and its brief listed.
     pub(super) fn may_close(&self, permit: &Permit, key: &Key) -> bool {
         let claim = self.components.get(key).and_then(|it| it.claims.get(&permit.gate));
         claim.is_some_and(|it| it.open && it.generation != permit.generation)

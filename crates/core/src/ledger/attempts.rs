@@ -13,7 +13,7 @@ use crate::{Cost, is_unset};
 
 const MOST_ATTEMPTS: u32 = 5;
 
-/// What an attempt is to fix.
+/// What an attempt is to repair.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Problem {
@@ -160,7 +160,7 @@ impl Attempts {
         self.used.attempts.saturating_sub(self.renewed.0)
     }
 
-    /// Of every agent's run since the last `resume`, with or without a result.
+    /// The cost of every agent's run since the last `resume`, with or without a result.
     pub fn cost(&self) -> Cost {
         self.used.cost.minus(self.renewed.1)
     }

@@ -32,14 +32,14 @@ impl Component {
     }
 }
 
-/// One gate's hold on a component.
+/// One gate's claim that a key blocks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub open: bool,
     pub kind: Kind,
     pub findings: Vec<Finding>,
     pub strikes: u32,
-    /// The generation that last raised it; zero if that was another ledger's.
+    /// The round that last raised it; zero if that was another ledger's.
     pub generation: u32,
     pub head: CommitId,
     /// The same in every ledger that the claim travels to.
@@ -53,7 +53,7 @@ pub struct Blocker<'a> {
     pub gate: &'a GateName,
     pub claim: &'a Claim,
     pub component: &'a Component,
-    /// Raised in this generation.
+    /// Raised in this round.
     pub current: bool,
 }
 
@@ -118,7 +118,7 @@ impl Ledger {
             .collect()
     }
 
-    /// The components that `diff-check`, or a gate with `security` in its name, has said anything about.
+    /// The keys that `diff-check`, or a gate with `security` in its name, has said anything about.
     pub fn security_keys(&self) -> BTreeSet<&Key> {
         let is_security =
             |gate: &GateName| gate.as_str().contains("security") || *gate == GateName::diff_check();

@@ -34,7 +34,7 @@ pub struct DismissedFinding {
     pub severity: Severity,
     /// `None` stands for any title. A tool's key already names one finding.
     pub title: Option<String>,
-    /// Of the claim that held it.
+    /// The origin of the claim that had this finding.
     pub origin: Option<Digest>,
 }
 
@@ -132,7 +132,7 @@ impl Ledger {
         self.standing.get(key).into_iter().flatten().map(|index| &self.dismissals[*index])
     }
 
-    /// Where the dismissals are that a generation with this footprint ends.
+    /// Where the dismissals are that a round with this footprint ends.
     pub(super) fn lapsing(&self, footprint: &Footprint) -> Vec<usize> {
         let standing = self.standing.values().flatten().copied();
         standing.filter(|index| !self.dismissals[*index].survives(footprint)).collect()

@@ -43,7 +43,7 @@ impl Deref for Draft {
     }
 }
 
-/// What the guards need to know about a request, and where a new generation would start.
+/// What the guards need to know about a request, and where a new round would start.
 #[derive(Default)]
 struct Asked {
     base_only: bool,
@@ -85,7 +85,7 @@ impl Draft {
         self.fire(Trigger::IntentRecorded, Event::IntentRecorded { intent: intent.to_owned() })
     }
 
-    /// Binds generation 1 to its head, or checks that `target` is this generation's.
+    /// Binds round 1 to its head, or checks that `target` is this round's.
     fn bind(&mut self, target: &Target) -> Result<()> {
         match &self.generation.target {
             None => self.start_generation(target.clone(), Cause::First),

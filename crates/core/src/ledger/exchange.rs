@@ -235,7 +235,7 @@ impl Ledger {
         claim.generation = if current { number } else { 0 };
         claim.open = true;
         let claim = match held {
-            // An open claim at this generation's head is never traded for one about another head.
+            // An open claim at this round's head is never traded for one about another head.
             Some(held) if !current && Some(&held.head) == head.as_ref() => {
                 self.with_stricter_findings(&gate, held, claim)
             }
@@ -248,7 +248,7 @@ impl Ledger {
         component.claims.insert(gate, claim);
     }
 
-    /// Of two claims on one key only one is kept, and no dismissal of it may hide the other's findings.
+    /// Only one of two claims on a key is kept, and no dismissal of it may hide the other's findings.
     fn with_stricter_findings(&self, gate: &GateName, mut kept: Claim, other: Claim) -> Claim {
         let counts = |finding: &Finding| !self.is_covered(gate, finding);
         let worst = kept.findings.iter().filter(|it| counts(it)).map(|it| it.severity).max();
@@ -281,7 +281,7 @@ impl Ledger {
         }
 
         let head = target.head.clone();
-        // What was taken or required for this very head holds in its new generation too.
+        // What was taken or required for this very head holds in its new round too.
         let is_same = self.generation.target.as_ref().is_some_and(|it| it.is_same(&target));
         let mut taken = std::mem::take(&mut self.generation.clearances);
         taken.retain(|_| is_same);
@@ -297,7 +297,7 @@ impl Ledger {
         self.take_decisions(resumed, dismissals, stamp);
         let round = self.generation.number;
         for key in &self.live {
-            let component = self.components.get_mut(key).expect("a live key has a component");
+            let component = self.components.get_mut(key).expect("a live key has a history");
             component.heads.retain(|_, heads| heads.contains(&head));
             for (gate, claim) in &mut component.claims {
                 claim.open = component.heads.contains_key(gate);

@@ -1,4 +1,4 @@
-//! A generation, or round: every required gate's review of one exact head.
+//! A round: every required gate's review of one exact head.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -46,7 +46,7 @@ impl Target {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Generation {
     pub number: u32,
-    /// `None` only in generation 1, before its first permit or security decision.
+    /// `None` only in round 1, before its first permit or security decision.
     pub target: Option<Target>,
     pub cause: Cause,
     pub started: Timestamp,
@@ -62,7 +62,7 @@ pub struct Generation {
     pub verified: BTreeMap<String, super::Verification>,
     /// The newest move that the review was found to stand for, under today's policy.
     pub kept: Option<Target>,
-    /// Once true it stays so for the generation, whatever is decided later.
+    /// Once true it stays so for the round, whatever is decided later.
     pub(super) security_is_required: bool,
     pub(super) tests: super::proofs::RoundTests,
     /// The permits that are not spent.
@@ -102,7 +102,7 @@ impl Generation {
     }
 }
 
-/// Why a generation started.
+/// Why a round started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {

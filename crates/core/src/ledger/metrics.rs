@@ -22,7 +22,7 @@ pub struct Total {
 }
 
 impl Total {
-    /// Of every review, design review and repair, with or without a result.
+    /// The metrics of every review, design review and repair, with or without a result.
     pub fn of(ledger: &Ledger) -> Self {
         Self::sum(ledger.calls.iter().map(|call| &call.usage))
     }

@@ -1,4 +1,4 @@
-//! A permit: a one-use token for one gate, head and generation. It orders work.
+//! A permit: a one-use token for one gate, head and round. It orders work.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use crate::{Code, Refusal, Result};
 pub struct Permit {
     pub token: Token,
     pub gate: GateName,
-    /// The component that a design review is about.
+    /// The key that a design review is about.
     pub subject: Option<Key>,
     pub generation: u32,
     pub head: CommitId,

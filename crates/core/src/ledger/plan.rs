@@ -198,7 +198,7 @@ impl Ledger {
         }
     }
 
-    /// The component's last design review, if it failed.
+    /// The key's last design review, if it failed.
     pub fn rejected_design(&self, key: &Key) -> Option<&Design> {
         let last = self.designs.iter().rfind(|design| design.key == *key);
         last.filter(|design| design.verdict == Verdict::Fail)

@@ -1,7 +1,7 @@
 //! The tests that have proven blockers, and what each run of a test has shown.
 //!
 //! A run is a fact about one test and one commit. The rules that use these facts are in
-//! `draft/proofs.rs`.
+//! `pending/reviewer_tests.rs`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +21,7 @@ pub const MOST_NEW_TESTS: usize = 10;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProvenTest {
     pub gate: GateName,
-    /// What it proves, with its proof and without its reproduction.
+    /// What it proves, with its proof and without the test itself.
     pub finding: Finding,
     pub reproduction: Reproduction,
     /// A replacement must fail on this head.
@@ -75,7 +75,7 @@ impl ProvenTest {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TestRun {
-    /// The digest of the reproduction.
+    /// The digest of the test.
     pub test: Digest,
     pub commit: CommitId,
     pub outcome: TestOutcome,
@@ -104,7 +104,7 @@ impl std::fmt::Display for TestOutcome {
     }
 }
 
-/// What a verdict decided about one reproduction in its result.
+/// What a verdict decided about one reviewer's test in its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FindingProof {
     /// Counts the result's findings from zero.
@@ -125,7 +125,7 @@ pub(super) struct Tests {
     pub runs: BTreeMap<(Digest, CommitId), TestRun>,
 }
 
-/// What tests have done in one generation.
+/// What tests have done in one round.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct RoundTests {
     /// The new tests that have run.

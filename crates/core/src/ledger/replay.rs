@@ -172,7 +172,7 @@ impl Ledger {
                 self.marker = None;
                 self.note_resolutions(&target.head);
                 self.note_version(&target);
-                // In this state, any move that is not kept is followed by a new generation.
+                // In this state, any move that is not kept is followed by a new round.
                 self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
                 self.generation.moved_to = Some(target);
             }
@@ -263,7 +263,7 @@ impl Ledger {
         self.note_version(&target);
         let open = self.open_keys();
         self.live.retain(|key| {
-            let component = self.components.get_mut(key).expect("a live key has a component");
+            let component = self.components.get_mut(key).expect("a live key has a history");
             let is_claimed = component.claims.values().any(|claim| claim.open);
             component.repaired =
                 open.contains(key) && (component.repaired || cause == Cause::Repair);

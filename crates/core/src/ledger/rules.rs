@@ -19,7 +19,7 @@ pub struct Rules {
     pub max_design_rounds: u32,
     pub require_repair_report: bool,
     pub on_rebase: OnRebase,
-    /// Of the command that runs reviewers' tests, if the policy has one.
+    /// The digest of the command that runs reviewers' tests, if the policy has one.
     #[serde(default, skip_serializing_if = "crate::is_unset")]
     pub reproduce: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_unset")]
@@ -33,7 +33,7 @@ pub struct Rules {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Gate {
     pub kind: Kind,
-    /// Of who reviews, and how. A PASS does not carry over to another definition.
+    /// The digest of who reviews, and how. A PASS does not carry over to another definition.
     pub definition: Digest,
 }
 

@@ -26,7 +26,7 @@ pub(super) const LAST_FAILURE: &str = ". The last one failed: ";
 /// What the user has pushed.
 #[derive(Clone, Debug, Default)]
 pub struct Pushed {
-    /// Of [`Ledger::commits_to_share`].
+    /// The commits among [`Ledger::commits_to_share`] that the remote has.
     pub commits: BTreeSet<CommitId>,
     /// The normalised paths of the files that the remote has for this change.
     pub files: BTreeSet<String>,
@@ -122,7 +122,7 @@ impl Ledger {
 struct Filter<'a> {
     ledger: &'a Ledger,
     pushed: &'a Pushed,
-    /// By key, since another gate's words on the same component would describe the finding too.
+    /// By key, since another gate's words on the same code would describe the finding too.
     security: BTreeSet<&'a Key>,
 }
 

@@ -62,17 +62,17 @@ pub struct Facts {
     pub current_reviewer_blocker: bool,
     pub cycle_left: bool,
     pub survivor_without_design: bool,
-    /// Of the move that the event is about.
+    /// The move that the event is about changes only the base.
     pub base_only: bool,
     pub keeps_review: bool,
-    /// Of the repair that the event is about.
+    /// The repair that the event is about covers the blockers.
     pub covers_blockers: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum To {
     State(State),
-    /// `review`, in a new generation.
+    /// `review`, in a new round.
     NewGeneration,
     Unchanged,
     /// The first row of [`SETTLE`] that holds.

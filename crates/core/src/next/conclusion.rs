@@ -91,7 +91,7 @@ impl Conclusion {
         (self.in_a_list.unwrap_or(self.why), self.next_in_a_list.unwrap_or(self.next))
     }
 
-    /// Of a fault that ends a change's run.
+    /// The conclusion for a fault that ends a change's run.
     pub fn of_fault(Fault { task, refusal }: &Fault) -> Self {
         let mut why = match task.as_str() {
             "" => refusal.message.clone(),
@@ -103,7 +103,7 @@ impl Conclusion {
         Self::new(Error, why, Hint { advice: refusal.hint.clone(), command: None })
     }
 
-    /// Of a fault after which the run pauses.
+    /// The conclusion for a fault after which the run pauses.
     pub fn of_pause(at: jiff::Timestamp, Fault { task, refusal }: &Fault, again: String) -> Self {
         let task = if task.is_empty() { String::new() } else { format!("{task}: ") };
         let cause = refusal.message.lines().next().unwrap_or_default();

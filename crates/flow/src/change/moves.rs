@@ -21,7 +21,7 @@ impl Span {
         Ok(conflicts.filter(|path| !edited.contains(path)).collect())
     }
 
-    /// How this differs from the ledger's generation, if it does.
+    /// How this differs from the ledger's round, if it does.
     pub fn move_from(&self, project: &Project, ledger: &Ledger) -> Result<Option<Move>> {
         let Some(old) = &ledger.generation.target else { return Ok(None) };
         let repo = &project.repo;

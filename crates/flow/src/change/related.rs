@@ -229,7 +229,7 @@ impl<'a> Finder<'a> {
         Ok(overlap)
     }
 
-    /// The other ledgers whose tests go with a commit that `span` would land, each with that commit.
+    /// The other ledgers whose tests go with a commit that `range` would land, each with that commit.
     /// A parent answers for its own commits.
     pub fn with_tests(&self, span: &Span, own: Option<&Ledger>) -> Result<Vec<(Ledger, CommitId)>> {
         let (project, mut found) = (self.project, Vec::new());

@@ -333,7 +333,7 @@ impl Span {
         })
     }
 
-    /// The generation's target, once it has one.
+    /// The round's target, once it has one.
     pub(crate) fn target_in(&self, repo: &Repo, ledger: &Ledger) -> Result<Target> {
         ledger.generation.target.clone().map_or_else(|| self.target(repo), Ok)
     }

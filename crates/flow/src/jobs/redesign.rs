@@ -1,4 +1,4 @@
-//! Has a plan judged for a component that survived a repair.
+//! Has a plan judged for a blocker that survived a repair.
 
 use std::path::Path;
 

@@ -107,7 +107,7 @@ pub(crate) fn then_take_move(found: Found<'_>, how: Moved) -> Result<Found<'_>> 
         for permit in change.ledger.unspent_permits() {
             match for_completed(change, &permit.token) {
                 Err(refusal) if refusal.code == Code::Interrupted => return Err(refusal),
-                // The new head may be what mends the cause.
+                // The new head may be what removes the cause.
                 Err(refusal) => {
                     change.request.console.note(&format!("a test was not run: {refusal}"))
                 }

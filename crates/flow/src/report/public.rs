@@ -16,7 +16,7 @@ use super::{Conclusion, Outcome, Report};
 
 pub(crate) struct Public<'a> {
     ledger: &'a Ledger,
-    /// By key, since another gate's words on the same component would describe the finding too.
+    /// By key, since another gate's words on the same code would describe the finding too.
     security: BTreeSet<&'a Key>,
     paths: LocalPaths,
 }

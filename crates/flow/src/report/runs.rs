@@ -89,7 +89,7 @@ pub(crate) fn forget_failures() {
     all().0.retain(|(_, (run, _))| run.passed);
 }
 
-/// Of the longest run.
+/// The duration of the longest run.
 pub(crate) fn longest_ms() -> u64 {
     all().0.iter().map(|(_, (run, _))| run.duration_ms).max().unwrap_or(0)
 }

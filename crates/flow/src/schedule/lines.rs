@@ -19,7 +19,7 @@ struct Rows {
     lines: BTreeMap<usize, Line>,
     /// Those that may be dropped, oldest first.
     landed: VecDeque<usize>,
-    /// Of the lines that were dropped.
+    /// The totals of the lines that were dropped.
     earlier: Totals,
     dropped: usize,
 }

@@ -18,7 +18,7 @@ pub struct Summary {
     pub changes: Vec<Line>,
     /// With `--all`, the work that it left since nobody has gated or submitted it.
     pub ungated: Vec<Ungated>,
-    /// Of this run.
+    /// The totals of this run.
     pub totals: Totals,
     pub dry_run: bool,
     /// The run was stopped before its end.
@@ -99,7 +99,7 @@ impl Line {
         }
     }
 
-    /// Of a change that someone else may have merged since the run was done with it.
+    /// The line for a change that someone else may have merged since the run was done with it.
     pub(super) fn if_merged(project: &Project, change: &ChangeId, id: &LedgerId) -> Option<Self> {
         let ledger = project.store.latest(change).ok()??;
         (ledger.id == *id && ledger.merge.is_some())

@@ -71,8 +71,7 @@ impl StepByStep<'_> {
                 brief::design_review(&self.ledger, key, &redesign::read_plan(plan)?)
             }
             (true, ..) => {
-                let message =
-                    "a design review needs a plan, and a component that survived a repair";
+                let message = "a design review needs a plan, and a blocker that survived a repair";
                 return Err(Refusal::new(Code::BadPlan, message, "give the plan with --plan FILE"));
             }
         };

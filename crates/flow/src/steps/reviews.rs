@@ -53,7 +53,7 @@ pub(super) fn read_ci_evidence(path: &Path) -> Result<CiEvidence> {
 }
 
 impl StepByStep<'_> {
-    /// `key` chooses among the components that need a design review.
+    /// `key` chooses among the keys that need a design review.
     pub fn permit_review(
         &mut self,
         gate: &GateName,

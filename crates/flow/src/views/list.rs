@@ -41,7 +41,7 @@ pub struct List {
     pub changes: Vec<Listed>,
     pub ungated: Vec<Ungated>,
     pub landed: Vec<Listed>,
-    /// Of the last 24 hours, in this clone. `needs_you` is of now.
+    /// The totals of the last 24 hours, in this clone. `needs_you` counts what needs you now.
     pub totals: Totals,
     /// The first of `damaged`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -127,7 +127,7 @@ pub fn list(request: &Request<'_>, remote: bool) -> Result<List> {
     Ok(List { changes, ungated, landed, totals, error: damaged.first().cloned(), damaged })
 }
 
-/// Of one open change.
+/// The conclusion for one open change.
 pub(super) fn conclusion(request: &Request<'_>, repo: &Repo, ledger: &Ledger) -> Conclusion {
     let lister = Lister::of(request, repo);
     let (inputs, mut cache) = (Inputs::gather(&lister, [ledger].into_iter()), Cache::read(repo));

@@ -19,7 +19,7 @@ const FILE: &str = "git-gate-clearance.json";
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Signed {
     clearance: Clearance,
-    /// Of the `user.signingkey` setting, so that choosing another key signs anew.
+    /// The digest of the `user.signingkey` setting, so that choosing another key signs anew.
     setting: Digest,
 }
 

@@ -1,4 +1,4 @@
-//! The briefs for writing, and for judging, a plan for a component that survived a repair.
+//! The briefs for writing, and for judging, a plan for a blocker that survived a repair.
 
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
@@ -24,7 +24,7 @@ pub fn design_request(ledger: &Ledger, key: &Key) -> String {
 pub fn design_review(ledger: &Ledger, key: &Key, plan: &str) -> String {
     format!(
         "# Design review for {change}\n\n\
-         This blocker survived a repair. Judge only the plan below, and only for this component. \
+         This blocker survived a repair. Judge only the plan below, and only for this blocker. \
          PASS means that following the plan would remove the root cause. The diff is the code as \
          it is now, before the plan.\n\n{history}## The plan\n\n{plan}",
         change = ledger.change(),
@@ -40,7 +40,7 @@ fn history(ledger: &Ledger, key: &Key) -> String {
         format!("## The last plan, which failed review\n\n{plan}\n{why}")
     });
     format!(
-        "## The component\n\n{}{}{}",
+        "## The blocker\n\n{}{}{}",
         super::blocker(ledger, key),
         super::attempts(ledger, key),
         rejected.unwrap_or_default()

@@ -13,7 +13,7 @@ use crate::redact;
 /// The most failed attempts in one brief.
 const ATTEMPTS: usize = 10;
 
-const RULES: &str = "Fix every problem below, and change only what they need. Add commits; never \
+const RULES: &str = "Repair every problem below, and change only what they need. Add commits; never \
 rewrite history.
 
 Fix the code, not the checks. If you change, skip or delete a test or a fixture, or change a tool's \
@@ -138,7 +138,7 @@ fn report(ledger: &Ledger) -> String {
     let findings: Vec<_> = keys.iter().map(entry).collect();
     let report = json!({ "schema_version": 1, "head": "COMMIT", "findings": findings });
     format!(
-        "Write this JSON, with exactly these components. `status` is `closed` or `unresolved`; \
+        "Write this JSON, with exactly these keys. `status` is `closed` or `unresolved`; \
          only the next round closes anything. `head` is your last commit.\n\n\
          ```json\n{report:#}\n```\n\n\
          If `$GIT_GATE_REPORT` is set, write it to that file, where `head` may be left out. \

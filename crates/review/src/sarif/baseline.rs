@@ -13,7 +13,7 @@ use super::found::Found;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Baseline {
-    /// Of the paths of the change that it was made for. A command may check those files alone.
+    /// The digest of the paths of the change that it was made for. A command may check those files alone.
     pub made_for: Digest,
     pub findings: Vec<Summary>,
 }

@@ -37,7 +37,7 @@ const fn row(
     Kind { language, files, runner, build }
 }
 
-/// Of one language's rows, the first that CI calls is taken, or else the first that is installed.
+/// A language gets the first of its rows that CI calls, or else the first that is installed.
 pub static KINDS: [Kind; 19] = [
     row(TASK, "justfile Justfile .justfile", "just test", tasks::just),
     row(TASK, "GNUmakefile makefile Makefile", "make test", tasks::make),

@@ -91,7 +91,7 @@ pub fn in_checkout(checkout: &Checkout<'_>) -> Vec<Project> {
     found
 }
 
-/// Of one project's builds.
+/// Chooses among one project's builds.
 fn choose(mut builds: Vec<Project>) -> Vec<Project> {
     builds.sort_by_key(|it| (!it.is_called_by_ci, it.build.missing.is_some()));
     let installed = builds.iter().position(|it| it.build.missing.is_none());

@@ -1,4 +1,4 @@
-//! Version 2 of the review result. It adds a summary, answers, lines and reproductions.
+//! Version 2 of the review result. It adds a summary, answers, lines and reviewers' tests.
 
 use std::collections::BTreeSet;
 

@@ -21,10 +21,10 @@ pub enum Moved {
     AsARepair,
 }
 
-/// How the live change differs from a generation's, as git sees it.
+/// How the live change differs from a round's, as git sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Move {
-    /// The generation that it was compared with.
+    /// The round that it was compared with.
     pub from: u32,
     pub target: Target,
     /// A clean rebase, a base merge or a reworded commit.

@@ -51,7 +51,7 @@ impl Draft {
         self.issue(Trigger::PermitIssued, gate.clone(), None, fresh)
     }
 
-    /// For `key`, or for the first component that needs a design.
+    /// For `key`, or for the first key that needs a design.
     pub fn issue_design_permit(&mut self, key: Option<&Key>, fresh: Token) -> Result<Issued> {
         self.check_policy()?;
         self.allow(Trigger::DesignPermitIssued)?;

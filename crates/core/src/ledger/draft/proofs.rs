@@ -75,7 +75,7 @@ impl Draft {
         self.fire(Trigger::Imported, Event::TestsInherited { tests })
     }
 
-    /// The proof of each reproduction in a completed permit's result. Without `may_demote`, a
+    /// The proof of each reviewer's test in a completed permit's result. Without `may_demote`, a
     /// finding blocks even if its test passes.
     pub(super) fn judge_reproductions(
         &self,

@@ -48,7 +48,7 @@ impl Draft {
         }
     }
 
-    /// No blocker that was handed in is lost to a new generation.
+    /// No blocker that was handed in is lost to a new round.
     pub fn record_submitted_failures(&mut self) -> Result<()> {
         for token in self.generation.permits.clone() {
             let permit = self.permit(&token)?;

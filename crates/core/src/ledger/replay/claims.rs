@@ -70,7 +70,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// The component, ready for the claim that `gate` has raised on `head`.
+    /// The key's history, ready for the claim that `gate` has raised on `head`.
     pub(in crate::ledger) fn raise(
         &mut self,
         key: Key,
@@ -102,8 +102,7 @@ impl Ledger {
             self.consume(token)?;
         }
         self.supersede_permits(|permit| permit.subject.as_ref() == Some(&design.key));
-        let component =
-            self.components.get_mut(&design.key).ok_or("a design is for no component")?;
+        let component = self.components.get_mut(&design.key).ok_or("a design is for no key")?;
         component.design_passed = design.verdict == Verdict::Pass;
         self.design_failures += u32::from(design.verdict == Verdict::Fail);
         self.designs.push(design);

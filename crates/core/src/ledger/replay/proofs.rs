@@ -126,7 +126,7 @@ impl Ledger {
             self.note_failures(key, gate, TestHistory::Upheld);
         }
         self.tests.proven =
-            self.tests_after(result, &record.proofs).ok_or("a proof is of no reproduction")?;
+            self.tests_after(result, &record.proofs).ok_or("a proof is of no test")?;
         self.seen.extend(self.tests.proven.iter().map(ProvenTest::origin));
 
         let mut findings = self.findings_with_open_answers(result);
@@ -159,7 +159,7 @@ impl Ledger {
     /// A blocker whose test cannot be run here is an ordinary one, and must not read as proven.
     pub(in crate::ledger) fn drop_proofs_without_tests(&mut self) {
         for key in &self.live {
-            let component = self.components.get_mut(key).expect("a live key has a component");
+            let component = self.components.get_mut(key).expect("a live key has a history");
             for (gate, claim) in &mut component.claims {
                 let has_test = self.tests.proven.iter().any(|test| test.is_for(key, gate));
                 if has_test && self.rules.reproduce.is_some() {

@@ -11,7 +11,7 @@ type Claimed = (GateName, Key);
 pub struct Oracle {
     rules: Option<Rules>,
     target: Option<Target>,
-    /// Counts generations, in its own way.
+    /// Counts rounds, in its own way.
     round: u32,
     /// The definition that each was issued under.
     permits: BTreeMap<Token, Option<Gate>>,
@@ -165,7 +165,7 @@ impl Oracle {
                 import.round.into_iter().for_each(|round| self.start(round.target));
                 for blocker in import.blockers {
                     let claimed = (blocker.gate, blocker.key);
-                    // Of two claims on one key, the worst finding must be kept.
+                    // The worst finding of two claims on one key must be kept.
                     let held =
                         self.said.remove(&claimed).filter(|_| self.owed.contains_key(&claimed));
                     let both = held.into_iter().flatten().chain(blocker.claim.findings);

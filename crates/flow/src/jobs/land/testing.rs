@@ -54,7 +54,7 @@ impl Batch<'_, '_> {
         self.results.get(&prefix).and_then(|it| it.as_deref().ok()).unwrap_or_default()
     }
 
-    /// Of a prefix that does not pass.
+    /// The failure of a prefix that does not pass.
     pub fn failure(&self, prefix: usize) -> Result<TestFailure, Fault> {
         let runs =
             self.results[&prefix].as_ref().map_err(|it| Fault::new(verify::TASK, it.clone()))?;
@@ -68,7 +68,7 @@ impl Batch<'_, '_> {
         })
     }
 
-    /// Of the change at this position. Its step may be one that has not been seen to pass without it.
+    /// The failure of the change at this position. Its step may be one that has not been seen to pass without it.
     pub fn failure_of(&self, position: usize) -> Result<TestFailure, Fault> {
         let (failure, change) = (self.failure(position + 1)?, self.entries[position].change());
         let is_known = self.runs(position).iter().any(|run| run.name == failure.name)

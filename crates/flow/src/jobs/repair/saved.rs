@@ -107,8 +107,8 @@ pub(super) fn message(change: &Change<'_>, problem: &Problem, start: Start) -> R
         Problem::Conflict => {
             format!("Merge branch '{}' into {}", span.identity.base, change.branch())
         }
-        Problem::Verification => "Fix the failed verification".to_owned(),
-        Problem::Ci => "Fix the failed CI checks".to_owned(),
+        Problem::Verification => "Repair the failed verification".to_owned(),
+        Problem::Ci => "Repair the failed CI checks".to_owned(),
         Problem::ChangesRequested(_) => "Make the requested changes".to_owned(),
     };
     let message = format!("{said}\n\n{REPAIR_TRAILER}\n");

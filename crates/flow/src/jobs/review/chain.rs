@@ -29,7 +29,7 @@ pub(crate) struct Review<'a> {
     pub gate: &'a GateName,
     pub target: &'a Target,
     pub brief: String,
-    /// For a design review: the component, and the plan.
+    /// For a design review: the key, and the plan.
     pub design: Option<(&'a Key, &'a str)>,
     /// Refuses if the result's tests must not be run.
     pub trust_tests: &'a (dyn Fn() -> Result<()> + Sync),

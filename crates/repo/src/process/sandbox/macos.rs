@@ -16,7 +16,7 @@ const PROGRAM: &str = "/usr/bin/sandbox-exec";
 impl Sandbox {
     /// The words that go before the program's own. Each path is a parameter, so none is quoted.
     pub(in crate::process) fn launcher(&self) -> Vec<OsString> {
-        // Of the rules that match, the last wins. A terminal's device is made on demand.
+        // The last rule that matches wins. A terminal's device is made on demand.
         let mut profile = r#"(version 1) (allow default) (deny file-write*)
             (allow file-write* (regex #"^/dev/ttys[0-9]+$"))"#
             .to_owned();

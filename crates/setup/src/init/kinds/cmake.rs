@@ -35,7 +35,7 @@ pub(super) fn ctest(folder: Folder<'_>) -> Option<Build> {
         false => format!("{OUTPUT}/{}", ["test", "tests"].into_iter().find(is_enabled_in)?),
     };
 
-    // Of several options, the one with the shortest name is for the ordinary tests.
+    // The option with the shortest name is for the ordinary tests.
     let turns_off = |name: &str| {
         let words = ["NO", "DISABLE", "SKIP", "WITHOUT"];
         name.to_uppercase().split('_').any(|it| words.contains(&it))
