@@ -6,7 +6,7 @@ use git_gate_core::policy::ForgeChoice;
 use git_gate_core::{FaultKind, Result};
 use git_gate_forge::{Forge, choose_remote, connect, locate};
 use git_gate_repo::remote::Remote;
-use git_gate_repo::worktree::{Label, Slot, Spared};
+use git_gate_repo::worktree::{KeptFiles, Label, Slot};
 use git_gate_repo::{Repo, environment};
 use serde_json::json;
 
@@ -61,7 +61,7 @@ fn call(name: &str) -> Result<()> {
                 "0123456789abcdef".parse()?,
                 Slot::Verify,
             );
-            let worktree = repo.prepare_worktree(label, &head, Spared::default())?;
+            let worktree = repo.prepare_worktree(label, &head, KeptFiles::default())?;
             if then == "removed" {
                 std::fs::remove_dir_all(environment::cache_dir()?).unwrap();
             }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::Code;
 use git_gate_core::ledger::Event;
 use git_gate_core::machine::State;
-use git_gate_repo::store::{self, Line};
+use git_gate_repo::store::{self, LedgerLine};
 
 use crate::support::World;
 
@@ -96,13 +96,10 @@ fn ledgers_of_format_1_open_whole() {
     assert_eq!((closed.state, closed.spent_cycles), (State::Closed, 1));
 
     let merged = store::replay(frozen(1, "merged").as_bytes()).unwrap();
-    assert_eq!(
-        (merged.state, merged.generation.number, merged.spent_cycles),
-        (State::Merged, 6, 2)
-    );
+    assert_eq!((merged.state, merged.round.number, merged.spent_cycles), (State::Merged, 6, 2));
     assert!(merged.merge.as_ref().is_some_and(|merge| merge.by_gate && merge.covered));
-    let claims = merged.components.iter().flat_map(|(key, component)| {
-        component.claims.iter().map(move |(gate, it)| format!("{key} {gate} {}", it.strikes))
+    let claims = merged.keys.iter().flat_map(|(key, history)| {
+        history.claims.iter().map(move |(gate, it)| format!("{key} {gate} {}", it.strikes))
     });
     assert_eq!(
         claims.collect::<Vec<_>>(),
@@ -151,7 +148,7 @@ fn the_frozen_ledgers_hold_every_kind_of_event_and_every_field() {
     ledgers.iter().for_each(|ledger| drop(store::replay(ledger.as_bytes()).unwrap()));
     for text in ledgers.concat().lines() {
         let written: serde_json::Value = serde_json::from_str(text).unwrap();
-        let line: Line = serde_json::from_str(text).unwrap();
+        let line: LedgerLine = serde_json::from_str(text).unwrap();
         assert_eq!(serde_json::json!(line.events), written["events"], "the format has changed");
         let entries = written["events"].as_array().unwrap().iter();
         held.extend(entries.map(|entry| entry["event"]["type"].as_str().unwrap().to_owned()));

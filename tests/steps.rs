@@ -117,8 +117,8 @@ fn fail_repair_and_clear() {
     agent.review("security-review", &[]);
     assert_eq!(agent.step("complete-repair-review", "")["next_action"], "gates-clear");
 
-    let component = json!({"strikes": 1, "status": "resolved", "gates": ["code-review"]});
-    assert_eq!(agent.step("status", "")["components"], json!({TOTAL: component}));
+    let key = json!({"strikes": 1, "status": "resolved", "gates": ["code-review"]});
+    assert_eq!(agent.step("status", "")["components"], json!({TOTAL: key}));
     assert_eq!(agent.step("metrics", "")["gates"]["code-review"]["reviews"], 2);
 }
 

@@ -65,7 +65,7 @@ outputs! {
     "policy validate" => ValidPolicy<'_>,
     "policy version" => PolicyVersion,
     "pr approve" => Approved<'_>,
-    "pr info" => git_gate_flow::commands::pr::Facts,
+    "pr info" => git_gate_flow::commands::pr::PullFacts,
     "pr list" => Pulls<'_>,
     "self-check" => SelfChecks,
     "show" => WithPlan<git_gate_flow::views::show::Shown>,

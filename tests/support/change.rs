@@ -17,8 +17,8 @@ impl World {
 
 /// A review result that blocks on these keys, or passes if there are none.
 pub fn result(gate: &str, blockers: &[&str]) -> Value {
-    let findings = blockers.iter().map(|component| {
-        json!({"component": component, "disposition": "blocking", "severity": "high",
+    let findings = blockers.iter().map(|key| {
+        json!({"component": key, "disposition": "blocking", "severity": "high",
                "title": "An empty cart crashes", "explanation": "total([]) raises IndexError.",
                "regression": false})
     });

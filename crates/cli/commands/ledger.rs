@@ -2,7 +2,7 @@ mod arguments;
 
 use git_gate_core::ledger::metrics;
 use git_gate_core::{Result, text};
-use git_gate_flow::steps::{self, StepByStep, Submission};
+use git_gate_flow::steps::{self, HandedIn, StepByStep};
 use git_gate_flow::views::status::with_plan;
 use git_gate_flow::{Request, naming};
 
@@ -60,7 +60,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
             ui.say_json(&steps(change)?.permit_review(&role, &head, key.as_ref())?);
         }
         Command::CompleteReview { change, role, phase_permit, result } => {
-            let submission = Submission { gate: &role, token: &phase_permit, result: &result };
+            let submission = HandedIn { gate: &role, token: &phase_permit, result: &result };
             ui.say_json(&steps(change)?.complete_review(submission)?);
         }
         Command::CancelPermit { change, phase_permit, reason } => {
@@ -69,7 +69,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         Command::Record { change, gate, result, head, phase_permit, ci_evidence, trust_fork } => {
             ui.stop_children_on_signal()?;
             let request = change.request(ui)?.with_trust_fork(trust_fork)?;
-            let submission = Submission { gate: &gate, token: &phase_permit, result: &result };
+            let submission = HandedIn { gate: &gate, token: &phase_permit, result: &result };
             let mut steps = StepByStep::load(&request)?;
             ui.say_json(&steps.record(&request, submission, &head, ci_evidence.as_deref())?);
         }

@@ -52,7 +52,7 @@ fn describe(event: &Event, actor: &str) -> Option<String> {
         Event::PolicyChanged { rules, .. } => {
             format!("policy changed: {}", rules.source)
         }
-        Event::GenerationStarted { number, target, cause, .. } => {
+        Event::RoundStarted { number, target, cause, .. } => {
             format!("round {number} at {} ({})", target.head.short(), text::wire_name(cause))
         }
         Event::SecurityDecided { decision } => {

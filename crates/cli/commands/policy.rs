@@ -5,7 +5,7 @@ mod validate;
 mod version;
 
 use git_gate_core::Result;
-use git_gate_flow::project::policy::Found;
+use git_gate_flow::project::policy::FoundPolicy;
 
 use crate::ui::{Exit, Ui};
 
@@ -35,6 +35,6 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     }
 }
 
-fn in_force(ui: &Ui) -> Result<Found> {
+fn in_force(ui: &Ui) -> Result<FoundPolicy> {
     git_gate_flow::project::policy::in_force(&ui.cwd()?, ui.config.as_deref())
 }

@@ -20,7 +20,7 @@ pub fn render(report: &Report, findings: &[Placed<'_>]) -> String {
         properties.extend(location.as_ref().map(|at| ("file", at.path.clone())));
         properties.extend(location.as_ref().and_then(|at| Some(("line", at.line?.to_string()))));
         properties.push(("title", format!("{gate}: {}", finding.title)));
-        let said = format!("{}\n{}", finding.explanation, finding.component);
+        let said = format!("{}\n{}", finding.explanation, finding.key);
         lines.push(command(if *blocks { "error" } else { "warning" }, properties, &said));
     }
     lines.join("\n")

@@ -21,13 +21,10 @@ pub fn render(report: &Report, findings: &[Placed<'_>]) -> String {
         lines.push(format!("| {} | {} |", markdown(name), markdown(&result)));
     };
     let head = report.head.as_ref().map_or("none yet", |head| head.short());
-    row(
-        "head",
-        format!("{head} into {}, round {}", ledger.identity.base, ledger.generation.number),
-    );
+    row("head", format!("{head} into {}, round {}", ledger.identity.base, ledger.round.number));
     row("policy", ledger.rules.source.clone());
     for gate in ledger.required_gates() {
-        let verdict = ledger.generation.verdicts.get(gate).map(|record| match &record.usage.by {
+        let verdict = ledger.round.verdicts.get(gate).map(|record| match &record.usage.by {
             _ if record.usage.typed_in => {
                 format!("{}, typed in, not from the policy's reviewer", record.effective_verdict)
             }
@@ -57,7 +54,7 @@ pub fn render(report: &Report, findings: &[Placed<'_>]) -> String {
 }
 
 fn finding(Placed { gate, finding, .. }: &Placed<'_>) -> String {
-    let about = format!("{}, {gate}, {}", finding.component, text::wire_name(&finding.severity));
+    let about = format!("{}, {gate}, {}", finding.key, text::wire_name(&finding.severity));
     let (title, explanation) = (clipped(&finding.title), clipped(&finding.explanation));
     format!("**{title}** ({}): {explanation}", markdown(&about))
 }

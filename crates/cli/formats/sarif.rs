@@ -49,7 +49,7 @@ fn result(Placed { gate, finding, blocks, location }: &Placed<'_>) -> Value {
             "artifactLocation": { "uri": utf8_percent_encode(path, NOT_IN_A_URI).to_string() },
             "region": { "startLine": line },
         } }],
-        "partialFingerprints": { "component/v1": finding.component },
+        "partialFingerprints": { "component/v1": finding.key },
         "properties": { "severity": finding.severity },
     })
 }

@@ -1,12 +1,12 @@
 //! The outputs that a command puts together itself.
 
 use git_gate_core::Refusal;
-use git_gate_core::green::Marker;
+use git_gate_core::green::GreenMarker;
 use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, GateName, PrNumber};
 use git_gate_flow::report::{ReportJson, Verified};
 use git_gate_flow::steps::answers::ApiRun;
 use git_gate_panel::{Allowlist, Run};
-use git_gate_repo::store::Line;
+use git_gate_repo::store::LedgerLine;
 use git_gate_setup::{ci_files::CiFiles, doctor::Diagnosis, init::Written};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -28,7 +28,7 @@ answers! {
     Completions<'a> { script: &'a str }
     Diagram<'a> { mermaid: &'a str }
     Doctor { healthy: bool, checks: Vec<Diagnosis> }
-    Green<'a> { #[serde(flatten)] report: ReportJson<'a>, marker: Option<&'a Marker> }
+    Green<'a> { #[serde(flatten)] report: ReportJson<'a>, marker: Option<&'a GreenMarker> }
     Handoff<'a> { handoff: &'a str }
     Init {
         #[serde(flatten)]
@@ -37,7 +37,7 @@ answers! {
         #[serde(skip_serializing_if = "Option::is_none")]
         agent_command: Option<String>,
     }
-    Log { log: Vec<Line> }
+    Log { log: Vec<LedgerLine> }
     PolicyVersion { status: &'static str, active_version: &'static str, minimum_version: Option<String> }
     Pulls<'a> { pulls: Vec<PullEntry<'a>> }
     PullEntry<'a> {

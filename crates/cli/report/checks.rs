@@ -39,7 +39,7 @@ fn row(style: Style, name: &str, word: &str, rest: &str) -> String {
 fn gate_row(report: &Report, gate: &GateName) -> String {
     let ledger = &report.ledger;
     let blocks = ledger.blockers().any(|it| it.gate == gate);
-    let (style, word, rest) = match ledger.generation.verdicts.get(gate) {
+    let (style, word, rest) = match ledger.round.verdicts.get(gate) {
         Some(record) if record.effective_verdict == Verdict::Pass => {
             (GOOD, "PASS", verdict(record))
         }

@@ -32,7 +32,7 @@ pub fn blocker_tags(blocker: &Blocker<'_>) -> String {
 fn attempts(ledger: &Ledger, key: &Key) -> Vec<String> {
     let repairs = ledger.repairs.iter().filter(|repair| repair.blockers.contains(key));
     let lines = repairs.map(|repair| {
-        let said = repair.report.iter().flatten().find(|finding| finding.component == *key);
+        let said = repair.report.iter().flatten().find(|finding| finding.key == *key);
         let said = said.map(|it| format!(": {}", text::clip(&text::line(&it.change), 200)));
         let (round, head) = (repair.round, repair.head.short());
         let line = format!("Tried after round {round} in {head}{}", said.unwrap_or_default());
@@ -93,7 +93,7 @@ pub fn decisions(ledger: &Ledger) -> Vec<String> {
 }
 
 fn title(finding: &Finding, tags: &str) -> String {
-    let (key, title) = (text::line(finding.component.as_str()), text::line(&finding.title));
+    let (key, title) = (text::line(finding.key.as_str()), text::line(&finding.title));
     let proof = finding.proof.map(Proof::describe);
     let tags = text::list([tags].into_iter().chain(proof));
     let severity = text::wire_name(&finding.severity);

@@ -99,13 +99,13 @@ fn indented(said: &str) -> String {
 }
 
 fn heading(report: &Report, detail: Detail) -> Vec<String> {
-    let Ledger { identity, generation, rules, .. } = &report.ledger;
+    let Ledger { identity, round, rules, .. } = &report.ledger;
     let head = report.head.as_ref().map(|head| format!(" at {}", head.short())).unwrap_or_default();
     let (change, base) =
         (text::line(&identity.change.to_string()), text::line(identity.base.as_str()));
-    let round = generation.number;
+    let number = round.number;
     let mut lines =
-        vec![wrap(&format!("{BOLD}{change}{BOLD:#}{head} into {base}, round {round}"), 2)];
+        vec![wrap(&format!("{BOLD}{change}{BOLD:#}{head} into {base}, round {number}"), 2)];
     // A policy that was given with --config must not pass for the default branch's.
     let is_usual = rules.source.ends_with(&format!(":{}", git_gate_core::policy::PATH))
         || rules.source == Source::Builtin.to_string();

@@ -33,8 +33,7 @@ pub fn whole(report: &Report, shown: &Shown) -> String {
 
 fn finding(ledger: &Ledger, shown: &ShownFinding) -> Vec<String> {
     let ShownFinding { gate, blocks, finding, code, tests } = shown;
-    let blocker =
-        ledger.blockers().find(|it| *blocks && it.gate == gate && *it.key == finding.component);
+    let blocker = ledger.blockers().find(|it| *blocks && it.gate == gate && *it.key == finding.key);
     let tags = blocker.map_or_else(|| gate.to_string(), |it| blocker_tags(&it));
     let evidence = code.iter().flat_map(excerpt).chain(tests.iter().flat_map(test));
     explained(finding, &tags).into_iter().chain(evidence).collect()
@@ -89,10 +88,7 @@ fn repair(ShownRepair { repair, files }: &ShownRepair) -> Vec<String> {
     let mut lines = vec![wrap(&format!("  {BOLD}{}{BOLD:#} {title}", repair.head.short()), 4)];
     for said in repair.report.iter().flatten() {
         let status = text::wire_name(&said.status).replace("closed", "fixed");
-        lines.push(wrap(
-            &format!("    {}, said to be {status}", text::line(said.component.as_str())),
-            6,
-        ));
+        lines.push(wrap(&format!("    {}, said to be {status}", text::line(said.key.as_str())), 6));
         let parts =
             [("Cause", &said.root_cause), ("Change", &said.change), ("Check", &said.verification)];
         lines.extend(parts.iter().flat_map(|(label, it)| paragraph(&format!("{label}: {it}"), 6)));

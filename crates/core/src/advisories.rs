@@ -71,7 +71,7 @@ impl Landing {
         let (merge, target, security) =
             (ledger.merge.as_ref()?, ledger.newest()?, ledger.security_keys());
         let is_dismissed = |it: &Finding| {
-            it.blocks() && ledger.standing_dismissals().any(|held| held.key == it.component)
+            it.blocks() && ledger.standing_dismissals().any(|held| held.key == it.key)
         };
         let advisories = ledger.advisories().into_iter().filter(|it| !is_dismissed(it.finding));
         let advisories = Vec::from_iter(advisories.map(|it| Raised {
@@ -79,7 +79,7 @@ impl Landing {
             finding: Finding { reproduction: None, ..it.finding.clone() },
             head: it.head.clone(),
             by_tool: ledger.rules.kind(it.gate) == Kind::Tool,
-            is_security: security.contains(&it.finding.component),
+            is_security: security.contains(&it.finding.key),
         }));
         (!advisories.is_empty()).then(|| Self {
             ledger: ledger.id.clone(),
@@ -95,9 +95,9 @@ impl Landing {
     }
 
     pub fn open(&self, raised: &Raised, path: Option<String>, line: Option<usize>) -> OpenAdvisory {
-        let Finding { component, severity, title, explanation, .. } = raised.finding.clone();
+        let Finding { key, severity, title, explanation, .. } = raised.finding.clone();
         OpenAdvisory {
-            key: component,
+            key,
             severity,
             title,
             explanation,
@@ -115,7 +115,7 @@ impl Landing {
 impl Done {
     /// Says whether any of the landings has an advisory on that key.
     pub fn mark(&mut self, key: &Key, landings: &[&Landing]) -> bool {
-        let has_it = |it: &&&Landing| it.advisories.iter().any(|it| it.finding.component == *key);
+        let has_it = |it: &&&Landing| it.advisories.iter().any(|it| it.finding.key == *key);
         let ledgers = Vec::from_iter(landings.iter().filter(has_it).map(|it| it.ledger.clone()));
         let is_known = !ledgers.is_empty();
         if is_known {
@@ -128,7 +128,7 @@ impl Done {
     pub fn left<'a>(&self, landings: &[&'a Landing]) -> Vec<(&'a Landing, &'a Raised)> {
         let all = landings.iter().flat_map(|&it| it.advisories.iter().map(move |one| (it, one)));
         let mut left = Vec::from_iter(all.filter(|(landing, it)| {
-            self.done.get(&it.finding.component).is_none_or(|it| !it.contains(&landing.ledger))
+            self.done.get(&it.finding.key).is_none_or(|it| !it.contains(&landing.ledger))
         }));
         left.sort_by_key(|(landing, it)| Reverse((it.finding.severity, landing.time)));
         left

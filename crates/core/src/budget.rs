@@ -14,11 +14,11 @@ use crate::{Code, Cost, FaultKind, Refusal, Result};
 #[derive(Debug, Default)]
 pub struct Budget {
     max_cost: Option<Cost>,
-    used: Mutex<Used>,
+    used: Mutex<BudgetUsed>,
 }
 
 #[derive(Debug, Default)]
-struct Used {
+struct BudgetUsed {
     totals: Totals,
     outages: Vec<Outage>,
 }
@@ -115,7 +115,7 @@ impl Budget {
         Totals { duration_ms, ..self.used().totals }
     }
 
-    fn used(&self) -> MutexGuard<'_, Used> {
+    fn used(&self) -> MutexGuard<'_, BudgetUsed> {
         self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

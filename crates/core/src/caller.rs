@@ -58,7 +58,7 @@ impl ChosenPolicy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Caller {
-    pub parent: Parent,
+    pub parent: StartedBy,
     /// The first of [`AGENT_VARIABLES`] that is set.
     pub agent_variable: Option<&'static str>,
     pub has_terminal: bool,
@@ -66,7 +66,7 @@ pub struct Caller {
 
 /// What started the command, however indirectly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parent {
+pub enum StartedBy {
     /// No program of the gate's.
     Outside,
     /// A reviewer, a tool, the implementer, a step of the policy or a hook.
@@ -79,7 +79,7 @@ pub enum Parent {
 impl Caller {
     /// `what` names the command or the flag.
     pub fn check_outside_the_gate(self, what: &str) -> Result<()> {
-        if self.parent != Parent::Gate {
+        if self.parent != StartedBy::Gate {
             return Ok(());
         }
         Err(Refusal::new(
@@ -93,7 +93,7 @@ impl Caller {
     pub fn check_may_decide(self, what: &str) -> Result<()> {
         self.check_outside_the_gate(what)?;
         match self.agent_variable {
-            Some(variable) if self.parent == Parent::Outside && !self.has_terminal => {
+            Some(variable) if self.parent == StartedBy::Outside && !self.has_terminal => {
                 Err(Refusal::new(
                     Code::PersonOnly,
                     format!(
@@ -117,9 +117,9 @@ mod tests {
         let (inside, agent) = (Some(Code::InsideAGate), Some(Code::PersonOnly));
         // With neither, a terminal, an agent's variable, and both.
         for (parent, expected) in [
-            (Parent::Outside, [None, None, agent, None]),
-            (Parent::Gate, [inside; 4]),
-            (Parent::TestOnScratchRepository, [None; 4]),
+            (StartedBy::Outside, [None, None, agent, None]),
+            (StartedBy::Gate, [inside; 4]),
+            (StartedBy::TestOnScratchRepository, [None; 4]),
         ] {
             let callers = [(None, false), (None, true), (Some("A"), false), (Some("A"), true)].map(
                 |(agent_variable, has_terminal)| Caller { parent, agent_variable, has_terminal },

@@ -7,7 +7,7 @@ mod tests;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::attempts::Attempt;
+pub use self::attempts::CiAttempt;
 pub(crate) use self::attempts::counted;
 use self::attempts::deciding;
 
@@ -42,7 +42,7 @@ impl Ci {
     }
 
     /// With `required` empty, every reported check must pass.
-    pub fn judge(attempts: &[Attempt], required: &[String], may_be_absent: bool) -> Self {
+    pub fn judge(attempts: &[CiAttempt], required: &[String], may_be_absent: bool) -> Self {
         let required: Vec<_> = required.iter().filter(|name| *name != OWN_STATUS).collect();
         let newest = counted(attempts, &required);
 
@@ -88,7 +88,7 @@ impl Ci {
 }
 
 /// The attempts that make the checks in `names` red.
-pub fn failures<'a>(attempts: &'a [Attempt], names: &[String]) -> Vec<&'a Attempt> {
+pub fn failures<'a>(attempts: &'a [CiAttempt], names: &[String]) -> Vec<&'a CiAttempt> {
     deciding(attempts)
         .into_iter()
         .filter(|it| it.has_failed() && names.contains(&it.name))

@@ -2,8 +2,8 @@
 
 mod ci_evidence;
 mod repair_report;
-mod reproduction;
 mod review_result;
+mod reviewer_test;
 pub mod schema;
 mod strict;
 #[cfg(test)]
@@ -12,11 +12,11 @@ mod wire;
 
 pub use ci_evidence::CiEvidence;
 pub use repair_report::{Closure, RepairReport, RepairedFinding};
-pub use reproduction::{Proof, Reproduction};
 pub use review_result::{
     AnswerStatus, BlockerAnswer, Check, CheckStatus, Disposition, Evidence, Finding, Location,
     ResultVersion, ReviewResult, Severity, Verdict,
 };
+pub use reviewer_test::{Proof, ReviewerTest};
 pub use wire::ResultFile;
 
 /// The most bytes in a review result or a repair report.

@@ -10,21 +10,21 @@ use serde::{Deserialize, Serialize};
 use crate::VERSION;
 use crate::ci::Ci;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, LedgerId, TreeId};
-use crate::ledger::{Held, InBatch, Ledger, Move};
+use crate::ledger::{Dependency, InBatch, Ledger, Move};
 use crate::machine::State;
 use crate::people::ChangeRequest;
-use crate::policy::{NamedCommand, Policy, Reviewer, Terms};
+use crate::policy::{MergeTerms, NamedCommand, Policy, Reviewer};
 
 /// The change as git and the forge show it now.
 #[derive(Clone, Copy, Debug)]
-pub struct Live<'a> {
+pub struct CurrentChange<'a> {
     pub branch: &'a BranchName,
     pub head: &'a CommitId,
     pub base: &'a BranchName,
     pub base_tip: &'a CommitId,
     /// How it differs from the round under review, if it does.
     pub moved: Option<&'a Move>,
-    pub offer: Offer,
+    pub head_status: HeadStatus,
     /// The tree that verification must have passed on; `None` if the merge conflicts.
     pub tree: Option<&'a TreeId>,
     /// That tree with each of [`Ledger::old_versions`]. `None` if an old version cannot be run.
@@ -34,7 +34,7 @@ pub struct Live<'a> {
     /// The forge's own merge would not give the tree that must land.
     pub forge_merge_differs: bool,
     pub ci: &'a Ci,
-    pub held: &'a [Held],
+    pub dependencies: &'a [Dependency],
     /// All that it touches, under every name that either side gives them, where the policy has
     /// path rules.
     pub paths: &'a [String],
@@ -44,7 +44,7 @@ pub struct Live<'a> {
 
 /// Whether this head is pushed, and has a pull request that may be merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Offer {
+pub enum HeadStatus {
     /// An open pull request, or a branch where there is no forge.
     Open,
     Draft,
@@ -62,7 +62,7 @@ pub enum Obstacle {
     Moved,
     /// By `git gate hold`.
     OnHold,
-    Held(Held),
+    Dependency(Dependency),
     Conflict,
     /// A generated file conflicts, and its command has not run.
     RegenerationOwed,
@@ -70,7 +70,7 @@ pub enum Obstacle {
     ForgeMergeDiffers,
     VerificationFailed(String),
     VerificationOwed(String),
-    Offer(Offer),
+    HeadStatus(HeadStatus),
     Ci,
     ChangesRequested(ChangeRequest),
 }
@@ -88,7 +88,7 @@ impl Obstacle {
 
 /// A record that a change was green.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Marker {
+pub struct GreenMarker {
     pub version: String,
     pub policy: Digest,
     pub branch: BranchName,
@@ -102,7 +102,7 @@ pub struct Marker {
     pub approvals: Vec<String>,
 }
 
-impl Marker {
+impl GreenMarker {
     /// Whether it says that `head` may land on `base` now. With no `base_tip`, any tip will do.
     pub fn covers(
         &self,
@@ -129,9 +129,9 @@ impl Marker {
 /// Proof that a change is green. Only [`decide`] makes one.
 #[derive(Clone, Debug)]
 pub struct Green {
-    marker: Marker,
+    marker: GreenMarker,
     max_age: Duration,
-    generation: (LedgerId, u32),
+    round: (LedgerId, u32),
     verified: Vec<(TreeId, Digest)>,
     guarded_tests: usize,
     /// No verification, CI check or test command has looked at it.
@@ -142,13 +142,13 @@ pub struct Green {
 
 impl Green {
     /// The marker that would record this.
-    pub fn marker(&self) -> &Marker {
+    pub fn marker(&self) -> &GreenMarker {
         &self.marker
     }
 
     /// Whether a recorded marker says the same, and is fresh.
-    pub fn is_marked_by(&self, marker: &Marker) -> bool {
-        let Marker { policy, branch, head, base, base_tip, time, .. } = &self.marker;
+    pub fn is_marked_by(&self, marker: &GreenMarker) -> bool {
+        let GreenMarker { policy, branch, head, base, base_tip, time, .. } = &self.marker;
         self.batch.is_none()
             && marker.branch == *branch
             && marker.covers(head, (base, Some(base_tip)))
@@ -161,7 +161,7 @@ impl Green {
         let is_verified = |test: Digest| self.verified.iter().any(|(_, command)| *command == test);
         ledger.state == State::GatesClear
             && ledger.hold.is_none()
-            && (ledger.id.clone(), ledger.generation.number) == self.generation
+            && (ledger.id.clone(), ledger.round.number) == self.round
             && ledger.rules.digest == self.marker.policy
             && self.verified.iter().all(passed)
             && ledger.proven_tests().all(|test| is_verified(ledger.test_digest(test)))
@@ -179,14 +179,22 @@ pub fn command_digest(verification: &NamedCommand, policy: &Policy) -> Digest {
 
 /// The name and digest of all that must pass on the tree that lands: the policy's verifications,
 /// and the tests that have proven the change's blockers.
-pub fn owed_on_the_tree(ledger: &Ledger, policy: &Policy, terms: &Terms) -> Vec<(String, Digest)> {
+pub fn owed_on_the_tree(
+    ledger: &Ledger,
+    policy: &Policy,
+    terms: &MergeTerms,
+) -> Vec<(String, Digest)> {
     let commands =
         terms.verifications.iter().map(|it| (it.name.clone(), command_digest(it, policy)));
     commands.chain(ledger.proven_tests().map(|it| (it.name(), ledger.test_digest(it)))).collect()
 }
 
 /// What must pass with the old version of each edited test: the verifications, and the tools that had failed.
-pub fn owed_with_old_tests(ledger: &Ledger, policy: &Policy, terms: &Terms) -> Vec<NamedCommand> {
+pub fn owed_with_old_tests(
+    ledger: &Ledger,
+    policy: &Policy,
+    terms: &MergeTerms,
+) -> Vec<NamedCommand> {
     let edits = ledger.guarded_tests();
     let tools = policy.gates.iter().filter(|gate| edits.iter().any(|it| it.tools.contains(gate)));
     let tools = tools.filter_map(|gate| {
@@ -212,7 +220,7 @@ pub fn review_obstacle(
 ) -> Option<Obstacle> {
     let reviewed = match moved {
         Some(moved) => Some(&moved.target).filter(|_| ledger.keeps_review(moved)),
-        None => ledger.generation.target.as_ref(),
+        None => ledger.round.target.as_ref(),
     };
     if ledger.state != State::GatesClear {
         Some(Obstacle::NotClear(ledger.state))
@@ -231,14 +239,14 @@ pub fn review_obstacle(
 pub fn decide(
     ledger: &Ledger,
     policy: &Policy,
-    live: Live<'_>,
+    live: CurrentChange<'_>,
     now: Timestamp,
 ) -> Result<Green, Vec<Obstacle>> {
     let stale_skip = || ledger.has_stale_skip(policy, live.paths).then_some(Obstacle::Moved);
     let unreviewed = review_obstacle(ledger, policy, (live.head, live.base), live.moved);
     let mut obstacles = Vec::from_iter(unreviewed.or_else(stale_skip));
     obstacles.extend(ledger.hold.as_ref().map(|_| Obstacle::OnHold));
-    obstacles.extend(live.held.iter().cloned().map(Obstacle::Held));
+    obstacles.extend(live.dependencies.iter().cloned().map(Obstacle::Dependency));
     obstacles.extend(live.tree.is_none().then_some(Obstacle::Conflict));
     obstacles.extend(live.regeneration_owed.then_some(Obstacle::RegenerationOwed));
     obstacles.extend(live.forge_merge_differs.then_some(Obstacle::ForgeMergeDiffers));
@@ -261,14 +269,16 @@ pub fn decide(
             None => obstacles.push(Obstacle::VerificationOwed(name)),
         }
     }
-    obstacles.extend((live.offer != Offer::Open).then_some(Obstacle::Offer(live.offer)));
+    obstacles.extend(
+        (live.head_status != HeadStatus::Open).then_some(Obstacle::HeadStatus(live.head_status)),
+    );
     obstacles.extend((!live.ci.is_green()).then_some(Obstacle::Ci));
     obstacles.extend(live.requests.iter().cloned().map(Obstacle::ChangesRequested));
 
     if !obstacles.is_empty() {
         return Err(obstacles);
     }
-    let marker = Marker {
+    let marker = GreenMarker {
         version: VERSION.to_owned(),
         policy: policy.digest.clone(),
         branch: live.branch.clone(),
@@ -278,13 +288,12 @@ pub fn decide(
         time: now,
         approvals: policy.approvals(live.paths),
     };
-    let (max_age, generation) =
-        (policy.green_max_age, (ledger.id.clone(), ledger.generation.number));
+    let (max_age, round) = (policy.green_max_age, (ledger.id.clone(), ledger.round.number));
     let is_a_test = |it: &Reviewer| it.route.exit_command().is_some();
     let mut reviewers =
-        ledger.generation.verdicts.keys().filter_map(|gate| policy.reviewers.get(gate)).flatten();
+        ledger.round.verdicts.keys().filter_map(|gate| policy.reviewers.get(gate)).flatten();
     let is_untested = verified.is_empty() && live.ci.passed.is_empty() && !reviewers.any(is_a_test);
-    Ok(Green { marker, max_age, generation, verified, guarded_tests, is_untested, batch: None })
+    Ok(Green { marker, max_age, round, verified, guarded_tests, is_untested, batch: None })
 }
 
 /// As [`decide`], for a change that lands together with others: `live.tree` holds them all. A parent
@@ -292,12 +301,13 @@ pub fn decide(
 pub fn decide_in_batch(
     ledger: &Ledger,
     policy: &Policy,
-    live: Live<'_>,
+    live: CurrentChange<'_>,
     (ahead, place): (&[ChangeId], InBatch),
     now: Timestamp,
 ) -> Result<Green, Vec<Obstacle>> {
-    let is_lifted = |held: &&Held| matches!(held, Held::Parent(parent) if ahead.contains(parent));
-    let held: Vec<_> = live.held.iter().filter(|held| !is_lifted(held)).cloned().collect();
-    let green = decide(ledger, policy, Live { held: &held, ..live }, now)?;
+    let is_lifted =
+        |it: &&Dependency| matches!(it, Dependency::Parent(parent) if ahead.contains(parent));
+    let left: Vec<_> = live.dependencies.iter().filter(|it| !is_lifted(it)).cloned().collect();
+    let green = decide(ledger, policy, CurrentChange { dependencies: &left, ..live }, now)?;
     Ok(Green { batch: Some(place), ..green })
 }

@@ -1,26 +1,26 @@
 //! What is known about one change: the replay of its events.
 //!
-//! A [`Ledger`] only answers questions. [`Draft`] decides requests, through the table.
+//! A [`Ledger`] only answers questions. [`PendingEvents`] decides requests, through the table.
 
 mod answers;
 mod attempts;
 mod calls;
-mod components;
 mod correction;
 mod dismissal;
-mod draft;
 mod edited_tests;
 mod event;
 mod exchange;
 mod fallback;
-mod generation;
+mod keys;
 pub mod metrics;
+mod pending;
 mod permit;
 mod plan;
-mod proofs;
 mod related;
 mod remarks;
 mod replay;
+mod reviewer_tests;
+mod round;
 mod rules;
 mod submission;
 #[cfg(test)]
@@ -30,34 +30,34 @@ mod withheld;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use attempts::{Attempt, Attempts, Ending, Problem, Used, Work};
+pub use attempts::{Ending, Problem, RepairAttempt, RepairAttempts, Used, Work};
 pub use calls::Call;
-pub use components::{Advisory, Blocker, Claim, Component};
 pub use correction::InvalidAnswer;
 pub use dismissal::{Dismissal, DismissedFinding};
-pub use draft::{Completed, Draft, Issued, Move, MoveOutcome, Moved, NoNewRound};
 pub use edited_tests::{AuthorsEdit, EditedTest};
 pub use event::{
     Design, Entry, Escalation, Event, Identity, InBatch, Merge, MergeAttempt, OwnMerge, Record,
-    Repair, Skip, Stamp, Usage,
+    RepairRecord, Skip, Stamp, Usage,
 };
-pub use exchange::{Clearance, Standing};
+pub use exchange::{Clearance, SharedState};
 pub use fallback::{Reach, next_reviewer};
-pub use generation::{Cause, Generation, LandingDiff, Scope, Target};
+pub use keys::{Advisory, Blocker, Claim, KeyHistory};
+pub use pending::{Completed, Issued, Move, MoveOutcome, Moved, NoNewRound, PendingEvents};
 pub use permit::{Permit, Runner, Stage};
 pub use plan::{Hint, Plan, SecurityStatus, WithPlan};
-pub use proofs::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
-pub use related::{Held, Overlap};
+pub use related::{Dependency, Overlap};
 pub use remarks::Marks;
+pub use reviewer_tests::{FindingProof, ProvenTest, TestHistory, TestOutcome, TestRun};
+pub use round::{Cause, LandingDiff, Round, Scope, Target};
 pub use rules::{Gate, Kind, Rules};
 pub use submission::{Hold, Submission, Unfinished};
 pub use verification::{StepFailure, Verification};
 pub use withheld::{Pushed, Shared};
 
-use crate::green::Marker;
+use crate::green::GreenMarker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, Token, TreeId};
 use crate::key::Key;
-use crate::machine::{Facts, State};
+use crate::machine::{GuardFacts, State};
 use crate::policy::Policy;
 
 /// Only replay makes one, and only a shared reference to one is ever trusted.
@@ -69,14 +69,14 @@ pub struct Ledger {
     pub state: State,
     /// The part of the policy that was in force at the last write.
     pub rules: Rules,
-    pub generation: Generation,
-    pub components: BTreeMap<Key, Component>,
+    pub round: Round,
+    pub keys: BTreeMap<Key, KeyHistory>,
     /// All that were ever made; some may have lapsed.
     pub dismissals: Vec<Dismissal>,
     pub permits: BTreeMap<Token, Permit>,
     /// Every verdict of every round, oldest first.
     pub records: Vec<Record>,
-    pub repairs: Vec<Repair>,
+    pub repairs: Vec<RepairRecord>,
     pub designs: Vec<Design>,
     /// What the change does, as the latest review to say so put it.
     pub summary: Option<String>,
@@ -86,7 +86,7 @@ pub struct Ledger {
     pub submission: Option<Submission>,
     pub hold: Option<Hold>,
     pub spent_cycles: u32,
-    pub attempts: Attempts,
+    pub attempts: RepairAttempts,
     /// Those made in this ledger, oldest first.
     pub calls: Vec<Call>,
     /// Those made in this ledger, oldest first.
@@ -95,7 +95,7 @@ pub struct Ledger {
     pub escalations: Vec<Escalation>,
     /// What people decided, oldest first.
     pub decisions: Vec<(Stamp, Event)>,
-    pub marker: Option<Marker>,
+    pub marker: Option<GreenMarker>,
     /// Each with the round in which it was made, oldest first.
     own_merges: Vec<(u32, OwnMerge)>,
     /// The conflict resolutions that have landed, or have reached the branch.
@@ -109,7 +109,7 @@ pub struct Ledger {
     pub replaced: bool,
     pub opened: jiff::Timestamp,
     pub updated: jiff::Timestamp,
-    tests: proofs::Tests,
+    tests: reviewer_tests::Tests,
     later_heads: related::LaterHeads,
     /// Each version of the change that it has been told of, oldest first.
     versions: Vec<Target>,
@@ -122,7 +122,7 @@ pub struct Ledger {
     /// Where in `dismissals` those that have not lapsed are.
     standing: BTreeMap<Key, Vec<usize>>,
     /// Each gate's, by key and lower-cased title.
-    advisories: BTreeMap<GateName, BTreeMap<(Key, String), components::Advised>>,
+    advisories: BTreeMap<GateName, BTreeMap<(Key, String), keys::Advised>>,
     /// Each gate's newest FAIL that was no valid result.
     invalid_fails: BTreeMap<GateName, correction::OwedCorrection>,
     /// What each gate last reviewed.
@@ -142,17 +142,17 @@ impl Ledger {
 
     /// The head of this round; `None` until the first permit or security decision.
     pub fn head(&self) -> Option<&CommitId> {
-        self.generation.target.as_ref().map(|target| &target.head)
+        self.round.target.as_ref().map(|target| &target.head)
     }
 
     /// The newest head that the ledger has been told of, reviewed or not.
     pub fn newest(&self) -> Option<&Target> {
-        self.generation.moved_to.as_ref().or(self.generation.target.as_ref())
+        self.round.moved_to.as_ref().or(self.round.target.as_ref())
     }
 
     /// The gate's merges of what this round has passed. The review stands for each of them.
     pub fn own_merges(&self) -> impl Iterator<Item = &OwnMerge> {
-        self.own_merges.iter().filter(|it| it.0 == self.generation.number).map(|it| &it.1)
+        self.own_merges.iter().filter(|it| it.0 == self.round.number).map(|it| &it.1)
     }
 
     /// The policy's gates, less those that are skipped and a waived `security-review`.
@@ -164,8 +164,8 @@ impl Ledger {
     /// A skip stops counting if its gate gives a verdict after all, or gains a blocker.
     pub fn skip_of(&self, gate: &GateName) -> Option<&Skip> {
         let stands =
-            |_: &_| !self.generation.verdicts.contains_key(gate) && !self.has_open_blocker(gate);
-        self.generation.skips.get(gate).filter(stands)
+            |_: &_| !self.round.verdicts.contains_key(gate) && !self.has_open_blocker(gate);
+        self.round.skips.get(gate).filter(stands)
     }
 
     pub fn skips(&self) -> impl Iterator<Item = &Skip> {
@@ -187,7 +187,7 @@ impl Ledger {
     }
 
     pub fn missing_gates(&self) -> impl Iterator<Item = &GateName> {
-        self.required_gates().filter(|gate| !self.generation.verdicts.contains_key(*gate))
+        self.required_gates().filter(|gate| !self.round.verdicts.contains_key(*gate))
     }
 
     /// A run starts its own permits at once, so one that is only issued is with someone else.
@@ -196,8 +196,8 @@ impl Ledger {
     }
 
     fn security_is_waived(&self) -> bool {
-        self.generation.security.is_some()
-            && !self.generation.security_is_required
+        self.round.security.is_some()
+            && !self.round.security_is_required
             && !self.blockers().any(|blocker| blocker.gate.is_security())
     }
 
@@ -230,7 +230,7 @@ impl Ledger {
 
     /// Whether the gates are clear for this head on this base, as far as the ledger has been told.
     pub fn holds_clear(&self, head: &CommitId, base: &BranchName) -> bool {
-        let reviewed = self.generation.target.iter().chain(&self.generation.kept);
+        let reviewed = self.round.target.iter().chain(&self.round.kept);
         self.state == State::GatesClear
             && reviewed.into_iter().any(|target| target.head == *head && target.base == *base)
     }
@@ -239,24 +239,24 @@ impl Ledger {
     /// The age of another clone's clearance is unknown, so that is never later.
     pub fn has_passed_since(&self, time: Option<jiff::Timestamp>) -> bool {
         let decided = self.decisions.iter().map(|(stamp, _)| stamp.time);
-        let mut times = decided.chain([self.generation.started]);
+        let mut times = decided.chain([self.round.started]);
         self.state == State::GatesClear
-            && self.generation.clearances.is_empty()
+            && self.round.clearances.is_empty()
             && time.is_some_and(|time| times.any(|it| it.as_second() > time.as_second()))
     }
 
-    fn facts(&self) -> Facts {
+    fn facts(&self) -> GuardFacts {
         let any = |holds: fn(&Blocker<'_>) -> bool| self.blockers().any(|blocker| holds(&blocker));
-        Facts {
+        GuardFacts {
             escalated: !self.escalations.is_empty() || self.design_cap_reached(),
             gate_missing: self.missing_gates().next().is_some(),
-            cut_short: self.generation.cut_short,
+            cut_short: self.round.cut_short,
             blocker_open: any(|_| true),
             current_blocker: any(|blocker| blocker.current),
             current_reviewer_blocker: any(|blocker| blocker.costs_a_cycle()),
             cycle_left: self.cycles_left() > 0,
             survivor_without_design: !self.redesign_required().is_empty(),
-            ..Facts::default()
+            ..GuardFacts::default()
         }
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use statig::blocking::{self, IntoStateMachine, IntoStateMachineExt};
 
 pub use render::{Table, table_json, table_mermaid, table_text};
-pub use table::{Facts, Trigger};
+pub use table::{GuardFacts, Trigger};
 use table::{Row, SETTLE, TABLE, To};
 
 #[derive(
@@ -61,19 +61,19 @@ impl fmt::Display for State {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     pub to: State,
-    pub new_generation: bool,
+    pub new_round: bool,
 }
 
 /// The first of the state's rows that matches, or else of those for any open state;
 /// `None` if the table has none.
-pub fn step(from: Option<State>, trigger: Trigger, facts: &Facts) -> Option<Step> {
+pub fn step(from: Option<State>, trigger: Trigger, facts: &GuardFacts) -> Option<Step> {
     let mut machine = Machine.uninitialized_state_machine();
     *machine.state_mut() = Position(from);
     // statig drops an event that nothing handles, so the answer starts as a refusal.
     let mut answer = None;
     let mut machine = machine.init_with_context(&mut answer);
     machine.handle_with_context(&(trigger, *facts), &mut answer);
-    Some(Step { new_generation: answer?, to: machine.state().0? })
+    Some(Step { new_round: answer?, to: machine.state().0? })
 }
 
 /// Has no entry or exit actions: they would repeat on replay.
@@ -86,7 +86,7 @@ struct Position(Option<State>);
 struct AnyOpen;
 
 impl IntoStateMachine for Machine {
-    type Event<'event> = (Trigger, Facts);
+    type Event<'event> = (Trigger, GuardFacts);
     /// Set once a row has matched: whether it starts a round.
     type Context<'context> = Option<bool>;
     type State = Position;
@@ -101,7 +101,7 @@ impl blocking::State<Machine> for Position {
     fn call_handler(
         &mut self,
         _: &mut Machine,
-        event: &(Trigger, Facts),
+        event: &(Trigger, GuardFacts),
         answer: &mut Option<bool>,
     ) -> statig::Outcome<Self> {
         let is_own = |row: &Row| {
@@ -120,7 +120,7 @@ impl blocking::Superstate<Machine> for AnyOpen {
     fn call_handler(
         &mut self,
         _: &mut Machine,
-        event: &(Trigger, Facts),
+        event: &(Trigger, GuardFacts),
         answer: &mut Option<bool>,
     ) -> statig::Outcome<Position> {
         take_row(|row| row.from == State::OPEN, event, answer)
@@ -129,7 +129,7 @@ impl blocking::Superstate<Machine> for AnyOpen {
 
 fn take_row(
     applies: impl Fn(&Row) -> bool,
-    (trigger, facts): &(Trigger, Facts),
+    (trigger, facts): &(Trigger, GuardFacts),
     answer: &mut Option<bool>,
 ) -> statig::Outcome<Position> {
     let Some(row) = TABLE.iter().find(|row| applies(row) && row.matches(*trigger, facts)) else {
@@ -137,10 +137,10 @@ fn take_row(
     };
     let settled = SETTLE.iter().find(|(guard, _)| (guard.holds)(facts)).map(|(_, to)| *to);
     let to = if row.to == To::Settle { settled } else { Some(row.to) };
-    *answer = to.map(|to| to == To::NewGeneration);
+    *answer = to.map(|to| to == To::NewRound);
     match to {
         Some(To::State(state)) => statig::Outcome::Transition(Position(Some(state))),
-        Some(To::NewGeneration) => statig::Outcome::Transition(Position(Some(State::Review))),
+        Some(To::NewRound) => statig::Outcome::Transition(Position(Some(State::Review))),
         Some(To::Unchanged | To::Settle) | None => statig::Outcome::Handled,
     }
 }

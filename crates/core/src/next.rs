@@ -11,12 +11,12 @@ mod table;
 use jiff::Timestamp;
 
 pub use self::conclusion::{Conclusion, Outcome, Standing};
-pub use self::facts::{Facts, ForgeHold, Goal, Seen, StopAt, Takes, TestFailure, Unread};
+pub use self::facts::{Facts, ForgeObstacle, Goal, Seen, StopAt, Takes, TestFailure, Unread};
 pub use self::fault::{Fault, Streak, pause};
-pub use self::stop::Stop;
+pub use self::stop::RecordedStop;
 pub use self::table::{Rule, rules};
 use crate::ci::Ci;
-use crate::green::{Obstacle, Offer};
+use crate::green::{HeadStatus, Obstacle};
 use crate::id::{ChangeId, GateName};
 use crate::ledger::{Hint, Ledger, Unfinished};
 use crate::people::ChangeRequest;
@@ -69,7 +69,7 @@ pub enum Repair {
 pub enum Until {
     Submitted(Unfinished),
     Ci(Ci),
-    Forge(ForgeHold),
+    Forge(ForgeObstacle),
     Landed(ChangeId),
     /// The change contains commits of this one, which is held, blocked or escalated.
     Settled(ChangeId),
@@ -82,7 +82,7 @@ pub enum Until {
     /// This run is landing changes.
     Turn(String),
     /// The head is pushed, and its pull request is open and no draft.
-    Offered(Offer),
+    OpenForMerging(HeadStatus),
     OutsideReview(Vec<GateName>),
     /// Then the task that had this fault is tried again.
     Time(Timestamp, Fault),

@@ -36,7 +36,7 @@ pub use reviewer::{Acp, Api, Format, Level, Preset, Provider, Reviewer, Route, V
 pub use routing::Routing;
 pub use security::{ReasonKind, SecurityDecision, SecurityReason};
 pub use setup::SetupStep;
-pub use terms::{Offered, Terms, Unmet};
+pub use terms::{MergeTerms, Offered, Unmet};
 
 use crate::id::{BranchName, Digest, GateName};
 use crate::{Code, Refusal, Result, VERSION, is_unset};

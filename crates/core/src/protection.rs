@@ -5,11 +5,11 @@ mod tests;
 
 use globset::Glob;
 
-use crate::ci::{Attempt, Ci, OWN_STATUS, Status};
-use crate::next::ForgeHold;
+use crate::ci::{Ci, CiAttempt, OWN_STATUS, Status};
+use crate::next::ForgeObstacle;
 use crate::people::Reviews;
 use crate::policy::MergeMethod::{self, Merge, Rebase, Squash};
-use crate::policy::Terms;
+use crate::policy::MergeTerms;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Protection {
@@ -46,7 +46,7 @@ pub enum MergeState {
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate<'a> {
     pub state: MergeState,
-    pub checks: &'a [Attempt],
+    pub checks: &'a [CiAttempt],
     pub reviews: &'a Reviews,
     /// Its head contains the base's tip.
     pub is_up_to_date: bool,
@@ -81,17 +81,17 @@ impl Protection {
     }
 
     /// The one that the policy names, or else the first that is allowed.
-    pub fn method(&self, terms: &Terms) -> MergeMethod {
+    pub fn method(&self, terms: &MergeTerms) -> MergeMethod {
         let mut usable = [Merge, Squash, Rebase].into_iter().filter(|it| self.can_use(*it, terms));
         usable.next().filter(|_| !terms.names_method).unwrap_or(terms.method)
     }
 
     /// Whether a branch that holds a merge commit could not land.
-    pub fn only_rebases(&self, terms: &Terms) -> bool {
+    pub fn only_rebases(&self, terms: &MergeTerms) -> bool {
         self.method(terms) == Rebase && !self.can_use(Squash, terms)
     }
 
-    fn can_use(&self, method: MergeMethod, terms: &Terms) -> bool {
+    fn can_use(&self, method: MergeMethod, terms: &MergeTerms) -> bool {
         self.allows(method) && !(method == Squash && terms.squash_forbidden)
     }
 
@@ -105,20 +105,22 @@ impl Protection {
     }
 
     /// What only a person can give comes first, since an update or a test before it would be wasted.
-    pub fn hold(&self, pull: Candidate<'_>) -> Option<ForgeHold> {
+    pub fn obstacle(&self, pull: Candidate<'_>) -> Option<ForgeObstacle> {
         let Candidate { state, reviews, .. } = pull;
         let may_be_held = !matches!(state, MergeState::Clean | MergeState::Unknown);
         if reviews.is_owed || (may_be_held && reviews.approvals < self.approvals) {
-            return Some(ForgeHold::Approval(reviews.asked.clone()));
+            return Some(ForgeObstacle::Approval(reviews.asked.clone()));
         }
         match state {
-            MergeState::Conflicts => Some(ForgeHold::Conflict),
-            MergeState::Behind if pull.is_up_to_date => Some(ForgeHold::Unknown),
-            MergeState::Behind => Some(ForgeHold::Behind),
-            _ if self.wants_up_to_date() && !pull.is_up_to_date => Some(ForgeHold::Behind),
+            MergeState::Conflicts => Some(ForgeObstacle::Conflict),
+            MergeState::Behind if pull.is_up_to_date => Some(ForgeObstacle::Unknown),
+            MergeState::Behind => Some(ForgeObstacle::Behind),
+            _ if self.wants_up_to_date() && !pull.is_up_to_date => Some(ForgeObstacle::Behind),
             MergeState::Clean => None,
-            MergeState::Unknown => Some(ForgeHold::Unknown),
-            _ if let Some(owed) = self.checks_owed(pull.checks) => Some(ForgeHold::Checks(owed)),
+            MergeState::Unknown => Some(ForgeObstacle::Unknown),
+            _ if let Some(owed) = self.checks_owed(pull.checks) => {
+                Some(ForgeObstacle::Checks(owed))
+            }
             MergeState::Blocked => Some(self.blocked()),
             MergeState::Untold => {
                 let is_early = pull.lacks_own_status && self.requires_own_status();
@@ -128,7 +130,7 @@ impl Protection {
     }
 
     /// The required checks that have not passed. The gate's own status and jobs are not among them.
-    fn checks_owed(&self, attempts: &[Attempt]) -> Option<Ci> {
+    fn checks_owed(&self, attempts: &[CiAttempt]) -> Option<Ci> {
         let Ci { passed, mut failed, mut pending, .. } = Ci::judge(attempts, &[], true);
         let mut missing = self.checks.clone();
         missing.retain(|it| {
@@ -150,7 +152,7 @@ impl Protection {
     }
 
     /// GitHub does not say which rule it is, so this gives those that the gate cannot rule out.
-    fn blocked(&self) -> ForgeHold {
+    fn blocked(&self) -> ForgeObstacle {
         let causes = [
             (self.requires_own_status(), "the forge has yet to see the status git-gate pass"),
             (self.resolved_threads, "a conversation is not resolved"),
@@ -158,7 +160,7 @@ impl Protection {
             (self.signed_commits, "a commit is not signed"),
         ];
         let causes: Vec<_> = causes.into_iter().filter(|it| it.0).map(|it| it.1).collect();
-        ForgeHold::Blocked(match causes.is_empty() {
+        ForgeObstacle::Blocked(match causes.is_empty() {
             true => "the forge does not say which".to_owned(),
             false => format!("it may be that {}", causes.join(", or ")),
         })

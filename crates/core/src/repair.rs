@@ -16,4 +16,4 @@ pub use edits::{Edit, Edits, FileEdit};
 pub use resolution::{Side, Versions, gives_a_reason};
 pub(crate) use test_files::is_a_test;
 pub use test_files::{is_assertion, may_hold_tests};
-pub use weakening::{Check, Editor, Owed};
+pub use weakening::{Editor, Owed, RedCheck};

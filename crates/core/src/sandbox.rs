@@ -6,7 +6,7 @@ mod places;
 use std::path::{Path, PathBuf};
 
 pub use self::denial::{Denial, denials, mentions_a_denial};
-pub use self::places::{CLOUD_AND_FORGE_VARIABLES, Place, default_of};
+pub use self::places::{CLOUD_AND_FORGE_VARIABLES, SandboxPlace, default_of};
 
 /// Whose code a program runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,15 +20,15 @@ pub enum Role {
 
 impl Role {
     /// Besides its worktree and the temporary folders.
-    pub fn writable(self) -> impl Iterator<Item = Place> {
+    pub fn writable(self) -> impl Iterator<Item = SandboxPlace> {
         let agents = if self == Self::Agent { places::AGENT_STATE } else { &[] };
-        Place::all(places::CACHES).chain(Place::all(agents))
+        SandboxPlace::all(places::CACHES).chain(SandboxPlace::all(agents))
     }
 
-    pub fn unreadable(self) -> impl Iterator<Item = Place> {
+    pub fn unreadable(self) -> impl Iterator<Item = SandboxPlace> {
         let keys = if self == Self::Step { &[] } else { places::CLOUD_AND_FORGE_KEYS };
         let agents = if self == Self::ReviewersTest { places::AGENT_STATE } else { &[] };
-        Place::all(keys).chain(Place::all(agents))
+        SandboxPlace::all(keys).chain(SandboxPlace::all(agents))
     }
 }
 

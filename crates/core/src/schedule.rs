@@ -81,7 +81,7 @@ enum Lane {
 }
 
 #[derive(Clone, Debug)]
-struct Slot {
+struct ScheduledChange {
     /// `None` if it could not be read when the run began.
     id: Option<ChangeId>,
     /// The lowest lands first. It is below zero for a change that was put at the front.
@@ -111,7 +111,7 @@ pub struct Schedule {
     goal: Goal,
     /// A new policy may change them.
     pub limits: Limits,
-    slots: Vec<Slot>,
+    slots: Vec<ScheduledChange>,
     /// How many ranks have been given.
     ranks: i64,
     landed: usize,
@@ -151,7 +151,7 @@ impl Schedule {
     /// Puts a change last, and gives its place. That may be the place of one that has finished.
     pub fn add(&mut self, id: Option<ChangeId>, now: Timestamp) -> usize {
         self.ranks += 1;
-        let slot = Slot {
+        let slot = ScheduledChange {
             id,
             rank: self.ranks,
             next: None,
@@ -181,7 +181,8 @@ impl Schedule {
 
     /// How many more changes the run should take up now.
     pub fn room(&self) -> usize {
-        let at_work = |it: &&Slot| !it.is_finished && matches!(it.next, None | Some(Next::Do(_)));
+        let at_work =
+            |it: &&ScheduledChange| !it.is_finished && matches!(it.next, None | Some(Next::Do(_)));
         MOST_AT_WORK.saturating_sub(self.slots.iter().filter(at_work).count())
     }
 
@@ -247,7 +248,7 @@ impl Schedule {
         };
         let rank = |place: &usize| self.slots[*place].rank;
         let last = batch.get(self.limits.batch - 1).map_or(i64::MAX, rank);
-        let is_awaited = |it: &Slot| it.rank < last && self.is_on_its_way(it);
+        let is_awaited = |it: &ScheduledChange| it.rank < last && self.is_on_its_way(it);
         if now < due && rank(&first) > 0 && self.slots.iter().any(is_awaited) {
             return Vec::new();
         }
@@ -277,7 +278,7 @@ impl Schedule {
             && self.batch(now).is_empty();
         if is_idle {
             // What a change waits for may have happened meanwhile, in this run or another.
-            let is_old = |it: &Slot| {
+            let is_old = |it: &ScheduledChange| {
                 !it.is_final()
                     && (it.landed_then < self.landed || it.read_at + FRESH < self.worked_at)
             };
@@ -301,7 +302,7 @@ impl Schedule {
     }
 
     /// In the order in which they are to land.
-    fn idle(&self) -> impl Iterator<Item = (usize, &Slot)> {
+    fn idle(&self) -> impl Iterator<Item = (usize, &ScheduledChange)> {
         let mut idle = Vec::from_iter(self.slots.iter().enumerate());
         idle.retain(|(_, it)| it.lane.is_none() && !it.is_finished);
         idle.sort_unstable_by_key(|(_, it)| it.rank);
@@ -312,7 +313,7 @@ impl Schedule {
         self.slots.iter().any(|it| it.lane == Some(lane))
     }
 
-    fn job(&self, slot: &Slot) -> Option<Job> {
+    fn job(&self, slot: &ScheduledChange) -> Option<Job> {
         match slot.next {
             Some(Next::Do(job)) if !slot.is_finished && self.goal.allows(job) => Some(job),
             _ => None,
@@ -320,7 +321,7 @@ impl Schedule {
     }
 
     /// Whether it may soon be ready to land, with no landing before that.
-    fn is_on_its_way(&self, slot: &Slot) -> bool {
+    fn is_on_its_way(&self, slot: &ScheduledChange) -> bool {
         match (self.job(slot), slot.lane) {
             (_, Some(lane)) => !matches!(lane, Lane::Finishing | Lane::Looking),
             (Some(Job::Review), None) if slot.is_sent_back => false,
@@ -398,7 +399,7 @@ impl Schedule {
     }
 }
 
-impl Slot {
+impl ScheduledChange {
     fn is(&self, change: &ChangeId) -> bool {
         self.id.as_ref() == Some(change)
     }

@@ -92,7 +92,7 @@ impl Counter {
                 || entries.iter().any(|entry| entry.to == State::EscalateHuman);
             self.stats.landed += 1;
             self.stats.landed_without_a_person += usize::from(!needed_a_person);
-            self.rounds.push(ledger.generation.number);
+            self.rounds.push(ledger.round.number);
             let taken = ledger.updated.duration_since(ledger.opened).as_millis();
             self.times_to_land.push(u64::try_from(taken).unwrap_or(0));
         }

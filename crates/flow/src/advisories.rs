@@ -93,7 +93,7 @@ fn one_for_each_key(
 ) -> Result<Vec<OpenAdvisory>> {
     let (mut keys, mut open) = (BTreeSet::new(), Vec::new());
     for (landing, raised) in left {
-        let key = &raised.finding.component;
+        let key = &raised.finding.key;
         if open.len() < most
             && !keys.contains(key)
             && let Some(found) = find(landing, raised)?

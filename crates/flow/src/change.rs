@@ -9,12 +9,12 @@ mod load;
 mod moves;
 mod on_forge;
 mod open;
+mod range;
 pub(crate) mod receive;
 pub(crate) mod regenerated;
 mod related;
 pub(crate) mod reverted;
 mod secrets;
-mod span;
 mod stack;
 mod subject;
 mod unclear;
@@ -25,12 +25,12 @@ mod writer;
 use std::sync::{Arc, OnceLock};
 
 use git_gate_core::ci::Ci;
-use git_gate_core::green::Offer;
+use git_gate_core::green::HeadStatus;
 use git_gate_core::id::{BranchName, ChangeId};
 pub(crate) use git_gate_core::ledger::Moved;
-use git_gate_core::ledger::{Draft, Held, Ledger, Move, MoveOutcome, NoNewRound};
+use git_gate_core::ledger::{Dependency, Ledger, Move, MoveOutcome, NoNewRound, PendingEvents};
 use git_gate_core::machine::State;
-use git_gate_core::policy::Terms;
+use git_gate_core::policy::MergeTerms;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::{Forge, Pull, PullState};
 use git_gate_repo::lock::Lock;
@@ -42,7 +42,7 @@ pub use self::judgement::Judgement;
 pub(crate) use self::load::lock_path;
 use self::on_forge::OnForge;
 pub(crate) use self::open::open;
-pub use self::span::Span;
+pub use self::range::CommitRange;
 pub use self::stack::Parent;
 pub(crate) use self::stack::has_landed;
 pub(crate) use self::subject::{Subject, adoptable_ledger};
@@ -56,11 +56,11 @@ pub struct Change<'a> {
     pub project: Arc<Project>,
     pub forge: Box<dyn Forge>,
     pub pull: Option<Pull>,
-    pub offer: Offer,
-    pub span: Span,
+    pub head_status: HeadStatus,
+    pub range: CommitRange,
     pub ledger: Ledger,
     /// The other changes that keep it from landing.
-    pub held: Vec<Held>,
+    pub dependencies: Vec<Dependency>,
     /// How the change differs from its round, where that has left the state unchanged.
     pub moved: Option<Move>,
     pub no_new_round: Option<NoNewRound>,
@@ -80,8 +80,8 @@ pub enum Access {
     Queue,
 }
 
-pub enum Found<'a> {
-    Live(Box<Change<'a>>),
+pub enum Gathered<'a> {
+    Open(Box<Change<'a>>),
     Settled(Box<Settled>),
 }
 
@@ -94,27 +94,27 @@ pub struct Settled {
 
 impl Change<'_> {
     pub fn branch(&self) -> &BranchName {
-        self.span.identity.branch.as_ref().expect("a live change is on a branch")
+        self.range.identity.branch.as_ref().expect("a live change is on a branch")
     }
 
     /// Decides under the ledger's lock; only in memory under [`Access::Look`].
-    pub fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    pub fn update<T>(&mut self, decide: impl FnOnce(&mut PendingEvents) -> Result<T>) -> Result<T> {
         let writer = Writer::new(&self.project, self.request.console).recording(self.records());
         writer.write(&mut self.ledger, decide)
     }
 
     /// What the policy asks of this change's merge.
-    pub fn terms(&self) -> Result<Terms> {
+    pub fn terms(&self) -> Result<MergeTerms> {
         Ok(self
             .project
             .policy
-            .terms_for(&self.span.identity.base, &self.span.ruled_paths(&self.project)?))
+            .terms_for(&self.range.identity.base, &self.range.ruled_paths(&self.project)?))
     }
 
     /// How to find it again, whatever the checkout is on by then.
     pub(crate) fn name(&self) -> ChangeId {
-        match self.offer {
-            Offer::Unpushed if self.pull.is_some() => ChangeId::Branch(self.branch().clone()),
+        match self.head_status {
+            HeadStatus::Unpushed if self.pull.is_some() => ChangeId::Branch(self.branch().clone()),
             _ => self.ledger.change().clone(),
         }
     }
@@ -143,17 +143,17 @@ impl Change<'_> {
 
     /// Reads what other threads and processes have recorded.
     pub(crate) fn refresh(&mut self) -> Result<()> {
-        self.update(|draft| draft.check_policy())
+        self.update(|pending| pending.check_policy())
     }
 
     /// Takes up a move, as far as the state allows.
     pub(crate) fn take_move(&mut self, how: Moved) -> Result<()> {
         (self.moved, self.no_new_round) = (None, None);
-        let moved = self.span.move_from(&self.project, &self.ledger)?;
+        let moved = self.range.move_from(&self.project, &self.ledger)?;
         let Some(moved) = moved else {
             return self.recheck_waiver().and_then(|()| self.recheck_skips());
         };
-        match self.update(|draft| draft.take_move(&moved, how))? {
+        match self.update(|pending| pending.take_move(&moved, how))? {
             MoveOutcome::NewRound | MoveOutcome::Repair => return Ok(()),
             MoveOutcome::Kept => {}
             MoveOutcome::NoNewRound(why) => self.no_new_round = Some(why),
@@ -164,25 +164,25 @@ impl Change<'_> {
 
     /// Starts a round if the base has moved a file out from under the rule that skipped a gate.
     fn recheck_skips(&mut self) -> Result<()> {
-        let Self { project, span, ledger, .. } = self;
+        let Self { project, range, ledger, .. } = self;
         if ledger.state != State::GatesClear
             || ledger.skips().next().is_none()
-            || !ledger.has_stale_skip(&project.policy, &span.ruled_paths(project)?)
+            || !ledger.has_stale_skip(&project.policy, &range.ruled_paths(project)?)
         {
             return Ok(());
         }
-        let same = span.as_move(project, ledger, true)?;
+        let same = range.as_move(project, ledger, true)?;
         self.moved = None;
-        self.update(|draft| draft.rebind(&same, "a path rule no longer skips one of its gates"))
+        self.update(|pending| pending.rebind(&same, "a path rule no longer skips one of its gates"))
     }
 
     fn recheck_waiver(&mut self) -> Result<()> {
-        let Self { project, span, ledger, .. } = self;
-        let Some(decision) = span.overruled_waiver(project, ledger)? else { return Ok(()) };
-        let same = span.as_move(project, ledger, true)?;
-        self.update(|draft| match draft.state {
-            State::Review => draft.decide_security(&same.target, decision),
-            State::GatesClear => draft.rebind(&same, "it now requires a security review"),
+        let Self { project, range, ledger, .. } = self;
+        let Some(decision) = range.overruled_waiver(project, ledger)? else { return Ok(()) };
+        let same = range.as_move(project, ledger, true)?;
+        self.update(|pending| match pending.state {
+            State::Review => pending.decide_security(&same.target, decision),
+            State::GatesClear => pending.rebind(&same, "it now requires a security review"),
             _ => Ok(()),
         })
     }

@@ -8,14 +8,14 @@ mod open_pull;
 pub(crate) mod redesign;
 mod regenerate;
 pub(crate) mod repair;
-pub(crate) mod reproduce;
 pub(crate) mod review;
+pub(crate) mod reviewer_tests;
 pub mod tidy;
 mod tracked;
 mod update;
 pub mod verify;
 
-use git_gate_core::ledger::{Draft, Kind};
+use git_gate_core::ledger::{Kind, PendingEvents};
 use git_gate_core::machine::State;
 use git_gate_core::next::{Fault, Job, Repair, StopAt};
 use git_gate_core::{Code, FaultKind, Result};
@@ -23,7 +23,7 @@ use git_gate_core::{Code, FaultKind, Result};
 pub use self::land::MergeOptions;
 use self::memory::Memory;
 pub use self::redesign::read_plan;
-use self::review::Unfinished;
+use self::review::UnfinishedRound;
 pub use self::tracked::Options;
 pub(crate) use self::tracked::Tracked;
 use crate::change::{Change, cleanup};
@@ -70,7 +70,7 @@ fn perform(
 ) -> Result<(), Fault> {
     match job {
         Job::Tools if change.ledger.state == State::Repair => {
-            return Ok(change.update(Draft::ask_for_review)?);
+            return Ok(change.update(PendingEvents::ask_for_review)?);
         }
         Job::Tools => {
             let unfinished = review::run(change, &[Kind::Tool])?;
@@ -94,7 +94,7 @@ fn perform(
         Job::Verify => {
             memory.failure = verify::run_owed(change).map_err(|it| Fault::new(verify::TASK, it))?
         }
-        Job::Push => _ = repair::push(change, &change.span.head)?,
+        Job::Push => _ = repair::push(change, &change.range.head)?,
         Job::OpenPull => open_pull::open(change)?,
         Job::MergeBase => repair::merge_base_in(change, &mut memory.own_head)?,
         Job::UpdateBranch | Job::StartCi => update::update(change, memory)?,
@@ -110,7 +110,10 @@ fn perform(
 }
 
 /// The fault that decides whether the review is tried again: a lasting one, if there is any.
-fn take(Unfinished { errors, outside }: Unfinished, memory: &mut Memory) -> Result<(), Fault> {
+fn take(
+    UnfinishedRound { errors, outside }: UnfinishedRound,
+    memory: &mut Memory,
+) -> Result<(), Fault> {
     (memory.errors, memory.outside) = (errors, outside);
     let gravest = memory
         .errors
@@ -127,14 +130,14 @@ fn repair(what: Repair, change: &mut Change<'_>, memory: &mut Memory) -> Result<
         memory.done.insert(Job::Repair(what));
         return Ok(());
     }
-    change.update(Draft::clear_green)?;
+    change.update(PendingEvents::clear_green)?;
     repair::add_failed_self_checks(change, &mut problems);
     let mut start = repair::start(change, &problems)?;
-    let cannot_merge = start != repair::Start::AtHead && change.only_rebases()?;
+    let cannot_merge = start != repair::RepairStart::AtHead && change.only_rebases()?;
     if cannot_merge && what == Repair::Blockers {
-        start = repair::Start::AtHead;
+        start = repair::RepairStart::AtHead;
     } else if cannot_merge {
-        let base = &change.span.identity.base;
+        let base = &change.range.identity.base;
         memory.not_repaired = Some(format!(
             "that takes a merge of {base}, and only a rebase can land there. Rebase it onto {base}"
         ));

@@ -16,7 +16,7 @@ use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{Identity, Rules};
 use git_gate_core::policy::{ForgeChoice, Policy};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::{Forge, Location, choose_remote, connect, locate};
+use git_gate_forge::{Forge, ForgeRepo, choose_remote, connect, locate};
 use git_gate_repo::remote::Remote;
 use git_gate_repo::store::Store;
 use git_gate_repo::worktree::PrivateFiles;
@@ -34,7 +34,7 @@ pub struct Project {
     pub default_branch: BranchName,
     pub remote: Option<Remote>,
     /// `None` where there is no forge.
-    pub location: Option<Location>,
+    pub location: Option<ForgeRepo>,
     /// Whose default branch the policy was read from.
     policy_side: Side,
     pub(crate) chosen: Option<ChosenPolicy>,

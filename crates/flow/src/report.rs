@@ -11,7 +11,7 @@ pub(crate) mod test_times;
 use std::path::PathBuf;
 
 use git_gate_core::ci::Ci;
-use git_gate_core::green::{Obstacle, Offer, WITH_OLD_TESTS, owed_on_the_tree};
+use git_gate_core::green::{HeadStatus, Obstacle, WITH_OLD_TESTS, owed_on_the_tree};
 use git_gate_core::id::{CommitId, GateName, Token};
 use git_gate_core::ledger::{Hint, Ledger, StepFailure, Verification};
 use git_gate_core::machine::State;
@@ -25,7 +25,7 @@ pub use self::json::{FindingEntry, ReportJson};
 pub use self::placed::Placed;
 pub(crate) use self::public::Public;
 use crate::Project;
-use crate::change::{Change, Found, Judgement, Settled, has_landed};
+use crate::change::{Change, Gathered, Judgement, Settled, has_landed};
 pub use git_gate_core::next::{Conclusion, Fault, Outcome};
 
 #[derive(Clone, Debug)]
@@ -38,7 +38,7 @@ pub struct Report {
     /// `None` if the forge was not asked.
     pub ci: Option<Ci>,
     /// `None` if the live change was not looked at.
-    pub offer: Option<Offer>,
+    pub head_status: Option<HeadStatus>,
     /// Those that stand on the pull request, if the forge was asked.
     pub change_requests: Vec<ChangeRequest>,
     pub green: bool,
@@ -106,7 +106,7 @@ impl Report {
             ledger,
             verification: Vec::new(),
             ci: None,
-            offer: None,
+            head_status: None,
             change_requests: Vec::new(),
             queued: false,
             dismissed_elsewhere: false,
@@ -122,8 +122,9 @@ impl Report {
     }
 
     fn concluded(change: &Change<'_>, conclusion: Conclusion) -> Self {
-        let (head, offer) = (Some(change.span.head.clone()), Some(change.offer));
-        let mut report = Self { head, offer, conclusion, ..Self::stored(change.ledger.clone()) };
+        let (head, head_status) = (Some(change.range.head.clone()), Some(change.head_status));
+        let mut report =
+            Self { head, head_status, conclusion, ..Self::stored(change.ledger.clone()) };
         elsewhere::explain(&change.project.repo, &mut report);
         report
     }
@@ -164,7 +165,7 @@ impl Report {
 
     /// The report on a change that has been merged or closed. A local merge may not be on the remote yet.
     pub(crate) fn ended(project: &Project, ledger: Ledger, ci: Option<Ci>) -> (Next, Self) {
-        let verified = ledger.generation.verified.iter().filter(|(_, run)| run.passed);
+        let verified = ledger.round.verified.iter().filter(|(_, run)| run.passed);
         let verification =
             verified.map(|(name, run)| Verified::new(&project.repo, name, Some(run))).collect();
         let (next, mut report) = Self::settled(&Settled { ledger, busy: None });
@@ -205,11 +206,11 @@ impl Report {
     }
 }
 
-impl<'a> Found<'a> {
+impl<'a> Gathered<'a> {
     /// For commands that have nothing to say of a settled change.
     pub fn live(self) -> git_gate_core::Result<Change<'a>> {
         match self {
-            Self::Live(change) => Ok(*change),
+            Self::Open(change) => Ok(*change),
             Self::Settled(settled) => Err(Report::settled(&settled).1.refusal()),
         }
     }
@@ -246,10 +247,10 @@ impl Verified {
 /// Each that is owed on the tree that would land, and any other that stops the change.
 fn verifications(change: &Change<'_>, judgement: &Judgement, facts: &Facts) -> Vec<Verified> {
     let (Change { project, ledger, .. }, terms) = (change, &judgement.terms);
-    let is_verified = ledger.state == State::GatesClear || !ledger.generation.verified.is_empty();
+    let is_verified = ledger.state == State::GatesClear || !ledger.round.verified.is_empty();
     let (true, Some(tree)) = (is_verified, judgement.tree.clean()) else { return Vec::new() };
     let failure = |name: &str| facts.failure.as_ref().filter(|it| it.name == name);
-    let last = |name: &str| ledger.generation.verified.get(name).filter(|it| !it.passed).cloned();
+    let last = |name: &str| ledger.round.verified.get(name).filter(|it| !it.passed).cloned();
     let shown = |name: &str, run: Option<&Verification>| {
         // For a batch that fails on a failing base, only the base's run is kept.
         let on_base = || runs::on_base(change, project.policy.verification(name)?);
@@ -258,8 +259,7 @@ fn verifications(change: &Change<'_>, judgement: &Judgement, facts: &Facts) -> V
     };
     let owed = owed_on_the_tree(ledger, &project.policy, terms);
     let owed = owed.iter().map(|(name, command)| shown(name, ledger.verification(tree, command)));
-    let old_tests =
-        ledger.generation.verified.values().filter(|run| run.name.ends_with(WITH_OLD_TESTS));
+    let old_tests = ledger.round.verified.values().filter(|run| run.name.ends_with(WITH_OLD_TESTS));
     let skipped = terms.skipped.iter().map(|name| match failure(name) {
         Some(_) => shown(name, None),
         None => Verified { status: VerifiedStatus::Skipped, ..shown(name, None) },

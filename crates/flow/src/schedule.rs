@@ -17,10 +17,10 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::next::{Fault, Job, Next, Stop, Streak};
+use git_gate_core::next::{Fault, Job, Next, RecordedStop, Streak};
 use git_gate_core::schedule::{LONGEST_PAUSE, Limits, Schedule, Start};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::Kind;
+use git_gate_forge::ForgeKind;
 use git_gate_repo::environment;
 use git_gate_repo::process::Jobs;
 use jiff::Timestamp;
@@ -29,7 +29,7 @@ use self::intake::Intake;
 pub use self::land::land;
 pub(crate) use self::land::watch_lock;
 pub use self::lines::Lines;
-use self::looking::Seen;
+use self::looking::SeenPull;
 use self::progress::Labelled;
 pub use self::progress::Screen;
 pub use self::summary::{Line, Summary};
@@ -50,7 +50,7 @@ struct Item<'a> {
     last_run: Option<LastRun>,
     /// What it was last said to wait for.
     told: Option<String>,
-    seen: Option<Seen>,
+    seen: Option<SeenPull>,
     /// The last look at it got no answer.
     is_cut_off: bool,
     /// Why other clones have not learnt how it ended.
@@ -72,7 +72,7 @@ fn limits(project: Option<&Project>) -> Limits {
         agents: Jobs::Agents.limit(),
         tests: Jobs::Tests.limit(),
         batch: project.map_or(1, Project::land_batch),
-        looks_together: forge.is_some_and(|it| it.kind == Kind::Github),
+        looks_together: forge.is_some_and(|it| it.kind == ForgeKind::Github),
     }
 }
 
@@ -221,7 +221,7 @@ impl<'a> Item<'a> {
         let (next, report) = self.tracked.conclude();
         if let Some(change) = self.tracked.change().filter(|it| it.records()) {
             self.last_run = change.ledger.state.is_open().then(|| LastRun::of(change));
-            let diff = change.span.diff(&change.project.repo);
+            let diff = change.range.diff(&change.project.repo);
             self.files = diff.into_iter().flat_map(|it| it.paths()).map(str::to_owned).collect();
         } else if let (Err(_), Some(id), Ok(repo)) =
             (&report, &self.id, self.tracked.request.repo())
@@ -229,12 +229,12 @@ impl<'a> Item<'a> {
             self.last_run = LastRun::of_unread(&repo, id).or(self.last_run.take());
         }
         let pull = self.tracked.change().and_then(|it| it.pull.clone());
-        self.seen = pull.map(|pull| Seen { pull, at: Instant::now() });
+        self.seen = pull.map(|pull| SeenPull { pull, at: Instant::now() });
         let queued = match (&next, &report) {
             (Next::Do(job), Ok(report)) => Some(format!("next: {}", job.describe(&report.ledger))),
             _ => None,
         };
-        self.record(Stop::of(&next), queued);
+        self.record(RecordedStop::of(&next), queued);
         if !matches!(next, Next::Do(_)) {
             self.tracked.let_go();
         }

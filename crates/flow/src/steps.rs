@@ -9,14 +9,14 @@ mod reviews;
 pub mod worktrees;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
-use git_gate_core::ledger::{Draft, Identity, Kind, Ledger, Target, WithPlan};
+use git_gate_core::ledger::{Identity, Kind, Ledger, PendingEvents, Target, WithPlan};
 use git_gate_core::{Code, Refusal, Result};
 
 pub use self::overview::{Overview, overview, repair_brief};
-pub use self::reviews::Submission;
+pub use self::reviews::HandedIn;
 pub use git_gate_review::brief::handoff;
 
-use crate::change::{self, Access, Change, Span, Writer};
+use crate::change::{self, Access, Change, CommitRange, Writer};
 use crate::jobs::review;
 use crate::views::status;
 use crate::{Project, Request, naming};
@@ -74,8 +74,8 @@ impl<'a> StepByStep<'a> {
             match tip.map(|tip| change::open(&project, writer, identity.clone(), tip, None)) {
                 Some(Ok(opened)) => opened.ledger,
                 Some(Err(refusal)) if refusal.code != Code::EmptyDiff => return Err(refusal),
-                _ => writer.open(&project, &identity, None, |draft| {
-                    draft.link(identity.clone()).and_then(|()| draft.follow())
+                _ => writer.open(&project, &identity, None, |pending| {
+                    pending.link(identity.clone()).and_then(|()| pending.follow())
                 })?,
             };
         Ok(Self { request: request.clone(), project, ledger })
@@ -106,7 +106,7 @@ impl<'a> StepByStep<'a> {
         let rules = &self.project.rules;
         Writer::new(&self.project, self.request.console)
             .recording(false)
-            .write(&mut self.ledger, Draft::follow)?;
+            .write(&mut self.ledger, PendingEvents::follow)?;
         if let Some(gate) = gate.filter(|gate| !rules.gates.contains_key(*gate)) {
             let hint = format!("name one of: {}", git_gate_core::text::list(rules.gates.keys()));
             return Err(Refusal::new(
@@ -137,39 +137,39 @@ impl<'a> StepByStep<'a> {
     }
 
     /// Under today's policy. That is taken up in a write of its own, which stands if `decide` refuses.
-    fn update<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    fn update<T>(&mut self, decide: impl FnOnce(&mut PendingEvents) -> Result<T>) -> Result<T> {
         self.follow()?;
         self.write(decide)
     }
 
     fn follow(&mut self) -> Result<()> {
-        self.write(Draft::follow)
+        self.write(PendingEvents::follow)
     }
 
-    fn write<T>(&mut self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    fn write<T>(&mut self, decide: impl FnOnce(&mut PendingEvents) -> Result<T>) -> Result<T> {
         Writer::new(&self.project, self.request.console).write(&mut self.ledger, decide)
     }
 
-    fn preview<T>(&self, decide: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    fn preview<T>(&self, decide: impl FnOnce(&mut PendingEvents) -> Result<T>) -> Result<T> {
         Writer::new(&self.project, self.request.console)
             .recording(false)
             .write(&mut self.ledger.clone(), decide)
     }
 
-    fn span(&self, head: &CommitId) -> Result<Span> {
+    fn range(&self, head: &CommitId) -> Result<CommitRange> {
         let head = worktrees::commit(&self.project.repo, head.as_str())?;
-        let span = Span::new(&self.project, &self.ledger.identity, head)?;
-        Ok(span
+        let range = CommitRange::new(&self.project, &self.ledger.identity, head)?;
+        Ok(range
             .as_reviewed(&self.project.repo, &self.ledger)?
-            .filter(|reviewed| reviewed.head == span.head)
-            .unwrap_or(span))
+            .filter(|reviewed| reviewed.head == range.head)
+            .unwrap_or(range))
     }
 
     /// For a head that is not the round's, a target that the ledger will refuse by name.
     fn target(&self, head: &CommitId) -> Result<Target> {
-        match &self.ledger.generation.target {
+        match &self.ledger.round.target {
             Some(target) => Ok(Target { head: head.clone(), ..target.clone() }),
-            None => self.span(head)?.target(&self.project.repo),
+            None => self.range(head)?.target(&self.project.repo),
         }
     }
 }

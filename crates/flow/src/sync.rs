@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub use self::send::Sent;
 pub use crate::change::receive::Received;
-use crate::change::{Access, Change, Found, receive};
+use crate::change::{Access, Change, Gathered, receive};
 use crate::{Project, Request, naming};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -56,10 +56,10 @@ pub fn sync(request: &Request<'_>, remote: Option<String>) -> Result<Synced> {
     let project = request.project()?;
     let mut refs = SyncRefs::open(&project.repo, &remote)?;
     let (received, ledger) = match found {
-        Some(Found::Live(mut change)) => {
+        Some(Gathered::Open(mut change)) => {
             (receive::receive(&mut change, &mut refs), Some(change.ledger))
         }
-        Some(Found::Settled(settled)) => (Ok(Received::default()), Some(settled.ledger)),
+        Some(Gathered::Settled(settled)) => (Ok(Received::default()), Some(settled.ledger)),
         None => (Ok(Received::default()), None),
     };
     let exchange = |ledger: &Ledger| {

@@ -1,10 +1,10 @@
 //! What the reviewers, implementers and tests of one head share: worktrees, material and logs.
 
-mod attempt;
 mod broken_setup;
 mod material;
 mod programs;
 mod repository;
+mod run_folder;
 mod script;
 mod since;
 pub(crate) mod steps;
@@ -20,22 +20,22 @@ use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::process::{Command, JobLock, Jobs};
-use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Spared, Variables, Worktree};
-use git_gate_review::{Job, Listener, Material, environment};
+use git_gate_repo::worktree::{KeptFiles, Label, PrivateFiles, Slot, Variables, Worktree};
+use git_gate_review::{AgentJob, Listener, Material, environment};
 
-pub(crate) use self::attempt::Attempt;
 pub(crate) use self::material::{ci_evidence, export_trusted, material};
 pub use self::programs::{missing_programs, not_installed};
+pub(crate) use self::run_folder::RunFolder;
 pub(crate) use self::script::{Ran, watched};
 pub(crate) use self::since::since_last_review;
 pub(crate) use self::steps::Steps;
-use crate::change::{Change, Span, cleanup};
+use crate::change::{Change, CommitRange, cleanup};
 use crate::{Console, Project};
 
 pub(crate) struct Workspace<'a> {
     pub project: &'a Project,
     pub ledger: &'a Ledger,
-    pub span: &'a Span,
+    pub range: &'a CommitRange,
     pub console: &'a dyn Console,
     pub material: Material,
     /// The head's files, listed when a prompt first needs them. `None` where no prompt is made.
@@ -51,14 +51,14 @@ impl<'a> Workspace<'a> {
     pub fn new(
         project: &'a Project,
         ledger: &'a Ledger,
-        span: &'a Span,
+        range: &'a CommitRange,
         console: &'a dyn Console,
     ) -> Result<Self> {
         let trusted = cleanup::trusted_dir(&project.repo, &ledger.id)?;
         Ok(Self {
             project,
             ledger,
-            span,
+            range,
             console,
             material: Material::default(),
             paths: None,
@@ -71,20 +71,20 @@ impl<'a> Workspace<'a> {
 
     /// For the live head, with no material for a prompt.
     pub fn of(change: &'a Change<'_>) -> Result<Self> {
-        Self::new(&change.project, &change.ledger, &change.span, change.request.console)
+        Self::new(&change.project, &change.ledger, &change.range, change.request.console)
     }
 
     /// With all that a prompt holds.
-    pub fn briefed(change: &'a Change<'_>, span: &'a Span) -> Result<Self> {
+    pub fn briefed(change: &'a Change<'_>, range: &'a CommitRange) -> Result<Self> {
         let material = material(
             &change.project,
             &change.ledger,
-            span,
+            range,
             change.pull.as_ref(),
             change.request.console,
         )?;
         let material = Material { ci_evidence: ci_evidence(change), ..material };
-        Ok(Self { span, ..Self::of(change)? }.for_prompts(material))
+        Ok(Self { range, ..Self::of(change)? }.for_prompts(material))
     }
 
     pub fn for_prompts(self, material: Material) -> Self {
@@ -93,7 +93,7 @@ impl<'a> Workspace<'a> {
 
     pub fn paths(&self) -> Result<&[String]> {
         let Some(paths) = &self.paths else { return Ok(&[]) };
-        let list = || self.project.repo.paths_in(&self.span.head, "", true);
+        let list = || self.project.repo.paths_in(&self.range.head, "", true);
         paths.get_or_init(list).as_deref().map_err(Refusal::clone)
     }
 
@@ -102,29 +102,29 @@ impl<'a> Workspace<'a> {
         jobs.take(&format!("{task} of {}", self.ledger.change()), &|note| self.console.note(note))
     }
 
-    pub fn attempt(&self, task: &str) -> Result<Attempt> {
-        Attempt::start(&self.project.repo, self.ledger, task)
+    pub fn attempt(&self, task: &str) -> Result<RunFolder> {
+        RunFolder::start(&self.project.repo, self.ledger, task)
     }
 
     pub fn job<'job>(
         &'job self,
         gate: &'job GateName,
-        attempt: &'job Attempt,
+        attempt: &'job RunFolder,
         worktree: &'job Path,
         brief: &'job str,
-    ) -> Result<Job<'job>> {
-        Ok(Job {
+    ) -> Result<AgentJob<'job>> {
+        Ok(AgentJob {
             change: self.ledger.change(),
             gate,
-            round: self.ledger.generation.number,
-            head: &self.span.head,
-            merge_base: &self.span.merge_base,
+            round: self.ledger.round.number,
+            head: &self.range.head,
+            merge_base: &self.range.merge_base,
             run: &attempt.run,
             worktree,
             scratch: &attempt.dir,
             trusted: &self.trusted,
-            diff: self.span.diff(&self.project.repo)?,
-            head_diff: self.span.head_diff(&self.project.repo)?,
+            diff: self.range.diff(&self.project.repo)?,
+            head_diff: self.range.head_diff(&self.project.repo)?,
             policy: &self.project.policy,
             material: &self.material,
             paths: self.paths()?,
@@ -139,9 +139,9 @@ impl<'a> Workspace<'a> {
     /// For a reviewer: clean at `commit`, and nothing was ever copied or decrypted in it.
     pub fn worktree(&self, slot: Slot, commit: &CommitId) -> Result<Worktree> {
         self.export_trusted()?;
-        let spared = Spared { keep: &self.project.policy.keep, ..Spared::default() };
+        let kept_files = KeptFiles { keep: &self.project.policy.keep, ..KeptFiles::default() };
         let worktree =
-            self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, spared)?;
+            self.project.repo.prepare_worktree(Label::of(self.ledger, slot), commit, kept_files)?;
         self.known_variables()
             .insert(worktree.path.clone(), worktree.reviewers_variables(&self.project.repo)?);
         Ok(worktree)
@@ -153,7 +153,7 @@ impl<'a> Workspace<'a> {
         &self,
         slot: Slot,
         commit: &CommitId,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Worktree> {
         static NOTED: Once = Once::new();
         if !self.granted().missing.is_empty() {
@@ -169,10 +169,10 @@ impl<'a> Workspace<'a> {
         &self,
         slot: Slot,
         commit: &CommitId,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Worktree> {
         self.export_trusted()?;
-        let (label, base) = (Label::of(self.ledger, slot), &self.span.base_tip);
+        let (label, base) = (Label::of(self.ledger, slot), &self.range.base_tip);
         self.with_steps(attempt, base, |steps| {
             Ok(steps.checked_out(label, commit, self.granted())?.0)
         })
@@ -189,7 +189,7 @@ impl<'a> Workspace<'a> {
         &self,
         slot: Slot,
         commit: &CommitId,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Worktree> {
         self.set_up_with(&PrivateFiles::default(), slot, commit, attempt)
     }
@@ -199,11 +199,11 @@ impl<'a> Workspace<'a> {
         private: &PrivateFiles,
         slot: Slot,
         commit: &CommitId,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Worktree> {
         self.export_trusted()?;
         let is_a_test = matches!(slot, Slot::Verify | Slot::Pool(_));
-        let base = if is_a_test { &self.span.base_tip } else { &self.span.merge_base };
+        let base = if is_a_test { &self.range.base_tip } else { &self.range.merge_base };
         let label = Label::of(self.ledger, slot);
         let worktree =
             self.with_steps(attempt, base, |steps| steps.worktree(label, commit, private))?;
@@ -217,13 +217,13 @@ impl<'a> Workspace<'a> {
         &self,
         command: &NamedCommand,
         worktree: &Worktree,
-        attempt: &Attempt,
+        attempt: &RunFolder,
         company: Company,
     ) -> Result<Ran> {
         let _job = self.take_job(Jobs::Tests, &command.name);
         let _others = self.beside_tests(company)?;
         let ran =
-            self.with_steps(attempt, &self.span.base_tip, |steps| steps.run(command, worktree));
+            self.with_steps(attempt, &self.range.base_tip, |steps| steps.run(command, worktree));
         worktree.check_present().and(ran)
     }
 
@@ -242,7 +242,7 @@ impl<'a> Workspace<'a> {
 
     fn with_steps<T>(
         &self,
-        attempt: &Attempt,
+        attempt: &RunFolder,
         base: &CommitId,
         work: impl FnOnce(Steps<'_>) -> Result<T>,
     ) -> Result<T> {
@@ -257,7 +257,7 @@ impl<'a> Workspace<'a> {
             console,
             task: &attempt.task,
             logs: &attempt.dir,
-            base: &self.span.identity.base,
+            base: &self.range.identity.base,
             describe: &describe,
         })
     }
@@ -265,16 +265,16 @@ impl<'a> Workspace<'a> {
     /// Stages a repair in the implementer's worktree, as `git commit` would for a hook.
     pub fn stage_for_a_hook(&self, worktree: &Worktree, tip: &CommitId) -> Result<()> {
         let Project { repo, default_branch, .. } = self.project;
-        let branches = [self.span.identity.base.clone(), default_branch.clone()];
+        let branches = [self.range.identity.base.clone(), default_branch.clone()];
         repo.stage_for_a_hook(worktree, tip, &branches, self.granted())
     }
 
     /// Refuses a repair that would publish a copied file, a key, or the value of a private file or
     /// of a variable.
     pub fn check_no_secret(&self, from: &CommitId, tip: &CommitId) -> Result<()> {
-        let (project, known) = (self.project, [from, &self.span.base_tip]);
-        let span = Span::new(project, &self.span.identity, tip.clone())?;
-        let key = span.open_secret(project, &[self.ledger], Some(from))?;
+        let (project, known) = (self.project, [from, &self.range.base_tip]);
+        let range = CommitRange::new(project, &self.range.identity, tip.clone())?;
+        let key = range.open_secret(project, &[self.ledger], Some(from))?;
         let place = match key {
             Some(key) => Some(key.path.unwrap_or("a commit's message".to_owned())),
             None => self.private.leak_in(&project.repo, tip, &known)?,

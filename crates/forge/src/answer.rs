@@ -13,17 +13,17 @@ pub(crate) struct Answer {
 
 /// A call to a forge that failed.
 #[derive(Clone, Debug)]
-pub struct Failed {
+pub struct FailedCall {
     pub refusal: Refusal,
     /// `None` without an answer. GraphQL refuses with 200.
     pub status: Option<u16>,
     /// From `Retry-After`, or the reset of a limit that is spent.
     pub retry_after: Option<Timestamp>,
-    pub cause: Cause,
+    pub cause: FailureCause,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum FailureCause {
     /// Nothing was done, and a later try may work.
     NotNow,
     /// The request may have been carried out, or may still be.
@@ -41,15 +41,15 @@ pub enum Cause {
     Other,
 }
 
-impl From<Refusal> for Failed {
+impl From<Refusal> for FailedCall {
     fn from(refusal: Refusal) -> Self {
         let was_cut_off = refusal.is_passing() || refusal.code == Code::TimedOut;
-        let cause = if was_cut_off { Cause::OutcomeUnknown } else { Cause::Other };
+        let cause = if was_cut_off { FailureCause::OutcomeUnknown } else { FailureCause::Other };
         Self { refusal, status: None, retry_after: None, cause }
     }
 }
 
-impl Failed {
+impl FailedCall {
     /// Not `From`: a second way into `Refusal` would keep other crates from inferring error types.
     pub fn refusal(self) -> Refusal {
         self.refusal
@@ -57,18 +57,18 @@ impl Failed {
 }
 
 /// The causes that share a status with others, and that only the forge's words tell apart.
-const WORDS: [(&[u16], &str, Cause); 11] = [
-    (&[405], "base branch was modified", Cause::NotNow),
-    (&[409], "merge push out of date", Cause::NotNow),
-    (&[405], "try again later", Cause::NotNow),
-    (&[405], "merge already in progress", Cause::OutcomeUnknown),
-    (&[200], "something went wrong", Cause::OutcomeUnknown),
-    (&[200], "could not resolve to a pullrequest", Cause::NotFound),
-    (&[200, 403], "not accessible by personal access token", Cause::Token),
-    (&[405], "is behind", Cause::Behind),
-    (&[200, 403, 422], "part of a stack", Cause::InStack),
-    (&[200, 403, 422], "stacked p", Cause::InStack),
-    (&[200, 403], "asynchronous merge", Cause::InStack),
+const WORDS: [(&[u16], &str, FailureCause); 11] = [
+    (&[405], "base branch was modified", FailureCause::NotNow),
+    (&[409], "merge push out of date", FailureCause::NotNow),
+    (&[405], "try again later", FailureCause::NotNow),
+    (&[405], "merge already in progress", FailureCause::OutcomeUnknown),
+    (&[200], "something went wrong", FailureCause::OutcomeUnknown),
+    (&[200], "could not resolve to a pullrequest", FailureCause::NotFound),
+    (&[200, 403], "not accessible by personal access token", FailureCause::Token),
+    (&[405], "is behind", FailureCause::Behind),
+    (&[200, 403, 422], "part of a stack", FailureCause::InStack),
+    (&[200, 403, 422], "stacked p", FailureCause::InStack),
+    (&[200, 403], "asynchronous merge", FailureCause::InStack),
 ];
 
 impl Answer {
@@ -102,20 +102,20 @@ impl Answer {
     }
 
     /// For an answer that is an error. `hint` is for a lasting one.
-    pub fn failure(&self, host: &str, hint: String, now: Timestamp) -> Failed {
+    pub fn failure(&self, host: &str, hint: String, now: Timestamp) -> FailedCall {
         let reason = self.reason();
         let cause = self.cause(&reason.to_lowercase());
         let status =
             if self.is_success() { String::new() } else { format!(" (HTTP {})", self.status) };
         let message = format!("{host} answered: {}{status}", text::clip(&reason, 1000));
-        let passes = matches!(cause, Cause::NotNow | Cause::OutcomeUnknown);
+        let passes = matches!(cause, FailureCause::NotNow | FailureCause::OutcomeUnknown);
         let retry_after = self.retry_after(now).filter(|_| passes);
         let (kind, hint) = match passes {
             true => (FaultKind::Passing(retry_after), network::when_to_retry(retry_after)),
             false => (FaultKind::Lasting, hint),
         };
         let refusal = Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind);
-        Failed { refusal, status: Some(self.status), retry_after, cause }
+        FailedCall { refusal, status: Some(self.status), retry_after, cause }
     }
 
     /// A 422's message is only "Validation Failed", and GraphQL has nothing but `errors`.
@@ -134,25 +134,25 @@ impl Answer {
         if parts.is_empty() { "an error".to_owned() } else { parts.join(": ") }
     }
 
-    fn cause(&self, reason: &str) -> Cause {
+    fn cause(&self, reason: &str) -> FailureCause {
         let is_limited = reason.contains("rate limit");
         let said = WORDS.iter().find(|it| it.0.contains(&self.status) && reason.contains(it.1));
         match self.status {
             200 if is_limited || self.json()["errors"][0]["type"] == "RATE_LIMITED" => {
-                Cause::NotNow
+                FailureCause::NotNow
             }
             403 if is_limited || self.is_spent() || self.header("retry-after").is_some() => {
-                Cause::NotNow
+                FailureCause::NotNow
             }
-            429 => Cause::NotNow,
-            408 | 500.. => Cause::OutcomeUnknown,
+            429 => FailureCause::NotNow,
+            408 | 500.. => FailureCause::OutcomeUnknown,
             _ if let Some((.., cause)) = said => *cause,
             // An asynchronous merge that was asked for earlier.
-            409 if self.json()["status"] == "pending" => Cause::OutcomeUnknown,
-            403 => Cause::Forbidden,
-            404 => Cause::NotFound,
-            200 | 400 | 405 | 409 | 422 => Cause::Refused,
-            _ => Cause::Other,
+            409 if self.json()["status"] == "pending" => FailureCause::OutcomeUnknown,
+            403 => FailureCause::Forbidden,
+            404 => FailureCause::NotFound,
+            200 | 400 | 405 | 409 | 422 => FailureCause::Refused,
+            _ => FailureCause::Other,
         }
     }
 
@@ -170,7 +170,7 @@ impl Answer {
 }
 
 /// For a client that failed with no answer, or only a part of one. `said` is its own error.
-pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> Failed {
+pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> FailedCall {
     let says = |words: &[&str]| words.iter().any(|words| said.contains(words));
     // Go names the request in each error of its transport.
     let in_transport =
@@ -187,11 +187,11 @@ pub(crate) fn unanswered(host: &str, said: &str, hint: String) -> Failed {
     };
     let message = format!("the call to {host} failed: {}", text::clip(said.trim(), 1000));
     let cause = match kind {
-        FaultKind::Lasting => Cause::Other,
-        _ if says(&["dial ", "error connecting to"]) => Cause::NotNow,
-        _ => Cause::OutcomeUnknown,
+        FaultKind::Lasting => FailureCause::Other,
+        _ if says(&["dial ", "error connecting to"]) => FailureCause::NotNow,
+        _ => FailureCause::OutcomeUnknown,
     };
-    Failed { cause, ..Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind).into() }
+    FailedCall { cause, ..Refusal::new(Code::ForgeFailed, message, hint).of_kind(kind).into() }
 }
 
 /// JSON that ends too soon was cut short on its way.

@@ -10,15 +10,15 @@ use git_gate_repo::{Repo, environment};
 use crate::gitea::logins;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ForgeKind {
     Github,
     Gitea,
 }
 
 /// A repository on a forge.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
-    pub kind: Kind,
+pub struct ForgeRepo {
+    pub kind: ForgeKind,
     pub host: String,
     pub port: Option<u16>,
     pub owner: String,
@@ -27,17 +27,17 @@ pub struct Location {
     pub(crate) login: Option<String>,
 }
 
-impl Location {
+impl ForgeRepo {
     /// `owner/name`.
     pub fn slug(&self) -> String {
         format!("{}/{}", self.owner, self.name)
     }
 
-    fn new(kind: Kind, address: &Address) -> Option<Self> {
+    fn new(kind: ForgeKind, address: &Address) -> Option<Self> {
         let mut parts = address.path.rsplit('/');
         let (name, owner) = (parts.next()?.to_owned(), parts.next()?.to_owned());
         let host = if is_github_com(&address.host) { "github.com" } else { &address.host };
-        let login = (kind == Kind::Gitea).then(|| logins::name_for(address)).flatten();
+        let login = (kind == ForgeKind::Gitea).then(|| logins::name_for(address)).flatten();
         Some(Self { kind, host: host.to_owned(), port: address.port, owner, name, login })
     }
 }
@@ -61,17 +61,19 @@ pub fn locate(
     repo: &Repo,
     remote: Option<&Remote>,
     choice: ForgeChoice,
-) -> Result<Option<Location>> {
+) -> Result<Option<ForgeRepo>> {
     let kind = match choice {
         ForgeChoice::Local => return Ok(None),
         ForgeChoice::Auto => return Ok(remote.and_then(|remote| recognise(repo, remote))),
-        ForgeChoice::Github => Kind::Github,
-        ForgeChoice::Gitea => Kind::Gitea,
+        ForgeChoice::Github => ForgeKind::Github,
+        ForgeChoice::Gitea => ForgeKind::Gitea,
     };
     let located = remote.and_then(|remote| {
-        let addresses =
-            remote.addresses(repo).into_iter().chain(gh_repo().filter(|_| kind == Kind::Github));
-        addresses.into_iter().find_map(|address| Location::new(kind, &address))
+        let addresses = remote
+            .addresses(repo)
+            .into_iter()
+            .chain(gh_repo().filter(|_| kind == ForgeKind::Github));
+        addresses.into_iter().find_map(|address| ForgeRepo::new(kind, &address))
     });
     located.map(Some).ok_or_else(|| {
         Refusal::new(
@@ -82,11 +84,12 @@ pub fn locate(
     })
 }
 
-fn recognise(repo: &Repo, remote: &Remote) -> Option<Location> {
-    let on_github =
-        |address: &Address| Location::new(Kind::Github, address).filter(|it| is_github(&it.host));
+fn recognise(repo: &Repo, remote: &Remote) -> Option<ForgeRepo> {
+    let on_github = |address: &Address| {
+        ForgeRepo::new(ForgeKind::Github, address).filter(|it| is_github(&it.host))
+    };
     let on_gitea = |address: &Address| {
-        Location::new(Kind::Gitea, address)
+        ForgeRepo::new(ForgeKind::Gitea, address)
             .filter(|it| it.login.is_some() || it.host.starts_with("gitea."))
     };
     remote

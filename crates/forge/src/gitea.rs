@@ -7,7 +7,7 @@ mod pulls;
 mod reviews;
 mod tea;
 
-use git_gate_core::ci::{self, Attempt, OWN_STATUS};
+use git_gate_core::ci::{self, CiAttempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::ReviewComment;
 use git_gate_core::protection::Protection;
@@ -19,8 +19,8 @@ use self::tea::Tea;
 use crate::own_job::OwnJob;
 use crate::pull::User;
 use crate::{
-    Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeTicket, NewPull,
-    PostedStatus, Pull, Readiness, Update, commit_text,
+    AllowedMerge, Comment, CommitStatus, FailedCall, Forge, ForgeRepo, JobLog, MergeTicket,
+    NewPull, PostedStatus, Pull, Readiness, Update, commit_text,
 };
 
 pub(crate) struct Gitea(Tea);
@@ -36,7 +36,7 @@ struct Status {
 }
 
 impl Gitea {
-    pub(crate) fn new(location: &Location) -> Self {
+    pub(crate) fn new(location: &ForgeRepo) -> Self {
         Self(Tea { location: location.clone() })
     }
 
@@ -47,19 +47,19 @@ impl Gitea {
 }
 
 /// Not the combined status, which covers only one page and passes a `warning`.
-fn attempts(statuses: Vec<Status>) -> Vec<Attempt> {
+fn attempts(statuses: Vec<Status>) -> Vec<CiAttempt> {
     let own = OwnJob::find();
     let counts = |status: &Status| {
         // Gitea Actions names a job's status `workflow / job (event)`.
         let job = status.context.rsplit_once(" (").and_then(|(job, _)| job.split_once(" / "));
         !job.is_some_and(|(workflow, job)| own.is_named(workflow, job))
     };
-    let attempts = statuses.into_iter().filter(counts).map(|status| Attempt {
+    let attempts = statuses.into_iter().filter(counts).map(|status| CiAttempt {
         name: status.context,
         order: status.id,
         conclusion: Some(status.status).filter(|state| state != "pending"),
         url: Some(status.target_url).filter(|url| !url.is_empty()),
-        ..Attempt::default()
+        ..CiAttempt::default()
     });
     attempts.collect()
 }
@@ -85,12 +85,12 @@ impl Forge for Gitea {
         Ok(pulls)
     }
 
-    fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
+    fn checks(&self, head: &CommitId) -> Result<Vec<CiAttempt>> {
         self.statuses(head).map(attempts)
     }
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
-        let log = |attempt: &Attempt| {
+        let log = |attempt: &CiAttempt| {
             let text = logs::read(&self.0, attempt.url.as_deref().unwrap_or_default())
                 .or_else(JobLog::missing)?;
             Ok(JobLog { name: attempt.name.clone(), url: attempt.url.clone(), text })
@@ -116,7 +116,7 @@ impl Forge for Gitea {
         pulls::create(&self.0, pull)
     }
 
-    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed> {
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), FailedCall> {
         let style = if how == Update::Rebase { "rebase" } else { "merge" };
         self.0
             .request("POST", &format!("pulls/{}/update?style={style}", pull.number), &[])
@@ -139,7 +139,7 @@ impl Forge for Gitea {
     fn comment(&self, number: PrNumber, body: &str) -> Result<Comment> {
         self.0
             .create(&format!("issues/{number}/comments"), &[("body", body)])
-            .map_err(Failed::refusal)
+            .map_err(FailedCall::refusal)
     }
 
     fn edit_comment(&self, comment: &Comment, body: &str) -> Result<()> {
@@ -179,7 +179,11 @@ impl Forge for Gitea {
         self.0.send("POST", &format!("statuses/{head}"), &fields)
     }
 
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
+    fn merge(
+        &self,
+        repo: &Repo,
+        landing: AllowedMerge<'_>,
+    ) -> Result<Option<MergeTicket>, FailedCall> {
         let number = landing.pull.number;
         let (marker, (title, body)) = (landing.green.marker(), commit_text(repo, landing)?);
         let fields = [

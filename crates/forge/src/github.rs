@@ -7,7 +7,7 @@ mod protection;
 mod pulls;
 mod reviews;
 
-use git_gate_core::ci::{self, Attempt, OWN_STATUS};
+use git_gate_core::ci::{self, CiAttempt, OWN_STATUS};
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::ReviewComment;
 use git_gate_core::protection::{MergeState, Protection};
@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 use self::gh::Gh;
 use crate::pull::User;
 use crate::{
-    Cause, Comment, CommitStatus, Failed, Forge, JobLog, Landing, Location, MergeProgress,
-    MergeTicket, NewPull, PostedStatus, Pull, Readiness, Update,
+    AllowedMerge, Comment, CommitStatus, FailedCall, FailureCause, Forge, ForgeRepo, JobLog,
+    MergeProgress, MergeTicket, NewPull, PostedStatus, Pull, Readiness, Update,
 };
 
 pub(crate) struct Github(Gh);
@@ -31,7 +31,7 @@ struct Numbered {
 }
 
 impl Github {
-    pub(crate) fn new(location: &Location) -> Self {
+    pub(crate) fn new(location: &ForgeRepo) -> Self {
         Self(Gh::new(location))
     }
 }
@@ -49,12 +49,12 @@ impl Forge for Github {
         pulls::open(&self.0, branch)
     }
 
-    fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>> {
+    fn checks(&self, head: &CommitId) -> Result<Vec<CiAttempt>> {
         Ok(checks::of(&self.0, head, &Value::Null)?.0)
     }
 
     fn failed_logs(&self, head: &CommitId, failed: &[String]) -> Result<Vec<JobLog>> {
-        let log = |attempt: &Attempt| {
+        let log = |attempt: &CiAttempt| {
             let text = match attempt.job {
                 Some(job) => {
                     self.0.text(&format!("actions/jobs/{job}/logs")).map(Ok).or_else(JobLog::missing)?
@@ -98,7 +98,7 @@ impl Forge for Github {
         self.pull(self.0.create::<Numbered>("pulls", &fields)?.number)
     }
 
-    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed> {
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), FailedCall> {
         if how == Update::Rebase {
             let pinned = json!({ "id": pull.id, "head": pull.head });
             return self.0.graphql(include_str!("github/rebase.graphql"), pinned).map(drop);
@@ -110,8 +110,8 @@ impl Forge for Github {
     fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()> {
         match self.0.request("PATCH", &format!("pulls/{number}"), &json!({ "base": base })) {
             // GitHub is about to do it itself.
-            Err(failed) if failed.cause == Cause::InStack => Err(failed.refusal.passing()),
-            sent => sent.map(drop).map_err(Failed::refusal),
+            Err(failed) if failed.cause == FailureCause::InStack => Err(failed.refusal.passing()),
+            sent => sent.map(drop).map_err(FailedCall::refusal),
         }
     }
 
@@ -149,7 +149,7 @@ impl Forge for Github {
         let mut data = self
             .0
             .graphql(include_str!("github/viewer.graphql"), json!({}))
-            .map_err(Failed::refusal)?;
+            .map_err(FailedCall::refusal)?;
         let user: User = serde_json::from_value(data["viewer"].take()).map_err(gh::unreadable)?;
         Ok(user.login)
     }
@@ -181,7 +181,11 @@ impl Forge for Github {
         self.0.send("POST", &format!("statuses/{head}"), &status)
     }
 
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
+    fn merge(
+        &self,
+        repo: &Repo,
+        landing: AllowedMerge<'_>,
+    ) -> Result<Option<MergeTicket>, FailedCall> {
         let sent = merge::start(&self.0, repo, landing);
         sent.inspect_err(|it| crate::protection::learn(&self.0.location, &landing.pull.base, it))
     }

@@ -13,7 +13,7 @@ mod pull;
 mod rate_limit;
 
 use git_gate_core::Result;
-use git_gate_core::ci::Attempt;
+use git_gate_core::ci::CiAttempt;
 use git_gate_core::green::Green;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::ReviewComment;
@@ -22,8 +22,8 @@ use git_gate_core::protection::Protection;
 use git_gate_repo::Repo;
 use git_gate_repo::landing::NewCommits;
 
-pub use crate::answer::{Cause, Failed};
-pub use crate::detect::{Kind, Location, choose_remote, locate};
+pub use crate::answer::{FailedCall, FailureCause};
+pub use crate::detect::{ForgeKind, ForgeRepo, choose_remote, locate};
 pub use crate::head::{fetch_head, pull_ref};
 pub use crate::pull::{
     Comment, CommitStatus, JobLog, NewPull, PostedStatus, Pull, PullState, Readiness,
@@ -31,7 +31,7 @@ pub use crate::pull::{
 
 /// A merge that may go ahead.
 #[derive(Clone, Copy, Debug)]
-pub struct Landing<'a> {
+pub struct AllowedMerge<'a> {
     pub green: &'a Green,
     pub pull: &'a Pull,
     pub commits: &'a NewCommits,
@@ -39,7 +39,7 @@ pub struct Landing<'a> {
 
 /// What became of a merge, as read back afterwards.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum MergeOutcome {
     Merged { head: CommitId, commit: Option<CommitId> },
     Queued,
     NotMerged,
@@ -76,7 +76,7 @@ pub trait Forge: Send + Sync {
     fn open_pulls(&self, branch: Option<&BranchName>) -> Result<Vec<Pull>>;
 
     /// Every attempt of every check on exactly this commit.
-    fn checks(&self, head: &CommitId) -> Result<Vec<Attempt>>;
+    fn checks(&self, head: &CommitId) -> Result<Vec<CiAttempt>>;
 
     /// The logs of the checks on `head` that [`git_gate_core::ci::Ci::failed`] names. A fault that may
     /// pass is an error, and not a missing log.
@@ -92,7 +92,7 @@ pub trait Forge: Send + Sync {
     fn open_pull(&self, pull: &NewPull<'_>) -> Result<Pull>;
 
     /// The forge may do it later. The next head may be someone else's push, and is judged like any other.
-    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), Failed>;
+    fn update_branch(&self, pull: &Pull, how: Update) -> Result<(), FailedCall>;
 
     fn set_base(&self, number: PrNumber, base: &BranchName) -> Result<()>;
 
@@ -134,7 +134,11 @@ pub trait Forge: Send + Sync {
     ) -> Result<()>;
 
     /// Merges, pinned to the green head. Only [`Pull::outcome`] says whether it happened.
-    fn merge(&self, repo: &Repo, landing: Landing<'_>) -> Result<Option<MergeTicket>, Failed>;
+    fn merge(
+        &self,
+        repo: &Repo,
+        landing: AllowedMerge<'_>,
+    ) -> Result<Option<MergeTicket>, FailedCall>;
 
     fn merge_progress(&self, _number: PrNumber, _ticket: &MergeTicket) -> Result<MergeProgress> {
         Ok(MergeProgress::Ended)
@@ -148,7 +152,7 @@ fn title_and_body(message: &str) -> (&str, &str) {
 }
 
 /// The title, if it is not left to the forge, and the body of the commit that a forge will write.
-fn commit_text(repo: &Repo, landing: Landing<'_>) -> Result<(Option<String>, String)> {
+fn commit_text(repo: &Repo, landing: AllowedMerge<'_>) -> Result<(Option<String>, String)> {
     let message = landing.commits.full_message(repo)?;
     let (title, body) = title_and_body(&message);
     let is_in_pull_title = landing.pull.title == title;
@@ -160,13 +164,13 @@ fn commit_text(repo: &Repo, landing: Landing<'_>) -> Result<(Option<String>, Str
 }
 
 /// `None` is the local forge.
-pub fn connect(location: Option<&Location>) -> Result<Box<dyn Forge>> {
+pub fn connect(location: Option<&ForgeRepo>) -> Result<Box<dyn Forge>> {
     match location {
         None => Ok(Box::new(local::Local)),
-        Some(location @ Location { kind: Kind::Github, .. }) => {
+        Some(location @ ForgeRepo { kind: ForgeKind::Github, .. }) => {
             Ok(Box::new(github::Github::new(location)))
         }
-        Some(location @ Location { kind: Kind::Gitea, .. }) => {
+        Some(location @ ForgeRepo { kind: ForgeKind::Gitea, .. }) => {
             Ok(Box::new(gitea::Gitea::new(location)))
         }
     }

@@ -1,6 +1,6 @@
 //! No forge: a change is a branch, and git alone merges it.
 
-use git_gate_core::ci::Attempt;
+use git_gate_core::ci::CiAttempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::ReviewComment;
 use git_gate_core::protection::Protection;
@@ -8,8 +8,8 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 
 use crate::{
-    Comment, CommitStatus, Failed, Forge, JobLog, Landing, MergeTicket, NewPull, Pull, Readiness,
-    Update,
+    AllowedMerge, Comment, CommitStatus, FailedCall, Forge, JobLog, MergeTicket, NewPull, Pull,
+    Readiness, Update,
 };
 
 pub(crate) struct Local;
@@ -31,7 +31,7 @@ impl Forge for Local {
         branch.map_or_else(no_pull_requests, |_| Ok(Vec::new()))
     }
 
-    fn checks(&self, _: &CommitId) -> Result<Vec<Attempt>> {
+    fn checks(&self, _: &CommitId) -> Result<Vec<CiAttempt>> {
         Ok(Vec::new())
     }
 
@@ -51,7 +51,7 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn update_branch(&self, _: &Pull, _: Update) -> Result<(), Failed> {
+    fn update_branch(&self, _: &Pull, _: Update) -> Result<(), FailedCall> {
         Ok(no_pull_requests()?)
     }
 
@@ -97,7 +97,7 @@ impl Forge for Local {
         no_pull_requests()
     }
 
-    fn merge(&self, _: &Repo, _: Landing<'_>) -> Result<Option<MergeTicket>, Failed> {
+    fn merge(&self, _: &Repo, _: AllowedMerge<'_>) -> Result<Option<MergeTicket>, FailedCall> {
         Ok(no_pull_requests()?)
     }
 }

@@ -8,7 +8,7 @@ use git_gate_core::Result;
 use git_gate_core::id::BranchName;
 use git_gate_core::protection::Protection;
 
-use crate::{Cause, Failed, Location};
+use crate::{FailedCall, FailureCause, ForgeRepo};
 
 const KEPT_FOR: Duration = Duration::from_secs(5 * 60);
 
@@ -26,13 +26,13 @@ fn all() -> MutexGuard<'static, BTreeMap<String, Known>> {
     KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn key(location: &Location, base: &BranchName) -> String {
+fn key(location: &ForgeRepo, base: &BranchName) -> String {
     format!("{} {:?} {} {base}", location.host, location.port, location.slug())
 }
 
 /// Other threads wait for `read`, so that it is asked once.
 pub(crate) fn of(
-    location: &Location,
+    location: &ForgeRepo,
     base: &BranchName,
     read: impl FnOnce() -> Result<Protection>,
 ) -> Result<Protection> {
@@ -47,16 +47,16 @@ pub(crate) fn of(
 }
 
 /// For whoever may not read that rule.
-pub(crate) fn note_behind(location: &Location, base: &BranchName) {
+pub(crate) fn note_behind(location: &ForgeRepo, base: &BranchName) {
     all().entry(key(location, base)).or_default().has_said_behind = true;
 }
 
 /// Takes a merge that failed. After a refusal the rules are read again, since they may have changed.
-pub(crate) fn learn(location: &Location, base: &BranchName, failed: &Failed) {
-    if matches!(failed.cause, Cause::Refused | Cause::Behind) {
+pub(crate) fn learn(location: &ForgeRepo, base: &BranchName, failed: &FailedCall) {
+    if matches!(failed.cause, FailureCause::Refused | FailureCause::Behind) {
         let mut all = all();
         let known = all.entry(key(location, base)).or_default();
         known.read = None;
-        known.has_said_behind |= failed.cause == Cause::Behind;
+        known.has_said_behind |= failed.cause == FailureCause::Behind;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use git_gate_core::ci::Attempt;
+use git_gate_core::ci::CiAttempt;
 use git_gate_core::id::{BranchName, CommitId, PrNumber};
 use git_gate_core::people::Reviews;
 use git_gate_core::protection::MergeState;
@@ -10,7 +10,7 @@ use git_gate_core::{FaultKind, Refusal};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Outcome;
+use crate::MergeOutcome;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pull {
@@ -42,7 +42,7 @@ pub struct Pull {
 /// What decides whether a pull request's head may be merged, beside the rules of its base.
 #[derive(Clone, Debug, Default)]
 pub struct Readiness {
-    pub checks: Vec<Attempt>,
+    pub checks: Vec<CiAttempt>,
     pub reviews: Reviews,
     pub own_status: Option<PostedStatus>,
     /// When its base was changed, unless the forge shows that CI was started after that.
@@ -148,13 +148,13 @@ impl Pull {
         matches!(self.state, PullState::Open | PullState::Queued)
     }
 
-    pub fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> MergeOutcome {
         match &self.state {
             PullState::Merged(commit) => {
-                Outcome::Merged { head: self.head.clone(), commit: commit.clone() }
+                MergeOutcome::Merged { head: self.head.clone(), commit: commit.clone() }
             }
-            PullState::Queued => Outcome::Queued,
-            PullState::Open | PullState::Closed => Outcome::NotMerged,
+            PullState::Queued => MergeOutcome::Queued,
+            PullState::Open | PullState::Closed => MergeOutcome::NotMerged,
         }
     }
 }

@@ -5,25 +5,25 @@ use std::sync::{Mutex, PoisonError};
 
 use git_gate_repo::environment;
 
-use crate::Location;
-use crate::answer::{Cause, Failed};
+use crate::ForgeRepo;
+use crate::answer::{FailedCall, FailureCause};
 
 /// A host and its port.
 type Server = (String, Option<u16>);
 
 /// For the whole process, since each change has a client of its own.
-static LIMITS: Mutex<BTreeMap<Server, Failed>> = Mutex::new(BTreeMap::new());
+static LIMITS: Mutex<BTreeMap<Server, FailedCall>> = Mutex::new(BTreeMap::new());
 
 /// Makes the call, or repeats the refusal of a limit that still holds.
 pub(crate) fn within<T>(
-    location: &Location,
-    call: impl FnOnce() -> Result<T, Failed>,
-) -> Result<T, Failed> {
+    location: &ForgeRepo,
+    call: impl FnOnce() -> Result<T, FailedCall>,
+) -> Result<T, FailedCall> {
     let limits = || LIMITS.lock().unwrap_or_else(PoisonError::into_inner);
     let server = (location.host.clone(), location.port);
     let now = Some(environment::now());
     if let Some(limit) = limits().get(&server).filter(|it| now < it.retry_after) {
-        return Err(Failed { cause: Cause::NotNow, ..limit.clone() });
+        return Err(FailedCall { cause: FailureCause::NotNow, ..limit.clone() });
     }
     call().inspect_err(|failed| {
         let mut limits = limits();

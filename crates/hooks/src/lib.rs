@@ -6,12 +6,12 @@ pub mod install;
 mod intent;
 pub mod push;
 
-use git_gate_core::policy::{Offered, Terms, Unmet};
+use git_gate_core::policy::{MergeTerms, Offered, Unmet};
 use git_gate_core::{Code, Refusal, Result, text};
 
 /// Refuses where the policy asks more of a merge than a green marker, which only `git gate merge`
 /// can see to.
-fn check_marker_is_enough(terms: &Terms, squash: bool, change: &str) -> Result<()> {
+fn check_marker_is_enough(terms: &MergeTerms, squash: bool, change: &str) -> Result<()> {
     match terms.unmet(&Offered { squash, ..Offered::default() }) {
         None => Ok(()),
         Some(Unmet::Forbidden(why)) => {

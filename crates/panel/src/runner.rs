@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::Repo;
-use git_gate_repo::process::Ending;
+use git_gate_repo::process::ProcessEnding;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -221,11 +221,11 @@ impl Runner<'_> {
         let as_text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let failure = |code, hint| Refusal::new(code, format!("{name} {}", done.ending), hint);
         let failure = match done.ending {
-            Ending::Exited(0) => return Ok(as_text(&done.stdout)),
-            Ending::Flooded(_) => {
+            ProcessEnding::Exited(0) => return Ok(as_text(&done.stdout)),
+            ProcessEnding::Flooded(_) => {
                 return Err(failure(Code::StepOutput, "have the step print less, or write a file"));
             }
-            Ending::Cancelled => self.cancelled(),
+            ProcessEnding::Cancelled => self.cancelled(),
             _ => failure(Code::StepFailed, "act on what the step printed, then run the verb again"),
         };
         (self.run.output, self.run.stderr) = (as_text(&done.stdout), as_text(&done.stderr));

@@ -65,7 +65,7 @@ pub struct FileDiff<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Line<'a> {
+pub enum DiffLine<'a> {
     Added {
         number: u32,
         text: &'a [u8],
@@ -127,9 +127,9 @@ impl Diff {
         let mut footprint = Footprint::default();
         for file in self.files() {
             let lines = file.lines().flat_map(|line| match line {
-                Line::Added { text, .. } => [b"\n+", text],
-                Line::Removed { text } => [b"\n-", text],
-                Line::Note(text) => [b"\n\\", text],
+                DiffLine::Added { text, .. } => [b"\n+", text],
+                DiffLine::Removed { text } => [b"\n-", text],
+                DiffLine::Note(text) => [b"\n\\", text],
             });
             let digest = Digest::of_parts(lines);
             file.paths().for_each(|path| footprint.insert(path, &digest));
@@ -142,9 +142,9 @@ impl Diff {
         for file in self.files() {
             for line in file.lines() {
                 let (is_added, text) = match line {
-                    Line::Added { text, .. } => (true, text),
-                    Line::Removed { text } => (false, text),
-                    Line::Note(_) => continue,
+                    DiffLine::Added { text, .. } => (true, text),
+                    DiffLine::Removed { text } => (false, text),
+                    DiffLine::Note(_) => continue,
                 };
                 file.paths().for_each(|path| changed.insert(path, is_added, text));
             }
@@ -159,14 +159,14 @@ impl<'a> FileDiff<'a> {
     }
 
     /// The change's own lines, without context.
-    pub fn lines(self) -> impl Iterator<Item = Line<'a>> {
+    pub fn lines(self) -> impl Iterator<Item = DiffLine<'a>> {
         parse::own_lines(self.patch)
     }
 
     /// Each added line, with its number in the new file.
     pub fn added(self) -> impl Iterator<Item = (u32, &'a [u8])> {
         self.lines().filter_map(|line| match line {
-            Line::Added { number, text } => Some((number, text)),
+            DiffLine::Added { number, text } => Some((number, text)),
             _ => None,
         })
     }

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use git_gate_core::caller::{AGENT_VARIABLES, Caller, POLICY_KEYS, Parent};
+use git_gate_core::caller::{AGENT_VARIABLES, Caller, POLICY_KEYS, StartedBy};
 use git_gate_core::{Code, Refusal, Result, id};
 use jiff::Timestamp;
 
@@ -66,9 +66,9 @@ pub fn inside_a_gate() -> bool {
 /// Who runs this command on the repository in `dir`.
 pub fn caller(dir: &Path) -> Caller {
     let parent = match inside_a_gate() {
-        false => Parent::Outside,
-        true if is_test_on_scratch_repository(dir) => Parent::TestOnScratchRepository,
-        true => Parent::Gate,
+        false => StartedBy::Outside,
+        true if is_test_on_scratch_repository(dir) => StartedBy::TestOnScratchRepository,
+        true => StartedBy::Gate,
     };
     let agent_variable = AGENT_VARIABLES.into_iter().find(|name| is_on(name));
     Caller { parent, agent_variable, has_terminal: has_terminal() }

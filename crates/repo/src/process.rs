@@ -26,7 +26,7 @@ pub use group::stop_children_on_signal;
 pub use jobs::{JobLock, Jobs};
 pub use log::log_commands;
 pub use sandbox::{Sandbox, SandboxState};
-pub use supervise::{Ending, Supervised, Supervision};
+pub use supervise::{ProcessEnding, Supervised, Supervision};
 pub use time_limit::TimeLimit;
 
 /// Git hands these to hooks and aliases. A child that inherited them would act on the user's

@@ -13,11 +13,11 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{ChangeId, CommitId, Digest, LedgerId};
-use git_gate_core::ledger::{Draft, Entry, Identity, Ledger, Rules, Stamp};
+use git_gate_core::ledger::{Entry, Identity, Ledger, PendingEvents, Rules, Stamp};
 use git_gate_core::{Code, Refusal, Result};
 
 use self::file::LedgerFile;
-pub use self::file::{FORMAT, Line, replay};
+pub use self::file::{FORMAT, LedgerLine, replay};
 pub use self::following::Follower;
 use crate::files::{self, At};
 use crate::lock::Lock;
@@ -68,7 +68,7 @@ impl Store {
     }
 
     /// The lines of [`Self::latest`].
-    pub fn history(&self, change: &ChangeId) -> Result<Vec<Line>> {
+    pub fn history(&self, change: &ChangeId) -> Result<Vec<LedgerLine>> {
         self.latest_file(change)?.map_or(Ok(Vec::new()), |file| file.lines())
     }
 
@@ -152,7 +152,7 @@ impl Store {
         &self,
         identity: &Identity,
         rules: &Rules,
-        decide: impl FnOnce(&mut Draft) -> Result<()>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<()>,
     ) -> Result<Ledger> {
         let _lock = self.lock()?;
         let branch = identity.own_branch().map(|branch| ChangeId::Branch(branch.clone()));
@@ -168,15 +168,20 @@ impl Store {
         if let Some(file) =
             branch.map(|branch| LedgerFile::read(&self.path(&branch))).transpose()?.flatten()
         {
-            let adopt =
-                |draft: &mut Draft| draft.link(identity.clone()).and_then(|()| decide(draft));
+            let adopt = |pending: &mut PendingEvents| {
+                pending.link(identity.clone()).and_then(|()| decide(pending))
+            };
             return self.write(file, adopt).map(|(ledger, ())| ledger);
         }
         let stamp = self.stamp();
-        let mut draft =
-            Draft::open(environment::random_id(8)?, identity.clone(), rules.clone(), stamp.clone());
-        decide(&mut draft)?;
-        let (ledger, entries) = draft.finish();
+        let mut pending = PendingEvents::open(
+            environment::random_id(8)?,
+            identity.clone(),
+            rules.clone(),
+            stamp.clone(),
+        );
+        decide(&mut pending)?;
+        let (ledger, entries) = pending.finish();
         self.index(&ledger)?;
         LedgerFile::create(&self.path(&identity.change), stamp, entries)?;
         Ok(ledger)
@@ -187,7 +192,7 @@ impl Store {
     pub fn update<T>(
         &self,
         ledger: &mut Ledger,
-        decide: impl FnOnce(&mut Draft) -> Result<T>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<T>,
     ) -> Result<T> {
         let _lock = self.lock()?;
         let file = self.latest_file(ledger.change())?.filter(|file| file.ledger.id == ledger.id);
@@ -205,32 +210,37 @@ impl Store {
     pub fn preview<T>(
         &self,
         ledger: &mut Ledger,
-        decide: impl FnOnce(&mut Draft) -> Result<T>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<T>,
     ) -> Result<T> {
-        let mut draft = Draft::new(ledger.clone(), self.stamp());
-        let answer = decide(&mut draft)?;
-        *ledger = draft.finish().0;
+        let mut pending = PendingEvents::new(ledger.clone(), self.stamp());
+        let answer = decide(&mut pending)?;
+        *ledger = pending.finish().0;
         Ok(answer)
     }
 
     /// The ledger that [`Self::open`] would start.
     pub fn preview_opened(&self, identity: &Identity, rules: &Rules) -> Result<Ledger> {
-        Ok(Draft::open(environment::random_id(8)?, identity.clone(), rules.clone(), self.stamp())
-            .finish()
-            .0)
+        Ok(PendingEvents::open(
+            environment::random_id(8)?,
+            identity.clone(),
+            rules.clone(),
+            self.stamp(),
+        )
+        .finish()
+        .0)
     }
 
     fn write<T>(
         &self,
         file: LedgerFile,
-        decide: impl FnOnce(&mut Draft) -> Result<T>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<T>,
     ) -> Result<(Ledger, T)> {
         file.remember();
         let LedgerFile { path, ledger, end, .. } = file;
         let stamp = self.stamp();
-        let mut draft = Draft::new(ledger, stamp.clone());
-        let answer = decide(&mut draft)?;
-        let (ledger, entries): (_, Vec<Entry>) = draft.finish();
+        let mut pending = PendingEvents::new(ledger, stamp.clone());
+        let answer = decide(&mut pending)?;
+        let (ledger, entries): (_, Vec<Entry>) = pending.finish();
         if !entries.is_empty() {
             self.index(&ledger)?;
             end.append(&path, stamp, entries)?;

@@ -27,7 +27,7 @@ pub(crate) use self::checkout::gates_git_dir;
 pub use self::checkouts::Checkouts;
 pub use self::private::PrivateFiles;
 pub use self::variables::{Variables, is_shared_cache, writable_folders};
-pub use self::work::Left;
+pub use self::work::LeftWork;
 use crate::files::{self, At};
 use crate::process::Command;
 use crate::{Repo, environment};
@@ -96,7 +96,7 @@ impl Label {
 
 /// What survives a worktree's reset.
 #[derive(Clone, Copy, Default)]
-pub struct Spared<'a> {
+pub struct KeptFiles<'a> {
     pub keep: &'a [String],
     /// `None` for a reviewer's or a person's worktree.
     pub for_steps: Option<ForSteps<'a>>,
@@ -139,10 +139,10 @@ impl Repo {
         &self,
         label: Label,
         head: &CommitId,
-        spared: Spared<'_>,
+        kept_files: KeptFiles<'_>,
     ) -> Result<Worktree> {
-        let private = spared.for_steps.map(|it| it.private).filter(|files| !files.is_empty());
-        let own_repository = spared.for_steps.is_some();
+        let private = kept_files.for_steps.map(|it| it.private).filter(|files| !files.is_empty());
+        let own_repository = kept_files.for_steps.is_some();
         let worktree =
             self.worktree_at(Label { private: private.is_some(), own_repository, ..label })?;
         if worktree.is_linked() && worktree.holds_work()? {
@@ -160,7 +160,7 @@ impl Repo {
         }
         let reset = || {
             private.iter().try_for_each(|files| files.link_keys(&worktree.git_dir))?;
-            worktree.reset(head, spared)
+            worktree.reset(head, kept_files)
         };
         let reset_unlocked = |_| {
             files::make_writable(&worktree.path);
@@ -182,7 +182,7 @@ impl Repo {
             worktree.make_own_repository(self, steps.branches, steps.private)?;
             worktree.copy_in(steps.private)
         };
-        worktree.unless_removed(spared.for_steps.map_or(Ok(()), complete))?;
+        worktree.unless_removed(kept_files.for_steps.map_or(Ok(()), complete))?;
         Ok(worktree)
     }
 

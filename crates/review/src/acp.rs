@@ -10,16 +10,16 @@ use std::path::Path;
 
 use git_gate_core::policy::{Acp, Preset, Reviewer};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::process::{Command, Ending};
+use git_gate_repo::process::{Command, ProcessEnding};
 
-use self::client::{CHECK_THE_COMMAND, Client, Stop};
+use self::client::{CHECK_THE_COMMAND, Client, SessionFault};
 use self::known::Known;
 pub(crate) use self::known::{COPILOT, OPENCODE, QWEN};
 use self::transcript::Transcript;
 use crate::agent::{Agent, Hidden, Rights, Session, Work, base_instructions, check_prompt};
 use crate::program::{self, Inputs, Program, Ran};
 use crate::script::{Script, without_assignments};
-use crate::{Job, describe, installed, usage};
+use crate::{AgentJob, describe, installed, usage};
 
 const PROMPT_LIMIT: usize = 8 << 20;
 
@@ -63,7 +63,7 @@ impl Agent for AcpAgent<'_> {
     fn run(
         &self,
         entry: &Reviewer,
-        job: Job<'_>,
+        job: AgentJob<'_>,
         work: Work,
         inputs: &Inputs<'_>,
     ) -> Result<Session> {
@@ -130,28 +130,30 @@ impl<'a> AcpAgent<'a> {
         })
     }
 
-    fn failure(self, stop: Stop, ran: &mut Ran) -> Refusal {
+    fn failure(self, stop: SessionFault, ran: &mut Ran) -> Refusal {
         let log_in = match self {
             Self::Any(_) => "log it in".to_owned(),
             Self::Preset(_, known) => format!("log in with `{}`", known.login),
         };
         match (stop, ran.ending) {
-            (Stop::Unusable { why, fix }, _) => {
+            (SessionFault::Unusable { why, fix }, _) => {
                 ran.blame(Refusal::new(Code::ReviewerFailed, why, fix))
             }
-            (Stop::Failed(cause), _)
-            | (Stop::Ended { retrying: Some(cause) }, Ending::TimedOut(_)) => {
+            (SessionFault::Failed(cause), _)
+            | (SessionFault::Ended { retrying: Some(cause) }, ProcessEnding::TimedOut(_)) => {
                 // How its process ended after that says nothing.
-                ran.ending = Ending::Cancelled;
+                ran.ending = ProcessEnding::Cancelled;
                 ran.agent_failure(Some(&cause), &log_in)
             }
-            (Stop::Ended { .. }, ending) if ending.succeeded() || ending == Ending::Cancelled => {
+            (SessionFault::Ended { .. }, ending)
+                if ending.succeeded() || ending == ProcessEnding::Cancelled =>
+            {
                 let why = "it left before its turn was over";
                 let failure = ran.agent_failure(Some(why), &log_in);
                 let hint = format!("{CHECK_THE_COMMAND}; {}", failure.hint);
                 if failure.code == Code::ReviewerFailed { failure.with_hint(hint) } else { failure }
             }
-            (Stop::Ended { .. }, _) => ran.agent_failure(None, &log_in),
+            (SessionFault::Ended { .. }, _) => ran.agent_failure(None, &log_in),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::prompt::{self, Delivery};
 use crate::route::Backend;
 use crate::script::Script;
 use crate::trust::Words;
-use crate::{Failure, Job, describe, reply};
+use crate::{AgentJob, Failure, describe, reply};
 
 pub(crate) trait Agent {
     /// Without its model.
@@ -34,7 +34,7 @@ pub(crate) trait Agent {
     fn run(
         &self,
         entry: &Reviewer,
-        job: Job<'_>,
+        job: AgentJob<'_>,
         work: Work,
         inputs: &Inputs<'_>,
     ) -> Result<Session>;
@@ -85,7 +85,7 @@ impl<A: Agent> Backend for A {
         prompt::MODEL_LIMIT
     }
 
-    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    fn review(&self, entry: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
         let diff = prompt::diff_for(entry, job).map_err(Failure::unsent)?;
         let version = entry.asked_version();
         let inputs = Inputs {
@@ -98,7 +98,7 @@ impl<A: Agent> Backend for A {
         reply::verdict(&answer, ended, job.gate, |why| ran.blame(why))
     }
 
-    fn implement(&self, entry: &Reviewer, job: Job<'_>, task: Task) -> Result<(Ran, String)> {
+    fn implement(&self, entry: &Reviewer, job: AgentJob<'_>, task: Task) -> Result<(Ran, String)> {
         let schema = task.schema();
         let inputs = Inputs {
             prompt: &prompt::for_implementer(job, task, Delivery::LastMessage),

@@ -19,17 +19,17 @@ use serde_json::Value;
 use self::endpoint::Endpoint;
 use crate::prompt::{self, Access};
 use crate::route::Backend;
-use crate::{Failure, Job, describe, redact, reply, usage};
+use crate::{AgentJob, Failure, describe, redact, reply, usage};
 
 const REQUEST: &str = "request.json";
 const ANSWER: &str = "answer.json";
 
 /// The body of the request, which holds no key.
-pub fn payload(api: &Api, job: Job<'_>, version: ResultVersion) -> Result<Value> {
+pub fn payload(api: &Api, job: AgentJob<'_>, version: ResultVersion) -> Result<Value> {
     Ok(request(api, job, &prompt::diff_for_api(api, job)?, version))
 }
 
-fn request(api: &Api, job: Job<'_>, diff: &[u8], version: ResultVersion) -> Value {
+fn request(api: &Api, job: AgentJob<'_>, diff: &[u8], version: ResultVersion) -> Value {
     let prompt = prompt::for_reviewer(job, diff, Access::PromptOnly, version);
     wire::request(api, &schema::review_result(Some(job.gate), version), &prompt)
 }
@@ -47,7 +47,7 @@ impl Backend for &Api {
         prompt::MODEL_LIMIT
     }
 
-    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    fn review(&self, entry: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
         let diff = prompt::diff_for(entry, job).map_err(Failure::unsent)?;
         let request = request(self, job, &diff, entry.asked_version());
         send_by(exchange::send, entry, self, &request, job.scratch, job.gate)

@@ -5,10 +5,10 @@ mod design;
 mod edited_tests;
 mod excerpt;
 mod handoff;
-mod proofs;
+mod problem;
 mod repair;
+mod reviewer_tests;
 mod round;
-mod stop;
 
 use git_gate_core::formats::Finding;
 use git_gate_core::id::GateName;
@@ -20,9 +20,9 @@ pub use self::correction::correction;
 pub use self::design::{design_request, design_review};
 pub use self::excerpt::excerpt;
 pub use self::handoff::handoff;
+pub use self::problem::{Conflict, FailedCheck, ProblemDetails};
 pub use self::repair::{Problems, Roles, repair};
 pub use self::round::round;
-pub use self::stop::{Conflict, Failed, Stop};
 
 /// Quoted line by line, so that nothing in it can pass for a part of the brief.
 fn quote(said: &str) -> String {
@@ -51,8 +51,8 @@ fn blocker(ledger: &Ledger, key: &Key) -> String {
 /// What each repair said that it did about the key.
 fn attempts(ledger: &Ledger, key: &Key) -> String {
     let tried = ledger.repairs.iter().filter(|repair| repair.blockers.contains(key));
-    let one = |repair: &git_gate_core::ledger::Repair| {
-        let said = repair.report.iter().flatten().find(|finding| finding.component == *key);
+    let one = |repair: &git_gate_core::ledger::RepairRecord| {
+        let said = repair.report.iter().flatten().find(|finding| finding.key == *key);
         let said = said.map_or_else(
             || "It came with no report.".to_owned(),
             |it| format!("Root cause: {}\nChange: {}", it.root_cause, it.change),

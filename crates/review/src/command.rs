@@ -15,7 +15,7 @@ use crate::sarif::Linter;
 use crate::script::{Script, without_assignments};
 use crate::tally::{Hit, Tally};
 use crate::trust::{BaseSettings, Words};
-use crate::{Failure, Job, describe, installed, reply};
+use crate::{AgentJob, Failure, describe, installed, reply};
 
 pub(crate) struct ShellCommand<'a> {
     pub script: &'a str,
@@ -35,11 +35,11 @@ impl Backend for ShellCommand<'_> {
         Words { script: Script::new(self.script), takes_base_settings: true }
     }
 
-    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    fn review(&self, entry: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
         review(entry, self.script, self.format, job)
     }
 
-    fn implement(&self, entry: &Reviewer, job: Job<'_>, task: Task) -> Result<(Ran, String)> {
+    fn implement(&self, entry: &Reviewer, job: AgentJob<'_>, task: Task) -> Result<(Ran, String)> {
         implement(entry, self.script, job, task)
     }
 }
@@ -47,7 +47,7 @@ impl Backend for ShellCommand<'_> {
 fn implement(
     implementer: &Reviewer,
     script: &str,
-    job: Job<'_>,
+    job: AgentJob<'_>,
     task: Task,
 ) -> Result<(Ran, String)> {
     let (variable, file, streams) = match task {
@@ -80,11 +80,11 @@ fn review(
     reviewer: &Reviewer,
     script: &str,
     format: &Format,
-    job: Job<'_>,
+    job: AgentJob<'_>,
 ) -> Result<ReviewResult, Failure> {
     let diff = prompt::diff_for(reviewer, job).map_err(Failure::unsent)?;
     let version = reviewer.asked_version();
-    let run = |job: Job<'_>| {
+    let run = |job: AgentJob<'_>| {
         let program = Program {
             name: format!("`{}`", describe(reviewer)),
             command: Command::shell(script),
@@ -121,7 +121,7 @@ fn review(
     Ok(result)
 }
 
-fn exit(ran: &Ran, reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult> {
+fn exit(ran: &Ran, reviewer: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult> {
     let mut tally = Tally::new(job.gate);
     if let Some(denied) = &ran.denied {
         return Err(denied.clone());

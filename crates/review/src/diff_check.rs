@@ -12,13 +12,13 @@ pub use self::history::{History, Secret};
 use self::marker::MARKER;
 pub use self::marker::added_allow_marker;
 use self::scan::Match;
-use crate::Job;
+use crate::AgentJob;
 use crate::tally::{self, Hit, Tally};
 
 /// A file that grows by more than this is pointed out.
 const LARGE: usize = 1 << 20;
 
-pub(crate) fn review(job: Job<'_>) -> Result<ReviewResult> {
+pub(crate) fn review(job: AgentJob<'_>) -> Result<ReviewResult> {
     let mut tally = Tally::new(job.gate);
     for file in job.diff.files().filter(|file| !job.policy.diff_check_allow.matches(file.path)) {
         let mut size = 0;

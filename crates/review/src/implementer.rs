@@ -6,7 +6,7 @@ use git_gate_core::{Code, Refusal, Result};
 use serde_json::Value;
 
 use crate::route::backend;
-use crate::{Job, redact, reply};
+use crate::{AgentJob, redact, reply};
 
 /// The most bytes in a design plan.
 const PLAN_LIMIT: usize = 256 << 10;
@@ -24,13 +24,13 @@ impl Task {
 }
 
 /// The report is `None` where the implementer wrote none. What it leaves uncommitted stays so.
-pub fn repair(implementer: &Reviewer, job: Job<'_>) -> Result<Option<RepairReport>> {
+pub fn repair(implementer: &Reviewer, job: AgentJob<'_>) -> Result<Option<RepairReport>> {
     perform(implementer, job, Task::Repair, |written| {
         (!written.trim().is_empty()).then(|| reply::report(written)).transpose()
     })
 }
 
-pub fn plan(implementer: &Reviewer, job: Job<'_>) -> Result<String> {
+pub fn plan(implementer: &Reviewer, job: AgentJob<'_>) -> Result<String> {
     perform(implementer, job, Task::Plan, |written| {
         let hint = "it must print the plan, or write it to $GIT_GATE_PLAN";
         match git_gate_core::text::without_bom(written).trim() {
@@ -46,7 +46,7 @@ pub fn plan(implementer: &Reviewer, job: Job<'_>) -> Result<String> {
 
 fn perform<T>(
     implementer: &Reviewer,
-    job: Job<'_>,
+    job: AgentJob<'_>,
     task: Task,
     read: impl FnOnce(&str) -> Result<T>,
 ) -> Result<T> {

@@ -16,7 +16,7 @@ use crate::{Repository, reply};
 
 /// One attempt at a review, a repair or a plan.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
+pub struct AgentJob<'a> {
     pub change: &'a ChangeId,
     pub gate: &'a GateName,
     pub round: u32,
@@ -107,7 +107,7 @@ impl Failure {
 }
 
 /// Adds the `GIT_GATE_*` variables that need no file of their own, and those of its worktree.
-pub fn environment(job: Job<'_>, command: Command) -> Command {
+pub fn environment(job: AgentJob<'_>, command: Command) -> Command {
     let change = shlex::split(&job.change.word()).unwrap_or_default().concat();
     (job.repository.variables(job.worktree).apply(command))
         .env("GIT_GATE_CHANGE", change)

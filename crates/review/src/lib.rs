@@ -28,7 +28,7 @@ mod usage;
 pub use command::broken_setup;
 pub use diff_check::{History, Secret, added_allow_marker};
 pub use implementer::{plan, repair};
-pub use job::{Failure, Job, Listener, Material, Reach, environment};
+pub use job::{AgentJob, Failure, Listener, Material, Reach, environment};
 pub use prompt::{Since, check_size, how_tests_are_run, is_test, prompt};
 pub use repository::Repository;
 pub use route::{check_installed, describe, review};

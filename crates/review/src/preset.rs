@@ -19,12 +19,12 @@ use self::transcript::Transcript;
 use crate::agent::{Agent, Hidden, Rights, Session, Work, base_instructions, check_prompt};
 use crate::program::{self, Activity, Inputs, Program, Streams};
 use crate::script::Script;
-use crate::{Job, describe, installed, usage};
+use crate::{AgentJob, describe, installed, usage};
 
 /// What an agent is started for.
 #[derive(Clone, Copy)]
 struct Call<'a> {
-    job: Job<'a>,
+    job: AgentJob<'a>,
     rights: Rights,
     /// Whether it runs in the gate's sandbox.
     is_confined: bool,
@@ -48,7 +48,7 @@ pub(crate) struct Cli {
     /// What one of its events says that it is doing.
     activity: fn(&Value) -> Option<Activity>,
     /// Reads all the events that it printed.
-    transcript: fn(&[Value], Job<'_>) -> Result<Transcript>,
+    transcript: fn(&[Value], AgentJob<'_>) -> Result<Transcript>,
     /// The command by which a user logs in.
     login: &'static str,
 }
@@ -78,7 +78,7 @@ impl Agent for CliAgent<'_> {
     fn run(
         &self,
         entry: &Reviewer,
-        job: Job<'_>,
+        job: AgentJob<'_>,
         work: Work,
         inputs: &Inputs<'_>,
     ) -> Result<Session> {

@@ -9,13 +9,13 @@ use std::time::Duration;
 use git_gate_core::policy::Reviewer;
 use git_gate_core::sandbox::Role;
 use git_gate_core::{Code, Refusal, Result, formats, text};
-use git_gate_repo::process::{Command, Dialogue, Ending, Sandbox, Supervised, Supervision};
+use git_gate_repo::process::{Command, Dialogue, ProcessEnding, Sandbox, Supervised, Supervision};
 use git_gate_repo::worktree::writable_folders;
 use git_gate_repo::{files, mask};
 use serde_json::Value;
 
 pub(crate) use self::watch::{Activity, Progress};
-use crate::{Job, environment, redact};
+use crate::{AgentJob, environment, redact};
 
 /// The most bytes that a program may print, on each of its two streams.
 pub(crate) const OUTPUT_LIMIT: u64 = 64 << 20;
@@ -44,13 +44,13 @@ pub(crate) struct Program<'a> {
     pub command: Command,
     pub sandbox: Option<Sandbox>,
     pub timeout: Duration,
-    pub job: Job<'a>,
+    pub job: AgentJob<'a>,
 }
 
 /// A program that has ended, in whatever way.
 pub(crate) struct Ran {
     name: String,
-    pub ending: Ending,
+    pub ending: ProcessEnding,
     stdout: PathBuf,
     stderr: Option<PathBuf>,
     /// Standard output, unless it is only a log.
@@ -60,7 +60,7 @@ pub(crate) struct Ran {
 }
 
 /// Where a program may write its answer. The rest of the job's folder is the gate's.
-pub(crate) fn answer_file(job: Job<'_>, name: &str) -> PathBuf {
+pub(crate) fn answer_file(job: AgentJob<'_>, name: &str) -> PathBuf {
     job.scratch.join("answer").join(name)
 }
 
@@ -73,27 +73,31 @@ pub(crate) fn take_answer(file: &Path) -> Result<Option<String>> {
     files::replace(file, mask::text(&answer), 0o666).map(|()| Some(answer))
 }
 
-pub(crate) fn sandbox(entry: &Reviewer, job: Job<'_>) -> Result<Option<Sandbox>> {
+pub(crate) fn sandbox(entry: &Reviewer, job: AgentJob<'_>) -> Result<Option<Sandbox>> {
     sandbox_writing(entry, job, writable_folders(job.worktree))
 }
 
 /// As [`sandbox`], with the worktree read-only.
-pub(crate) fn sandbox_for_reading(entry: &Reviewer, job: Job<'_>) -> Result<Option<Sandbox>> {
+pub(crate) fn sandbox_for_reading(entry: &Reviewer, job: AgentJob<'_>) -> Result<Option<Sandbox>> {
     sandbox_writing(entry, job, vec![])
 }
 
-fn sandbox_writing(entry: &Reviewer, job: Job<'_>, own: Vec<PathBuf>) -> Result<Option<Sandbox>> {
+fn sandbox_writing(
+    entry: &Reviewer,
+    job: AgentJob<'_>,
+    own: Vec<PathBuf>,
+) -> Result<Option<Sandbox>> {
     let role = if entry.route.is_tool() { Role::Step } else { Role::Agent };
     let answers = answer_file(job, "");
     files::create_dir(&answers)?;
     job.repository.sandbox(role, entry.sandbox, &[own, vec![answers]].concat())
 }
 
-pub(crate) fn output_log(job: Job<'_>) -> PathBuf {
+pub(crate) fn output_log(job: AgentJob<'_>) -> PathBuf {
     job.scratch.join("output.log")
 }
 
-pub(crate) fn schema_file(job: Job<'_>) -> PathBuf {
+pub(crate) fn schema_file(job: AgentJob<'_>) -> PathBuf {
     job.scratch.join("schema.json")
 }
 
@@ -127,7 +131,7 @@ impl Program<'_> {
         self,
         streams: Streams,
         inputs: &Inputs<'_>,
-        supervise: impl FnOnce(&Command, Supervision<'_>) -> Result<(Ending, T)>,
+        supervise: impl FnOnce(&Command, Supervision<'_>) -> Result<(ProcessEnding, T)>,
     ) -> Result<(Ran, T)> {
         let Self { name, command, sandbox, timeout, job } = self;
         let prompt = job.scratch.join("prompt.md");
@@ -172,7 +176,7 @@ impl Ran {
     /// The exit code of a program that ran and ended by itself.
     pub fn exit_code(&self) -> Result<i32> {
         match self.ending {
-            Ending::Exited(code) if !self.ending.never_ran() => Ok(code),
+            ProcessEnding::Exited(code) if !self.ending.never_ran() => Ok(code),
             _ => Err(self.failure()),
         }
     }
@@ -188,7 +192,7 @@ impl Ran {
             return denied.clone();
         }
         let (code, fix) = match self.ending {
-            Ending::TimedOut(_) => {
+            ProcessEnding::TimedOut(_) => {
                 (Code::ReviewerTimedOut, "raise its `timeout` in the policy, or ")
             }
             ending if ending.never_ran() => (Code::ProgramMissing, "install what it lacks; "),
@@ -198,7 +202,7 @@ impl Ran {
         let colon = if said.is_empty() { "" } else { ": " };
         let ended = match self.ending {
             // The gate stopped it because of what it said.
-            Ending::Cancelled => "failed".to_owned(),
+            ProcessEnding::Cancelled => "failed".to_owned(),
             ending => ending.to_string(),
         };
         let message = format!("{} {ended}{colon}{said}", self.name);

@@ -3,7 +3,7 @@
 mod advisories;
 mod diff;
 mod map;
-mod reproduce;
+mod reviewer_tests;
 mod since;
 
 use std::path::Path;
@@ -15,11 +15,11 @@ use git_gate_core::{Result, text};
 
 pub use self::diff::check_size;
 pub(crate) use self::diff::{MODEL_LIMIT, PROGRAM_LIMIT, diff_for, diff_for_api};
-pub use self::reproduce::{how_tests_are_run, is_test};
+pub use self::reviewer_tests::{how_tests_are_run, is_test};
 pub use self::since::Since;
 use crate::brief::Roles;
 use crate::implementer::Task;
-use crate::{Job, reply};
+use crate::{AgentJob, reply};
 
 const CODE: &str = include_str!("../roles/code-review.md");
 const SECURITY: &str = include_str!("../roles/security-review.md");
@@ -50,14 +50,14 @@ pub(crate) enum Delivery<'a> {
 }
 
 /// The whole prompt of a reviewer from outside, who works in a checkout.
-pub fn prompt(job: Job<'_>) -> Result<String> {
+pub fn prompt(job: AgentJob<'_>) -> Result<String> {
     let last = job.policy.reviewers.get(job.gate).and_then(|chain| chain.last());
     let version = last.map_or(ResultVersion::V2, Reviewer::asked_version);
     Ok(for_reviewer(job, &diff::within(job, PROGRAM_LIMIT)?, Access::Checkout, version))
 }
 
 pub(crate) fn for_reviewer(
-    job: Job<'_>,
+    job: AgentJob<'_>,
     diff: &[u8],
     access: Access,
     version: ResultVersion,
@@ -117,7 +117,7 @@ pub(crate) fn for_reviewer(
     parts.join("\n")
 }
 
-pub(crate) fn for_implementer(job: Job<'_>, task: Task, delivery: Delivery<'_>) -> String {
+pub(crate) fn for_implementer(job: AgentJob<'_>, task: Task, delivery: Delivery<'_>) -> String {
     let (name, built_in, heading, work) = match task {
         Task::Repair => ("implementer", IMPLEMENTER, "The repair brief", "report"),
         Task::Plan => ("planner", PLANNER, "The design brief", "plan"),
@@ -154,14 +154,14 @@ pub(crate) fn for_implementer(job: Job<'_>, task: Task, delivery: Delivery<'_>) 
 }
 
 /// The project's own brief for the role, or else ours.
-fn role(job: Job<'_>, name: &str, built_in: &str) -> String {
+fn role(job: AgentJob<'_>, name: &str, built_in: &str) -> String {
     let own = job.material.role_briefs.iter().find(|(gate, _)| gate.as_str() == name);
     let brief = own.map_or_else(|| built_in.replace("{gate}", name), |(_, brief)| brief.clone());
     tidy(&brief)
 }
 
-fn background(job: Job<'_>, access: &str) -> Vec<String> {
-    let Job { change, round, head, merge_base, material, .. } = job;
+fn background(job: AgentJob<'_>, access: &str) -> Vec<String> {
+    let AgentJob { change, round, head, merge_base, material, .. } = job;
     let facts = format!(
         "Round {round}. Head: {head}. Merge base: {merge_base}.\n\n{access}\n\n\
          Text between a BEGIN UNTRUSTED line and the END UNTRUSTED line with the same number comes \

@@ -136,7 +136,7 @@ pub(crate) fn result(reply: &str, gate: &GateName) -> Result<ReviewResult> {
     let excuse = Key::parse(&not_reviewed(gate))?;
     let blockers: Vec<&Finding> = result.findings.iter().filter(|it| it.blocks()).collect();
     if let [only] = blockers[..]
-        && only.component == excuse
+        && only.key == excuse
         && result.open_answers().next().is_none()
     {
         let why = text::clip(&text::line(&only.explanation), 400);

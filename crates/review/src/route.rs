@@ -12,7 +12,7 @@ use crate::implementer::Task;
 use crate::preset::CliAgent;
 use crate::program::Ran;
 use crate::trust::Words;
-use crate::{Failure, Job, acp, diff_check, preset, prompt, redact};
+use crate::{AgentJob, Failure, acp, diff_check, preset, prompt, redact};
 
 /// A command, an agent, an API or `diff-check`. `entry` is its entry in the policy.
 pub(crate) trait Backend {
@@ -33,10 +33,10 @@ pub(crate) trait Backend {
         prompt::PROGRAM_LIMIT
     }
 
-    fn review(&self, entry: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure>;
+    fn review(&self, entry: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure>;
 
     /// Gives its report or its plan, as it wrote it.
-    fn implement(&self, _entry: &Reviewer, _: Job<'_>, _: Task) -> Result<(Ran, String)> {
+    fn implement(&self, _entry: &Reviewer, _: AgentJob<'_>, _: Task) -> Result<(Ran, String)> {
         let hint = "give `implementer` a `run`, a `preset` or an `acp` in the policy";
         Err(Refusal::new(Code::BadPolicy, "the implementer is not a program", hint))
     }
@@ -61,7 +61,7 @@ pub(crate) fn backend(entry: &Reviewer) -> Box<dyn Backend + '_> {
 }
 
 /// Refuses a review from outside.
-pub fn review(reviewer: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+pub fn review(reviewer: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
     backend(reviewer).review(reviewer, job)
 }
 
@@ -82,7 +82,7 @@ impl Backend for DiffCheck {
         "built-in".to_owned()
     }
 
-    fn review(&self, _: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    fn review(&self, _: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
         diff_check::review(job).map_err(Failure::answered)
     }
 }
@@ -94,7 +94,7 @@ impl Backend for Outside {
         "desktop".to_owned()
     }
 
-    fn review(&self, _: &Reviewer, job: Job<'_>) -> Result<ReviewResult, Failure> {
+    fn review(&self, _: &Reviewer, job: AgentJob<'_>) -> Result<ReviewResult, Failure> {
         Err(Failure::unsent(Refusal::new(
             Code::DesktopRoute,
             format!("{} is reviewed from outside", job.gate),

@@ -14,10 +14,10 @@ use git_gate_repo::files;
 
 use self::added::{Added, Spot};
 use self::baseline::{Baseline, Summary};
-use self::found::Found;
+use self::found::LinterResult;
 use self::log::Log;
 use self::place::Checkout;
-use crate::Job;
+use crate::AgentJob;
 use crate::program::Ran;
 use crate::script::Script;
 use crate::tally::{self, Hit, Tally};
@@ -26,11 +26,11 @@ pub(crate) struct Linter<'a> {
     pub command: &'a str,
     pub block_on: Level,
     /// Runs the command again, for the merge base.
-    pub run: &'a dyn Fn(Job<'_>) -> Result<Ran>,
+    pub run: &'a dyn Fn(AgentJob<'_>) -> Result<Ran>,
 }
 
 impl Linter<'_> {
-    pub fn review(&self, ran: &Ran, job: Job<'_>) -> Result<ReviewResult> {
+    pub fn review(&self, ran: &Ran, job: AgentJob<'_>) -> Result<ReviewResult> {
         let (log, added) = (read_log(ran)?, Added::new(job.head_diff));
         let all = self.findings(&log, job)?;
         let mut tally = Tally::new(job.gate);
@@ -79,7 +79,7 @@ impl Linter<'_> {
         Ok(result)
     }
 
-    fn findings<'log>(&self, log: &'log Log, job: Job<'_>) -> Result<Vec<Found<'log>>> {
+    fn findings<'log>(&self, log: &'log Log, job: AgentJob<'_>) -> Result<Vec<LinterResult<'log>>> {
         let (paths, script) = (job.repository.paths_in(job.head)?, Script::new(self.command));
         Ok(found::read(log, &mut Checkout::new(job.worktree, &paths, &script)))
     }
@@ -88,7 +88,7 @@ impl Linter<'_> {
     fn compare(
         &self,
         log: &Log,
-        job: Job<'_>,
+        job: AgentJob<'_>,
         new_beside: impl Fn(&Baseline) -> Vec<usize>,
     ) -> Result<Vec<usize>> {
         let versions: Vec<_> = log.runs.iter().map(log::Run::tool_version).collect();
@@ -107,7 +107,7 @@ impl Linter<'_> {
         // With the two commits swapped, a command that checks the files between them checks the
         // same files.
         let (head, merge_base) = (job.merge_base, job.head);
-        let job = Job { head, merge_base, worktree: &worktree, scratch: &scratch, ..job };
+        let job = AgentJob { head, merge_base, worktree: &worktree, scratch: &scratch, ..job };
         let log = read_log(&(self.run)(job)?)?;
         let findings = self.findings(&log, job)?.iter().map(Summary::of).collect();
         let baseline = Baseline { made_for, findings };
@@ -115,7 +115,7 @@ impl Linter<'_> {
         Ok(new_beside(&baseline))
     }
 
-    fn count(&self, tally: &mut Tally<'_>, found: &Found<'_>, spot: Spot<'_>, note: &str) {
+    fn count(&self, tally: &mut Tally<'_>, found: &LinterResult<'_>, spot: Spot<'_>, note: &str) {
         let blocks = found.level >= self.block_on;
         let disposition = if blocks { Disposition::Blocking } else { Disposition::Advisory };
         tally.add_with(disposition, || hit(found, spot, disposition, note));
@@ -145,8 +145,8 @@ fn on_merge_base(why: Refusal) -> Refusal {
     Refusal { message: format!("on the merge base, {}", why.message), ..why }
 }
 
-fn hit(found: &Found<'_>, spot: Spot<'_>, disposition: Disposition, note: &str) -> Hit {
-    let Found { tool, rule, message, .. } = found;
+fn hit(found: &LinterResult<'_>, spot: Spot<'_>, disposition: Disposition, note: &str) -> Hit {
+    let LinterResult { tool, rule, message, .. } = found;
     let first_line = message.lines().next().unwrap_or_default();
     let name = spot.path.or(spot.place.map(|place| place.written.as_str()));
     let title = match name {

@@ -81,7 +81,7 @@ impl<'a> Tally<'a> {
         for hit in blockers.hits("blocker").chain(advisories.hits("advisory finding")) {
             let path = hit.place.as_ref().map_or(gate.as_str(), |place| &place.path);
             findings.push(Finding {
-                component: keys.next(path, &hit.symbol)?,
+                key: keys.next(path, &hit.symbol)?,
                 disposition: hit.disposition,
                 severity: hit.severity,
                 title: text::clip(&text::line(&redact(&hit.title)), MAX_NAME),

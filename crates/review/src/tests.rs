@@ -18,7 +18,7 @@ use git_gate_core::policy::{Format, Policy, Reviewer, Route};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
 
-use crate::{Job, Listener, Material, Repository, Secret};
+use crate::{AgentJob, Listener, Material, Repository, Secret};
 
 struct Bench {
     change: ChangeId,
@@ -66,8 +66,8 @@ impl Bench {
         self.old_files.push(path.to_owned());
     }
 
-    fn job(&self) -> Job<'_> {
-        Job {
+    fn job(&self) -> AgentJob<'_> {
+        AgentJob {
             change: &self.change,
             gate: &self.gate,
             round: 1,
@@ -139,7 +139,7 @@ fn running(command: &str, format: Format) -> Reviewer {
 /// Each finding as `block path:line rule` or `advise path:line rule`.
 fn outline(result: &ReviewResult) -> Vec<String> {
     let lines = result.findings.iter().map(|finding| {
-        let symbol = finding.component.as_str().rsplit(':').next().unwrap();
+        let symbol = finding.key.as_str().rsplit(':').next().unwrap();
         let is_digest = |part: &str| part.len() == 8 && u32::from_str_radix(part, 16).is_ok();
         let rule: Vec<_> = symbol.split('-').take_while(|part| !is_digest(part)).collect();
         let place = finding.location.as_ref();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use git_gate_core::Result;
 use git_gate_core::policy::ForgeChoice;
-use git_gate_forge::{Kind, choose_remote, locate};
+use git_gate_forge::{ForgeKind, choose_remote, locate};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,7 +45,7 @@ pub fn write(repo: &Repo) -> Result<CiFiles> {
     }
 
     let location = locate(repo, choose_remote(repo).as_ref(), ForgeChoice::Auto)?;
-    if location.is_some_and(|location| location.kind == Kind::Github)
+    if location.is_some_and(|location| location.kind == ForgeKind::Github)
         && done.create(repo, WORKFLOW, include_str!("../../../hooks/github-workflow.yml"))?
     {
         done.steps.push(format!("set GATE_SOURCE and GATE_COMMIT in {WORKFLOW}"));

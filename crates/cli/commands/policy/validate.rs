@@ -1,7 +1,7 @@
 use git_gate_core::Result;
 use git_gate_core::text::{line, list};
 use git_gate_flow::project::Source;
-use git_gate_flow::project::policy::{self, Found};
+use git_gate_flow::project::policy::{self, FoundPolicy};
 
 use crate::output::ValidPolicy;
 use crate::ui::{Exit, Ui};
@@ -11,7 +11,7 @@ use crate::ui::{Exit, Ui};
 pub struct Args {}
 
 pub fn run(Args {}: Args, ui: &mut Ui) -> Result<Exit> {
-    let Found { policy, source, not_in_force } =
+    let FoundPolicy { policy, source, not_in_force } =
         policy::being_edited(&ui.cwd()?, ui.config.as_deref())?;
     let json = ValidPolicy {
         status: "valid",

@@ -1,5 +1,5 @@
 use git_gate_core::Result;
-use git_gate_flow::commands::pr::{self, Shown, Subject};
+use git_gate_flow::commands::pr::{self, ShownPull, Subject};
 
 use crate::output::Approved;
 use crate::ui::{Exit, Ui};
@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     let project = ui.request(None)?.project()?;
     let mut subject = match args.shown {
-        Some(facts) => facts.parse::<Shown>()?.subject(&project)?,
+        Some(facts) => facts.parse::<ShownPull>()?.subject(&project)?,
         None => Subject::find(&project, args.change.as_deref())?,
     };
     if let Some(head) = args.head {

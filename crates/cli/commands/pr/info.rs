@@ -1,6 +1,6 @@
 use git_gate_core::Result;
 use git_gate_flow::Project;
-use git_gate_flow::commands::pr::{self, Facts, Subject};
+use git_gate_flow::commands::pr::{self, PullFacts, Subject};
 
 use crate::ui::{Exit, Ui};
 
@@ -22,7 +22,7 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
         None => (args.change.as_deref(), ""),
     };
     let reason = Some(reason).filter(|reason| !reason.is_empty());
-    let facts = Facts::gather(&project, &Subject::find(&project, change)?, reason)?;
+    let facts = PullFacts::gather(&project, &Subject::find(&project, change)?, reason)?;
     ui.answer(&facts, &facts);
     Ok(Exit::OK)
 }

@@ -2,18 +2,18 @@ use proptest::prelude::*;
 
 use super::*;
 
-fn attempt(name: &str, order: u64, conclusion: Option<&str>) -> Attempt {
+fn attempt(name: &str, order: u64, conclusion: Option<&str>) -> CiAttempt {
     let conclusion = conclusion.map(str::to_owned);
-    Attempt {
+    CiAttempt {
         name: name.to_owned(),
         source: "ci".to_owned(),
         order,
         conclusion,
-        ..Attempt::default()
+        ..CiAttempt::default()
     }
 }
 
-fn status(attempts: &[Attempt], required: &[&str]) -> Status {
+fn status(attempts: &[CiAttempt], required: &[&str]) -> Status {
     let required: Vec<_> = required.iter().map(|name| name.to_string()).collect();
     Ci::judge(attempts, &required, false).status
 }
@@ -55,7 +55,7 @@ fn a_skip_replaces_no_failure_and_no_cancellation() {
 
 #[test]
 fn a_cancelled_matrix_job_is_replaced_by_a_later_run_of_its_jobs() {
-    let job = |name, run, ended| Attempt { run: Some(run), ..attempt(name, run, Some(ended)) };
+    let job = |name, run, ended| CiAttempt { run: Some(run), ..attempt(name, run, Some(ended)) };
     for name in ["test (${{ matrix.os }})", "test"] {
         let after =
             |ended, later| status(&[job(name, 1, ended), job("lint", 2, "SUCCESS"), later], &[]);
@@ -66,7 +66,7 @@ fn a_cancelled_matrix_job_is_replaced_by_a_later_run_of_its_jobs() {
             job("test (linux)", 2, "SKIPPED"),
             job("test (linux)", 1, "SUCCESS"),
             job(name, 2, "SKIPPED"),
-            Attempt { source: "nightly".into(), ..job("test (linux)", 2, "SUCCESS") },
+            CiAttempt { source: "nightly".into(), ..job("test (linux)", 2, "SUCCESS") },
         ] {
             assert_eq!(after("CANCELLED", later), Status::Failure);
         }
@@ -75,7 +75,7 @@ fn a_cancelled_matrix_job_is_replaced_by_a_later_run_of_its_jobs() {
 
 #[test]
 fn a_namesake_in_another_workflow_hides_no_failure() {
-    let other = Attempt { source: "nightly".to_owned(), ..attempt("a", 2, Some("SUCCESS")) };
+    let other = CiAttempt { source: "nightly".to_owned(), ..attempt("a", 2, Some("SUCCESS")) };
     assert_eq!(status(&[attempt("a", 1, Some("FAILURE")), other], &["a"]), Status::Failure);
 }
 
@@ -94,17 +94,17 @@ fn no_checks_is_not_green_and_our_own_status_is_no_check() {
     assert!(!Ci::judge(&[attempt("a", 1, Some("FAILURE"))], &[], true).is_green());
 }
 
-fn job(name: &str, run: u64, order: u64, conclusion: Option<&str>) -> Attempt {
-    Attempt { run: Some(run), ..attempt(name, order, conclusion) }
+fn job(name: &str, run: u64, order: u64, conclusion: Option<&str>) -> CiAttempt {
+    CiAttempt { run: Some(run), ..attempt(name, order, conclusion) }
 }
 
-fn workflow(run: u64, conclusion: Option<&str>) -> Attempt {
-    Attempt { is_workflow: true, ..job("workflow CI", run, run, conclusion) }
+fn workflow(run: u64, conclusion: Option<&str>) -> CiAttempt {
+    CiAttempt { is_workflow: true, ..job("workflow CI", run, run, conclusion) }
 }
 
 #[test]
 fn a_workflow_counts_only_where_its_jobs_do_not_show_its_result() {
-    let lint = Attempt { source: "lint".into(), ..attempt("lint", 1, Some("SUCCESS")) };
+    let lint = CiAttempt { source: "lint".into(), ..attempt("lint", 1, Some("SUCCESS")) };
     for red in ["FAILURE", "CANCELLED"] {
         let without_jobs = [lint.clone(), workflow(1, Some(red))];
         assert_eq!(Ci::judge(&without_jobs, &[], false).failed, ["workflow CI"]);
@@ -137,7 +137,7 @@ fn a_passing_job_hides_no_other_of_its_name_in_the_same_run() {
 #[test]
 fn a_required_job_that_has_not_run_is_held_by_what_may_have_kept_it_from_running() {
     let on_a_draft = [job("test", 1, 1, Some("SKIPPED")), workflow(1, Some("SKIPPED"))];
-    let then = |later: &[Attempt]| status(&[&on_a_draft, later].concat(), &["test"]);
+    let then = |later: &[CiAttempt]| status(&[&on_a_draft, later].concat(), &["test"]);
     assert_eq!(then(&[]), Status::Success);
     assert_eq!(then(&[job("build", 2, 2, None), workflow(2, None)]), Status::Pending);
     let failed = [job("build", 2, 2, Some("FAILURE")), workflow(2, Some("FAILURE"))];
@@ -151,7 +151,7 @@ fn a_required_job_that_has_not_run_is_held_by_what_may_have_kept_it_from_running
     let awaits_a_deployment =
         [job("test", 2, 2, Some("SKIPPED")), job("deploy", 2, 3, None), workflow(2, None)];
     assert_eq!(then(&awaits_a_deployment), Status::Success);
-    assert_eq!(then(&[Attempt { source: "docs".into(), ..workflow(2, None) }]), Status::Success);
+    assert_eq!(then(&[CiAttempt { source: "docs".into(), ..workflow(2, None) }]), Status::Success);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::strict::{Document, Object};
 use super::{Evidence, ReviewResult};
-use crate::ci::{Attempt, OWN_STATUS};
+use crate::ci::{CiAttempt, OWN_STATUS};
 use crate::id::CommitId;
 use crate::{Code, Refusal, Result, text};
 
@@ -19,7 +19,7 @@ const EVIDENCE: Document = Document {
 
 /// Attempts of checks, each with the commit that it ran on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct CiEvidence(Vec<(CommitId, Attempt)>);
+pub struct CiEvidence(Vec<(CommitId, CiAttempt)>);
 
 #[derive(Deserialize)]
 struct Page {
@@ -61,20 +61,21 @@ impl CiEvidence {
     }
 
     /// What a forge reported for `head`.
-    pub fn of(head: &CommitId, attempts: &[Attempt]) -> Self {
+    pub fn of(head: &CommitId, attempts: &[CiAttempt]) -> Self {
         let counted = crate::ci::counted(attempts, &[]).into_iter();
         Self(counted.map(|attempt| (head.clone(), attempt.clone())).collect())
     }
 
     /// A line for each check at `head`, for a prompt.
     pub fn summary(&self, head: &CommitId) -> String {
-        let line = |attempt: &Attempt| format!("- {}: {}\n", name(&attempt.name), outcome(attempt));
+        let line =
+            |attempt: &CiAttempt| format!("- {}: {}\n", name(&attempt.name), outcome(attempt));
         let lines: String = self.newest(head).map(line).collect();
         if lines.is_empty() { format!("No check has been reported for {head}.\n") } else { lines }
     }
 
     /// The newest attempt of each check. Of two that are equally new, a success loses.
-    fn newest(&self, head: &CommitId) -> impl Iterator<Item = &Attempt> {
+    fn newest(&self, head: &CommitId) -> impl Iterator<Item = &CiAttempt> {
         let at_head = self.0.iter().filter(|(sha, run)| sha == head && run.name != OWN_STATUS);
         let mut attempts: Vec<_> = at_head.map(|(_, attempt)| attempt).collect();
         attempts.sort_by_key(|attempt| (attempt.order, !succeeded(attempt)));
@@ -97,25 +98,25 @@ impl CiEvidence {
 }
 
 impl CheckRun {
-    fn into_attempt(self) -> (CommitId, Attempt) {
+    fn into_attempt(self) -> (CommitId, CiAttempt) {
         let finished = self.status.is_none_or(|status| status == "completed");
-        let attempt = Attempt {
+        let attempt = CiAttempt {
             name: self.name,
             source: self.app["id"].to_string(),
             order: self.id,
             conclusion: self.conclusion.filter(|_| finished),
-            ..Attempt::default()
+            ..CiAttempt::default()
         };
         (self.head_sha, attempt)
     }
 }
 
 /// A skipped or neutral check lets a merge through, but it has verified nothing.
-fn succeeded(attempt: &Attempt) -> bool {
+fn succeeded(attempt: &CiAttempt) -> bool {
     attempt.conclusion.as_ref().is_some_and(|word| word.eq_ignore_ascii_case("success"))
 }
 
-fn outcome(attempt: &Attempt) -> String {
+fn outcome(attempt: &CiAttempt) -> String {
     name(attempt.conclusion.as_deref().unwrap_or("pending")).to_lowercase()
 }
 

@@ -14,7 +14,8 @@ pub struct RepairReport {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RepairedFinding {
-    pub component: Key,
+    #[serde(rename = "component")]
+    pub key: Key,
     pub status: Closure,
     pub root_cause: String,
     pub change: String,

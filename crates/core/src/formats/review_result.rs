@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Proof, Reproduction};
+use super::{Proof, ReviewerTest};
 use crate::id::{CommitId, GateName};
 use crate::is_unset;
 use crate::key::Key;
@@ -30,7 +30,7 @@ impl ReviewResult {
     }
 
     pub fn answer_for(&self, key: &Key) -> Option<&BlockerAnswer> {
-        self.answers.iter().flatten().find(|answer| answer.component == *key)
+        self.answers.iter().flatten().find(|answer| answer.key == *key)
     }
 
     /// The answers which say that a blocker is still there.
@@ -67,7 +67,8 @@ impl std::str::FromStr for ResultVersion {
 /// What a reviewer says of a blocker that an earlier round left open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BlockerAnswer {
-    pub component: Key,
+    #[serde(rename = "component")]
+    pub key: Key,
     pub status: AnswerStatus,
     pub reason: String,
 }
@@ -128,7 +129,8 @@ pub struct Evidence {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
-    pub component: Key,
+    #[serde(rename = "component")]
+    pub key: Key,
     pub disposition: Disposition,
     pub severity: Severity,
     pub title: String,
@@ -141,7 +143,7 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "is_unset")]
     pub line: Option<u32>,
     #[serde(default, skip_serializing_if = "is_unset")]
-    pub reproduction: Option<Reproduction>,
+    pub reproduction: Option<ReviewerTest>,
     /// The gate sets this when it records the finding. No reviewer can.
     #[serde(default, skip_serializing_if = "is_unset")]
     pub proof: Option<Proof>,

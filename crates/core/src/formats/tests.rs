@@ -26,7 +26,7 @@ fn commit(digit: &str) -> CommitId {
 fn a_result_is_read_however_it_was_saved() {
     let read = result(RESULT).unwrap();
     assert_eq!(read.verdict(), Verdict::Fail);
-    assert_eq!(read.findings[0].component.as_str(), "src/cart.rs:total");
+    assert_eq!(read.findings[0].key.as_str(), "src/cart.rs:total");
     assert_eq!(read.findings[0].severity, Severity::High);
     assert_eq!(result(&format!("\u{feff}{}", RESULT.replace('\n', "\r\n"))).unwrap(), read);
     assert_eq!(result(&RESULT.replace(r#""pass""#, r#""pass", "evidence": null"#)).unwrap(), read);
@@ -73,7 +73,7 @@ fn a_check_that_did_not_pass_needs_a_blocker() {
 }
 
 #[test]
-fn a_report_names_each_component_once() {
+fn a_report_names_each_key_once() {
     let parse = |right, wrong| RepairReport::parse(REPORT.replace(right, wrong).as_bytes());
     let read = RepairReport::parse(REPORT.as_bytes()).unwrap();
     assert_eq!(read.head.unwrap(), "3f2a9c1");

@@ -68,7 +68,8 @@ struct WrittenEvidence {
 #[serde(deny_unknown_fields)]
 struct WrittenFinding {
     /// The defect's stable key, as `path:symbol` with no line number.
-    component: String,
+    #[serde(rename = "component")]
+    key: String,
     disposition: Disposition,
     /// How much harm it does.
     severity: Severity,
@@ -190,7 +191,7 @@ impl WrittenFinding {
         };
         let explanation = format!("{at}.explanation");
         Ok(Finding {
-            component: RESULT.key(&format!("{at}.component"), self.component)?,
+            key: RESULT.key(&format!("{at}.component"), self.key)?,
             disposition: self.disposition,
             severity: self.severity,
             title: RESULT.filled(&format!("{at}.title"), self.title, MAX_NAME)?,

@@ -33,12 +33,12 @@ impl Ledger {
             );
         }
         let is_unknown = |answer: &&BlockerAnswer| {
-            !blocks_on(result, &answer.component)
-                && self.earlier_findings(&answer.component, &permit.gate).is_none()
+            !blocks_on(result, &answer.key)
+                && self.earlier_findings(&answer.key, &permit.gate).is_none()
         };
         match result.open_answers().find(is_unknown) {
             Some(answer) => invalid(
-                format!("{} is answered as open, but it is not an open blocker", answer.component),
+                format!("{} is answered as open, but it is not an open blocker", answer.key),
                 "copy the key from the brief, or report the defect as a blocking finding",
             ),
             None => Ok(()),
@@ -47,9 +47,9 @@ impl Ledger {
 
     /// A review closes only what an earlier round raised, and its brief listed.
     pub(super) fn may_close(&self, permit: &Permit, key: &Key) -> bool {
-        let claim = self.components.get(key).and_then(|it| it.claims.get(&permit.gate));
-        claim.is_some_and(|it| it.open && it.generation != permit.generation)
-            && !self.generation.unbriefed.contains(&(permit.token.clone(), key.clone()))
+        let claim = self.keys.get(key).and_then(|it| it.claims.get(&permit.gate));
+        claim.is_some_and(|it| it.open && it.round != permit.round)
+            && !self.round.unbriefed.contains(&(permit.token.clone(), key.clone()))
     }
 
     /// The result's findings, and then the earlier findings of each blocker that it only answers
@@ -57,8 +57,8 @@ impl Ledger {
     pub(super) fn findings_with_open_answers(&self, result: &ReviewResult) -> Vec<Finding> {
         const STILL_OPEN: &str = "\n\nStill open: ";
         let mut findings = result.findings.clone();
-        for answer in result.open_answers().filter(|it| !self.raises(result, &it.component)) {
-            let earlier = self.earlier_findings(&answer.component, &result.gate);
+        for answer in result.open_answers().filter(|it| !self.raises(result, &it.key)) {
+            let earlier = self.earlier_findings(&answer.key, &result.gate);
             findings.extend(earlier.into_iter().flatten().map(|finding| {
                 let first_said = finding.explanation.split(STILL_OPEN).next().unwrap_or_default();
                 let explanation = format!("{first_said}{STILL_OPEN}{}", answer.reason);
@@ -71,7 +71,7 @@ impl Ledger {
     /// The gate's own findings on an open key, or else another gate's from before this round.
     fn earlier_findings(&self, key: &Key, gate: &GateName) -> Option<&Vec<Finding>> {
         let own = self.open_claim(key, gate);
-        let mut inherited = self.generation.inherited.iter();
+        let mut inherited = self.round.inherited.iter();
         let of_another = inherited.find(|((held, _), _)| held == key).map(|(_, said)| said);
         own.map(|claim| &claim.findings).or(of_another)
     }
@@ -79,11 +79,11 @@ impl Ledger {
     /// Whether a blocking finding keeps the gate's claim on its key from closing. A dismissed one
     /// says nothing of another defect that is open on that key.
     pub(super) fn holds_key(&self, gate: &GateName, finding: &Finding) -> bool {
-        !self.is_covered(gate, finding) || self.is_dismissed(&finding.component, gate)
+        !self.is_covered(gate, finding) || self.is_dismissed(&finding.key, gate)
     }
 
     fn raises(&self, result: &ReviewResult, key: &Key) -> bool {
-        let mut on_key = result.findings.iter().filter(|it| it.blocks() && it.component == *key);
+        let mut on_key = result.findings.iter().filter(|it| it.blocks() && it.key == *key);
         on_key.any(|finding| self.holds_key(&result.gate, finding))
     }
 
@@ -98,7 +98,7 @@ impl Ledger {
 }
 
 fn blocks_on(result: &ReviewResult, key: &Key) -> bool {
-    result.findings.iter().any(|finding| finding.blocks() && finding.component == *key)
+    result.findings.iter().any(|finding| finding.blocks() && finding.key == *key)
 }
 
 /// Whether the result says that the blocker on `key` is still there.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{EditedTest, Event, Ledger, Usage};
 use crate::formats::RepairedFinding;
 use crate::id::{CommitId, GateName, RunId, TreeId};
-use crate::repair::Check;
+use crate::repair::RedCheck;
 use crate::{Cost, is_unset};
 
 const MOST_ATTEMPTS: u32 = 5;
@@ -38,7 +38,7 @@ impl Problem {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Attempt {
+pub struct RepairAttempt {
     pub run: RunId,
     /// The round in which it started.
     pub round: u32,
@@ -85,7 +85,7 @@ pub struct Used {
     pub edited_tests: Vec<EditedTest>,
     /// It goes to a new name, and not to other clones.
     #[serde(default, skip_serializing_if = "is_unset")]
-    pub red: BTreeSet<Check>,
+    pub red: BTreeSet<RedCheck>,
 }
 
 impl Used {
@@ -103,7 +103,7 @@ impl Used {
     }
 }
 
-impl Attempt {
+impl RepairAttempt {
     /// `None` unless it was accepted.
     pub fn work(&self) -> Option<&Work> {
         if let Some(Ending::Accepted(work)) = &self.ending { Some(work) } else { None }
@@ -115,9 +115,9 @@ impl Attempt {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Attempts {
+pub struct RepairAttempts {
     /// Oldest first.
-    pub all: Vec<Attempt>,
+    pub all: Vec<RepairAttempt>,
     /// The agents that reported tokens, but no cost.
     pub unpriced: BTreeSet<String>,
     pub(super) used: Used,
@@ -127,9 +127,9 @@ pub struct Attempts {
     before_resume: usize,
 }
 
-impl Attempts {
+impl RepairAttempts {
     /// The accepted attempt that made this commit.
-    pub fn that_made(&self, head: &CommitId) -> Option<&Attempt> {
+    pub fn that_made(&self, head: &CommitId) -> Option<&RepairAttempt> {
         self.all.iter().rfind(|it| it.work().is_some_and(|work| work.head == *head))
     }
 
@@ -140,8 +140,9 @@ impl Attempts {
             return false;
         };
         let is_current = last.work().map_or(last.round == round, |work| work.head == *head);
-        let is_the_same =
-            |it: &Attempt| it.tree == last.tree && (it.work().is_some() || last.work().is_none());
+        let is_the_same = |it: &RepairAttempt| {
+            it.tree == last.tree && (it.work().is_some() || last.work().is_none())
+        };
         is_current
             && last.problem == *problem
             && last.tree.is_some()
@@ -171,7 +172,14 @@ impl Attempts {
             Event::AttemptStarted { run, problem } => {
                 let (run, problem) = (run.clone(), problem.clone());
                 let usage = Usage::default();
-                self.all.push(Attempt { run, round, problem, ending: None, tree: None, usage });
+                self.all.push(RepairAttempt {
+                    run,
+                    round,
+                    problem,
+                    ending: None,
+                    tree: None,
+                    usage,
+                });
                 self.used.attempts = self.used.attempts.saturating_add(1);
             }
             Event::AttemptEnded { run, ending, usage, tree } => {
@@ -235,7 +243,7 @@ impl Ledger {
     /// A run makes as many of those as there are cycles. Then only a new round's first try is left.
     pub fn is_out_of_tries(&self, earlier: usize) -> bool {
         let has_failed = self.attempts.all.last().is_some_and(|it| it.failure().is_some());
-        let at = self.head().map(|head| (head, self.generation.number));
+        let at = self.head().map(|head| (head, self.round.number));
         let repeats = self.free_repairs(earlier) > 0
             && at.is_some_and(|at| self.attempts.has_repeated(&Problem::Blockers, at));
         (repeats || self.free_repairs(earlier) >= self.rules.max_repair_cycles.max(1) as usize)
@@ -255,7 +263,7 @@ impl Ledger {
     pub fn notes_for(&self, gate: Option<&GateName>) -> impl Iterator<Item = &String> {
         let last = self.records.iter().rfind(|it| Some(&it.gate) == gate).map_or(0, |it| it.round);
         let unseen = self.attempts.all.iter().filter(move |it| it.round >= last);
-        unseen.filter_map(Attempt::work).flat_map(|work| &work.for_reviewers)
+        unseen.filter_map(RepairAttempt::work).flat_map(|work| &work.for_reviewers)
     }
 
     /// What the ledger that takes this one's place in this clone starts with. Another clone gets

@@ -63,7 +63,7 @@ impl InvalidAnswer {
     pub fn finding(&self, gate: &GateName, token: &Token) -> Finding {
         let review = Digest::of(token.as_str());
         Finding {
-            component: Self::key(gate),
+            key: Self::key(gate),
             disposition: Disposition::Blocking,
             severity: Severity::High,
             title: format!("Review {} said FAIL, in an answer that is not valid", review.short()),
@@ -81,8 +81,8 @@ impl Ledger {
     /// The FAIL that the gate's next result must correct, since nothing that it blocks on has
     /// been edited. After such an edit it is an ordinary open blocker.
     pub fn owed_correction(&self, gate: &GateName) -> Option<&Finding> {
-        let (key, target) = (InvalidAnswer::key(gate), self.generation.target.as_ref()?);
-        let claim = self.open_claim(&key, gate).filter(|claim| claim.generation == 0)?;
+        let (key, target) = (InvalidAnswer::key(gate), self.round.target.as_ref()?);
+        let claim = self.open_claim(&key, gate).filter(|claim| claim.round == 0)?;
         let has_same_lines = self
             .invalid_fails
             .get(gate)
@@ -107,7 +107,7 @@ impl Ledger {
         let findings = self.findings_with_open_answers(result);
         let is_dropped = |(key, least): &(&Key, &Severity)| {
             let mut kept = findings.iter().filter(|it| it.blocks() && it.severity >= **least);
-            !kept.any(|it| it.component.may_equal(key))
+            !kept.any(|it| it.key.may_equal(key))
         };
         let blockers = self.invalid_fails.get(gate).into_iter().flat_map(|it| &it.blockers);
         let dropped = text::list(blockers.filter(is_dropped).map(|(key, _)| key));
@@ -142,17 +142,17 @@ impl Ledger {
         fail: InvalidAnswer,
     ) -> Result<(), Misfit> {
         let gate = self.permits.get(token).ok_or("no such permit")?.gate.clone();
-        let target = self.generation.target.as_ref().ok_or("a FAIL has no head")?;
+        let target = self.round.target.as_ref().ok_or("a FAIL has no head")?;
         let (head, lines) = (target.head.clone(), Arc::clone(&target.footprint));
         let key = InvalidAnswer::key(&gate);
         let origin = Digest::of_parts([token.as_str(), key.as_str()]);
         let earlier = self.open_claim(&key, &gate).into_iter().flat_map(|it| it.findings.clone());
         let findings = earlier.chain([fail.finding(&gate, token)]).collect();
         self.seen.insert(origin.clone());
-        let component = self.raise(key, &gate, &head);
+        let history = self.raise(key, &gate, &head);
         let kind = Kind::Reviewer;
-        let claim = Claim { open: true, kind, findings, strikes: 1, generation: 0, head, origin };
-        component.claims.insert(gate.clone(), claim);
+        let claim = Claim { open: true, kind, findings, strikes: 1, round: 0, head, origin };
+        history.claims.insert(gate.clone(), claim);
         self.invalid_fails.insert(gate, OwedCorrection { blockers: fail.blockers, lines });
         Ok(())
     }

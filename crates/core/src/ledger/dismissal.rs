@@ -77,7 +77,7 @@ impl Ledger {
     }
 
     pub(super) fn is_covered(&self, gate: &GateName, finding: &Finding) -> bool {
-        self.dismissals_of(&finding.component).any(|dismissal| dismissal.covers(gate, finding))
+        self.dismissals_of(&finding.key).any(|dismissal| dismissal.covers(gate, finding))
     }
 
     /// What a person sees of the gate's hold on a key: its open claim, and what its tests prove.

@@ -12,7 +12,7 @@ use crate::id::{CommitId, Digest, GateName};
 use crate::is_unset;
 use crate::key::{Key, normalise_path};
 use crate::machine::State;
-use crate::repair::Check;
+use crate::repair::RedCheck;
 
 /// A test, a fixture or a tool's settings, whose old version must pass too.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -59,13 +59,13 @@ impl EditedTest {
 
 impl Ledger {
     /// What has failed, and has not passed since.
-    pub fn red(&self) -> &BTreeSet<Check> {
+    pub fn red(&self) -> &BTreeSet<RedCheck> {
         &self.attempts.used.red
     }
 
     /// This round's failed run of the verification, or else an earlier one.
     pub fn last_failure(&self, name: &str) -> Option<&super::Verification> {
-        let mut runs = self.generation.verified.values().chain(self.verifications.values());
+        let mut runs = self.round.verified.values().chain(self.verifications.values());
         runs.find(|run| run.name == name && !run.passed)
     }
 
@@ -108,15 +108,15 @@ impl Ledger {
             Event::VerificationRecorded { verification: run }
                 if !run.name.ends_with(WITH_OLD_TESTS) =>
             {
-                (Check::Verification(run.name.clone()), !run.passed)
+                (RedCheck::Verification(run.name.clone()), !run.passed)
             }
             Event::GateRecorded {
                 record: Record { gate, kind: Kind::Tool, effective_verdict, .. },
                 ..
             } if *gate != GateName::diff_check() => {
-                (Check::Tool(gate.clone()), *effective_verdict == Verdict::Fail)
+                (RedCheck::Tool(gate.clone()), *effective_verdict == Verdict::Fail)
             }
-            Event::CiFailed => (Check::Ci, true),
+            Event::CiFailed => (RedCheck::Ci, true),
             Event::GreenRecorded { .. } => return self.attempts.used.red.clear(),
             _ => return,
         };
@@ -130,10 +130,10 @@ impl Ledger {
             let is_about_it =
                 |key: &Key| *key == test.key() || key.as_str() == normalise_path(&test.path);
             let mut answers = result.answers.iter().flatten();
-            answers.any(|it| is_about_it(&it.component) && it.status == AnswerStatus::Fixed)
-                && !result.findings.iter().any(|it| it.blocks() && is_about_it(&it.component))
+            answers.any(|it| is_about_it(&it.key) && it.status == AnswerStatus::Fixed)
+                && !result.findings.iter().any(|it| it.blocks() && is_about_it(&it.key))
         };
-        let is_current = record.kind == Kind::Reviewer && record.round == self.generation.number;
+        let is_current = record.kind == Kind::Reviewer && record.round == self.round.number;
         let accepted = self.edits_to_answer().filter(|_| is_current).filter(is_asked_for);
         self.resumed.extend(Vec::from_iter(accepted.map(EditedTest::origin)));
     }

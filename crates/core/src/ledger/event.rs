@@ -10,13 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Clearance, Import};
-use super::proofs::{FindingProof, ProvenTest, TestRun};
+use super::reviewer_tests::{FindingProof, ProvenTest, TestRun};
 use super::{
     Cause, Dismissal, EditedTest, Ending, Kind, Problem, Rules, Runner, Scope, Target, Verification,
 };
 use crate::conflicts::Resolution;
 use crate::formats::{Finding, RepairedFinding, ReviewResult, Verdict};
-use crate::green::Marker;
+use crate::green::GreenMarker;
 use crate::id::{BranchName, ChangeId, CommitId, Digest, GateName, LedgerId, RunId, Token};
 use crate::key::Key;
 use crate::machine::State;
@@ -54,7 +54,8 @@ pub enum Event {
         voided: Vec<GateName>,
     },
     /// `lapsed` counts the ledger's dismissals from zero.
-    GenerationStarted {
+    #[serde(rename = "generation-started")]
+    RoundStarted {
         number: u32,
         target: Target,
         cause: Cause,
@@ -134,7 +135,7 @@ pub enum Event {
         base_only: bool,
     },
     RepairRecorded {
-        repair: Repair,
+        repair: RepairRecord,
     },
     AttemptStarted {
         run: RunId,
@@ -170,7 +171,7 @@ pub enum Event {
         verification: Verification,
     },
     GreenRecorded {
-        marker: Marker,
+        marker: GreenMarker,
     },
     GreenCleared,
     ConflictsResolved {
@@ -281,7 +282,7 @@ pub struct Record {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Repair {
+pub struct RepairRecord {
     /// The round that it answers.
     pub round: u32,
     pub head: CommitId,
@@ -340,7 +341,7 @@ pub struct OwnMerge {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct MergeAttempt {
-    pub marker: Marker,
+    pub marker: GreenMarker,
     pub method: MergeMethod,
     /// Known beforehand only where the gate writes the commit itself.
     pub commit: Option<CommitId>,

@@ -20,17 +20,17 @@ use crate::policy::SecurityDecision;
 /// All of a ledger that another may take on trust. It holds no token, log or path.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Import")]
-pub struct Standing {
+pub struct SharedState {
     pub spent_cycles: u32,
-    pub blockers: Vec<Travelling>,
+    pub blockers: Vec<SharedBlocker>,
     pub escalations: Vec<Escalation>,
-    pub round: Option<Round>,
+    pub round: Option<SharedRound>,
     #[serde(default, skip_serializing_if = "crate::is_unset")]
     pub used: super::Used,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Travelling {
+pub struct SharedBlocker {
     pub key: Key,
     pub gate: GateName,
     pub claim: Claim,
@@ -42,7 +42,7 @@ pub struct Travelling {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Round {
+pub struct SharedRound {
     pub number: u32,
     pub target: Target,
     #[schemars(with = "String")]
@@ -50,7 +50,7 @@ pub struct Round {
 }
 
 /// The part of some standings that was new to this ledger. `round` is the one that it adopted.
-pub type Import = Standing;
+pub type Import = SharedState;
 
 /// Says that every gate cleared this exact head under this policy.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -107,44 +107,44 @@ impl Clearance {
     }
 }
 
-impl Round {
+impl SharedRound {
     pub(super) fn origin(&self) -> Digest {
         Digest::of_json(&(&self.target.head, self.started))
     }
 }
 
 impl Ledger {
-    pub fn standing(&self) -> Standing {
-        let blockers = self.blockers().map(|blocker| Travelling {
+    pub fn shared_state(&self) -> SharedState {
+        let blockers = self.blockers().map(|blocker| SharedBlocker {
             key: blocker.key.clone(),
             gate: blocker.gate.clone(),
             claim: blocker.claim.clone(),
             current: blocker.current,
-            survived: blocker.component.repaired && !blocker.component.design_passed,
+            survived: blocker.history.repaired && !blocker.history.design_passed,
             correction: (self.invalid_fails.get(blocker.gate))
                 .filter(|_| *blocker.key == InvalidAnswer::key(blocker.gate))
                 .cloned(),
         });
         // Passing on an imported escalation would outlast its author's `resume`.
         let own = self.escalations.iter().filter(|escalation| !escalation.imported).cloned();
-        let generation = &self.generation;
-        Standing {
+        let round = &self.round;
+        SharedState {
             spent_cycles: self.spent_cycles,
             used: self.used(),
             blockers: blockers.collect(),
             escalations: own.chain(self.design_cap()).collect(),
-            round: (generation.target.clone()).map(|target| Round {
-                number: generation.number,
+            round: (round.target.clone()).map(|target| SharedRound {
+                number: round.number,
                 target,
-                started: generation.started,
+                started: round.started,
             }),
         }
     }
 
     /// For the ledger that takes this one's place, in this clone: imported escalations go too.
-    pub fn legacy(&self) -> Standing {
+    pub fn legacy(&self) -> SharedState {
         let escalations = self.escalations.iter().cloned().chain(self.design_cap()).collect();
-        Standing { escalations, used: self.used_since_resume(), ..self.standing() }
+        SharedState { escalations, used: self.used_since_resume(), ..self.shared_state() }
     }
 
     /// A design cap that is reached travels as an escalation.
@@ -156,15 +156,15 @@ impl Ledger {
 
     /// `None` unless the gates are clear. It names the newest head that the review stands for.
     pub fn clearance(&self) -> Option<Clearance> {
-        let generation = &self.generation;
-        let target = generation.kept.as_ref().or(generation.target.as_ref());
+        let round = &self.round;
+        let target = round.kept.as_ref().or(round.target.as_ref());
         let passes = self.verifications.values().filter(|verification| verification.passed);
-        let verdicts = self.required_gates().filter_map(|gate| generation.verdicts.get(gate));
+        let verdicts = self.required_gates().filter_map(|gate| round.verdicts.get(gate));
         Some(Clearance {
             change: self.change().clone(),
             target: target.filter(|_| self.state == State::GatesClear)?.clone(),
             policy: self.rules.digest.clone(),
-            security: generation.security.clone(),
+            security: round.security.clone(),
             // Who reviewed is a command line, which may hold a local path.
             verdicts: verdicts
                 .map(|it| Record {
@@ -183,7 +183,7 @@ impl Ledger {
     /// Whether anything was done here, rather than only taken from other ledgers.
     pub fn holds_own_work(&self) -> bool {
         !self.permits.is_empty()
-            || (self.skips().next().is_some() && self.generation.clearances.is_empty())
+            || (self.skips().next().is_some() && self.round.clearances.is_empty())
             || !self.repairs.is_empty()
             || !self.attempts.all.is_empty()
             || self.escalations.iter().any(|escalation| !escalation.imported)
@@ -192,15 +192,15 @@ impl Ledger {
     /// Whether this head's verdicts are another's word. Signing them would make them outlast that
     /// signer's removal.
     pub fn is_cleared_by_import(&self) -> bool {
-        !self.generation.clearances.is_empty() && self.generation.permits.is_empty()
+        !self.round.clearances.is_empty() && self.round.permits.is_empty()
     }
 
     pub(super) fn take_import(&mut self, import: Import, stamp: &Stamp) -> Result<(), Misfit> {
         self.spent_cycles = self.spent_cycles.max(import.spent_cycles);
         if let Some(round) = import.round {
             self.seen.insert(round.origin());
-            self.start_imported_generation(round.number, round.target, stamp)?;
-            self.generation.started = round.started;
+            self.start_imported_round(round.number, round.target, stamp)?;
+            self.round.started = round.started;
         }
         import.blockers.into_iter().for_each(|blocker| self.take_blocker(blocker));
         self.seen.extend(import.escalations.iter().map(|escalation| escalation.origin.clone()));
@@ -212,27 +212,27 @@ impl Ledger {
         Ok(())
     }
 
-    fn take_blocker(&mut self, blocker: Travelling) {
+    fn take_blocker(&mut self, blocker: SharedBlocker) {
         let copy = self.withheld_copy_of(&blocker).cloned();
-        let Travelling { key, gate, mut claim, mut current, survived, correction } = blocker;
+        let SharedBlocker { key, gate, mut claim, mut current, survived, correction } = blocker;
         if let Some(correction) = correction.filter(|_| self.owed_correction(&gate).is_none()) {
             self.invalid_fails.insert(gate.clone(), correction);
         }
         self.seen.insert(claim.origin.clone());
-        self.generation.cut_short |= current;
-        let (number, head) = (self.generation.number, self.head().cloned());
-        if let Some(copy) = copy.and_then(|key| self.components.get_mut(&key)) {
-            current |= copy.claims[&gate].generation == number;
+        self.round.cut_short |= current;
+        let (number, head) = (self.round.number, self.head().cloned());
+        if let Some(copy) = copy.and_then(|key| self.keys.get_mut(&key)) {
+            current |= copy.claims[&gate].round == number;
             copy.close(&gate);
         }
         let held = self.open_claim(&key, &gate).cloned();
         let under_way = self.unspent_permits().find(|it| it.gate == gate && held.is_none());
         let unbriefed = under_way.map(|permit| (permit.token.clone(), key.clone()));
-        self.generation.unbriefed.extend(unbriefed);
+        self.round.unbriefed.extend(unbriefed);
         let (raised_on, origin) = (claim.head.clone(), claim.origin.clone());
-        let earlier = self.components.get(&key).and_then(|it| it.claims.get(&gate));
+        let earlier = self.keys.get(&key).and_then(|it| it.claims.get(&gate));
         claim.strikes = claim.strikes.max(earlier.map_or(0, |earlier| earlier.strikes));
-        claim.generation = if current { number } else { 0 };
+        claim.round = if current { number } else { 0 };
         claim.open = true;
         let claim = match held {
             // An open claim at this round's head is never traded for one about another head.
@@ -242,10 +242,10 @@ impl Ledger {
             Some(held) => self.with_stricter_findings(&gate, claim, held),
             None => claim,
         };
-        let component = self.raise(key, &gate, &raised_on);
-        component.repaired |= survived;
-        component.first_origin.get_or_insert(origin);
-        component.claims.insert(gate, claim);
+        let history = self.raise(key, &gate, &raised_on);
+        history.repaired |= survived;
+        history.first_origin.get_or_insert(origin);
+        history.claims.insert(gate, claim);
     }
 
     /// Only one of two claims on a key is kept, and no dismissal of it may hide the other's findings.
@@ -274,7 +274,7 @@ impl Ledger {
             self.verifications.entry((pass.tree.clone(), pass.command.clone())).or_insert(pass);
         }
         if self.holds_clear(&target.head, &target.base) {
-            self.generation.clearances.insert(digest);
+            self.round.clearances.insert(digest);
             self.note_head(&target.head);
             self.take_decisions(resumed, dismissals, stamp);
             return Ok(());
@@ -282,27 +282,27 @@ impl Ledger {
 
         let head = target.head.clone();
         // What was taken or required for this very head holds in its new round too.
-        let is_same = self.generation.target.as_ref().is_some_and(|it| it.is_same(&target));
-        let mut taken = std::mem::take(&mut self.generation.clearances);
+        let is_same = self.round.target.as_ref().is_some_and(|it| it.is_same(&target));
+        let mut taken = std::mem::take(&mut self.round.clearances);
         taken.retain(|_| is_same);
         taken.insert(digest);
-        let security = self.generation.security.take_if(|it| is_same && it.required).or(security);
-        self.start_imported_generation(0, target, stamp)?;
-        self.generation.clearances = taken;
-        self.generation.security_is_required = security.as_ref().is_some_and(|it| it.required);
-        self.generation.security = security;
+        let security = self.round.security.take_if(|it| is_same && it.required).or(security);
+        self.start_imported_round(0, target, stamp)?;
+        self.round.clearances = taken;
+        self.round.security_is_required = security.as_ref().is_some_and(|it| it.required);
+        self.round.security = security;
         for skip in skips {
             self.apply(super::Event::GateSkipped { skip }, stamp)?;
         }
         self.take_decisions(resumed, dismissals, stamp);
-        let round = self.generation.number;
+        let round = self.round.number;
         for key in &self.live {
-            let component = self.components.get_mut(key).expect("a live key has a history");
-            component.heads.retain(|_, heads| heads.contains(&head));
-            for (gate, claim) in &mut component.claims {
-                claim.open = component.heads.contains_key(gate);
+            let history = self.keys.get_mut(key).expect("a live key has a history");
+            history.heads.retain(|_, heads| heads.contains(&head));
+            for (gate, claim) in &mut history.claims {
+                claim.open = history.heads.contains_key(gate);
                 if claim.open {
-                    (claim.generation, claim.head) = (round, head.clone());
+                    (claim.round, claim.head) = (round, head.clone());
                 }
             }
         }
@@ -331,15 +331,15 @@ impl Ledger {
         }
     }
 
-    fn start_imported_generation(
+    fn start_imported_round(
         &mut self,
         at_least: u32,
         target: Target,
         stamp: &Stamp,
     ) -> Result<(), Misfit> {
-        let number = at_least.max(self.generation.number + u32::from(self.head().is_some()));
+        let number = at_least.max(self.round.number + u32::from(self.head().is_some()));
         let lapsed = self.lapsing(&target.footprint);
-        self.start_generation(number, target, Cause::Import, stamp);
+        self.start_round(number, target, Cause::Import, stamp);
         self.lapse(lapsed)
     }
 }

@@ -81,7 +81,7 @@ pub fn metrics(ledger: &Ledger) -> Metrics {
         (gate.clone(), figures)
     };
     Metrics {
-        rounds: ledger.generation.number,
+        rounds: ledger.round.number,
         repairs: ledger.repairs.len(),
         design_reviews: ledger.designs.len(),
         dismissals: ledger.dismissals.len(),

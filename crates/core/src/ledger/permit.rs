@@ -17,7 +17,7 @@ pub struct Permit {
     pub gate: GateName,
     /// The key that a design review is about.
     pub subject: Option<Key>,
-    pub generation: u32,
+    pub round: u32,
     pub head: CommitId,
     pub stage: Stage,
 }
@@ -91,7 +91,7 @@ impl Ledger {
     }
 
     pub fn unspent_permits(&self) -> impl Iterator<Item = &Permit> {
-        self.generation.permits.iter().filter_map(|token| self.permits.get(token))
+        self.round.permits.iter().filter_map(|token| self.permits.get(token))
     }
 
     /// Whether it was completed with a blocking finding that no dismissal covers.

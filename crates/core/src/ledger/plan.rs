@@ -21,12 +21,16 @@ pub struct Plan {
     pub next_action: State,
     /// From the table of what comes next, which needs more than the ledger.
     pub next_command: Option<String>,
-    pub review_generation: u32,
-    pub generation_head: Option<CommitId>,
+    #[serde(rename = "review_generation")]
+    pub review_round: u32,
+    #[serde(rename = "generation_head")]
+    pub round_head: Option<CommitId>,
     pub next_scope_mode: Scope,
     pub uncertainty_rule: &'static str,
-    pub fix_cycles: u32,
-    pub fix_cycles_remaining: u32,
+    #[serde(rename = "fix_cycles")]
+    pub repair_cycles: u32,
+    #[serde(rename = "fix_cycles_remaining")]
+    pub repair_cycles_remaining: u32,
     pub max_rounds: u32,
     pub open_blocking: BTreeSet<Key>,
     pub redesign_required: BTreeSet<Key>,
@@ -89,11 +93,8 @@ impl fmt::Display for Hint {
 
 impl Ledger {
     pub fn plan(&self) -> Plan {
-        let verdicts = self
-            .generation
-            .verdicts
-            .iter()
-            .filter(|(gate, _)| self.rules.gates.contains_key(*gate));
+        let verdicts =
+            self.round.verdicts.iter().filter(|(gate, _)| self.rules.gates.contains_key(*gate));
         let widest = self.required_gates().map(|gate| self.scope(gate)).max();
         Plan {
             pr: self.change().pr(),
@@ -101,16 +102,16 @@ impl Ledger {
             state: self.state,
             next_action: if self.state == State::Repair { State::Review } else { self.state },
             next_command: None,
-            review_generation: self.generation.number,
-            generation_head: self.head().cloned(),
+            review_round: self.round.number,
+            round_head: self.head().cloned(),
             next_scope_mode: widest.unwrap_or(Scope::FullAuthority),
             uncertainty_rule: if self.has_been_repaired() {
                 "advisory-on-doubt"
             } else {
                 "investigate-on-doubt"
             },
-            fix_cycles: self.spent_cycles,
-            fix_cycles_remaining: self.cycles_left(),
+            repair_cycles: self.spent_cycles,
+            repair_cycles_remaining: self.cycles_left(),
             max_rounds: self.max_cycles(),
             open_blocking: self.open_keys(),
             redesign_required: self.redesign_required(),
@@ -141,16 +142,15 @@ impl Ledger {
 
     /// Whether reviewers have passed this round, and only what costs nothing may be left of it.
     pub(super) fn is_reviewed_but_for_diff_check(&self) -> bool {
-        let is_undecided =
-            |gate: &GateName| gate.is_security() && self.generation.security.is_none();
+        let is_undecided = |gate: &GateName| gate.is_security() && self.round.security.is_none();
         self.lacks_diff_check()
             && self.blockers().next().is_none()
-            && self.generation.verdicts.values().any(|record| record.kind == Kind::Reviewer)
+            && self.round.verdicts.values().any(|record| record.kind == Kind::Reviewer)
             && self.missing_gates().all(|it| *it == GateName::diff_check() || is_undecided(it))
     }
 
     pub fn security_status(&self) -> SecurityStatus {
-        match &self.generation.security {
+        match &self.round.security {
             _ if !self.rules.has_security_review() => SecurityStatus::NotConfigured,
             None => SecurityStatus::Missing,
             Some(_) if self.security_is_waived() => SecurityStatus::NotRequired,

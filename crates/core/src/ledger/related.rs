@@ -36,7 +36,7 @@ pub struct Overlap {
 
 /// Another change that keeps this one from landing.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Held {
+pub enum Dependency {
     /// This one is stacked on it, and it has not landed.
     Parent(ChangeId),
     /// This one contains its commits, and it is held, blocked or escalated.
@@ -92,7 +92,7 @@ impl Ledger {
 
     /// Whether `other` changes exactly the lines that this change does now.
     pub fn has_same_patch(&self, other: &Footprint) -> bool {
-        let mut targets = self.generation.target.iter().chain(&self.generation.moved_to);
+        let mut targets = self.round.target.iter().chain(&self.round.moved_to);
         targets.any(|it| it.footprint.is_part_of(other) && other.is_part_of(&it.footprint))
     }
 
@@ -104,7 +104,7 @@ impl Ledger {
 
     /// A squash or a rebase keeps the files, and a reword or an added commit keeps the commits.
     pub fn shares_work(&self, overlap: &Overlap) -> bool {
-        let mut targets = self.generation.target.iter().chain(&self.generation.moved_to);
+        let mut targets = self.round.target.iter().chain(&self.round.moved_to);
         overlap.shared.is_some()
             || overlap.shares_a_renamed_file
             || targets.any(|it| it.footprint.shares_a_file_with(&overlap.live))

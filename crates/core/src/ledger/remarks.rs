@@ -31,7 +31,7 @@ impl Ledger {
     }
 
     fn flaky_steps(&self) -> impl Iterator<Item = &String> {
-        self.generation.verified.iter().filter(|(_, run)| run.flaky).map(|(name, _)| name)
+        self.round.verified.iter().filter(|(_, run)| run.flaky).map(|(name, _)| name)
     }
 
     /// They name no finding, so they can be published.
@@ -44,7 +44,7 @@ impl Ledger {
         let skipped =
             Some(text::list(self.skips_by_people().map(|it| &it.gate))).filter(|it| !it.is_empty());
         let landed = self.merge.as_ref().filter(|it| it.covered);
-        let is_reviewed = self.generation.verdicts.values().any(|it| it.kind == Kind::Reviewer);
+        let is_reviewed = self.round.verdicts.values().any(|it| it.kind == Kind::Reviewer);
         let is_untested = self.merge_attempt.as_ref().is_some_and(|it| it.untested);
         let removed = self.newest().map(|it| &it.removed_tests).filter(|it| !it.is_empty());
         let Marks { altered, flaky } = self.marks();

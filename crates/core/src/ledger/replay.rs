@@ -1,13 +1,13 @@
 //! Applies events. Nothing is decided here.
 
 mod claims;
-mod proofs;
+mod reviewer_tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{
-    Cause, Design, Ending, Entry, Event, Generation, Ledger, Permit, Rules, Stage, Stamp, Target,
+    Cause, Design, Ending, Entry, Event, Ledger, Permit, Round, Rules, Stage, Stamp, Target,
 };
 use crate::formats::ReviewResult;
 use crate::green::WITH_OLD_TESTS;
@@ -39,8 +39,8 @@ impl Ledger {
             identity,
             state: State::Review,
             rules,
-            generation: Generation::new(1, None, Cause::First, stamp.time),
-            components: BTreeMap::new(),
+            round: Round::new(1, None, Cause::First, stamp.time),
+            keys: BTreeMap::new(),
             dismissals: Vec::new(),
             permits: BTreeMap::new(),
             records: Vec::new(),
@@ -51,7 +51,7 @@ impl Ledger {
             submission: None,
             hold: None,
             spent_cycles: 0,
-            attempts: super::Attempts::default(),
+            attempts: super::RepairAttempts::default(),
             calls: Vec::new(),
             authors_edits: Vec::new(),
             escalations: Vec::new(),
@@ -86,8 +86,8 @@ impl Ledger {
     pub(super) fn enter(&mut self, state: State) {
         self.state = state;
         if state == State::Review {
-            self.generation.cut_short = false;
-            self.generation.tests.failing.clear();
+            self.round.cut_short = false;
+            self.round.tests.failing.clear();
         } else {
             self.repair_pending_review = false;
         }
@@ -104,19 +104,19 @@ impl Ledger {
         self.note_red(&event);
         self.note_call(&event, stamp.time);
         let edits = self.attempts.used.edited_tests.len();
-        self.attempts.apply(&event, self.generation.number);
+        self.attempts.apply(&event, self.round.number);
         self.marker.take_if(|_| self.attempts.used.edited_tests.len() > edits);
         match event {
             Event::Opened { .. } => return Err("the ledger is opened twice"),
             Event::Linked { identity } => self.identity = identity,
             Event::PolicyChanged { rules, voided } => self.take_rules(rules, &voided),
-            Event::GenerationStarted { number, target, cause, lapsed } => {
-                self.start_generation(number, target, cause, stamp);
+            Event::RoundStarted { number, target, cause, lapsed } => {
+                self.start_round(number, target, cause, stamp);
                 self.lapse(lapsed)?;
             }
             Event::SecurityDecided { decision } => {
-                self.generation.security_is_required |= decision.required;
-                self.generation.security = Some(decision);
+                self.round.security_is_required |= decision.required;
+                self.round.security = Some(decision);
             }
             Event::IntentRecorded { intent } => self.intent = Some(intent),
             Event::Submitted { head, first, local_tip } => {
@@ -131,18 +131,14 @@ impl Ledger {
                 self.seen.insert(hold.origin.clone());
                 (self.hold, self.submission, self.marker) = (Some(hold), None, None);
             }
-            Event::GateSkipped { skip } => {
-                _ = self.generation.skips.insert(skip.gate.clone(), skip)
-            }
+            Event::GateSkipped { skip } => _ = self.round.skips.insert(skip.gate.clone(), skip),
             Event::PermitIssued { token, gate, subject } => {
                 let head = self.head().ok_or("a permit has no head")?.clone();
-                self.generation.security_is_required |= gate.is_security();
-                self.generation.permits.push(token.clone());
-                let (generation, stage) = (self.generation.number, Stage::Issued);
-                self.permits.insert(
-                    token.clone(),
-                    Permit { token, gate, subject, generation, head, stage },
-                );
+                self.round.security_is_required |= gate.is_security();
+                self.round.permits.push(token.clone());
+                let (round, stage) = (self.round.number, Stage::Issued);
+                self.permits
+                    .insert(token.clone(), Permit { token, gate, subject, round, head, stage });
             }
             Event::PermitStarted { token, run, runner } => {
                 *self.stage(&token)? = Stage::Started { run, runner }
@@ -162,19 +158,19 @@ impl Ledger {
                 self.take_findings(&token, &record, findings)?;
                 self.take_record(record)?;
             }
-            Event::RoundCutShort => self.generation.cut_short = true,
+            Event::RoundCutShort => self.round.cut_short = true,
             Event::TestRan { run } => self.take_test_run(run),
             Event::TestsFailed { claims, ends_round } => self.take_failures(claims, ends_round)?,
             Event::TestRetired { test } => self.take_retirement(&test),
             Event::TestsInherited { tests } => self.take_tests(tests),
-            Event::ReviewAsked => self.generation.tests.failing.clear(),
+            Event::ReviewAsked => self.round.tests.failing.clear(),
             Event::Moved { target, .. } => {
                 self.marker = None;
                 self.note_resolutions(&target.head);
                 self.note_version(&target);
                 // In this state, any move that is not kept is followed by a new round.
-                self.generation.kept = (self.state == State::GatesClear).then(|| target.clone());
-                self.generation.moved_to = Some(target);
+                self.round.kept = (self.state == State::GatesClear).then(|| target.clone());
+                self.round.moved_to = Some(target);
             }
             Event::RepairRecorded { repair } => {
                 self.spent_cycles += u32::from(repair.spent_cycle);
@@ -186,14 +182,12 @@ impl Ledger {
                 self.marker.take_if(|_| !verification.passed);
                 let key = (verification.tree.clone(), verification.command.clone());
                 let verification = verification.after(self.verifications.get(&key));
-                self.generation.verified.insert(verification.name.clone(), verification.clone());
+                self.round.verified.insert(verification.name.clone(), verification.clone());
                 self.verifications.insert(key, verification);
             }
             Event::GreenRecorded { marker } => self.marker = Some(marker),
             Event::GreenCleared => self.marker = None,
-            Event::ConflictsResolved { merge } => {
-                self.own_merges.push((self.generation.number, merge))
-            }
+            Event::ConflictsResolved { merge } => self.own_merges.push((self.round.number, merge)),
             Event::MergeStarted { attempt } => self.merge_attempt = Some(attempt),
             Event::BlockerDismissed { dismissal } => self.take_dismissal(dismissal),
             Event::Imported { import } => self.take_import(import, stamp)?,
@@ -207,7 +201,7 @@ impl Ledger {
             Event::Resumed { granted, .. } => {
                 let tests = self.escalations.iter().flat_map(|escalation| &escalation.tests);
                 self.resumed.extend(tests.map(super::EditedTest::origin));
-                self.generation.verified.retain(|name, _| !name.ends_with(WITH_OLD_TESTS));
+                self.round.verified.retain(|name, _| !name.ends_with(WITH_OLD_TESTS));
                 self.resumed.extend(self.escalations.drain(..).map(|escalation| escalation.origin));
                 self.resumed.extend(self.design_cap().map(|escalation| escalation.origin));
                 self.design_failures = 0;
@@ -235,39 +229,32 @@ impl Ledger {
     fn take_rules(&mut self, rules: Rules, voided: &[GateName]) {
         if rules.reproduce != self.rules.reproduce {
             self.tests.runs.clear();
-            self.generation.tests.failing.clear();
+            self.round.tests.failing.clear();
         }
         self.rules = rules;
         self.drop_proofs_without_tests();
         self.marker = None;
-        self.generation.kept = None;
-        self.generation.clearances.clear();
-        self.generation.skips.retain(|_, skip| skip.by.is_some());
-        self.generation.security.take_if(|decision| !decision.required);
+        self.round.kept = None;
+        self.round.clearances.clear();
+        self.round.skips.retain(|_, skip| skip.by.is_some());
+        self.round.security.take_if(|decision| !decision.required);
         self.supersede_permits(|permit| voided.contains(&permit.gate));
-        self.generation.verdicts.retain(|gate, _| !voided.contains(gate));
+        self.round.verdicts.retain(|gate, _| !voided.contains(gate));
         self.reviewed.retain(|gate, _| !voided.contains(gate));
         self.last_seen.retain(|(gate, _), _| !voided.contains(gate));
         // Its blocker stands whatever it would say now, so it is asked again only once that is gone.
         let is_blocking = self.blockers().any(|it| it.current && voided.contains(it.gate));
-        self.generation.cut_short |= is_blocking && self.state != State::Review;
+        self.round.cut_short |= is_blocking && self.state != State::Review;
     }
 
-    pub(super) fn start_generation(
-        &mut self,
-        number: u32,
-        target: Target,
-        cause: Cause,
-        stamp: &Stamp,
-    ) {
+    pub(super) fn start_round(&mut self, number: u32, target: Target, cause: Cause, stamp: &Stamp) {
         self.note_version(&target);
         let open = self.open_keys();
         self.live.retain(|key| {
-            let component = self.components.get_mut(key).expect("a live key has a history");
-            let is_claimed = component.claims.values().any(|claim| claim.open);
-            component.repaired =
-                open.contains(key) && (component.repaired || cause == Cause::Repair);
-            component.design_passed &= is_claimed && cause != Cause::Repair;
+            let history = self.keys.get_mut(key).expect("a live key has a history");
+            let is_claimed = history.claims.values().any(|claim| claim.open);
+            history.repaired = open.contains(key) && (history.repaired || cause == Cause::Repair);
+            history.design_passed &= is_claimed && cause != Cause::Repair;
             is_claimed
         });
         if !matches!(cause, Cause::Repair | Cause::BaseOnlyMove) {
@@ -278,19 +265,18 @@ impl Ledger {
         let inherited = (self.blockers())
             .map(|it| ((it.key.clone(), it.gate.clone()), it.claim.findings.clone()))
             .collect();
-        self.generation =
-            Generation { inherited, ..Generation::new(number, Some(target), cause, stamp.time) };
+        self.round = Round { inherited, ..Round::new(number, Some(target), cause, stamp.time) };
     }
 
     fn supersede_permits(&mut self, is_void: impl Fn(&Permit) -> bool) {
-        self.generation.permits.retain(|token| {
+        self.round.permits.retain(|token| {
             let void = self.permits.get_mut(token).filter(|permit| is_void(permit));
             void.map(|permit| permit.stage = Stage::Superseded).is_none()
         });
     }
 
     fn spend(&mut self, token: &Token, stage: Stage) -> Result<(), Misfit> {
-        self.generation.permits.retain(|unspent| unspent != token);
+        self.round.permits.retain(|unspent| unspent != token);
         self.stage(token).map(|held| *held = stage)
     }
 

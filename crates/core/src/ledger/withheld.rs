@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 
-use super::exchange::{Round, Travelling};
+use super::exchange::{SharedBlocker, SharedRound};
 use super::{
-    Claim, Clearance, Dismissal, Escalation, InvalidAnswer, Ledger, ProvenTest, Standing, Target,
+    Claim, Clearance, Dismissal, Escalation, InvalidAnswer, Ledger, ProvenTest, SharedState, Target,
 };
 use crate::formats::Finding;
 use crate::id::{CommitId, Digest};
@@ -36,13 +36,13 @@ pub struct Pushed {
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Shared {
     /// The round of a head that is not pushed has an empty footprint.
-    pub standing: Standing,
+    pub standing: SharedState,
     pub dismissals: Vec<Dismissal>,
     /// `None` unless the gates are clear by this clone's own reviews, for a head that is pushed.
     pub clearance: Option<Clearance>,
 }
 
-impl Standing {
+impl SharedState {
     /// For a round whose head is not pushed: its blockers hold the head that is. A round with none
     /// says nothing of that head.
     #[must_use]
@@ -54,7 +54,7 @@ impl Standing {
         let round = self.round.filter(|_| is_blocked).map(|round| {
             // So that the real round is the newer one, once its head is pushed.
             let started = round.started.checked_sub(SignedDuration::from_nanos(1));
-            Round { target: pushed, started: started.unwrap_or(round.started), ..round }
+            SharedRound { target: pushed, started: started.unwrap_or(round.started), ..round }
         });
         Self { round, ..self }
     }
@@ -69,7 +69,7 @@ impl Claim {
 impl Ledger {
     /// The commits of which [`Self::shared`] must know whether they are pushed.
     pub fn commits_to_share(&self) -> BTreeSet<&CommitId> {
-        let targets = self.generation.target.iter().chain(&self.generation.kept);
+        let targets = self.round.target.iter().chain(&self.round.kept);
         (targets.map(|target| &target.head))
             .chain(self.blockers().map(|blocker| &blocker.claim.head))
             .chain(self.proven_tests().map(|test| &test.raised_on))
@@ -84,7 +84,7 @@ impl Ledger {
         let clearance = (self.clearance())
             .filter(|it| !self.is_cleared_by_import() && pushed.commits.contains(&it.target.head));
         Shared {
-            standing: filter.standing(self.standing(), is_pushed),
+            standing: filter.shared_state(self.shared_state(), is_pushed),
             dismissals: dismissals.map(|it| filter.dismissal(it.clone())).collect(),
             clearance: clearance.map(|it| filter.clearance(it)),
         }
@@ -93,7 +93,7 @@ impl Ledger {
     /// The key under which this ledger holds the same claim without its text.
     pub(super) fn withheld_copy_of(
         &self,
-        Travelling { gate, claim, .. }: &Travelling,
+        SharedBlocker { gate, claim, .. }: &SharedBlocker,
     ) -> Option<&Key> {
         let is_copy = |held: &Claim| held.origin == claim.origin && held.is_withheld();
         let mut keys = self.live.iter().filter(|_| !claim.is_withheld());
@@ -109,7 +109,7 @@ impl Ledger {
                 held.is_some_and(|claim| Some(&claim.origin) == it.origin.as_ref())
             });
             findings.first()?;
-            let lines = Dismissal::lines_of(key, &self.generation.target.as_ref()?.footprint);
+            let lines = Dismissal::lines_of(key, &self.round.target.as_ref()?.footprint);
             let gates = findings.iter().map(|it| it.gate.clone()).collect();
             let renamed =
                 Dismissal { key: key.clone(), gates, lines, findings, ..dismissal.clone() };
@@ -132,7 +132,7 @@ impl Filter<'_> {
         if key.as_str().starts_with("withheld:") {
             return key.clone();
         }
-        let origin = self.ledger.components.get(key).and_then(|it| {
+        let origin = self.ledger.keys.get(key).and_then(|it| {
             it.first_origin.as_ref().or(it.claims.values().map(|claim| &claim.origin).next())
         });
         let name = origin.map_or("advisory", Digest::short);
@@ -149,7 +149,7 @@ impl Filter<'_> {
         if self.is_secret(key) { self.alias(key) } else { key.clone() }
     }
 
-    fn standing(&self, mut standing: Standing, is_pushed: bool) -> Standing {
+    fn shared_state(&self, mut standing: SharedState, is_pushed: bool) -> SharedState {
         standing.blockers.iter_mut().for_each(|blocker| self.blocker(blocker));
         standing.escalations.iter_mut().for_each(|it| self.escalation(it, is_pushed));
         standing.used.edited_tests.retain(|edit| self.pushed.commits.contains(&edit.before));
@@ -159,7 +159,7 @@ impl Filter<'_> {
         standing
     }
 
-    fn blocker(&self, Travelling { key, gate, claim, correction, .. }: &mut Travelling) {
+    fn blocker(&self, SharedBlocker { key, gate, claim, correction, .. }: &mut SharedBlocker) {
         *correction = None;
         let is_pushed = self.pushed.commits.contains(&claim.head);
         let is_output = key.is_exit_of(gate);
@@ -175,7 +175,7 @@ impl Filter<'_> {
                 finding.proof = None;
             }
             if is_hidden {
-                (finding.component, finding.title) = (key.clone(), TITLE.to_owned());
+                (finding.key, finding.title) = (key.clone(), TITLE.to_owned());
             }
         }
     }
@@ -210,7 +210,7 @@ impl Filter<'_> {
                 &mut record.demoted_to_advisory,
                 &mut record.held_by_tests,
             ];
-            let proven = record.proofs.iter_mut().map(|proof| &mut proof.component);
+            let proven = record.proofs.iter_mut().map(|proof| &mut proof.key);
             lists.into_iter().flatten().chain(proven).for_each(|key| *key = self.key(key));
         }
         clearance.dismissals =

@@ -21,7 +21,7 @@ fn states_text(states: &[State]) -> String {
 fn to_text(to: To) -> String {
     match to {
         To::State(state) => state.to_string(),
-        To::NewGeneration => "review, new generation".to_owned(),
+        To::NewRound => "review, new generation".to_owned(),
         To::Unchanged => "unchanged".to_owned(),
         To::Settle => "settle".to_owned(),
     }
@@ -87,7 +87,7 @@ pub fn table_mermaid() -> String {
     let node = |state: State| state.to_string().replace('-', "_");
     let target = |to| match to {
         To::State(state) => Some(node(state)),
-        To::NewGeneration => Some(node(State::Review)),
+        To::NewRound => Some(node(State::Review)),
         To::Settle => Some("settle".to_owned()),
         To::Unchanged => None,
     };
@@ -99,7 +99,7 @@ pub fn table_mermaid() -> String {
             states => states.iter().copied().map(node).collect(),
         };
         for (from, to) in sources.into_iter().filter_map(|from| Some((from, target(row.to)?))) {
-            if from != to || row.to == To::NewGeneration {
+            if from != to || row.to == To::NewRound {
                 edges.entry((from, to)).or_default().extend(row.triggers.iter().map(wire_name));
             }
         }

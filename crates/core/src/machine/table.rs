@@ -53,7 +53,7 @@ pub enum Trigger {
 
 /// All that the guards may ask, about the ledger as it stands once the event is applied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Facts {
+pub struct GuardFacts {
     pub escalated: bool,
     pub gate_missing: bool,
     pub cut_short: bool,
@@ -73,7 +73,7 @@ pub struct Facts {
 pub(super) enum To {
     State(State),
     /// `review`, in a new round.
-    NewGeneration,
+    NewRound,
     Unchanged,
     /// The first row of [`SETTLE`] that holds.
     Settle,
@@ -82,7 +82,7 @@ pub(super) enum To {
 #[derive(Clone, Copy)]
 pub(super) struct Guard {
     pub text: &'static str,
-    pub holds: fn(&Facts) -> bool,
+    pub holds: fn(&GuardFacts) -> bool,
 }
 
 pub(super) struct Row {
@@ -94,12 +94,12 @@ pub(super) struct Row {
 }
 
 impl Row {
-    pub(super) fn matches(&self, trigger: Trigger, facts: &Facts) -> bool {
+    pub(super) fn matches(&self, trigger: Trigger, facts: &GuardFacts) -> bool {
         self.triggers.contains(&trigger) && (self.guard.holds)(facts)
     }
 }
 
-const fn when(text: &'static str, holds: fn(&Facts) -> bool) -> Guard {
+const fn when(text: &'static str, holds: fn(&GuardFacts) -> bool) -> Guard {
     Guard { text, holds }
 }
 
@@ -143,21 +143,21 @@ pub(super) const TABLE: &[Row] = {
         row(&[Review], &[T::TestsFailed], ALWAYS, To::Settle),
         row(OPEN, &[T::TestRetired], ALWAYS, To::Settle),
         row(&[Repair, Redesign], &[T::ReviewAsked], ALWAYS, To::Settle),
-        row(&[Review], &[T::Moved], UNBLOCKED, To::NewGeneration),
-        row(&[Repair], &[T::RepairRecorded], REPAIRED, To::NewGeneration),
+        row(&[Review], &[T::Moved], UNBLOCKED, To::NewRound),
+        row(&[Repair], &[T::RepairRecorded], REPAIRED, To::NewRound),
         row(&[Review, Repair, GatesClear], &[T::AttemptStarted], ALWAYS, To::Unchanged),
         row(OPEN, &[T::AttemptEnded, T::UsageRecorded], ALWAYS, To::Unchanged),
         row(OPEN, &[T::TestsEdited, T::CiFailed], ALWAYS, To::Unchanged),
         row(&[Review], &[T::VerificationRecorded], ALWAYS, To::Unchanged),
-        row(&[Repair], &[T::Moved], REBASED_ONLY_TOOLS, To::NewGeneration),
-        row(&[Repair], &[T::PolicyChanged], ONLY_TOOLS, To::NewGeneration),
+        row(&[Repair], &[T::Moved], REBASED_ONLY_TOOLS, To::NewRound),
+        row(&[Repair], &[T::PolicyChanged], ONLY_TOOLS, To::NewRound),
         row(&[Redesign], &[T::DesignPermitIssued, T::DesignPermitStarted], ALWAYS, To::State(Redesign)),
         row(&[Redesign], &[T::DesignRecorded], ALWAYS, To::Settle),
         row(&[Repair, Redesign, EscalateHuman], &[T::Moved], ALWAYS, To::Unchanged),
         row(&[EscalateHuman], &[T::Resumed], ALWAYS, To::Settle),
-        row(&[Review, GatesClear], &[T::RebindAsked], UNBLOCKED, To::NewGeneration),
+        row(&[Review, GatesClear], &[T::RebindAsked], UNBLOCKED, To::NewRound),
         row(&[GatesClear], &[T::Moved], KEPT, To::Unchanged),
-        row(&[GatesClear], &[T::Moved], ALWAYS, To::NewGeneration),
+        row(&[GatesClear], &[T::Moved], ALWAYS, To::NewRound),
         row(&[GatesClear], &[T::VerificationRecorded, T::GreenRecorded, T::GreenCleared, T::MergeStarted], ALWAYS, To::State(GatesClear)),
         row(&[GatesClear], &[T::ConflictsResolved], ALWAYS, To::State(GatesClear)),
         row(OPEN, &[T::BlockerDismissed, T::PolicyChanged, T::Imported], ALWAYS, To::Settle),
@@ -177,7 +177,7 @@ pub(super) const SETTLE: &[(Guard, To)] = &[
     (when("no blocker is open", |f| !f.blocker_open),
         To::State(GatesClear)),
     (when("no open blocker is current", |f| !f.current_blocker),
-        To::NewGeneration),
+        To::NewRound),
     (when("a reviewer's current blocker is open and no cycle is left",
         |f| f.current_reviewer_blocker && !f.cycle_left),
         To::State(EscalateHuman)),

@@ -2,12 +2,12 @@
 //! second time as plain code.
 
 use super::State::{Closed, EscalateHuman, GatesClear, Merged, Redesign, Repair, Review};
-use super::{Facts, State, Step, TABLE, Trigger as T, step};
+use super::{GuardFacts, State, Step, TABLE, Trigger as T, step};
 
-fn every_combination() -> impl Iterator<Item = Facts> {
+fn every_combination() -> impl Iterator<Item = GuardFacts> {
     (0..1 << 11).map(|bits: u32| {
         let bit = |n: u32| bits >> n & 1 == 1;
-        Facts {
+        GuardFacts {
             escalated: bit(0),
             gate_missing: bit(1),
             cut_short: bit(2),
@@ -23,26 +23,26 @@ fn every_combination() -> impl Iterator<Item = Facts> {
     })
 }
 
-const AFRESH: Option<Step> = Some(Step { to: Review, new_generation: true });
+const AFRESH: Option<Step> = Some(Step { to: Review, new_round: true });
 
 fn to(to: State) -> Option<Step> {
-    Some(Step { to, new_generation: false })
+    Some(Step { to, new_round: false })
 }
 
-fn settle(f: &Facts) -> Option<Step> {
+fn settle(f: &GuardFacts) -> Option<Step> {
     match f {
-        Facts { escalated: true, .. } => to(EscalateHuman),
-        Facts { gate_missing: true, cut_short: false, .. }
-        | Facts { gate_missing: true, current_blocker: false, .. } => to(Review),
-        Facts { blocker_open: false, .. } => to(GatesClear),
-        Facts { current_blocker: false, .. } => AFRESH,
-        Facts { current_reviewer_blocker: true, cycle_left: false, .. } => to(EscalateHuman),
-        Facts { survivor_without_design: true, .. } => to(Redesign),
+        GuardFacts { escalated: true, .. } => to(EscalateHuman),
+        GuardFacts { gate_missing: true, cut_short: false, .. }
+        | GuardFacts { gate_missing: true, current_blocker: false, .. } => to(Review),
+        GuardFacts { blocker_open: false, .. } => to(GatesClear),
+        GuardFacts { current_blocker: false, .. } => AFRESH,
+        GuardFacts { current_reviewer_blocker: true, cycle_left: false, .. } => to(EscalateHuman),
+        GuardFacts { survivor_without_design: true, .. } => to(Redesign),
         _ => to(Repair),
     }
 }
 
-fn expected(from: Option<State>, trigger: T, f: &Facts) -> Option<Step> {
+fn expected(from: Option<State>, trigger: T, f: &GuardFacts) -> Option<Step> {
     let state = match from {
         None => return to(Review).filter(|_| trigger == T::Opened),
         Some(Merged | Closed) => return None,

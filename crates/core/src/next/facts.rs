@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::{Job, Stop, Streak};
+use super::{Job, RecordedStop, Streak};
 use crate::ci::Ci;
 use crate::green::Obstacle;
 use crate::id::{ChangeId, CommitId, GateName};
@@ -38,7 +38,7 @@ pub struct Facts {
 
     /// `None` if the forge was not asked.
     pub ci: Option<Ci>,
-    pub forge: Option<ForgeHold>,
+    pub forge: Option<ForgeObstacle>,
     /// Its base has been changed since its head was pushed, so no check on that head counts.
     pub has_new_base: bool,
     /// It could not land with a merge commit in it. Only known where one would be needed.
@@ -50,7 +50,7 @@ pub struct Facts {
     /// The command that pushes the head.
     pub push: String,
     /// What the last run on this head found, for a view that asks no forge.
-    pub last_stop: Option<Stop>,
+    pub last_stop: Option<RecordedStop>,
 
     /// What the policy asks of its merge, and the command has not given.
     pub unmet: Option<Unmet>,
@@ -110,7 +110,7 @@ pub enum Seen {
 
 /// Why the forge does not merge a pull request now.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ForgeHold {
+pub enum ForgeObstacle {
     /// It has yet to work out whether its rules are met.
     Unknown,
     /// It wants the branch up to date first.

@@ -3,16 +3,16 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, ForgeHold, Next, Until, Why};
+use super::{Fault, ForgeObstacle, Next, Until, Why};
 use crate::ci::{Ci, Status};
-use crate::green::Offer;
+use crate::green::HeadStatus;
 use crate::ledger::Hint;
 use crate::people::ChangeRequest;
 use crate::{Code, Refusal};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Stop {
+pub enum RecordedStop {
     ForkUntrusted,
     /// A task gave no result.
     Failed {
@@ -34,7 +34,8 @@ pub enum Stop {
     Queued,
     LeftQueue,
     /// Why the forge's own rules hold the merge back.
-    Held(String),
+    #[serde(rename = "held")]
+    Forge(String),
     /// By this person.
     ChangesRequested(String),
     /// The base fails this verification too.
@@ -46,7 +47,7 @@ pub enum Stop {
     },
 }
 
-impl Stop {
+impl RecordedStop {
     pub fn of(next: &Next) -> Option<Self> {
         let failed = |Fault { task, refusal }: &Fault, retry_at| Self::Failed {
             task: task.clone(),
@@ -68,12 +69,12 @@ impl Stop {
             Next::Stopped(Why::CiFailed(checks)) => Self::CiFailed(checks.clone()),
             Next::Stopped(Why::LeftQueue) => Self::LeftQueue,
             Next::Wait(Until::Ci(ci)) => Self::Ci(ci.clone()),
-            Next::Wait(Until::Offered(Offer::Draft)) => Self::Draft,
-            Next::Wait(Until::Offered(Offer::Closed)) => Self::NotOpen,
-            Next::Wait(Until::Offered(Offer::Unpushed)) => Self::Unpushed,
-            Next::Wait(Until::Offered(Offer::NoPullRequest)) => Self::NoPullRequest,
-            Next::Wait(Until::Forge(ForgeHold::Queued)) => Self::Queued,
-            Next::Wait(Until::Forge(hold)) => Self::Held(hold.describe()),
+            Next::Wait(Until::OpenForMerging(HeadStatus::Draft)) => Self::Draft,
+            Next::Wait(Until::OpenForMerging(HeadStatus::Closed)) => Self::NotOpen,
+            Next::Wait(Until::OpenForMerging(HeadStatus::Unpushed)) => Self::Unpushed,
+            Next::Wait(Until::OpenForMerging(HeadStatus::NoPullRequest)) => Self::NoPullRequest,
+            Next::Wait(Until::Forge(ForgeObstacle::Queued)) => Self::Queued,
+            Next::Wait(Until::Forge(obstacle)) => Self::Forge(obstacle.describe()),
             Next::Wait(Until::BasePasses(name)) => Self::BaseFails(name.clone()),
             Next::Stopped(Why::TestFailed(it)) if it.base_fails => Self::BaseFails(it.name.clone()),
             Next::NeedsPerson(Why::ChangesRequested(it)) => {
@@ -97,7 +98,7 @@ impl Stop {
 
     /// `again` is the command that runs the change.
     pub(super) fn next(&self, again: &str, now: Timestamp) -> Next {
-        let offered = |offer| Next::Wait(Until::Offered(offer));
+        let offered = |head_status| Next::Wait(Until::OpenForMerging(head_status));
         match self.clone() {
             Self::ForkUntrusted => {
                 let refusal =
@@ -116,13 +117,13 @@ impl Stop {
                 Next::Wait(Until::Ci(Ci { status: Status::Pending, ..Ci::not_required() }))
             }
             Self::Ci(ci) => Next::Wait(Until::Ci(ci)),
-            Self::Draft => offered(Offer::Draft),
-            Self::NotOpen => offered(Offer::Closed),
-            Self::Unpushed => offered(Offer::Unpushed),
-            Self::NoPullRequest => offered(Offer::NoPullRequest),
-            Self::Queued => Next::Wait(Until::Forge(ForgeHold::Queued)),
+            Self::Draft => offered(HeadStatus::Draft),
+            Self::NotOpen => offered(HeadStatus::Closed),
+            Self::Unpushed => offered(HeadStatus::Unpushed),
+            Self::NoPullRequest => offered(HeadStatus::NoPullRequest),
+            Self::Queued => Next::Wait(Until::Forge(ForgeObstacle::Queued)),
             Self::LeftQueue => Next::Stopped(Why::LeftQueue),
-            Self::Held(why) => Next::Wait(Until::Forge(ForgeHold::Rules(why))),
+            Self::Forge(why) => Next::Wait(Until::Forge(ForgeObstacle::Rules(why))),
             Self::ChangesRequested(author) => {
                 let (id, body, url) = Default::default();
                 Next::NeedsPerson(Why::ChangesRequested(ChangeRequest { id, author, body, url }))

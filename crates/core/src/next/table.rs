@@ -4,10 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Next::{self, Do, Done, NeedsPerson, Stopped, Wait};
-use super::{Facts, ForgeHold, Goal, Job, Repair, Seen, StopAt, TestFailure, Unread, Until, Why};
+use super::{
+    Facts, ForgeObstacle, Goal, Job, Repair, Seen, StopAt, TestFailure, Unread, Until, Why,
+};
 use crate::ci::Status;
-use crate::green::{Obstacle, Offer};
-use crate::ledger::{Held, Ledger, Problem, Unfinished};
+use crate::green::{HeadStatus, Obstacle};
+use crate::ledger::{Dependency, Ledger, Problem, Unfinished};
 use crate::machine::State::{self, Closed, EscalateHuman, GatesClear, Merged, Redesign, Review};
 
 /// How often the base may move under a change's tests before the run pauses it.
@@ -81,13 +83,13 @@ const TABLE: &[Row] = &[
         |c| c.obstacle(|it| matches!(it, Obstacle::PolicyChanged | Obstacle::GateTooOld | Obstacle::Moved)).map(stopped)),
     row(CLEAR, "--review-only", "done", |c| (c.goal.stop_at == StopAt::Clear).then_some(Done)),
     row(CLEAR, "the forge was asked to update or merge it, and does not show that yet", "wait for the forge",
-        |c| c.facts.forge.clone().filter(|it| matches!(it, ForgeHold::Updating | ForgeHold::Merging)).map(held)),
+        |c| c.facts.forge.clone().filter(|it| matches!(it, ForgeObstacle::Updating | ForgeObstacle::Merging)).map(wait_for_forge)),
     row(CLEAR, "another run has been landing changes until the end of --wait", "wait for that run",
         |c| c.facts.no_turn.clone().map(Until::Turn).map(Wait)),
     row(UNBLOCKED, "it conflicts with the base", "repair, or stop; under land, first wait for its parent", |c| {
         c.obstacle(|it| *it == Obstacle::Conflict).filter(|_| c.goal.stop_at != StopAt::Clear)?;
-        let held = c.held().filter(|_| c.goal.batches);
-        held.or_else(|| c.repair(Repair::Conflict).filter(|_| !c.facts.only_rebases)).or(Some(Stopped(Why::Conflict)))
+        let wait = c.dependency().filter(|_| c.goal.batches);
+        wait.or_else(|| c.repair(Repair::Conflict).filter(|_| !c.facts.only_rebases)).or(Some(Stopped(Why::Conflict)))
     }),
     row(UNBLOCKED, "a test failed in an earlier run, or on another tree", "test it again",
         |c| c.failure().filter(|it| it.seen == Seen::Earlier && c.goal.runs).and_then(|_| c.test())),
@@ -109,15 +111,15 @@ const TABLE: &[Row] = &[
     row(CLEAR, "it is held", "wait for submit", |c| c.unfinished()),
     row(CLEAR, "its head is a repair that is not pushed", "push", |c| {
         let is_a_repair = c.facts.head.as_ref().is_some_and(|head| c.ledger.attempts.that_made(head).is_some());
-        c.once(Job::Push).filter(|_| c.goal.repair && is_a_repair && c.offer() == Some(Offer::Unpushed))
+        c.once(Job::Push).filter(|_| c.goal.repair && is_a_repair && c.head_status() == Some(HeadStatus::Unpushed))
     }),
     row(CLEAR, "--open-pr, or land and it is submitted; and it is not pushed or has no pull request", "open the pull request", |c| {
         let is_submitted = c.facts.head.as_ref().is_some_and(|head| c.ledger.is_submitted(head));
         let opens = c.goal.opens_pull || (c.goal.batches && is_submitted);
-        c.once(Job::OpenPull).filter(|_| opens && matches!(c.offer(), Some(Offer::Unpushed | Offer::NoPullRequest)))
+        c.once(Job::OpenPull).filter(|_| opens && matches!(c.head_status(), Some(HeadStatus::Unpushed | HeadStatus::NoPullRequest)))
     }),
     row(CLEAR, "the forge's merge would give another tree", "merge the base in or have it rebased, or stop", |c| {
-        let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.offer().is_none() && c.held().is_none())?;
+        let differs = c.obstacle(|it| *it == Obstacle::ForgeMergeDiffers).filter(|_| c.head_status().is_none() && c.dependency().is_none())?;
         let update = if c.facts.only_rebases { c.update(Job::UpdateBranch) } else { c.once(Job::MergeBase) };
         update.filter(|_| c.goal.stop_at == StopAt::Merged).or(Some(stopped(differs)))
     }),
@@ -130,17 +132,17 @@ const TABLE: &[Row] = &[
         let repair = requests().find(|it| !c.ledger.attempts.has_answered(&it.id)).and_then(|_| c.repair(Repair::ChangesRequested));
         repair.or_else(|| Some(NeedsPerson(Why::ChangesRequested(requests().next()?.clone()))))
     }),
-    row(CLEAR, "it is stacked on a change, or contains a blocked one", "wait for that change", |c| c.held()),
+    row(CLEAR, "it is stacked on a change, or contains a blocked one", "wait for that change", |c| c.dependency()),
     row(CLEAR, "a test is owed, and this command will not run it", "stop",
         |c| c.owed().filter(|_| !c.goal.batches && (!c.goal.runs || c.has_done(Job::Verify))).map(stopped)),
     row(CLEAR, "it is a draft, is not pushed, or has no open pull request", "wait for its author",
-        |c| c.offer().map(Until::Offered).map(Wait)),
+        |c| c.head_status().map(Until::OpenForMerging).map(Wait)),
     row(CLEAR, "it is to be merged, and the gate's section of its body is out of date", "edit the body",
         |c| c.once(Job::EditBody).filter(|_| c.goal.stop_at == StopAt::Merged && c.facts.has_old_body)),
     row(CLEAR, "its base was changed, and CI has not run since", "update the branch, or wait", |c| {
-        let job = if c.facts.forge == Some(ForgeHold::Behind) { Job::UpdateBranch } else { Job::StartCi };
+        let job = if c.facts.forge == Some(ForgeObstacle::Behind) { Job::UpdateBranch } else { Job::StartCi };
         let goes_on = c.goal.stop_at == StopAt::Merged || c.goal.deadline.is_some();
-        c.facts.has_new_base.then(|| c.update(job).filter(|_| goes_on).unwrap_or(held(ForgeHold::NewBase)))
+        c.facts.has_new_base.then(|| c.update(job).filter(|_| goes_on).unwrap_or(wait_for_forge(ForgeObstacle::NewBase)))
     }),
     row(CLEAR, "CI is not green yet", "wait for CI",
         |c| c.obstacle(|it| *it == Obstacle::Ci).and(c.facts.ci.clone()).map(Until::Ci).map(Wait)),
@@ -154,14 +156,14 @@ const TABLE: &[Row] = &[
     row(CLEAR, "merge, and it has no fresh green marker", "stop",
         |c| (!c.goal.runs && !c.goal.batches && !c.facts.is_marked).then_some(Stopped(Why::NoMarker))),
     row(CLEAR, "the merge queue has dropped it", "stop",
-        |c| (c.facts.was_queued && c.facts.forge != Some(ForgeHold::Queued)).then_some(Stopped(Why::LeftQueue))),
+        |c| (c.facts.was_queued && c.facts.forge != Some(ForgeObstacle::Queued)).then_some(Stopped(Why::LeftQueue))),
     row(CLEAR, "the base has moved during each of five test runs", "wait",
         |c| (c.facts.bases >= MOST_BASES).then_some(Wait(Until::BaseRests))),
     row(CLEAR, "land or --wait, and the forge wants it up to date", "update the branch",
-        |c| ((c.goal.batches || c.goal.deadline.is_some()) && c.facts.forge == Some(ForgeHold::Behind)).then_some(Do(Job::UpdateBranch))),
+        |c| ((c.goal.batches || c.goal.deadline.is_some()) && c.facts.forge == Some(ForgeObstacle::Behind)).then_some(Do(Job::UpdateBranch))),
     row(CLEAR, "the forge holds it back, and not for want of the gate's own status", "wait for the forge", |c| {
         let is_told = c.facts.is_marked || (c.goal.batches && !c.facts.publishes_status);
-        c.facts.forge.clone().filter(|it| is_told || !matches!(it, ForgeHold::Blocked(_))).map(held)
+        c.facts.forge.clone().filter(|it| is_told || !matches!(it, ForgeObstacle::Blocked(_))).map(wait_for_forge)
     }),
     row(CLEAR, "", "land", |c| Some(Do(if c.goal.stop_at == StopAt::Merged { Job::Land } else { Job::Verify }))),
 ];
@@ -180,15 +182,15 @@ fn stopped(obstacle: &Obstacle) -> Next {
     Stopped(Why::Obstacle(obstacle.clone()))
 }
 
-fn held(hold: ForgeHold) -> Next {
-    Wait(Until::Forge(hold))
+fn wait_for_forge(obstacle: ForgeObstacle) -> Next {
+    Wait(Until::Forge(obstacle))
 }
 
 impl Case<'_> {
     /// An update that the forge has refused is not asked for again until that refusal is old.
     fn update(&self, job: Job) -> Option<Next> {
         match &self.facts.forge {
-            Some(refused @ ForgeHold::Rules(_)) => Some(held(refused.clone())),
+            Some(refused @ ForgeObstacle::Rules(_)) => Some(wait_for_forge(refused.clone())),
             _ => self.goal.runs.then_some(Do(job)),
         }
     }
@@ -217,17 +219,21 @@ impl Case<'_> {
         self.obstacle(Obstacle::is_owed)
     }
 
-    fn offer(&self) -> Option<Offer> {
+    fn head_status(&self) -> Option<HeadStatus> {
         self.facts.obstacles.iter().find_map(|it| match it {
-            Obstacle::Offer(offer) => Some(*offer),
+            Obstacle::HeadStatus(head_status) => Some(*head_status),
             _ => None,
         })
     }
 
-    fn held(&self) -> Option<Next> {
+    fn dependency(&self) -> Option<Next> {
         self.facts.obstacles.iter().find_map(|it| match it {
-            Obstacle::Held(Held::Parent(parent)) => Some(Wait(Until::Landed(parent.clone()))),
-            Obstacle::Held(Held::Contains(other)) => Some(Wait(Until::Settled(other.clone()))),
+            Obstacle::Dependency(Dependency::Parent(parent)) => {
+                Some(Wait(Until::Landed(parent.clone())))
+            }
+            Obstacle::Dependency(Dependency::Contains(other)) => {
+                Some(Wait(Until::Settled(other.clone())))
+            }
             _ => None,
         })
     }
@@ -247,7 +253,7 @@ impl Case<'_> {
 
     /// What is wrong with a change that holds another's commits may be that other's to repair.
     fn repair(&self, what: Repair) -> Option<Next> {
-        let may = self.repairs() && self.facts.has_implementer && self.held().is_none();
+        let may = self.repairs() && self.facts.has_implementer && self.dependency().is_none();
         self.once(Job::Repair(what)).filter(|_| may)
     }
 
@@ -256,7 +262,7 @@ impl Case<'_> {
         let last = self.ledger.attempts.all.last().map(|it| &it.problem);
         self.goal.repair
             && self.goal.stop_at != StopAt::Clear
-            && self.held().is_none()
+            && self.dependency().is_none()
             && (!self.goal.batches || last == Some(&Problem::Verification))
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fault::{self, Checked, Fault};
-use super::{PathSet, Policy, Terms, is_in_policy_folder};
+use super::{MergeTerms, PathSet, Policy, is_in_policy_folder};
 use crate::id::{BranchName, GateName};
 
 #[derive(Clone, Debug, Serialize)]
@@ -86,7 +86,7 @@ impl Policy {
     }
 
     /// [`Self::terms`], for one change.
-    pub fn terms_for(&self, base: &BranchName, paths: &[String]) -> Terms {
+    pub fn terms_for(&self, base: &BranchName, paths: &[String]) -> MergeTerms {
         let mut terms = self.terms(base).with_approvals(&self.approvals(paths));
         let skipped = terms.verifications.extract_if(.., |it| self.skips(&it.name, paths));
         terms.skipped = skipped.map(|it| it.name).collect();

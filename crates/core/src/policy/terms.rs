@@ -11,7 +11,7 @@ use crate::ledger::{Hint, Identity};
 use crate::{Code, Refusal, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Terms {
+pub struct MergeTerms {
     pub method: MergeMethod,
     /// Otherwise `method` gives way to one that the forge allows.
     pub names_method: bool,
@@ -82,7 +82,7 @@ impl Unmet {
     }
 }
 
-impl Terms {
+impl MergeTerms {
     #[must_use]
     pub fn with_approvals(self, more: &[String]) -> Self {
         Self { approvals: once(self.approvals.iter().chain(more)), ..self }
@@ -142,7 +142,7 @@ impl Policy {
     }
 
     /// A branch that is named as both integration and production must meet the terms of both.
-    pub fn terms(&self, base: &BranchName) -> Terms {
+    pub fn terms(&self, base: &BranchName) -> MergeTerms {
         let workflow = &self.workflow;
         let mut roles: Vec<_> = workflow.roles_of(base).map(|(name, _)| name).collect();
         let production =
@@ -171,7 +171,7 @@ impl Policy {
             When::Always => true,
         });
         let target = if production { &self.to_production } else { &self.to_integration };
-        Terms {
+        MergeTerms {
             method: target.method,
             names_method: target.names_method,
             ci_checks: once(checks),

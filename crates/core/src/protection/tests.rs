@@ -4,29 +4,29 @@ use proptest::sample::{select, subsequence};
 use super::*;
 use crate::policy::Policy;
 
-fn terms(policy: &str) -> Terms {
+fn terms(policy: &str) -> MergeTerms {
     let policy = Policy::parse(format!("gates: [diff-check]\n{policy}").as_bytes()).unwrap();
     policy.terms(&"main".parse().unwrap())
 }
 
-fn check(name: &str, conclusion: Option<&str>) -> Attempt {
-    Attempt { name: name.into(), conclusion: conclusion.map(Into::into), ..Attempt::default() }
+fn check(name: &str, conclusion: Option<&str>) -> CiAttempt {
+    CiAttempt { name: name.into(), conclusion: conclusion.map(Into::into), ..CiAttempt::default() }
 }
 
 #[test]
 fn a_required_check_is_named_until_it_passes() {
     let checks = ["build", "CI / *", "test (a, [b", OWN_STATUS].map(String::from).to_vec();
     let rules = Protection { checks, ..Protection::default() };
-    let hold = |checks: &[Attempt]| {
+    let obstacle = |checks: &[CiAttempt]| {
         let (state, reviews) = (MergeState::Untold, &Reviews::default());
         let pull =
             Candidate { state, checks, reviews, is_up_to_date: true, lacks_own_status: true };
-        rules.hold(pull).map(|it| it.describe())
+        rules.obstacle(pull).map(|it| it.describe())
     };
     let passed = ["build", "CI / unit (push)", "test (a, [b"].map(|it| check(it, Some("SUCCESS")));
-    assert_eq!(hold(&passed), None);
+    assert_eq!(obstacle(&passed), None);
     assert_eq!(
-        hold(&[check("CI / unit", None), passed[2].clone(), check("other", Some("FAILURE"))])
+        obstacle(&[check("CI / unit", None), passed[2].clone(), check("other", Some("FAILURE"))])
             .unwrap(),
         "the forge requires checks that have not passed: CI / unit (running), build (not reported)"
     );
@@ -41,7 +41,7 @@ proptest! {
     ) {
         let rules = Protection { methods, queue, ..Protection::default() };
         assert_eq!(rules.method(&terms("merge_to_integration: merge")), Merge);
-        let open = Terms { squash_forbidden, ..terms("") };
+        let open = MergeTerms { squash_forbidden, ..terms("") };
         let method = rules.method(&open);
         assert!(rules.allows(method) || (squash_forbidden && rules.methods == [Squash]));
         assert!(!(squash_forbidden && method == Squash));
@@ -58,11 +58,11 @@ proptest! {
     ) {
         let reviews = &Reviews { is_owed, ..Reviews::default() };
         let pull = Candidate { state, checks: &[], reviews, is_up_to_date, lacks_own_status };
-        let hold = Protection { up_to_date, ..Protection::default() }.hold(pull);
+        let obstacle = Protection { up_to_date, ..Protection::default() }.obstacle(pull);
         let is_free = matches!(state, MergeState::Clean | MergeState::Untold)
             && !is_owed
             && (is_up_to_date || up_to_date != Some(true));
-        assert_eq!(hold.is_none(), is_free);
-        assert!(hold != Some(ForgeHold::Behind) || !(is_up_to_date || is_owed), "a needless update");
+        assert_eq!(obstacle.is_none(), is_free);
+        assert!(obstacle != Some(ForgeObstacle::Behind) || !(is_up_to_date || is_owed), "a needless update");
     }
 }

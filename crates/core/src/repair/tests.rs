@@ -226,14 +226,14 @@ proptest! {
     fn a_red_change_gets_no_edit_of_the_bases_checks_through_unchecked(
         edit in select(&[Test, Move, InlineTest, Settings, Ci][..]),
         editor in select(&[Editor::Implementer, Editor::Author][..]),
-        red in btree_set(select(vec![Check::Ci, Check::Verification("a".into()), Check::Tool("lint".parse().unwrap())]), 1..3),
+        red in btree_set(select(vec![RedCheck::Ci, RedCheck::Verification("a".into()), RedCheck::Tool("lint".parse().unwrap())]), 1..3),
         can_run in any::<bool>(),
     ) {
         let owed = |editor, is_the_bases, red| edit.owed((editor, is_the_bases), red, |_| can_run);
         let (found, green) = (owed(editor, true, &red), BTreeSet::new());
-        prop_assert!(found > Owed::Nothing || (edit == Ci && !red.contains(&Check::Ci)));
+        prop_assert!(found > Owed::Nothing || (edit == Ci && !red.contains(&RedCheck::Ci)));
         prop_assert!(found <= owed(Editor::Implementer, false, &red));
-        prop_assert_eq!(found == Owed::Decision, edit != Move && (found == Owed::Decision || edit == InlineTest || red.contains(&Check::Ci)));
+        prop_assert_eq!(found == Owed::Decision, edit != Move && (found == Owed::Decision || edit == InlineTest || red.contains(&RedCheck::Ci)));
         prop_assert_eq!(owed(Editor::Author, false, &red), Owed::Nothing);
         prop_assert_eq!(owed(Editor::Author, true, &green), Owed::Nothing);
     }

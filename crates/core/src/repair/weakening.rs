@@ -11,7 +11,7 @@ use crate::id::GateName;
 /// Something that has failed for a change, and has not passed since. The change is then red.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Check {
+pub enum RedCheck {
     Verification(String),
     Tool(GateName),
     Ci,
@@ -40,11 +40,11 @@ impl Edit {
     pub fn owed(
         self,
         (editor, is_the_bases): (Editor, bool),
-        red: &BTreeSet<Check>,
+        red: &BTreeSet<RedCheck>,
         can_run: impl Fn(&GateName) -> bool,
     ) -> Owed {
-        let by_linter = red.iter().any(|it| matches!(it, Check::Tool(gate) if !can_run(gate)));
-        let by_ci = red.contains(&Check::Ci);
+        let by_linter = red.iter().any(|it| matches!(it, RedCheck::Tool(gate) if !can_run(gate)));
+        let by_ci = red.contains(&RedCheck::Ci);
         match self {
             _ if editor == Editor::Author && (red.is_empty() || !is_the_bases) => Owed::Nothing,
             Self::Ci if editor == Editor::Author && !by_ci => Owed::Nothing,

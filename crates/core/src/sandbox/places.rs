@@ -74,7 +74,7 @@ pub const CLOUD_AND_FORGE_VARIABLES: &str = "SSH_AUTH_SOCK SSH_ASKPASS GIT_ASKPA
     HEROKU_API_KEY VAULT_TOKEN";
 
 /// Where programs look while the variable is unset.
-pub fn default_of(variable: &str) -> Option<Place> {
+pub fn default_of(variable: &str) -> Option<SandboxPlace> {
     let written = match variable {
         "XDG_CACHE_HOME" => "~/.cache",
         "XDG_CONFIG_HOME" => "~/.config",
@@ -95,18 +95,18 @@ pub fn default_of(variable: &str) -> Option<Place> {
         "npm_config_cache" => "~/.npm",
         _ => return None,
     };
-    Some(Place { program: "", written })
+    Some(SandboxPlace { program: "", written })
 }
 
 /// A path that starts at the home folder or at a variable.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct SandboxPlace {
     /// The program for which it is made. Empty if it is never made.
     pub program: &'static str,
     written: &'static str,
 }
 
-impl Place {
+impl SandboxPlace {
     pub(super) fn all(table: Table) -> impl Iterator<Item = Self> {
         let row = |&(program, paths): &(&'static str, &'static str)| {
             paths.split(' ').map(move |written| Self { program, written })

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Lane, Schedule, Slot};
-use crate::next::{ForgeHold, Job, Next, Repair, Until};
+use super::{Lane, Schedule, ScheduledChange};
+use crate::next::{ForgeObstacle, Job, Next, Repair, Until};
 
 /// How long the others wait for a change whose checks, update or merge are running.
 const FOR_WORK: Duration = Duration::from_secs(60 * 60);
@@ -25,12 +25,13 @@ pub(super) enum InLine {
 impl Schedule {
     /// A change that comes back from the landing job and waits for the forge stays first.
     pub(super) fn keep_first(&mut self, place: usize, next: &Next) {
-        let (Next::Wait(Until::Forge(hold)), Some(Lane::Landing)) = (next, self.slots[place].lane)
+        let (Next::Wait(Until::Forge(obstacle)), Some(Lane::Landing)) =
+            (next, self.slots[place].lane)
         else {
             return;
         };
-        let is_first = |it: &&mut Slot| it.place_in_line == InLine::First;
-        if *hold == ForgeHold::Merging {
+        let is_first = |it: &&mut ScheduledChange| it.place_in_line == InLine::First;
+        if *obstacle == ForgeObstacle::Merging {
             self.slots
                 .iter_mut()
                 .filter(is_first)
@@ -56,7 +57,7 @@ impl Schedule {
     /// In order.
     pub(super) fn ready_to_land(&self, now: Timestamp) -> Vec<usize> {
         // One that this run will not look at again holds nobody up.
-        let is_first = |it: &Slot| {
+        let is_first = |it: &ScheduledChange| {
             it.place_in_line == InLine::First
                 && it.is_in_time(now) == Some(true)
                 && (!matches!(it.next, Some(Next::Wait(_))) || self.look_at(it).is_some())
@@ -75,12 +76,12 @@ impl Schedule {
     pub(super) fn may_start(&self, place: usize, job: Job, now: Timestamp) -> bool {
         let own = &self.slots[place];
         let mut others = self.slots.iter().filter(|it| it.rank != own.rank && !it.is_finished);
-        let awaits_forge = |it: &Slot| {
+        let awaits_forge = |it: &ScheduledChange| {
             (it.is_up_to_date || it.place_in_line == InLine::First)
                 && matches!(it.next, Some(Next::Wait(_)))
                 && it.is_in_time(now) == Some(true)
         };
-        let is_ahead = |it: &Slot| match self.job(it) {
+        let is_ahead = |it: &ScheduledChange| match self.job(it) {
             Some(Job::Land) => true,
             Some(its) if its == job => {
                 it.rank < own.rank || it.lane.is_some() || it.place_in_line == InLine::First
@@ -108,18 +109,20 @@ impl Schedule {
     }
 }
 
-impl Slot {
+impl ScheduledChange {
     /// Whether it is still worth waiting for. `None` if it is not about to land.
     fn is_in_time(&self, now: Timestamp) -> Option<bool> {
         let patience = match self.next.as_ref().filter(|_| !self.is_finished)? {
             Next::Do(Job::Repair(_) | Job::Plan) => return None,
             Next::Do(_) => return Some(true),
-            Next::Wait(Until::Forge(ForgeHold::Updating | ForgeHold::Merging)) => FOR_WORK,
-            Next::Wait(Until::Ci(ci) | Until::Forge(ForgeHold::Checks(ci))) => {
+            Next::Wait(Until::Forge(ForgeObstacle::Updating | ForgeObstacle::Merging)) => FOR_WORK,
+            Next::Wait(Until::Ci(ci) | Until::Forge(ForgeObstacle::Checks(ci))) => {
                 if ci.pending.is_empty() { FOR_THE_FORGE } else { FOR_WORK }
             }
             Next::Wait(
-                Until::Forge(ForgeHold::Unknown | ForgeHold::Blocked(_) | ForgeHold::Rules(_))
+                Until::Forge(
+                    ForgeObstacle::Unknown | ForgeObstacle::Blocked(_) | ForgeObstacle::Rules(_),
+                )
                 | Until::Time(..),
             ) => FOR_THE_FORGE,
             _ => return None,

@@ -53,7 +53,7 @@ impl OpenChange {
     pub fn of(ledger: &Ledger) -> Option<Self> {
         let (identity, submission) = (&ledger.identity, ledger.submission.as_ref());
         let head = ledger.newest().map(|it| &it.head);
-        let counts = (ledger.generation.number, ledger.records.len(), ledger.designs.len());
+        let counts = (ledger.round.number, ledger.records.len(), ledger.designs.len());
         let marks = (ledger.marker.is_some(), ledger.hold.is_some());
         (ledger.state.is_open() && identity.own_branch() != Some(&identity.base)).then(|| Self {
             id: ledger.id.clone(),
@@ -249,7 +249,7 @@ impl Next {
     fn is_the_forges(&self) -> bool {
         matches!(
             self,
-            Self::Wait(Until::Offered(_))
+            Self::Wait(Until::OpenForMerging(_))
                 | Self::Stopped(Why::CiFailed(_))
                 | Self::NeedsPerson(Why::ChangesRequested(_))
         )

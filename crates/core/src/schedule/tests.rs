@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::ci::Ci;
 use crate::id::PrNumber;
-use crate::next::ForgeHold;
+use crate::next::ForgeObstacle;
 
 #[derive(Clone, Debug, Default)]
 struct Pull {
@@ -31,16 +31,18 @@ fn night(pulls: &mut [Pull]) -> Vec<i64> {
     let ids = (0..pulls.len()).map(|it| Some(ChangeId::Pr(PrNumber(it as u32))));
     let (mut schedule, mut looks, mut now) = (Schedule::new(ids, goal, limits, at(0)), vec![], 0);
     let next = |pull: &Pull, landed: usize, now: i64| {
-        let held = |hold| Next::Wait(Until::Forge(hold));
+        let held = |obstacle| Next::Wait(Until::Forge(obstacle));
         let pending = pull.ci_time.iter().map(|_| "build".to_owned()).collect();
         match (pull.merged, pull.tested) {
-            (Some(at), _) if now < at => held(ForgeHold::Merging),
+            (Some(at), _) if now < at => held(ForgeObstacle::Merging),
             (Some(_), _) => Next::Done,
             _ if pull.ci_time.is_none_or(|it| now < pull.pushed + it) => {
                 Next::Wait(Until::Ci(Ci { pending, ..Ci::not_required() }))
             }
             _ if pull.base < landed => Next::Do(Job::UpdateBranch),
-            (_, Some(at)) if now < at + pull.status_lag => held(ForgeHold::Blocked(String::new())),
+            (_, Some(at)) if now < at + pull.status_lag => {
+                held(ForgeObstacle::Blocked(String::new()))
+            }
             _ => Next::Do(Job::Land),
         }
     };

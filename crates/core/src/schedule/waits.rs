@@ -5,8 +5,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::merge_order::InLine;
-use super::{FRESH, LONGEST_PAUSE, Lane, Schedule, Slot, Start};
-use crate::next::{ForgeHold, Next, StopAt, Takes, Until, pause};
+use super::{FRESH, LONGEST_PAUSE, Lane, Schedule, ScheduledChange, Start};
+use crate::next::{ForgeObstacle, Next, StopAt, Takes, Until, pause};
 
 /// For a forge to work out its rules, even without `--wait`.
 const FORGE_TIME: Duration = Duration::from_secs(15);
@@ -32,7 +32,7 @@ impl Schedule {
         Some(Start::Look(places))
     }
 
-    pub(super) fn shares_looks(&self, slot: &Slot) -> bool {
+    pub(super) fn shares_looks(&self, slot: &ScheduledChange) -> bool {
         self.limits.looks_together
             && slot.finish_at.is_none()
             && slot.id.as_ref().is_some_and(|it| it.pr().is_some())
@@ -40,7 +40,7 @@ impl Schedule {
     }
 
     /// When what it waits for is next looked at. `None` if only this run's own work can end the wait.
-    pub(super) fn look_at(&self, slot: &Slot) -> Option<Timestamp> {
+    pub(super) fn look_at(&self, slot: &ScheduledChange) -> Option<Timestamp> {
         let (Some(Next::Wait(until)), None) = (&slot.next, slot.finish_at) else {
             return slot.finish_at;
         };
@@ -48,7 +48,9 @@ impl Schedule {
             return Some(*at);
         }
         let longest = match until {
-            Until::OtherRun(_) | Until::Forge(ForgeHold::Updating | ForgeHold::Merging) => FRESH,
+            Until::OtherRun(_) | Until::Forge(ForgeObstacle::Updating | ForgeObstacle::Merging) => {
+                FRESH
+            }
             _ => LONGEST_PAUSE,
         };
         let own = slot.read_at + pause(slot.looks, longest);
@@ -57,11 +59,11 @@ impl Schedule {
     }
 
     /// `None` if looking again cannot help, or its time is up.
-    fn wait_ends(&self, slot: &Slot, until: &Until) -> Option<Timestamp> {
+    fn wait_ends(&self, slot: &ScheduledChange, until: &Until) -> Option<Timestamp> {
         let at_least = match until {
             Until::Time(..)
             | Until::Submitted(_)
-            | Until::Offered(_)
+            | Until::OpenForMerging(_)
             | Until::OutsideReview(_)
             | Until::Turn(_) => return None,
             Until::Landed(other) | Until::Settled(other)
@@ -71,12 +73,12 @@ impl Schedule {
             {
                 return None;
             }
-            Until::Forge(ForgeHold::Unknown) => Some(FORGE_TIME),
+            Until::Forge(ForgeObstacle::Unknown) => Some(FORGE_TIME),
             // The gate has just posted its status.
-            Until::Forge(ForgeHold::Blocked(_)) if slot.place_in_line == InLine::First => {
+            Until::Forge(ForgeObstacle::Blocked(_)) if slot.place_in_line == InLine::First => {
                 Some(FORGE_TIME)
             }
-            Until::Forge(ForgeHold::Updating | ForgeHold::Merging) => Some(REQUEST_TIME),
+            Until::Forge(ForgeObstacle::Updating | ForgeObstacle::Merging) => Some(REQUEST_TIME),
             _ => None,
         };
         let end = self.goal.deadline.max(at_least.map(|it| slot.since + it));
@@ -84,7 +86,7 @@ impl Schedule {
     }
 
     /// Under `--watch` there may never be a moment at which all changes are idle.
-    pub(super) fn is_left_to_the_queue(&self, slot: &Slot, until: &Until) -> bool {
+    pub(super) fn is_left_to_the_queue(&self, slot: &ScheduledChange, until: &Until) -> bool {
         let is_at_work = |other| self.slots.iter().any(|it| it.is(other) && !it.is_finished);
         self.goal.takes == Takes::Submitted
             && self.look_at(slot).is_none()

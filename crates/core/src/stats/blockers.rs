@@ -11,11 +11,11 @@ pub(super) struct Raised<'a> {
     pub gate: &'a GateName,
     /// Who raised it first.
     pub model: Option<&'a str>,
-    pub facts: Facts,
+    pub facts: BlockerFacts,
 }
 
 #[derive(Default)]
-pub(super) struct Facts {
+pub(super) struct BlockerFacts {
     pub proven: bool,
     pub not_reproduced: bool,
     pub dismissed: bool,
@@ -35,19 +35,18 @@ pub(super) fn raised(entries: &[Entry]) -> Vec<Raised<'_>> {
             }
             Event::PermitCompleted { token, result, .. } if !result.gate.is_design() => {
                 for finding in &result.findings {
-                    mentioned.entry(&finding.component).or_default().insert(&result.gate);
+                    mentioned.entry(&finding.key).or_default().insert(&result.gate);
                 }
                 results.insert(token, result);
             }
             Event::GateRecorded { token, record } => {
                 let (gate, model) = (&record.gate, record.usage.by.as_deref());
-                let refuted =
-                    || record.proofs.iter().filter(|it| it.demoted).map(|it| &it.component);
+                let refuted = || record.proofs.iter().filter(|it| it.demoted).map(|it| &it.key);
                 let keys = record.accepted_blocking.iter().chain(refuted());
                 for key in keys.filter(|key| !imported.contains(&(*key, gate))) {
-                    let first = || Raised { gate, model, facts: Facts::default() };
+                    let first = || Raised { gate, model, facts: BlockerFacts::default() };
                     let facts = &mut raised.entry((key, gate)).or_insert_with(first).facts;
-                    let mut proofs = record.proofs.iter().filter(|it| it.component == *key);
+                    let mut proofs = record.proofs.iter().filter(|it| it.key == *key);
                     facts.proven |= proofs.clone().any(|it| it.proof.is_proven());
                     facts.not_reproduced |= proofs.any(|it| it.proof == Proof::NotReproduced);
                     facts.fixed = false;

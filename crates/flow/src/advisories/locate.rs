@@ -90,8 +90,7 @@ impl<'a> Locator<'a> {
             (None, None) => {
                 self.searches_left = self.searches_left.saturating_sub(1);
                 let files = Files::of(repo, commit)?;
-                let Some(path) = files.named_by(raised).or(files.ending_like(&finding.component))
-                else {
+                let Some(path) = files.named_by(raised).or(files.ending_like(&finding.key)) else {
                     self.searches.insert(name, Search::NoFile);
                     return Ok(Some((None, Position::WholeFile)));
                 };
@@ -99,8 +98,7 @@ impl<'a> Locator<'a> {
             }
         };
         let line = finding.location.as_ref().and_then(|it| it.line).or(finding.line);
-        let anchor =
-            read(repo, commit, &reviewed).map(|it| Anchor::new(&it, &finding.component, line));
+        let anchor = read(repo, commit, &reviewed).map(|it| Anchor::new(&it, &finding.key, line));
         let anchor = anchor.unwrap_or_default();
         let look =
             |path: &String| Some((path.clone(), anchor.find(&read(repo, &tip.commit, path)?)?));
@@ -186,7 +184,7 @@ impl Files {
     fn named_by(&self, Raised { finding, .. }: &Raised) -> Option<&String> {
         let located =
             finding.location.as_ref().and_then(|it| self.paths.get(&normalise_path(&it.path)));
-        located.or_else(|| finding.component.paths().find_map(|path| self.paths.get(path)))
+        located.or_else(|| finding.key.paths().find_map(|path| self.paths.get(path)))
     }
 
     /// The only file that the key could mean, with its first folders left out.
@@ -197,7 +195,7 @@ impl Files {
 }
 
 fn name(landing: &Landing, raised: &Raised) -> String {
-    format!("{} {}", landing.ledger, raised.finding.component)
+    format!("{} {}", landing.ledger, raised.finding.key)
 }
 
 fn read(repo: &Repo, commit: &CommitId, path: &str) -> Option<String> {

@@ -7,7 +7,7 @@ use git_gate_core::id::{CommitId, LedgerId};
 use git_gate_core::ledger::{Kind, Ledger};
 use git_gate_core::machine::State;
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::{Left, Slot, Worktree};
+use git_gate_repo::worktree::{LeftWork, Slot, Worktree};
 use git_gate_repo::{Repo, files};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -49,7 +49,7 @@ pub(crate) fn take_work(
     worktree: &Worktree,
     kept_folders: &[String],
     console: &dyn Console,
-) -> Result<Left> {
+) -> Result<LeftWork> {
     let left = worktree.take_work(repo, kept_folders)?;
     for commit in &left.set_aside {
         let name = repair_ref(commit);

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::{AuthorsEdit, EditedTest, Ledger};
 use git_gate_core::policy::VerifyOn;
-use git_gate_core::repair::{Check, Edit, Editor, Edits, FileEdit, Owed, may_hold_tests};
+use git_gate_core::repair::{Edit, Editor, Edits, FileEdit, Owed, RedCheck, may_hold_tests};
 use git_gate_core::{Result, text};
 use git_gate_repo::{Repo, files};
 use git_gate_review::{brief, redact};
 
-use super::{Change, Span};
+use super::{Change, CommitRange};
 use crate::Project;
 
 /// The most characters of a diff of tests that a ledger keeps.
@@ -29,7 +29,7 @@ pub(crate) struct Weakening {
     pub edit: Edit,
 }
 
-impl Span {
+impl CommitRange {
     /// The base's commit that the head has, with no false conflict in a merge of it.
     pub(crate) fn merged_base(&self, repo: &Repo) -> Result<CommitId> {
         match repo.merge_base(&self.base_tip, &self.head)?.filter(|_| !self.is_stacked()) {
@@ -58,15 +58,16 @@ impl Span {
         &self,
         Project { repo, policy, .. }: &Project,
         (before, editor): (&CommitId, Editor),
-        red: &BTreeSet<Check>,
+        red: &BTreeSet<RedCheck>,
     ) -> Result<(Vec<Weakening>, String)> {
         let start = self.as_it_would_be(repo, before)?;
         let diff = repo.diff(&start, &self.head)?;
         let paths = diff.paths().filter(|path| FileEdit::matters(path, policy));
         let files = versions(repo, paths, [&start, &self.head, &self.merge_base])?;
         let can_run = |gate: &_| policy.exit_command(gate).is_some();
-        let tools =
-            red.iter().filter_map(|it| if let Check::Tool(gate) = it { Some(gate) } else { None });
+        let tools = red
+            .iter()
+            .filter_map(|it| if let RedCheck::Tool(gate) = it { Some(gate) } else { None });
         let tools: Vec<_> = tools.filter(|it| can_run(it)).cloned().collect();
         let weakening = |(path, edit, is_the_bases): (&str, Edit, bool)| {
             let owed = edit.owed((editor, is_the_bases), red, can_run);
@@ -101,7 +102,7 @@ impl Span {
             return Ok(None);
         };
         // The round's head stays while a move starts no new round, and the implementer's is later.
-        let repairs = ledger.attempts.all.iter().filter(|it| it.round == ledger.generation.number);
+        let repairs = ledger.attempts.all.iter().filter(|it| it.round == ledger.round.number);
         let mut repairs = repairs.filter_map(|it| Some(&it.work()?.head));
         let red =
             repairs.rfind(|it| project.repo.contains(&self.head, it) == Ok(true)).unwrap_or(red);
@@ -143,14 +144,17 @@ impl Change<'_> {
     /// `tree` with each set of old versions. `None` if one cannot be run, or if this clone lacks a
     /// commit that holds one.
     pub(crate) fn with_old_tests(&self, tree: &TreeId) -> Result<Option<Vec<TreeId>>> {
-        let (project, repo, span) = (&self.project, &self.project.repo, &self.span);
+        let (project, repo, range) = (&self.project, &self.project.repo, &self.range);
         let mut still_edited = BTreeMap::new();
         for test in self.ledger.guarded_tests() {
             if !repo.has_commit(&test.before)? {
                 return Ok(None);
             } else if test.cannot_run && !still_edited.contains_key(&test.before) {
-                let (found, _) =
-                    span.weakenings(project, (&test.before, Editor::Author), &[Check::Ci].into())?;
+                let (found, _) = range.weakenings(
+                    project,
+                    (&test.before, Editor::Author),
+                    &[RedCheck::Ci].into(),
+                )?;
                 still_edited.insert(&test.before, found);
             }
             // Its author may have put it back since.
@@ -161,10 +165,10 @@ impl Change<'_> {
             }
         }
         let base = match project.policy.verify_on {
-            VerifyOn::Merge => &span.base_tip,
-            VerifyOn::Head => &span.merge_base,
+            VerifyOn::Merge => &range.base_tip,
+            VerifyOn::Head => &range.merge_base,
         };
-        let restore = |files| repo.with_files_from(tree, files, &span.base_to_merge(repo, base)?);
+        let restore = |files| repo.with_files_from(tree, files, &range.base_to_merge(repo, base)?);
         self.ledger.old_versions().iter().map(restore).collect::<Result<_>>().map(Some)
     }
 }
@@ -195,20 +199,20 @@ fn versions<'a>(
 
 /// What had failed, with the part of its output that says why.
 fn failure(repo: &Repo, ledger: &Ledger) -> String {
-    let one = |check: &Check| match check {
-        Check::Verification(name) => {
+    let one = |check: &RedCheck| match check {
+        RedCheck::Verification(name) => {
             let log = ledger.last_failure(name).and_then(|run| run.log.as_ref());
             let log = log.and_then(|log| files::tail(&repo.gate_dir().join(log), 1 << 20).ok());
             format!("The verification {name} failed.\n{}", brief::excerpt(&log.unwrap_or_default()))
         }
-        Check::Tool(gate) => {
+        RedCheck::Tool(gate) => {
             let findings =
                 ledger.blockers().filter(|it| it.gate == gate).flat_map(|it| &it.claim.findings);
             let said: String =
                 findings.map(|it| format!("{}\n{}\n", it.title, it.explanation)).collect();
             format!("The gate {gate} failed.\n{}", brief::excerpt(&said))
         }
-        Check::Ci => "CI failed.\n".to_owned(),
+        RedCheck::Ci => "CI failed.\n".to_owned(),
     };
     text::clip_lines(&ledger.red().iter().map(one).collect::<String>(), DIFF)
 }

@@ -4,13 +4,13 @@ use git_gate_core::Result;
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger, MergeAttempt, Target};
 use git_gate_core::machine::State;
-use git_gate_forge::{Outcome, Pull, PullState};
+use git_gate_forge::{MergeOutcome, Pull, PullState};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
 use super::stack::has_landed;
 use super::updates::has_nothing_beyond;
-use super::{Span, Subject, Writer};
+use super::{CommitRange, Subject, Writer};
 use crate::Project;
 
 /// The ledger, if a person has closed it since this command started.
@@ -80,16 +80,16 @@ pub(super) fn merged_without_gate(
     head: &CommitId,
     writer: Writer<'_>,
 ) -> Result<Option<Ledger>> {
-    let (repo, span) = (&project.repo, Span::new(project, identity, head.clone())?);
-    let base_tip = &span.base_tip;
+    let (repo, range) = (&project.repo, CommitRange::new(project, identity, head.clone())?);
+    let base_tip = &range.base_tip;
     let Some(fork) = repo.merge_base(base_tip, head)? else { return Ok(None) };
     let work = repo.diff(&fork, head)?;
-    if work.is_empty() || !span.adds_nothing(repo)? {
+    if work.is_empty() || !range.adds_nothing(repo)? {
         return Ok(None);
     }
     let commit = repo.last_to_change(base_tip, &work.paths().collect::<Vec<_>>())?;
     let mut ledger = project.store.preview_opened(identity, &project.rules)?;
-    writer.recording(false).write(&mut ledger, |draft| draft.record_merged(head, commit))?;
+    writer.recording(false).write(&mut ledger, |pending| pending.record_merged(head, commit))?;
     Ok(Some(ledger))
 }
 
@@ -102,27 +102,29 @@ pub(crate) fn settle_if_merged(
 ) -> Result<()> {
     let outcome =
         pull.map_or_else(|| branch_outcome(project, ledger), |pull| Ok(pull.outcome()))?;
-    let Outcome::Merged { head, commit } = outcome else { return Ok(()) };
-    writer.write(ledger, |draft| draft.record_merged(&head, commit))
+    let MergeOutcome::Merged { head, commit } = outcome else { return Ok(()) };
+    writer.write(ledger, |pending| pending.record_merged(&head, commit))
 }
 
 /// Only a reviewed or submitted head counts: a branch that was reset to its base keeps its ledger.
-fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
+fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<MergeOutcome> {
     if let Some(MergeAttempt { marker, commit: Some(commit), .. }) = &ledger.merge_attempt {
         let local = project.repo.resolve(&marker.base.to_ref())?;
         for tip in local.into_iter().chain(project.upstream_tip(&marker.base)?) {
             if project.repo.contains(&tip, commit)? {
                 let (head, commit) = (marker.head.clone(), Some(commit.clone()));
-                return Ok(Outcome::Merged { head, commit });
+                return Ok(MergeOutcome::Merged { head, commit });
             }
         }
     }
-    let Ok(base_tip) = project.base_tip(&ledger.identity) else { return Ok(Outcome::NotMerged) };
-    let reviewed = ledger.generation.moved_to.iter().chain(&ledger.generation.target);
+    let Ok(base_tip) = project.base_tip(&ledger.identity) else {
+        return Ok(MergeOutcome::NotMerged);
+    };
+    let reviewed = ledger.round.moved_to.iter().chain(&ledger.round.target);
     let submitted = ledger.submission.as_ref().filter(|_| ledger.head().is_none());
     for head in reviewed.map(|it| &it.head).chain(submitted.map(|it| it.head())) {
         if project.repo.contains(&base_tip, head)? {
-            return Ok(Outcome::Merged { head: head.clone(), commit: None });
+            return Ok(MergeOutcome::Merged { head: head.clone(), commit: None });
         }
     }
     // After a squash or a cherry-pick by hand, the base has the content without the commits.
@@ -130,15 +132,15 @@ fn branch_outcome(project: &Project, ledger: &Ledger) -> Result<Outcome> {
     if let Some(target @ Target { head, merge_base, .. }) = ledger.newest()
         && *merge_base != base_tip
         && repo.has_commit(head)?
-        && let Ok(span) = Span::new(project, &ledger.identity, head.clone())
-        && span.adds_nothing(repo) == Ok(true)
-        && span.is_as_reviewed(repo, target, (&base_tip, &span.resolved(repo, &base_tip)?))?
+        && let Ok(range) = CommitRange::new(project, &ledger.identity, head.clone())
+        && range.adds_nothing(repo) == Ok(true)
+        && range.is_as_reviewed(repo, target, (&base_tip, &range.resolved(repo, &base_tip)?))?
         // A child that only undoes its open parent changes nothing on the base either.
-        && repo.contains(&span.landed.base, merge_base)?
+        && repo.contains(&range.landed.base, merge_base)?
     {
         let diff = repo.diff(merge_base, head)?;
         let commit = repo.last_to_change(&base_tip, &diff.paths().collect::<Vec<_>>())?;
-        return Ok(Outcome::Merged { head: head.clone(), commit });
+        return Ok(MergeOutcome::Merged { head: head.clone(), commit });
     }
-    Ok(Outcome::NotMerged)
+    Ok(MergeOutcome::NotMerged)
 }

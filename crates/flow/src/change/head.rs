@@ -1,6 +1,6 @@
 //! Chooses between the forge's head and unpushed work.
 
-use git_gate_core::green::Offer;
+use git_gate_core::green::HeadStatus;
 use git_gate_core::id::CommitId;
 use git_gate_core::ledger::Ledger;
 use git_gate_core::{Code, Refusal, Result};
@@ -30,12 +30,12 @@ pub(crate) fn find_head(
     forge: &dyn Forge,
     subject: &mut Subject,
     ledger: Option<&Ledger>,
-) -> Result<(CommitId, Offer)> {
+) -> Result<(CommitId, HeadStatus)> {
     let local = subject.local_tip(project)?;
     let (Some(pull), Some(remote)) = (&mut subject.pull, &project.remote) else {
         return Ok((
-            subject.offered_head(project)?,
-            if project.location.is_some() { Offer::NoPullRequest } else { Offer::Open },
+            subject.head_to_review(project)?,
+            if project.location.is_some() { HeadStatus::NoPullRequest } else { HeadStatus::Open },
         ));
     };
     fetch_head(&project.repo, forge, remote, pull)?;
@@ -54,10 +54,10 @@ pub(crate) fn find_head(
         || ledger.zip(local.as_ref()).is_some_and(|(it, tip)| it.is_submitted(tip));
     Ok(match local {
         Some(local) if is_unpushed(&local)? && (is_meant || follows_local()?) => {
-            (local, if pull.is_open() { Offer::Unpushed } else { Offer::Closed })
+            (local, if pull.is_open() { HeadStatus::Unpushed } else { HeadStatus::Closed })
         }
-        _ if !pull.is_open() => (pull.head.clone(), Offer::Closed),
-        _ => (pull.head.clone(), if pull.draft { Offer::Draft } else { Offer::Open }),
+        _ if !pull.is_open() => (pull.head.clone(), HeadStatus::Closed),
+        _ => (pull.head.clone(), if pull.draft { HeadStatus::Draft } else { HeadStatus::Open }),
     })
 }
 

@@ -2,12 +2,12 @@
 
 use git_gate_core::Result;
 use git_gate_core::ci::Ci;
-use git_gate_core::green::{self, Green, Live, Obstacle, Offer};
+use git_gate_core::green::{self, CurrentChange, Green, HeadStatus, Obstacle};
 use git_gate_core::id::{ChangeId, TreeId};
 use git_gate_core::ledger::InBatch;
 use git_gate_core::machine::State;
 use git_gate_core::next::{Facts, Seen, StopAt, TestFailure};
-use git_gate_core::policy::{Terms, VerifyOn, is_in_policy_folder};
+use git_gate_core::policy::{MergeTerms, VerifyOn, is_in_policy_folder};
 use git_gate_repo::environment;
 use git_gate_repo::history::MergedTree;
 
@@ -19,7 +19,7 @@ pub struct Judgement {
     pub ci: Option<Ci>,
     /// The tree to verify, or else the files that conflict.
     pub(crate) tree: MergedTree,
-    pub(crate) terms: Terms,
+    pub(crate) terms: MergeTerms,
 }
 
 /// A change among others that land on one test run.
@@ -37,9 +37,9 @@ impl Change<'_> {
     }
 
     pub(crate) fn judge_in(&self, batch: Option<Batched<'_>>) -> Result<Judgement> {
-        let (span, ledger, policy) = (&self.span, &self.ledger, &self.project.policy);
+        let (range, ledger, policy) = (&self.range, &self.ledger, &self.project.policy);
         let is_asked = ledger.state == State::GatesClear
-            && matches!(self.offer, Offer::Open | Offer::Draft)
+            && matches!(self.head_status, HeadStatus::Open | HeadStatus::Draft)
             && self.request.goal.stop_at != StopAt::Clear;
         let forge = is_asked.then(|| self.on_forge()).transpose()?;
         let tree = batch
@@ -47,22 +47,22 @@ impl Change<'_> {
         let old_tests = tree.clean().map(|tree| self.with_old_tests(tree));
         let old_tests = old_tests.transpose()?.flatten();
         let never_green = Ci::judge(&[], &[], false);
-        let live = Live {
-            held: &self.held,
-            paths: &span.ruled_paths(&self.project)?,
+        let live = CurrentChange {
+            dependencies: &self.dependencies,
+            paths: &range.ruled_paths(&self.project)?,
             requests: forge.map_or(&[], |it| &it.requests),
             branch: self.branch(),
-            head: &span.head,
-            base: &span.identity.base,
-            base_tip: &span.base_tip,
+            head: &range.head,
+            base: &range.identity.base,
+            base_tip: &range.base_tip,
             moved: self.moved.as_ref(),
-            offer: self.offer,
+            head_status: self.head_status,
             tree: tree.clean(),
             old_tests: old_tests.as_deref(),
             regeneration_owed: batch.is_none()
-                && span.owes_regeneration(&self.project.repo, &span.base_tip)?,
+                && range.owes_regeneration(&self.project.repo, &range.base_tip)?,
             forge_merge_differs: self.pull.is_some()
-                && span.differs_from_plain_merge(&self.project.repo)?,
+                && range.differs_from_plain_merge(&self.project.repo)?,
             ci: forge.map_or(&never_green, |it| &it.ci),
         };
         let now = environment::now();
@@ -74,20 +74,20 @@ impl Change<'_> {
     }
 
     pub(crate) fn tree_to_verify(&self) -> Result<MergedTree> {
-        let (repo, span) = (&self.project.repo, &self.span);
-        Ok(match (span.merged_into(repo, &span.base_tip)?, self.project.policy.verify_on) {
-            (MergedTree::Clean(_), VerifyOn::Head) => MergedTree::Clean(repo.tree_of(&span.head)?),
+        let (repo, range) = (&self.project.repo, &self.range);
+        Ok(match (range.merged_into(repo, &range.base_tip)?, self.project.policy.verify_on) {
+            (MergedTree::Clean(_), VerifyOn::Head) => MergedTree::Clean(repo.tree_of(&range.head)?),
             (merged, _) => merged,
         })
     }
 
     pub fn edits_policy(&self) -> Result<bool> {
-        Ok(self.span.diff(&self.project.repo)?.paths().any(is_in_policy_folder))
+        Ok(self.range.diff(&self.project.repo)?.paths().any(is_in_policy_folder))
     }
 
     /// All that the change itself shows. A run adds what its own jobs have found.
     pub(crate) fn facts(&self, judgement: &Judgement) -> Result<Facts> {
-        let (project, base) = (&self.project, &self.span.identity.base);
+        let (project, base) = (&self.project, &self.range.identity.base);
         // Merging into an open change would only undo its review.
         let open_base = (!project.is_protected(base))
             .then(|| project.store.find(&ChangeId::Branch(base.clone())));
@@ -100,7 +100,7 @@ impl Change<'_> {
             is_marked: judgement.marked(self).is_some(),
             open_base: open_base.transpose()?.flatten().map(|it| it.change().clone()),
             ci: judgement.ci.clone(),
-            forge: self.forge_hold(),
+            forge: self.forge_obstacle(),
             has_new_base: self.forge_said().is_some_and(|it| it.has_new_base),
             // A view asks no forge.
             only_rebases: self.request.goal.runs
@@ -119,7 +119,7 @@ impl Change<'_> {
         let policy = &self.project.policy;
         Facts {
             now: environment::now(),
-            head: Some(self.span.head.clone()),
+            head: Some(self.range.head.clone()),
             no_new_round: self.no_new_round,
             outside: self.ledger.awaited_from_outside().cloned().collect(),
             has_implementer: policy.implementer.is_some(),
@@ -136,7 +136,7 @@ impl Change<'_> {
             else {
                 return None;
             };
-            let run = self.ledger.generation.verified.get(name).filter(|run| !run.passed);
+            let run = self.ledger.round.verified.get(name).filter(|run| !run.passed);
             (run.is_some() || matches!(obstacle, Obstacle::VerificationFailed(_))).then(|| {
                 TestFailure {
                     name: name.clone(),
@@ -160,7 +160,7 @@ impl Change<'_> {
             .or(project.remote.as_ref())
             .map_or("origin".to_owned(), |it| it.word());
         let rewrites = (self.pull.as_ref())
-            .is_some_and(|pull| project.repo.contains(&self.span.head, &pull.head) == Ok(false));
+            .is_some_and(|pull| project.repo.contains(&self.range.head, &pull.head) == Ok(false));
         let force = if rewrites { " --force-with-lease" } else { "" };
         format!("git push{force} {remote} {}", ChangeId::Branch(self.branch().clone()).word())
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use git_gate_core::green::Offer;
+use git_gate_core::green::HeadStatus;
 use git_gate_core::id::{BranchName, ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger};
 use git_gate_core::{Code, Refusal, Result};
@@ -15,13 +15,13 @@ use super::open::{Opened, open};
 use super::reverted::check_not_reverted;
 use super::updates::HeadNote;
 use super::{
-    Access, Change, Found, Moved, Settled, Span, Subject, Writer, adoptable_ledger, cleanup,
-    ending, find_head, receive, stack,
+    Access, Change, CommitRange, Gathered, Moved, Settled, Subject, Writer, adoptable_ledger,
+    cleanup, ending, find_head, receive, stack,
 };
 use crate::{Project, Request, naming};
 
 impl<'a> Change<'a> {
-    pub fn load(request: &Request<'a>, access: Access) -> Result<Found<'a>> {
+    pub fn load(request: &Request<'a>, access: Access) -> Result<Gathered<'a>> {
         Self::gather(request, access, None)?.take_move(Moved::ByAnyone)
     }
 
@@ -30,16 +30,16 @@ impl<'a> Change<'a> {
         project: Arc<Project>,
         opened: Opened,
     ) -> Result<Self> {
-        let Opened { ledger, span, held } = opened;
+        let Opened { ledger, range, dependencies } = opened;
         Ok(Self {
             request: request.clone(),
             pull: None,
-            offer: Offer::Open,
-            span,
+            head_status: HeadStatus::Open,
+            range,
             project,
             forge: git_gate_forge::connect(None)?,
             ledger,
-            held,
+            dependencies,
             moved: None,
             no_new_round: None,
             lock: None,
@@ -56,11 +56,12 @@ impl<'a> Change<'a> {
         head: CommitId,
         lock: Lock,
     ) -> Result<Self> {
-        let span = Span::new(&project, &identity, head)?;
+        let range = CommitRange::new(&project, &identity, head)?;
         let ledger =
             Writer::new(&project, request.console).open(&project, &identity, None, |_| Ok(()))?;
-        let change = Self::new(request, project.into(), Opened { ledger, span, held: Vec::new() })?;
-        Ok(Self { offer: Offer::Unpushed, lock: Some(lock), ..change })
+        let change =
+            Self::new(request, project.into(), Opened { ledger, range, dependencies: Vec::new() })?;
+        Ok(Self { head_status: HeadStatus::Unpushed, lock: Some(lock), ..change })
     }
 
     /// As [`Self::load`], but leaves a move for the caller to take up.
@@ -68,7 +69,7 @@ impl<'a> Change<'a> {
         request: &Request<'a>,
         access: Access,
         held: Option<(ChangeId, Option<Lock>)>,
-    ) -> Result<Found<'a>> {
+    ) -> Result<Gathered<'a>> {
         Self::gather_with(request, access, held, None)
     }
 
@@ -78,7 +79,7 @@ impl<'a> Change<'a> {
         access: Access,
         held: Option<(ChangeId, Option<Lock>)>,
         pull: Option<Pull>,
-    ) -> Result<Found<'a>> {
+    ) -> Result<Gathered<'a>> {
         let repo = request.repo()?;
         let is_first = held.is_none();
         let (named, mut lock) = match held {
@@ -110,7 +111,7 @@ impl<'a> Change<'a> {
             if lock.is_none() {
                 let (ledger, busy) =
                     (previewed_ledger(&project, &subject.identity)?, Some(Lock::holder(&path)));
-                return Ok(Found::Settled(Box::new(Settled { ledger, busy })));
+                return Ok(Gathered::Settled(Box::new(Settled { ledger, busy })));
             }
         }
         let writer = Writer::new(&project, request.console).recording(access != Access::Look);
@@ -126,17 +127,17 @@ impl<'a> Change<'a> {
             subject.pull.as_ref().filter(|pull| !pull.is_open()).map(drop).ok_or(failed)
         })?;
         if let Some(closed) = ending::closed_meanwhile(&project, &subject, request.started)? {
-            return Ok(Found::Settled(Box::new(Settled { ledger: closed, busy: None })));
+            return Ok(Gathered::Settled(Box::new(Settled { ledger: closed, busy: None })));
         }
         if let Some(merged) = ending::already_merged(&project, &mut subject, writer)? {
             is_first.then(|| check_not_reverted(&project, &merged)).transpose()?;
             // That another head was merged is not what was asked for.
             merged.merge.iter().try_for_each(|it| request.check_head(merged.change(), &it.head))?;
-            return Ok(Found::Settled(Box::new(Settled { ledger: merged, busy: None })));
+            return Ok(Gathered::Settled(Box::new(Settled { ledger: merged, busy: None })));
         }
         refuse_closed(&subject)?;
         let known = project.store.find(&subject.identity.change)?;
-        let (head, offer) = find_head(&project, &*forge, &mut subject, known.as_ref())?;
+        let (head, head_status) = find_head(&project, &*forge, &mut subject, known.as_ref())?;
         request.check_head(&subject.identity.change, &head)?;
         if let (true, Some(remote), Some(_)) =
             (project.repo.is_shallow(), &project.remote, &project.location)
@@ -154,25 +155,25 @@ impl<'a> Change<'a> {
             && (known.is_none() && pull.is_none())
             && let Some(ledger) = ending::merged_without_gate(&project, &identity, &head, writer)?
         {
-            return Ok(Found::Settled(Box::new(Settled { ledger, busy: None })));
+            return Ok(Gathered::Settled(Box::new(Settled { ledger, busy: None })));
         }
         let opened = opened?;
         if let Some(Pull { head, .. }) = pull.as_ref().filter(|_| has_new_base && writer.records) {
             project.repo.set_ref(&HeadNote::NewBase.name(&opened.ledger, head), head)?;
         }
         let mut change =
-            Self { pull, offer, forge, lock, ..Self::new(request, project.into(), opened)? };
+            Self { pull, head_status, forge, lock, ..Self::new(request, project.into(), opened)? };
         if is_first && access != Access::Look && request.goal.runs {
-            change.span.forget_refusals(&change.project.repo)?;
+            change.range.forget_refusals(&change.project.repo)?;
         }
         receive::if_asked(&mut change)?;
-        Ok(Found::Live(Box::new(change)))
+        Ok(Gathered::Open(Box::new(change)))
     }
 }
 
-impl Found<'_> {
+impl Gathered<'_> {
     pub(crate) fn take_move(mut self, how: Moved) -> Result<Self> {
-        if let Self::Live(change) = &mut self {
+        if let Self::Open(change) = &mut self {
             change.take_move(how)?;
         }
         Ok(self)

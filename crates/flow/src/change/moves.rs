@@ -6,11 +6,11 @@ use git_gate_core::Result;
 use git_gate_core::ledger::{Ledger, Move, Target};
 use git_gate_repo::Repo;
 
-use super::Span;
+use super::CommitRange;
 use super::updates::HeadNote;
 use crate::Project;
 
-impl Span {
+impl CommitRange {
     /// The files in which a merge since `old` has resolved a conflict, and that no other commit changes.
     fn resolved_since(&self, repo: &Repo, old: &Target) -> Result<Vec<String>> {
         if old.merge_base == self.merge_base || !repo.contains(&self.head, &old.head)? {
@@ -23,7 +23,7 @@ impl Span {
 
     /// How this differs from the ledger's round, if it does.
     pub fn move_from(&self, project: &Project, ledger: &Ledger) -> Result<Option<Move>> {
-        let Some(old) = &ledger.generation.target else { return Ok(None) };
+        let Some(old) = &ledger.round.target else { return Ok(None) };
         let repo = &project.repo;
         let on_landed = self.landed.commits.iter().try_fold(false, |found, commit| {
             Result::<_>::Ok(found || repo.contains(commit, &old.merge_base)?)
@@ -47,7 +47,7 @@ impl Span {
             Some(parent) if repo.contains(&parent.head, &old.merge_base)? => true,
             _ => on_landed && repo.contains(&self.head, &old.head)?,
         };
-        let cleared = &ledger.generation.kept.as_ref().unwrap_or(old).head;
+        let cleared = &ledger.round.kept.as_ref().unwrap_or(old).head;
         let was_updated = |head| HeadNote::Updated.is_on(repo, ledger, head);
         let updated = was_updated(cleared)? || (*cleared == self.head && was_updated(&old.head)?);
         // A rebase drops the commits of a landed parent, where the reviewed diff may have started.
@@ -78,7 +78,7 @@ impl Span {
         base_only: bool,
     ) -> Result<Move> {
         Ok(Move {
-            from: ledger.generation.number,
+            from: ledger.round.number,
             target: self.target(&project.repo)?,
             base_only,
             restacked: false,

@@ -3,7 +3,7 @@
 use git_gate_core::Result;
 use git_gate_core::ci::Ci;
 use git_gate_core::id::CommitId;
-use git_gate_core::next::ForgeHold;
+use git_gate_core::next::ForgeObstacle;
 use git_gate_core::people::ChangeRequest;
 use git_gate_core::protection::{Candidate, Protection};
 use git_gate_forge::{CommitStatus, PostedStatus, Pull, Readiness};
@@ -22,7 +22,7 @@ pub(crate) struct OnForge {
     pub own_status: Option<PostedStatus>,
     /// Its checks ran against another base, so none counts.
     pub has_new_base: bool,
-    hold: Option<ForgeHold>,
+    obstacle: Option<ForgeObstacle>,
 }
 
 impl Change<'_> {
@@ -34,7 +34,7 @@ impl Change<'_> {
                 requests: Vec::new(),
                 own_status: None,
                 has_new_base: false,
-                hold: None,
+                obstacle: None,
             }),
         };
         self.on_forge.get_or_init(ask).as_ref().map_err(Clone::clone)
@@ -46,56 +46,60 @@ impl Change<'_> {
     }
 
     /// The forge's own rules are never bypassed, even for an administrator.
-    pub fn forge_hold(&self) -> Option<ForgeHold> {
-        if self.is_queued() { Some(ForgeHold::Queued) } else { self.forge_said()?.hold.clone() }
+    pub fn forge_obstacle(&self) -> Option<ForgeObstacle> {
+        if self.is_queued() {
+            Some(ForgeObstacle::Queued)
+        } else {
+            self.forge_said()?.obstacle.clone()
+        }
     }
 
     pub(crate) fn protection(&self) -> Result<Protection> {
-        self.project.forge()?.protection(&self.span.identity.base)
+        self.project.forge()?.protection(&self.range.identity.base)
     }
 
     /// Whether a merge commit on its branch would keep the forge from merging it.
     pub(crate) fn only_rebases(&self) -> Result<bool> {
-        let terms = self.project.policy.terms(&self.span.identity.base);
+        let terms = self.project.policy.terms(&self.range.identity.base);
         Ok(self.project.location.is_some() && self.protection()?.only_rebases(&terms))
     }
 
     /// The tip of its branch in this clone, unless the forge has rebased those commits.
     pub(crate) fn local_tip(&self) -> Result<Option<CommitId>> {
-        let (repo, branch) = (&self.project.repo, self.span.identity.own_branch());
+        let (repo, branch) = (&self.project.repo, self.range.identity.own_branch());
         let Some(tip) = branch.map_or(Ok(None), |it| repo.resolve(&it.to_ref()))? else {
             return Ok(None);
         };
-        let is_replaced = !repo.contains(&self.span.head, &tip)?
-            && (was_rebased(repo, &tip)? || repo.has_copies_of(&self.span.head, &tip)?);
+        let is_replaced = !repo.contains(&self.range.head, &tip)?
+            && (was_rebased(repo, &tip)? || repo.has_copies_of(&self.range.head, &tip)?);
         Ok((!is_replaced).then_some(tip))
     }
 
     fn ask_about(&self, pull: &Pull) -> Result<OnForge> {
-        let (policy, span) = (&self.project.policy, &self.span);
+        let (policy, range) = (&self.project.policy, &self.range);
         let Readiness { checks, reviews, own_status, base_changed } = self.forge.readiness(pull)?;
         let (required, rules) = (policy.terms(&pull.base).ci_checks, self.protection()?);
         let mut ci = Ci::judge(&checks, &required, policy.ci_may_be_absent);
-        let hold = rules.hold(Candidate {
+        let obstacle = rules.obstacle(Candidate {
             state: pull.merge_state,
             checks: &checks,
             reviews: &reviews,
-            is_up_to_date: self.project.repo.contains(&span.head, &span.base_tip)?,
+            is_up_to_date: self.project.repo.contains(&range.head, &range.base_tip)?,
             lacks_own_status: policy.publish_status
                 && own_status.as_ref().is_none_or(|it| it.status != CommitStatus::Success),
         });
-        if let Some(ForgeHold::Checks(owed)) = &hold {
+        if let Some(ForgeObstacle::Checks(owed)) = &obstacle {
             ci.add_failures(&owed.failed);
         }
-        let has_ci = ci != Ci::not_required() || matches!(hold, Some(ForgeHold::Checks(_)));
+        let has_ci = ci != Ci::not_required() || matches!(obstacle, Some(ForgeObstacle::Checks(_)));
         let has_new_base = has_ci && !self.is_queued() && self.is_from_before(base_changed)?;
         let ci = if has_new_base { Ci::judge(&[], &required, false) } else { ci };
-        Ok(OnForge { ci, requests: reviews.requests, own_status, has_new_base, hold })
+        Ok(OnForge { ci, requests: reviews.requests, own_status, has_new_base, obstacle })
     }
 
     /// Whether the head was pushed before the base was changed, as this clone saw or the forge says.
     fn is_from_before(&self, base_changed: Option<Timestamp>) -> Result<bool> {
-        let (repo, head) = (&self.project.repo, &self.span.head);
+        let (repo, head) = (&self.project.repo, &self.range.head);
         if HeadNote::NewBase.is_on(repo, &self.ledger, head)? {
             return Ok(true);
         }

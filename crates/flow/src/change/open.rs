@@ -1,19 +1,19 @@
 //! Finds or starts the ledger of a change, with what it takes over from an earlier one.
 
 use git_gate_core::id::CommitId;
-use git_gate_core::ledger::{Held, Identity, Ledger};
+use git_gate_core::ledger::{Dependency, Identity, Ledger};
 use git_gate_core::{Code, Result};
 use git_gate_forge::Forge;
 
 use super::related::Finder;
 use super::updates::has_nothing_beyond;
-use super::{Span, Subject, Writer, adoptable_ledger, cleanup, stack};
+use super::{CommitRange, Subject, Writer, adoptable_ledger, cleanup, stack};
 use crate::Project;
 
 pub(crate) struct Opened {
     pub ledger: Ledger,
-    pub span: Span,
-    pub held: Vec<Held>,
+    pub range: CommitRange,
+    pub dependencies: Vec<Dependency>,
 }
 
 /// Puts the ledger under today's policy. `forge` is that of the change's pull request.
@@ -26,7 +26,8 @@ pub(crate) fn open(
 ) -> Result<Opened> {
     let found = project.store.find(&identity.change)?;
     let mut own = found.map_or_else(|| adoptable_ledger(project, &identity), |it| Ok(Some(it)))?;
-    let whole = Span::new(project, &Identity { parent: None, ..identity.clone() }, head.clone())?;
+    let whole =
+        CommitRange::new(project, &Identity { parent: None, ..identity.clone() }, head.clone())?;
     let has_moved = own.as_ref().and_then(Ledger::newest).is_none_or(|it| it.head != head);
     if has_moved {
         whole.diff(&project.repo)?;
@@ -35,7 +36,7 @@ pub(crate) fn open(
     if let Some(ledger) = own.as_mut().filter(|_| has_moved)
         && ledger.is_replaced_by(&finder.overlap(ledger)?)
     {
-        writer.write(ledger, |draft| draft.close_as_replaced())?;
+        writer.write(ledger, |pending| pending.close_as_replaced())?;
         writer.console.note(&format!(
             "{} now shares no commit and no file with what was reviewed, so it is a new change",
             ledger.change()
@@ -51,29 +52,30 @@ pub(crate) fn open(
         if previous.is_none() { stack::find_parent(project, &identity, &related)? } else { None };
     identity.parent =
         found.or(identity.parent).or(remembered.and_then(|it| it.identity.parent.clone()));
-    let stacked = identity.parent.as_ref().map(|_| Span::new(project, &identity, head));
+    let stacked = identity.parent.as_ref().map(|_| CommitRange::new(project, &identity, head));
     let stacked = stacked.transpose()?;
     let with_tests = finder.with_tests(stacked.as_ref().unwrap_or(&whole), own.as_ref())?;
-    let mut span = stacked.unwrap_or(whole);
-    identity.parent.take_if(|_| span.parent.is_none());
-    span.identity = identity.clone();
+    let mut range = stacked.unwrap_or(whole);
+    identity.parent.take_if(|_| range.parent.is_none());
+    range.identity = identity.clone();
 
-    let ledger = writer.open(project, &identity, own, |draft| {
-        draft.link(identity.clone())?;
-        draft.follow()?;
-        previous.iter().try_for_each(|(previous, overlap)| draft.carry_on(previous, overlap))?;
-        draft.take_tests_on(&with_tests)
+    let ledger = writer.open(project, &identity, own, |pending| {
+        pending.link(identity.clone())?;
+        pending.follow()?;
+        previous.iter().try_for_each(|(previous, overlap)| pending.carry_on(previous, overlap))?;
+        pending.take_tests_on(&with_tests)
     })?;
     if writer.records {
-        cleanup::keep(&project.repo, &ledger, &span.head)?;
+        cleanup::keep(&project.repo, &ledger, &range.head)?;
         previous.map(|(previous, _)| retire(project, writer, &ledger, previous)).transpose()?;
     }
     let blocked = related.iter().filter(|it| it.ledger.holds_back(&ledger, &it.overlap));
-    let mut held: Vec<_> = blocked.map(|it| Held::Contains(it.ledger.change().clone())).collect();
-    held.extend(
-        span.parent.iter().filter(|it| !it.landed).map(|it| Held::Parent(it.change.clone())),
+    let mut dependencies: Vec<_> =
+        blocked.map(|it| Dependency::Contains(it.ledger.change().clone())).collect();
+    dependencies.extend(
+        range.parent.iter().filter(|it| !it.landed).map(|it| Dependency::Parent(it.change.clone())),
     );
-    Ok(Opened { ledger, span, held })
+    Ok(Opened { ledger, range, dependencies })
 }
 
 /// An earlier head of a change has been merged. Its hold or its submit goes to the commits that are left.
@@ -90,7 +92,7 @@ pub(super) fn open_the_rest(project: &Project, writer: Writer<'_>, merged: &Ledg
     let identity = Subject::branch(branch.clone(), merged.identity.base.clone()).identity;
     match open(project, writer, identity, tip, None) {
         Err(nothing) if nothing.code == Code::EmptyDiff => Ok(()),
-        opened => writer.write(&mut opened?.ledger, |draft| draft.take_over_the_rest(merged)),
+        opened => writer.write(&mut opened?.ledger, |pending| pending.take_over_the_rest(merged)),
     }
 }
 
@@ -117,5 +119,5 @@ fn retire(
         }
     }
     let reason = format!("carried on in {}", ledger.change());
-    writer.write(&mut previous, |draft| draft.close(&reason))
+    writer.write(&mut previous, |pending| pending.close(&reason))
 }

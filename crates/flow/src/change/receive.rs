@@ -1,16 +1,16 @@
 //! Takes from other clones what makes the gate stricter, and the clearances that count.
 
 use git_gate_core::id::CommitId;
-use git_gate_core::ledger::{Clearance, Standing};
+use git_gate_core::ledger::{Clearance, SharedState};
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::exchange::refs::{Memory, Place, SyncRefs};
+use git_gate_repo::exchange::refs::{LedgerPlace, Memory, SyncRefs};
 use git_gate_repo::exchange::signature::{self, SIGNERS, Signer};
 use git_gate_repo::exchange::snapshot::Snapshot;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Change, Span};
+use super::{Change, CommitRange};
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Received {
@@ -62,17 +62,17 @@ pub(crate) fn receive(change: &mut Change<'_>, refs: &mut SyncRefs<'_>) -> Resul
 
     received.ledgers = standings.len();
     if !standings.is_empty() {
-        received.imported = change.update(|draft| draft.import(&standings))?;
+        received.imported = change.update(|pending| pending.import(&standings))?;
     }
     fault.map_or(Ok(()), Err)?;
     for (clearance, signer) in clearances {
-        change.update(|draft| draft.import_clearance(&clearance, &signer))?;
+        change.update(|pending| pending.import_clearance(&clearance, &signer))?;
         received.cleared_by.push(signer);
     }
     Ok(received)
 }
 
-fn read(refs: &SyncRefs<'_>, place: &Place, tip: &CommitId) -> Result<Snapshot> {
+fn read(refs: &SyncRefs<'_>, place: &LedgerPlace, tip: &CommitId) -> Result<Snapshot> {
     let snapshot = Snapshot::read(refs.repo, tip)?;
     // Its owner starts anew rather than send again what an earlier release did not withhold.
     let is_restart = |earlier| {
@@ -90,19 +90,19 @@ fn read(refs: &SyncRefs<'_>, place: &Place, tip: &CommitId) -> Result<Snapshot> 
 /// A round of a head that was not pushed comes with no footprint. It can be adopted once that head
 /// is here. Until then its blockers hold the head that the remote has, and elsewhere they are claims.
 fn with_known_round(
-    Change { project, span, .. }: &Change<'_>,
-    mut standing: Standing,
+    Change { project, range, .. }: &Change<'_>,
+    mut standing: SharedState,
     pushed_head: Option<CommitId>,
-) -> Result<Standing> {
+) -> Result<SharedState> {
     let (repo, Some(round)) = (&project.repo, &mut standing.round) else { return Ok(standing) };
     if !repo.has_commit(&round.target.head)? {
-        return Ok(match pushed_head.as_ref() == Some(&span.head) {
-            true => standing.held_against(span.target(repo)?),
-            false => Standing { round: None, ..standing },
+        return Ok(match pushed_head.as_ref() == Some(&range.head) {
+            true => standing.held_against(range.target(repo)?),
+            false => SharedState { round: None, ..standing },
         });
     }
     if *round.target.footprint == Default::default() {
-        match Span::new(project, &span.identity, round.target.head.clone())
+        match CommitRange::new(project, &range.identity, round.target.head.clone())
             .and_then(|it| it.target(repo))
         {
             Ok(target) => round.target = target,
@@ -114,10 +114,10 @@ fn with_known_round(
 
 /// The clearance and its signer, or why it does not count. A forged one is an error.
 fn judge(change: &Change<'_>, commit: &CommitId) -> Result<Result<(Clearance, String), String>> {
-    let (project, span) = (&change.project, &change.span);
+    let (project, range) = (&change.project, &change.range);
     let clearance = signature::clearance_in(&project.repo, commit)?;
     let mismatch =
-        clearance.mismatch(&span.identity, &span.head, &span.merge_base, &project.rules.digest);
+        clearance.mismatch(&range.identity, &range.head, &range.merge_base, &project.rules.digest);
     if let Some(mismatch) = mismatch {
         return Ok(Err(format!("a clearance {mismatch}")));
     }

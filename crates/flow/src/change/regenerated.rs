@@ -10,7 +10,7 @@ use git_gate_repo::resolve::Resolved;
 use git_gate_repo::{Repo, files};
 use serde::{Deserialize, Serialize};
 
-use super::Span;
+use super::CommitRange;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,7 +25,7 @@ pub(crate) fn folder(repo: &Repo) -> PathBuf {
     repo.gate_dir().join("regenerated")
 }
 
-impl Span {
+impl CommitRange {
     /// What the change would make of `onto`. While [`Self::owes_regeneration`], that tree cannot land.
     pub fn merged_into(&self, repo: &Repo, onto: &CommitId) -> Result<MergedTree> {
         let resolved = self.resolved(repo, onto)?;

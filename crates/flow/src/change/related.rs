@@ -11,7 +11,7 @@ use git_gate_core::ledger::{Ledger, Overlap, Target};
 use git_gate_forge::{Forge, PullState};
 
 use super::cleanup::KEEP;
-use super::{Span, stack};
+use super::{CommitRange, stack};
 use crate::Project;
 
 /// How many of a change's commits are compared with another change's patch.
@@ -26,7 +26,7 @@ pub(super) struct Related {
 
 pub(super) struct Finder<'a> {
     project: &'a Project,
-    span: &'a Span,
+    range: &'a CommitRange,
     /// That of the change's pull request, if it has one.
     forge: Option<&'a dyn Forge>,
     /// What the head adds to the base, newest first.
@@ -38,8 +38,12 @@ pub(super) struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(project: &'a Project, span: &'a Span, forge: Option<&'a dyn Forge>) -> Result<Self> {
-        let (commits, refs) = project.repo.commits_and_refs(&span.base_tip, &span.head, KEEP)?;
+    pub fn new(
+        project: &'a Project,
+        range: &'a CommitRange,
+        forge: Option<&'a dyn Forge>,
+    ) -> Result<Self> {
+        let (commits, refs) = project.repo.commits_and_refs(&range.base_tip, &range.head, KEEP)?;
         let mut heads: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, head) in refs.iter().filter_map(|name| name[KEEP.len() + 1..].split_once('/')) {
             heads.entry(id.parse()?).or_default().push(head.parse()?);
@@ -47,18 +51,18 @@ impl<'a> Finder<'a> {
         // No run reads a held change, so its ledger may not know where its branch is.
         for held in project.store.unsettled()?.into_iter().filter(|it| it.hold.is_some()) {
             let branch =
-                held.identity.own_branch().filter(|it| Some(*it) != span.identity.own_branch());
+                held.identity.own_branch().filter(|it| Some(*it) != range.identity.own_branch());
             let tip = branch.map_or(Ok(None), |it| project.repo.resolve(&it.to_ref()))?;
             if let Some(tip) = tip.filter(|_| held.state.is_open())
                 && project
                     .repo
-                    .merge_base(&tip, &span.head)?
+                    .merge_base(&tip, &range.head)?
                     .is_some_and(|it| commits.contains(&it))
             {
                 heads.entry(held.id).or_default().push(tip);
             }
         }
-        Ok(Self { project, span, forge, commits, heads, earlier: OnceCell::new() })
+        Ok(Self { project, range, forge, commits, heads, earlier: OnceCell::new() })
     }
 
     /// The open ledgers, other than `own`, that hold any of the change's commits, or its patch.
@@ -95,7 +99,7 @@ impl<'a> Finder<'a> {
         open: &[Related],
         own: Option<&Ledger>,
     ) -> Result<Option<(Ledger, Overlap)>> {
-        let (Project { repo, store, .. }, identity) = (self.project, &self.span.identity);
+        let (Project { repo, store, .. }, identity) = (self.project, &self.range.identity);
         let Some(branch) = identity.own_branch() else { return Ok(None) };
         let name = ChangeId::Branch(branch.clone());
         let mut found: Vec<_> =
@@ -140,10 +144,10 @@ impl<'a> Finder<'a> {
     /// A patch that the ledger has held, if the change has it: among its lines, in one commit, or
     /// in its first commits.
     fn patch_of(&self, ledger: &Ledger) -> Result<Option<Footprint>> {
-        let (repo, span) = (&self.project.repo, self.span);
-        let live = span.diff(repo)?.footprint();
+        let (repo, range) = (&self.project.repo, self.range);
+        let live = range.diff(repo)?.footprint();
         if !ledger.is_unsettled()
-            || ledger.identity.base != span.identity.base
+            || ledger.identity.base != range.identity.base
             || !ledger.has_changed_a_file_of(&live)
         {
             return Ok(None);
@@ -154,14 +158,16 @@ impl<'a> Finder<'a> {
             true => Ok(Some(repo.diff(&it.merge_base, &it.head)?.changed_lines())),
             false => Ok(None),
         };
-        if let Some(patch) = ledger.patch_among((&live, &span.diff(repo)?.changed_lines()), read)? {
+        if let Some(patch) =
+            ledger.patch_among((&live, &range.diff(repo)?.changed_lines()), read)?
+        {
             return Ok(Some(patch.clone()));
         }
         let earlier = self.earlier.get_or_init(|| {
-            let commits = repo.commits_only_in(&span.head, &span.excluded())?;
+            let commits = repo.commits_only_in(&range.head, &range.excluded())?;
             let ranges =
                 commits.iter().take(MOST_COMMITS).filter(|_| commits.len() > 1).flat_map(|it| {
-                    BTreeSet::from_iter(it.parents.first().into_iter().chain([&span.merge_base]))
+                    BTreeSet::from_iter(it.parents.first().into_iter().chain([&range.merge_base]))
                         .into_iter()
                         .map(|from| repo.diff(from, &it.id).map(|diff| diff.footprint()))
                 });
@@ -172,9 +178,9 @@ impl<'a> Finder<'a> {
     }
 
     pub fn overlap(&self, ledger: &Ledger) -> Result<Overlap> {
-        let (repo, span) = (&self.project.repo, self.span);
+        let (repo, range) = (&self.project.repo, self.range);
         let its_branch = ledger.identity.own_branch();
-        let same_name = its_branch.is_some() && its_branch == span.identity.own_branch();
+        let same_name = its_branch.is_some() && its_branch == range.identity.own_branch();
         let mut heads = self.heads.get(&ledger.id).cloned().unwrap_or_default();
         heads.extend(ledger.newest().map(|it| it.head.clone()));
         heads.extend(ledger.merge.as_ref().map(|it| it.head.clone()));
@@ -185,14 +191,14 @@ impl<'a> Finder<'a> {
             forks.extend(if is_below {
                 Some(head.clone())
             } else {
-                repo.merge_base(head, &span.head)?
+                repo.merge_base(head, &range.head)?
             });
         }
         // The commits of a parent that both are built on are not that ledger's own.
         let shared = match (self.commits.iter().find(|it| forks.contains(it)), ledger.newest()) {
             (Some(fork), Some(its)) if !repo.contains(&its.merge_base, fork)? => {
                 let from = repo.merge_base(&its.merge_base, fork)?;
-                Some(repo.diff(from.as_ref().unwrap_or(&span.merge_base), fork)?.footprint())
+                Some(repo.diff(from.as_ref().unwrap_or(&range.merge_base), fork)?.footprint())
             }
             _ => None,
         };
@@ -204,40 +210,44 @@ impl<'a> Finder<'a> {
             (None, _, Some(branch)) if !same_name => repo.resolve(&branch.to_ref())?.is_some(),
             _ => !same_name,
         };
-        let live = span.diff(repo)?.footprint();
+        let live = range.diff(repo)?.footprint();
         let patch = if shared.is_none() { self.patch_of(ledger)? } else { None };
         let is_same_patch = patch.is_some() && ledger.has_same_patch(&live);
         let mut overlap = Overlap {
             same_name,
             renamed: false,
-            same_work: ledger.head() == Some(&span.head) || is_same_patch,
+            same_work: ledger.head() == Some(&range.head) || is_same_patch,
             contains_a_head: patch.is_some()
                 || heads.iter().any(|head| self.commits.contains(head)),
             shared: shared.or(patch),
             live,
             shares_a_renamed_file: false,
             goes_on_beside,
-            landed: stack::has_landed(self.project, ledger, &span.base_tip)?,
+            landed: stack::has_landed(self.project, ledger, &range.base_tip)?,
         };
         if let Some(its) = ledger.newest().filter(|_| same_name && !ledger.shares_work(&overlap))
             && repo.has_commit(&its.head)?
         {
-            let renamed = repo.paths_on((&its.merge_base, &its.head), &span.merge_base)?;
+            let renamed = repo.paths_on((&its.merge_base, &its.head), &range.merge_base)?;
             overlap.shares_a_renamed_file =
-                span.diff(repo)?.paths().any(|path| renamed.iter().any(|it| it == path));
+                range.diff(repo)?.paths().any(|path| renamed.iter().any(|it| it == path));
         }
         Ok(overlap)
     }
 
     /// The other ledgers whose tests go with a commit that `range` would land, each with that commit.
     /// A parent answers for its own commits.
-    pub fn with_tests(&self, span: &Span, own: Option<&Ledger>) -> Result<Vec<(Ledger, CommitId)>> {
+    pub fn with_tests(
+        &self,
+        range: &CommitRange,
+        own: Option<&Ledger>,
+    ) -> Result<Vec<(Ledger, CommitId)>> {
         let (project, mut found) = (self.project, Vec::new());
         for commit in &self.commits {
             for ledger in project.store.with_tests_on(commit)? {
                 if own.is_none_or(|own| own.id != ledger.id)
-                    && !project.repo.contains(&span.merge_base, commit)?
-                    && !stack::has_landed(project, &ledger, &span.base_tip)?
+                    && !project.repo.contains(&range.merge_base, commit)?
+                    && !stack::has_landed(project, &ledger, &range.base_tip)?
                 {
                     found.push((ledger, commit.clone()));
                 }

@@ -6,10 +6,10 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_review::{History, Secret};
 
-use super::{Change, Span};
+use super::{Change, CommitRange};
 use crate::Project;
 
-impl Span {
+impl CommitRange {
     /// In every commit that the base lacks. One that was squashed is still published by a merge
     /// commit or a push.
     pub(crate) fn secrets(
@@ -94,39 +94,39 @@ impl Span {
 impl Change<'_> {
     /// Refuses if pushing `tip` would publish a secret, be it in the commits of a parent.
     pub(crate) fn check_no_secrets(&self, tip: &CommitId) -> Result<()> {
-        let (project, identity) = (&*self.project, &self.span.identity);
+        let (project, identity) = (&*self.project, &self.range.identity);
         let whole =
-            Span::new(project, &Identity { parent: None, ..identity.clone() }, tip.clone())?;
+            CommitRange::new(project, &Identity { parent: None, ..identity.clone() }, tip.clone())?;
         let parent = identity.parent.as_ref().map_or(Ok(None), |it| project.store.find(it))?;
         let ledgers = Vec::from_iter(parent.iter().chain([&self.ledger]));
         let secret = whole.open_secret(project, &ledgers, self.pull.as_ref().map(|it| &it.head))?;
-        self.refuse(secret, &Span::new(project, identity, tip.clone())?)
+        self.refuse(secret, &CommitRange::new(project, identity, tip.clone())?)
     }
 
     /// Refuses if `diff-check` blocks on a secret. An implementer only adds commits, so it cannot
     /// remove one, and its prompt would carry the secret to a model.
     pub(crate) fn check_repairable(&self) -> Result<()> {
-        self.refuse(self.span.open_secret(&self.project, &[&self.ledger], None)?, &self.span)
+        self.refuse(self.range.open_secret(&self.project, &[&self.ledger], None)?, &self.range)
     }
 
     /// Why only a rewrite of its history helps, and how to make it.
     pub(crate) fn rewrite(&self) -> Result<Option<(String, Hint)>> {
-        let Some(secret) = self.span.open_secret(&self.project, &[&self.ledger], None)? else {
+        let Some(secret) = self.range.open_secret(&self.project, &[&self.ledger], None)? else {
             return Ok(None);
         };
-        let how = self.span.rewrite(&self.project, &secret)?;
+        let how = self.range.rewrite(&self.project, &secret)?;
         Ok(Some((
             only_a_rewrite(&secret),
             Hint { advice: format!("revoke it, and {}", how.advice), ..how },
         )))
     }
 
-    fn refuse(&self, secret: Option<Secret>, span: &Span) -> Result<()> {
+    fn refuse(&self, secret: Option<Secret>, range: &CommitRange) -> Result<()> {
         let Some(secret) = secret else { return Ok(()) };
         Err(Refusal::new(
             Code::SecretInHistory,
             only_a_rewrite(&secret),
-            format!("revoke it, and {}", span.rewrite(&self.project, &secret)?),
+            format!("revoke it, and {}", range.rewrite(&self.project, &secret)?),
         ))
     }
 }

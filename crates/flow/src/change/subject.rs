@@ -83,7 +83,7 @@ impl Subject {
     }
 
     /// What a merge would take: the forge's head, or else the branch's. Fetches nothing.
-    pub fn offered_head(&self, project: &Project) -> Result<CommitId> {
+    pub fn head_to_review(&self, project: &Project) -> Result<CommitId> {
         if let Some(pull) = &self.pull {
             return Ok(pull.head.clone());
         }

@@ -13,7 +13,7 @@ use super::Change;
 impl Change<'_> {
     pub(crate) fn unfinished(&self, takes: Takes) -> Result<Option<Unfinished>> {
         let (repo, head, branch) =
-            (&self.project.repo, &self.span.head, self.span.identity.own_branch());
+            (&self.project.repo, &self.range.head, self.range.identity.own_branch());
         let local_tip = branch.map_or(Ok(None), |it| repo.resolve(&it.to_ref()))?;
         self.ledger.unfinished(takes, (head, local_tip.as_ref()), || signs(repo, head, branch))
     }

@@ -1,8 +1,8 @@
 //! The one way to change a ledger.
 
 use git_gate_core::Result;
-use git_gate_core::green::Marker;
-use git_gate_core::ledger::{Draft, Identity, Ledger};
+use git_gate_core::green::GreenMarker;
+use git_gate_core::ledger::{Identity, Ledger, PendingEvents};
 use git_gate_repo::Repo;
 use git_gate_repo::store::Store;
 
@@ -43,11 +43,11 @@ impl<'a> Writer<'a> {
     pub fn write<T>(
         self,
         ledger: &mut Ledger,
-        decide: impl FnOnce(&mut Draft) -> Result<T>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<T>,
     ) -> Result<T> {
         let store = self.project.map_or_else(|| Store::new(self.repo), |it| it.store.clone());
         let mut marker = None;
-        let decide = |draft: &mut Draft| self.prepared(draft, &mut marker, decide);
+        let decide = |pending: &mut PendingEvents| self.prepared(pending, &mut marker, decide);
         if !self.records {
             return store.preview(ledger, decide);
         }
@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
         project: &Project,
         identity: &Identity,
         found: Option<Ledger>,
-        decide: impl FnOnce(&mut Draft) -> Result<()>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<()>,
     ) -> Result<Ledger> {
         if !self.records {
             let fresh = || project.store.preview_opened(identity, &project.rules);
@@ -78,7 +78,7 @@ impl<'a> Writer<'a> {
             return self.write(&mut ledger, decide).map(|()| ledger);
         }
         let mut marker = None;
-        let decide = |draft: &mut Draft| self.prepared(draft, &mut marker, decide);
+        let decide = |pending: &mut PendingEvents| self.prepared(pending, &mut marker, decide);
         let ledger = project.store.open(identity, &project.rules, decide)?;
         self.after(&ledger, marker).map(|()| ledger)
     }
@@ -90,20 +90,20 @@ impl<'a> Writer<'a> {
 
     fn prepared<T>(
         self,
-        draft: &mut Draft,
-        marker: &mut Option<Marker>,
-        decide: impl FnOnce(&mut Draft) -> Result<T>,
+        pending: &mut PendingEvents,
+        marker: &mut Option<GreenMarker>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<T>,
     ) -> Result<T> {
-        marker.clone_from(&draft.marker);
+        marker.clone_from(&pending.marker);
         if let Some(project) = self.project {
-            self.check_policy_may_judge(project, draft)?;
-            draft.asked_under(&project.policy, &project.rules);
+            self.check_policy_may_judge(project, pending)?;
+            pending.asked_under(&project.policy, &project.rules);
         }
-        decide(draft)
+        decide(pending)
     }
 
     /// `marker` is the one that the ledger had before the write.
-    fn after(self, ledger: &Ledger, marker: Option<Marker>) -> Result<()> {
+    fn after(self, ledger: &Ledger, marker: Option<GreenMarker>) -> Result<()> {
         let is_void =
             ledger.merge.is_none() && (ledger.marker.is_none() || !ledger.state.is_open());
         if let (Some(void), Some(project), true) = (marker, self.project, is_void)
@@ -116,7 +116,7 @@ impl<'a> Writer<'a> {
             cleanup::after_ending(self.repo, ledger, kept_folders, self.console);
             return Ok(());
         }
-        let mut targets = ledger.generation.target.iter().chain(&ledger.generation.moved_to);
+        let mut targets = ledger.round.target.iter().chain(&ledger.round.moved_to);
         targets.try_for_each(|target| cleanup::keep(self.repo, ledger, &target.head))
     }
 }

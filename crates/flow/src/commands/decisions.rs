@@ -4,7 +4,7 @@ mod remember;
 
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Draft, Ledger};
+use git_gate_core::ledger::{Ledger, PendingEvents};
 use git_gate_core::policy::Sync;
 use git_gate_core::{Code, Refusal, Result, formats, text};
 
@@ -49,11 +49,11 @@ pub fn decide(
     let file = remembered.then(|| remember::path(&repo)).transpose()?;
     let writer = Writer::for_person(&repo, project.as_ref(), request.console);
     let key = |named: &Option<Key>| named.clone().map_or_else(|| only_blocker(&before), Ok);
-    let apply = |draft: &mut Draft| match decision {
-        Decision::Dismiss { key: named, .. } => draft.dismiss(&key(named)?, reason),
-        Decision::Resume { cycles } => draft.resume(reason, *cycles),
-        Decision::Close => draft.close(reason),
-        Decision::Escalate => draft.escalate(reason),
+    let apply = |pending: &mut PendingEvents| match decision {
+        Decision::Dismiss { key: named, .. } => pending.dismiss(&key(named)?, reason),
+        Decision::Resume { cycles } => pending.resume(reason, *cycles),
+        Decision::Close => pending.close(reason),
+        Decision::Escalate => pending.escalate(reason),
     };
     let question = match decision {
         Decision::Dismiss { key: named, .. } => {
@@ -65,17 +65,17 @@ pub fn decide(
         }
         Decision::Escalate => None,
     };
-    let seen = (ledger.generation.number, ledger.records.len());
+    let seen = (ledger.round.number, ledger.records.len());
     if let Some(question) = &question {
         writer.recording(false).write(&mut ledger.clone(), apply)?;
         confirm(request, question, confirmed)?;
     }
-    writer.write(&mut ledger, |draft| {
-        if question.is_some() && (draft.generation.number, draft.records.len()) != seen {
+    writer.write(&mut ledger, |pending| {
+        if question.is_some() && (pending.round.number, pending.records.len()) != seen {
             let message = "its review went on while this was being asked";
             return Err(Refusal::new(Code::LedgerChanged, message, "look again: git gate status"));
         }
-        apply(draft)
+        apply(pending)
     })?;
     let mut report = status::of(request, &repo, ledger)?;
     if let (Some(file), Decision::Dismiss { key: named, .. }) = (file, decision) {
@@ -112,15 +112,15 @@ pub fn skip(
     request.caller().check_may_decide("`skip`")?;
     let reason = check_reason(reason)?;
     let mut seen = Change::load(request, Access::Look)?.live()?;
-    let target = seen.span.target(&seen.project.repo)?;
-    seen.update(|draft| draft.skip(gate, &target, reason))?;
+    let target = seen.range.target(&seen.project.repo)?;
+    seen.update(|pending| pending.skip(gate, &target, reason))?;
     let question =
         format!("Let {} go on without {gate}, at {}?", seen.ledger.change(), target.head.short());
     confirm(request, &question, confirmed)?;
     let pinned = Request { head: Some(target.head), ..request.clone() };
     let mut change = Change::load(&pinned, Access::Work)?.live()?;
-    let target = change.span.target(&change.project.repo)?;
-    change.update(|draft| draft.skip(gate, &target, reason))?;
+    let target = change.range.target(&change.project.repo)?;
+    change.update(|pending| pending.skip(gate, &target, reason))?;
     Ok(Report::of(&change))
 }
 

@@ -44,7 +44,7 @@ pub fn clear(request: &Request<'_>) -> Result<Report> {
     let marker = ledger.marker.clone();
     // Here a status that cannot be taken back is an error, and not only a note.
     Writer::for_person(&repo, None, request.console)
-        .write(&mut ledger, |draft| draft.clear_green())?;
+        .write(&mut ledger, |pending| pending.clear_green())?;
     marker.map(|void| request.project()?.retract_status(&void)).transpose()?;
     let conclusion = status::of(request, &repo, ledger.clone())?.conclusion;
     Ok(Report { conclusion, ..Report::stored(ledger) })

@@ -9,8 +9,8 @@ use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
 
-pub use self::facts::Facts;
-pub use self::shown::Shown;
+pub use self::facts::PullFacts;
+pub use self::shown::ShownPull;
 pub use self::subject::Subject;
 use crate::change::check_head;
 use crate::{Project, naming};

@@ -3,7 +3,7 @@
 mod dependents;
 
 use git_gate_core::id::{BranchName, ChangeId, CommitId, GateName, TreeId};
-use git_gate_core::ledger::{Draft, Kind, Ledger, Skip};
+use git_gate_core::ledger::{Kind, Ledger, PendingEvents, Skip};
 use git_gate_core::next::StopAt;
 use git_gate_core::policy::MergeMethod;
 use git_gate_core::{Code, Refusal, Result, text};
@@ -12,7 +12,7 @@ use git_gate_repo::resolve::{Resolved, Resolver};
 
 use super::decisions::{check_reason, confirm};
 use crate::change::reverted::{LandedDiff, check_not_reverted};
-use crate::change::{Access, Change, Found, Writer};
+use crate::change::{Access, Change, Gathered, Writer};
 use crate::jobs::Options;
 use crate::report::{Outcome, Report, VerifiedStatus};
 use crate::{Project, Request, naming, schedule};
@@ -59,13 +59,14 @@ pub fn revert(
         goal,
         ..request.clone()
     };
-    if let Found::Live(mut change) = Change::load(&its_own, Access::Work)? {
+    if let Gathered::Open(mut change) = Change::load(&its_own, Access::Work)? {
         // A skip holds for this head and this diff. Any other is reviewed.
-        let target = change.span.target(&change.project.repo)?;
+        let target = change.range.target(&change.project.repo)?;
         let missing = Vec::from_iter(
             revert.reviews().filter(|it| change.ledger.missing_gates().any(|gate| gate == *it)),
         );
-        change.update(|draft| missing.iter().try_for_each(|it| draft.skip(it, &target, &why)))?;
+        change
+            .update(|pending| missing.iter().try_for_each(|it| pending.skip(it, &target, &why)))?;
     }
     let mut report = schedule::run(&Request { head: None, ..its_own }, options)?;
     let has_failed =
@@ -76,13 +77,14 @@ pub fn revert(
         && let Some(refusal) = revert.needed_by_a_test()?
     {
         let writer = Writer::new(project, request.console);
-        writer.write(&mut report.ledger.clone(), |draft| draft.close(&refusal.message))?;
+        writer.write(&mut report.ledger.clone(), |pending| pending.close(&refusal.message))?;
         project.repo.delete_branch(&branch, &head, &[])?;
         return Err(refusal);
     }
     if report.conclusion.outcome == Outcome::Waiting && report.head.as_ref() == Some(&head) {
         // So that `land --watch` lands it, ahead of the others, once its CI has passed.
-        let submit = |draft: &mut Draft| draft.submit((&head, None), true, request.caller());
+        let submit =
+            |pending: &mut PendingEvents| pending.submit((&head, None), true, request.caller());
         Writer::new(project, request.console).write(&mut report.ledger, submit)?;
     }
     Ok(report)
@@ -101,7 +103,7 @@ impl<'a> Revert<'a> {
             Some(ledger) => ledger,
             // It may have been merged since the last run.
             None => match Change::load(request, Access::Look)? {
-                Found::Settled(settled) if settled.ledger.merge.is_some() => settled.ledger,
+                Gathered::Settled(settled) if settled.ledger.merge.is_some() => settled.ledger,
                 _ => {
                     let hint =
                         format!("to give it up: git gate close {} --reason REASON", change.word());

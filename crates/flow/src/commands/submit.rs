@@ -3,7 +3,7 @@
 mod all;
 
 use git_gate_core::id::{ChangeId, CommitId};
-use git_gate_core::ledger::{Draft, Identity, Ledger, Merge};
+use git_gate_core::ledger::{Identity, Ledger, Merge, PendingEvents};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use self::all::submit_all;
 use super::decisions::check_reason;
 use crate::change::reverted::check_not_reverted;
-use crate::change::{Access, Change, Span, Subject, Writer, cleanup, is_unpushed, open};
+use crate::change::{Access, Change, CommitRange, Subject, Writer, cleanup, is_unpushed, open};
 use crate::report::Report;
 use crate::views::heads::Heads;
 use crate::views::status;
@@ -51,9 +51,9 @@ pub struct NotSubmitted {
 }
 
 /// A change's live head. Nothing has been recorded yet.
-struct Live {
+struct HeadToSubmit {
     project: Arc<Project>,
-    span: Span,
+    range: CommitRange,
     /// As opening would leave it.
     preview: Ledger,
 }
@@ -71,9 +71,9 @@ pub fn submit(
         let request = &Request { change, ..request.clone() };
         match has_landed(request)? {
             Some(landed) => answer.left.push(landed),
-            None => {
-                answer.submitted.push(Live::find(request, None)?.submit(request, first, intent)?)
-            }
+            None => answer
+                .submitted
+                .push(HeadToSubmit::find(request, None)?.submit(request, first, intent)?),
         }
         Result::<()>::Ok(())
     };
@@ -125,10 +125,11 @@ pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
         return Err(Refusal::new(Code::WrongState, format!("{name}: {reason}"), hint));
     }
     let caller = request.caller();
-    let ledger = match Live::find(request, None) {
+    let ledger = match HeadToSubmit::find(request, None) {
         Ok(live) => {
-            let target = live.span.target(&repo)?;
-            let ledger = live.write(request, |draft| draft.hold(Some(&target), reason, caller))?;
+            let target = live.range.target(&repo)?;
+            let ledger =
+                live.write(request, |pending| pending.hold(Some(&target), reason, caller))?;
             cleanup::keep(&repo, &ledger, &target.head).map(|()| ledger)?
         }
         // It can be held while its forge is down, or the policy cannot be read.
@@ -136,7 +137,7 @@ pub fn hold(request: &Request<'_>, reason: Option<&str>) -> Result<Report> {
             let mut ledger = naming::ledger(&repo, request.change.as_deref()).or(Err(refusal))?;
             let project = request.project().ok();
             Writer::for_person(&repo, project.as_ref(), request.console)
-                .write(&mut ledger, |draft| draft.hold(None, reason, caller))?;
+                .write(&mut ledger, |pending| pending.hold(None, reason, caller))?;
             ledger
         }
     };
@@ -173,15 +174,15 @@ impl Submitted {
     }
 }
 
-impl Live {
+impl HeadToSubmit {
     /// Asks the forge only about a pull request's number. `pull` saves that request.
     fn find(request: &Request<'_>, pull: Option<Pull>) -> Result<Self> {
         let ChangeId::Branch(branch) =
             naming::resolve(&request.repo()?, request.change.as_deref())?
         else {
-            let Change { project, span, ledger, .. } =
+            let Change { project, range, ledger, .. } =
                 Change::gather_with(request, Access::Look, None, pull)?.live()?;
-            return Ok(Self { project, span, preview: ledger });
+            return Ok(Self { project, range, preview: ledger });
         };
         let project = request.project()?;
         let stored = project.store.find(&ChangeId::Branch(branch.clone()))?;
@@ -209,32 +210,32 @@ impl Live {
             }
             None => (subject.identity.clone(), None),
         };
-        let head = head.map_or_else(|| subject.offered_head(&project), Ok)?;
+        let head = head.map_or_else(|| subject.head_to_review(&project), Ok)?;
         let preview = Writer::new(&project, &Silent).recording(false);
         let opened = open(&project, preview, identity, head, None)?;
-        Ok(Self { project: project.into(), span: opened.span, preview: opened.ledger })
+        Ok(Self { project: project.into(), range: opened.range, preview: opened.ledger })
     }
 
     /// Opens the ledger only if need be. The next run takes up a new head.
     fn write(
         &self,
         request: &Request<'_>,
-        decide: impl FnOnce(&mut Draft) -> Result<()>,
+        decide: impl FnOnce(&mut PendingEvents) -> Result<()>,
     ) -> Result<Ledger> {
-        let (project, span) = (&self.project, &self.span);
+        let (project, range) = (&self.project, &self.range);
         let writer = Writer::new(project, request.console);
         let is_the_same = |it: &Ledger| {
             it.id == self.preview.id && it.head().is_some() && it.identity == self.preview.identity
         };
         let mut ledger = match project.store.find(self.preview.change())?.filter(is_the_same) {
             Some(ledger) => ledger,
-            None => open(project, writer, span.identity.clone(), span.head.clone(), None)?.ledger,
+            None => open(project, writer, range.identity.clone(), range.head.clone(), None)?.ledger,
         };
         writer.write(&mut ledger, decide).map(|()| ledger)
     }
 
     fn local_tip(&self) -> Result<Option<CommitId>> {
-        let branch = self.span.identity.own_branch();
+        let branch = self.range.identity.own_branch();
         branch.map_or(Ok(None), |it| self.project.repo.resolve(&it.to_ref()))
     }
 
@@ -244,12 +245,12 @@ impl Live {
         first: bool,
         intent: Option<&str>,
     ) -> Result<SubmittedHead> {
-        let (repo, head, local_tip) = (&self.project.repo, &self.span.head, self.local_tip()?);
-        let ledger = self.write(request, |draft| {
-            draft.submit((head, local_tip.as_ref()), first, request.caller())?;
-            intent.map_or(Ok(()), |it| draft.record_intent(it))
+        let (repo, head, local_tip) = (&self.project.repo, &self.range.head, self.local_tip()?);
+        let ledger = self.write(request, |pending| {
+            pending.submit((head, local_tip.as_ref()), first, request.caller())?;
+            intent.map_or(Ok(()), |it| pending.record_intent(it))
         })?;
-        let checkout = self.span.identity.own_branch().map(|it| repo.checkout_of(it));
+        let checkout = self.range.identity.own_branch().map(|it| repo.checkout_of(it));
         let checkout = checkout.transpose()?.flatten();
         let edited = checkout.filter(|it| repo.uncommitted_in(it).is_ok_and(|it| !it.is_empty()));
         let notes = [

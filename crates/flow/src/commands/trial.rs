@@ -15,8 +15,8 @@ use git_gate_repo::files::{self, At};
 use git_gate_repo::worktree::{Label, PrivateFiles, Slot, Worktree};
 use git_gate_review::is_test;
 
-use crate::jobs::reproduce::TRUST;
-use crate::jobs::reproduce::runner::{self, TestRunner};
+use crate::jobs::reviewer_tests::TRUST;
+use crate::jobs::reviewer_tests::runner::{self, TestRunner};
 use crate::jobs::verify::with_steps;
 use crate::workspace::{Steps, steps, watched};
 use crate::{Console, Project};

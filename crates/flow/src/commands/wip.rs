@@ -78,8 +78,9 @@ fn review_in(
     project.store = project.store.apart(dir.to_owned());
     let mut change = Change::apart(request, project, identity, snapshot, lock)?;
     let intent = intent.map(str::to_owned).or(known.and_then(|it| it.intent));
-    let reviewed = change.update(|draft| intent.iter().try_for_each(|it| draft.record_intent(it)));
-    let reviewed = reviewed.and_then(|()| change.span.diff(&change.project.repo).map(drop));
+    let reviewed =
+        change.update(|pending| intent.iter().try_for_each(|it| pending.record_intent(it)));
+    let reviewed = reviewed.and_then(|()| change.range.diff(&change.project.repo).map(drop));
     let reviewed = reviewed.and_then(|()| review::run(&mut change, &[Kind::Tool, Kind::Reviewer]));
     let report = reviewed.map(|unfinished| {
         let report = Report::of(&change);
@@ -90,7 +91,7 @@ fn review_in(
         })
     });
     // This removes its worktrees and refs.
-    change.update(|draft| draft.close("it was a snapshot")).and(report)
+    change.update(|pending| pending.close("it was a snapshot")).and(report)
 }
 
 /// The usual commands are for a change that has a ledger.

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use git_gate_core::id::TreeId;
-use git_gate_core::next::{self, ForgeHold, Streak};
+use git_gate_core::next::{self, ForgeObstacle, Streak};
 use git_gate_core::{Refusal, Result};
 use git_gate_forge::{MergeProgress, MergeTicket};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
 use super::Tracked;
-use crate::change::Found;
+use crate::change::Gathered;
 
 /// For a request that the forge has accepted.
 pub(super) const ACCEPTED: Duration = Duration::from_secs(80);
@@ -22,7 +22,7 @@ pub(super) const UNANSWERED: Duration = Duration::from_secs(30);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone)]
-pub(crate) enum Wanted {
+pub(crate) enum ForgeRequest {
     Update,
     /// With the tree that it must give.
     Merge(TreeId, Option<MergeTicket>),
@@ -30,35 +30,35 @@ pub(crate) enum Wanted {
 
 /// What a run has asked of the forge for one head.
 #[derive(Default)]
-pub(crate) struct Asked {
+pub(crate) struct ForgeRequests {
     /// With when it is given up, and the fault that it is then.
-    open: Option<(Wanted, Timestamp, Refusal)>,
+    open: Option<(ForgeRequest, Timestamp, Refusal)>,
     given_up: Option<Streak>,
     /// With the forge's words, and when it may be asked for again.
-    refused: Option<(Wanted, String, Timestamp)>,
+    refused: Option<(ForgeRequest, String, Timestamp)>,
     refusals: u32,
 }
 
-impl Asked {
-    pub(super) fn wait_for(&mut self, wanted: Wanted, time: Duration, otherwise: Refusal) {
+impl ForgeRequests {
+    pub(super) fn wait_for(&mut self, wanted: ForgeRequest, time: Duration, otherwise: Refusal) {
         self.open = Some((wanted, environment::now() + time, otherwise));
     }
 
-    pub(super) fn refuse(&mut self, wanted: Wanted, why: String) {
+    pub(super) fn refuse(&mut self, wanted: ForgeRequest, why: String) {
         self.refusals += 1;
         let pause = next::pause(2 * self.refusals + 1, LONGEST_PAUSE);
         (self.open, self.refused) = (None, Some((wanted, why, environment::now() + pause)));
     }
 
     /// `shown` is what the pull request itself shows. It may explain a merge that was refused.
-    pub fn hold(&self, shown: Option<ForgeHold>) -> Option<ForgeHold> {
-        let is_explained = !matches!(shown, None | Some(ForgeHold::Blocked(_)));
+    pub fn obstacle(&self, shown: Option<ForgeObstacle>) -> Option<ForgeObstacle> {
+        let is_explained = !matches!(shown, None | Some(ForgeObstacle::Blocked(_)));
         match (&self.open, &self.refused) {
-            _ if shown == Some(ForgeHold::Queued) => shown,
-            (Some((Wanted::Update, ..)), _) => Some(ForgeHold::Updating),
-            (Some(_), _) => Some(ForgeHold::Merging),
-            (_, Some((Wanted::Merge(..), ..))) if is_explained => shown,
-            (_, Some((_, why, _))) => Some(ForgeHold::Rules(why.clone())),
+            _ if shown == Some(ForgeObstacle::Queued) => shown,
+            (Some((ForgeRequest::Update, ..)), _) => Some(ForgeObstacle::Updating),
+            (Some(_), _) => Some(ForgeObstacle::Merging),
+            (_, Some((ForgeRequest::Merge(..), ..))) if is_explained => shown,
+            (_, Some((_, why, _))) => Some(ForgeObstacle::Rules(why.clone())),
             (None, None) => shown,
         }
     }
@@ -78,7 +78,9 @@ impl Tracked<'_> {
     pub(super) fn follow_request(&mut self) -> Result<()> {
         let Some((wanted, until, fault)) = self.memory.asked.open.clone() else { return Ok(()) };
         match (&self.found, &wanted) {
-            (Some(Found::Settled(ended)), Wanted::Merge(tree, _)) if ended.busy.is_none() => {
+            (Some(Gathered::Settled(ended)), ForgeRequest::Merge(tree, _))
+                if ended.busy.is_none() =>
+            {
                 let (project, ledger) = (self.request.project()?, ended.ledger.clone());
                 self.memory.asked.open = None;
                 if let Some(merge) = &ledger.merge {
@@ -90,15 +92,21 @@ impl Tracked<'_> {
                     );
                 }
             }
-            (Some(Found::Live(change)), _) if change.is_queued() => self.memory.asked.open = None,
-            (Some(Found::Live(change)), _) => {
+            (Some(Gathered::Open(change)), _) if change.is_queued() => {
+                self.memory.asked.open = None
+            }
+            (Some(Gathered::Open(change)), _) => {
                 let (asked, now) = (&mut self.memory.asked, environment::now());
-                if let (Wanted::Merge(tree, Some(ticket)), Some(pull)) = (&wanted, &change.pull) {
+                if let (ForgeRequest::Merge(tree, Some(ticket)), Some(pull)) =
+                    (&wanted, &change.pull)
+                {
                     match change.forge.merge_progress(pull.number, ticket)? {
                         MergeProgress::Pending => {}
-                        MergeProgress::Ended => {
-                            asked.wait_for(Wanted::Merge(tree.clone(), None), UNANSWERED, fault)
-                        }
+                        MergeProgress::Ended => asked.wait_for(
+                            ForgeRequest::Merge(tree.clone(), None),
+                            UNANSWERED,
+                            fault,
+                        ),
                         MergeProgress::Failed(why) => asked.refuse(wanted, why),
                     }
                 } else if until <= now {

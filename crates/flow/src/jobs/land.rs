@@ -54,8 +54,8 @@ pub(crate) fn land(ready: &mut [&mut Tracked<'_>]) -> usize {
                         .tracked
                         .read()
                         .and_then(|()| testing::record(culprit.tracked, &runs));
-                    let is_as_tested = |Change { project, span, .. }: &Change<'_>| {
-                        let merged = span.merged_into(&project.repo, &span.base_tip);
+                    let is_as_tested = |Change { project, range, .. }: &Change<'_>| {
+                        let merged = range.merged_into(&project.repo, &range.base_tip);
                         merged.is_ok_and(|it| it.clean() == Some(&culprit.tree))
                     };
                     if !culprit.tracked.change().is_some_and(is_as_tested) && recorded.is_ok() {
@@ -75,7 +75,7 @@ fn alone(mut batch: Batch<'_, '_>) {
     let tracked = &mut *batch.entries[0].tracked;
     let runs = tracked.request.goal.runs;
     let (change, _) = tracked.live().expect("a change in a batch is live");
-    let was_red = change.ledger.generation.verified.values().any(|run| !run.passed);
+    let was_red = change.ledger.round.verified.values().any(|run| !run.passed);
     match if runs { verify::run_owed(change) } else { Ok(None) } {
         Ok(None) => _ = batch.merge(),
         Ok(Some(failure)) => {

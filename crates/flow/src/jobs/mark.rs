@@ -3,9 +3,9 @@
 
 use std::path::Path;
 
-use git_gate_core::green::{Green, Marker, Offer};
+use git_gate_core::green::{Green, GreenMarker, HeadStatus};
 use git_gate_core::machine::State;
-use git_gate_core::next::{ForgeHold, Until};
+use git_gate_core::next::{ForgeObstacle, Until};
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_forge::{CommitStatus, PostedStatus};
 use git_gate_repo::files::{self, At};
@@ -21,15 +21,15 @@ pub(crate) const TASK: &str = "publish_status";
 pub(crate) fn record(change: &mut Change<'_>, judgement: &Judgement) -> Result<()> {
     match &judgement.green {
         Ok(_) if judgement.marked(change).is_some() => Ok(()),
-        Ok(green) => change.update(|draft| draft.record_green(green)),
+        Ok(green) => change.update(|pending| pending.record_green(green)),
         Err(_) if change.ledger.marker.is_none() => Ok(()),
-        Err(_) => change.update(|draft| draft.clear_green()),
+        Err(_) => change.update(|pending| pending.clear_green()),
     }
 }
 
 /// `green` is under its marker, or in a batch. Says whether it posted a status.
 pub(crate) fn succeed(change: &Change<'_>, green: &Green) -> Result<bool> {
-    let Marker { base, base_tip, .. } = green.marker();
+    let GreenMarker { base, base_tip, .. } = green.marker();
     post(change, CommitStatus::Success, &format!("green on {base} at {}", base_tip.short()))
 }
 
@@ -41,7 +41,7 @@ pub(crate) fn publish(
 ) -> Result<()> {
     if let Some(green) = judgement.marked(change) {
         return succeed(change, green).map(drop);
-    } else if !matches!(change.offer, Offer::Open | Offer::Draft) {
+    } else if !matches!(change.head_status, HeadStatus::Open | HeadStatus::Draft) {
         return Ok(());
     }
     let Change { project, ledger, pull, .. } = change;
@@ -63,30 +63,31 @@ pub(crate) fn publish(
     };
     let reason = match until {
         // The head is about to be replaced.
-        Some(Until::Forge(ForgeHold::Updating)) => return Ok(()),
+        Some(Until::Forge(ForgeObstacle::Updating)) => return Ok(()),
         // A hold's reason is not for the public.
         Some(Until::Submitted(_)) => "it is held".to_owned(),
         // The forge lists the checks itself, and naming them would take a post each time one ends.
-        Some(Until::Ci(_) | Until::Forge(ForgeHold::Checks(_) | ForgeHold::Unknown)) => {
+        Some(Until::Ci(_) | Until::Forge(ForgeObstacle::Checks(_) | ForgeObstacle::Unknown)) => {
             "it passed review, and waits for the other checks".to_owned()
         }
         _ => Public::of(&project.repo, ledger)?.reason(report),
     };
-    let has_passed = ledger.state == State::GatesClear
-        && ledger.generation.verified.values().all(|it| it.passed);
+    let has_passed =
+        ledger.state == State::GatesClear && ledger.round.verified.values().all(|it| it.passed);
     let lead = if status == CommitStatus::Failure && has_passed { REVIEWED } else { "" };
     post(change, status, &format!("{lead}{reason}")).map(drop)
 }
 
 /// Only a later pass replaces another clone's failure. Any other status would let an older pass follow.
 fn post(change: &Change<'_>, status: CommitStatus, description: &str) -> Result<bool> {
-    let Change { project, ledger, pull, span, .. } = change;
-    let note = logs_dir(&project.repo, ledger).join(format!("failure-{}", span.head));
-    let is_there = |shown: &Option<_>| is_posted(&span.head, shown.as_ref(), (status, description));
+    let Change { project, ledger, pull, range, .. } = change;
+    let note = logs_dir(&project.repo, ledger).join(format!("failure-{}", range.head));
+    let is_there =
+        |shown: &Option<_>| is_posted(&range.head, shown.as_ref(), (status, description));
     let shown = match change.forge_said().map(|it| it.own_status.clone()) {
         // A success follows the reading of CI at once. Any other post may follow a long review.
         Some(shown) if status == CommitStatus::Success || is_there(&shown) => shown,
-        _ => project.posted_status(&span.head)?,
+        _ => project.posted_status(&range.head)?,
     };
     let standing = standing_failure(shown.as_ref()).filter(|_| project.posts_statuses());
     if let Some(theirs) = standing.filter(|it| !is_noted(it, &note)) {
@@ -106,7 +107,7 @@ fn post(change: &Change<'_>, status: CommitStatus, description: &str) -> Result<
         let last = earlier.lines().last().unwrap_or_default();
         files::write(&note, format!("{last}\n{}\n", letters(description)))?;
     }
-    project.post_status(&span.head, status, description, link.as_deref())?;
+    project.post_status(&range.head, status, description, link.as_deref())?;
     match status {
         CommitStatus::Failure => Ok(true),
         _ => files::optional(std::fs::remove_file(&note)).at("remove", &note).map(|_| true),
@@ -119,12 +120,12 @@ fn is_noted(failure: &PostedStatus, note: &Path) -> bool {
     noted.is_ok_and(|noted| noted.lines().any(|line| line.starts_with(&shown)))
 }
 
-fn outdated(Change { ledger, span, .. }: &Change<'_>, failure: &PostedStatus) -> Refusal {
+fn outdated(Change { ledger, range, .. }: &Change<'_>, failure: &PostedStatus) -> Refusal {
     Refusal::new(
         Code::NotGreen,
         format!(
             "another clone has posted a failure on {}, and the pass here is no newer: {}",
-            span.head.short(),
+            range.head.short(),
             text::line(&failure.description)
         ),
         format!(

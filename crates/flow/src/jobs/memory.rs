@@ -12,7 +12,7 @@ use git_gate_core::{Result, text};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
-use super::asked::Asked;
+use super::asked::ForgeRequests;
 use crate::change::Change;
 use crate::change::updates::HeadNote;
 use crate::report::{Outside, runs};
@@ -54,7 +54,7 @@ pub(crate) struct Memory {
     /// A request to an API whose outcome was unknown has been followed by another.
     pub has_reconciled: bool,
     pub was_queued: bool,
-    pub asked: Asked,
+    pub asked: ForgeRequests,
     /// It shares its test run with no other change.
     pub goes_alone: bool,
     /// The reason that the forge was last told.
@@ -67,10 +67,10 @@ pub(crate) struct Memory {
 impl Memory {
     /// Finds out whose the live head is. What the forge has made of a submitted head is submitted too.
     pub(super) fn follow_head(&mut self, change: &mut Change<'_>) -> Result<()> {
-        let (live, takes) = (change.span.head.clone(), change.request.goal.takes);
+        let (live, takes) = (change.range.head.clone(), change.request.goal.takes);
         let submitted = change.ledger.submission.as_ref().map(|it| it.head().clone());
         if let Some(old) = submitted.filter(|it| *it != live && self.is_forges_update(change, it)) {
-            change.update(|draft| draft.extend_submission(&old, &live))?;
+            change.update(|pending| pending.extend_submission(&old, &live))?;
         }
         if self.own_head.as_ref() == Some(&live)
             || change.ledger.attempts.that_made(&live).is_some()
@@ -88,32 +88,31 @@ impl Memory {
 
     /// Someone may push while the forge is at work, so the live head must do what `old` did.
     fn is_forges_update(&self, change: &Change<'_>, old: &CommitId) -> bool {
-        let Change { span, ledger, project, .. } = change;
+        let Change { range, ledger, project, .. } = change;
         let still_changes = |lines: &Option<Footprint>| {
             self.head.as_ref() == Some(old)
                 && lines.is_some()
-                && *lines == span.diff(&project.repo).ok().map(|it| it.footprint())
+                && *lines == range.diff(&project.repo).ok().map(|it| it.footprint())
         };
-        let landing = |head| project.repo.merge_tree(&span.base_tip, head).ok()?.clean().cloned();
+        let landing = |head| project.repo.merge_tree(&range.base_tip, head).ok()?.clean().cloned();
         // GitHub rebases the rest of a stack when its lowest pull request lands.
         still_changes(&self.stacked)
             || (HeadNote::Updated.is_on(&project.repo, ledger, old) == Ok(true)
                 && (still_changes(&self.lines)
-                    || landing(old).is_some_and(|tree| Some(tree) == landing(&span.head))))
+                    || landing(old).is_some_and(|tree| Some(tree) == landing(&range.head))))
     }
 
     /// Drops what was about another head, round, policy or base.
     pub(super) fn follow(&mut self, change: &Change<'_>) {
-        let Change { span, ledger, project, pull, .. } = change;
-        let lines = || span.diff(&project.repo).ok().map(|it| it.footprint());
-        if pull.is_some() && self.head.as_ref() == Some(&span.head) {
+        let Change { range, ledger, project, pull, .. } = change;
+        let lines = || range.diff(&project.repo).ok().map(|it| it.footprint());
+        if pull.is_some() && self.head.as_ref() == Some(&range.head) {
             self.lines = lines();
         }
-        if self.stacked.is_none() && pull.is_some() && !project.is_protected(&span.identity.base) {
+        if self.stacked.is_none() && pull.is_some() && !project.is_protected(&range.identity.base) {
             self.stacked = lines();
         }
-        let about =
-            Some((span.head.clone(), ledger.generation.number, ledger.rules.digest.clone()));
+        let about = Some((range.head.clone(), ledger.round.number, ledger.rules.digest.clone()));
         if std::mem::replace(&mut self.about, about.clone()) != about {
             (
                 self.done,
@@ -126,7 +125,7 @@ impl Memory {
             (self.was_queued, self.asked, self.goes_alone, self.published, self.failure) =
                 Default::default();
         }
-        if self.base_tip.replace(span.base_tip.clone()).is_some_and(|tip| tip != span.base_tip) {
+        if self.base_tip.replace(range.base_tip.clone()).is_some_and(|tip| tip != range.base_tip) {
             let was_tested = ledger.state == State::GatesClear && self.done.remove(&Job::Verify);
             self.bases += usize::from(self.failure.take().is_some() || was_tested);
             self.published = None;
@@ -205,10 +204,10 @@ pub(super) fn notes(
 }
 
 /// What the gate resolves in a merge with the base, or why it cannot.
-fn conflict_notes(Change { project, span, .. }: &Change<'_>) -> Result<Vec<String>> {
-    if span.merged_into(&project.repo, &span.base_tip)?.clean().is_none() {
-        return span.why_unresolved(&project.repo);
+fn conflict_notes(Change { project, range, .. }: &Change<'_>) -> Result<Vec<String>> {
+    if range.merged_into(&project.repo, &range.base_tip)?.clean().is_none() {
+        return range.why_unresolved(&project.repo);
     }
-    let resolutions = span.resolved(&project.repo, &span.base_tip)?.resolutions;
+    let resolutions = range.resolved(&project.repo, &range.base_tip)?.resolutions;
     Ok(resolutions.iter().map(|it| format!("the gate resolves {}", it.describe())).collect())
 }

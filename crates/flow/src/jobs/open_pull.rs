@@ -1,10 +1,10 @@
 //! Pushes a branch whose review is clear, and opens its pull request.
 
-use git_gate_core::green::Offer;
+use git_gate_core::green::HeadStatus;
 use git_gate_core::id::BranchName;
-use git_gate_core::ledger::Held;
+use git_gate_core::ledger::Dependency;
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_forge::{Location, NewPull};
+use git_gate_forge::{ForgeRepo, NewPull};
 use git_gate_repo::Repo;
 use git_gate_repo::landing::is_repair;
 use git_gate_repo::remote::Remote;
@@ -19,7 +19,7 @@ const TITLE: usize = 255;
 const BODY: usize = 10_000;
 
 /// Refuses a repository with no forge, so that no review is paid for first.
-pub(crate) fn forge_of<'a>(change: &'a Change<'_>) -> Result<(&'a Remote, &'a Location)> {
+pub(crate) fn forge_of<'a>(change: &'a Change<'_>) -> Result<(&'a Remote, &'a ForgeRepo)> {
     change.project.remote.as_ref().zip(change.project.location.as_ref()).ok_or_else(|| {
         Refusal::new(
             Code::NoForge,
@@ -32,13 +32,14 @@ pub(crate) fn forge_of<'a>(change: &'a Change<'_>) -> Result<(&'a Remote, &'a Lo
 /// Pushes the reviewed head, and opens a pull request if there is none.
 pub(crate) fn open(change: &Change<'_>) -> Result<()> {
     let (project, branch) = (&change.project, change.branch());
-    let (repo, head, base) = (&project.repo, &change.span.head, &change.span.identity.base);
-    let holds_blocked_work = change.held.iter().any(|held| matches!(held, Held::Contains(_)));
-    match change.offer {
+    let (repo, head, base) = (&project.repo, &change.range.head, &change.range.identity.base);
+    let holds_blocked_work =
+        change.dependencies.iter().any(|dependency| matches!(dependency, Dependency::Contains(_)));
+    match change.head_status {
         _ if holds_blocked_work || branch == base => return Ok(()),
-        Offer::Unpushed => return repair::push(change, head).map(drop),
-        Offer::NoPullRequest => {}
-        Offer::Open | Offer::Draft | Offer::Closed => return Ok(()),
+        HeadStatus::Unpushed => return repair::push(change, head).map(drop),
+        HeadStatus::NoPullRequest => {}
+        HeadStatus::Open | HeadStatus::Draft | HeadStatus::Closed => return Ok(()),
     }
     let (base_remote, location) = forge_of(change)?;
     let remote = push_remote(repo, branch).unwrap_or_else(|| base_remote.clone());
@@ -90,7 +91,8 @@ fn track(repo: &Repo, remote: &Remote, branch: &BranchName) -> Result<()> {
 
 /// The first commit's subject, then the intent and the rest of the messages, but for those of the gate's repairs.
 fn describe(change: &Change<'_>) -> Result<(String, String)> {
-    let mut messages = change.project.repo.messages(&change.span.excluded(), &change.span.head)?;
+    let mut messages =
+        change.project.repo.messages(&change.range.excluded(), &change.range.head)?;
     messages.retain(|message| !is_repair(message));
     let all = if messages.is_empty() { change.branch().to_string() } else { messages.join("\n\n") };
     let (title, body) = all.split_once('\n').unwrap_or((&all, ""));

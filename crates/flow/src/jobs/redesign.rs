@@ -13,7 +13,7 @@ use git_gate_review::{brief, describe};
 
 use crate::change::{Change, Writer};
 use crate::jobs::repair;
-use crate::jobs::review::{Review, Unfinished};
+use crate::jobs::review::{Review, UnfinishedRound};
 use crate::workspace::Workspace;
 
 pub fn read_plan(path: &Path) -> Result<String> {
@@ -36,16 +36,20 @@ fn is_judged(change: &Change<'_>, key: &Key, plan: &str) -> bool {
 }
 
 /// Judges the user's plan, or else one that the implementer writes.
-pub(crate) fn review(change: &mut Change<'_>, key: &Key, plan: Option<&str>) -> Result<Unfinished> {
+pub(crate) fn review(
+    change: &mut Change<'_>,
+    key: &Key,
+    plan: Option<&str>,
+) -> Result<UnfinishedRound> {
     change.project.policy.check_version()?;
-    let (gate, mut unfinished) = (GateName::design_review(), Unfinished::default());
-    if !change.update(|draft| draft.may_spend())? {
+    let (gate, mut unfinished) = (GateName::design_review(), UnfinishedRound::default());
+    if !change.update(|pending| pending.may_spend())? {
         return Ok(unfinished);
     }
     // The plan answers the round's head, whatever has been committed since.
-    let reviewed = change.span.as_reviewed(&change.project.repo, &change.ledger)?;
-    let workspace = Workspace::briefed(change, reviewed.as_ref().unwrap_or(&change.span))?;
-    let target = workspace.span.target_in(&change.project.repo, &change.ledger)?;
+    let reviewed = change.range.as_reviewed(&change.project.repo, &change.ledger)?;
+    let workspace = Workspace::briefed(change, reviewed.as_ref().unwrap_or(&change.range))?;
+    let target = workspace.range.target_in(&change.project.repo, &change.ledger)?;
     let review = Review {
         workspace: &workspace,
         request: &change.request,
@@ -85,7 +89,7 @@ fn write_plan(change: &Change<'_>, workspace: &Workspace<'_>, key: &Key) -> Resu
     let _job = workspace.take_job(Jobs::Agents, "plan");
     change.request.budget.check(implementer, environment::now())?;
     let attempt = workspace.attempt("plan")?;
-    let worktree = workspace.set_up_worktree(Slot::Implementer, &workspace.span.head, &attempt)?;
+    let worktree = workspace.set_up_worktree(Slot::Implementer, &workspace.range.head, &attempt)?;
     let brief = brief::design_request(&change.ledger, key);
     let job = workspace.job(&role, &attempt, &worktree.path, &brief)?;
     workspace
@@ -100,6 +104,6 @@ fn write_plan(change: &Change<'_>, workspace: &Workspace<'_>, key: &Key) -> Resu
     let usage = attempt.usage(implementer);
     change.request.budget.charge(implementer, &usage, plan.as_mut().err(), environment::now());
     Writer::new(&change.project, workspace.console)
-        .write(&mut change.ledger.clone(), |draft| draft.record_plan(usage, &plan))?;
+        .write(&mut change.ledger.clone(), |pending| pending.record_plan(usage, &plan))?;
     plan
 }

@@ -15,14 +15,14 @@ use crate::workspace::{Workspace, watched};
 
 /// What the change makes of `onto`, with its generated files written.
 pub(crate) fn merge_into(change: &Change<'_>, onto: &CommitId) -> Result<MergedTree> {
-    let (repo, span) = (&change.project.repo, &change.span);
-    if span.owes_regeneration(repo, onto)? {
-        let resolved = span.resolved(repo, onto)?;
+    let (repo, range) = (&change.project.repo, &change.range);
+    if range.owes_regeneration(repo, onto)? {
+        let resolved = range.resolved(repo, onto)?;
         let conflicts: Vec<_> = resolved.to_regenerate().collect();
         let made = run_all(change, onto, resolved.tree.clone(), &conflicts)?;
-        span.keep_regenerated(repo, &resolved, &made)?;
+        range.keep_regenerated(repo, &resolved, &made)?;
     }
-    span.merged_into(repo, onto)
+    range.merged_into(repo, onto)
 }
 
 fn run_all(
@@ -32,12 +32,12 @@ fn run_all(
     conflicts: &[&str],
 ) -> Result<Regenerated> {
     change.trust("regenerate")?;
-    let Change { project, span, .. } = change;
+    let Change { project, range, .. } = change;
     let (repo, mut written) =
         (&project.repo, Vec::from_iter(conflicts.iter().map(|it| it.to_string())));
     let rules = project.policy.regenerate.iter();
     for rule in rules.filter(|rule| conflicts.iter().any(|it| rule.paths.matches(it))) {
-        let (commit, shown) = (repo.scratch_commit(&tree, &[onto, &span.head])?, shown(rule));
+        let (commit, shown) = (repo.scratch_commit(&tree, &[onto, &range.head])?, shown(rule));
         tree = match run_confirmed(change, rule, &commit) {
             Ok(Ok(tree)) => tree,
             Ok(Err(how)) => return Ok(Regenerated::Refused(format!("`{shown}` {how}"))),
@@ -58,7 +58,7 @@ fn run_all(
     let result = repo.scratch_commit(&tree, &[])?;
     for path in written.iter().filter(|it| pins_versions(it)) {
         let [ancestor, base, own, merged] =
-            [&span.merge_base, onto, &span.head, &result].map(|commit| {
+            [&range.merge_base, onto, &range.head, &result].map(|commit| {
                 repo.read_file(commit, path)
                     .map(|it| String::from_utf8_lossy(&it.unwrap_or_default()).into_owned())
             });
@@ -87,8 +87,8 @@ fn run_confirmed(
 ) -> Result<Result<TreeId, String>> {
     if let Ok(tree) = run(change, rule, commit, Company::Any)? {
         return Ok(Ok(tree));
-    } else if let Err(how) = run(change, rule, &change.span.base_tip, Company::Any)? {
-        let message = format!("on {} too, `{}` {how}", change.span.identity.base, shown(rule));
+    } else if let Err(how) = run(change, rule, &change.range.base_tip, Company::Any)? {
+        let message = format!("on {} too, `{}` {how}", change.range.identity.base, shown(rule));
         let hint =
             "fix that `regenerate` command or this machine's set-up, then run the command again";
         return Err(Refusal::new(Code::StepFailed, message, hint).of_kind(FaultKind::Unknown));

@@ -10,14 +10,14 @@ mod saved;
 use std::time::{Duration, Instant};
 
 use git_gate_core::id::{CommitId, GateName, TreeId};
-use git_gate_core::ledger::{Draft, Ending, OwnMerge, Problem};
+use git_gate_core::ledger::{Ending, OwnMerge, PendingEvents, Problem};
 use git_gate_core::machine::State;
 use git_gate_core::policy::{PrePush, Reviewer};
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::environment;
 use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::{Slot, Worktree};
-use git_gate_review::brief::{self as briefs, Failed, Problems, Roles, Stop};
+use git_gate_review::brief::{self as briefs, FailedCheck, ProblemDetails, Problems, Roles};
 use git_gate_review::{check_installed, check_trusted, describe, redact};
 
 use self::check::{changed_a_submodule, check, self_check};
@@ -29,7 +29,7 @@ use self::saved::{keep, keep_submodules, rescue, take};
 use crate::Request;
 use crate::change::{Change, Writer, cleanup};
 use crate::jobs::{regenerate, review};
-use crate::workspace::{Attempt, Workspace};
+use crate::workspace::{RunFolder, Workspace};
 
 pub(crate) const TASK: &str = "implementer";
 
@@ -47,7 +47,7 @@ enum Attempted {
 
 /// How the implementer finds its worktree.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Start {
+pub(crate) enum RepairStart {
     AtHead,
     /// In the middle of a merge of the base.
     InMerge,
@@ -80,7 +80,7 @@ pub(crate) fn implementer<'change>(
         )
     })?;
     check_installed(implementer, change.project.repo.top())?;
-    check_trusted(implementer, change.span.head_diff(&change.project.repo)?)?;
+    check_trusted(implementer, change.range.head_diff(&change.project.repo)?)?;
     change.trust("the implementer")?;
     change.project.repo.require_sandbox("--repair", implementer.sandbox)?;
     Ok((implementer, TASK.parse()?))
@@ -90,7 +90,7 @@ pub(crate) fn implementer<'change>(
 pub(crate) fn repair(
     change: &mut Change<'_>,
     problems: Problems,
-    start: Start,
+    start: RepairStart,
 ) -> Result<Option<Refusal>> {
     review::end_dead_attempts(change)?;
     deliver::check_way(change, &problems, start)?;
@@ -114,18 +114,18 @@ pub(crate) fn merge_base_in(
     change: &mut Change<'_>,
     own_head: &mut Option<CommitId>,
 ) -> Result<()> {
-    let (repo, base_tip) = (&change.project.repo, change.span.base_tip.clone());
+    let (repo, base_tip) = (&change.project.repo, change.range.base_tip.clone());
     if regenerate::merge_into(change, &base_tip)?.clean().is_none() {
         return Ok(());
     }
-    let (tip, round) = (saved::merge_the_base(change)?, change.ledger.generation.number);
-    let resolutions = change.span.resolved(repo, &base_tip)?.resolutions;
+    let (tip, round) = (saved::merge_the_base(change)?, change.ledger.round.number);
+    let resolutions = change.range.resolved(repo, &base_tip)?.resolutions;
     keep(change, &tip)?;
     let merge = OwnMerge { commit: tip.clone(), base_tip, resolutions };
-    change.update(|draft| draft.record_own_resolution(round, merge))?;
+    change.update(|pending| pending.record_own_resolution(round, merge))?;
     *own_head = Some(tip.clone());
     deliver::finish(change, &tip)?;
-    let base = &change.span.identity.base;
+    let base = &change.range.identity.base;
     let note = format!("merged {base} into it, since the forge cannot merge it as the gate would");
     change.request.console.note(&note);
     // Under `pre_push: all`, the hook lets it through only now.
@@ -137,7 +137,7 @@ pub(crate) fn merge_base_in(
 
 /// An accepted repair that a kill or the user's edits kept off the branch. It is not paid for again.
 fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
-    let (repo, head) = (&change.project.repo, &change.span.head);
+    let (repo, head) = (&change.project.repo, &change.range.head);
     let Some(work) = change.ledger.attempts.all.last().and_then(|it| it.work()) else {
         return Ok(None);
     };
@@ -145,26 +145,26 @@ fn undelivered(change: &Change<'_>) -> Result<Option<CommitId>> {
     Ok((is_kept && repo.contains(&work.head, head)?).then(|| work.head.clone()))
 }
 
-fn attempt(change: &Change<'_>, mut problems: Problems, start: Start) -> Result<Attempted> {
-    let (project, span, console) = (&change.project, &change.span, change.request.console);
+fn attempt(change: &Change<'_>, mut problems: Problems, start: RepairStart) -> Result<Attempted> {
+    let (project, range, console) = (&change.project, &change.range, change.request.console);
     let problem = problems.main(&change.ledger);
     let (implementer, role) = implementer(change)?;
     change.request.budget.check(implementer, environment::now())?;
     let message = saved::message(change, &problem, start)?;
-    let mut workspace = Workspace::briefed(change, span)?;
-    let (attempt, target) = (workspace.attempt(TASK)?, span.target(&project.repo)?);
+    let mut workspace = Workspace::briefed(change, range)?;
+    let (attempt, target) = (workspace.attempt(TASK)?, range.target(&project.repo)?);
     // An implementer whose run was killed may have left work, which a reset would lose.
     rescue(change)?;
     let from = match start {
-        Start::AfterMerge => saved::merge_the_base(change)?,
-        Start::AtHead | Start::InMerge => span.head.clone(),
+        RepairStart::AfterMerge => saved::merge_the_base(change)?,
+        RepairStart::AtHead | RepairStart::InMerge => range.head.clone(),
     };
     let worktree = match workspace.set_up_or_blame(Slot::Implementer, &from, &attempt)? {
         Ok(worktree) => worktree,
         Err(broken) => {
-            if !problems.stops.iter().any(|it| matches!(it, Stop::Verification(_))) {
+            if !problems.stops.iter().any(|it| matches!(it, ProblemDetails::Verification(_))) {
                 let (name, log) = ("setup".to_owned(), broken.output());
-                problems.stops.push(Stop::Verification(vec![Failed {
+                problems.stops.push(ProblemDetails::Verification(vec![FailedCheck {
                     name,
                     command: None,
                     test: None,
@@ -179,19 +179,19 @@ fn attempt(change: &Change<'_>, mut problems: Problems, start: Start) -> Result<
     let _job = workspace.take_job(Jobs::Agents, TASK);
     change.request.budget.check(implementer, environment::now())?;
     let (writer, mut ledger) = (Writer::new(project, console), change.ledger.clone());
-    if !writer
-        .write(&mut ledger, |draft| draft.start_attempt(&attempt.run, problem.clone(), &target))?
-    {
+    if !writer.write(&mut ledger, |pending| {
+        pending.start_attempt(&attempt.run, problem.clone(), &target)
+    })? {
         return Ok(Attempted::Escalated);
     }
     // It holds the tests as they were, whatever becomes of the branch.
-    cleanup::keep(&project.repo, &ledger, &span.head)?;
-    if start == Start::InMerge {
-        let side = span.base_to_merge(&project.repo, &span.base_tip)?;
+    cleanup::keep(&project.repo, &ledger, &range.head)?;
+    if start == RepairStart::InMerge {
+        let side = range.base_to_merge(&project.repo, &range.base_tip)?;
         worktree.start_merge(
             &project.repo,
             &side,
-            &span.base_tip,
+            &range.base_tip,
             resolved_by_the_gate(change)?,
         )?;
     }
@@ -206,14 +206,15 @@ fn attempt(change: &Change<'_>, mut problems: Problems, start: Start) -> Result<
     let worked = worked.or_else(|refusal| worktree.check_present().and(Err(refusal)));
 
     let usage = attempt.usage(implementer);
-    let end =
-        |draft: &mut Draft, ending| draft.end_attempt_with(&attempt.run, ending, usage, seen.tree);
+    let end = |pending: &mut PendingEvents, ending| {
+        pending.end_attempt_with(&attempt.run, ending, usage, seen.tree)
+    };
     match worked {
         Ok(Inspected { work, concern }) => {
             let tip = work.head.clone();
-            writer.write(&mut ledger, |draft| {
-                end(draft, Ending::Accepted(work))?;
-                concern.map_or(Ok(()), |concern| draft.escalate(&concern))
+            writer.write(&mut ledger, |pending| {
+                end(pending, Ending::Accepted(work))?;
+                concern.map_or(Ok(()), |concern| pending.escalate(&concern))
             })?;
             Ok(Attempted::Accepted(tip))
         }
@@ -223,12 +224,12 @@ fn attempt(change: &Change<'_>, mut problems: Problems, start: Start) -> Result<
                 || !seen.has_begun
                 || matches!(outage.code, Code::SandboxDenied | Code::ProgramMissing) =>
         {
-            writer.write(&mut ledger, |draft| end(draft, Ending::Outage)).and(Err(outage))
+            writer.write(&mut ledger, |pending| end(pending, Ending::Outage)).and(Err(outage))
         }
         Err(refusal) => {
             console.note(&format!("the repair failed: {refusal}"));
             let why = text::clip_lines(&redact(&refusal.message), 2000);
-            writer.write(&mut ledger, |draft| end(draft, Ending::Failed(why)))?;
+            writer.write(&mut ledger, |pending| end(pending, Ending::Failed(why)))?;
             Ok(Attempted::Failed(refusal))
         }
     }
@@ -244,7 +245,7 @@ struct Progress {
 
 struct Task {
     problem: Problem,
-    start: Start,
+    start: RepairStart,
     /// It has been told of nothing but a conflict.
     only_resolves: bool,
     role: GateName,
@@ -260,7 +261,7 @@ impl Task {
         &self,
         change: &Change<'_>,
         workspace: &Workspace<'_>,
-        attempt: &Attempt,
+        attempt: &RunFolder,
         worktree: &Worktree,
         Progress { has_begun, tree }: &mut Progress,
     ) -> Result<Inspected> {
@@ -287,8 +288,8 @@ impl Task {
         let patch = keep_submodules(change, worktree, &as_set_up)?;
         let tip = take(change, worktree, &self.message)?;
         // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
-        let has_edited =
-            tip != self.from && (self.start != Start::InMerge || !is_unresolved(change, &tip)?);
+        let has_edited = tip != self.from
+            && (self.start != RepairStart::InMerge || !is_unresolved(change, &tip)?);
         *has_begun |= has_edited || patch.is_some();
         let mut kept = (tip != self.from && *has_begun).then(|| keep(change, &tip)).transpose()?;
         // Its words may be the output of its own tests, and each such try is paid for.
@@ -322,11 +323,11 @@ impl Task {
 
 /// Whether it is the merge of the base as the gate left it, with a marker in every file that conflicts.
 fn is_unresolved(
-    change @ Change { project, span, .. }: &Change<'_>,
+    change @ Change { project, range, .. }: &Change<'_>,
     tip: &CommitId,
 ) -> Result<bool> {
     let repo = &project.repo;
-    let merge = repo.remerge(&span.head, &span.base_to_merge(repo, &span.base_tip)?)?;
+    let merge = repo.remerge(&range.head, &range.base_to_merge(repo, &range.base_tip)?)?;
     let (diff, (_, resolved)) = (repo.diff(&merge.commit, tip)?, resolved_by_the_gate(change)?);
     let has_marker = |path| {
         repo.read_file(tip, path).is_ok_and(|it| {

@@ -17,18 +17,18 @@ pub(crate) use self::permits::{
     with_any_design_fail,
 };
 use crate::change::Change;
-use crate::jobs::reproduce;
+use crate::jobs::reviewer_tests;
 use crate::report::{Fault, Outside};
 use crate::workspace::Workspace;
 
 /// What keeps a round from being complete.
 #[derive(Default)]
-pub(crate) struct Unfinished {
+pub(crate) struct UnfinishedRound {
     pub errors: Vec<Fault>,
     pub outside: Vec<Outside>,
 }
 
-impl Unfinished {
+impl UnfinishedRound {
     pub fn is_empty(&self) -> bool {
         self.errors.is_empty() && self.outside.is_empty()
     }
@@ -43,12 +43,12 @@ impl Unfinished {
 }
 
 /// Runs the missing gates of these kinds, one kind after the other.
-pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished> {
+pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<UnfinishedRound> {
     change.project.policy.check_version()?;
 
-    let round = change.ledger.generation.number;
+    let round = change.ledger.round.number;
     let is_on = |change: &Change<'_>| {
-        change.ledger.state == State::Review && change.ledger.generation.number == round
+        change.ledger.state == State::Review && change.ledger.round.number == round
     };
     recover(change)?;
     change.refresh()?;
@@ -62,65 +62,65 @@ pub(crate) fn run(change: &mut Change<'_>, kinds: &[Kind]) -> Result<Unfinished>
         if !is_on(change) {
             break;
         }
-        if kind == Kind::Reviewer && !change.update(|draft| draft.may_spend())? {
+        if kind == Kind::Reviewer && !change.update(|pending| pending.may_spend())? {
             break;
         }
         let unfinished = run_gates(change, kind)?;
-        change.update(|draft| {
-            draft.check_policy()?;
-            let by_tool = draft.blockers().any(|it| it.current && it.claim.kind == Kind::Tool);
-            if by_tool && draft.state == State::Review { draft.cut_short() } else { Ok(()) }
+        change.update(|pending| {
+            pending.check_policy()?;
+            let by_tool = pending.blockers().any(|it| it.current && it.claim.kind == Kind::Tool);
+            if by_tool && pending.state == State::Review { pending.cut_short() } else { Ok(()) }
         })?;
         // A tool with no result may be the one that looks for leaked keys.
         if !unfinished.is_empty() {
             return Ok(unfinished);
         }
         if kind == Kind::Tool && is_on(change) {
-            reproduce::before_review(change)?;
+            reviewer_tests::before_review(change)?;
         }
     }
-    Ok(Unfinished::default())
+    Ok(UnfinishedRound::default())
 }
 
 fn decide_security(change: &mut Change<'_>) -> Result<()> {
-    if !change.ledger.rules.has_security_review() || change.ledger.generation.security.is_some() {
+    if !change.ledger.rules.has_security_review() || change.ledger.round.security.is_some() {
         return Ok(());
     }
-    let reviewed = change.span.as_reviewed(&change.project.repo, &change.ledger)?;
-    let span = reviewed.as_ref().unwrap_or(&change.span);
+    let reviewed = change.range.as_reviewed(&change.project.repo, &change.ledger)?;
+    let range = reviewed.as_ref().unwrap_or(&change.range);
     let (target, decision) = (
-        span.target_in(&change.project.repo, &change.ledger)?,
-        span.security_decision(&change.project)?,
+        range.target_in(&change.project.repo, &change.ledger)?,
+        range.security_decision(&change.project)?,
     );
-    change.update(|draft| draft.decide_security(&target, decision))
+    change.update(|pending| pending.decide_security(&target, decision))
 }
 
 fn skip_by_paths(change: &mut Change<'_>) -> Result<()> {
     let (project, reviewed) =
-        (&change.project, change.span.as_reviewed(&change.project.repo, &change.ledger)?);
-    let span = reviewed.as_ref().unwrap_or(&change.span);
+        (&change.project, change.range.as_reviewed(&change.project.repo, &change.ledger)?);
+    let range = reviewed.as_ref().unwrap_or(&change.range);
     let (target, paths) =
-        (span.target_in(&project.repo, &change.ledger)?, span.ruled_paths(project)?);
+        (range.target_in(&project.repo, &change.ledger)?, range.ruled_paths(project)?);
     let policy = project.policy.clone();
-    change.update(|draft| draft.skip_by_paths(&policy, &target, &paths))
+    change.update(|pending| pending.skip_by_paths(&policy, &target, &paths))
 }
 
-fn run_gates(change: &Change<'_>, kind: Kind) -> Result<Unfinished> {
+fn run_gates(change: &Change<'_>, kind: Kind) -> Result<UnfinishedRound> {
     let (ledger, policy) = (&change.ledger, &change.project.policy);
     let gates: Vec<_> =
         ledger.missing_gates().filter(|gate| ledger.rules.kind(gate) == kind).collect();
-    let mut unfinished = Unfinished::default();
+    let mut unfinished = UnfinishedRound::default();
     if gates.is_empty() {
         return Ok(unfinished);
     }
-    let reviewed = change.span.as_reviewed(&change.project.repo, ledger)?;
-    let span = reviewed.as_ref().unwrap_or(&change.span);
+    let reviewed = change.range.as_reviewed(&change.project.repo, ledger)?;
+    let range = reviewed.as_ref().unwrap_or(&change.range);
     let workspace = match kind {
-        Kind::Tool => Workspace::new(&change.project, ledger, span, change.request.console)?,
-        Kind::Reviewer => Workspace::briefed(change, span)?,
+        Kind::Tool => Workspace::new(&change.project, ledger, range, change.request.console)?,
+        Kind::Reviewer => Workspace::briefed(change, range)?,
     };
-    let target = span.target_in(&change.project.repo, ledger)?;
-    let trust_tests = || change.trust(reproduce::TRUST);
+    let target = range.target_in(&change.project.repo, ledger)?;
+    let trust_tests = || change.trust(reviewer_tests::TRUST);
     let review = |gate| Review {
         workspace: &workspace,
         request: &change.request,

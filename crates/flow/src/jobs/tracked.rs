@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::ledger::Draft;
+use git_gate_core::ledger::PendingEvents;
 use git_gate_core::machine::State;
-use git_gate_core::next::{self, Facts, Fault, ForgeHold, Next, StopAt, Streak, Until, Why};
+use git_gate_core::next::{self, Facts, Fault, ForgeObstacle, Next, StopAt, Streak, Until, Why};
 use git_gate_core::{Code, FaultKind, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
@@ -13,9 +13,9 @@ use git_gate_repo::environment;
 use super::land::waiting::Waiter;
 use super::land::{self, Landings, MergeOptions};
 use super::memory::{Memory, notes};
-use super::{mark, open_pull, reproduce};
+use super::{mark, open_pull, reviewer_tests};
 use crate::Request;
-use crate::change::{Access, Batched, Change, Found, Judgement, Moved};
+use crate::change::{Access, Batched, Change, Gathered, Judgement, Moved};
 use crate::report::Report;
 
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,7 @@ pub(crate) struct Tracked<'a> {
     /// How to find it again. The checkout may be on another branch by then.
     pub name: Option<ChangeId>,
     /// `None` while it waits, so that other runs can have it.
-    pub found: Option<Found<'a>>,
+    pub found: Option<Gathered<'a>>,
     pub memory: Memory,
     /// The other run that asked for this merge, if it was not this one.
     pub waiter: Option<Waiter>,
@@ -66,11 +66,11 @@ impl<'a> Tracked<'a> {
     }
 
     pub fn change(&self) -> Option<&Change<'a>> {
-        if let Some(Found::Live(change)) = &self.found { Some(change) } else { None }
+        if let Some(Gathered::Open(change)) = &self.found { Some(change) } else { None }
     }
 
     pub fn live(&mut self) -> Option<(&mut Change<'a>, &mut Memory)> {
-        if let Some(Found::Live(change)) = &mut self.found {
+        if let Some(Gathered::Open(change)) = &mut self.found {
             Some((change, &mut self.memory))
         } else {
             None
@@ -80,7 +80,7 @@ impl<'a> Tracked<'a> {
     /// Reads everything again: policy, forge, head and base.
     pub fn read(&mut self) -> Result<()> {
         let lock = match self.found.take() {
-            Some(Found::Live(change)) => {
+            Some(Gathered::Open(change)) => {
                 self.request.trust_fork = change.is_trusted();
                 change.into_lock()
             }
@@ -94,36 +94,36 @@ impl<'a> Tracked<'a> {
         let held = self.name.clone().map(|name| (name, lock));
         let mut found = Change::gather_with(&self.request, access, held, pull)?;
         let (options, memory) = (&self.options, &mut self.memory);
-        if let Found::Live(change) = &mut found {
+        if let Gathered::Open(change) = &mut found {
             memory.follow_head(change)?;
         }
         let is_as_asked = |change: &Change<'_>| {
             !memory.has_started || change.ledger.attempts.all.len() == memory.earlier_attempts
         };
         let moved = match &found {
-            Found::Live(change) if options.repaired && is_as_asked(change) => Moved::AsARepair,
+            Gathered::Open(change) if options.repaired && is_as_asked(change) => Moved::AsARepair,
             _ => Moved::ByAnyone,
         };
         let mut found = match access {
             // Half of an author's repair must not spend a cycle.
             _ if self.request.goal.batches && memory.unfinished.is_some() => found,
-            Access::Work => reproduce::then_take_move(found, moved)?,
+            Access::Work => reviewer_tests::then_take_move(found, moved)?,
             _ => found.take_move(moved)?,
         };
-        if let Found::Settled(ended) = &found
+        if let Gathered::Settled(ended) = &found
             && self.request.pushes
             && access == Access::Work
             && ended.ledger.merge.is_some()
         {
             land::base::finish_landing(&self.request, &ended.ledger)?;
         }
-        if let Found::Live(change) = &mut found {
+        if let Gathered::Open(change) = &mut found {
             self.name = Some(change.name());
             if !memory.has_started {
                 start(change, options)?;
                 (memory.has_started, memory.earlier_attempts) =
                     (true, change.ledger.attempts.all.len());
-                memory.head.get_or_insert_with(|| change.span.head.clone());
+                memory.head.get_or_insert_with(|| change.range.head.clone());
                 self.request.head =
                     memory.head.clone().filter(|_| options.pins_head).or(self.request.head.take());
             }
@@ -163,12 +163,12 @@ impl<'a> Tracked<'a> {
         let (judgement, memory) = (change.judge_in(batch)?, &self.memory);
         let facts = change.facts(&judgement)?;
         let facts = Facts {
-            moved_meanwhile: memory.head.as_ref() != Some(&change.span.head),
+            moved_meanwhile: memory.head.as_ref() != Some(&change.range.head),
             unfinished: memory.unfinished.clone(),
             conflicts_with: self.landings.conflicting(change, &facts.conflicts),
             failure: memory.failure.clone().or(facts.failure),
             rewrite: memory.rewrite.clone(),
-            forge: memory.asked.hold(facts.forge),
+            forge: memory.asked.obstacle(facts.forge),
             has_old_body: change.records()
                 && change.ledger.state == State::GatesClear
                 && land::body::is_old(change)?,
@@ -227,11 +227,11 @@ impl<'a> Tracked<'a> {
         let goal = self.request.goal;
         let Some((mut next, judgement, mut facts)) = self.decide(None)? else {
             let (next, mut report) = match &self.found {
-                Some(Found::Live(change)) => {
+                Some(Gathered::Open(change)) => {
                     Report::ended(&change.project, change.ledger.clone(), change.asked_ci())
                 }
-                Some(Found::Settled(busy)) if busy.busy.is_some() => Report::settled(busy),
-                Some(Found::Settled(ended)) => {
+                Some(Gathered::Settled(busy)) if busy.busy.is_some() => Report::settled(busy),
+                Some(Gathered::Settled(ended)) => {
                     Report::ended(&self.request.project()?, ended.ledger.clone(), None)
                 }
                 None => return self.read().and_then(|()| self.report()),
@@ -242,11 +242,11 @@ impl<'a> Tracked<'a> {
         let (change, memory) = self.live().expect("it was decided");
         memory.was_queued |= change.is_queued();
         if change.records() && facts.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty()) {
-            change.update(Draft::record_red_ci)?;
+            change.update(PendingEvents::record_red_ci)?;
         }
         let is_under_way = matches!(
             next,
-            Next::Do(_) | Next::Wait(Until::Time(..) | Until::Forge(ForgeHold::Merging))
+            Next::Do(_) | Next::Wait(Until::Time(..) | Until::Forge(ForgeObstacle::Merging))
         );
         let is_left = goal.batches && matches!(next, Next::Wait(Until::Submitted(_)));
         let rests = !is_under_way && !is_left && change.records();
@@ -287,7 +287,7 @@ fn start(change: &mut Change<'_>, options: &Options) -> Result<()> {
     if goal.runs && goal.stop_at == StopAt::Merged {
         land::check_method(change, options.merge.message.as_deref())?;
     }
-    change.request.check_may_push(&change.project, &change.span.identity.base)?;
+    change.request.check_may_push(&change.project, &change.range.identity.base)?;
     goal.opens_pull.then(|| open_pull::forge_of(change)).transpose()?;
-    options.intent.iter().try_for_each(|it| change.update(|draft| draft.record_intent(it)))
+    options.intent.iter().try_for_each(|it| change.update(|pending| pending.record_intent(it)))
 }

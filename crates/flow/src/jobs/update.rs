@@ -1,27 +1,27 @@
 //! Brings a pull request up to date on the forge. The local branch stays where it is.
 
 use git_gate_core::{Code, Result};
-use git_gate_forge::{Cause, Update};
+use git_gate_forge::{FailureCause, Update};
 
-use super::asked::{ACCEPTED, UNANSWERED, Wanted};
+use super::asked::{ACCEPTED, ForgeRequest, UNANSWERED};
 use super::memory::Memory;
 use super::repair;
 use crate::change::Change;
 use crate::change::updates::{HeadNote, rebased_ref};
 
 pub(super) fn update(change: &Change<'_>, memory: &mut Memory) -> Result<()> {
-    let (repo, span) = (&change.project.repo, &change.span);
-    let (pull, head) = (change.pull.as_ref().expect("only a forge asks for that"), &span.head);
+    let (repo, range) = (&change.project.repo, &change.range);
+    let (pull, head) = (change.pull.as_ref().expect("only a forge asks for that"), &range.head);
     let base = &pull.base;
-    if repo.contains(head, &span.base_tip)? {
+    if repo.contains(head, &range.base_tip)? {
         return start_ci(change, memory);
     }
     let how = if change.only_rebases()? { Update::Rebase } else { Update::Merge };
-    if how == Update::Rebase && !span.resolved(repo, &span.base_tip)?.resolutions.is_empty() {
+    if how == Update::Rebase && !range.resolved(repo, &range.base_tip)?.resolutions.is_empty() {
         let why = format!(
             "its author must rebase it onto {base}, since it has a conflict and no merge commit can land there"
         );
-        memory.asked.refuse(Wanted::Update, why);
+        memory.asked.refuse(ForgeRequest::Update, why);
         return Ok(());
     }
     let mut notes = vec![HeadNote::Updated.name(&change.ledger, head)];
@@ -38,21 +38,24 @@ pub(super) fn update(change: &Change<'_>, memory: &mut Memory) -> Result<()> {
             change.request.console.note(&format!("asked the forge to {what}"));
             let late = format!("the forge was asked to {what}, and has not done so");
             memory.asked.wait_for(
-                Wanted::Update,
+                ForgeRequest::Update,
                 ACCEPTED,
                 change.again(Code::ForgeFailed, late).passing(),
             );
         }
-        Err(failed) if failed.cause == Cause::OutcomeUnknown => {
-            memory.asked.wait_for(Wanted::Update, UNANSWERED, failed.refusal);
+        Err(failed) if failed.cause == FailureCause::OutcomeUnknown => {
+            memory.asked.wait_for(ForgeRequest::Update, UNANSWERED, failed.refusal);
         }
         Err(failed) => {
             repo.delete_refs(&notes)?;
-            if !matches!(failed.cause, Cause::Refused | Cause::Forbidden | Cause::InStack) {
+            if !matches!(
+                failed.cause,
+                FailureCause::Refused | FailureCause::Forbidden | FailureCause::InStack
+            ) {
                 return Err(failed.refusal);
             }
             let why = format!("its author must {what}, since {}", failed.refusal);
-            memory.asked.refuse(Wanted::Update, why);
+            memory.asked.refuse(ForgeRequest::Update, why);
             return Ok(());
         }
     }
@@ -68,18 +71,19 @@ pub(super) fn update(change: &Change<'_>, memory: &mut Memory) -> Result<()> {
 
 /// No forge updates a branch that has all of its base, so an empty commit gives it a new head.
 fn start_ci(change: &Change<'_>, memory: &mut Memory) -> Result<()> {
-    let (repo, head, base) = (&change.project.repo, &change.span.head, &change.span.identity.base);
+    let (repo, head, base) =
+        (&change.project.repo, &change.range.head, &change.range.identity.base);
     let message = format!("ci: run the checks against {base}\n");
     let tip = repo.commit_tree(&repo.tree_of(head)?, &[head], &message)?;
     repo.set_ref(&HeadNote::Updated.name(&change.ledger, head), head)?;
-    if !change.span.identity.fork && repair::push(change, &tip)? {
+    if !change.range.identity.fork && repair::push(change, &tip)? {
         change
             .request
             .console
             .note(&format!("pushed an empty commit, so that CI runs against {base}"));
     } else {
         let why = format!("its author must push to it, so that CI runs against {base}");
-        memory.asked.refuse(Wanted::Update, why);
+        memory.asked.refuse(ForgeRequest::Update, why);
     }
     memory.bases += 1;
     Ok(())

@@ -19,7 +19,7 @@ pub(crate) use self::run::take_slot;
 pub use self::run::{base_failure, last_lines, on_commit};
 use crate::Request;
 use crate::change::{Access, Change};
-use crate::jobs::{regenerate, reproduce};
+use crate::jobs::{regenerate, reviewer_tests};
 use crate::report::{Report, Verified, runs};
 
 pub(crate) const TASK: &str = "verification";
@@ -46,7 +46,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
         })?],
     };
     if change.ledger.state == State::GatesClear {
-        regenerate::merge_into(&change, &change.span.base_tip)?;
+        regenerate::merge_into(&change, &change.range.base_tip)?;
     }
     let judgement = change.judge()?;
     let facts = change.facts(&judgement)?;
@@ -67,7 +67,7 @@ pub fn verify(request: &Request<'_>, name: Option<&str>) -> Result<(Report, Vec<
 
 /// Runs those that have not passed on the tree that would land, and gives the first failure.
 pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<Option<TestFailure>> {
-    regenerate::merge_into(change, &change.span.base_tip)?;
+    regenerate::merge_into(change, &change.range.base_tip)?;
     let (mut owed, MergedTree::Clean(tree)) =
         (change.terms()?.verifications, change.tree_to_verify()?)
     else {
@@ -89,7 +89,7 @@ pub(crate) fn run_owed(change: &mut Change<'_>) -> Result<Option<TestFailure>> {
 fn run_the_changes_own(change: &mut Change<'_>, tree: &TreeId) -> Result<()> {
     // Until the gates are clear, the review runs them on the head.
     if change.ledger.state == State::GatesClear && change.ledger.proven_tests().next().is_some() {
-        reproduce::on_landing_commit(change, &commit_of(change, tree)?)?;
+        reviewer_tests::on_landing_commit(change, &commit_of(change, tree)?)?;
     }
     old_tests::run_owed(change, tree)
 }
@@ -108,13 +108,13 @@ fn run(
         let run = on_commit(change, command, &commit, company)?;
         let earlier = change.ledger.verification(tree, &run.command);
         let run = run.after(earlier);
-        change.update(|draft| draft.record_verification(run.clone())).map(|()| run)
+        change.update(|pending| pending.record_verification(run.clone())).map(|()| run)
     };
     let mut runs =
         commands.iter().map(|it| run_one(change, it, Company::Any)).collect::<Result<Vec<_>>>()?;
     for (command, run) in commands.iter().zip(&mut runs).filter(|(_, run)| !run.passed) {
         let (base, confirms) =
-            (&change.span.identity.base, change.request.goal.confirms_failures());
+            (&change.range.identity.base, change.request.goal.confirms_failures());
         let on_base = match base_failure(change, command) {
             // The change may be the fix of a base that cannot be set up.
             Err(refusal) if !(confirms && refusal.is_passing()) => {
@@ -132,9 +132,9 @@ fn run(
 }
 
 fn commit_of(change: &Change<'_>, tree: &TreeId) -> Result<CommitId> {
-    let (repo, span) = (&change.project.repo, &change.span);
-    if repo.tree_of(&span.head)? == *tree {
-        return Ok(span.head.clone());
+    let (repo, range) = (&change.project.repo, &change.range);
+    if repo.tree_of(&range.head)? == *tree {
+        return Ok(range.head.clone());
     }
-    repo.scratch_commit(tree, &[&span.base_tip, &span.head])
+    repo.scratch_commit(tree, &[&range.base_tip, &range.head])
 }

@@ -2,7 +2,7 @@
 
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::{Code, Refusal, Result};
-use git_gate_forge::Location;
+use git_gate_forge::ForgeRepo;
 use git_gate_repo::Repo;
 use git_gate_repo::remote::{Advertised, Remote};
 
@@ -17,7 +17,7 @@ pub(super) enum Side {
 }
 
 impl Side {
-    pub fn of(location: Option<&Location>) -> Self {
+    pub fn of(location: Option<&ForgeRepo>) -> Self {
         if location.is_some() { Self::Forge } else { Self::Local }
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use git_gate_core::Result;
 use git_gate_core::ci::OWN_STATUS;
-use git_gate_core::green::Marker;
+use git_gate_core::green::GreenMarker;
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_forge::{CommitStatus, PostedStatus};
 
@@ -60,7 +60,7 @@ pub(crate) fn is_posted(
 
 impl Project {
     /// Takes back the success that was posted under a marker which is now void.
-    pub(crate) fn retract_status(&self, void: &Marker) -> Result<()> {
+    pub(crate) fn retract_status(&self, void: &GreenMarker) -> Result<()> {
         self.post_pending(&void.head, "its green marker is void")
     }
 

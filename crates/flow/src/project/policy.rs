@@ -11,7 +11,7 @@ use git_gate_repo::{Repo, files};
 use crate::Project;
 use crate::project::Source;
 
-pub struct Found {
+pub struct FoundPolicy {
     pub policy: Policy,
     pub source: Source,
     /// Where it is a checkout's edit that no change is held to yet: why not.
@@ -19,7 +19,7 @@ pub struct Found {
 }
 
 /// The policy that changes are held to. A named file needs no repository.
-pub fn in_force(cwd: &Path, config: Option<&Path>) -> Result<Found> {
+pub fn in_force(cwd: &Path, config: Option<&Path>) -> Result<FoundPolicy> {
     match config {
         Some(path) => in_file(path),
         None => of_project(Repo::discover(cwd)?),
@@ -28,7 +28,7 @@ pub fn in_force(cwd: &Path, config: Option<&Path>) -> Result<Found> {
 
 /// As [`in_force`], but the checkout's own file comes before the default branch's, so that an edit
 /// can be checked before it is merged.
-pub fn being_edited(cwd: &Path, config: Option<&Path>) -> Result<Found> {
+pub fn being_edited(cwd: &Path, config: Option<&Path>) -> Result<FoundPolicy> {
     if let Some(path) = config {
         return in_file(path);
     }
@@ -43,7 +43,7 @@ pub fn being_edited(cwd: &Path, config: Option<&Path>) -> Result<Found> {
         Ok(found) => format!("it differs from {}", found.source),
         Err(refusal) => refusal.message,
     };
-    Ok(Found { not_in_force: Some(why), ..edited })
+    Ok(FoundPolicy { not_in_force: Some(why), ..edited })
 }
 
 pub fn security_decision(
@@ -56,13 +56,13 @@ pub fn security_decision(
     Ok(policy.security_decision(Some(source), target, &paths, &diff.patch))
 }
 
-fn of_project(repo: Repo) -> Result<Found> {
+fn of_project(repo: Repo) -> Result<FoundPolicy> {
     let Project { policy, source, .. } = Project::read(repo, None)?;
-    Ok(Found { policy, source, not_in_force: None })
+    Ok(FoundPolicy { policy, source, not_in_force: None })
 }
 
-fn in_file(path: &Path) -> Result<Found> {
+fn in_file(path: &Path) -> Result<FoundPolicy> {
     let source = Source::File(path.to_owned());
     let policy = Policy::parse(&files::read_limited(path, policy::LIMIT)?);
-    Ok(Found { policy: policy.map_err(|it| it.during(&source))?, source, not_in_force: None })
+    Ok(FoundPolicy { policy: policy.map_err(|it| it.during(&source))?, source, not_in_force: None })
 }

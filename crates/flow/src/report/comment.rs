@@ -74,7 +74,7 @@ fn render(ledger: &Ledger, public: &Public<'_>) -> String {
         .flat_map(|it| it.claim.findings.iter().map(move |finding| (it.gate, finding)));
 
     let finding = |(gate, it): (&GateName, &Finding)| {
-        let about = format!("{}, {gate}, {}", it.component, text::wire_name(&it.severity));
+        let about = format!("{}, {gate}, {}", it.key, text::wire_name(&it.severity));
         let [title, explanation] = public.finding(gate, it);
         let mut item = format!("**{title}** ({}): {explanation}", inert(&about));
         if let Some((proof, test)) = it.proof.zip(it.reproduction.as_ref()) {
@@ -83,7 +83,7 @@ fn render(ledger: &Ledger, public: &Public<'_>) -> String {
             let content: String = content.lines().map(|line| format!("\n      {line}")).collect();
             item += &format!("\n\n  {} ({}):\n{content}\n", proof.describe(), inert(&test.path));
         }
-        (it.component.clone(), item)
+        (it.key.clone(), item)
     };
     let dismissals = ledger
         .standing_dismissals()
@@ -98,7 +98,7 @@ fn render(ledger: &Ledger, public: &Public<'_>) -> String {
     ];
 
     let head = ledger.head().map(|head| format!(" at {}", head.short())).unwrap_or_default();
-    let (standing, round) = (public.standing(), ledger.generation.number);
+    let (standing, round) = (public.standing(), ledger.round.number);
     let mut body = format!("{MARK}\n## git gate: {standing} (round {round}{head})\n");
     for (title, items) in sections.into_iter().filter(|(_, items)| !items.is_empty()) {
         body += &format!("\n### {title}\n\n");

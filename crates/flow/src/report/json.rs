@@ -2,7 +2,7 @@
 
 use git_gate_core::Refusal;
 use git_gate_core::ci::Ci;
-use git_gate_core::formats::{Finding, Location, Proof, Reproduction, Severity};
+use git_gate_core::formats::{Finding, Location, Proof, ReviewerTest, Severity};
 use git_gate_core::id::{BranchName, CommitId, Digest, GateName};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::metrics::Total;
@@ -53,7 +53,8 @@ struct PolicyEntry<'a> {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct FindingEntry<'a> {
-    component: &'a Key,
+    #[serde(rename = "component")]
+    key: &'a Key,
     gate: GateName,
     title: &'a str,
     severity: &'a Severity,
@@ -61,7 +62,7 @@ pub struct FindingEntry<'a> {
     location: &'a Option<Location>,
     line: &'a Option<u32>,
     proof: &'a Option<Proof>,
-    reproduction: &'a Option<Reproduction>,
+    reproduction: &'a Option<ReviewerTest>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -107,7 +108,7 @@ impl Report {
             event,
         });
         let queued = self.queued.then_some(MergeEntry::Queued);
-        let error = (*outcome == Outcome::Error && self.offer.is_some())
+        let error = (*outcome == Outcome::Error && self.head_status.is_some())
             .then(|| self.errors.first().map_or_else(|| self.refusal(), |it| it.refusal.clone()));
         let report = ReportJson {
             outcome: *outcome,
@@ -117,7 +118,7 @@ impl Report {
             head: self.head.as_ref(),
             base: &ledger.identity.base,
             policy: PolicyEntry { source: &ledger.rules.source, digest: &ledger.rules.digest },
-            gates: ledger.generation.verdicts.values().collect(),
+            gates: ledger.round.verdicts.values().collect(),
             blockers: blockers.collect(),
             advisories: advisories.collect(),
             design_objections: objections.collect(),
@@ -142,10 +143,10 @@ impl Report {
 
 impl<'a> FindingEntry<'a> {
     pub fn new(gate: &GateName, finding: &'a Finding) -> Self {
-        let Finding { component, title, severity, explanation, location, .. } = finding;
+        let Finding { key, title, severity, explanation, location, .. } = finding;
         let Finding { line, proof, reproduction, .. } = finding;
         Self {
-            component,
+            key,
             gate: gate.clone(),
             title,
             severity,

@@ -32,7 +32,7 @@ impl Report {
         let advisories =
             self.ledger.advisories().into_iter().map(|it| (it.gate, it.finding, false));
         let placed = blockers.chain(advisories).map(|(gate, finding, blocks)| {
-            let named = finding.component.paths().find_map(|path| paths.get(path));
+            let named = finding.key.paths().find_map(|path| paths.get(path));
             let named = named.map(|path| Location { path: path.clone(), line: finding.line });
             Placed { gate, finding, blocks, location: finding.location.clone().or(named) }
         });

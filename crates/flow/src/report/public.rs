@@ -38,8 +38,7 @@ impl<'a> Public<'a> {
     /// A finding's title and explanation. That of a failed command or an invalid FAIL is its
     /// output, which can hold anything.
     pub fn finding(&self, gate: &GateName, finding: &Finding) -> [String; 2] {
-        let is_output =
-            finding.component.is_exit_of(gate) || finding.component == InvalidAnswer::key(gate);
+        let is_output = finding.key.is_exit_of(gate) || finding.key == InvalidAnswer::key(gate);
         let explanation =
             if is_output { "its output is not shown here" } else { &finding.explanation };
         [&finding.title, explanation].map(|it| self.markdown(it))

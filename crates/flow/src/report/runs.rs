@@ -75,7 +75,7 @@ pub(crate) fn key(change: &Change<'_>, command: &NamedCommand, commit: &CommitId
 
 /// The last run of the named verification on the tip of the change's base.
 pub(crate) fn on_base(change: &Change<'_>, command: &NamedCommand) -> Option<Verification> {
-    let key = key(change, command, &change.span.base_tip).ok()?;
+    let key = key(change, command, &change.range.base_tip).ok()?;
     all().get(&key).filter(|(_, counts)| *counts).map(|(run, _)| run.clone())
 }
 

@@ -10,7 +10,7 @@ use git_gate_core::{Result, batch};
 
 use git_gate_forge::Pull;
 
-use crate::change::{Access, Change, Found};
+use crate::change::{Access, Change, Gathered};
 use crate::{Request, naming};
 
 pub(super) struct Chosen {
@@ -65,10 +65,12 @@ pub(super) fn choose(
         let request = Request { change, ..request.clone() };
         // This opens every ledger before any review, so that a stack is found in whatever order it is named.
         let (identity, head, pull) = match Change::gather_with(&request, access, None, pull) {
-            Ok(Found::Live(change)) => {
-                (change.ledger.identity, Some(change.span.head), change.pull.filter(|_| is_fetched))
-            }
-            Ok(Found::Settled(settled)) => (settled.ledger.identity, None, None),
+            Ok(Gathered::Open(change)) => (
+                change.ledger.identity,
+                Some(change.range.head),
+                change.pull.filter(|_| is_fetched),
+            ),
+            Ok(Gathered::Settled(settled)) => (settled.ledger.identity, None, None),
             Err(_) => {
                 let id = naming::resolve(&project.repo, request.change.as_deref()).ok();
                 unread.push(Chosen { index, id, argument: request.change, head: None, pull: None });

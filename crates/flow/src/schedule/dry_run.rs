@@ -40,13 +40,13 @@ impl Planned {
             next => matches!(next, Next::Do(_) | Next::Wait(Until::Ci(_) | Until::Forge(_))),
         };
         let Some(change) = tracked.change().filter(|_| goes_on) else { return Ok(report) };
-        let (repo, span, id) = (&change.project.repo, &change.span, change.ledger.change());
-        let base = &span.identity.base;
-        let onto = self.tips.get(base).unwrap_or(&span.base_tip).clone();
-        let is_free = |held: &_| matches!(held, git_gate_core::ledger::Held::Parent(it) if self.changes.contains(it));
-        let resolved = span.resolved(repo, &onto)?;
-        let (outcome, why, advice) = match span.merged_into(repo, &onto)? {
-            _ if !change.held.iter().all(is_free) => (
+        let (repo, range, id) = (&change.project.repo, &change.range, change.ledger.change());
+        let base = &range.identity.base;
+        let onto = self.tips.get(base).unwrap_or(&range.base_tip).clone();
+        let is_free = |dependency: &_| matches!(dependency, git_gate_core::ledger::Dependency::Parent(it) if self.changes.contains(it));
+        let resolved = range.resolved(repo, &onto)?;
+        let (outcome, why, advice) = match range.merged_into(repo, &onto)? {
+            _ if !change.dependencies.iter().all(is_free) => (
                 Outcome::Waiting,
                 "it has commits of a change that would not land".into(),
                 "settle that first, then run",
@@ -61,7 +61,7 @@ impl Planned {
                 (Outcome::Blocked, why, "resolve that once the others have landed, then run")
             }
             MergedTree::Clean(tree) => {
-                self.tips.insert(base.clone(), repo.scratch_commit(&tree, &[&onto, &span.head])?);
+                self.tips.insert(base.clone(), repo.scratch_commit(&tree, &[&onto, &range.head])?);
                 self.changes.push(id.clone());
                 tracked.landings.add(change, onto);
                 let checks = if change.ledger.state == State::Review {

@@ -13,7 +13,7 @@ use crate::Request;
 const LONGEST_UNREAD: Duration = Duration::from_secs(5 * 60);
 
 /// A pull request as it was when its change was last read.
-pub(super) struct Seen {
+pub(super) struct SeenPull {
     pub pull: Pull,
     pub at: Instant,
 }

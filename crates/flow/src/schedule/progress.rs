@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::next::{Job, Next, Outcome, Standing, Stop, Takes, Until};
+use git_gate_core::next::{Job, Next, Outcome, RecordedStop, Standing, Takes, Until};
 use git_gate_core::text;
 
 use super::{Item, Line, Lines};
@@ -133,7 +133,7 @@ impl Item<'_> {
         self.record(None, Some(doing));
     }
 
-    pub(super) fn record(&mut self, stop: Option<Stop>, doing: Option<String>) {
+    pub(super) fn record(&mut self, stop: Option<RecordedStop>, doing: Option<String>) {
         if let Some(Err(failed)) = self.last_run.as_mut().map(|it| it.save(stop, doing)) {
             self.tracked
                 .request

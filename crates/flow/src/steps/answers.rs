@@ -16,7 +16,8 @@ pub struct PermitIssued {
     pub review_phase_permit_reused: bool,
     pub role: String,
     pub head: CommitId,
-    pub component: Option<Key>,
+    #[serde(rename = "component")]
+    pub key: Option<Key>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

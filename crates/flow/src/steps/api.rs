@@ -20,7 +20,7 @@ use super::reviews::read_ci_evidence;
 use crate::jobs::redesign;
 use crate::jobs::review;
 use crate::steps::worktrees;
-use crate::workspace::{Attempt, Workspace, material};
+use crate::workspace::{RunFolder, Workspace, material};
 use crate::{Project, Request};
 
 const REQUEST_LIMIT: u64 = 64 << 20;
@@ -77,17 +77,19 @@ impl StepByStep<'_> {
         };
         let (project, ledger) = (&self.project, &self.ledger);
         let head = asked.head.as_ref().or(ledger.head());
-        let span =
-            self.span(&worktrees::commit(&project.repo, head.map_or("HEAD", CommitId::as_str))?)?;
+        let range =
+            self.range(&worktrees::commit(&project.repo, head.map_or("HEAD", CommitId::as_str))?)?;
         let ci_evidence = match (&asked.ci_evidence, asked.fetch_ci_evidence) {
             (Some(file), _) => Some(read_ci_evidence(file)?),
-            (None, true) => Some(CiEvidence::of(&span.head, &project.forge()?.checks(&span.head)?)),
+            (None, true) => {
+                Some(CiEvidence::of(&range.head, &project.forge()?.checks(&range.head)?))
+            }
             (None, false) => None,
         };
         let material =
-            Material { ci_evidence, ..material(project, ledger, &span, None, request.console)? };
+            Material { ci_evidence, ..material(project, ledger, &range, None, request.console)? };
         let workspace =
-            Workspace::new(project, ledger, &span, request.console)?.for_prompts(material);
+            Workspace::new(project, ledger, &range, request.console)?.for_prompts(material);
         let attempt = workspace.attempt("payload")?;
         let payload = api::payload(
             route(project, gate)?.1,
@@ -113,7 +115,7 @@ impl StepByStep<'_> {
         let (reviewer, route) = route(project, &permit.gate)?;
         let body = read_request(&sending.request, &permit, gate)?;
         check_installed(reviewer, project.repo.top())?;
-        let attempt = Attempt::named(&project.repo, &self.ledger, run)?;
+        let attempt = RunFolder::named(&project.repo, &self.ledger, run)?;
         if api::saved_result(&attempt.dir, &permit.gate) != Ok(None)
             || started_by(&self.ledger, run).is_some()
         {
@@ -127,7 +129,7 @@ impl StepByStep<'_> {
 
         let _job = Jobs::Agents.take(run.as_str(), &|note| self.request.console.note(note));
         Writer::new(project, self.request.console)
-            .write(&mut self.ledger, |draft| draft.start_permit(token, run, Runner::Api))?;
+            .write(&mut self.ledger, |pending| pending.start_permit(token, run, Runner::Api))?;
         let answer = api::send(reviewer, route, &body, &attempt.dir, &permit.gate);
         match review::checked(&self.ledger, &permit, answer) {
             Ok(value) => {
@@ -138,9 +140,9 @@ impl StepByStep<'_> {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {run}")))
             }
             Err(failure) => {
-                Writer::new(project, self.request.console).write(&mut self.ledger, |draft| {
-                    draft.record_usage(permit.gate.as_str(), attempt.usage(reviewer))?;
-                    review::end_without_result(draft, token, &failure)
+                Writer::new(project, self.request.console).write(&mut self.ledger, |pending| {
+                    pending.record_usage(permit.gate.as_str(), attempt.usage(reviewer))?;
+                    review::end_without_result(pending, token, &failure)
                 })?;
                 Err(failure
                     .refusal
@@ -152,15 +154,15 @@ impl StepByStep<'_> {
     fn complete(
         &mut self,
         permit: &Permit,
-        attempt: &Attempt,
+        attempt: &RunFolder,
         result: ReviewResult,
         usage: Usage,
         copy: Option<&Path>,
     ) -> Result<WithPlan<ApiRun>> {
         let (written, file) = (result.written(), attempt.dir.join("result.json"));
         files::write(&file, format!("{written}\n"))?;
-        let completed = self.write(|draft| {
-            draft.complete_permit(&permit.token, Some(&attempt.run), result, usage)
+        let completed = self.write(|pending| {
+            pending.complete_permit(&permit.token, Some(&attempt.run), result, usage)
         })?;
         copy.map(|copy| files::write(copy, format!("{written}\n"))).transpose()?;
         let (change, gate, head, token) =
@@ -189,7 +191,7 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>>
         Refusal::new(Code::UnknownRun, format!("no permit is waiting for the run {run}"), hint)
     })?;
     let mut steps = StepByStep { request: request.clone(), project: request.project()?, ledger };
-    let attempt = Attempt::named(&steps.project.repo, &steps.ledger, run)?;
+    let attempt = RunFolder::named(&steps.project.repo, &steps.ledger, run)?;
     let saved = api::saved_result(&attempt.dir, &permit.gate).transpose();
     let saved = saved.map(|answer| review::checked(&steps.ledger, &permit, answer));
     if let Some(Ok(value)) = saved.clone() {
@@ -199,9 +201,9 @@ pub fn reconcile(request: &Request<'_>, run: &RunId) -> Result<WithPlan<ApiRun>>
             return completed;
         }
     }
-    steps.write(|draft| match &saved {
-        Some(Err(failure)) => review::end_without_result(draft, &permit.token, failure),
-        _ => draft.cancel_permit(&permit.token, "reconciled with no usable answer"),
+    steps.write(|pending| match &saved {
+        Some(Err(failure)) => review::end_without_result(pending, &permit.token, failure),
+        _ => pending.cancel_permit(&permit.token, "reconciled with no usable answer"),
     })?;
     Ok(steps.answer(ApiRun::Cancelled { run_id: run.clone(), cancelled_permit: permit.token }))
 }

@@ -1,7 +1,7 @@
 //! Runs `diff-check` for the steps, so that a script need not call `run-tools` for it.
 
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::{Draft, Runner};
+use git_gate_core::ledger::{PendingEvents, Runner};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::environment;
@@ -42,22 +42,22 @@ impl StepByStep<'_> {
         if !self.ledger.lacks_diff_check() {
             return Ok(());
         }
-        let (span, target) = (self.span(head)?, self.target(head)?);
-        let workspace = Workspace::new(&self.project, &self.ledger, &span, self.request.console)?;
+        let (range, target) = (self.range(head)?, self.target(head)?);
+        let workspace = Workspace::new(&self.project, &self.ledger, &range, self.request.console)?;
         let (attempt, tool) =
             (workspace.attempt(gate.as_str())?, &self.project.policy.reviewers[&gate][0]);
         let job = workspace.job(&gate, &attempt, &attempt.dir, "")?;
         let result = git_gate_review::review(tool, job).map_err(|failure| failure.refusal)?;
         let (usage, fresh) = (attempt.usage(tool), environment::random_id(16)?);
-        self.write(|draft: &mut Draft| {
-            if !draft.lacks_diff_check() {
+        self.write(|pending: &mut PendingEvents| {
+            if !pending.lacks_diff_check() {
                 return Ok(());
             }
-            let token = draft.issue_permit(&gate, &target, fresh)?.token;
-            draft.start_permit(&token, &attempt.run, Runner::Local)?;
-            draft.complete_permit(&token, Some(&attempt.run), result, usage)?;
-            let blocks = !draft.record_gate(&token, None)?.accepted_blocking.is_empty();
-            if blocks && draft.state == State::Review { draft.cut_short() } else { Ok(()) }
+            let token = pending.issue_permit(&gate, &target, fresh)?.token;
+            pending.start_permit(&token, &attempt.run, Runner::Local)?;
+            pending.complete_permit(&token, Some(&attempt.run), result, usage)?;
+            let blocks = !pending.record_gate(&token, None)?.accepted_blocking.is_empty();
+            if blocks && pending.state == State::Review { pending.cut_short() } else { Ok(()) }
         })
     }
 }

@@ -11,7 +11,7 @@ use git_gate_repo::files;
 
 use super::StepByStep;
 use super::answers::RepairRecorded;
-use crate::change::Span;
+use crate::change::CommitRange;
 use crate::commands::decisions::check_reason;
 use crate::steps::worktrees;
 
@@ -23,7 +23,9 @@ impl StepByStep<'_> {
             .map_err(|refusal| refusal.during("head"))?;
         let moved =
             self.move_to(head, Code::NotARepair, "commit the repair, then report that commit")?;
-        self.update(|draft| draft.record_repair(&moved, Some(report.findings), Usage::default()))?;
+        self.update(|pending| {
+            pending.record_repair(&moved, Some(report.findings), Usage::default())
+        })?;
         let spent_cycle = self.ledger.repairs.last().map(|it| it.spent_cycle);
         self.check_diff_after_step();
         Ok(self.answer(RepairRecorded { head: moved.target.head, spent_cycle }))
@@ -34,14 +36,14 @@ impl StepByStep<'_> {
             (check_reason(reason)?, worktrees::commit(&self.project.repo, head.as_str())?);
         let moved =
             self.move_to(head, Code::SameHead, "go on with this round, or name the new head")?;
-        self.update(|draft| draft.rebind(&moved, reason))?;
+        self.update(|pending| pending.rebind(&moved, reason))?;
         self.check_diff_after_step();
         Ok(self.answer(()).plan)
     }
 
     fn move_to(&mut self, head: CommitId, code: Code, hint: &str) -> Result<Move> {
         self.follow()?;
-        let (change, round) = (self.ledger.change(), self.ledger.generation.number);
+        let (change, round) = (self.ledger.change(), self.ledger.round.number);
         if self.ledger.head().is_none() {
             let hint = format!(
                 "git gate ledger permit-review {} --role ROLE --head {head}",
@@ -58,7 +60,7 @@ impl StepByStep<'_> {
             format!("head: {} is the head of round {round}", head.short()),
             hint,
         );
-        Span::new(&self.project, &self.ledger.identity, head)?
+        CommitRange::new(&self.project, &self.ledger.identity, head)?
             .move_from(&self.project, &self.ledger)?
             .ok_or(same)
     }
@@ -70,8 +72,7 @@ impl StepByStep<'_> {
         let (ledger, missing) = (&self.ledger, text::list(self.ledger.missing_gates()));
         let (code, fault) = if !ledger.has_been_repaired() {
             (Code::WrongState, "no repair has been recorded".to_owned())
-        } else if ledger.state == State::Review
-            || (!missing.is_empty() && !ledger.generation.cut_short)
+        } else if ledger.state == State::Review || (!missing.is_empty() && !ledger.round.cut_short)
         {
             (Code::GateMissing, format!("the repaired round still lacks {missing}"))
         } else {

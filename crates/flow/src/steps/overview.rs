@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use git_gate_core::id::{GateName, RunId, Token};
 use git_gate_core::key::Key;
 use git_gate_core::ledger::metrics::Total;
-use git_gate_core::ledger::{Component, Ledger, Stage, WithPlan};
+use git_gate_core::ledger::{KeyHistory, Ledger, Stage, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
 use schemars::JsonSchema;
@@ -17,21 +17,22 @@ use crate::views::status;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Overview {
-    components: BTreeMap<Key, ComponentEntry>,
+    #[serde(rename = "components")]
+    keys: BTreeMap<Key, KeyEntry>,
     permits: Vec<PermitEntry>,
     usage: Total,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-struct ComponentEntry {
+struct KeyEntry {
     strikes: u32,
-    status: ComponentStatus,
+    status: KeyStatus,
     gates: Vec<GateName>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum ComponentStatus {
+enum KeyStatus {
     Open,
     Dismissed,
     Resolved,
@@ -47,16 +48,16 @@ struct PermitEntry {
 
 pub fn overview(request: &Request<'_>, ledger: &Ledger) -> WithPlan<Overview> {
     let open = ledger.open_keys();
-    let component = |(key, Component { claims, .. }): (&Key, &Component)| {
+    let entry = |(key, KeyHistory { claims, .. }): (&Key, &KeyHistory)| {
         let is_dismissed =
             claims.iter().any(|(gate, claim)| claim.open && ledger.is_dismissed(key, gate));
         let status = match (open.contains(key), is_dismissed) {
-            (true, _) => ComponentStatus::Open,
-            (false, true) => ComponentStatus::Dismissed,
-            (false, false) => ComponentStatus::Resolved,
+            (true, _) => KeyStatus::Open,
+            (false, true) => KeyStatus::Dismissed,
+            (false, false) => KeyStatus::Resolved,
         };
         let strikes = claims.values().map(|claim| claim.strikes).sum();
-        (key.clone(), ComponentEntry { strikes, status, gates: claims.keys().cloned().collect() })
+        (key.clone(), KeyEntry { strikes, status, gates: claims.keys().cloned().collect() })
     };
     let permits = ledger.unspent_permits().map(|permit| PermitEntry {
         token: permit.token.clone(),
@@ -69,7 +70,7 @@ pub fn overview(request: &Request<'_>, ledger: &Ledger) -> WithPlan<Overview> {
         },
     });
     let overview = Overview {
-        components: ledger.components.iter().map(component).collect(),
+        keys: ledger.keys.iter().map(entry).collect(),
         permits: permits.collect(),
         usage: Total::of(ledger),
     };

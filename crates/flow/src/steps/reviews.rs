@@ -17,19 +17,19 @@ use super::answers::{
     DesignRecorded, PermitCancelled, PermitIssued, Recorded, ReviewCompleted, SecurityRecorded,
 };
 use crate::commands::decisions::{check_reason, confirm};
-use crate::jobs::reproduce;
 use crate::jobs::review;
-use crate::workspace::{Attempt, Workspace};
+use crate::jobs::reviewer_tests;
+use crate::workspace::{RunFolder, Workspace};
 
 /// A result, and the permit that it answers.
 #[derive(Clone, Copy, Debug)]
-pub struct Submission<'a> {
+pub struct HandedIn<'a> {
     pub gate: &'a GateName,
     pub token: &'a Token,
     pub result: &'a Path,
 }
 
-impl Submission<'_> {
+impl HandedIn<'_> {
     fn read(self, ledger: &Ledger) -> Result<(Permit, ReviewResult)> {
         let permit = ledger.permit(self.token)?.clone();
         if permit.gate != *self.gate {
@@ -63,15 +63,15 @@ impl StepByStep<'_> {
         self.project.policy.check_version()?;
         self.follow()?;
         let (target, fresh): (_, Token) = (self.target(head)?, environment::random_id(16)?);
-        let issue = |draft: &mut git_gate_core::ledger::Draft| match gate.is_design() {
-            true => draft.issue_design_permit(key, fresh.clone()),
-            false => draft.issue_permit(gate, &target, fresh.clone()),
+        let issue = |pending: &mut git_gate_core::ledger::PendingEvents| match gate.is_design() {
+            true => pending.issue_design_permit(key, fresh.clone()),
+            false => pending.issue_permit(gate, &target, fresh.clone()),
         };
-        self.preview(|draft| {
-            issue(draft)?;
+        self.preview(|pending| {
+            issue(pending)?;
             // A permit for an API route can still be completed by `api run`.
-            let is_tool = draft.rules.kind(gate) == Kind::Tool;
-            is_tool.then(|| draft.check_from_outside(gate)).transpose()
+            let is_tool = pending.rules.kind(gate) == Kind::Tool;
+            is_tool.then(|| pending.check_from_outside(gate)).transpose()
         })?;
         self.check_checkout(self.ledger.head().unwrap_or(head), head)?;
         if !gate.is_design() {
@@ -80,7 +80,7 @@ impl StepByStep<'_> {
         let issued = self.update(issue)?;
         self.warn_if_result_would_be_refused(gate);
         Ok(self.answer(PermitIssued {
-            component: self.ledger.permit(&issued.token)?.subject.clone(),
+            key: self.ledger.permit(&issued.token)?.subject.clone(),
             review_phase_permit: issued.token,
             review_phase_permit_reused: issued.reused,
             role: gate.role().to_owned(),
@@ -123,7 +123,7 @@ impl StepByStep<'_> {
 
     pub fn complete_review(
         &mut self,
-        submission: Submission<'_>,
+        submission: HandedIn<'_>,
     ) -> Result<WithPlan<ReviewCompleted>> {
         let caller = environment::caller(self.project.repo.top());
         caller.check_outside_the_gate("handing in a review from outside")?;
@@ -134,7 +134,7 @@ impl StepByStep<'_> {
         let usage = Usage { by: Some("desktop".to_owned()), ..Usage::default() };
         // Before today's policy is taken up, so that a FAIL is not superseded unseen.
         let completed =
-            self.write(|draft| draft.complete_permit(&permit.token, None, result, usage))?;
+            self.write(|pending| pending.complete_permit(&permit.token, None, result, usage))?;
         Ok(self.answer(ReviewCompleted {
             completion_receipt: completed.receipt,
             already_completed: completed.already,
@@ -149,18 +149,18 @@ impl StepByStep<'_> {
         let reason = check_reason(reason)?;
         let _dead = match &self.ledger.permit(token)?.stage {
             Stage::Started { run, .. } => {
-                Some(Attempt::named(&self.project.repo, &self.ledger, run)?)
+                Some(RunFolder::named(&self.project.repo, &self.ledger, run)?)
             }
             _ => None,
         };
-        self.write(|draft| draft.cancel_permit(token, reason))?;
+        self.write(|pending| pending.cancel_permit(token, reason))?;
         Ok(self.answer(PermitCancelled { cancelled_permit: token.clone() }))
     }
 
     pub fn record(
         &mut self,
         request: &Request<'_>,
-        submission: Submission<'_>,
+        submission: HandedIn<'_>,
         head: &CommitId,
         ci_evidence: Option<&Path>,
     ) -> Result<WithPlan<Recorded>> {
@@ -178,9 +178,9 @@ impl StepByStep<'_> {
             self.run_tests(request, &permit)?;
         }
         let files = review::head_files(&self.project.repo, &permit)?;
-        let recorded = self.write(|draft| {
-            draft.head_has(&files);
-            let held = draft.permit(&permit.token)?;
+        let recorded = self.write(|pending| {
+            pending.head_has(&files);
+            let held = pending.permit(&permit.token)?;
             if held.result().is_some_and(|held| *held != result) {
                 let message =
                     format!("the permit {} was completed with another result", permit.token);
@@ -191,10 +191,10 @@ impl StepByStep<'_> {
                 ));
             }
             match permit.gate.is_design() {
-                true => draft.record_design(&permit.token, None).map(|effective_verdict| {
+                true => pending.record_design(&permit.token, None).map(|effective_verdict| {
                     Recorded::Design { gate: permit.gate.clone(), effective_verdict }
                 }),
-                false => draft
+                false => pending
                     .record_gate(&permit.token, evidence.as_ref())
                     .map(|it| Recorded::Gate(it.into())),
             }
@@ -205,7 +205,7 @@ impl StepByStep<'_> {
     }
 
     fn run_tests(&mut self, request: &Request<'_>, permit: &Permit) -> Result<()> {
-        let (ledger, span) = (self.ledger.clone(), self.span(&permit.head)?);
+        let (ledger, range) = (self.ledger.clone(), self.range(&permit.head)?);
         // Until a forge has been asked, any pull request may be a fork's.
         let may_be_fork = ledger.identity.fork
             || (ledger.change().pr().is_some() && ledger.identity.url.is_none());
@@ -219,8 +219,8 @@ impl StepByStep<'_> {
                 "read the change, and if you trust it, run this command again with --trust-fork",
             ));
         }
-        let workspace = Workspace::new(&self.project, &ledger, &span, self.request.console)?;
-        reproduce::for_permit(&workspace, &mut self.ledger, &permit.token, &|| Ok(()))
+        let workspace = Workspace::new(&self.project, &ledger, &range, self.request.console)?;
+        reviewer_tests::for_permit(&workspace, &mut self.ledger, &permit.token, &|| Ok(()))
     }
 
     /// The gate decides for itself; the file can only make that stricter.
@@ -231,15 +231,15 @@ impl StepByStep<'_> {
     ) -> Result<WithPlan<SecurityRecorded>> {
         let given = SecurityDecision::parse(&files::read_limited(file, formats::LIMIT)?)
             .map_err(|refusal| refusal.during(file.display()))?;
-        let (target, mut span) = (self.target(head)?, self.span(head)?);
+        let (target, mut range) = (self.target(head)?, self.range(head)?);
         // Until a forge has named the branch, the file's word is taken, and checked again then.
         let named = given.source_branch.as_deref().and_then(|name| name.parse::<BranchName>().ok());
-        span.identity.branch = span.identity.branch.or(named);
-        let own = span.security_decision(&self.project)?;
+        range.identity.branch = range.identity.branch.or(named);
+        let own = range.security_decision(&self.project)?;
         let decision = if given.required && !own.required { given } else { own };
-        self.update(|draft| draft.decide_security(&target, decision))?;
+        self.update(|pending| pending.decide_security(&target, decision))?;
         self.check_diff_after_step();
-        Ok(self.answer(SecurityRecorded { security_gate: self.ledger.generation.security.clone() }))
+        Ok(self.answer(SecurityRecorded { security_gate: self.ledger.round.security.clone() }))
     }
 
     /// `confirmed` stands for a yes on the terminal.
@@ -251,13 +251,13 @@ impl StepByStep<'_> {
         confirmed: bool,
     ) -> Result<WithPlan<DesignRecorded>> {
         request.caller().check_outside_the_gate("`ledger redesign`")?;
-        match self.update(|draft| draft.record_design_word(key, verdict, false)) {
+        match self.update(|pending| pending.record_design_word(key, verdict, false)) {
             Err(needed) if needed.code == Code::ConfirmationNeeded => {
                 request.caller().check_may_decide("passing a design without its reviewer")?;
                 let question = format!("Pass the design of {key} without its reviewer?");
                 confirm(request, &question, confirmed)
                     .map_err(|it| if it.code == needed.code { needed } else { it })?;
-                self.update(|draft| draft.record_design_word(key, verdict, true))?;
+                self.update(|pending| pending.record_design_word(key, verdict, true))?;
             }
             recorded => recorded?,
         }

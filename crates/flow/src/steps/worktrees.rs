@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use git_gate_core::id::CommitId;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::store::Store;
-use git_gate_repo::worktree::{Label, Slot, Spared, Worktree};
+use git_gate_repo::worktree::{KeptFiles, Label, Slot, Worktree};
 use git_gate_repo::{Repo, files};
 
 use crate::change::{Access, Change, Writer, open};
@@ -20,17 +20,17 @@ pub fn add(request: &Request<'_>, head: Option<&str>) -> Result<Worktree> {
         (Some(ledger), Some(head)) => (ledger, head),
         _ => {
             let change = Change::load(request, Access::Look)?.live()?;
-            let head = head.map_or(Ok(change.span.head.clone()), |head| commit(&repo, head))?;
-            let Change { project, span, .. } = change;
+            let head = head.map_or(Ok(change.range.head.clone()), |head| commit(&repo, head))?;
+            let Change { project, range, .. } = change;
             let writer = Writer::new(&project, request.console);
-            (open(&project, writer, span.identity, span.head, None)?.ledger, head)
+            (open(&project, writer, range.identity, range.head, None)?.ledger, head)
         }
     };
     let slot = Slot::Manual(head.clone());
     // Someone may be at work in it, so one that is fit for review is left as it is.
     match repo.ready_worktree(&ledger, slot.clone(), &head)? {
         Some(worktree) => Ok(worktree),
-        None => repo.prepare_worktree(Label::of(&ledger, slot), &head, Spared::default()),
+        None => repo.prepare_worktree(Label::of(&ledger, slot), &head, KeptFiles::default()),
     }
 }
 

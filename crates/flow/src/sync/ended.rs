@@ -4,7 +4,7 @@ use git_gate_core::Result;
 use git_gate_core::id::PrNumber;
 use git_gate_core::ledger::Ledger;
 use git_gate_forge::PullState;
-use git_gate_repo::exchange::refs::{Memory, Place, SyncRefs};
+use git_gate_repo::exchange::refs::{LedgerPlace, Memory, SyncRefs};
 
 use crate::Project;
 
@@ -20,12 +20,14 @@ pub(super) fn remove_own(
         return Ok(0);
     };
     let mut ended = refs.remembered(Memory::Sent)?;
-    ended.retain(|place| match open.iter().find(|open| open.id == place.ledger).map(Place::of) {
-        Some(now) => now != *place && refs.tips.contains_key(&now),
-        None => true,
+    ended.retain(|place| {
+        match open.iter().find(|open| open.id == place.ledger).map(LedgerPlace::of) {
+            Some(now) => now != *place && refs.tips.contains_key(&now),
+            None => true,
+        }
     });
     if let Some(ledger) = ledger.filter(|ledger| ledger.merge.is_some()) {
-        let folder = Place::of(ledger).folder;
+        let folder = LedgerPlace::of(ledger).folder;
         for (place, tip) in refs.tips.iter().filter(|(place, _)| place.is_for(&ledger.identity)) {
             // A branch's name may be in use again, by work that was never seen here.
             let is_the_pull = ledger.change().pr().is_some() && place.folder == folder;
@@ -43,7 +45,7 @@ pub(super) fn remove_merged_pulls(
     ledger: Option<&Ledger>,
     refs: &mut SyncRefs<'_>,
 ) -> Result<usize> {
-    let number = |place: &Place| place.folder.strip_prefix("pr-")?.parse().ok().map(PrNumber);
+    let number = |place: &LedgerPlace| place.folder.strip_prefix("pr-")?.parse().ok().map(PrNumber);
     let received = refs.remembered(Memory::Received)?;
     let places: Vec<_> = refs.tips.keys().cloned().chain(received).collect();
     let mut numbers: std::collections::BTreeSet<_> = places.iter().filter_map(number).collect();

@@ -3,7 +3,7 @@
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, GateName};
 use git_gate_core::ledger::{Ledger, Shared};
-use git_gate_repo::exchange::refs::{Memory, Place, SyncRefs};
+use git_gate_repo::exchange::refs::{LedgerPlace, Memory, SyncRefs};
 use git_gate_repo::exchange::signature;
 use git_gate_repo::exchange::snapshot::{LocalPaths, Snapshot};
 use schemars::JsonSchema;
@@ -27,7 +27,7 @@ pub enum Sent {
 }
 
 pub(super) fn send(project: &Project, ledger: &Ledger, refs: &mut SyncRefs<'_>) -> Result<Sent> {
-    let (repo, place) = (&project.repo, Place::of(ledger));
+    let (repo, place) = (&project.repo, LedgerPlace::of(ledger));
     let last = refs.recall(Memory::Sent, &place)?;
     if !ledger.state.is_open() || (last.is_none() && !ledger.holds_own_work()) {
         return Ok(Sent::Nothing);
@@ -62,7 +62,7 @@ pub(super) fn send(project: &Project, ledger: &Ledger, refs: &mut SyncRefs<'_>) 
 /// is never sent again once the remote has lost it.
 fn history(
     refs: &SyncRefs<'_>,
-    place: &Place,
+    place: &LedgerPlace,
     last: Option<&CommitId>,
 ) -> Result<(Vec<CommitId>, bool)> {
     let repo = refs.repo;
@@ -87,8 +87,7 @@ fn history(
 /// As a parent, a pushed head outlasts a forced push, so a fresh clone can still tell a repair from
 /// a rebase. Not where `diff-check` has blocked: the forced push may be there to remove a secret.
 fn head_to_keep<'a>(refs: &SyncRefs<'_>, ledger: &'a Ledger) -> Result<Option<&'a CommitId>> {
-    let may_leak =
-        ledger.components.values().any(|it| it.claims.contains_key(&GateName::diff_check()));
+    let may_leak = ledger.keys.values().any(|it| it.claims.contains_key(&GateName::diff_check()));
     let Some(head) = ledger.head().filter(|_| !may_leak) else { return Ok(None) };
     let is_there =
         refs.repo.has_commit(head)? && pushed::is_on_remote(refs, &ledger.identity, head)?;

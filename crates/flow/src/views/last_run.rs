@@ -7,7 +7,7 @@ use git_gate_core::Result;
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::Ledger;
 use git_gate_core::machine::State;
-use git_gate_core::next::Stop;
+use git_gate_core::next::RecordedStop;
 use git_gate_repo::store::Store;
 use git_gate_repo::{Repo, environment, files};
 use jiff::Timestamp;
@@ -20,7 +20,7 @@ pub(crate) struct LastRun {
     pub time: Timestamp,
     head: CommitId,
     state: State,
-    stop: Option<Stop>,
+    stop: Option<RecordedStop>,
     #[serde(default)]
     base_tip: Option<CommitId>,
     /// It holds only while the run has the change.
@@ -40,13 +40,13 @@ impl LastRun {
         serde_json::from_slice(&std::fs::read(path(repo, ledger)).ok()?).ok()
     }
 
-    pub fn of(Change { project, span, ledger, .. }: &Change<'_>) -> Self {
+    pub fn of(Change { project, range, ledger, .. }: &Change<'_>) -> Self {
         Self {
             time: environment::now(),
-            head: span.head.clone(),
+            head: range.head.clone(),
             state: ledger.state,
             stop: None,
-            base_tip: Some(span.base_tip.clone()),
+            base_tip: Some(range.base_tip.clone()),
             doing: None,
             path: path(&project.repo, ledger),
         }
@@ -66,7 +66,7 @@ impl LastRun {
         })
     }
 
-    pub fn save(&mut self, stop: Option<Stop>, doing: Option<String>) -> Result<()> {
+    pub fn save(&mut self, stop: Option<RecordedStop>, doing: Option<String>) -> Result<()> {
         (self.time, self.stop, self.doing) = (environment::now(), stop, doing);
         files::replace(
             &self.path,
@@ -77,7 +77,7 @@ impl LastRun {
 
     /// Whether the run has said that it will try again, and that time is still to come.
     pub fn is_paused(&self) -> bool {
-        matches!(self.stop, Some(Stop::Failed { retry_at: Some(at), .. }) if environment::now() <= at)
+        matches!(self.stop, Some(RecordedStop::Failed { retry_at: Some(at), .. }) if environment::now() <= at)
     }
 
     /// Its stop, while the change is where that run left it.
@@ -86,9 +86,10 @@ impl LastRun {
         ledger: &Ledger,
         head: &CommitId,
         base_tip: Option<&CommitId>,
-    ) -> Option<&Stop> {
-        let has_same_base =
-            |it: &&Stop| !matches!(it, Stop::BaseFails(_)) || self.base_tip.as_ref() == base_tip;
+    ) -> Option<&RecordedStop> {
+        let has_same_base = |it: &&RecordedStop| {
+            !matches!(it, RecordedStop::BaseFails(_)) || self.base_tip.as_ref() == base_tip
+        };
         self.stop
             .as_ref()
             .filter(has_same_base)

@@ -1,13 +1,13 @@
 //! All that a ledger holds of a change's review, with the code that it is about. Asks no forge.
 
 mod code;
-mod reproduction;
+mod reviewer_test;
 
 use std::collections::BTreeMap;
 
 use git_gate_core::formats::{Check, Finding};
 use git_gate_core::id::{CommitId, GateName};
-use git_gate_core::ledger::{Design, Event, Ledger, Record, Repair, Target};
+use git_gate_core::ledger::{Design, Event, Ledger, Record, RepairRecord, Target};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::store::Store;
@@ -15,9 +15,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::code::Excerpt;
-pub use self::reproduction::{ShownTest, WrittenTests, write_tests};
+pub use self::reviewer_test::{ShownTest, WrittenTests, write_tests};
 use crate::Request;
-use crate::change::Span;
+use crate::change::CommitRange;
 use crate::report::{Outcome, Report};
 use crate::views::heads::Heads;
 
@@ -57,7 +57,7 @@ pub struct ShownReview {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownRepair {
     #[serde(flatten)]
-    pub repair: Repair,
+    pub repair: RepairRecord,
     /// What it edited. Empty once its commits are gone.
     pub files: Vec<String>,
 }
@@ -81,7 +81,7 @@ pub fn show(request: &Request<'_>, with_diff: bool) -> Result<(Report, Shown)> {
         (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for entry in Store::new(&repo).history(ledger.change())?.into_iter().flat_map(|it| it.events) {
         match entry.event {
-            Event::GenerationStarted { number, target, .. } => drop(rounds.insert(number, target)),
+            Event::RoundStarted { number, target, .. } => drop(rounds.insert(number, target)),
             Event::PermitCompleted { token, result, .. } => drop(results.insert(token, result)),
             Event::GateRecorded { token, record } => {
                 let checks = results.remove(&token).map(|it| it.checks.clone()).unwrap_or_default();
@@ -92,7 +92,7 @@ pub fn show(request: &Request<'_>, with_diff: bool) -> Result<(Report, Shown)> {
     }
     let repairs = ledger.repairs.iter().map(|repair| {
         let ends = rounds.get(&repair.round).zip(rounds.get(&(repair.round + 1)));
-        let files = ends.and_then(|(old, new)| repo.edited_since(span(old), span(new)).ok());
+        let files = ends.and_then(|(old, new)| repo.edited_since(range(old), range(new)).ok());
         ShownRepair { repair: repair.clone(), files: files.unwrap_or_default() }
     });
     let reviewed = ledger.records.last().and_then(|record| rounds.get(&record.round));
@@ -109,7 +109,7 @@ pub fn show(request: &Request<'_>, with_diff: bool) -> Result<(Report, Shown)> {
     Ok((report, shown))
 }
 
-fn span(target: &Target) -> (&CommitId, &CommitId) {
+fn range(target: &Target) -> (&CommitId, &CommitId) {
     (&target.merge_base, &target.head)
 }
 
@@ -118,7 +118,7 @@ fn findings(repo: &Repo, report: &Report) -> Result<Vec<ShownFinding>> {
     let shown = report.placed(repo)?.into_iter().map(|placed| {
         // A blocker's line is one of the head that it was raised on.
         let mut claims = ledger.blockers().filter(|it| placed.blocks && it.gate == placed.gate);
-        let claim = claims.find(|it| *it.key == placed.finding.component);
+        let claim = claims.find(|it| *it.key == placed.finding.key);
         let head = claim.map(|it| &it.claim.head).or(report.head.as_ref());
         ShownFinding {
             gate: placed.gate.clone(),
@@ -146,15 +146,15 @@ fn since_review(
     let live = Heads::read(&project, ledger, local.flatten())?.live(&project, ledger)?;
     let (base, head) = match live.filter(|_| ledger.state.is_open()) {
         Some(head) if head != reviewed.head => {
-            (Span::new(&project, &ledger.identity, head.clone())?.merge_base, head)
+            (CommitRange::new(&project, &ledger.identity, head.clone())?.merge_base, head)
         }
         Some(head) => (reviewed.merge_base.clone(), head),
         None => {
-            let (base, head) = span(ledger.newest().unwrap_or(reviewed));
+            let (base, head) = range(ledger.newest().unwrap_or(reviewed));
             (base.clone(), head.clone())
         }
     };
-    let old = repo.scratch_commit(&repo.rebased_tree(span(reviewed), &base)?, &[])?;
+    let old = repo.scratch_commit(&repo.rebased_tree(range(reviewed), &base)?, &[])?;
     let patch = String::from_utf8_lossy(repo.diff(&old, &head)?.patch()).into_owned();
     Ok(SinceReview {
         reviewed: reviewed.head.clone(),

@@ -5,7 +5,7 @@ use git_gate_core::ledger::{Ledger, WithPlan};
 use git_gate_core::machine::State;
 use git_gate_core::next::{Conclusion, Outcome, Standing};
 use git_gate_repo::Repo;
-use git_gate_repo::store::{Line, Store};
+use git_gate_repo::store::{LedgerLine, Store};
 
 use super::list;
 use crate::change::reverted::is_reverted;
@@ -17,7 +17,7 @@ pub fn status(request: &Request<'_>) -> Result<Report> {
     of(request, &repo, naming::ledger(&repo, request.change.as_deref())?)
 }
 
-pub fn log(request: &Request<'_>) -> Result<(Ledger, Vec<Line>)> {
+pub fn log(request: &Request<'_>) -> Result<(Ledger, Vec<LedgerLine>)> {
     let repo = request.repo()?;
     let ledger = naming::ledger(&repo, request.change.as_deref())?;
     let lines = Store::new(&repo).history(ledger.change())?;
@@ -34,17 +34,16 @@ pub fn with_plan<T>(request: &Request<'_>, ledger: &Ledger, fields: T) -> WithPl
 /// The ledger as it is stored, with what comes next for the live head.
 pub(crate) fn of(request: &Request<'_>, repo: &Repo, ledger: Ledger) -> Result<Report> {
     let verified =
-        ledger.generation.verified.iter().map(|(name, run)| Verified::new(repo, name, Some(run)));
+        ledger.round.verified.iter().map(|(name, run)| Verified::new(repo, name, Some(run)));
     let mut report = Report { verification: verified.collect(), ..Report::stored(ledger) };
-    let (ledger, generation) = (&report.ledger, &report.ledger.generation);
+    let (ledger, round) = (&report.ledger, &report.ledger.round);
     if !ledger.state.is_open() {
         if request.project().is_ok_and(|it| is_reverted(&it, ledger) == Ok(true)) {
             (report.conclusion, report.green) = (Conclusion::of_reverted(ledger), false);
         }
         return Ok(report);
     }
-    let known: Vec<_> =
-        generation.target.iter().chain(&generation.moved_to).map(|it| &it.head).collect();
+    let known: Vec<_> = round.target.iter().chain(&round.moved_to).map(|it| &it.head).collect();
     let tip =
         ledger.identity.own_branch().map(|branch| repo.resolve(&branch.to_ref())).transpose()?;
     if let Some(tip) = tip.flatten().filter(|tip| !known.is_empty() && !known.contains(&tip)) {

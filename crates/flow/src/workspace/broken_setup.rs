@@ -7,7 +7,7 @@ use git_gate_core::{Code, Result};
 use git_gate_repo::files;
 use git_gate_repo::worktree::{Slot, Worktree};
 
-use super::{Attempt, Workspace};
+use super::{RunFolder, Workspace};
 
 /// It failed twice on a commit, and passed on the base in between.
 pub(crate) struct BrokenSetup {
@@ -28,14 +28,14 @@ impl Workspace<'_> {
         &self,
         slot: Slot,
         commit: &CommitId,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Result<Worktree, BrokenSetup>> {
-        let base = &self.span.base_tip;
+        let base = &self.range.base_tip;
         let failed = match self.set_up_worktree(slot.clone(), commit, attempt) {
             Err(failed) if failed.code == Code::SetupFailed && commit != base => failed,
             other => return other.map(Ok),
         };
-        let on_base = self.attempt(&format!("{} on {}", attempt.task, self.span.identity.base))?;
+        let on_base = self.attempt(&format!("{} on {}", attempt.task, self.range.identity.base))?;
         self.set_up_worktree(slot.clone(), base, &on_base).map_err(|_| failed)?;
         let failed = match self.set_up_worktree(slot, commit, attempt) {
             Err(failed) if failed.code == Code::SetupFailed => failed,

@@ -4,20 +4,20 @@ use std::path::Path;
 
 use git_gate_core::Result;
 use git_gate_core::formats::CiEvidence;
-use git_gate_core::green::Offer;
+use git_gate_core::green::HeadStatus;
 use git_gate_core::ledger::Ledger;
 use git_gate_core::policy::{DECISIONS, FOLDER};
 use git_gate_forge::Pull;
 use git_gate_repo::files::{self, At};
 use git_gate_review::Material;
 
-use crate::change::{Change, Span};
+use crate::change::{Change, CommitRange};
 use crate::{Console, Project, advisories};
 
 pub(crate) fn material(
     project: &Project,
     ledger: &Ledger,
-    span: &Span,
+    range: &CommitRange,
     pull: Option<&Pull>,
     console: &dyn Console,
 ) -> Result<Material> {
@@ -37,9 +37,9 @@ pub(crate) fn material(
                 .note(&format!("rules_docs names {path}, which {} lacks", project.default_branch)),
         }
     }
-    material.instructions = project.policy.instructions(&span.ruled_paths(project)?);
+    material.instructions = project.policy.instructions(&range.ruled_paths(project)?);
     material.decisions = read(DECISIONS)?.filter(|it| !it.trim().is_empty());
-    let changed = span.diff(&project.repo)?.paths().collect();
+    let changed = range.diff(&project.repo)?.paths().collect();
     material.advisories = advisories::on_files(project, &changed).unwrap_or_else(|failed| {
         console.note(&format!("reviewers get no earlier advisories: {failed}"));
         Vec::new()
@@ -47,8 +47,8 @@ pub(crate) fn material(
     (material.title, material.body) = match pull {
         Some(pull) => (pull.title.clone(), git_gate_forge::body::without_section(&pull.body)),
         None => (
-            span.identity.change.to_string(),
-            project.repo.messages(&span.excluded(), &span.head)?.join("\n\n"),
+            range.identity.change.to_string(),
+            project.repo.messages(&range.excluded(), &range.head)?.join("\n\n"),
         ),
     };
     if let Some(intent) = &ledger.intent {
@@ -60,8 +60,9 @@ pub(crate) fn material(
 
 /// A review can do without it, so a forge that fails here only earns a note.
 pub(crate) fn ci_evidence(change: &Change<'_>) -> Option<CiEvidence> {
-    let head = &change.span.head;
-    matches!(change.offer, Offer::Open | Offer::Draft).then_some(change.pull.as_ref()?)?;
+    let head = &change.range.head;
+    matches!(change.head_status, HeadStatus::Open | HeadStatus::Draft)
+        .then_some(change.pull.as_ref()?)?;
     let checks = change.forge.checks(head);
     let noted = |failed: &_| {
         change.request.console.note(&format!("reviewers get no CI evidence: {failed}"))

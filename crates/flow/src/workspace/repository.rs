@@ -27,7 +27,7 @@ impl Repository for Workspace<'_> {
         // A name has at most 64 characters.
         let name = format!("{:.50}.merge-base", gate.as_str());
         let (attempt, slot) = (self.attempt(&name)?, Slot::Review(name.parse()?));
-        Ok(self.set_up_worktree(slot, &self.span.merge_base, &attempt)?.path)
+        Ok(self.set_up_worktree(slot, &self.range.merge_base, &attempt)?.path)
     }
 
     fn variables(&self, worktree: &Path) -> Variables {
@@ -47,10 +47,10 @@ impl Repository for Workspace<'_> {
     }
 
     fn secrets(&self) -> Result<Vec<Secret>> {
-        self.span.secrets(self.project, None)
+        self.range.secrets(self.project, None)
     }
 
     fn rewrite(&self, secret: &Secret) -> Result<Hint> {
-        self.span.rewrite(self.project, secret)
+        self.range.rewrite(self.project, secret)
     }
 }

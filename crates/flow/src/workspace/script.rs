@@ -7,7 +7,7 @@ use git_gate_core::ledger::StepFailure;
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Refusal, Result};
 use git_gate_repo::files;
-use git_gate_repo::process::{Command, Ending, Jobs, Supervision};
+use git_gate_repo::process::{Command, Jobs, ProcessEnding, Supervision};
 
 use super::programs::shown;
 use super::{missing_programs, not_installed};
@@ -16,7 +16,7 @@ use crate::Console;
 const OUTPUT_LIMIT: u64 = 256 << 20;
 
 pub(crate) struct Ran {
-    pub ending: Ending,
+    pub ending: ProcessEnding,
     pub log: PathBuf,
     pub duration_ms: u64,
     /// Set if it failed on a path that the sandbox denies.
@@ -51,12 +51,12 @@ impl Ran {
 
     pub fn failure(&self) -> Option<StepFailure> {
         Some(match self.ending {
-            Ending::Exited(0) => return self.rewrote.clone(),
-            Ending::Exited(code) => StepFailure::Exited { code },
-            Ending::Signalled(signal) => StepFailure::Killed { signal },
-            Ending::Cancelled => StepFailure::Killed { signal: 15 },
-            Ending::Flooded(limit_bytes) => StepFailure::TooMuchOutput { limit_bytes },
-            Ending::TimedOut(limit) => {
+            ProcessEnding::Exited(0) => return self.rewrote.clone(),
+            ProcessEnding::Exited(code) => StepFailure::Exited { code },
+            ProcessEnding::Signalled(signal) => StepFailure::Killed { signal },
+            ProcessEnding::Cancelled => StepFailure::Killed { signal: 15 },
+            ProcessEnding::Flooded(limit_bytes) => StepFailure::TooMuchOutput { limit_bytes },
+            ProcessEnding::TimedOut(limit) => {
                 StepFailure::TimedOut { limit_ms: limit.as_millis().try_into().unwrap_or(u64::MAX) }
             }
         })

@@ -12,7 +12,7 @@ use super::Workspace;
 
 /// `None` if the reviewer gets the whole diff.
 pub(crate) fn since_last_review(
-    Workspace { project, ledger, span, .. }: &Workspace<'_>,
+    Workspace { project, ledger, range, .. }: &Workspace<'_>,
     gate: &GateName,
     reviewer: &Reviewer,
 ) -> Result<Option<Since>> {
@@ -26,29 +26,29 @@ pub(crate) fn since_last_review(
         return Ok(None);
     };
     let has_same_base =
-        seen.base == span.identity.base && repo.contains(&span.merge_base, &seen.merge_base)?;
+        seen.base == range.identity.base && repo.contains(&range.merge_base, &seen.merge_base)?;
     // Another round on the same head can only have been asked for to look at all of it again.
-    if !has_same_base || seen.head == span.head || !repo.has_commit(&seen.head)? {
+    if !has_same_base || seen.head == range.head || !repo.has_commit(&seen.head)? {
         return Ok(None);
     }
     // The diff between the two heads shows all that is new only if each is its change's diff.
     if seen.landing.is_some()
-        || span.target(repo)?.landing.is_some()
-        || repo.merge_base(&seen.head, &span.merge_base)?.as_ref() != Some(&seen.merge_base)
+        || range.target(repo)?.landing.is_some()
+        || repo.merge_base(&seen.head, &range.merge_base)?.as_ref() != Some(&seen.merge_base)
     {
         return Ok(None);
     }
-    let merged = repo.remerge(&seen.head, &span.merge_base)?;
-    if !merged.conflicts.is_empty() && !repo.contains(&span.head, &seen.head)? {
+    let merged = repo.remerge(&seen.head, &range.merge_base)?;
+    if !merged.conflicts.is_empty() && !repo.contains(&range.head, &seen.head)? {
         return Ok(None);
     }
-    let diff = repo.diff(&merged.commit, &span.head)?;
+    let diff = repo.diff(&merged.commit, &range.head)?;
     let lapsed = ledger.dismissals.iter().filter(|it| it.lapsed).map(|it| &it.key);
-    let inherited = ledger.generation.inherited.keys().map(|(key, _)| key);
+    let inherited = ledger.round.inherited.keys().map(|(key, _)| key);
     let keys = ledger.blockers().map(|blocker| blocker.key).chain(inherited).chain(lapsed);
     let keys: BTreeSet<_> = keys.collect();
     let is_named = |file: String| keys.iter().any(|key| key.may_name(&file));
-    let files = span.diff(repo)?.paths().filter(|it| is_named(normalise_path(it)));
+    let files = range.diff(repo)?.paths().filter(|it| is_named(normalise_path(it)));
     let files = files.map(str::to_owned).chain(merged.conflicts.keys().cloned()).collect();
     Ok(Some(Since {
         head: seen.head.clone(),

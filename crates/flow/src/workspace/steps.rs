@@ -10,7 +10,7 @@ use git_gate_core::{Code, FaultKind, Refusal, Result};
 use git_gate_repo::files;
 use git_gate_repo::process::Command;
 use git_gate_repo::worktree::{
-    ForSteps, Label, PrivateFiles, Slot, Spared, Variables, Worktree, writable_folders,
+    ForSteps, KeptFiles, Label, PrivateFiles, Slot, Variables, Worktree, writable_folders,
 };
 
 use super::programs::{check_own_cache, shown};
@@ -62,7 +62,7 @@ impl Steps<'_> {
         let branches = &[self.base.clone(), default_branch.clone()];
         let for_steps = Some(ForSteps { setup: &setup, private, branches });
         let worktree =
-            repo.prepare_worktree(label, commit, Spared { keep: &policy.keep, for_steps })?;
+            repo.prepare_worktree(label, commit, KeptFiles { keep: &policy.keep, for_steps })?;
         private.mask_decrypted(&worktree.path).map(|()| (worktree, setup))
     }
 

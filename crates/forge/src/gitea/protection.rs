@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::tea::Tea;
-use crate::Cause;
+use crate::FailureCause;
 
 /// What any reader is shown.
 #[derive(Default, Deserialize)]
@@ -39,7 +39,7 @@ pub(super) fn read(tea: &Tea, base: &BranchName) -> Result<Protection> {
     let path = format!("branches/{}", base.as_str().bytes().map(escape).collect::<String>());
     let branch = match tea.try_get::<Branch>(&path) {
         // Gitea learns of a new branch a moment after the push has ended.
-        Err(failed) if failed.cause == Cause::NotFound => Branch::default(),
+        Err(failed) if failed.cause == FailureCause::NotFound => Branch::default(),
         read => read.map_err(|it| it.refusal)?,
     };
     let name = &branch.effective_branch_protection_name;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::tea::Tea;
 use crate::pull::User;
-use crate::{Cause, Failed, NewPull, Pull, PullState};
+use crate::{FailedCall, FailureCause, NewPull, Pull, PullState};
 
 /// How long Gitea is given to learn of a new branch.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -67,10 +67,12 @@ pub(super) fn create(tea: &Tea, pull: &NewPull<'_>) -> Result<Pull> {
     loop {
         match tea.create::<Node>("pulls", &fields) {
             // Gitea learns of a new branch a moment after the push has ended.
-            Err(unknown) if unknown.cause == Cause::NotFound && started.elapsed() < PATIENCE => {
+            Err(unknown)
+                if unknown.cause == FailureCause::NotFound && started.elapsed() < PATIENCE =>
+            {
                 std::thread::sleep(Duration::from_millis(300));
             }
-            opened => return opened.map_err(Failed::refusal)?.into_pull(tea),
+            opened => return opened.map_err(FailedCall::refusal)?.into_pull(tea),
         }
     }
 }
@@ -94,7 +96,7 @@ pub(super) fn base_changed(tea: &Tea, number: PrNumber) -> Result<Option<Timesta
 
 fn node(tea: &Tea, number: PrNumber) -> Result<Node> {
     tea.try_get(&format!("pulls/{number}")).map_err(|failed| {
-        if failed.cause != Cause::NotFound {
+        if failed.cause != FailureCause::NotFound {
             return failed.refusal;
         }
         let message = format!("{} has no pull request {number}", tea.location.slug());

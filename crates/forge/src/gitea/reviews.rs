@@ -8,7 +8,7 @@ use git_gate_core::people::{ChangeRequest, ReviewComment, Reviews};
 use serde::Deserialize;
 
 use super::tea::Tea;
-use crate::Cause;
+use crate::FailureCause;
 use crate::pull::User;
 
 #[derive(Deserialize)]
@@ -114,10 +114,10 @@ fn writers_among<'a>(
             Ok(access) => matches!(access.permission.as_str(), "write" | "admin" | "owner"),
             // Only an administrator may ask that. Anyone may ask who can be assigned to an issue,
             // which is the writers, and the members of teams that can read pull requests.
-            Err(refused) if refused.cause == Cause::Forbidden => {
+            Err(refused) if refused.cause == FailureCause::Forbidden => {
                 tea.get::<Vec<User>>("assignees")?.iter().any(|user| user.login == *login)
             }
-            Err(deleted) if deleted.cause == Cause::NotFound => false,
+            Err(deleted) if deleted.cause == FailureCause::NotFound => false,
             Err(failed) => return Err(failed.refusal),
         };
         writers.extend(can_write.then(|| login.clone()));

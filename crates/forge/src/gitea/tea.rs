@@ -11,19 +11,19 @@ use git_gate_repo::files::{self, At};
 use git_gate_repo::process::Command;
 use serde::de::DeserializeOwned;
 
-use crate::answer::{self, Answer, Failed};
-use crate::{Location, rate_limit};
+use crate::answer::{self, Answer, FailedCall};
+use crate::{ForgeRepo, rate_limit};
 
 pub(super) struct Tea {
-    pub location: Location,
+    pub location: ForgeRepo,
 }
 
 impl Tea {
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.try_get(path).map_err(Failed::refusal)
+        self.try_get(path).map_err(FailedCall::refusal)
     }
 
-    pub fn try_get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failed> {
+    pub fn try_get<T: DeserializeOwned>(&self, path: &str) -> Result<T, FailedCall> {
         Ok(self.read(&self.api(path, |tea| tea)?)?)
     }
 
@@ -33,7 +33,7 @@ impl Tea {
         for page in 1.. {
             let answer = self
                 .api(&format!("{path}&limit=50&page={page}"), |tea| tea)
-                .map_err(Failed::refusal)?;
+                .map_err(FailedCall::refusal)?;
             let mut more: Vec<T> = self.read(&answer)?;
             let is_past_the_end = more.is_empty();
             items.append(&mut more);
@@ -46,12 +46,12 @@ impl Tea {
     }
 
     pub fn text(&self, path: &str) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.api(path, |tea| tea).map_err(Failed::refusal)?.body)
+        Ok(String::from_utf8_lossy(&self.api(path, |tea| tea).map_err(FailedCall::refusal)?.body)
             .into_owned())
     }
 
     pub fn send(&self, method: &str, path: &str, fields: &[(&str, &str)]) -> Result<()> {
-        self.request(method, path, fields).map(drop).map_err(Failed::refusal)
+        self.request(method, path, fields).map(drop).map_err(FailedCall::refusal)
     }
 
     /// Posts the fields, and reads what was created.
@@ -59,7 +59,7 @@ impl Tea {
         &self,
         path: &str,
         fields: &[(&str, &str)],
-    ) -> Result<T, Failed> {
+    ) -> Result<T, FailedCall> {
         Ok(self.read(&self.request("POST", path, fields)?)?)
     }
 
@@ -70,7 +70,7 @@ impl Tea {
         method: &str,
         path: &str,
         fields: &[(&str, &str)],
-    ) -> Result<Answer, Failed> {
+    ) -> Result<Answer, FailedCall> {
         let folder = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
         for (name, value) in fields {
             files::write(&folder.path().join(name), format!("{value}\n"))?;
@@ -80,7 +80,11 @@ impl Tea {
     }
 
     /// `path` is under the repository, unless it starts with a slash.
-    fn api(&self, path: &str, request: impl FnOnce(Command) -> Command) -> Result<Answer, Failed> {
+    fn api(
+        &self,
+        path: &str,
+        request: impl FnOnce(Command) -> Command,
+    ) -> Result<Answer, FailedCall> {
         let login = self.location.login.as_ref().ok_or_else(|| self.logged_out())?;
         let slug = self.location.slug();
         let tea = Command::new("tea").args(["api", "--include", "--login", login, "--repo", &slug]);
@@ -96,7 +100,7 @@ impl Tea {
     }
 
     /// tea exits 0 whatever the server answers. The status and headers are on standard error.
-    fn judge(&self, output: Output) -> Result<Answer, Failed> {
+    fn judge(&self, output: Output) -> Result<Answer, FailedCall> {
         let host = &self.location.host;
         let answer = match Answer::parse(&output.stderr) {
             Some(head) if output.status.success() => head.with_body(output.stdout),

@@ -1,7 +1,7 @@
 //! Reads the check runs, commit statuses and workflow runs of one commit.
 
 use git_gate_core::Result;
-use git_gate_core::ci::{Attempt, OWN_STATUS};
+use git_gate_core::ci::{CiAttempt, OWN_STATUS};
 use git_gate_core::id::CommitId;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -85,7 +85,7 @@ pub(super) fn of(
     gh: &Gh,
     head: &CommitId,
     first_page: &Value,
-) -> Result<(Vec<Attempt>, Option<PostedStatus>)> {
+) -> Result<(Vec<CiAttempt>, Option<PostedStatus>)> {
     let (mut contexts, mut suites, mut after) = (Vec::new(), None, None);
     let mut known = Some(first_page).filter(|it| it["oid"] == head.as_str());
     loop {
@@ -112,7 +112,7 @@ pub(super) fn of(
 
 /// Takes out every attempt of the job that runs the gate. A job is told its id but not its name:
 /// where they differ, it is known as the last unfinished job of its run.
-fn take_own_jobs(own: &OwnJob, contexts: &mut Vec<Context>) -> Vec<Attempt> {
+fn take_own_jobs(own: &OwnJob, contexts: &mut Vec<Context>) -> Vec<CiAttempt> {
     let unfinished: Vec<_> = (contexts.iter().filter_map(Context::job))
         .filter(|(run, _, finished)| Some(run.database_id) == own.run && !finished)
         .map(|(run, name, _)| (run.workflow.name.clone(), name.to_owned()))
@@ -145,22 +145,22 @@ impl Context {
         Some((check_suite.workflow_run.as_ref()?, name, status == "COMPLETED"))
     }
 
-    fn attempt(self) -> Attempt {
+    fn attempt(self) -> CiAttempt {
         match self {
             Self::Status { context, state, target_url, .. } => {
                 let conclusion =
                     Some(state).filter(|state| !matches!(state.as_str(), "PENDING" | "EXPECTED"));
-                Attempt {
+                CiAttempt {
                     name: context,
                     source: "status".to_owned(),
                     conclusion,
                     url: target_url,
-                    ..Attempt::default()
+                    ..CiAttempt::default()
                 }
             }
             // A queued re-run has no start time, so only the id tells its age.
             Self::CheckRun { database_id, name, status, conclusion, details_url, check_suite } => {
-                Attempt {
+                CiAttempt {
                     name,
                     source: check_suite.source(),
                     order: database_id,
@@ -184,16 +184,22 @@ impl Suite {
     }
 
     /// A run in which the gate's own job is running, or has failed, is judged by its other jobs.
-    fn attempt(self, own: &OwnJob, own_jobs: &[Attempt], jobs: &[Attempt]) -> Option<Attempt> {
+    fn attempt(
+        self,
+        own: &OwnJob,
+        own_jobs: &[CiAttempt],
+        jobs: &[CiAttempt],
+    ) -> Option<CiAttempt> {
         let WorkflowRun { database_id, workflow, url, .. } = self.workflow_run.as_ref()?;
         let (run, has_ended) = (Some(*database_id), self.status.as_deref() == Some("COMPLETED"));
-        let any_failed = |jobs: &[Attempt]| jobs.iter().any(|it| it.run == run && it.has_failed());
+        let any_failed =
+            |jobs: &[CiAttempt]| jobs.iter().any(|it| it.run == run && it.has_failed());
         let conclusion = if run == own.run || (has_ended && any_failed(own_jobs)) {
             Some(if any_failed(jobs) { "FAILURE" } else { "NEUTRAL" }.to_owned())
         } else {
             has_ended.then(|| self.conclusion.clone().unwrap_or_default())
         };
-        (workflow.name != OWN_STATUS).then(|| Attempt {
+        (workflow.name != OWN_STATUS).then(|| CiAttempt {
             name: format!("workflow {}", workflow.name),
             source: self.source(),
             order: *database_id,

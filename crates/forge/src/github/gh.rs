@@ -12,13 +12,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::answer::{self, Answer, Cause, Failed};
-use crate::{Location, rate_limit};
+use crate::answer::{self, Answer, FailedCall, FailureCause};
+use crate::{ForgeRepo, rate_limit};
 
 const GRAPHQL: &str = "graphql";
 
 pub(super) struct Gh {
-    pub location: Location,
+    pub location: ForgeRepo,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ impl<T> Page<T> {
 }
 
 impl Gh {
-    pub fn new(location: &Location) -> Self {
+    pub fn new(location: &ForgeRepo) -> Self {
         Self { location: location.clone() }
     }
 
@@ -56,7 +56,7 @@ impl Gh {
         variables: Value,
         pointer: &str,
     ) -> Result<T> {
-        self.try_query(query, variables, pointer).map_err(Failed::refusal)
+        self.try_query(query, variables, pointer).map_err(FailedCall::refusal)
     }
 
     pub fn try_query<T: DeserializeOwned>(
@@ -64,7 +64,7 @@ impl Gh {
         query: &str,
         mut variables: Value,
         pointer: &str,
-    ) -> Result<T, Failed> {
+    ) -> Result<T, FailedCall> {
         variables["owner"] = json!(self.location.owner);
         variables["name"] = json!(self.location.name);
         let mut data = self.graphql(query, variables)?;
@@ -72,7 +72,7 @@ impl Gh {
         Ok(serde_json::from_value(found.unwrap_or_default()).map_err(unreadable)?)
     }
 
-    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value, Failed> {
+    pub fn graphql(&self, query: &str, variables: Value) -> Result<Value, FailedCall> {
         let request = json!({ "query": query, "variables": variables }).to_string();
         let mut answer: Value = read(&self.api(&[GRAPHQL, "--input", "-"], request)?)?;
         Ok(answer.get_mut("data").map(Value::take).unwrap_or_default())
@@ -96,16 +96,16 @@ impl Gh {
     }
 
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<()> {
-        self.request(method, path, body).map(drop).map_err(Failed::refusal)
+        self.request(method, path, body).map(drop).map_err(FailedCall::refusal)
     }
 
     /// Posts `body`, and reads what was created.
     pub fn create<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
-        read(&self.request("POST", path, body).map_err(Failed::refusal)?)
+        read(&self.request("POST", path, body).map_err(FailedCall::refusal)?)
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        read(&self.api(&[&self.path(path)], String::new()).map_err(Failed::refusal)?)
+        read(&self.api(&[&self.path(path)], String::new()).map_err(FailedCall::refusal)?)
     }
 
     /// From 2.97 on, gh prints colour codes only with a flag, which an older gh refuses.
@@ -115,7 +115,7 @@ impl Gh {
         let flag = String::from_utf8_lossy(&help).contains(FLAG).then_some(FLAG);
         let path = self.path(path);
         let args: Vec<_> = [path.as_str()].into_iter().chain(flag).collect();
-        let answer = self.api(&args, String::new()).map_err(Failed::refusal)?;
+        let answer = self.api(&args, String::new()).map_err(FailedCall::refusal)?;
         Ok(String::from_utf8_lossy(&answer.body).into_owned())
     }
 
@@ -125,7 +125,7 @@ impl Gh {
         let mut items = Vec::new();
         for page in 1.. {
             let path = self.path(&format!("{path}?per_page=100&page={page}"));
-            let answer = self.api(&[&path], String::new()).map_err(Failed::refusal)?;
+            let answer = self.api(&[&path], String::new()).map_err(FailedCall::refusal)?;
             items.extend(read::<Vec<T>>(&answer)?);
             if !answer.header("link").is_some_and(|links| links.contains(r#"rel="next""#)) {
                 break;
@@ -134,7 +134,7 @@ impl Gh {
         Ok(items)
     }
 
-    pub fn request(&self, method: &str, path: &str, body: &Value) -> Result<Answer, Failed> {
+    pub fn request(&self, method: &str, path: &str, body: &Value) -> Result<Answer, FailedCall> {
         self.api(&["--method", method, &self.path(path), "--input", "-"], body.to_string())
     }
 
@@ -142,7 +142,7 @@ impl Gh {
         format!("repos/{}/{path}", self.location.slug())
     }
 
-    fn api(&self, args: &[&str], input: String) -> Result<Answer, Failed> {
+    fn api(&self, args: &[&str], input: String) -> Result<Answer, FailedCall> {
         rate_limit::within(&self.location, || {
             self.judge(&self.run(args, input)?, args[0] == GRAPHQL)
         })
@@ -166,7 +166,7 @@ impl Gh {
         })
     }
 
-    fn judge(&self, output: &Output, is_graphql: bool) -> Result<Answer, Failed> {
+    fn judge(&self, output: &Output, is_graphql: bool) -> Result<Answer, FailedCall> {
         let host = &self.location.host;
         let hint = format!(
             "check `gh auth status --hostname {}`, then run the command again",
@@ -191,9 +191,9 @@ impl Gh {
         format!("gh auth login --hostname {}", text::shell(&self.location.host))
     }
 
-    fn naming_the_token(&self, failed: Failed) -> Failed {
+    fn naming_the_token(&self, failed: FailedCall) -> FailedCall {
         // No permission of a fine-grained token covers check runs, and leaving them out could hide a failure.
-        if failed.cause == Cause::Token {
+        if failed.cause == FailureCause::Token {
             let message = format!(
                 "{} refused gh's token: it lacks a permission, and a fine-grained token cannot read check runs at all",
                 self.location.host
@@ -202,7 +202,7 @@ impl Gh {
                 "use a classic token with the repo scope, or unset GH_TOKEN and GITHUB_TOKEN and run: {}",
                 self.login()
             );
-            return Failed { refusal: Refusal::new(Code::ForgeLogin, message, hint), ..failed };
+            return FailedCall { refusal: Refusal::new(Code::ForgeLogin, message, hint), ..failed };
         }
         failed
     }

@@ -7,14 +7,16 @@ use serde_json::{Value, json};
 
 use super::gh::Gh;
 use super::pulls;
-use crate::{Cause, Failed, Landing, MergeProgress, MergeTicket, Pull, commit_text};
+use crate::{
+    AllowedMerge, FailedCall, FailureCause, MergeProgress, MergeTicket, Pull, commit_text,
+};
 
 /// Not `gh pr merge`, which turns on auto-merge where there is a queue.
 pub(super) fn start(
     gh: &Gh,
     repo: &Repo,
-    landing: Landing<'_>,
-) -> Result<Option<MergeTicket>, Failed> {
+    landing: AllowedMerge<'_>,
+) -> Result<Option<MergeTicket>, FailedCall> {
     let (pull, head) = (landing.pull, &landing.green.marker().head);
     let mut fields = json!({ "sha": head });
     let sent = if pull.has_merge_queue {
@@ -30,17 +32,17 @@ pub(super) fn start(
         gh.request("PUT", &format!("pulls/{}/merge", pull.number), &fields).map(drop)
     };
     match sent {
-        Err(failed) if failed.cause == Cause::InStack => in_a_stack(gh, pull, fields),
+        Err(failed) if failed.cause == FailureCause::InStack => in_a_stack(gh, pull, fields),
         sent => sent.map(|()| None),
     }
 }
 
 /// This call also merges every open pull request below, which the gate has not judged.
-fn in_a_stack(gh: &Gh, pull: &Pull, mut fields: Value) -> Result<Option<MergeTicket>, Failed> {
+fn in_a_stack(gh: &Gh, pull: &Pull, mut fields: Value) -> Result<Option<MergeTicket>, FailedCall> {
     let path = format!("pulls/{}", pull.number);
     let unsent = |refusal: Refusal| {
-        let cause = if refusal.is_passing() { Cause::NotNow } else { Cause::Other };
-        Failed { cause, ..refusal.into() }
+        let cause = if refusal.is_passing() { FailureCause::NotNow } else { FailureCause::Other };
+        FailedCall { cause, ..refusal.into() }
     };
     let is_lowest = match gh.get::<Value>(&path).map_err(unsent)?["stack"]["base"]["ref"].as_str() {
         Some(trunk) => trunk == pull.base.as_str(),
@@ -54,7 +56,7 @@ fn in_a_stack(gh: &Gh, pull: &Pull, mut fields: Value) -> Result<Option<MergeTic
             pull.base
         );
         let refusal = Refusal::new(Code::MergeHeld, message, "land the stack from its bottom");
-        return Err(Failed { cause: Cause::Refused, ..refusal.into() });
+        return Err(FailedCall { cause: FailureCause::Refused, ..refusal.into() });
     }
     fields["merge_action"] =
         if pull.has_merge_queue { "merge_queue" } else { "direct_merge" }.into();

@@ -7,14 +7,19 @@ use git_gate_core::protection::Protection;
 use serde_json::{Value, json};
 
 use super::gh::Gh;
-use crate::Cause;
+use crate::FailureCause;
 
 pub(super) fn read(gh: &Gh, base: &BranchName) -> Result<Protection> {
     let variables = json!({ "base": base, "ref": base.to_ref() });
     match gh.try_query(include_str!("protection.graphql"), variables, "") {
         Ok(repository) => Ok(of(&repository)),
         // A job's token may not read the rules, and an older Enterprise server has no rulesets.
-        Err(failed) if matches!(failed.cause, Cause::Refused | Cause::Forbidden | Cause::Token) => {
+        Err(failed)
+            if matches!(
+                failed.cause,
+                FailureCause::Refused | FailureCause::Forbidden | FailureCause::Token
+            ) =>
+        {
             let settings =
                 gh.query(include_str!("methods.graphql"), json!({ "base": base }), "")?;
             let unread = Some(failed.refusal.message);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::gh::{Gh, unreadable};
 use crate::pull::User;
-use crate::{Cause, Failed, Pull, PullState};
+use crate::{FailedCall, FailureCause, Pull, PullState};
 
 const ONE: &str = concat!(include_str!("pull.graphql"), include_str!("pull_fields.graphql"));
 const OPEN: &str = concat!(include_str!("open_pulls.graphql"), include_str!("pull_fields.graphql"));
@@ -82,8 +82,8 @@ pub(super) fn with_details(gh: &Gh, numbers: &[PrNumber]) -> Result<Vec<Pull>> {
     Ok(pulls)
 }
 
-fn unknown(gh: &Gh, numbers: &[PrNumber], failed: Failed) -> Refusal {
-    let ([number], Cause::NotFound) = (numbers, failed.cause) else { return failed.refusal };
+fn unknown(gh: &Gh, numbers: &[PrNumber], failed: FailedCall) -> Refusal {
+    let ([number], FailureCause::NotFound) = (numbers, failed.cause) else { return failed.refusal };
     let (host, slug) = (&gh.location.host, gh.location.slug());
     let hint = format!("gh pr list --repo {}", text::shell(&format!("{host}/{slug}")));
     Refusal::new(Code::UnknownPr, format!("{slug} has no pull request {number}"), hint)

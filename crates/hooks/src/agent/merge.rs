@@ -66,9 +66,13 @@ pub fn check(merge: &Merge, project: Project, config: Option<&Path>) -> Result<(
         ));
     }
     // Where the forge holds it back, its client would turn on auto-merge, or use an admin's rights.
-    live.forge_hold().map_or(Ok(()), |hold| {
+    live.forge_obstacle().map_or(Ok(()), |obstacle| {
         let hint = format!("let the gate wait for it: {} --wait", change.land_command());
-        Err(Refusal::new(Code::MergeHeld, format!("it is green, but {}", hold.describe()), hint))
+        Err(Refusal::new(
+            Code::MergeHeld,
+            format!("it is green, but {}", obstacle.describe()),
+            hint,
+        ))
     })
 }
 

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use git_gate_core::{Code, Refusal, Result};
 
-use super::{Diff, Entry, Line};
+use super::{Diff, DiffLine, Entry};
 
 impl Diff {
     /// Names come from the raw records, which need no unquoting; the patches follow in their order.
@@ -48,7 +48,7 @@ fn field(rest: &mut &[u8]) -> Option<String> {
     Some(field.to_str_lossy().into_owned())
 }
 
-pub(super) fn own_lines(patch: &[u8]) -> impl Iterator<Item = Line<'_>> {
+pub(super) fn own_lines(patch: &[u8]) -> impl Iterator<Item = DiffLine<'_>> {
     // The number of the next line of the new file; `None` in a header.
     let mut next: Option<u32> = None;
     let mut after_context = false;
@@ -60,17 +60,17 @@ pub(super) fn own_lines(patch: &[u8]) -> impl Iterator<Item = Line<'_>> {
             (b' ', Some(number)) => next = Some(number.saturating_add(1)),
             (b'+', Some(number)) => {
                 next = Some(number.saturating_add(1));
-                return Some(Line::Added { number, text });
+                return Some(DiffLine::Added { number, text });
             }
-            (b'-', Some(_)) => return Some(Line::Removed { text }),
-            (b'\\', Some(_)) => return (!follows_context).then_some(Line::Note(text)),
+            (b'-', Some(_)) => return Some(DiffLine::Removed { text }),
+            (b'\\', Some(_)) => return (!follows_context).then_some(DiffLine::Note(text)),
             _ => {
                 next = None;
                 let modes = ["old mode ", "new mode ", "new file mode ", "deleted file mode "];
                 return modes
                     .iter()
                     .any(|mode| line.starts_with_str(mode))
-                    .then_some(Line::Note(line));
+                    .then_some(DiffLine::Note(line));
             }
         }
         None
@@ -101,10 +101,10 @@ mod tests {
         assert_eq!(
             lines,
             [
-                Line::Removed { text: b"-- gone" },
-                Line::Added { number: 10, text: b"++ diff --git a b" },
-                Line::Note(b"old mode 100644"),
-                Line::Note(b"new mode 100755"),
+                DiffLine::Removed { text: b"-- gone" },
+                DiffLine::Added { number: 10, text: b"++ diff --git a b" },
+                DiffLine::Note(b"old mode 100644"),
+                DiffLine::Note(b"new mode 100755"),
             ]
         );
     }

@@ -14,7 +14,7 @@ const ROOT: &str = "refs/gate/sync";
 
 /// One ledger's place: `<change>/<ledger id>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct LedgerPlace {
     pub folder: String,
     pub ledger: LedgerId,
 }
@@ -29,14 +29,14 @@ pub enum Memory {
 pub struct SyncRefs<'a> {
     pub repo: &'a Repo,
     pub remote: &'a Remote,
-    pub tips: BTreeMap<Place, CommitId>,
+    pub tips: BTreeMap<LedgerPlace, CommitId>,
     /// The remote's branches and pull requests, by the names of their refs.
     pub branches: BTreeMap<String, CommitId>,
     /// Two worktrees of one clone would race for its own ref.
     _lock: Lock,
 }
 
-impl Place {
+impl LedgerPlace {
     pub fn of(ledger: &Ledger) -> Self {
         Self { folder: store::name(ledger.change()), ledger: ledger.id.clone() }
     }
@@ -71,7 +71,7 @@ impl<'a> SyncRefs<'a> {
         let listed = self.remote.list(self.repo, &patterns)?.tips.into_iter();
         let (ledgers, branches): (BTreeMap<_, _>, _) =
             listed.partition(|it| it.0.starts_with(ROOT));
-        let place = |(name, tip): (String, _)| Some((Place::under(ROOT, &name)?, tip));
+        let place = |(name, tip): (String, _)| Some((LedgerPlace::under(ROOT, &name)?, tip));
         (self.tips, self.branches) = (ledgers.into_iter().filter_map(place).collect(), branches);
         Ok(())
     }
@@ -96,14 +96,14 @@ impl<'a> SyncRefs<'a> {
     }
 
     /// Never forced.
-    pub fn push(&mut self, place: &Place, commit: &CommitId) -> Result<()> {
+    pub fn push(&mut self, place: &LedgerPlace, commit: &CommitId) -> Result<()> {
         self.push_refspecs(&[format!("{commit}:{}", place.name())])?;
         self.tips.insert(place.clone(), commit.clone());
         self.remember(Memory::Sent, place, commit)
     }
 
     /// From the remote, and from this clone's memory. Gives how many the remote had.
-    pub fn remove(&mut self, places: impl IntoIterator<Item = Place>) -> Result<usize> {
+    pub fn remove(&mut self, places: impl IntoIterator<Item = LedgerPlace>) -> Result<usize> {
         let places = BTreeSet::from_iter(places);
         let there = places.iter().filter(|place| self.tips.remove(*place).is_some());
         let deletions: Vec<_> = there.map(|place| format!(":{}", place.name())).collect();
@@ -124,25 +124,30 @@ impl<'a> SyncRefs<'a> {
         })
     }
 
-    pub fn recall(&self, memory: Memory, place: &Place) -> Result<Option<CommitId>> {
+    pub fn recall(&self, memory: Memory, place: &LedgerPlace) -> Result<Option<CommitId>> {
         self.repo.resolve(&self.local_name(memory, place))
     }
 
-    pub fn recalls(&self, memory: Memory, place: &Place, tip: &CommitId) -> Result<bool> {
+    pub fn recalls(&self, memory: Memory, place: &LedgerPlace, tip: &CommitId) -> Result<bool> {
         Ok(self.recall(memory, place)?.as_ref() == Some(tip))
     }
 
-    pub fn remember(&self, memory: Memory, place: &Place, tip: &CommitId) -> Result<()> {
+    pub fn remember(&self, memory: Memory, place: &LedgerPlace, tip: &CommitId) -> Result<()> {
         self.repo.set_ref(&self.local_name(memory, place), tip)
     }
 
-    pub fn remembered(&self, memory: Memory) -> Result<Vec<Place>> {
+    pub fn remembered(&self, memory: Memory) -> Result<Vec<LedgerPlace>> {
         let root = self.local_root(memory);
-        Ok(self.repo.refs_under(&root)?.iter().filter_map(|it| Place::under(&root, it)).collect())
+        Ok(self
+            .repo
+            .refs_under(&root)?
+            .iter()
+            .filter_map(|it| LedgerPlace::under(&root, it))
+            .collect())
     }
 
     /// Names the ref, and gives the way on to a fault that has none of its own.
-    pub fn blame(&self, place: &Place, fault: Refusal) -> Refusal {
+    pub fn blame(&self, place: &LedgerPlace, fault: Refusal) -> Refusal {
         let fault =
             fault.during(format_args!("the ledger at {} on {}", place.name(), self.remote.0));
         if !fault.hint.is_empty() {
@@ -155,7 +160,7 @@ impl<'a> SyncRefs<'a> {
         ))
     }
 
-    fn local_name(&self, memory: Memory, place: &Place) -> String {
+    fn local_name(&self, memory: Memory, place: &LedgerPlace) -> String {
         format!("{}/{}/{}", self.local_root(memory), place.folder, place.ledger)
     }
 
@@ -174,7 +179,7 @@ pub fn last_received(repo: &Repo, identity: &Identity) -> Result<Vec<CommitId>> 
     let names = repo.refs_under("refs/gate/received")?;
     let is_its = |name: &&String| {
         let root = name.rsplitn(3, '/').last().unwrap_or_default();
-        Place::under(root, name).is_some_and(|place| place.is_for(identity))
+        LedgerPlace::under(root, name).is_some_and(|place| place.is_for(identity))
     };
     names.iter().filter(is_its).filter_map(|name| repo.resolve(name).transpose()).collect()
 }

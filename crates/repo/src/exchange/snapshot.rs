@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use git_gate_core::id::{CommitId, TreeId};
-use git_gate_core::ledger::{Dismissal, Standing};
+use git_gate_core::ledger::{Dismissal, SharedState};
 use git_gate_core::{Code, Refusal, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ const LIMIT: u64 = 16 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
-    pub standing: Standing,
+    pub standing: SharedState,
     /// The commit that holds a signed clearance.
     pub clearance: Option<CommitId>,
     /// Only to be shown: a dismissal counts elsewhere only inside a signed clearance.

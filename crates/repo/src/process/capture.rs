@@ -10,11 +10,11 @@ use rustix::process::{Signal, kill_process_group};
 
 use super::group::{self, Group};
 use super::supervise::{GRACE, POLL};
-use super::{Command, Ending, signals};
+use super::{Command, ProcessEnding, signals};
 
 #[derive(Debug)]
 pub struct Captured {
-    pub ending: Ending,
+    pub ending: ProcessEnding,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
@@ -36,13 +36,13 @@ impl Command {
         let mut follow = || loop {
             let finished = child.wait_timeout(POLL)?;
             if !(stdout.drain()? && stderr.drain()?) {
-                return Ok(Ending::Flooded(limit));
+                return Ok(ProcessEnding::Flooded(limit));
             } else if let Some(output) = finished {
-                return Ok(Ending::of(output.status));
+                return Ok(ProcessEnding::of(output.status));
             } else if cancel.load(Ordering::Relaxed) {
                 let _ = kill_process_group(id, Signal::TERM);
                 child.wait_timeout(GRACE)?;
-                return Ok(Ending::Cancelled);
+                return Ok(ProcessEnding::Cancelled);
             } else if watched.is_none() {
                 watched = Group::watch(id).ok();
             }

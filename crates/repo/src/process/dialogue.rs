@@ -10,7 +10,7 @@ use std::{mem, thread};
 
 use git_gate_core::Result;
 
-use super::{Command, Ending, Supervision};
+use super::{Command, ProcessEnding, Supervision};
 
 /// Our end of a program's three streams.
 pub struct Dialogue {
@@ -88,7 +88,7 @@ impl Command {
         &self,
         limits: Supervision<'_>,
         talk: impl FnOnce(Dialogue) -> T + Send,
-    ) -> Result<(Ending, T)> {
+    ) -> Result<(ProcessEnding, T)> {
         let (stdin, mut to_stdin) = super::pipe().map_err(|error| self.cannot_run(&error))?;
         let ((input, to_write), (to, output)) = (mpsc::channel::<String>(), mpsc::sync_channel(64));
         // It is not joined: a daemon that the program started can keep the pipe full for ever.

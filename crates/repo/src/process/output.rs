@@ -9,7 +9,7 @@ use git_gate_core::Result;
 use rustix::process::{Signal, kill_process};
 
 use super::supervise::GRACE;
-use super::{Command, Ending, descendants, group};
+use super::{Command, ProcessEnding, descendants, group};
 
 impl Command {
     /// Captures what the program prints. Any exit status is a success here.
@@ -33,11 +33,11 @@ impl Command {
         });
         let Ok(output) = finished else {
             stop_with_descendants(&child);
-            self.log(Ending::TimedOut(time), started);
+            self.log(ProcessEnding::TimedOut(time), started);
             return Err(self.time_limit.exceeded(&self.name));
         };
         let output = output.map_err(|error| self.cannot_run(&error))?;
-        self.log(Ending::of(output.status), started);
+        self.log(ProcessEnding::of(output.status), started);
         Ok(Some(output).filter(|output| output.stdout.len() as u64 <= limit))
     }
 }

@@ -30,13 +30,13 @@ pub struct Supervision<'a> {
 }
 
 pub struct Supervised {
-    pub ending: Ending,
+    pub ending: ProcessEnding,
     /// Standard output with nothing masked. Empty if it shares a log with standard error.
     pub answer: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum ProcessEnding {
     Exited(i32),
     Signalled(i32),
     TimedOut(Duration),
@@ -44,7 +44,7 @@ pub enum Ending {
     Cancelled,
 }
 
-impl Ending {
+impl ProcessEnding {
     pub(super) fn of(status: ExitStatus) -> Self {
         status.code().map_or(Self::Signalled(status.signal().unwrap_or_default()), Self::Exited)
     }
@@ -59,7 +59,7 @@ impl Ending {
     }
 }
 
-impl fmt::Display for Ending {
+impl fmt::Display for ProcessEnding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Exited(126) => f.write_str("exited with 126 (not executable)"),
@@ -109,20 +109,20 @@ impl Command {
             let finished = child.wait_timeout(POLL).map_err(|error| self.cannot_run(&error))?;
             if is_flooded() {
                 group.kill();
-                break Ending::Flooded(limits.output_limit);
+                break ProcessEnding::Flooded(limits.output_limit);
             } else if let Some(output) = finished {
-                break Ending::of(output.status);
+                break ProcessEnding::of(output.status);
             } else if started.elapsed() >= limits.timeout {
-                break Ending::TimedOut(limits.timeout);
+                break ProcessEnding::TimedOut(limits.timeout);
             } else if limits.cancel.is_some_and(|cancel| cancel.load(Ordering::Relaxed)) {
-                break Ending::Cancelled;
+                break ProcessEnding::Cancelled;
             }
         };
-        if matches!(ending, Ending::TimedOut(_) | Ending::Cancelled) {
+        if matches!(ending, ProcessEnding::TimedOut(_) | ProcessEnding::Cancelled) {
             group.include_descendants();
         }
         // The end of its input tells it to save its state and leave.
-        if keeps_open.map(drop).is_some() && ending == Ending::Cancelled {
+        if keeps_open.map(drop).is_some() && ending == ProcessEnding::Cancelled {
             let _ = child.wait_timeout(GRACE / 2);
         }
         group.terminate();
@@ -132,7 +132,8 @@ impl Command {
         let _ = child.kill().and_then(|()| child.wait().map(drop));
         let answer = stdout.finish()?;
         stderr.iter().try_for_each(|log| log.finish().map(drop))?;
-        let ending = if is_flooded() { Ending::Flooded(limits.output_limit) } else { ending };
+        let ending =
+            if is_flooded() { ProcessEnding::Flooded(limits.output_limit) } else { ending };
         self.log(ending, started);
         Ok(Supervised { ending, answer })
     }

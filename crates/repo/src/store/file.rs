@@ -24,7 +24,7 @@ const SEAL: &[u8] = b",\"digest\":\"";
 
 /// One atomic write.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Line {
+pub struct LedgerLine {
     /// On the first line only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub format: Option<u32>,
@@ -78,7 +78,7 @@ impl LedgerFile {
         REPLAYED.insert(self.path.clone(), Arc::new(self.clone()));
     }
 
-    pub fn lines(&self) -> Result<Vec<Line>> {
+    pub fn lines(&self) -> Result<Vec<LedgerLine>> {
         let mut lines = Vec::new();
         let collect = |line| {
             lines.push(line);
@@ -112,8 +112,14 @@ impl End {
 
     fn next_line(&self, Stamp { time, actor }: Stamp, events: Vec<Entry>) -> Vec<u8> {
         let format = (self.seq == 0).then_some(FORMAT);
-        let line =
-            Line { format, seq: self.seq + 1, time, actor, prev: self.digest.clone(), events };
+        let line = LedgerLine {
+            format,
+            seq: self.seq + 1,
+            time,
+            actor,
+            prev: self.digest.clone(),
+            events,
+        };
         let mut body = serde_json::to_vec(&line).expect("our types have string keys");
         body.pop();
         [&body, SEAL, Digest::of(&body).as_str().as_bytes(), b"\"}\n"].concat()
@@ -137,7 +143,7 @@ fn replay_to_end(bytes: &[u8], (mut ledger, from): (Option<Ledger>, End)) -> Res
 fn scan(
     bytes: &[u8],
     mut end: End,
-    mut take: impl FnMut(Line) -> Result<(), &'static str>,
+    mut take: impl FnMut(LedgerLine) -> Result<(), &'static str>,
 ) -> Result<End> {
     let mut offset = if end.seq == 0 { check_format(bytes).map(|()| 0)? } else { end.offset + 1 };
     for written in bytes[offset as usize..].lines_with_terminator() {
@@ -153,7 +159,7 @@ fn scan(
         if digest.as_str().as_bytes() != sealed {
             return Err(damaged(seq, "it does not match its digest"));
         }
-        let line: Line = serde_json::from_slice(text)
+        let line: LedgerLine = serde_json::from_slice(text)
             .or_else(|_| without_unknown_options(text))
             .map_err(|error| unknown(format!("line {seq}: {error}")))?;
         if line.seq != seq || line.prev != end.digest {
@@ -167,12 +173,12 @@ fn scan(
 }
 
 /// A later version marks an entry `"optional": true` if it changes no state and no verdict.
-fn without_unknown_options(text: &[u8]) -> serde_json::Result<Line> {
+fn without_unknown_options(text: &[u8]) -> serde_json::Result<LedgerLine> {
     let mut line: serde_json::Value = serde_json::from_slice(text)?;
     if let Some(entries) = line.get_mut("events").and_then(|it| it.as_array_mut()) {
         entries.retain(|entry| entry["optional"] != true || Entry::deserialize(entry).is_ok());
     }
-    Line::deserialize(line)
+    LedgerLine::deserialize(line)
 }
 
 /// The ledger's id, from the start of its first line, which is the same in every version.

@@ -18,7 +18,7 @@ const COMPLETE: &str = "complete-2";
 
 /// The commits by which a ledger can be found.
 pub(super) fn commits(ledger: &Ledger) -> BTreeSet<CommitId> {
-    let targets = ledger.generation.target.iter().chain(&ledger.generation.moved_to);
+    let targets = ledger.round.target.iter().chain(&ledger.round.moved_to);
     let clear = targets.filter(|_| ledger.state == State::GatesClear).map(|target| &target.head);
     let attempted = ledger.merge_attempt.iter().flat_map(|attempt| &attempt.commit);
     let merged = ledger.merge.iter().flat_map(|merge| merge.commit.iter().chain([&merge.head]));

@@ -26,8 +26,8 @@ fn open(store: &Store, change: ChangeId) -> Ledger {
 /// Three lines: opened, escalated, resumed.
 fn with_history(store: &Store) -> (Ledger, PathBuf) {
     let mut ledger = open(store, branch("topic"));
-    store.update(&mut ledger, |draft| draft.escalate("look")).unwrap();
-    store.update(&mut ledger, |draft| draft.resume("looked", None)).unwrap();
+    store.update(&mut ledger, |pending| pending.escalate("look")).unwrap();
+    store.update(&mut ledger, |pending| pending.resume("looked", None)).unwrap();
     (ledger, store.path(&branch("topic")))
 }
 
@@ -53,7 +53,7 @@ fn a_torn_write_is_ignored_at_every_length_and_then_overwritten() {
 
     fs::write(&path, &whole[..whole.len() - 9]).unwrap();
     let mut ledger = store.find(&branch("topic")).unwrap().unwrap();
-    store.update(&mut ledger, |draft| draft.escalate("x")).unwrap();
+    store.update(&mut ledger, |pending| pending.escalate("x")).unwrap();
     assert_eq!(store.find(&branch("topic")).unwrap().unwrap(), ledger);
     assert_eq!(store.history(&branch("topic")).unwrap().len(), 3);
 }
@@ -90,7 +90,7 @@ fn a_pull_request_adopts_its_branchs_ledger_and_is_found_without_the_index() {
 
     fs::remove_dir_all(store.dir.join("index")).unwrap();
     assert_eq!(store.find(&branch("topic")).unwrap().unwrap(), adopted);
-    store.update(&mut before, |draft| draft.escalate("through the old name")).unwrap();
+    store.update(&mut before, |pending| pending.escalate("through the old name")).unwrap();
     assert_eq!(before.change(), &ChangeId::Pr(PrNumber(7)));
 }
 
@@ -98,11 +98,11 @@ fn a_pull_request_adopts_its_branchs_ledger_and_is_found_without_the_index() {
 fn an_ended_ledger_is_kept_and_its_branch_starts_afresh() {
     let (store, _dir) = store();
     let (mut first, _) = with_history(&store);
-    store.update(&mut first, |draft| draft.close("done")).unwrap();
+    store.update(&mut first, |pending| pending.close("done")).unwrap();
     assert_eq!(store.find(&branch("topic")).unwrap(), None);
     assert_eq!(store.latest(&branch("topic")).unwrap().unwrap(), first);
     assert_eq!(
-        store.update(&mut first, |draft| draft.escalate("late")).unwrap_err().code.as_str(),
+        store.update(&mut first, |pending| pending.escalate("late")).unwrap_err().code.as_str(),
         "wrong-state"
     );
     assert!(open(&store, branch("topic")).decisions.is_empty());

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use git_gate_core::id::CommitId;
 use git_gate_core::{Code, Refusal, Result};
 
-use super::{LABEL, Label, Slot, Spared, was_removed};
+use super::{KeptFiles, LABEL, Label, Slot, was_removed};
 use crate::git::Git;
 use crate::history::fields;
 use crate::{Repo, environment, files};
@@ -144,11 +144,11 @@ impl Worktree {
         if self.side_dir().join(WAS_RESET).exists() { Ok(()) } else { self.unless_removed(Ok(())) }
     }
 
-    pub(super) fn reset(&self, head: &CommitId, spared: Spared<'_>) -> Result<()> {
+    pub(super) fn reset(&self, head: &CommitId, kept_files: KeptFiles<'_>) -> Result<()> {
         if self.label.own_repository {
             self.remove_own_repository()?;
         }
-        if !self.was_set_up(head, spared.for_steps.map(|it| it.setup)) {
+        if !self.was_set_up(head, kept_files.for_steps.map(|it| it.setup)) {
             self.forget_setup()?;
         }
         let was_used = self.git_dir.join("index").exists();
@@ -168,7 +168,7 @@ impl Worktree {
         if !self.label.own_repository {
             self.empty_submodules()?;
         }
-        let kept = spared.keep.iter().cloned().chain(self.made_by_setup(head));
+        let kept = kept_files.keep.iter().cloned().chain(self.made_by_setup(head));
         let excluded = kept.map(|it| format!("--exclude={it}"));
         self.git().args(["clean", "--quiet", "-ffdx"]).args(excluded).run()?;
         files::write(&self.side_dir().join(WAS_RESET), "")

@@ -15,7 +15,7 @@ use crate::lock::Lock;
 use crate::remote::Remote;
 
 /// A repository that may have submodules.
-pub(super) struct Parent {
+pub(super) struct Superproject {
     /// What a relative URL starts from.
     url: String,
     /// The user's copies of it.
@@ -31,7 +31,7 @@ pub(super) struct Submodule {
     pub is_wanted: bool,
     /// Whether the user's config has the same URL, so that it is not the change's word alone.
     is_known: bool,
-    copies: Parent,
+    copies: Superproject,
 }
 
 /// The path and the commit of each submodule in a tree, or in the index for the empty text.
@@ -51,7 +51,7 @@ pub(super) fn gitlinks(git: Git, tree: &str) -> Result<Vec<(String, String)>> {
     Ok(found.collect::<BTreeMap<_, _>>().into_iter().collect())
 }
 
-impl Parent {
+impl Superproject {
     pub fn top(repo: &Repo) -> Result<Self> {
         let remote = repo.config("gate.remote").into_iter().chain(["origin".to_owned()]);
         let url = remote
@@ -148,7 +148,7 @@ impl Parent {
 const REFSPECS: [&str; 2] = ["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"];
 
 impl Submodule {
-    pub fn as_parent(&self) -> &Parent {
+    pub fn as_parent(&self) -> &Superproject {
         &self.copies
     }
 
@@ -229,7 +229,7 @@ impl Repo {
         if !self.has_path(tree, ".gitmodules")? {
             return Ok(());
         }
-        Parent::top(self)?.check_pushed(self, &self.git(), Some(base.as_str()), tree.as_str())
+        Superproject::top(self)?.check_pushed(self, &self.git(), Some(base.as_str()), tree.as_str())
     }
 }
 

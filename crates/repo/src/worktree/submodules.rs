@@ -6,7 +6,7 @@ use git_gate_core::Result;
 
 use super::Worktree;
 use super::borrower::{Lender, git_in};
-use super::submodule_sources::{Parent, Submodule, gitlinks};
+use super::submodule_sources::{Submodule, Superproject, gitlinks};
 use crate::git::Git;
 use crate::{Repo, files};
 
@@ -33,10 +33,10 @@ impl Worktree {
         if !self.path.join(".gitmodules").exists() {
             return Ok(());
         }
-        self.check_out_in(repo, &Parent::top(repo)?, self.git(), &self.path)
+        self.check_out_in(repo, &Superproject::top(repo)?, self.git(), &self.path)
     }
 
-    fn check_out_in(&self, repo: &Repo, parent: &Parent, git: Git, top: &Path) -> Result<()> {
+    fn check_out_in(&self, repo: &Repo, parent: &Superproject, git: Git, top: &Path) -> Result<()> {
         let recorded = in_index(git.clone(), top)?;
         let submodules = parent.submodules(repo, git, "", recorded.clone())?;
         for (path, _) in recorded.iter().filter(|(path, _)| is_real(&top.join(path))) {

@@ -14,7 +14,7 @@ use crate::git::Git;
 use crate::history::fields;
 
 /// What is in a worktree. The user's repository has all its objects.
-pub struct Left {
+pub struct LeftWork {
     pub head: CommitId,
     /// The commit that is being merged, if a merge is under way.
     pub merging: Option<CommitId>,
@@ -26,7 +26,7 @@ pub struct Left {
     pub set_aside: Vec<CommitId>,
 }
 
-impl Left {
+impl LeftWork {
     /// Commits what is not committed, and so finishes a merge.
     pub fn commit(&self, repo: &Repo, message: &str) -> Result<CommitId> {
         if self.merging.is_none() && self.tree == repo.tree_of(&self.head)? {
@@ -82,7 +82,7 @@ impl Worktree {
         self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
     }
 
-    pub fn take_work(&self, repo: &Repo, keep: &[String]) -> Result<Left> {
+    pub fn take_work(&self, repo: &Repo, keep: &[String]) -> Result<LeftWork> {
         let (start, index) = (self.head()?, self.git_dir.join("gate-work-index"));
         files::copy_with_time(&self.git_dir.join("index"), &index)?;
         let git = self.git().with(|git| git.env("GIT_INDEX_FILE", &index));
@@ -90,7 +90,7 @@ impl Worktree {
         let own = self.own_git_dir().filter(|dir| dir.join("objects/info/alternates").exists());
         let Some((dir, head)) = own.zip(self.own_commit("HEAD")) else {
             let (merging, tree) = (self.merging()?, self.stage_all(&git, keep)?);
-            return Ok(Left {
+            return Ok(LeftWork {
                 head: start,
                 merging,
                 tree,
@@ -114,7 +114,7 @@ impl Worktree {
         set_aside.retain(|commit| repo.has_commit(commit) == Ok(false));
         // Its objects and its index, under our config.
         let git = git.with(|git| git.env("GIT_OBJECT_DIRECTORY", dir.join("objects")));
-        let left = Left {
+        let left = LeftWork {
             head,
             merging: self.own_commit("MERGE_HEAD"),
             tree: self.stage_all(&git, keep)?,
@@ -154,9 +154,9 @@ impl Worktree {
         let new: Vec<u8> = new.flatten().copied().collect();
         let modified = super::checkout::modified(git.clone(), "dirty")?;
         let untouched = modified.iter().filter_map(|entry| self.as_checked_out(entry));
-        let spared = untouched.map(|path| format!(":(exclude,literal){path}\0"));
+        let left_out = untouched.map(|path| format!(":(exclude,literal){path}\0"));
         git.clone()
-            .with(|git| git.stdin_bytes(spared.collect::<String>()))
+            .with(|git| git.stdin_bytes(left_out.collect::<String>()))
             .args(["add", "--update", "--pathspec-from-file=-", "--pathspec-file-nul"])
             .run()?;
         git.clone()

@@ -23,7 +23,7 @@ use super::{known, permission};
 use crate::agent::Work;
 use crate::program::Progress;
 use crate::provider_fault::ProviderFault;
-use crate::{Job, redact};
+use crate::{AgentJob, redact};
 
 /// A program that speaks something else may wait for ever, and should not use up the whole time limit.
 const TIME_TO_START: Duration = Duration::from_secs(180);
@@ -32,7 +32,7 @@ pub(super) const CHECK_THE_COMMAND: &str =
     "check that the command starts an agent that speaks the Agent Client Protocol";
 
 /// Why a session did not come to its end.
-pub(super) enum Stop {
+pub(super) enum SessionFault {
     /// The agent reported this error.
     Failed(String),
     /// Another try would end the same way.
@@ -43,7 +43,7 @@ pub(super) enum Stop {
 
 pub(super) struct Client<'a> {
     dialogue: Dialogue,
-    job: Job<'a>,
+    job: AgentJob<'a>,
     work: Work,
     transcript: &'a mut Transcript,
     progress: Progress<'a>,
@@ -57,7 +57,7 @@ pub(super) struct Client<'a> {
 impl<'a> Client<'a> {
     pub fn new(
         dialogue: Dialogue,
-        job: Job<'a>,
+        job: AgentJob<'a>,
         work: Work,
         transcript: &'a mut Transcript,
     ) -> Self {
@@ -75,7 +75,7 @@ impl<'a> Client<'a> {
         }
     }
 
-    pub fn run(mut self, model: Option<&str>, prompt: &str) -> Result<(), Stop> {
+    pub fn run(mut self, model: Option<&str>, prompt: &str) -> Result<(), SessionFault> {
         let session = self.start(model)?;
         self.transcript.log("[gate] sent the prompt");
         let mut reason = self.turn(&session, prompt)?;
@@ -90,14 +90,15 @@ impl<'a> Client<'a> {
         }
         match reason {
             StopReason::EndTurn => Ok(()),
-            other => {
-                Err(Stop::Failed(format!("its turn stopped early: {}", text::wire_name(&other))))
-            }
+            other => Err(SessionFault::Failed(format!(
+                "its turn stopped early: {}",
+                text::wire_name(&other)
+            ))),
         }
     }
 
     /// No files and no terminal are offered, so whatever the agent does happens in its own sandbox.
-    fn start(&mut self, model: Option<&str>) -> Result<SessionId, Stop> {
+    fn start(&mut self, model: Option<&str>) -> Result<SessionId, SessionFault> {
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("git-gate", VERSION));
         let agent: InitializeResponse = self.call(AGENT.initialize, hello)?;
@@ -106,7 +107,7 @@ impl<'a> Client<'a> {
                 "it speaks version {} of the protocol, and the gate version 1",
                 agent.protocol_version
             );
-            return Err(Stop::Unusable {
+            return Err(SessionFault::Unusable {
                 why,
                 fix: "use a version of the agent that speaks version 1",
             });
@@ -123,7 +124,7 @@ impl<'a> Client<'a> {
         Ok(new.session_id)
     }
 
-    fn choose_model(&mut self, new: &NewSessionResponse, model: &str) -> Result<(), Stop> {
+    fn choose_model(&mut self, new: &NewSessionResponse, model: &str) -> Result<(), SessionFault> {
         let option = new.config_options.iter().flatten().find(|it| {
             it.category == Some(SessionConfigOptionCategory::Model) || &*it.id.0 == "model"
         });
@@ -137,7 +138,7 @@ impl<'a> Client<'a> {
             None => self.call("session/set_model", json!({"sessionId": session, "modelId": model})),
         };
         chosen.map(drop).map_err(|stop| match stop {
-            Stop::Failed(cause) => Stop::Unusable {
+            SessionFault::Failed(cause) => SessionFault::Unusable {
                 why: format!("it cannot use the model {model}: {}", text::clip(&text::line(&redact(&cause)), 300)),
                 fix: "give `model` as the agent names it, or remove it and set it in the agent's own settings",
             },
@@ -145,13 +146,13 @@ impl<'a> Client<'a> {
         })
     }
 
-    fn turn(&mut self, session: &SessionId, prompt: &str) -> Result<StopReason, Stop> {
+    fn turn(&mut self, session: &SessionId, prompt: &str) -> Result<StopReason, SessionFault> {
         let request = PromptRequest::new(session.clone(), vec![prompt.into()]);
         let turn: PromptResponse = self.call(AGENT.session_prompt, request)?;
         self.progress.tell();
         turn.usage.iter().for_each(|usage| self.transcript.tokens.add_turn(usage));
         match self.transcript.error_as_message() {
-            Some(error) => Err(Stop::Failed(error.to_owned())),
+            Some(error) => Err(SessionFault::Failed(error.to_owned())),
             None => Ok(turn.stop_reason),
         }
     }
@@ -161,7 +162,7 @@ impl<'a> Client<'a> {
         &mut self,
         method: &str,
         params: impl Serialize,
-    ) -> Result<T, Stop> {
+    ) -> Result<T, SessionFault> {
         self.last_request += 1;
         let (asked, started) = (RequestId::Number(self.last_request), Instant::now());
         self.dialogue.send(git_gate_acp::request(asked.clone(), method, params));
@@ -170,7 +171,7 @@ impl<'a> Client<'a> {
             match self.next_message()? {
                 Some(Message::Response { id, result: Ok(result) }) if id == asked => {
                     return serde_path_to_error::deserialize(result).map_err(|why| {
-                        Stop::Unusable {
+                        SessionFault::Unusable {
                             why: format!(
                                 "its answer to {method} cannot be read: {}",
                                 text::line(&why.to_string())
@@ -185,7 +186,7 @@ impl<'a> Client<'a> {
                 {
                     let cause = cause_of(&error);
                     self.transcript.log(&format!("[error] {cause}"));
-                    return Err(Stop::Failed(cause));
+                    return Err(SessionFault::Failed(cause));
                 }
                 Some(Message::Request { id, method, params }) => self.serve(id, &method, &params),
                 Some(Message::Notification { method, params })
@@ -204,13 +205,13 @@ impl<'a> Client<'a> {
                     "it did not answer `initialize` in {} seconds",
                     TIME_TO_START.as_secs()
                 );
-                return Err(Stop::Unusable { why, fix: CHECK_THE_COMMAND });
+                return Err(SessionFault::Unusable { why, fix: CHECK_THE_COMMAND });
             }
         }
     }
 
     /// `None` if a moment passed without one.
-    fn next_message(&mut self) -> Result<Option<Message>, Stop> {
+    fn next_message(&mut self) -> Result<Option<Message>, SessionFault> {
         match self.dialogue.listen(Progress::POLL) {
             Heard::Output(line) => {
                 // A banner may lack its last newline.
@@ -225,14 +226,14 @@ impl<'a> Client<'a> {
             Heard::Error(line) => {
                 if let Some(error) = known::error_being_retried(&String::from_utf8_lossy(&line)) {
                     if ProviderFault::read(error).is_some_and(|it| it.code == Code::UsageLimit) {
-                        return Err(Stop::Failed(error.to_owned()));
+                        return Err(SessionFault::Failed(error.to_owned()));
                     }
                     self.progress.note(format!("retrying: {error}"));
                     self.retrying = Some(error.to_owned());
                 }
             }
             Heard::NothingYet => {}
-            Heard::End => return Err(Stop::Ended { retrying: self.retrying.take() }),
+            Heard::End => return Err(SessionFault::Ended { retrying: self.retrying.take() }),
         }
         Ok(None)
     }

@@ -13,7 +13,7 @@ use git_gate_repo::files::At;
 use git_gate_repo::git::Git;
 
 use super::Rights;
-use crate::Job;
+use crate::AgentJob;
 
 /// Each is renamed where it stands, so the agent can still read it as part of the change. They are
 /// put back when this is dropped; after a crash, the worktree's next reset does that.
@@ -29,7 +29,7 @@ impl Hidden {
     /// Hides the tracked files and folders with these names, at any depth and in any case. From an
     /// implementer, which needs the project's settings, it hides only files that the change touches.
     /// A name may have a folder before it, as in `.github/hooks`.
-    pub fn new(job: Job<'_>, rights: Rights, names: &[&str]) -> Result<Self> {
+    pub fn new(job: AgentJob<'_>, rights: Rights, names: &[&str]) -> Result<Self> {
         // No commit can hold a name with its own id in it.
         let extension = format!("under-review-{}", job.head.short());
         let mut hidden = Self { paths: vec![], links: vec![], extension, rights };
@@ -71,7 +71,7 @@ impl Hidden {
 
     /// Removes the tracked links that lead to nothing in the worktree, for an agent that would follow
     /// them. Under another name it still could.
-    pub fn remove_outward_links(&mut self, job: Job<'_>) -> Result<()> {
+    pub fn remove_outward_links(&mut self, job: AgentJob<'_>) -> Result<()> {
         let top = job.worktree.canonicalize().at("find", job.worktree)?;
         let listed = Git::at(job.worktree).args(["ls-tree", "-r", "-z"]).arg(job.head).bytes()?;
         let links = listed.split(|byte| *byte == 0).filter(|it| it.starts_with(b"120000 "));

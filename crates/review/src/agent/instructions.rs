@@ -4,11 +4,11 @@ use bstr::ByteSlice;
 use git_gate_core::Result;
 use git_gate_repo::git::Git;
 
-use crate::Job;
+use crate::AgentJob;
 
 /// These files as the merge base has them, as sections of a prompt. The change's own versions
 /// are not used: an import or a link in them would make the agent read any file.
-pub(crate) fn base_instructions(job: Job<'_>, paths: &[&str]) -> Result<String> {
+pub(crate) fn base_instructions(job: AgentJob<'_>, paths: &[&str]) -> Result<String> {
     let mut given: Vec<_> = job.material.rules_docs.iter().map(|(_, text)| text.clone()).collect();
     let mut sections = String::new();
     for path in paths {

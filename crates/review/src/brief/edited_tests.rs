@@ -22,7 +22,7 @@ pub(super) fn for_reviewer(ledger: &Ledger) -> String {
 }
 
 fn removed(ledger: &Ledger) -> String {
-    let target = ledger.generation.target.as_ref();
+    let target = ledger.round.target.as_ref();
     let Some(tests) = target.map(|it| &it.removed_tests).filter(|it| !it.is_empty()) else {
         return String::new();
     };

@@ -23,7 +23,7 @@ pub fn handoff(ledger: &Ledger) -> String {
          ## Going on\n\n{commands}",
         change = markdown(&ledger.change().to_string()),
         link = link.collect::<String>(),
-        round = ledger.generation.number,
+        round = ledger.round.number,
         head = ledger.head().map_or("no head yet", |head| head.as_str()),
         spent = ledger.spent_cycles,
         most = ledger.max_cycles(),
@@ -61,7 +61,7 @@ fn blocker(ledger: &Ledger, key: &Key) -> String {
         }));
     }
     for repair in ledger.repairs.iter().filter(|repair| repair.blockers.contains(key)) {
-        let said = repair.report.iter().flatten().find(|finding| finding.component == *key);
+        let said = repair.report.iter().flatten().find(|finding| finding.key == *key);
         let said = said.map_or("it came with no report".to_owned(), |it| markdown(&it.change));
         let (round, head) = (repair.round, repair.head.short());
         lines.push(format!("- Survived the repair after round {round} ({head}): {said}"));

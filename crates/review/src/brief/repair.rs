@@ -3,11 +3,11 @@
 use git_gate_core::formats::Verdict;
 use git_gate_core::id::CommitId;
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Attempt, Ledger, Problem};
+use git_gate_core::ledger::{Ledger, Problem, RepairAttempt};
 use git_gate_core::machine::State;
 use serde_json::json;
 
-use super::Stop;
+use super::ProblemDetails;
 use crate::redact;
 
 /// The most failed attempts in one brief.
@@ -36,7 +36,7 @@ const METHOD: &str = "Before you edit, work out for each blocker:
 pub struct Problems {
     /// `None` stands for the head that was reviewed.
     pub head: Option<CommitId>,
-    pub stops: Vec<Stop>,
+    pub stops: Vec<ProblemDetails>,
     /// The commands that a repair must pass.
     pub self_checks: Vec<String>,
 }
@@ -54,13 +54,17 @@ impl Problems {
     /// What the ledger files the attempt under. A request for changes is answered only once, so it
     /// comes before the others.
     pub fn main(&self, ledger: &Ledger) -> Problem {
-        let all = self.stops.iter().map(Stop::problem).filter(|_| ledger.state != State::Repair);
+        let all = self
+            .stops
+            .iter()
+            .map(ProblemDetails::problem)
+            .filter(|_| ledger.state != State::Repair);
         all.min_by_key(|it| !matches!(it, Problem::ChangesRequested(_)))
             .unwrap_or(Problem::Blockers)
     }
 
     pub fn has_a_conflict(&self) -> bool {
-        self.stops.iter().any(|it| matches!(it, Stop::Conflict(_)))
+        self.stops.iter().any(|it| matches!(it, ProblemDetails::Conflict(_)))
     }
 
     pub fn roles(&self, ledger: &Ledger) -> Roles {
@@ -73,7 +77,7 @@ impl Problems {
 }
 
 pub fn repair(ledger: &Ledger, Problems { head, stops, self_checks }: &Problems) -> String {
-    let (change, round) = (ledger.change(), ledger.generation.number);
+    let (change, round) = (ledger.change(), ledger.round.number);
     let (title, blockers, report) = match ledger.state {
         State::Repair => {
             let blockers: String =
@@ -112,7 +116,7 @@ fn checks(commands: &[String]) -> String {
 }
 
 fn failed_attempts(ledger: &Ledger) -> String {
-    let one = |(index, attempt): (usize, &Attempt)| {
+    let one = |(index, attempt): (usize, &RepairAttempt)| {
         let (number, problem) = (index + 1, attempt.problem.describe());
         Some(format!("Attempt {number}, for {problem}:\n{}\n", super::quote(attempt.failure()?)))
     };
@@ -149,15 +153,13 @@ fn report(ledger: &Ledger) -> String {
 
 fn blocker(ledger: &Ledger, key: &Key) -> String {
     let passed = ledger.designs.iter().rfind(|design| {
-        design.key == *key
-            && design.round == ledger.generation.number
-            && design.verdict == Verdict::Pass
+        design.key == *key && design.round == ledger.round.number && design.verdict == Verdict::Pass
     });
     let plan = passed.and_then(|design| design.plan.as_deref()).map(|plan| {
         format!("Follow this plan, which has passed design review:\n{}\n", super::quote(plan))
     });
     super::blocker(ledger, key)
-        + &super::proofs::for_implementer(ledger, key)
+        + &super::reviewer_tests::for_implementer(ledger, key)
         + &super::attempts(ledger, key)
         + &plan.unwrap_or_default()
 }

@@ -55,7 +55,7 @@ pub fn round(ledger: &Ledger, gate: Option<&GateName>, trust: TrustProfile) -> S
          ## Trust profile: {profile}\n\n{assume} This never relaxes the security of the \
          application, its users or its inputs.\n\n\
          ## Open keys\n\n{open}{dismissed}{repairs}{tests}{correction}",
-        round = plan.review_generation,
+        round = plan.review_round,
         change = ledger.change(),
         may_block = if scope == Scope::FullAuthority { FULL } else { FROZEN },
         rule = plan.uncertainty_rule,
@@ -88,14 +88,12 @@ fn in_repairs(ledger: &Ledger, gate: Option<&GateName>) -> String {
 }
 
 fn open_keys(ledger: &Ledger) -> String {
-    let inherited =
-        ledger.generation.inherited.iter().map(|((key, gate), said)| ((key, gate), said));
+    let inherited = ledger.round.inherited.iter().map(|((key, gate), said)| ((key, gate), said));
     let imported = ledger.blockers().filter(|blocker| !blocker.current);
     let mut claims: BTreeMap<_, _> =
         inherited.chain(imported.map(|it| ((it.key, it.gate), &it.claim.findings))).collect();
     claims.retain(|(key, gate), _| {
-        let awaits_correction =
-            ledger.owed_correction(gate).is_some_and(|it| it.component == **key);
+        let awaits_correction = ledger.owed_correction(gate).is_some_and(|it| it.key == **key);
         !awaits_correction && !ledger.is_dismissed(key, gate)
     });
     if claims.is_empty() {
@@ -111,7 +109,7 @@ fn open_keys(ledger: &Ledger) -> String {
             listed += &super::heading(key);
         }
         listed += &super::claim(gate, findings);
-        listed += &super::proofs::for_reviewer(ledger, key, gate);
+        listed += &super::reviewer_tests::for_reviewer(ledger, key, gate);
     }
     listed
 }

@@ -42,7 +42,7 @@ pub struct Secret {
     symbol: String,
 }
 
-struct Found {
+struct HistoryHit {
     path: Option<String>,
     line: u32,
     rule: &'static Rule,
@@ -75,7 +75,7 @@ impl History<'_> {
         }
         let at_head = self.at_head()?;
         let mut secrets = vec![];
-        for (commit, Found { path, line, rule, identity, .. }) in first {
+        for (commit, HistoryHit { path, line, rule, identity, .. }) in first {
             let symbol =
                 tally::symbol(&format!("history-{}", rule.name), identity.as_str().as_bytes());
             let (key, still_in, is_allowed) = match at_head.get(&identity) {
@@ -93,7 +93,7 @@ impl History<'_> {
 
     /// A merge adds only what none of its parents has. What the merge base has in the same file is
     /// in the history already.
-    fn added_by(&self, commit: &Commit) -> Result<Vec<Found>> {
+    fn added_by(&self, commit: &Commit) -> Result<Vec<HistoryHit>> {
         let mut diffs = self.repo.diffs_of(commit);
         let in_diff = |diff: Diff| {
             let files = diff.files().filter(|file| !self.allowed_paths.matches(file.path));
@@ -121,7 +121,7 @@ impl History<'_> {
             let is_listed = self.allowed_paths.matches(file.path);
             let mut all = in_file(file);
             all.sort_by_key(|found| found.is_marked);
-            for Found { symbol, identity, is_marked, .. } in all {
+            for HistoryHit { symbol, identity, is_marked, .. } in all {
                 let entry =
                     (keys.next(file.path, &symbol)?, file.path.into(), is_listed || is_marked);
                 // One copy that is not allowed counts.
@@ -134,20 +134,20 @@ impl History<'_> {
     }
 }
 
-fn in_file(file: FileDiff<'_>) -> Vec<Found> {
+fn in_file(file: FileDiff<'_>) -> Vec<HistoryHit> {
     in_lines(Some(file.path), &file.added().collect::<Vec<_>>())
 }
 
-fn in_text(path: Option<&str>, text: &[u8]) -> Vec<Found> {
+fn in_text(path: Option<&str>, text: &[u8]) -> Vec<HistoryHit> {
     in_lines(path, &(1..).zip(text.split_str(b"\n")).collect::<Vec<_>>())
 }
 
-fn in_lines(path: Option<&str>, lines: &[(u32, &[u8])]) -> Vec<Found> {
+fn in_lines(path: Option<&str>, lines: &[(u32, &[u8])]) -> Vec<HistoryHit> {
     let mut all = vec![];
     scan::scan(path.unwrap_or_default(), true, lines.iter().copied(), |found: Match<'_>| {
         let Match { rule, line, flagged, is_allowed } = found;
         let from_here = lines[lines.partition_point(|it| it.0 < line)..].iter().map(|it| it.1);
-        all.extend(rule.is_secret().then(|| Found {
+        all.extend(rule.is_secret().then(|| HistoryHit {
             path: path.map(str::to_owned),
             line,
             rule,

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use git_gate_core::formats::Location;
-use git_gate_repo::diff::{Diff, Line};
+use git_gate_repo::diff::{Diff, DiffLine};
 
 pub(super) const MARKER: &str = "git-gate:allow";
 
@@ -15,7 +15,7 @@ pub(super) fn is_marked(line: &[u8]) -> bool {
 pub fn added_allow_marker(diff: &Diff) -> Option<Location> {
     diff.files().find_map(|file| {
         let removed = file.lines().filter_map(|line| match line {
-            Line::Removed { text } if is_marked(text) => Some(text.trim_ascii()),
+            DiffLine::Removed { text } if is_marked(text) => Some(text.trim_ascii()),
             _ => None,
         });
         let mut removed: Vec<_> = removed.collect();

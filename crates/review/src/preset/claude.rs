@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::transcript::{End, Transcript};
 use super::{Call, Cli, Rights, tool_call};
 use crate::program::Activity;
-use crate::{Job, usage};
+use crate::{AgentJob, usage};
 
 pub(crate) const CLAUDE: Cli = Cli {
     obeys: &[],
@@ -84,7 +84,7 @@ fn is_refused_for_good(event: &Value) -> bool {
     event["error"] == "authentication_failed" && event["attempt"].as_u64() >= Some(LOGIN_ATTEMPTS)
 }
 
-fn transcript(events: &[Value], _: Job<'_>) -> Result<Transcript> {
+fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
     // A run that is cut short has no result, though the model may have given its answer.
     let from_the_model = events.iter().filter(|event| event["error"].is_null()).flat_map(blocks);
     let (structured, prose): (Vec<_>, Vec<_>) =

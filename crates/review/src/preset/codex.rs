@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::transcript::{End, Transcript};
 use super::{Call, Cli, Rights};
 use crate::program::{Activity, answer_file, schema_file, take_answer};
-use crate::{Job, usage};
+use crate::{AgentJob, usage};
 
 /// A linked worktree inherits the trust that the user gave the repository, so `.codex` would load.
 pub(crate) const CODEX: Cli = Cli {
@@ -76,7 +76,7 @@ fn without_mentioned_skills(prompt: &str) -> Result<String> {
 }
 
 /// Its progress messages fit the schema too, so only this one can pass a change.
-fn last_message(job: Job<'_>) -> PathBuf {
+fn last_message(job: AgentJob<'_>) -> PathBuf {
     answer_file(job, "last-message.txt")
 }
 
@@ -92,7 +92,7 @@ fn activity(event: &Value) -> Option<Activity> {
     Some(Activity::Doing(doing))
 }
 
-fn transcript(events: &[Value], job: Job<'_>) -> Result<Transcript> {
+fn transcript(events: &[Value], job: AgentJob<'_>) -> Result<Transcript> {
     let last = |kind: &str| events.iter().rfind(|event| event["type"] == kind);
     let written = take_answer(&last_message(job))?.filter(|text| !text.is_empty());
     let end = match last("turn.failed") {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::transcript::{End, Transcript};
 use super::{Call, Cli, Rights, tool_call};
 use crate::program::Activity;
-use crate::{Job, usage};
+use crate::{AgentJob, usage};
 
 /// It does not start in a folder that it distrusts, and obeys these in one that it trusts.
 pub(crate) const GEMINI: Cli = Cli {
@@ -62,7 +62,7 @@ fn activity(event: &Value) -> Option<Activity> {
     tool_call(&event["tool_name"], &event["parameters"])
 }
 
-fn transcript(events: &[Value], _: Job<'_>) -> Result<Transcript> {
+fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
     // A message comes in pieces, and a tool call ends it.
     let mut messages = events.rsplit(|event| event["type"] == "tool_use").map(|events| {
         let pieces = events.iter().filter(|event| event["role"] == "assistant");

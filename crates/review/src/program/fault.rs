@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use git_gate_core::{FaultKind, Refusal, Result};
 use git_gate_repo::files;
-use git_gate_repo::process::Ending;
+use git_gate_repo::process::ProcessEnding;
 use regex::Regex;
 
 use super::Ran;
@@ -40,7 +40,7 @@ impl Ran {
 
     /// Judges by `said`, and then by standard error.
     fn with_kind(&self, failure: Refusal, said: &str, log_in: &str) -> Refusal {
-        if matches!(self.ending, Ending::TimedOut(_) | Ending::Flooded(_))
+        if matches!(self.ending, ProcessEnding::TimedOut(_) | ProcessEnding::Flooded(_))
             || self.ending.never_ran()
         {
             return failure;

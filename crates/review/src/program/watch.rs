@@ -12,7 +12,7 @@ use git_gate_core::{Result, text};
 use git_gate_repo::files::{self, At};
 use serde_json::Value;
 
-use crate::{Job, redact};
+use crate::{AgentJob, redact};
 
 /// How often a silent agent is reported to be still at work.
 const REMINDER: Duration = Duration::from_secs(30);
@@ -25,7 +25,7 @@ pub(crate) enum Activity {
 
 /// Tells the job's listener of the agent's latest activity.
 pub(crate) struct Progress<'a> {
-    job: Job<'a>,
+    job: AgentJob<'a>,
     doing: String,
     is_news: bool,
     told: Instant,
@@ -35,7 +35,7 @@ impl<'a> Progress<'a> {
     /// How often to call [`Self::tell`].
     pub const POLL: Duration = Duration::from_millis(100);
 
-    pub fn new(job: Job<'a>) -> Self {
+    pub fn new(job: AgentJob<'a>) -> Self {
         Self {
             job,
             doing: "waiting for the model".to_owned(),
@@ -60,7 +60,7 @@ impl<'a> Progress<'a> {
 
 /// Calls `run`, which writes one JSON event a line to `log` and must stop once its flag is set.
 pub(super) fn during<T>(
-    job: Job<'_>,
+    job: AgentJob<'_>,
     log: &Path,
     activity: fn(&Value) -> Option<Activity>,
     run: impl FnOnce(&AtomicBool) -> Result<T>,

@@ -4,7 +4,7 @@ use git_gate_core::advisories::OpenAdvisory;
 use git_gate_core::text::{self, clip, line};
 
 use super::{quoted, section};
-use crate::Job;
+use crate::AgentJob;
 
 const MOST_ADVISORIES: usize = 10;
 
@@ -16,7 +16,7 @@ change touches. They are context: nobody has confirmed them, and some may be fix
 only if this change makes it worse or newly reachable. Otherwise do not repeat it.";
 
 /// A security finding goes only to a security gate, since other gates' words may be published.
-pub(super) fn earlier(job: Job<'_>) -> Option<String> {
+pub(super) fn earlier(job: AgentJob<'_>) -> Option<String> {
     let is_for_it = |it: &&OpenAdvisory| !it.security || job.gate.as_str().contains("security");
     let one = |it: &OpenAdvisory| {
         let OpenAdvisory { key, title, explanation, .. } = it;

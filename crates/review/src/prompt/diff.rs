@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 
 use git_gate_core::policy::{Api, Reviewer};
 use git_gate_core::{Code, Refusal, Result, text};
-use git_gate_repo::diff::{FileDiff, Line};
+use git_gate_repo::diff::{DiffLine, FileDiff};
 
-use crate::Job;
+use crate::AgentJob;
 use crate::route::backend;
 
 /// About what a model's context holds.
@@ -16,11 +16,11 @@ pub(crate) const MODEL_LIMIT: u64 = 1 << 20;
 pub(crate) const PROGRAM_LIMIT: u64 = 16 << 20;
 
 /// Refuses a diff that is too large for the reviewer.
-pub fn check_size(reviewer: &Reviewer, job: Job<'_>) -> Result<()> {
+pub fn check_size(reviewer: &Reviewer, job: AgentJob<'_>) -> Result<()> {
     diff_for(reviewer, job).map(drop)
 }
 
-pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: Job<'a>) -> Result<Cow<'a, [u8]>> {
+pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: AgentJob<'a>) -> Result<Cow<'a, [u8]>> {
     if reviewer.route.is_tool() {
         return Ok(job.diff.patch().into());
     }
@@ -28,13 +28,13 @@ pub(crate) fn diff_for<'a>(reviewer: &Reviewer, job: Job<'a>) -> Result<Cow<'a, 
 }
 
 /// As [`diff_for`], where only the route is at hand: the limit is the one that the policy gives it.
-pub(crate) fn diff_for_api(api: &Api, job: Job<'_>) -> Result<Vec<u8>> {
+pub(crate) fn diff_for_api(api: &Api, job: AgentJob<'_>) -> Result<Vec<u8>> {
     let mut chain = job.policy.reviewers.get(job.gate).into_iter().flatten();
     let reviewer = chain.find(|it| it.route.api() == Some(api));
     within(job, reviewer.and_then(|it| it.max_diff_bytes).unwrap_or(MODEL_LIMIT))
 }
 
-pub(super) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
+pub(super) fn within(job: AgentJob<'_>, limit: u64) -> Result<Vec<u8>> {
     let mut shown: Vec<_> = job.diff.files().map(|file| (file.path, show(file, job))).collect();
     let size: usize = shown.iter().map(|(_, patch)| patch.len()).sum();
     if size as u64 <= limit {
@@ -56,11 +56,11 @@ pub(super) fn within(job: Job<'_>, limit: u64) -> Result<Vec<u8>> {
 }
 
 /// A rename into a summarised path must not hide what happened to a file outside it.
-pub(super) fn show<'a>(file: FileDiff<'a>, job: Job<'_>) -> Cow<'a, [u8]> {
+pub(super) fn show<'a>(file: FileDiff<'a>, job: AgentJob<'_>) -> Cow<'a, [u8]> {
     let summary = if file.is_binary() {
         format!("binary data, about {} bytes", file.patch.len())
     } else if file.paths().all(|path| job.policy.summarize_paths.matches(path)) {
-        let removed = file.lines().filter(|line| matches!(line, Line::Removed { .. })).count();
+        let removed = file.lines().filter(|line| matches!(line, DiffLine::Removed { .. })).count();
         let added = text::count(file.added().count(), "line");
         format!("{added} added, {removed} removed; the policy summarises this file")
     } else {

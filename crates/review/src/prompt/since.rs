@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use git_gate_core::id::CommitId;
 use git_gate_core::text;
-use git_gate_repo::diff::{Diff, FileDiff, Line};
+use git_gate_repo::diff::{Diff, DiffLine, FileDiff};
 
 use super::diff::show;
 use super::{quoted, section};
-use crate::Job;
+use crate::AgentJob;
 
 /// What has happened to a change since one reviewer last recorded a verdict on it.
 pub struct Since {
@@ -22,7 +22,7 @@ pub struct Since {
     pub files: BTreeSet<String>,
 }
 
-pub(super) fn sections(job: Job<'_>, since: &Since) -> String {
+pub(super) fn sections(job: AgentJob<'_>, since: &Since) -> String {
     let changed: BTreeSet<_> = since.diff.paths().collect();
     let is_shown = |path| changed.contains(path) || since.files.contains(path);
     let (whole, rest): (Vec<_>, Vec<_>) = job.diff.files().partition(|it| it.paths().any(is_shown));
@@ -68,6 +68,6 @@ pub(super) fn sections(job: Job<'_>, since: &Since) -> String {
 }
 
 fn stat(file: FileDiff<'_>) -> String {
-    let removed = file.lines().filter(|line| matches!(line, Line::Removed { .. })).count();
+    let removed = file.lines().filter(|line| matches!(line, DiffLine::Removed { .. })).count();
     format!("{} | +{} -{removed}\n", text::line(file.path), file.added().count())
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use git_gate_repo::diff::{Diff, FileDiff};
 
-use super::found::{Found, Resolved};
+use super::found::{LinterResult, Resolved};
 
 type NumberedLine<'a> = (u32, &'a [u8]);
 
@@ -22,7 +22,7 @@ pub(super) struct Spot<'a> {
 
 impl<'a> Spot<'a> {
     /// Where the tool put it.
-    pub fn of(found: &'a Found<'_>) -> Self {
+    pub fn of(found: &'a LinterResult<'_>) -> Self {
         let place = found.places.first();
         let (path, line) = (place.and_then(Resolved::path), place.and_then(Resolved::first_line));
         Self { place, path, line, text: found.flagged.as_deref() }
@@ -44,7 +44,7 @@ impl<'a> Added<'a> {
         self.files.get(Path::new(path)).map(|(file, _)| file.renamed_from.unwrap_or(file.path))
     }
 
-    pub fn find(&self, found: &'a Found<'_>) -> Option<Spot<'a>> {
+    pub fn find(&self, found: &'a LinterResult<'_>) -> Option<Spot<'a>> {
         if found.places.is_empty() {
             // A result with no place concerns the whole project, and so the change.
             return (!found.is_error).then(Spot::default);

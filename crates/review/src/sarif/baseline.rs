@@ -9,7 +9,7 @@ use git_gate_repo::files;
 use serde::{Deserialize, Serialize};
 
 use super::added::Added;
-use super::found::Found;
+use super::found::LinterResult;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Baseline {
@@ -29,7 +29,7 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub fn of(found: &Found<'_>) -> Self {
+    pub fn of(found: &LinterResult<'_>) -> Self {
         let place = found.places.first();
         Self {
             rule: found.rule.clone(),
@@ -53,7 +53,7 @@ impl Baseline {
 
     /// The indices of the findings that the merge base lacks, among those of which it has fewer
     /// for that rule and file.
-    pub fn new_among(&self, head: &[Found<'_>], added: &Added<'_>) -> Vec<usize> {
+    pub fn new_among(&self, head: &[LinterResult<'_>], added: &Added<'_>) -> Vec<usize> {
         let head: Vec<_> = head.iter().map(Summary::of).collect();
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (index, it) in head.iter().enumerate() {

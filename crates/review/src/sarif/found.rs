@@ -11,7 +11,7 @@ use super::place::Checkout;
 /// The rule of an error that the tool met, such as a file that it cannot parse.
 const NOT_CHECKED: &str = "not-checked";
 
-pub(super) struct Found<'a> {
+pub(super) struct LinterResult<'a> {
     pub tool: &'a str,
     pub rule: String,
     pub level: Level,
@@ -41,7 +41,7 @@ impl Resolved {
     }
 }
 
-pub(super) fn read<'a>(log: &'a Log, checkout: &mut Checkout<'_>) -> Vec<Found<'a>> {
+pub(super) fn read<'a>(log: &'a Log, checkout: &mut Checkout<'_>) -> Vec<LinterResult<'a>> {
     let mut all = vec![];
     for run in &log.runs {
         let rules = run.rules();
@@ -50,7 +50,7 @@ pub(super) fn read<'a>(log: &'a Log, checkout: &mut Checkout<'_>) -> Vec<Found<'
         }
         for error in run.errors() {
             let found = found(run, error, None, Level::Error, checkout);
-            all.push(Found { rule: NOT_CHECKED.to_owned(), is_error: true, ..found });
+            all.push(LinterResult { rule: NOT_CHECKED.to_owned(), is_error: true, ..found });
         }
     }
     all
@@ -62,7 +62,7 @@ fn found<'a>(
     rule: Option<&'a Rule>,
     level: Level,
     checkout: &mut Checkout<'_>,
-) -> Found<'a> {
+) -> LinterResult<'a> {
     let places = outcome.places(run).map(|place| Resolved {
         written: checkout.written(&place),
         paths: checkout.resolve(run, &place),
@@ -70,7 +70,7 @@ fn found<'a>(
     });
     let places: Vec<_> = places.collect();
     let flagged = places.first().and_then(|it| checkout.line(it.path()?, it.first_line()?));
-    Found {
+    LinterResult {
         tool: run.tool_name(),
         rule: text::clip(outcome.rule_id(rule).unwrap_or("result"), 200),
         level,

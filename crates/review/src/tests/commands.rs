@@ -82,7 +82,7 @@ fn a_failed_exit_is_one_blocker_with_the_tail() {
     let command = format!("echo first; echo {} >&2; exit 3", token("a"));
     let result = review(&running(&command, Format::Exit), bench.job()).unwrap();
     let [finding] = &result.findings[..] else { panic!("{result:?}") };
-    assert_eq!(finding.component.as_str(), "code-review:exit");
+    assert_eq!(finding.key.as_str(), "code-review:exit");
     assert_eq!(finding.explanation, "first\n[redacted]");
 }
 

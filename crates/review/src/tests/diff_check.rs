@@ -54,7 +54,7 @@ fn every_token_format_blocks_and_is_never_repeated() {
 fn each_match_has_a_key_that_stays_when_its_line_moves() {
     let keys = |contents: String| -> BTreeSet<_> {
         let result = check(&Bench::adding(&[("a", contents)]));
-        result.findings.into_iter().map(|finding| finding.component).collect()
+        result.findings.into_iter().map(|finding| finding.key).collect()
     };
     let (one, two) = (token("a"), token("b"));
     let before = keys(format!("{one} {two}\n{one}"));

@@ -6,8 +6,8 @@ use super::*;
 use crate::{Failure, reply};
 
 fn written(blocker: Option<(&str, &str)>) -> String {
-    let findings = blocker.iter().map(|(component, explanation)| {
-        json!({"component": component, "disposition": "blocking", "severity": "high",
+    let findings = blocker.iter().map(|(key, explanation)| {
+        json!({"component": key, "disposition": "blocking", "severity": "high",
                "title": "Wrong", "explanation": explanation, "regression": false})
     });
     json!({"schema_version": 1, "gate": "code-review", "checks": [],

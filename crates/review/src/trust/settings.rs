@@ -12,7 +12,7 @@ use git_gate_repo::diff::FileDiff;
 use git_gate_repo::files::{self, At};
 
 use super::{edited_settings, untrusted};
-use crate::Job;
+use crate::AgentJob;
 use crate::script::program_name;
 
 const LONG_OPTIONS: [&str; 5] =
@@ -61,7 +61,7 @@ struct Swapped<'a> {
 }
 
 impl<'a> BaseSettings<'a> {
-    pub fn put_in(reviewer: &Reviewer, job: Job<'a>) -> Result<Self> {
+    pub fn put_in(reviewer: &Reviewer, job: AgentJob<'a>) -> Result<Self> {
         let mut settings = Self { worktree: job.worktree, swapped: vec![] };
         for path in edited_settings(reviewer, job.head_diff)? {
             let file = job.worktree.join(path);
@@ -82,7 +82,7 @@ impl<'a> BaseSettings<'a> {
     pub fn advisories(&self) -> Result<Vec<Finding>> {
         let advisory = |Swapped { path, .. }: &Swapped<'_>| {
             Ok(Finding {
-                component: Key::parse(&format!("{path}:base-settings"))?,
+                key: Key::parse(&format!("{path}:base-settings"))?,
                 disposition: Disposition::Advisory,
                 severity: Severity::Low,
                 title: "The command ran with the base's copy of this settings file".to_owned(),

@@ -55,10 +55,10 @@ fn a_bad_part_of_version_2_is_refused_with_its_field() {
 #[test]
 fn a_reproduction_is_written_only_inside_the_worktree() {
     let checked = |path: &str, bytes| {
-        Reproduction { path: path.to_owned(), content: "x".repeat(bytes) }.checked_path()
+        ReviewerTest { path: path.to_owned(), content: "x".repeat(bytes) }.checked_path()
     };
-    assert_eq!(checked("./tests//a b.py", Reproduction::LIMIT).unwrap(), "tests/a b.py");
-    assert!(checked("tests/a.py", Reproduction::LIMIT + 1).is_err());
+    assert_eq!(checked("./tests//a b.py", ReviewerTest::LIMIT).unwrap(), "tests/a b.py");
+    assert!(checked("tests/a.py", ReviewerTest::LIMIT + 1).is_err());
     for path in ["", ".", "/a.py", "../a.py", "t/../../a.py", ".git", "t/.GIT/a", "./-p", "a\nb"] {
         assert!(checked(path, 1).is_err(), "{path}");
     }

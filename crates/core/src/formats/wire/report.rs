@@ -31,7 +31,8 @@ pub(in crate::formats) struct WrittenReport {
 #[serde(deny_unknown_fields)]
 struct WrittenRepair {
     /// The blocker's key, as the repair brief gives it.
-    component: String,
+    #[serde(rename = "component")]
+    key: String,
     status: Closure,
     /// Why the defect arose.
     root_cause: String,
@@ -55,9 +56,9 @@ impl RepairReport {
         }
         let findings = each(&REPORT, "findings", written.findings, WrittenRepair::checked)?;
         let mut seen = BTreeMap::new();
-        for (n, RepairedFinding { component, .. }) in findings.iter().enumerate() {
-            if let Some(first) = seen.insert(component, n) {
-                let why = format!("{component} is already in findings[{first}]");
+        for (n, RepairedFinding { key, .. }) in findings.iter().enumerate() {
+            if let Some(first) = seen.insert(key, n) {
+                let why = format!("{key} is already in findings[{first}]");
                 return Err(REPORT.refuse(&format!("findings[{n}].component"), why));
             }
         }
@@ -69,7 +70,7 @@ impl WrittenRepair {
     fn checked(self, at: &str) -> Result<RepairedFinding> {
         let text = |field, text| REPORT.filled(&format!("{at}.{field}"), text, MAX_TEXT);
         Ok(RepairedFinding {
-            component: REPORT.key(&format!("{at}.component"), self.component)?,
+            key: REPORT.key(&format!("{at}.component"), self.key)?,
             status: self.status,
             root_cause: text("root_cause", self.root_cause)?,
             change: text("change", self.change)?,

@@ -9,8 +9,8 @@ use super::{RESULT, WrittenCheck, WrittenFinding, WrittenResult, each};
 use crate::Result;
 use crate::formats::strict::Object;
 use crate::formats::{
-    AnswerStatus, BlockerAnswer, Disposition, Finding, MAX_NAME, MAX_TEXT, Reproduction,
-    ReviewResult, Severity, Verdict,
+    AnswerStatus, BlockerAnswer, Disposition, Finding, MAX_NAME, MAX_TEXT, ReviewResult,
+    ReviewerTest, Severity, Verdict,
 };
 use crate::id::GateName;
 
@@ -36,7 +36,8 @@ pub(in crate::formats) struct WrittenResult2 {
 #[serde(deny_unknown_fields)]
 struct WrittenFinding2 {
     /// The defect's stable key, as `path:symbol` with no line number.
-    component: String,
+    #[serde(rename = "component")]
+    key: String,
     /// The line of that file on the head, counted from 1.
     line: Option<u32>,
     disposition: Disposition,
@@ -65,7 +66,8 @@ struct WrittenReproduction {
 #[serde(deny_unknown_fields)]
 struct WrittenAnswer {
     /// The blocker's key, as the brief gives it.
-    component: String,
+    #[serde(rename = "component")]
+    key: String,
     status: AnswerStatus,
     /// What in the code shows it.
     reason: String,
@@ -80,8 +82,8 @@ pub(super) fn read(json: &[u8], for_gate: &GateName) -> Result<(Verdict, ReviewR
     let findings = each(&RESULT, "findings", findings, WrittenFinding2::checked)?;
     let answers = each(&RESULT, "answers", answers.unwrap_or_default(), WrittenAnswer::checked)?;
     let mut seen = BTreeSet::new();
-    if let Some(n) = answers.iter().position(|answer| !seen.insert(&answer.component)) {
-        let why = format!("{} is answered twice", answers[n].component);
+    if let Some(n) = answers.iter().position(|answer| !seen.insert(&answer.key)) {
+        let why = format!("{} is answered twice", answers[n].key);
         return Err(RESULT.refuse(&format!("answers[{n}].component"), why));
     }
     let summary = summary.filter(|text| !text.trim().is_empty());
@@ -91,13 +93,12 @@ pub(super) fn read(json: &[u8], for_gate: &GateName) -> Result<(Verdict, ReviewR
 
 impl WrittenFinding2 {
     fn checked(self, at: &str) -> Result<Finding> {
-        let Self { component, disposition, severity, title, explanation, regression, .. } = self;
-        let shared =
-            WrittenFinding { component, disposition, severity, title, explanation, regression };
+        let Self { key, disposition, severity, title, explanation, regression, .. } = self;
+        let shared = WrittenFinding { key, disposition, severity, title, explanation, regression };
         let reproduction =
             self.reproduction.map(|Object(WrittenReproduction { path, content })| {
                 let path = RESULT.bounded(&format!("{at}.reproduction.path"), path, MAX_NAME);
-                path.map(|path| Reproduction { path, content })
+                path.map(|path| ReviewerTest { path, content })
             });
         Ok(Finding {
             line: self.line.filter(|line| *line > 0),
@@ -110,7 +111,7 @@ impl WrittenFinding2 {
 impl WrittenAnswer {
     fn checked(self, at: &str) -> Result<BlockerAnswer> {
         Ok(BlockerAnswer {
-            component: RESULT.key(&format!("{at}.component"), self.component)?,
+            key: RESULT.key(&format!("{at}.component"), self.key)?,
             status: self.status,
             reason: RESULT.filled(&format!("{at}.reason"), self.reason, MAX_TEXT)?,
         })

@@ -8,8 +8,8 @@ use crate::formats::{Finding, Verdict};
 use crate::id::{CommitId, Digest, GateName, Token};
 use crate::key::Key;
 
-use crate::ledger::components::Advised;
-use crate::ledger::{Claim, Component, Design, Dismissal, Kind, Ledger, ProvenTest, Record};
+use crate::ledger::keys::Advised;
+use crate::ledger::{Claim, Design, Dismissal, KeyHistory, Kind, Ledger, ProvenTest, Record};
 
 impl Ledger {
     pub(super) fn take_findings(
@@ -28,7 +28,7 @@ impl Ledger {
         let mut standing: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let mut advised: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for finding in findings {
-            let said = (finding.component.clone(), finding.title.to_lowercase());
+            let said = (finding.key.clone(), finding.title.to_lowercase());
             advisories.remove(&said);
             if finding.blocks() && record.accepted_blocking.binary_search(&said.0).is_ok() {
                 standing.entry(said.0).or_default().push(finding);
@@ -52,20 +52,19 @@ impl Ledger {
         for (key, findings) in standing {
             let origin = Digest::of_parts([token.as_str(), key.as_str()]);
             self.seen.insert(origin.clone());
-            let (head, generation) = (head.clone(), *round);
-            let component = self.raise(key, gate, &head);
-            if component.claims.is_empty() {
-                component.first_raised = generation;
+            let (head, round) = (head.clone(), *round);
+            let history = self.raise(key, gate, &head);
+            if history.claims.is_empty() {
+                history.first_raised = round;
             }
             // The least, so that the order in which gates record changes nothing.
-            if component.first_raised == generation {
-                let first = component.first_origin.take().into_iter();
-                component.first_origin = first.chain([origin.clone()]).min();
+            if history.first_raised == round {
+                let first = history.first_origin.take().into_iter();
+                history.first_origin = first.chain([origin.clone()]).min();
             }
-            let strikes = component.claims.get(gate).map_or(1, |it| it.strikes.saturating_add(1));
-            let claim =
-                Claim { open: true, kind: *kind, findings, strikes, generation, head, origin };
-            component.claims.insert(gate.clone(), claim);
+            let strikes = history.claims.get(gate).map_or(1, |it| it.strikes.saturating_add(1));
+            let claim = Claim { open: true, kind: *kind, findings, strikes, round, head, origin };
+            history.claims.insert(gate.clone(), claim);
         }
         Ok(())
     }
@@ -76,23 +75,23 @@ impl Ledger {
         key: Key,
         gate: &GateName,
         head: &CommitId,
-    ) -> &mut Component {
+    ) -> &mut KeyHistory {
         self.live.insert(key.clone());
-        let component = self.components.entry(key).or_default();
-        component.heads.entry(gate.clone()).or_default().insert(head.clone());
-        component
+        let history = self.keys.entry(key).or_default();
+        history.heads.entry(gate.clone()).or_default().insert(head.clone());
+        history
     }
 
     pub(in crate::ledger) fn take_record(&mut self, record: Record) -> Result<(), Misfit> {
         for key in &record.resolved_this_round {
-            let closed = self.components.get_mut(key).and_then(|it| it.close(&record.gate));
+            let closed = self.keys.get_mut(key).and_then(|it| it.close(&record.gate));
             closed.ok_or("a verdict closes a claim that was never made")?;
         }
-        let target = self.generation.target.as_ref().ok_or("a verdict has no head")?;
+        let target = self.round.target.as_ref().ok_or("a verdict has no head")?;
         self.reviewed.insert(record.gate.clone(), Arc::clone(&target.footprint));
         let reviewer = record.usage.by.clone().filter(|_| !record.usage.typed_in);
         self.last_seen.extend(reviewer.map(|by| ((record.gate.clone(), by), target.clone())));
-        self.generation.verdicts.insert(record.gate.clone(), record.clone());
+        self.round.verdicts.insert(record.gate.clone(), record.clone());
         self.records.push(record);
         Ok(())
     }
@@ -102,8 +101,8 @@ impl Ledger {
             self.consume(token)?;
         }
         self.supersede_permits(|permit| permit.subject.as_ref() == Some(&design.key));
-        let component = self.components.get_mut(&design.key).ok_or("a design is for no key")?;
-        component.design_passed = design.verdict == Verdict::Pass;
+        let history = self.keys.get_mut(&design.key).ok_or("a design is for no key")?;
+        history.design_passed = design.verdict == Verdict::Pass;
         self.design_failures += u32::from(design.verdict == Verdict::Fail);
         self.designs.push(design);
         Ok(())
@@ -111,7 +110,7 @@ impl Ledger {
 
     pub(in crate::ledger) fn take_dismissal(&mut self, dismissal: Dismissal) {
         let dismissal = self.with_findings(dismissal);
-        self.generation.verified.remove(&ProvenTest::name_for(&dismissal.key));
+        self.round.verified.remove(&ProvenTest::name_for(&dismissal.key));
         self.standing.entry(dismissal.key.clone()).or_default().push(self.dismissals.len());
         self.dismissals.push(dismissal);
     }

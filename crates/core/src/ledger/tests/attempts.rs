@@ -78,7 +78,7 @@ fn no_attempt_starts_past_a_cap_and_no_edit_of_a_test_gets_green_unchecked() {
 fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
     match (step, change.state) {
         (Step::Resume, EscalateHuman) => {
-            change.ask(|draft| draft.resume("go on", None)).unwrap();
+            change.ask(|pending| pending.resume("go on", None)).unwrap();
             let is_guarded = counted.is_guarded && !counted.is_asked_about_tests;
             *counted = Counted {
                 is_guarded,
@@ -88,20 +88,20 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         }
         (Step::Rename, _) => {
             let mut next = change.cloned(&format!("next{}", change.clock));
-            next.ask(|draft| draft.carry_on(change, &Overlap::default())).unwrap();
+            next.ask(|pending| pending.carry_on(change, &Overlap::default())).unwrap();
             (*change, counted.old_tests_pass) = (next, false);
         }
         (Step::BuildOn, _) => {
             let mut other = change.cloned(&format!("other{}", change.clock));
             let found = [(Ledger::clone(change), change.live.head.clone())];
-            other.ask(|draft| draft.take_tests_on(&found)).unwrap();
+            other.ask(|pending| pending.take_tests_on(&found)).unwrap();
             assert_eq!(!other.guarded_tests().is_empty(), counted.is_guarded);
         }
         (Step::OldTests(pass), GatesClear) if counted.is_guarded => {
             verify_tree(change, OLD_TREE, pass);
             (counted.old_tests_pass, counted.is_asked_about_tests) = (pass, !pass);
             if !pass {
-                change.ask(|draft| draft.escalate_edited_tests("they fail", "")).unwrap();
+                change.ask(|pending| pending.escalate_edited_tests("they fail", "")).unwrap();
             }
         }
         (Step::Resume | Step::OldTests(_), _) | (_, EscalateHuman) => {}
@@ -112,7 +112,7 @@ fn take(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
 fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
     let (run, before) = (format!("run{}", change.clock).parse().unwrap(), change.live.clone());
     let started =
-        change.ask(|draft| draft.start_attempt(&run, Problem::Verification, &before)).unwrap();
+        change.ask(|pending| pending.start_attempt(&run, Problem::Verification, &before)).unwrap();
     assert_eq!(started, counted.attempts < 3 && counted.cents < 150);
     assert_eq!(started, change.state != EscalateHuman);
     if !started {
@@ -131,7 +131,7 @@ fn attempt(change: &mut Change, counted: &mut Counted, step: Step, cents: u32) {
         }
     };
     let usage = Usage { cost_usd: Some(f64::from(cents) / 100.0), ..Usage::default() };
-    change.ask(|draft| draft.end_attempt(&run, ending, usage)).unwrap();
+    change.ask(|pending| pending.end_attempt(&run, ending, usage)).unwrap();
     counted.cents += cents;
     counted.is_guarded |= step == Step::EditsATest;
     if change.moved().is_some() {
@@ -181,24 +181,26 @@ fn an_authors_edit_of_a_red_change_is_green_only_with_an_answer_or_a_person() {
                             .filter(|_| matches!(step, Edits) && !change.red().is_empty());
                         is_owed |= is_red && matches!(step, Edits);
                         let moved = Move { edit, ..change.edit("a.rs").moved().unwrap() };
-                        change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap();
+                        change.ask(|pending| pending.take_move(&moved, Moved::ByAnyone)).unwrap();
                     }
                     Accepts => accepts = true,
                     Resumes if is_owed => {
-                        change.ask(|draft| draft.escalate_edited_tests("they fail", "")).unwrap();
-                        change.ask(|draft| draft.resume("go on", None)).unwrap();
+                        change
+                            .ask(|pending| pending.escalate_edited_tests("they fail", ""))
+                            .unwrap();
+                        change.ask(|pending| pending.resume("go on", None)).unwrap();
                         is_owed = false;
                     }
                     Resumes => {}
                     Renames => {
                         let mut next = change.cloned(&format!("next{}", change.clock));
-                        next.ask(|draft| draft.carry_on(&change, &Overlap::default())).unwrap();
+                        next.ask(|pending| pending.carry_on(&change, &Overlap::default())).unwrap();
                         change = next;
                     }
                 }
                 if change.state == Review {
                     let answer = |it: &EditedTest| BlockerAnswer {
-                        component: it.key(),
+                        key: it.key(),
                         status: AnswerStatus::Fixed,
                         reason: "asked".into(),
                     };

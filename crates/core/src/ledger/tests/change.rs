@@ -56,7 +56,7 @@ pub fn object<Id: std::str::FromStr<Err = crate::Refusal>>(n: i64) -> Id {
 /// Each finding is a key, then any of `advisory`, `high`, `critical` and `regression`. All of it is the title.
 pub fn result(by: &str, findings: &[&str]) -> ReviewResult {
     let finding = |said: &&str| Finding {
-        component: key(said.split(' ').next().unwrap()),
+        key: key(said.split(' ').next().unwrap()),
         disposition: if said.contains(" advisory") {
             Disposition::Advisory
         } else {
@@ -114,7 +114,7 @@ impl Change {
         let identity = Identity { change, branch, base, url: None, fork: false, parent: None };
         let rules = Rules::new(&policy, "a test".to_owned());
         let (ledger, entries) =
-            Draft::open(id.parse().unwrap(), identity, rules.clone(), stamp(1)).finish();
+            PendingEvents::open(id.parse().unwrap(), identity, rules.clone(), stamp(1)).finish();
         let mut change = Self {
             ledger,
             replayed: None,
@@ -134,15 +134,15 @@ impl Change {
         Self { live: self.live.clone(), clock: self.clock + 1000, ..fresh }
     }
 
-    pub fn ask<T>(&mut self, request: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+    pub fn ask<T>(&mut self, request: impl FnOnce(&mut PendingEvents) -> Result<T>) -> Result<T> {
         self.clock += 1;
         self.written.clear();
-        let mut draft = Draft::new(self.ledger.clone(), stamp(self.clock));
+        let mut pending = PendingEvents::new(self.ledger.clone(), stamp(self.clock));
         self.asked_under = Rules::new(&self.policy, "a test".to_owned());
-        draft.asked_under(&self.policy, &self.asked_under);
-        let answer = request(&mut draft)?;
+        pending.asked_under(&self.policy, &self.asked_under);
+        let answer = request(&mut pending)?;
         let entries;
-        (self.ledger, entries) = draft.finish();
+        (self.ledger, entries) = pending.finish();
         self.write(entries);
         Ok(answer)
     }
@@ -162,17 +162,17 @@ impl Change {
 
     pub fn issue(&mut self, name: &str) -> Result<Issued> {
         let (target, fresh) = (self.live.clone(), self.token());
-        self.ask(|draft| draft.issue_permit(&gate(name), &target, fresh))
+        self.ask(|pending| pending.issue_permit(&gate(name), &target, fresh))
     }
 
     pub fn complete(&mut self, token: &Token, result: ReviewResult) -> Result<Completed> {
         let is_tool = |it: &Permit| self.rules.kind(&it.gate) == Kind::Tool;
         let run = self.permit(token).is_ok_and(is_tool).then(|| "run".parse().unwrap());
-        self.ask(|draft| {
-            if let (Some(run), Stage::Issued) = (&run, &draft.permit(token)?.stage) {
-                draft.start_permit(token, run, Runner::Local)?;
+        self.ask(|pending| {
+            if let (Some(run), Stage::Issued) = (&run, &pending.permit(token)?.stage) {
+                pending.start_permit(token, run, Runner::Local)?;
             }
-            draft.complete_permit(token, run.as_ref(), result, Usage::default())
+            pending.complete_permit(token, run.as_ref(), result, Usage::default())
         })
     }
 
@@ -193,14 +193,14 @@ impl Change {
             fault: "major".to_owned(),
             blockers,
         };
-        self.ask(|draft| {
-            draft.start_permit(&token, &"run".parse().unwrap(), Runner::Local)?;
-            draft.keep_invalid_fail(&token, fail)
+        self.ask(|pending| {
+            pending.start_permit(&token, &"run".parse().unwrap(), Runner::Local)?;
+            pending.keep_invalid_fail(&token, fail)
         })
     }
 
     pub fn record(&mut self, token: &Token) -> Result<Record> {
-        self.ask(|draft| draft.record_gate(token, None))
+        self.ask(|pending| pending.record_gate(token, None))
     }
 
     #[track_caller]
@@ -214,7 +214,7 @@ impl Change {
         let target_branch = target.base.to_string();
         let decision =
             SecurityDecision { required, source_branch: None, target_branch, reasons: vec![] };
-        self.ask(|draft| draft.decide_security(&target, decision))
+        self.ask(|pending| pending.decide_security(&target, decision))
     }
 
     /// A new head with the same lines.
@@ -234,9 +234,9 @@ impl Change {
     }
 
     pub fn moved(&self) -> Option<Move> {
-        let reviewed = self.generation.target.as_ref().filter(|it| !it.is_same(&self.live))?;
+        let reviewed = self.round.target.as_ref().filter(|it| !it.is_same(&self.live))?;
         Some(Move {
-            from: self.generation.number,
+            from: self.round.number,
             target: self.live.clone(),
             base_only: reviewed.base == self.live.base && reviewed.footprint == self.live.footprint,
             restacked: false,
@@ -251,7 +251,7 @@ impl Change {
     #[track_caller]
     pub fn take_move(&mut self) -> MoveOutcome {
         let moved = self.moved().unwrap();
-        self.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap()
+        self.ask(|pending| pending.take_move(&moved, Moved::ByAnyone)).unwrap()
     }
 
     #[track_caller]
@@ -260,16 +260,16 @@ impl Change {
     }
 
     pub fn dismiss(&mut self, written: &str) -> Result<()> {
-        self.ask(|draft| draft.dismiss(&key(written), "it cannot happen"))
+        self.ask(|pending| pending.dismiss(&key(written), "it cannot happen"))
     }
 
     pub fn design(&mut self, written: &str, verdict: Verdict) -> Result<()> {
-        self.ask(|draft| draft.record_design_word(&key(written), verdict, true))
+        self.ask(|pending| pending.record_design_word(&key(written), verdict, true))
     }
 
     pub fn follow(&mut self, policy: Policy) {
         self.policy = policy;
-        self.ask(Draft::follow).unwrap();
+        self.ask(PendingEvents::follow).unwrap();
     }
 
     pub fn change_policy(&mut self, yaml: &str) {
@@ -277,12 +277,12 @@ impl Change {
     }
 
     pub fn import(&mut self, others: &[&Self]) -> bool {
-        let standings: Vec<_> = others.iter().map(|other| other.standing()).collect();
-        self.ask(|draft| draft.import(&standings)).unwrap()
+        let standings: Vec<_> = others.iter().map(|other| other.shared_state()).collect();
+        self.ask(|pending| pending.import(&standings)).unwrap()
     }
 
     pub fn take(&mut self, clearance: &Clearance) -> bool {
-        self.ask(|draft| draft.import_clearance(clearance, "a signer")).unwrap()
+        self.ask(|pending| pending.import_clearance(clearance, "a signer")).unwrap()
     }
 
     /// Whether the ledger holds the live head clear.
@@ -299,7 +299,7 @@ impl Change {
     }
 
     pub fn claim(&self, written: &str, by: &str) -> &Claim {
-        &self.components[&key(written)].claims[&gate(by)]
+        &self.keys[&key(written)].claims[&gate(by)]
     }
 }
 

@@ -29,7 +29,7 @@ fn its_correction_keeps_every_blocker_and_takes_its_place() {
 fn no_skip_clearance_or_other_ledger_sheds_it() {
     let mut change = failed();
     let target = change.live.clone();
-    refused(change.ask(|draft| draft.skip(&gate(CODE), &target, "again")), "cannot-skip");
+    refused(change.ask(|pending| pending.skip(&gate(CODE), &target, "again")), "cannot-skip");
 
     let mut next = change.cloned("next");
     next.import(&[&change]);
@@ -86,7 +86,7 @@ proptest::proptest! {
             } else {
                 let old = change.clone();
                 change = old.cloned(&format!("next-{n}"));
-                change.ask(|draft| draft.carry_on(&old, &Default::default())).unwrap();
+                change.ask(|pending| pending.carry_on(&old, &Default::default())).unwrap();
                 change.rebase().take_move();
             }
             assert_eq!(change.owed_correction(&gate(CODE)).is_some(), is_owed);

@@ -35,8 +35,8 @@ fn a_clone_that_is_already_clear_takes_what_people_decided_in_a_clearance() {
     let mut first = reviewed(ONE_GATE, &[]);
     let mut clear = elsewhere(&first, "clear", &[]);
     assert!(!clear.take(&first.clearance().unwrap()));
-    first.ask(|draft| draft.escalate("look at it")).unwrap();
-    first.ask(|draft| draft.resume("it is fine", None)).unwrap();
+    first.ask(|pending| pending.escalate("look at it")).unwrap();
+    first.ask(|pending| pending.resume("it is fine", None)).unwrap();
     if first.state == Review {
         first.review(CODE, &[]);
     }
@@ -73,7 +73,7 @@ fn a_blocker_imported_after_a_pass_is_for_the_next_round_to_close_once() {
     let mut change = reviewed(ONE_GATE, &[]);
     let other = elsewhere(&change, "other", &["a.rs:f"]);
     change.import(&[&other]);
-    assert_eq!((change.state, change.generation.number, &*change.open()), (Review, 2, "a.rs:f"));
+    assert_eq!((change.state, change.round.number, &*change.open()), (Review, 2, "a.rs:f"));
     change.review(CODE, &[]);
     assert!(!change.import(&[&other]));
     assert!(change.is_clear());
@@ -87,7 +87,7 @@ fn a_review_that_was_never_told_of_a_claim_does_not_close_it() {
     other.review("second", &["a.rs:f"]);
     change.import(&[&other]);
     change.record(&token).unwrap();
-    assert_eq!((change.state, change.generation.number, &*change.open()), (Review, 2, "a.rs:f"));
+    assert_eq!((change.state, change.round.number, &*change.open()), (Review, 2, "a.rs:f"));
 }
 
 #[test]
@@ -107,10 +107,10 @@ fn a_move_is_taken_up_when_the_fail_that_it_records_starts_a_round() {
 fn an_escalation_is_taken_once_and_not_passed_on() {
     let mut first = reviewed(ONE_GATE, &[]);
     let mut second = elsewhere(&first, "second", &[]);
-    first.ask(|draft| draft.escalate("look at this")).unwrap();
+    first.ask(|pending| pending.escalate("look at this")).unwrap();
     second.import(&[&first]);
-    assert_eq!((second.state, second.standing().escalations), (EscalateHuman, vec![]));
-    second.ask(|draft| draft.resume("it is fine", None)).unwrap();
+    assert_eq!((second.state, second.shared_state().escalations), (EscalateHuman, vec![]));
+    second.ask(|pending| pending.resume("it is fine", None)).unwrap();
     assert!(!second.import(&[&first]));
 }
 
@@ -183,7 +183,7 @@ fn a_clearance_answers_a_design_cap_that_its_author_resumed() {
     let mut fresh = first.cloned("fresh");
     fresh.import(&[&first]);
     assert_eq!(fresh.state, EscalateHuman);
-    first.ask(|draft| draft.resume("go on", None)).unwrap();
+    first.ask(|pending| pending.resume("go on", None)).unwrap();
     first.dismiss("a.rs:f").unwrap();
     assert!(fresh.take(&first.clearance().unwrap()) && fresh.is_clear());
 }
@@ -193,7 +193,7 @@ fn no_token_travels() {
     let mut change = Change::new(ONE_GATE);
     let token = change.submit(CODE, &["a.rs:f"]);
     change.record(&token).unwrap();
-    let standing = change.standing();
+    let standing = change.shared_state();
     change.dismiss("a.rs:f").unwrap();
     let sent = serde_json::to_string(&(standing, change.clearance().unwrap())).unwrap();
     assert!(!sent.contains(token.as_str()), "{sent}");

@@ -166,7 +166,7 @@ fn a_dismissal_covers_nothing_more_severe_and_no_other_serious_finding() {
         if verdict == Fail {
             change.edit("b.rs");
             let moved = change.moved().unwrap();
-            change.ask(|draft| draft.take_move(&moved, Moved::AsARepair)).unwrap();
+            change.ask(|pending| pending.take_move(&moved, Moved::AsARepair)).unwrap();
             change.review(CODE, &[seen]);
             assert!(change.is_clear(), "the dismissed finding alone holds nothing open");
         }
@@ -187,16 +187,16 @@ fn only_a_finding_in_a_file_that_is_known_and_unchanged_is_demoted() {
         change.review(CODE, &["lib/b.rs:known"]);
         change.repair("src/d.rs");
         let token = change.submit(CODE, &[finding]);
-        let record = change.ask(|draft| {
-            draft.head_has(&files);
-            draft.record_gate(&token, None)
+        let record = change.ask(|pending| {
+            pending.head_has(&files);
+            pending.record_gate(&token, None)
         });
         assert_eq!(record.unwrap().effective_verdict, verdict, "{finding}");
     }
 }
 
 #[test]
-fn a_dismissal_of_a_key_with_no_file_lapses_at_the_next_generation() {
+fn a_dismissal_of_a_key_with_no_file_lapses_at_the_next_round() {
     let mut change = Change::new(ONE_GATE);
     change.review(CODE, &["lint:exit"]);
     change.dismiss("lint:exit").unwrap();
@@ -234,6 +234,6 @@ fn what_each_event_looks_through_does_not_grow_with_the_past() {
         change.dismiss(&finding).unwrap();
         change.edit("a.rs").take_move();
     }
-    assert_eq!((change.components.len(), change.dismissals.len()), (20, 20));
-    assert_eq!((change.live_components().count(), change.standing.len()), (1, 0));
+    assert_eq!((change.keys.len(), change.dismissals.len()), (20, 20));
+    assert_eq!((change.live_keys().count(), change.standing.len()), (1, 0));
 }

@@ -61,9 +61,9 @@ fn a_new_definition_is_no_second_draw_and_no_dismissal_stands_in_for_its_review(
 fn a_change_of_policy_runs_blocking_tools_again() {
     let mut change = Change::new(WITH_TOOL);
     change.review(TOOL, &["a.rs:secret"]);
-    change.ask(Draft::cut_short).unwrap();
+    change.ask(PendingEvents::cut_short).unwrap();
     change.change_policy(&format!("{WITH_TOOL}diff_check_allow: [a.rs]"));
-    assert_eq!((change.state, change.generation.number, change.spent_cycles), (Review, 2, 0));
+    assert_eq!((change.state, change.round.number, change.spent_cycles), (Review, 2, 0));
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_waiver_waives_no_other_gate() {
 }
 
 #[test]
-fn a_waiver_is_for_this_generations_head_and_base() {
+fn a_waiver_is_for_this_rounds_head_and_base() {
     let mut change = Change::new(WITH_SECURITY);
     change.review(CODE, &[]);
     change.live.base = "release".parse().unwrap();
@@ -108,7 +108,7 @@ fn no_waiver_undoes_a_requirement_or_a_permit() {
     }
     let mut change = Change::new(WITH_SECURITY);
     let token = change.issue(SECURITY).unwrap().token;
-    change.ask(|draft| draft.cancel_permit(&token, "it crashed")).unwrap();
+    change.ask(|pending| pending.cancel_permit(&token, "it crashed")).unwrap();
     change.decide_security(false).unwrap();
     assert_eq!(change.security_status(), SecurityStatus::Required);
 }

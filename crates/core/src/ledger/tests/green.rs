@@ -5,7 +5,9 @@ use jiff::Timestamp;
 use super::change::object;
 use super::*;
 use crate::ci::Ci;
-use crate::green::{Green, Live, Obstacle, Offer, command_digest, decide, decide_in_batch};
+use crate::green::{
+    CurrentChange, Green, HeadStatus, Obstacle, command_digest, decide, decide_in_batch,
+};
 use crate::people::ChangeRequest;
 use crate::policy::{MergeMethod, Policy};
 
@@ -18,7 +20,7 @@ pub struct Around {
     pub old_tests: Option<TreeId>,
     tree: Option<TreeId>,
     base_tip: CommitId,
-    offer: Offer,
+    head_status: HeadStatus,
     ci: Ci,
     now: i64,
     pub paths: Vec<String>,
@@ -31,7 +33,7 @@ pub fn fine() -> Around {
         tree,
         old_tests: None,
         base_tip,
-        offer: Offer::Open,
+        head_status: HeadStatus::Open,
         ci: Ci::not_required(),
         now: 0,
         paths: vec![],
@@ -41,8 +43,8 @@ pub fn fine() -> Around {
 
 pub fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
     let (moved, branch) = (change.moved(), "topic".parse().unwrap());
-    let live = Live {
-        held: &[],
+    let live = CurrentChange {
+        dependencies: &[],
         paths: &around.paths,
         requests: &around.requests,
         old_tests: around.old_tests.as_ref().map(std::slice::from_ref),
@@ -53,7 +55,7 @@ pub fn judge(change: &Change, around: Around) -> Result<Green, Vec<Obstacle>> {
         base: &change.live.base,
         base_tip: &around.base_tip,
         moved: moved.as_ref(),
-        offer: around.offer,
+        head_status: around.head_status,
         tree: around.tree.as_ref(),
         ci: &around.ci,
     };
@@ -74,7 +76,7 @@ fn marked(policy: &str) -> (Change, Green) {
     let mut change = clear(policy);
     change.policy.verification("unit").is_some().then(|| verify(&mut change, true));
     let green = judge(&change, fine()).unwrap();
-    change.ask(|draft| draft.record_green(&green)).unwrap();
+    change.ask(|pending| pending.record_green(&green)).unwrap();
     (change, green)
 }
 
@@ -95,11 +97,11 @@ pub fn verify_tree(change: &mut Change, tree: i64, passed: bool) {
         failure: None,
         flaky: false,
     };
-    change.ask(|draft| draft.record_verification(run)).unwrap();
+    change.ask(|pending| pending.record_verification(run)).unwrap();
 }
 
 fn start_merge(change: &mut Change, green: &Green) -> crate::Result<()> {
-    change.ask(|draft| draft.start_merge(green, MergeMethod::Merge, None, vec![]))
+    change.ask(|pending| pending.start_merge(green, MergeMethod::Merge, None, vec![]))
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn a_proven_test_must_pass_on_the_tree_that_lands_unless_a_person_dismisses_it()
             failure: None,
             flaky: false,
         };
-        change.ask(|draft| draft.record_verification(run)).unwrap();
+        change.ask(|pending| pending.record_verification(run)).unwrap();
         assert_eq!(obstacles(&change, fine()), left);
     }
     change.dismiss("a.rs:f").unwrap();
@@ -187,7 +189,7 @@ fn a_clearance_brings_its_passes_but_overrules_no_failure() {
     fresh.take(&clearance);
     assert_eq!(obstacles(&fresh, fine()), []);
     verify(&mut fresh, false);
-    fresh.ask(|draft| draft.escalate("it fails here")).unwrap();
+    fresh.ask(|pending| pending.escalate("it fails here")).unwrap();
     let security = Some(fresh.policy.security_decision(None, &fresh.live.base, &[], b""));
     assert!(fresh.take(&Clearance { security, ..clearance }));
     assert!(obstacles(&fresh, fine()).contains(&Obstacle::VerificationFailed("unit".to_owned())));
@@ -198,8 +200,13 @@ fn ci_must_be_green_and_the_head_on_offer() {
     let change = clear(ONE_GATE);
     let ci = Ci::judge(&[], &[], false);
     assert_eq!(obstacles(&change, Around { ci, ..fine() }), [Obstacle::Ci]);
-    for offer in [Offer::Draft, Offer::Closed, Offer::Unpushed, Offer::NoPullRequest] {
-        assert_eq!(obstacles(&change, Around { offer, ..fine() }), [Obstacle::Offer(offer)]);
+    for head_status in
+        [HeadStatus::Draft, HeadStatus::Closed, HeadStatus::Unpushed, HeadStatus::NoPullRequest]
+    {
+        assert_eq!(
+            obstacles(&change, Around { head_status, ..fine() }),
+            [Obstacle::HeadStatus(head_status)]
+        );
     }
 }
 
@@ -210,12 +217,12 @@ fn a_marker_is_bound_to_all_that_it_names() {
     assert!(green.is_marked_by(&marker));
     let other: BranchName = "other".parse().unwrap();
     for stale in [
-        Marker { version: "99.0.0".to_owned(), ..marker.clone() },
-        Marker { policy: Digest::of("other"), ..marker.clone() },
-        Marker { branch: other.clone(), ..marker.clone() },
-        Marker { head: object(99), ..marker.clone() },
-        Marker { base: other, ..marker.clone() },
-        Marker { base_tip: object(99), ..marker.clone() },
+        GreenMarker { version: "99.0.0".to_owned(), ..marker.clone() },
+        GreenMarker { policy: Digest::of("other"), ..marker.clone() },
+        GreenMarker { branch: other.clone(), ..marker.clone() },
+        GreenMarker { head: object(99), ..marker.clone() },
+        GreenMarker { base: other, ..marker.clone() },
+        GreenMarker { base_tip: object(99), ..marker.clone() },
     ] {
         assert!(!green.is_marked_by(&stale), "{stale:?}");
     }
@@ -232,10 +239,10 @@ fn what_happens_after_the_marker_voids_it_and_stops_the_merge() {
         |change| assert_eq!(change.rebase().take_move(), MoveOutcome::Kept),
         |change| change.change_policy(VERIFIED),
         |change| verify(change, false),
-        |change| change.ask(Draft::clear_green).unwrap(),
+        |change| change.ask(PendingEvents::clear_green).unwrap(),
         |change| {
-            change.ask(|draft| draft.escalate("wait")).unwrap();
-            change.ask(|draft| draft.resume("go on", None)).unwrap();
+            change.ask(|pending| pending.escalate("wait")).unwrap();
+            change.ask(|pending| pending.resume("go on", None)).unwrap();
         },
     ];
     for event in events {
@@ -251,10 +258,10 @@ fn a_green_marks_no_other_round_or_ledger() {
     let (mut change, green) = marked(ONE_GATE);
     let mut other = change.cloned("other");
     other.review(CODE, &[]);
-    refused(other.ask(|draft| draft.record_green(&green)), "ledger-changed");
+    refused(other.ask(|pending| pending.record_green(&green)), "ledger-changed");
     change.edit("a.rs").take_move();
     change.review(CODE, &[]);
-    refused(change.ask(|draft| draft.record_green(&green)), "ledger-changed");
+    refused(change.ask(|pending| pending.record_green(&green)), "ledger-changed");
 }
 
 #[test]
@@ -264,9 +271,9 @@ fn a_merge_says_who_made_it_and_whether_a_marker_covered_it() {
     {
         let (mut change, green) = marked(ONE_GATE);
         started.then(|| start_merge(&mut change, &green).unwrap());
-        change.ask(|draft| draft.record_merged(&object(head), Some(object(50)))).unwrap();
+        change.ask(|pending| pending.record_merged(&object(head), Some(object(50)))).unwrap();
         assert_eq!(change.merge.as_ref().map(|it| (it.by_gate, it.covered)), Some(expected));
-        refused(change.ask(|draft| draft.close("too late")), "wrong-state");
+        refused(change.ask(|pending| pending.close("too late")), "wrong-state");
     }
 }
 
@@ -282,9 +289,9 @@ fn a_request_for_changes_is_an_obstacle() {
 fn a_green_in_a_batch_lifts_only_its_parent_and_is_never_a_marker() {
     let mut change = clear(ONE_GATE);
     let (other, around) = (ChangeId::Branch("other".parse().unwrap()), fine());
-    let judge = |held: Held, ahead: &[ChangeId]| {
-        let live = Live {
-            held: &[held],
+    let judge = |dependency: Dependency, ahead: &[ChangeId]| {
+        let live = CurrentChange {
+            dependencies: &[dependency],
             paths: &[],
             requests: &[],
             old_tests: None,
@@ -295,7 +302,7 @@ fn a_green_in_a_batch_lifts_only_its_parent_and_is_never_a_marker() {
             base: &change.live.base,
             base_tip: &around.base_tip,
             moved: None,
-            offer: Offer::Open,
+            head_status: HeadStatus::Open,
             tree: around.tree.as_ref(),
             ci: &around.ci,
         };
@@ -308,15 +315,15 @@ fn a_green_in_a_batch_lifts_only_its_parent_and_is_never_a_marker() {
         )
     };
     let ahead = [other.clone()];
-    assert!(judge(Held::Parent(other.clone()), &[]).is_err());
-    assert!(judge(Held::Contains(other.clone()), &ahead).is_err());
-    let green = judge(Held::Parent(other), &ahead).unwrap();
-    refused(change.ask(|draft| draft.record_green(&green)), "ledger-changed");
-    change.ask(|draft| draft.start_merge(&green, MergeMethod::Merge, None, vec![])).unwrap();
+    assert!(judge(Dependency::Parent(other.clone()), &[]).is_err());
+    assert!(judge(Dependency::Contains(other.clone()), &ahead).is_err());
+    let green = judge(Dependency::Parent(other), &ahead).unwrap();
+    refused(change.ask(|pending| pending.record_green(&green)), "ledger-changed");
+    change.ask(|pending| pending.start_merge(&green, MergeMethod::Merge, None, vec![])).unwrap();
 
     let head = change.live.head.clone();
     let mut by_someone = change.clone();
-    by_someone.ask(|draft| draft.record_merged(&head, None)).unwrap();
-    change.ask(|draft| draft.record_own_merge(&head, None)).unwrap();
+    by_someone.ask(|pending| pending.record_merged(&head, None)).unwrap();
+    change.ask(|pending| pending.record_own_merge(&head, None)).unwrap();
     assert_eq!([by_someone, change].map(|it| it.merge.as_ref().unwrap().covered), [false, true]);
 }

@@ -12,8 +12,8 @@ fn blocked(policy: &str) -> Change {
 
 pub fn report(keys: impl IntoIterator<Item = Key>) -> Option<Vec<RepairedFinding>> {
     let said = || "said".to_owned();
-    let finding = |component| RepairedFinding {
-        component,
+    let finding = |key| RepairedFinding {
+        key,
         status: Closure::Closed,
         root_cause: said(),
         change: said(),
@@ -29,7 +29,7 @@ fn only_a_move_in_a_blockers_file_is_taken_for_a_repair() {
     let untouched = MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched);
     assert_eq!(change.edit("b.rs").take_move(), untouched);
     assert_eq!((change.take_move(), change.written.len()), (untouched, 0));
-    assert_eq!((change.generation.number, change.spent_cycles), (1, 0));
+    assert_eq!((change.round.number, change.spent_cycles), (1, 0));
     change.repair("a.rs");
     assert_eq!((change.spent_cycles, &change.repairs[0].report), (1, &None));
 }
@@ -43,12 +43,12 @@ fn any_file_will_do_for_a_key_with_no_file_or_on_the_users_word() {
     let mut change = blocked(ONE_GATE);
     let rebased = change.rebase().moved().unwrap();
     assert_ne!(
-        change.ask(|draft| draft.take_move(&rebased, Moved::AsARepair)),
+        change.ask(|pending| pending.take_move(&rebased, Moved::AsARepair)),
         Ok(MoveOutcome::Repair)
     );
     let edited = change.edit("b.rs").moved().unwrap();
     assert_eq!(
-        change.ask(|draft| draft.take_move(&edited, Moved::AsARepair)),
+        change.ask(|pending| pending.take_move(&edited, Moved::AsARepair)),
         Ok(MoveOutcome::Repair)
     );
 }
@@ -58,7 +58,8 @@ fn a_report_covers_exactly_the_open_blockers_and_a_real_change() {
     let mut change = blocked("gates: [code-review]\nrequire_repair_report: true");
     let hand_in = |change: &mut Change, written| {
         let moved = change.moved().unwrap();
-        change.ask(|draft| draft.record_repair(&moved, report([key(written)]), Usage::default()))
+        change
+            .ask(|pending| pending.record_repair(&moved, report([key(written)]), Usage::default()))
     };
     refused(hand_in(change.rebase(), "a.rs:f"), "not-a-repair");
     let outcome = change.edit("a.rs").take_move();
@@ -72,10 +73,10 @@ fn a_report_covers_exactly_the_open_blockers_and_a_real_change() {
 #[test]
 fn mending_only_what_tools_found_is_free_and_a_rebase_runs_them_again() {
     let mut change = Change::new(WITH_TOOL);
-    refused(change.ask(Draft::cut_short), "wrong-state");
+    refused(change.ask(PendingEvents::cut_short), "wrong-state");
     for _ in 0..4 {
         change.review(TOOL, &["a.rs:secret"]);
-        change.ask(Draft::cut_short).unwrap();
+        change.ask(PendingEvents::cut_short).unwrap();
         assert_eq!(change.state, Repair);
         change.repair("a.rs");
     }
@@ -87,9 +88,9 @@ fn mending_only_what_tools_found_is_free_and_a_rebase_runs_them_again() {
 fn a_round_that_was_cut_short_goes_on_once_its_blocker_is_dismissed() {
     let mut change = Change::new(WITH_TOOL);
     change.review(TOOL, &["a.rs:secret"]);
-    change.ask(Draft::cut_short).unwrap();
+    change.ask(PendingEvents::cut_short).unwrap();
     change.dismiss("a.rs:secret").unwrap();
-    assert_eq!((change.state, change.generation.cut_short), (Review, false));
+    assert_eq!((change.state, change.round.cut_short), (Review, false));
 }
 
 #[test]
@@ -101,7 +102,7 @@ fn the_last_repair_is_reviewed_and_resume_leaves_a_cycle_or_grants_more() {
         change.review(CODE, &["a.rs:g regression"]);
         assert_eq!(change.edit("a.rs").take_move(), MoveOutcome::NoNewRound(NoNewRound::NotNow));
         assert_eq!(change.state, EscalateHuman);
-        change.ask(|draft| draft.resume("go on", asked)).unwrap();
+        change.ask(|pending| pending.resume("go on", asked)).unwrap();
         assert_eq!((change.state, change.cycles_left()), (Repair, left));
     }
 }
@@ -120,7 +121,7 @@ fn a_survivor_needs_a_design_pass_before_each_repair_and_failed_designs_escalate
         change.design("a.rs:f", Fail).unwrap();
         assert_eq!(change.state, state);
     }
-    change.ask(|draft| draft.resume("go on", None)).unwrap();
+    change.ask(|pending| pending.resume("go on", None)).unwrap();
     assert_eq!(change.state, Redesign);
 }
 
@@ -128,11 +129,11 @@ fn a_survivor_needs_a_design_pass_before_each_repair_and_failed_designs_escalate
 fn an_escalation_outlasts_a_pass_until_it_is_resumed() {
     let mut change = Change::new(ONE_GATE);
     let token = change.submit(CODE, &[]);
-    change.ask(|draft| draft.escalate("look at this")).unwrap();
+    change.ask(|pending| pending.escalate("look at this")).unwrap();
     change.record(&token).unwrap();
     assert_eq!(change.why_escalated(), "look at this");
     assert!(!change.is_clear());
-    change.ask(|draft| draft.resume("it is fine", None)).unwrap();
+    change.ask(|pending| pending.resume("it is fine", None)).unwrap();
     assert!(change.is_clear());
 }
 
@@ -154,9 +155,9 @@ fn a_review_is_kept_only_over_a_rebase_with_the_same_security_decision() {
         Ok(MoveOutcome::NewRound)
     );
     assert_eq!((clear.take_move(), clear.is_clear()), (MoveOutcome::Kept, true));
-    clear.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
-    assert_eq!((clear.state, clear.generation.number), (Review, 2));
-    refused(clear.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)), "ledger-changed");
+    clear.ask(|pending| pending.rebind(&moved, "to be sure")).unwrap();
+    assert_eq!((clear.state, clear.round.number), (Review, 2));
+    refused(clear.ask(|pending| pending.take_move(&moved, Moved::ByAnyone)), "ledger-changed");
 }
 
 #[test]
@@ -194,11 +195,11 @@ fn the_review_stands_for_the_gates_own_merge_of_this_round_and_for_no_other() {
         let mut change = Change::new(super::green::VERIFIED);
         change.review(CODE, &[]);
         let (round, base_tip) =
-            (change.generation.number - later_rounds, change.live.merge_base.clone());
+            (change.round.number - later_rounds, change.live.merge_base.clone());
         let commit = change.rebase().live.head.clone();
         let resolutions = vec![Resolution { path: "NEWS".to_owned(), by: Means::Changelog }];
         let merge = OwnMerge { commit, base_tip, resolutions };
-        let recorded = change.ask(|draft| draft.record_own_resolution(round, merge));
+        let recorded = change.ask(|pending| pending.record_own_resolution(round, merge));
         assert_eq!(recorded.is_ok(), later_rounds == 0);
         if !is_own {
             change.rebase();
@@ -218,7 +219,7 @@ fn the_review_stands_for_an_update_that_was_asked_for_and_for_no_later_move() {
         change.review(CODE, &[]);
         _ = if is_edited { change.edit("a.rs") } else { change.rebase() };
         let moved = Move { updated: true, ..change.moved().unwrap() };
-        let outcome = change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone)).unwrap();
+        let outcome = change.ask(|pending| pending.take_move(&moved, Moved::ByAnyone)).unwrap();
         assert_eq!(outcome == MoveOutcome::Kept, !is_edited);
         if !is_edited {
             assert_eq!(change.take_move(), MoveOutcome::Kept);

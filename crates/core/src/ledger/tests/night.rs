@@ -15,7 +15,7 @@ use super::properties::for_all;
 use super::*;
 use crate::batch::{Company, Tested, search};
 use crate::ci::{Ci, Status};
-use crate::green::{self, Green, Live, Obstacle, Offer, command_digest};
+use crate::green::{self, CurrentChange, Green, HeadStatus, Obstacle, command_digest};
 use crate::id::PrNumber;
 use crate::next::{
     self, Facts, Fault, Goal, Job, Next, Seen, Streak, TestFailure, Unread, Until, Why,
@@ -134,7 +134,7 @@ impl Night {
             let mut change = Change::in_clone(&format!("ledger{n}"), as_listed(POLICY));
             let branch = format!("topic{n}").parse().ok();
             let identity = Identity { change: id(n), branch, ..change.identity.clone() };
-            change.ask(|draft| draft.link(identity)).unwrap();
+            change.ask(|pending| pending.link(identity)).unwrap();
             change.clock = 1000 * n as i64;
             change.rebase();
             let [is_flawed, is_red, is_hopeless] = [6, 8, 6].map(|odds| night.draw(odds) == 0);
@@ -216,14 +216,14 @@ impl Night {
         let Branch { change: ledger, parent, conflicts_with, ci_ends, .. } = &self.branches[change];
         let ahead: Vec<_> = batch.iter().take_while(|it| **it != change).copied().collect();
         let conflicts = conflicts_with.is_some_and(|it| self.has_landed(it) || ahead.contains(&it));
-        let held = Vec::from_iter(
-            parent.filter(|it| !self.has_landed(*it)).map(|it| Held::Parent(id(it))),
+        let dependencies = Vec::from_iter(
+            parent.filter(|it| !self.has_landed(*it)).map(|it| Dependency::Parent(id(it))),
         );
         let (tree, branch, base_tip) =
             (self.tree(batch), "topic".parse().unwrap(), self.tree(&[]).as_str().parse().unwrap());
         let status = if self.now < *ci_ends { Status::Pending } else { Status::Success };
-        let live = Live {
-            held: &held,
+        let live = CurrentChange {
+            dependencies: &dependencies,
             paths: &[],
             requests: &[],
             old_tests: None,
@@ -234,7 +234,7 @@ impl Night {
             base: &ledger.live.base,
             base_tip: &base_tip,
             moved: None,
-            offer: Offer::Open,
+            head_status: HeadStatus::Open,
             tree: Some(&tree).filter(|_| !conflicts),
             ci: &Ci { status, ..Ci::not_required() },
         };
@@ -245,7 +245,7 @@ impl Night {
     fn next(&self, run: usize, change: usize, batch: &[usize]) -> Next {
         let (branch, Run { goal, memory, .. }) = (&self.branches[change], &self.runs[run]);
         let Memory { done, fault, failure, .. } = &memory[&change];
-        let failed = branch.change.generation.verified.values().find(|it| !it.passed);
+        let failed = branch.change.round.verified.values().find(|it| !it.passed);
         let (head, no_signs) = (&branch.change.live.head, || Ok::<_, ()>(None));
         let facts = Facts {
             unfinished: branch.change.unfinished(goal.takes, (head, None), no_signs).unwrap(),
@@ -287,7 +287,7 @@ impl Night {
 
     fn record(&mut self, run: usize, change: usize, tested: Verification) {
         self.memory(run, change).failure = (!tested.passed).then(|| failure_seen(Seen::Twice));
-        self.branches[change].change.ask(|draft| draft.record_verification(tested)).unwrap();
+        self.branches[change].change.ask(|pending| pending.record_verification(tested)).unwrap();
     }
 
     fn perform(&mut self, run: usize, change: usize, job: Job) -> Result<(), Fault> {
@@ -326,7 +326,7 @@ impl Night {
             (branch.change.token().as_str().parse().unwrap(), branch.change.live.clone());
         if !branch
             .change
-            .ask(|draft| draft.start_attempt(&attempt, problem.clone(), &target))
+            .ask(|pending| pending.start_attempt(&attempt, problem.clone(), &target))
             .unwrap()
         {
             return Ok(());
@@ -344,10 +344,13 @@ impl Night {
                 })
             }
         };
-        branch.change.ask(|draft| draft.end_attempt(&attempt, ending, Usage::default())).unwrap();
+        branch
+            .change
+            .ask(|pending| pending.end_attempt(&attempt, ending, Usage::default()))
+            .unwrap();
         if branch.change.moved().is_some() {
             let (from, head) = (&target.head, branch.change.live.head.clone());
-            branch.change.ask(|draft| draft.extend_submission(from, &head)).unwrap();
+            branch.change.ask(|pending| pending.extend_submission(from, &head)).unwrap();
             self.watch.iter_mut().for_each(|it| it.note_repair(from, &head));
             branch.change.take_move();
             match problem {
@@ -397,14 +400,18 @@ impl Night {
                 (branch.change.live.head.clone(), passed.tree.as_str().parse().ok());
             branch
                 .change
-                .ask(|draft| draft.start_merge(&green, MergeMethod::Merge, commit.clone(), vec![]))
+                .ask(|pending| {
+                    pending.start_merge(&green, MergeMethod::Merge, commit.clone(), vec![])
+                })
                 .unwrap();
             if is_overtaken {
                 continue;
             }
             assert!(branch.landed_at.replace(self.now).is_none(), "a change lands twice");
             match is_answered {
-                true => branch.change.ask(|draft| draft.record_own_merge(&head, commit)).unwrap(),
+                true => {
+                    branch.change.ask(|pending| pending.record_own_merge(&head, commit)).unwrap()
+                }
                 false => self.unanswered.extend(commit.map(|it| (*change, it))),
             }
         }
@@ -424,7 +431,7 @@ impl Night {
         for (change, commit) in self.unanswered.extract_if(.., |it, _| changes.contains(it)) {
             let ledger = &mut self.branches[change].change;
             let head = ledger.live.head.clone();
-            ledger.ask(|draft| draft.record_merged(&head, Some(commit))).unwrap();
+            ledger.ask(|pending| pending.record_merged(&head, Some(commit))).unwrap();
             assert!(ledger.merge.as_ref().is_some_and(|it| it.by_gate && it.covered));
         }
     }

@@ -84,7 +84,7 @@ impl Oracle {
     }
 
     fn is_dismissed(&self, gate: &GateName, finding: &Finding) -> bool {
-        let on_key = self.dismissed.iter().filter(|it| it.key == finding.component);
+        let on_key = self.dismissed.iter().filter(|it| it.key == finding.key);
         on_key.flat_map(|it| &it.findings).any(|seen| {
             let is_same = seen.title.as_ref().is_none_or(|title| *title == finding.title);
             (seen.gate == *gate && seen.severity >= finding.severity)
@@ -119,7 +119,7 @@ impl Oracle {
                 assert!(!self.owed.keys().any(is_open), "a skip hides a blocker");
                 self.skipped.insert(gate, by.is_some());
             }
-            Event::GenerationStarted { target, .. } => self.start(target),
+            Event::RoundStarted { target, .. } => self.start(target),
             Event::SecurityDecided { decision } => {
                 self.waived |= !decision.required;
                 self.never_waived |= decision.required;
@@ -210,24 +210,24 @@ impl Oracle {
         self.judged.insert(gate.clone(), self.permits[token].clone());
         let failed_on = self.uncorrected.remove(&gate);
         if failed_on.is_some_and(|it| it.footprint == self.target.as_ref().unwrap().footprint) {
-            let kept = findings.iter().find(|it| it.blocks() && it.component == key("a.rs:f"));
+            let kept = findings.iter().find(|it| it.blocks() && it.key == key("a.rs:f"));
             let is_dismissed = self.is_dismissed(&gate, kept.expect("the FAIL is forgotten"));
             assert!(is_dismissed || record.effective_verdict == Fail, "the FAIL is demoted");
         }
         let counted: Vec<_> =
             findings.iter().filter(|it| it.blocks() && !self.is_dismissed(&gate, it)).collect();
-        let raises = |key: &Key| counted.iter().any(|it| it.component == *key);
+        let raises = |key: &Key| counted.iter().any(|it| it.key == *key);
         self.owed
             .retain(|(by, key), (round, _)| *by != gate || *round == self.round || raises(key));
         for finding in &counted {
-            let claimed = (gate.clone(), finding.component.clone());
+            let claimed = (gate.clone(), finding.key.clone());
             let stands = finding.regression
                 || finding.severity >= Severity::High
-                || !FILES.iter().any(|file| finding.component.as_str().starts_with(file))
+                || !FILES.iter().any(|file| finding.key.as_str().starts_with(file))
                 || record.scope_mode == Scope::FullAuthority
                 || self.owed.contains_key(&claimed);
             if stands {
-                let on_key = findings.iter().filter(|it| it.component == finding.component);
+                let on_key = findings.iter().filter(|it| it.key == finding.key);
                 self.said.insert(claimed.clone(), on_key.cloned().collect());
                 let owed = self.owed.entry(claimed).or_default();
                 owed.0 = self.round;

@@ -2,7 +2,7 @@
 
 use super::change::{citing_ci, object};
 use super::*;
-use crate::ci::Attempt;
+use crate::ci::CiAttempt;
 use crate::formats::CiEvidence;
 use crate::id::RunId;
 
@@ -11,7 +11,7 @@ fn run(name: &str) -> RunId {
 }
 
 fn cancel(change: &mut Change, token: &Token) -> crate::Result<()> {
-    change.ask(|draft| draft.cancel_permit(token, "it crashed"))
+    change.ask(|pending| pending.cancel_permit(token, "it crashed"))
 }
 
 fn submit_citing_ci(change: &mut Change, findings: &[&str]) -> Token {
@@ -23,18 +23,18 @@ fn submit_citing_ci(change: &mut Change, findings: &[&str]) -> Token {
 
 fn record_with_ci(change: &mut Change, token: &Token, conclusion: &str) -> crate::Result<Record> {
     let (name, conclusion) = ("build".to_owned(), Some(conclusion.to_owned()));
-    let attempt = Attempt { name, order: 1, conclusion, ..Attempt::default() };
+    let attempt = CiAttempt { name, order: 1, conclusion, ..CiAttempt::default() };
     let evidence = CiEvidence::of(&change.live.head, &[attempt]);
-    change.ask(|draft| draft.record_gate(token, Some(&evidence)))
+    change.ask(|pending| pending.record_gate(token, Some(&evidence)))
 }
 
 #[test]
-fn the_first_permit_binds_generation_one_and_another_head_is_refused() {
+fn the_first_permit_binds_round_one_and_another_head_is_refused() {
     let mut change = Change::new(TWO_REVIEWERS);
     assert_eq!(change.head(), None);
     change.rebase().issue(CODE).unwrap();
     let head = change.live.head.clone();
-    assert_eq!((change.generation.number, change.head()), (1, Some(&head)));
+    assert_eq!((change.round.number, change.head()), (1, Some(&head)));
     let refusal = refused(change.rebase().issue("second"), "wrong-head");
     assert!(refusal.hint.contains(&format!("git gate worktree add 12 --head {head}")));
 }
@@ -43,7 +43,7 @@ fn the_first_permit_binds_generation_one_and_another_head_is_refused() {
 fn a_permit_is_issued_only_in_its_state() {
     let mut change = Change::new(ONE_GATE);
     let fresh = change.token();
-    refused(change.ask(|draft| draft.issue_design_permit(None, fresh)), "wrong-state");
+    refused(change.ask(|pending| pending.issue_design_permit(None, fresh)), "wrong-state");
     change.review(CODE, &["a.rs:f"]);
     let refusal = refused(change.issue(CODE), "wrong-state");
     assert!(refusal.message.contains("is in repair"), "{refusal}");
@@ -87,14 +87,16 @@ fn a_started_permit_is_its_runs_alone_and_blocks_its_gate() {
     for (runner, way_on) in [(Runner::Local, "git gate 12"), (Runner::Api, "--run-id first")] {
         let mut change = Change::new(ONE_GATE);
         let token = change.issue(CODE).unwrap().token;
-        let start = |draft: &mut Draft| draft.start_permit(&token, &run("first"), runner);
+        let start =
+            |pending: &mut PendingEvents| pending.start_permit(&token, &run("first"), runner);
         change.ask(start).unwrap();
         refused(change.ask(start), "permit-started");
         assert!(refused(change.issue(CODE), "permit-started").hint.ends_with(way_on));
         refused(change.complete(&token, result(CODE, &[])), "permit-started");
         let mut complete = |by| {
             let (by, result) = (run(by), result(CODE, &[]));
-            change.ask(|draft| draft.complete_permit(&token, Some(&by), result, Usage::default()))
+            change
+                .ask(|pending| pending.complete_permit(&token, Some(&by), result, Usage::default()))
         };
         refused(complete("second"), "permit-started");
         complete("first").unwrap();
@@ -106,7 +108,7 @@ fn no_pass_is_inferred_from_a_permit_without_a_result() {
     let mut change = Change::new(ONE_GATE);
     let token = change.issue(CODE).unwrap().token;
     refused(change.record(&token), "permit-not-completed");
-    change.ask(|draft| draft.start_permit(&token, &run("first"), Runner::Api)).unwrap();
+    change.ask(|pending| pending.start_permit(&token, &run("first"), Runner::Api)).unwrap();
     refused(change.record(&token), "permit-started");
     cancel(&mut change, &token).unwrap();
     refused(change.record(&token), "permit-spent");
@@ -129,13 +131,13 @@ fn a_completed_fail_is_recorded_before_a_move() {
     let mut change = Change::new(TWO_REVIEWERS);
     change.submit(CODE, &["a.rs:f"]);
     let moved = change.edit("b.rs").moved().unwrap();
-    refused(change.ask(|draft| draft.rebind(&moved, "why not")), "wrong-state");
+    refused(change.ask(|pending| pending.rebind(&moved, "why not")), "wrong-state");
     assert_eq!(change.take_move(), MoveOutcome::NoNewRound(NoNewRound::BlockersUntouched));
     assert_eq!((change.state, &*change.open()), (Repair, "a.rs:f"));
 }
 
 #[test]
-fn a_new_generation_supersedes_unspent_permits() {
+fn a_new_round_supersedes_unspent_permits() {
     let mut change = Change::new(TWO_REVIEWERS);
     let tokens = [change.submit(CODE, &[]), change.issue("second").unwrap().token];
     change.rebase().take_move();
@@ -175,7 +177,7 @@ fn a_dismissal_does_not_turn_an_unproven_fail_into_a_pass() {
     change.dismiss("a.rs:f").unwrap();
     change.rebase().take_move();
     let token = submit_citing_ci(&mut change, &["a.rs:f"]);
-    change.ask(Draft::record_submitted_failures).unwrap();
+    change.ask(PendingEvents::record_submitted_failures).unwrap();
     refused(record_with_ci(&mut change, &token, "failure"), "ci-claim-unproven");
     assert_eq!(change.state, Review);
     cancel(&mut change, &token).unwrap();
@@ -188,7 +190,7 @@ fn the_callers_word_cannot_overrule_a_design_result() {
     change.repair("a.rs");
     change.review(CODE, &["a.rs:f"]);
     let fresh = change.token();
-    let token = change.ask(|draft| draft.issue_design_permit(None, fresh)).unwrap().token;
+    let token = change.ask(|pending| pending.issue_design_permit(None, fresh)).unwrap().token;
     change.complete(&token, result("design-review", &["a.rs:f"])).unwrap();
     let way_on = "git gate ledger redesign 12 --key a.rs:f --verdict FAIL";
     assert_eq!(refused(change.design("a.rs:f", Pass), "other-result").hint, way_on);

@@ -10,7 +10,7 @@ use super::proofs::second;
 use super::properties::{for_all, go_on_until};
 use super::requests::{Request, phrase};
 use super::*;
-use crate::formats::{AnswerStatus, Proof, Reproduction, ReviewResult, Severity};
+use crate::formats::{AnswerStatus, Proof, ReviewResult, ReviewerTest, Severity};
 use TestOutcome::{Failed, NotRun, Passed};
 
 const POLICIES: [&str; 4] = [
@@ -82,7 +82,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 struct Tests(u8);
 
 impl Tests {
-    fn outcome(self, test: &Reproduction, commit: &CommitId) -> TestOutcome {
+    fn outcome(self, test: &ReviewerTest, commit: &CommitId) -> TestOutcome {
         match Digest::of_json(&(self.0, test, commit)).as_str().as_bytes()[0] {
             b'0' => NotRun,
             b'1'..=b'6' => Passed,
@@ -102,7 +102,7 @@ struct Checked {
 }
 
 impl Checked {
-    fn run(&mut self, test: &Reproduction, commit: CommitId) {
+    fn run(&mut self, test: &ReviewerTest, commit: CommitId) {
         assert!(self.may_run.contains(&test.digest()), "a test from unsigned sync was run");
         let outcome = self.tests.outcome(test, &commit);
         self.change.ran(test, commit, outcome).unwrap();
@@ -123,12 +123,12 @@ impl Checked {
                     .tests_owed_before_review()
                     .iter()
                     .for_each(|it| self.run(it, head.clone()));
-                self.change.ask(Draft::take_failing_tests).unwrap();
+                self.change.ask(PendingEvents::take_failing_tests).unwrap();
             }
-            Step::AskForReview => self.change.ask(Draft::ask_for_review).ok()?,
+            Step::AskForReview => self.change.ask(PendingEvents::ask_for_review).ok()?,
             Step::Retire => {
                 let test = before.first()?.reproduction.digest();
-                return self.change.ask(|draft| draft.retire_test(test)).ok();
+                return self.change.ask(|pending| pending.retire_test(test)).ok();
             }
             Step::Policy(policy) => self.change.change_policy(policy),
         }
@@ -149,13 +149,13 @@ impl Checked {
         let said = second(by, findings, &answers);
         self.change.complete(&token, said.clone()).ok()?;
         self.may_run
-            .extend(said.findings.iter().flat_map(|it| &it.reproduction).map(Reproduction::digest));
+            .extend(said.findings.iter().flat_map(|it| &it.reproduction).map(ReviewerTest::digest));
         while let Some((test, commit)) =
             self.change.next_test_run(self.change.permit(&token).unwrap()).filter(|_| !killed)
         {
             self.run(&test, commit);
         }
-        let target = self.change.generation.target.clone().unwrap();
+        let target = self.change.round.target.clone().unwrap();
         let record = self.change.record(&token).unwrap();
         self.check_proofs(&said, &record, &target, killed);
         Some(())
@@ -163,7 +163,7 @@ impl Checked {
 
     /// Holds a verdict against the table in the manual.
     fn check_proofs(&self, said: &ReviewResult, record: &Record, target: &Target, killed: bool) {
-        for FindingProof { finding, proof, demoted, component, .. } in &record.proofs {
+        for FindingProof { finding, proof, demoted, key, .. } in &record.proofs {
             let finding = &said.findings[*finding];
             let on = |commit| self.tests.outcome(finding.reproduction.as_ref().unwrap(), commit);
             let expected = match (on(&target.head), on(&target.merge_base)) {
@@ -176,18 +176,15 @@ impl Checked {
             let always_blocks = finding.severity >= Severity::High || record.gate.is_security();
             assert!(!demoted || (expected == Proof::NotReproduced && !always_blocks));
             if finding.blocks() && (proof.is_proven() || always_blocks) {
-                assert!(record.accepted_blocking.contains(component), "{component} does not block");
+                assert!(record.accepted_blocking.contains(key), "{key} does not block");
             }
         }
         for key in &record.resolved_this_round {
-            let is_raised = said.findings.iter().any(|it| it.component == *key);
+            let is_raised = said.findings.iter().any(|it| it.key == *key);
             let is_answered =
                 said.answer_for(key).is_some_and(|it| it.status != AnswerStatus::Open);
             assert!(is_raised || is_answered, "silence closed {key}");
-            assert!(
-                said.open_answers().all(|it| it.component != *key),
-                "{key} is answered as open"
-            );
+            assert!(said.open_answers().all(|it| it.key != *key), "{key} is answered as open");
         }
     }
 

@@ -1,13 +1,13 @@
 //! The rules of proofs and answers, one by one. `proof_properties.rs` tries them in random sequences.
 
 use super::*;
-use crate::formats::{AnswerStatus, BlockerAnswer, Proof, Reproduction, ReviewResult};
+use crate::formats::{AnswerStatus, BlockerAnswer, Proof, ReviewResult, ReviewerTest};
 use TestOutcome::{Failed, NotRun, Passed};
 
 pub const REPRODUCING: &str = "gates: [code-review]\nreproduce: {run: test}\nmax_repair_cycles: 5";
 
-pub fn test(name: &str) -> Reproduction {
-    Reproduction { path: format!("tests/{name}"), content: name.to_owned() }
+pub fn test(name: &str) -> ReviewerTest {
+    ReviewerTest { path: format!("tests/{name}"), content: name.to_owned() }
 }
 
 /// A result of version 2. A finding that ends in `=NAME` has the test of that name.
@@ -17,7 +17,7 @@ pub fn second(by: &str, findings: &[&str], answers: &[(&str, AnswerStatus)]) -> 
         finding.reproduction = finding.title.split_once('=').map(|(_, name)| test(name));
     }
     let answer = |(written, status): &(&str, AnswerStatus)| BlockerAnswer {
-        component: key(written),
+        key: key(written),
         status: *status,
         reason: "see the code".to_owned(),
     };
@@ -35,12 +35,12 @@ pub enum On {
 impl Change {
     pub fn ran(
         &mut self,
-        test: &Reproduction,
+        test: &ReviewerTest,
         commit: CommitId,
         outcome: TestOutcome,
     ) -> crate::Result<()> {
         let run = TestRun { test: test.digest(), commit, outcome, output: String::new() };
-        self.ask(|draft| draft.record_test_run(run))
+        self.ask(|pending| pending.record_test_run(run))
     }
 
     /// Makes every run that the permit needs.
@@ -59,7 +59,7 @@ impl Change {
         for test in self.tests_owed_before_review() {
             self.ran(&test, self.head().unwrap().clone(), outcome)?;
         }
-        self.ask(Draft::take_failing_tests)
+        self.ask(PendingEvents::take_failing_tests)
     }
 
     pub fn prove(
@@ -196,8 +196,8 @@ fn a_replacement_counts_only_if_it_fails_where_the_blocker_was_raised() {
     for (when_raised, open, kept) in [(Failed, "", "new"), (Passed, "a.rs:f", "old")] {
         let mut change = repaired();
         change.run_tests_first(Failed).unwrap();
-        change.ask(Draft::ask_for_review).unwrap();
-        refused(change.ask(Draft::ask_for_review), "wrong-state");
+        change.ask(PendingEvents::ask_for_review).unwrap();
+        refused(change.ask(PendingEvents::ask_for_review), "wrong-state");
         let said = second(CODE, &["a.rs:f advisory =new"], &[("a.rs:f", AnswerStatus::Fixed)]);
         change.prove(said, |_, on| if on == On::Head { Passed } else { when_raised });
         let tests = words(change.proven_tests().map(|it| &it.reproduction.content));
@@ -265,7 +265,7 @@ fn a_closed_blocker_opens_again_when_its_test_fails() {
 fn a_blocker_whose_test_cannot_run_here_is_an_ordinary_one() {
     let (mut removed, mut retired, author) = (repaired(), repaired(), repaired());
     removed.change_policy(ONE_GATE);
-    retired.ask(|draft| draft.retire_test(test("old").digest())).unwrap();
+    retired.ask(|pending| pending.retire_test(test("old").digest())).unwrap();
     let mut synced = author.cloned("there");
     synced.import(&[&author]);
     for mut change in [removed, retired, synced] {
@@ -282,7 +282,7 @@ fn a_blocker_whose_test_cannot_run_here_is_an_ordinary_one() {
 fn a_renamed_branch_and_a_signed_clearance_bring_the_tests() {
     let mut author = repaired();
     let mut renamed = author.cloned("renamed");
-    renamed.ask(|draft| draft.carry_on(&author, &Overlap::default())).unwrap();
+    renamed.ask(|pending| pending.carry_on(&author, &Overlap::default())).unwrap();
     renamed.prove(result(CODE, &[]), |_, _| Failed);
     assert_eq!((&*renamed.open(), renamed.proof()), ("a.rs:f", Some(Proof::Reproduced)));
 
@@ -303,6 +303,6 @@ fn a_change_with_its_own_test_of_a_key_takes_anothers_test_of_it_too() {
     let mut other = first.cloned("other");
     other.prove(second(CODE, &["a.rs:f=another"], &[]), |_, _| Failed);
     let found = [(Ledger::clone(&first), first.live.head.clone())];
-    other.ask(|draft| draft.take_tests_on(&found)).unwrap();
+    other.ask(|pending| pending.take_tests_on(&found)).unwrap();
     assert_eq!(other.proven_tests().count(), 2);
 }

@@ -121,7 +121,7 @@ fn the_order_in_which_gates_record_changes_nothing() {
         if freezes {
             go_on_until(&mut change, Change::is_clear);
             let moved = change.rebase().moved().unwrap();
-            change.ask(|draft| draft.rebind(&moved, "to be sure")).unwrap();
+            change.ask(|pending| pending.rebind(&moved, "to be sure")).unwrap();
         }
         go_on_until(&mut change, |it| it.state == Review && it.moved().is_none());
         let missing = change.missing_gates().filter(|gate| change.owed_correction(gate).is_none());
@@ -139,7 +139,7 @@ fn the_order_in_which_gates_record_changes_nothing() {
             let records: BTreeMap<_, _> =
                 in_order.map(|(n, token)| (n, change.record(token).unwrap())).collect();
             let advisories = format!("{:?}", change.advisories());
-            outcomes.push((records, change.plan(), change.components.clone(), advisories));
+            outcomes.push((records, change.plan(), change.keys.clone(), advisories));
         }
         outcomes.iter().for_each(|outcome| assert_eq!(*outcome, outcomes[0]));
     });
@@ -169,7 +169,7 @@ fn an_import_clears_nothing_and_nothing_is_taken_twice() {
             }
             Request::Record | Request::TakeMove { .. } => {
                 let mut before = other.clone();
-                before.ask(Draft::record_submitted_failures).unwrap();
+                before.ask(PendingEvents::record_submitted_failures).unwrap();
                 let mut after = before.clone();
                 after.import(&[change]);
                 assert!(before.state == GatesClear || after.state != GatesClear);
@@ -185,7 +185,7 @@ fn an_import_clears_nothing_and_nothing_is_taken_twice() {
 fn what_stops_a_change_stops_every_change_that_carries_it_on_or_contains_it() {
     for_all((scripts(), any::<[bool; 2]>()), |(script, [goes_on_beside, is_merged])| {
         let mut old = play(script, |_, _, _| {});
-        old.ask(Draft::record_submitted_failures).unwrap();
+        old.ask(PendingEvents::record_submitted_failures).unwrap();
         let (stops, head) =
             (!old.open_keys().is_empty() || old.state == EscalateHuman, old.live.head.clone());
         let shared = Some((*old.live.footprint).clone());
@@ -199,11 +199,11 @@ fn what_stops_a_change_stops_every_change_that_carries_it_on_or_contains_it() {
         let mut new = old.cloned("new");
         assert_eq!(old.holds_back(&new, &overlap), stops);
         if is_merged {
-            old.ask(|draft| draft.record_merged(&head, None)).unwrap();
+            old.ask(|pending| pending.record_merged(&head, None)).unwrap();
             assert!(!old.is_carried_on_by(&Overlap { landed: true, ..overlap.clone() }));
         }
         assert!(old.is_carried_on_by(&overlap) && !old.is_replaced_by(&overlap));
-        new.ask(|draft| draft.carry_on(&old, &overlap)).unwrap();
+        new.ask(|pending| pending.carry_on(&old, &overlap)).unwrap();
         assert_eq!((new.open_keys(), new.spent_cycles), (old.open_keys(), old.spent_cycles));
         assert!(new.state != GatesClear && !old.holds_back(&new, &overlap));
         assert!(old.escalations.is_empty() || new.state == EscalateHuman);
@@ -232,7 +232,7 @@ fn drop_permits(change: &mut Change) {
     let first = |change: &Change| change.unspent_permits().find(|it| !it.gate.is_design()).cloned();
     while let Some(permit) = first(change) {
         record(change, &permit)
-            .or_else(|_| change.ask(|draft| draft.cancel_permit(&permit.token, "it crashed")))
+            .or_else(|_| change.ask(|pending| pending.cancel_permit(&permit.token, "it crashed")))
             .unwrap();
     }
 }
@@ -281,7 +281,7 @@ fn every_version_that_a_ledger_has_held_is_found_in_another_change() {
             let mut later = change.clone();
             for file in FILES {
                 let Some(moved) = later.edit(file).moved() else { return };
-                _ = later.ask(|draft| draft.take_move(&moved, Moved::ByAnyone));
+                _ = later.ask(|pending| pending.take_move(&moved, Moved::ByAnyone));
             }
             assert!(later.patch_in(&held).is_some());
         });

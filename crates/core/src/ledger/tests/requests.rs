@@ -233,11 +233,11 @@ impl Request {
             }
             Self::Start => {
                 let token = unfinished?.token;
-                change.ask(|draft| draft.start_permit(&token, &run, Runner::Local))
+                change.ask(|pending| pending.start_permit(&token, &run, Runner::Local))
             }
             Self::Cancel => {
                 let token = finished.or(unfinished)?.token;
-                change.ask(|draft| draft.cancel_permit(&token, "it crashed"))
+                change.ask(|pending| pending.cancel_permit(&token, "it crashed"))
             }
             Self::Complete { findings, cites_ci } => {
                 let Permit { token, gate, head, stage, .. } = unfinished?;
@@ -252,7 +252,7 @@ impl Request {
             }
             Self::Record => record(change, &finished?),
             Self::Security(required) => change.decide_security(*required),
-            Self::CutShort => change.ask(Draft::cut_short),
+            Self::CutShort => change.ask(PendingEvents::cut_short),
             Self::Commit(file) => {
                 match file {
                     Some(file) => change.edit(file),
@@ -267,9 +267,9 @@ impl Request {
             Self::Restack => {
                 Self::Retarget.make(change, other);
                 let moved = change.moved()?;
-                let same = change.generation.target.as_ref()?.footprint == moved.target.footprint;
+                let same = change.round.target.as_ref()?.footprint == moved.target.footprint;
                 let moved = Move { base_only: same, restacked: same, ..moved };
-                change.ask(|draft| draft.take_move(&moved, Moved::ByAnyone).map(drop))
+                change.ask(|pending| pending.take_move(&moved, Moved::ByAnyone).map(drop))
             }
             Self::Pull => {
                 change.live = other.live.clone();
@@ -280,12 +280,12 @@ impl Request {
                 let moved = moved?;
                 // A move is never refused.
                 let how = if *repaired { Moved::AsARepair } else { Moved::ByAnyone };
-                change.ask(|draft| draft.take_move(&moved, how)).unwrap();
+                change.ask(|pending| pending.take_move(&moved, how)).unwrap();
                 Ok(())
             }
             Self::Report => {
                 let (moved, report) = (moved?, report(change.open_keys()));
-                change.ask(|draft| draft.record_repair(&moved, report, Usage::default()))
+                change.ask(|pending| pending.record_repair(&moved, report, Usage::default()))
             }
             Self::Attempt(file) => {
                 let problem =
@@ -298,24 +298,24 @@ impl Request {
                     for_reviewers: vec![],
                 });
                 let ending = work.map_or(Ending::Failed("it crashed".to_owned()), Ending::Accepted);
-                change.ask(|draft| {
-                    draft.start_attempt(&run, problem, &target)?;
-                    draft.end_attempt(&run, ending, Usage::default())
+                change.ask(|pending| {
+                    pending.start_attempt(&run, problem, &target)?;
+                    pending.end_attempt(&run, ending, Usage::default())
                 })
             }
             Self::Rebind => {
                 let moved = moved?;
-                change.ask(|draft| draft.rebind(&moved, "to be sure"))
+                change.ask(|pending| pending.rebind(&moved, "to be sure"))
             }
             Self::Dismiss => change.dismiss(change.open_keys().first()?.as_str()),
             Self::Skip(name) => {
                 let target = change.live.clone();
-                change.ask(|draft| draft.skip(&gate(name), &target, "it is down"))
+                change.ask(|pending| pending.skip(&gate(name), &target, "it is down"))
             }
             Self::SkipByPaths(paths) => {
                 let (policy, target) = (change.policy.clone(), change.live.clone());
                 let paths: Vec<_> = paths.iter().map(ToString::to_string).collect();
-                let skipped = change.ask(|draft| draft.skip_by_paths(&policy, &target, &paths));
+                let skipped = change.ask(|pending| pending.skip_by_paths(&policy, &target, &paths));
                 let is_skip = |it: &Entry| matches!(it.event, Event::GateSkipped { .. });
                 assert!(paths == ["a.rs"] || !change.written.iter().any(is_skip));
                 skipped
@@ -325,17 +325,17 @@ impl Request {
                 let key = change.redesign_required().pop_first()?;
                 change.design(key.as_str(), if *passes { Pass } else { Fail })
             }
-            Self::Escalate => change.ask(|draft| draft.escalate("look at this")),
-            Self::Resume(cycles) => change.ask(|draft| draft.resume("go on", *cycles)),
+            Self::Escalate => change.ask(|pending| pending.escalate("look at this")),
+            Self::Resume(cycles) => change.ask(|pending| pending.resume("go on", *cycles)),
             Self::Policy(n) => {
                 let this = POLICIES.iter().position(|it| it.digest == change.policy.digest)?;
                 change.follow(POLICIES[n.unwrap_or(this ^ 1)].clone());
                 Ok(())
             }
-            Self::Import => change.ask(|draft| draft.import(&[other.standing()]).map(drop)),
+            Self::Import => change.ask(|pending| pending.import(&[other.shared_state()]).map(drop)),
             Self::Clearance => {
                 let clearance = other.clearance().filter(|it| it.target.is_same(&change.live))?;
-                change.ask(|draft| draft.import_clearance(&clearance, "a signer").map(drop))
+                change.ask(|pending| pending.import_clearance(&clearance, "a signer").map(drop))
             }
         })
     }
@@ -344,7 +344,7 @@ impl Request {
 /// With CI evidence that bears out no claim.
 pub fn record(change: &mut Change, Permit { token, head, gate, .. }: &Permit) -> Result<()> {
     if gate.is_design() {
-        return change.ask(|draft| draft.record_design(token, None).map(drop));
+        return change.ask(|pending| pending.record_design(token, None).map(drop));
     }
-    change.ask(|draft| draft.record_gate(token, Some(&CiEvidence::of(head, &[]))).map(drop))
+    change.ask(|pending| pending.record_gate(token, Some(&CiEvidence::of(head, &[]))).map(drop))
 }

@@ -4,7 +4,9 @@ use super::green::{fine, judge};
 use super::properties::{for_all, play, scripts};
 use super::*;
 use crate::green::Obstacle;
-use crate::next::{Conclusion, Facts, Goal, Job, Next, Outcome, Standing, Stop, StopAt, next};
+use crate::next::{
+    Conclusion, Facts, Goal, Job, Next, Outcome, RecordedStop, Standing, StopAt, next,
+};
 
 #[test]
 fn only_a_reviewed_head_with_nothing_against_it_is_ready_or_lands() {
@@ -51,11 +53,13 @@ fn only_a_reviewed_head_with_nothing_against_it_is_ready_or_lands() {
                 obstacles: [facts.obstacles.clone(), vec![obstacle]].concat(),
                 ..facts.clone()
             };
-            let red =
-                Facts { last_stop: Some(Stop::CiFailed(vec!["build".into()])), ..facts.clone() };
+            let red = Facts {
+                last_stop: Some(RecordedStop::CiFailed(vec!["build".into()])),
+                ..facts.clone()
+            };
             for against in [
                 with(Obstacle::Conflict),
-                with(Obstacle::Held(Held::Parent(change.change().clone()))),
+                with(Obstacle::Dependency(Dependency::Parent(change.change().clone()))),
                 red,
             ] {
                 assert!(of(&against, Goal::view()).standing < Standing::Ready);

@@ -11,7 +11,7 @@ fn all_pushed(change: &Change) -> Shared {
 }
 
 fn receive(change: &mut Change, shared: Shared) {
-    change.ask(|draft| draft.import(&[shared.standing])).unwrap();
+    change.ask(|pending| pending.import(&[shared.standing])).unwrap();
     shared.clearance.iter().for_each(|clearance| _ = change.take(clearance));
 }
 
@@ -29,7 +29,7 @@ fn every_blocker_goes_and_nothing_that_is_secret_or_unpushed() {
             assert!(is_pushed || !(sent.contains(".rs") || sent.contains("says so")), "{sent}");
             assert!(shared.clearance.iter().all(Clearance::is_clear));
             let mut fresh = change.cloned("fresh");
-            fresh.ask(|draft| draft.import(&[shared.standing])).unwrap();
+            fresh.ask(|pending| pending.import(&[shared.standing])).unwrap();
             assert_eq!(fresh.blockers().count(), change.blockers().count());
         });
     });

@@ -5,12 +5,12 @@ mod waits;
 use super::Outcome::{Blocked, Error, Escalated, Waiting};
 use super::{Conclusion, Outcome, Standing};
 use crate::formats::Verdict;
-use crate::green::{Obstacle, Offer};
+use crate::green::{HeadStatus, Obstacle};
 use crate::id::GateName;
 use crate::ledger::{Hint, Ledger, NoNewRound, Unfinished};
 use crate::machine::State;
 use crate::next::{
-    Facts, ForgeHold, Goal, Job, Next, Repair, StopAt, TestFailure, Unread, Until, Why,
+    Facts, ForgeObstacle, Goal, Job, Next, Repair, StopAt, TestFailure, Unread, Until, Why,
 };
 use crate::policy::{FOLDER, Unmet};
 use crate::{Code, text};
@@ -138,15 +138,15 @@ impl Words<'_> {
                 self.why(why)
             }
             (_, State::Review) => self.obstacle(&Obstacle::NotClear(State::Review)),
-            (Job::Push | Job::OpenPull, _) => self.offer(Offer::Unpushed),
+            (Job::Push | Job::OpenPull, _) => self.head_status(HeadStatus::Unpushed),
             (Job::MergeBase, _) => self.obstacle(&Obstacle::ForgeMergeDiffers),
             (Job::UpdateBranch, _) => said(
                 Waiting,
-                ForgeHold::Behind.describe(),
+                ForgeObstacle::Behind.describe(),
                 "go on",
                 format!("{} --wait", self.land()),
             ),
-            (Job::StartCi, _) => self.until(&Until::Forge(ForgeHold::NewBase)),
+            (Job::StartCi, _) => self.until(&Until::Forge(ForgeObstacle::NewBase)),
             _ if self.facts.is_marked => self.green(),
             _ => self.clear(),
         }
@@ -282,8 +282,7 @@ impl Words<'_> {
             }
             _ => {
                 let gates = text::list(ledger.missing_gates());
-                let has_changed =
-                    ledger.generation.number > 1 && ledger.generation.verdicts.is_empty();
+                let has_changed = ledger.round.number > 1 && ledger.round.verdicts.is_empty();
                 let is_submitted = self.facts.head.iter().any(|it| ledger.is_submitted(it));
                 unreviewed(&format!("it has no verdict yet from {gates}"), "finish the review")
                     .in_a_list(match has_changed {

@@ -46,7 +46,7 @@ workflow:
       adapter: ship
 ";
 
-fn verifications(terms: &Terms) -> Vec<&str> {
+fn verifications(terms: &MergeTerms) -> Vec<&str> {
     terms.verifications.iter().map(|command| command.name.as_str()).collect()
 }
 
@@ -92,7 +92,7 @@ fn the_default_base_and_the_protected_branches() {
 #[test]
 fn transitions_into_the_bases_role_set_the_terms() {
     let terms = |base| policy(VERSION_2).terms(&branch(base));
-    let expected = Terms {
+    let expected = MergeTerms {
         names_method: false,
         method: MergeMethod::Merge,
         ci_checks: vec!["unit".to_owned(), "smoke".to_owned()],
@@ -166,7 +166,7 @@ proptest::proptest! {
             && !(forbidden || (squash && squash_forbidden));
         let forbidden = forbidden.then(String::new);
         let plain = Policy::builtin().terms(&"main".parse().unwrap());
-        let terms = Terms { evidence, approvals, forbidden, squash_forbidden, ..plain };
+        let terms = MergeTerms { evidence, approvals, forbidden, squash_forbidden, ..plain };
         let evidence = given_evidence.iter().collect();
         let offered = Offered { squash, evidence, approvals: &given_approvals };
         assert_eq!(terms.unmet(&offered).is_none(), meets);

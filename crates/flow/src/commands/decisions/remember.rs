@@ -27,7 +27,7 @@ pub(super) fn path(repo: &Repo) -> Result<PathBuf> {
 
 /// `ledger` is from before the dismissal.
 pub(super) fn append(path: &Path, ledger: &Ledger, key: &Key, reason: &str) -> Result<()> {
-    let claims = ledger.components.get(key).into_iter().flat_map(|it| it.claims.values());
+    let claims = ledger.keys.get(key).into_iter().flat_map(|it| it.claims.values());
     let titles = text::list(claims.flat_map(|claim| &claim.findings).map(|it| &it.title));
     let held = files::optional(fs::read(path)).at("read", path)?.unwrap_or_default();
     let lead = match held.last() {

@@ -24,7 +24,7 @@ pub(super) const ONLY_A_BRANCH: &str = "none, branch ";
 
 /// Each value is one line, whoever wrote it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Facts {
+pub struct PullFacts {
     ci: String,
     review: String,
     adjudication: &'static str,
@@ -39,7 +39,7 @@ pub struct Facts {
     reason: Option<String>,
 }
 
-impl Facts {
+impl PullFacts {
     pub fn gather(project: &Project, subject: &Subject, reason: Option<&str>) -> Result<Self> {
         let (forge, head) = (project.forge()?, &subject.head);
         let (checks, comments) = match &subject.pull {
@@ -68,7 +68,7 @@ impl Facts {
     }
 }
 
-impl fmt::Display for Facts {
+impl fmt::Display for PullFacts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { ci, review, adjudication, gate, pr, head, url, local, reason } = self;
         writeln!(f, "ci: {ci}\nreview: {review}\nadjudication: {adjudication}\ngate: {gate}")?;

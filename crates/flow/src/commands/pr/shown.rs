@@ -9,7 +9,7 @@ use super::{Subject, facts};
 use crate::{Project, Request};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Shown {
+pub struct ShownPull {
     change: ChangeId,
     pr: String,
     head: CommitId,
@@ -17,7 +17,7 @@ pub struct Shown {
     pub reason: Option<String>,
 }
 
-impl Shown {
+impl ShownPull {
     /// The change as it is now, if that is still what was shown.
     pub fn subject(&self, project: &Project) -> Result<Subject> {
         let subject = Subject::of(project, Some(self.change.clone()))?;
@@ -58,7 +58,7 @@ fn argument(change: &ChangeId) -> String {
     }
 }
 
-impl FromStr for Shown {
+impl FromStr for ShownPull {
     type Err = Refusal;
 
     fn from_str(facts: &str) -> Result<Self> {
@@ -104,7 +104,7 @@ mod tests {
     fn a_missing_doubled_or_shortened_fact_is_never_taken_for_the_current_change() {
         let head = "ab".repeat(20);
         let facts = format!("ci: SUCCESS\npr: #7 topic -> main\nhead: {head}\nurl: u\n");
-        assert_eq!(facts.parse::<Shown>().unwrap().change, ChangeId::Pr(PrNumber(7)));
+        assert_eq!(facts.parse::<ShownPull>().unwrap().change, ChangeId::Pr(PrNumber(7)));
         for bad in [
             String::new(),
             facts.replace("pr: ", "review: pr: "),
@@ -113,7 +113,7 @@ mod tests {
             facts.replace("head", "tip"),
             format!("{facts}pr: #8 other -> main\n"),
         ] {
-            assert_eq!(bad.parse::<Shown>().unwrap_err().code.as_str(), "bad-facts", "{bad}");
+            assert_eq!(bad.parse::<ShownPull>().unwrap_err().code.as_str(), "bad-facts", "{bad}");
         }
     }
 }

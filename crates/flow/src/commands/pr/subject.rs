@@ -32,7 +32,7 @@ impl Subject {
     }
 
     fn new(project: &Project, found: change::Subject) -> Result<Self> {
-        let (head, local) = (found.offered_head(project)?, found.local_tip(project)?);
+        let (head, local) = (found.head_to_review(project)?, found.local_tip(project)?);
         Ok(Self { identity: found.identity, head, local, pull: found.pull })
     }
 

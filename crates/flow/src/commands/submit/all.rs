@@ -7,7 +7,7 @@ use git_gate_core::next::Takes;
 use git_gate_core::{Code, Result};
 use git_gate_forge::Pull;
 
-use super::{Live, NotSubmitted, Submitted, SubmittedHead, has_landed};
+use super::{HeadToSubmit, NotSubmitted, Submitted, SubmittedHead, has_landed};
 use crate::change::unfinished::signs;
 use crate::{Project, Request};
 
@@ -68,30 +68,30 @@ fn take(request: &Request<'_>, pull: Option<Pull>) -> Result<Taken> {
     }
     let base = pull.as_ref().map(|it| it.base.clone());
     let request = &Request { base, ..request.clone() };
-    let live = match Live::find(request, pull) {
+    let live = match HeadToSubmit::find(request, pull) {
         Err(refusal) if refusal.code == Code::EmptyDiff => return Ok(Taken::NoChange),
         live => live?,
     };
-    let (Live { project, span, preview }, local_tip) = (&live, live.local_tip()?);
+    let (HeadToSubmit { project, range, preview }, local_tip) = (&live, live.local_tip()?);
     let is_closed = |it: Ledger| {
         let heads = it.newest().map(|it| &it.head).into_iter();
         let mut heads = heads.chain(it.submission.as_ref().map(|it| it.head()));
-        it.state == State::Closed && heads.any(|it| *it == span.head)
+        it.state == State::Closed && heads.any(|it| *it == range.head)
     };
     if project.store.latest(preview.change())?.is_some_and(is_closed) {
         return Ok(Taken::NoChange);
     }
-    let signs = || signs(&project.repo, &span.head, span.identity.own_branch());
+    let signs = || signs(&project.repo, &range.head, range.identity.own_branch());
     let unfinished =
-        match preview.unfinished(Takes::All, (&span.head, local_tip.as_ref()), signs)? {
+        match preview.unfinished(Takes::All, (&range.head, local_tip.as_ref()), signs)? {
             Some(Unfinished::NewCommits) => signs()?,
             unfinished => unfinished,
         };
     Ok(match unfinished {
         Some(why) => Taken::Unfinished(why.describe(preview)),
         // It keeps its place.
-        None if preview.is_submitted(&span.head) => {
-            let (change, head) = (preview.change().clone(), span.head.clone());
+        None if preview.is_submitted(&range.head) => {
+            let (change, head) = (preview.change().clone(), range.head.clone());
             Taken::Submitted(SubmittedHead { change, head, notes: Vec::new() })
         }
         None => Taken::Submitted(live.submit(request, false, None)?),

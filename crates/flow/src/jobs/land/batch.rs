@@ -69,10 +69,10 @@ impl<'t, 'a> Batch<'t, 'a> {
                 // It starts the next batch, so that the order is kept.
                 Ok(Some(_)) if !batch.entries.is_empty() && goes_alone(tracked) => break,
                 Ok(Some(Fitted { commit, tree, resolutions, ahead })) => {
-                    let Change { span, project, .. } = tracked.change().expect("it fits");
-                    batch.on = Some((span.base_tip.clone(), project.policy.digest.clone()));
+                    let Change { range, project, .. } = tracked.change().expect("it fits");
+                    batch.on = Some((range.base_tip.clone(), project.policy.digest.clone()));
                     batch.entries.push(Entry {
-                        head: span.head.clone(),
+                        head: range.head.clone(),
                         tracked,
                         commit,
                         tree,
@@ -89,10 +89,10 @@ impl<'t, 'a> Batch<'t, 'a> {
         (batch, read)
     }
 
-    pub fn is_on(&self, Change { span, project, .. }: &Change<'_>) -> bool {
+    pub fn is_on(&self, Change { range, project, .. }: &Change<'_>) -> bool {
         self.on
             .as_ref()
-            .is_none_or(|(tip, policy)| (tip, policy) == (&span.base_tip, &project.policy.digest))
+            .is_none_or(|(tip, policy)| (tip, policy) == (&range.base_tip, &project.policy.digest))
     }
 
     fn is_full(&self) -> bool {
@@ -109,17 +109,17 @@ impl<'t, 'a> Batch<'t, 'a> {
                 && self
                     .entries
                     .iter()
-                    .all(|other| other.change().span.identity.base == it.span.identity.base)
+                    .all(|other| other.change().range.identity.base == it.range.identity.base)
         };
         let Some(change) = tracked.change().filter(shares_base) else { return Ok(None) };
-        let (repo, span) = (&change.project.repo, &change.span);
-        let onto = self.entries.last().map_or(&span.base_tip, |it| &it.commit);
-        let Some(tree) = span.merged_into(repo, onto)?.clean().cloned() else { return Ok(None) };
+        let (repo, range) = (&change.project.repo, &change.range);
+        let onto = self.entries.last().map_or(&range.base_tip, |it| &it.commit);
+        let Some(tree) = range.merged_into(repo, onto)?.clean().cloned() else { return Ok(None) };
         // A parent counts only at the head that the change's own commits were told apart by.
         let parent = self
             .entries
             .iter()
-            .filter(|it| span.parent.as_ref().is_some_and(|parent| parent.head == it.head));
+            .filter(|it| range.parent.as_ref().is_some_and(|parent| parent.head == it.head));
         let ahead: Vec<_> = parent.map(|it| it.change().ledger.change().clone()).collect();
         let batched = (!self.entries.is_empty()).then_some(Batched {
             ahead: &ahead,
@@ -139,11 +139,11 @@ impl<'t, 'a> Batch<'t, 'a> {
         options.check_tree(change, &tree)?;
         repo.check_submodules_pushed(onto, &tree)?;
         history::plan(change, onto, &tree, options.message.as_deref())?;
-        let commit = repo.scratch_commit(&tree, &[onto, &span.head])?;
+        let commit = repo.scratch_commit(&tree, &[onto, &range.head])?;
         Ok(Some(Fitted {
             commit,
             tree,
-            resolutions: span.resolved(repo, onto)?.resolutions,
+            resolutions: range.resolved(repo, onto)?.resolutions,
             ahead,
         }))
     }
@@ -151,19 +151,19 @@ impl<'t, 'a> Batch<'t, 'a> {
 
 /// A change before it may alter what it would land, revert its branch, or rename a file that the rules go by.
 fn lands_as_reviewed(change: &Change<'_>, onto: &CommitId, tree: &TreeId) -> Result<bool> {
-    let (repo, span, round) = (&change.project.repo, &change.span, &change.ledger.generation);
-    if to_bring_back(&change.project, &span.identity, (&span.head, onto))? != span.reverted {
+    let (repo, range, round) = (&change.project.repo, &change.range, &change.ledger.round);
+    if to_bring_back(&change.project, &range.identity, (&range.head, onto))? != range.reverted {
         return Ok(false);
     }
     if round.security.as_ref().is_some_and(|it| !it.required)
         || change.project.policy.has_path_rules()
     {
-        let known: BTreeSet<_> = span.paths(repo)?.into_iter().collect();
+        let known: BTreeSet<_> = range.paths(repo)?.into_iter().collect();
         if repo.paths_between(tree, onto)?.iter().any(|it| !known.contains(it.as_str())) {
             return Ok(false);
         }
     }
-    Ok(span.lands_as_reviewed(repo, &change.ledger, onto)? == Some(true))
+    Ok(range.lands_as_reviewed(repo, &change.ledger, onto)? == Some(true))
 }
 
 /// A fork's code gets no secrets, so it cannot share a test run. A merge queue gets one change at a
@@ -173,10 +173,10 @@ fn goes_alone(tracked: &Tracked<'_>) -> bool {
     tracked.memory.goes_alone
         || !tracked.request.goal.runs
         || ledger.identity.fork
-        || ledger.generation.verified.values().any(|run| !run.passed)
+        || ledger.round.verified.values().any(|run| !run.passed)
         || !ledger.guarded_tests().is_empty()
         || ledger.proven_tests().next().is_some()
-        || tracked.memory.asked.hold(change.forge_hold()).is_some()
+        || tracked.memory.asked.obstacle(change.forge_obstacle()).is_some()
         || (pull.is_some() && change.protection().is_ok_and(|it| it.wants_up_to_date()))
         || pull.as_ref().is_some_and(|pull| pull.has_merge_queue)
 }

@@ -50,7 +50,7 @@ fn lines(ledger: &Ledger, public: &Public<'_>) -> Vec<String> {
         )
     };
     let advisories = ledger.advisories().into_iter().map(|it| {
-        let (key, [title, why]) = (&it.finding.component, public.finding(it.gate, it.finding));
+        let (key, [title, why]) = (&it.finding.key, public.finding(it.gate, it.finding));
         (key.clone(), format!("- **{title}** ({}, {}): {why}", inert(key.as_str()), it.gate))
     });
     let advisories = listed("Advisory", public.items(advisories));

@@ -19,14 +19,14 @@ pub(crate) fn plan(
     tree: &TreeId,
     message: Option<&str>,
 ) -> Result<NewCommits> {
-    let (span, base) = (&change.span, &change.span.identity.base);
+    let (range, base) = (&change.range, &change.range.identity.base);
     let terms = change.project.policy.terms(base);
     let (branch, rules) = (change.branch(), change.protection()?);
     let (method, mut skipped) =
         (rules.method(&terms), Vec::from_iter(change.ledger.skips_by_people().map(Skip::line)));
     if method != MergeMethod::Merge && !skipped.is_empty() {
         // The gate's revert names them itself, so it can be rebased.
-        let messages = change.project.repo.messages(&span.excluded(), &span.head)?;
+        let messages = change.project.repo.messages(&range.excluded(), &range.head)?;
         let is_named = |it: &String| {
             messages
                 .iter()
@@ -39,11 +39,11 @@ pub(crate) fn plan(
         method,
         branch: branch.clone(),
         base: base.clone(),
-        head: span.head.clone(),
-        since: span.excluded().into_iter().cloned().collect(),
+        head: range.head.clone(),
+        since: range.excluded().into_iter().cloned().collect(),
         parent: parent.clone(),
         tree: tree.clone(),
-        resolver: span.resolver.clone(),
+        resolver: range.resolver.clone(),
         message: message.map(str::to_owned),
         skipped,
     };
@@ -78,17 +78,17 @@ pub(crate) fn plan(
 }
 
 /// A forge's rebase, like git's, leaves out a commit of which the base has a copy, even a reverted one.
-fn forge_would_drop_a_commit(Change { project, span, .. }: &Change<'_>) -> Result<bool> {
-    if project.location.is_none() || span.merge_base == span.base_tip {
+fn forge_would_drop_a_commit(Change { project, range, .. }: &Change<'_>) -> Result<bool> {
+    if project.location.is_none() || range.merge_base == range.base_tip {
         return Ok(false);
     }
     let repo = &project.repo;
-    let own = repo.commits_only_in(&span.head, &span.excluded())?;
-    let copied = repo.commits_copied_to(&span.base_tip, &span.head)?;
+    let own = repo.commits_only_in(&range.head, &range.excluded())?;
+    let copied = repo.commits_copied_to(&range.base_tip, &range.head)?;
     for commit in own.iter().filter(|it| copied.contains(&it.id)) {
         let Some(parent) = commit.parents.first() else { continue };
-        let applied = repo.apply_onto(&span.base_tip, parent, &commit.id)?;
-        if applied.clean() != Some(&repo.tree_of(&span.base_tip)?) {
+        let applied = repo.apply_onto(&range.base_tip, parent, &commit.id)?;
+        if applied.clean() != Some(&repo.tree_of(&range.base_tip)?) {
             return Ok(true);
         }
     }
@@ -97,20 +97,20 @@ fn forge_would_drop_a_commit(Change { project, span, .. }: &Change<'_>) -> Resul
 
 /// Refuses a method that cannot be used, so that no review is paid for first.
 pub(crate) fn check_method(change: &Change<'_>, message: Option<&str>) -> Result<()> {
-    let (project, span) = (&change.project, &change.span);
-    let terms = project.policy.terms(&span.identity.base);
+    let (project, range) = (&change.project, &change.range);
+    let terms = project.policy.terms(&range.identity.base);
     if project.location.is_none() && terms.method != MergeMethod::Rebase && !terms.squash_forbidden
     {
         return Ok(());
     }
     // A conflict is reported by the run itself.
-    let merged = span.merged_into(&project.repo, &span.base_tip)?;
-    merged.clean().map_or(Ok(()), |tree| plan(change, &span.base_tip, tree, message).map(drop))
+    let merged = range.merged_into(&project.repo, &range.base_tip)?;
+    merged.clean().map_or(Ok(()), |tree| plan(change, &range.base_tip, tree, message).map(drop))
 }
 
 /// A note for the report of a change that has landed, if a rebase became a squash.
 pub(crate) fn note(change: &Change<'_>) -> Option<String> {
-    let terms = change.project.policy.terms(&change.span.identity.base);
+    let terms = change.project.policy.terms(&change.range.identity.base);
     (terms.method == MergeMethod::Rebase
         && change.ledger.merge_attempt.as_ref()?.method == MergeMethod::Squash)
         .then(|| format!("it was squashed, because it {NOT_LINEAR}"))

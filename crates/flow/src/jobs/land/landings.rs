@@ -18,7 +18,7 @@ const MOST_KEPT: usize = 100;
 #[derive(Default)]
 pub(crate) struct Landings {
     /// Oldest first.
-    landed: Mutex<Vec<Landed>>,
+    landed: Mutex<Vec<EarlierLanding>>,
     unchecked: Mutex<Option<Expected>>,
 }
 
@@ -30,7 +30,7 @@ struct Expected {
 }
 
 #[derive(Clone)]
-struct Landed {
+struct EarlierLanding {
     change: ChangeId,
     head: CommitId,
     base: BranchName,
@@ -40,20 +40,20 @@ struct Landed {
 }
 
 impl Landings {
-    fn landed(&self) -> MutexGuard<'_, Vec<Landed>> {
+    fn landed(&self) -> MutexGuard<'_, Vec<EarlierLanding>> {
         self.landed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, Change { project, span, ledger, .. }: &Change<'_>, before: CommitId) {
-        let paths = span.diff(&project.repo).into_iter().flat_map(|diff| diff.paths());
+    pub fn add(&self, Change { project, range, ledger, .. }: &Change<'_>, before: CommitId) {
+        let paths = range.diff(&project.repo).into_iter().flat_map(|diff| diff.paths());
         let mut landed = self.landed();
         if landed.len() == MOST_KEPT {
             landed.remove(0);
         }
-        landed.push(Landed {
+        landed.push(EarlierLanding {
             change: ledger.change().clone(),
-            head: span.head.clone(),
-            base: span.identity.base.clone(),
+            head: range.head.clone(),
+            base: range.identity.base.clone(),
             paths: paths.map(str::to_owned).collect(),
             before,
         });
@@ -102,15 +102,15 @@ impl Landings {
     /// Those that `change` conflicts with in any of these files.
     pub fn conflicting(
         &self,
-        Change { project, span, .. }: &Change<'_>,
+        Change { project, range, .. }: &Change<'_>,
         files: &[String],
     ) -> Vec<ChangeId> {
-        let conflicts = |other: &&Landed| {
-            other.base == span.identity.base
+        let conflicts = |other: &&EarlierLanding| {
+            other.base == range.identity.base
                 && other.paths.iter().any(|path| files.contains(path))
                 && project
                     .repo
-                    .merge_tree(&other.head, &span.head)
+                    .merge_tree(&other.head, &range.head)
                     .is_ok_and(|it| it.clean().is_none())
         };
         self.landed().iter().filter(conflicts).map(|other| other.change.clone()).collect()
@@ -118,17 +118,19 @@ impl Landings {
 
     /// The one without which the named verification passes, if there is one.
     pub(super) fn fails_with(&self, change: &Change<'_>, name: &str) -> Option<ChangeId> {
-        let (repo, span) = (&change.project.repo, &change.span);
+        let (repo, range) = (&change.project.repo, &change.range);
         let command = change.project.policy.verification(name)?;
         let on_base: Vec<_> =
-            self.landed().iter().filter(|it| it.base == span.identity.base).cloned().collect();
+            self.landed().iter().filter(|it| it.base == range.identity.base).cloned().collect();
         // It cannot be tested without its parent.
-        let is_parent =
-            |it: &Landed| span.parent.as_ref().is_some_and(|parent| parent.change == it.change);
+        let is_parent = |it: &EarlierLanding| {
+            range.parent.as_ref().is_some_and(|parent| parent.change == it.change)
+        };
         let others = on_base.rsplit(is_parent).next()?;
-        let passes = |other: &Landed| {
+        let passes = |other: &EarlierLanding| {
             let merged = regenerate::merge_into(change, &other.before).ok()?;
-            let commit = repo.scratch_commit(merged.clean()?, &[&other.before, &span.head]).ok()?;
+            let commit =
+                repo.scratch_commit(merged.clean()?, &[&other.before, &range.head]).ok()?;
             change
                 .request
                 .console

@@ -5,13 +5,13 @@ use git_gate_core::id::{CommitId, TreeId};
 use git_gate_core::ledger::{Identity, InBatch, OwnMerge};
 use git_gate_core::next::{Job, Next};
 use git_gate_core::{Code, FaultKind, Refusal, Result};
-use git_gate_forge::{Cause, Landing, Outcome};
+use git_gate_forge::{AllowedMerge, FailureCause, MergeOutcome};
 use git_gate_repo::lock::Lock;
 
 use super::batch::{Batch, Entry};
 use super::{base, body, history, testing};
 use crate::change::{Batched, Change};
-use crate::jobs::asked::{ACCEPTED, UNANSWERED, Wanted};
+use crate::jobs::asked::{ACCEPTED, ForgeRequest, UNANSWERED};
 use crate::jobs::{Tracked, mark};
 use crate::{Project, sync};
 
@@ -80,7 +80,7 @@ impl Batch<'_, '_> {
         let batched =
             (last > 0).then_some(Batched { ahead, place, tree: &self.entries[last].tree });
         let is_wanted =
-            tracked.change().is_some_and(|it| it.span.head == *head) && !tracked.is_given_up();
+            tracked.change().is_some_and(|it| it.range.head == *head) && !tracked.is_given_up();
         let decided =
             tracked.decide(batched)?.filter(|(next, ..)| is_wanted && *next == Next::Do(Job::Land));
         Ok(decided.and_then(|(_, judgement, _)| judgement.green.ok()))
@@ -91,7 +91,7 @@ impl Batch<'_, '_> {
         let [Entry { tracked, .. }] = self.entries.as_mut_slice() else { return Ok(()) };
         let (change, _) = tracked.live().expect("it is green");
         let is_marked = change.ledger.marker.as_ref().is_some_and(|it| green.is_marked_by(it));
-        if is_marked { Ok(()) } else { change.update(|draft| draft.record_green(green)) }
+        if is_marked { Ok(()) } else { change.update(|pending| pending.record_green(green)) }
     }
 
     /// The base as it is just before this position.
@@ -105,10 +105,10 @@ impl Batch<'_, '_> {
     /// the remote first.
     fn merge_locally(&mut self, greens: &[Green]) -> Result<bool, Failed> {
         self.mark(&greens[0]).map_err(|refusal| (0, refusal))?;
-        let Change { project, span, request, .. } = self.entries[0].change();
+        let Change { project, range, request, .. } = self.entries[0].change();
         let first = request
-            .check_may_push(project, &span.identity.base)
-            .and_then(|()| project.commit_for(&span.identity.base, &self.before(0)));
+            .check_may_push(project, &range.identity.base)
+            .and_then(|()| project.commit_for(&range.identity.base, &self.before(0)));
         let (mut tips, mut started) = (vec![first.map_err(|refusal| (0, refusal))?], Vec::new());
         for (position, entry) in self.entries.iter().enumerate() {
             let (change, options) = (entry.change(), &entry.tracked.options.merge);
@@ -131,14 +131,14 @@ impl Batch<'_, '_> {
             let (commit, base_tip) = (tips[position + 1].clone(), tips[position].clone());
             let merge =
                 OwnMerge { commit: commit.clone(), base_tip, resolutions: resolutions.clone() };
-            let started = change.update(|draft| {
-                draft.record_own_resolution(draft.generation.number, merge)?;
-                draft.start_merge(&greens[position], method, Some(commit), attested)
+            let started = change.update(|pending| {
+                pending.record_own_resolution(pending.round.number, merge)?;
+                pending.start_merge(&greens[position], method, Some(commit), attested)
             });
             started.map_err(|refusal| (position, refusal))?;
         }
-        let Change { project, span, request, .. } = self.entries[0].change();
-        let (repo, base, tip) = (&project.repo, &span.identity.base, &tips[tips.len() - 1]);
+        let Change { project, range, request, .. } = self.entries[0].change();
+        let (repo, base, tip) = (&project.repo, &range.identity.base, &tips[tips.len() - 1]);
         let has_landed = || {
             project.tip(base).ok().flatten().is_some_and(|it| repo.contains(&it, tip) == Ok(true))
         };
@@ -174,8 +174,8 @@ impl Batch<'_, '_> {
 
     /// Where the user's own files are in the way of some changes, the others go on.
     fn base_stayed(&mut self, tips: &[CommitId], refusal: &Refusal) {
-        let Change { project, span, .. } = self.entries[0].change();
-        let (repo, base) = (&project.repo, &span.identity.base);
+        let Change { project, range, .. } = self.entries[0].change();
+        let (repo, base) = (&project.repo, &range.identity.base);
         let stops_all = self.entries.len() == 1
             || refusal.is_passing()
             || repo.checkout_to_advance(base).is_err();
@@ -208,8 +208,8 @@ impl Batch<'_, '_> {
         let Entry { tracked, tree, head, .. } = &mut self.entries[position];
         let options = tracked.options.clone();
         let (change, memory) = tracked.live().expect("it is green");
-        let (repo, base_tip) = (&change.project.repo, change.span.base_tip.clone());
-        if memory.asked.hold(change.forge_hold()).is_some() {
+        let (repo, base_tip) = (&change.project.repo, change.range.base_tip.clone());
+        if memory.asked.obstacle(change.forge_obstacle()).is_some() {
             return Ok(false);
         } else if repo.tree_of(&base_tip)? != repo.tree_of(&before)?
             || repo.merge_tree(&base_tip, head)?.clean() != Some(tree)
@@ -221,22 +221,23 @@ impl Batch<'_, '_> {
         let (attested, pull) =
             (options.merge.attested(change)?, change.pull.clone().expect("it has a forge"));
         pull.has_merge_queue.then(|| sync::before_queueing(change)).transpose()?;
-        change.update(|draft| draft.start_merge(&green, commits.method, None, attested))?;
-        let merged = change
-            .forge
-            .merge(&change.project.repo, Landing { green: &green, pull: &pull, commits: &commits });
+        change.update(|pending| pending.start_merge(&green, commits.method, None, attested))?;
+        let merged = change.forge.merge(
+            &change.project.repo,
+            AllowedMerge { green: &green, pull: &pull, commits: &commits },
+        );
         let outcome = change.forge.pull(pull.number).map(|it| it.outcome());
-        let wanted = Wanted::Merge(tree.clone(), merged.clone().ok().flatten());
+        let wanted = ForgeRequest::Merge(tree.clone(), merged.clone().ok().flatten());
         match (outcome, merged) {
-            (Ok(Outcome::Merged { head: merged, commit }), _) if merged == *head => {
-                let (project, identity) = (change.project.clone(), change.span.identity.clone());
+            (Ok(MergeOutcome::Merged { head: merged, commit }), _) if merged == *head => {
+                let (project, identity) = (change.project.clone(), change.range.identity.clone());
                 let planned = tree.clone();
                 self.record_merged(position, commit.clone())?;
                 let tracked = &mut self.entries[position].tracked;
                 return Ok(tracked.check_what_landed(&project, &identity, planned, commit));
             }
-            (Ok(Outcome::Merged { .. }), _) => {}
-            (Ok(Outcome::Queued), _) => memory.was_queued = true,
+            (Ok(MergeOutcome::Merged { .. }), _) => {}
+            (Ok(MergeOutcome::Queued), _) => memory.was_queued = true,
             (_, Ok(_)) => {
                 let message = "the forge took the merge, but does not show it as merged or queued";
                 memory.asked.wait_for(
@@ -248,21 +249,21 @@ impl Batch<'_, '_> {
                 return Ok(false);
             }
             (_, Err(failed)) => match (failed.cause, failed.status) {
-                (Cause::OutcomeUnknown, _) => {
+                (FailureCause::OutcomeUnknown, _) => {
                     memory.asked.wait_for(wanted, UNANSWERED, failed.refusal);
                     tracked.note(Ok(()));
                     return Ok(false);
                 }
-                (Cause::NotNow, _) => return Err(failed.refusal),
+                (FailureCause::NotNow, _) => return Err(failed.refusal),
                 // The next reading finds that too, if the base has moved.
-                (Cause::Behind, _) => memory.bases += 1,
+                (FailureCause::Behind, _) => memory.bases += 1,
                 // A 409 is for a head that has moved, and a 422 for the request itself.
-                (Cause::Refused, status) if !matches!(status, Some(409 | 422)) => {
+                (FailureCause::Refused, status) if !matches!(status, Some(409 | 422)) => {
                     memory.asked.refuse(wanted, failed.refusal.message);
                 }
                 _ => {
                     let has_moved =
-                        |it: &Change<'_>| it.span.head != *head || it.span.base_tip != base_tip;
+                        |it: &Change<'_>| it.range.head != *head || it.range.base_tip != base_tip;
                     let has_moved =
                         tracked.read().is_ok() && tracked.change().is_none_or(has_moved);
                     tracked.memory.bases += 1;
@@ -281,8 +282,8 @@ impl Batch<'_, '_> {
         let (change, memory) = tracked.live().expect("it was green");
         memory.notes.extend(history::note(change));
         // Another run may have seen the base move.
-        change.update(|draft| {
-            if draft.merge.is_some() { Ok(()) } else { draft.record_own_merge(head, commit) }
+        change.update(|pending| {
+            if pending.merge.is_some() { Ok(()) } else { pending.record_own_merge(head, commit) }
         })
     }
 }

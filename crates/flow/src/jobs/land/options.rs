@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use git_gate_core::id::{Digest, TreeId};
-use git_gate_core::policy::{self, MergeMethod, Offered, Policy, Terms, Unmet};
+use git_gate_core::policy::{self, MergeMethod, MergeTerms, Offered, Policy, Unmet};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files::{self, At};
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ impl MergeOptions {
         }
     }
 
-    pub(crate) fn unmet(&self, asked: &Terms) -> Option<Unmet> {
+    pub(crate) fn unmet(&self, asked: &MergeTerms) -> Option<Unmet> {
         asked.unmet(&Offered {
             squash: asked.method == MergeMethod::Squash,
             evidence: self.evidence.iter().map(|(name, _)| name).collect(),
@@ -58,7 +58,7 @@ impl MergeOptions {
 
     /// What the ledger keeps of the evidence and approvals. Refuses if any is missing.
     pub(crate) fn attested(&self, change: &Change<'_>) -> Result<Vec<String>> {
-        let identity = &change.span.identity;
+        let identity = &change.range.identity;
         let (base, asked) = (&identity.base, change.terms()?);
         if change.pull.is_none() && identity.own_branch() == Some(base) {
             let hint = format!("it is green, so push it: git push REMOTE {}", base.word());
@@ -92,7 +92,7 @@ impl MergeOptions {
 /// Once a policy that is not valid has landed, no change can land, not even its fix.
 fn check_new_policy(change: &Change<'_>, tree: &TreeId) -> Result<()> {
     let repo = &change.project.repo;
-    if change.span.diff(repo)?.paths().all(|path| path != policy::PATH) {
+    if change.range.diff(repo)?.paths().all(|path| path != policy::PATH) {
         return Ok(());
     }
     let file = repo.read_file(&repo.scratch_commit(tree, &[])?, policy::PATH)?;

@@ -113,7 +113,7 @@ impl Batch<'_, '_> {
             change
                 .request
                 .console
-                .note(&format!("testing {} with {count}{again}", change.span.identity.base));
+                .note(&format!("testing {} with {count}{again}", change.range.identity.base));
         }
         let runs = test(change, &commands, (commit, tree), company)?;
         // Only a pass is recorded, since it is not yet known whose a failure is.
@@ -146,12 +146,12 @@ pub(super) fn test(
 
 pub(super) fn record(tracked: &mut Tracked<'_>, runs: &[Verification]) -> Result<()> {
     let Some((change, _)) = tracked.live() else { return Ok(()) };
-    change.update(|draft| {
+    change.update(|pending| {
         // A person may have escalated or closed it during the run.
-        let runs = if draft.state == State::GatesClear { runs } else { &[] };
+        let runs = if pending.state == State::GatesClear { runs } else { &[] };
         for run in runs {
-            if draft.verification(&run.tree, &run.command) != Some(run) {
-                draft.record_verification(run.clone())?;
+            if pending.verification(&run.tree, &run.command) != Some(run) {
+                pending.record_verification(run.clone())?;
             }
         }
         Ok(())

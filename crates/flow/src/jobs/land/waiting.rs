@@ -19,7 +19,7 @@ use crate::change::{Access, Change};
 use crate::jobs::{Options, Tracked};
 
 #[derive(Serialize, Deserialize)]
-struct Asked {
+struct LandRequest {
     change: ChangeId,
     head: CommitId,
     policy: Digest,
@@ -38,7 +38,7 @@ pub(crate) struct Waiter {
 impl Waiter {
     /// `None` for a fork's change, which shares no test run.
     pub fn ask(tracked: &Tracked<'_>) -> Result<Option<Self>> {
-        let Some(Change { project, ledger, span, .. }) =
+        let Some(Change { project, ledger, range, .. }) =
             tracked.change().filter(|it| !it.ledger.identity.fork)
         else {
             return Ok(None);
@@ -46,9 +46,9 @@ impl Waiter {
         let path =
             requests_dir(&project.repo).join(format!("{}-{}.json", ledger.id, std::process::id()));
         let waiter = Self { _alive: Some(Lock::acquire(&path.with_extension("lock"))?), path };
-        let asked = Asked {
+        let asked = LandRequest {
             change: ledger.change().clone(),
-            head: span.head.clone(),
+            head: range.head.clone(),
             policy: project.policy.digest.clone(),
             options: tracked.options.merge.with_absolute_paths()?,
             is_named: tracked.request.goal.is_named,
@@ -109,7 +109,7 @@ impl<'a> Tracked<'a> {
 
     /// `None` leaves the change to its own run, which reports whatever is wrong with it.
     fn take_along(&self, request: &Request<'a>, waiter: Waiter) -> Option<Self> {
-        let asked: Asked = serde_json::from_slice(&fs::read(&waiter.path).ok()?).ok()?;
+        let asked: LandRequest = serde_json::from_slice(&fs::read(&waiter.path).ok()?).ok()?;
         (asked.pushes == request.pushes).then_some(())?;
         // The waiting run holds the change's own lock, and does nothing meanwhile.
         let lock = Lock::try_acquire(&waiter.path.with_extension("taken"), "")

@@ -9,10 +9,10 @@ use git_gate_core::ledger::{Problem, Usage};
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
 
-use super::{Start, Task};
-use crate::change::{Change, Span};
+use super::{RepairStart, Task};
+use crate::change::{Change, CommitRange};
 use crate::jobs::verify;
-use crate::workspace::{Attempt, Workspace, once_more_if_unknown, watched};
+use crate::workspace::{RunFolder, Workspace, once_more_if_unknown, watched};
 
 pub(super) fn failed(change: &Change<'_>, message: impl Into<String>) -> Refusal {
     let again = change.ledger.change().run_command();
@@ -29,41 +29,41 @@ pub(super) fn check(
     tip: &CommitId,
     report: Option<&RepairReport>,
 ) -> Result<()> {
-    let (project, repo, old) = (&change.project, &change.project.repo, &change.span);
+    let (project, repo, old) = (&change.project, &change.project.repo, &change.range);
     let unchanged = || failed(change, "the implementer changed nothing");
     if !repo.contains(tip, from)? {
         return Err(failed(change, "the implementer rewrote history"));
-    } else if *start == Start::InMerge && !repo.contains(tip, &old.base_tip)? {
+    } else if *start == RepairStart::InMerge && !repo.contains(tip, &old.base_tip)? {
         return Err(failed(change, "the implementer did not finish the merge"));
-    } else if *start != Start::InMerge && repo.tree_of(tip)? == repo.tree_of(from)? {
+    } else if *start != RepairStart::InMerge && repo.tree_of(tip)? == repo.tree_of(from)? {
         return Err(unchanged());
     }
-    let span = Span::new(project, &old.identity, tip.clone())?;
-    if repo.tree_of(&span.merge_base)? == repo.tree_of(tip)? {
+    let range = CommitRange::new(project, &old.identity, tip.clone())?;
+    if repo.tree_of(&range.merge_base)? == repo.tree_of(tip)? {
         return Err(failed(change, "the implementer undid the whole change"));
     } else if *problem != Problem::Blockers {
         return Ok(());
     }
-    let moved = span.move_from(project, &change.ledger)?.filter(|moved| !moved.base_only);
+    let moved = range.move_from(project, &change.ledger)?.filter(|moved| !moved.base_only);
     let moved = moved.ok_or_else(unchanged)?;
     if report.is_none() && change.ledger.rules.require_repair_report {
         return Err(failed(change, "the implementer wrote no report, and the policy requires one"));
     }
     // In a merge, a finding may also be about a file that conflicts.
     let findings = report.map(|report| about_blockers(change, report, *start));
-    project.store.preview(&mut change.ledger.clone(), |draft| {
-        draft.record_repair(&moved, findings, Usage::default())
+    project.store.preview(&mut change.ledger.clone(), |pending| {
+        pending.record_repair(&moved, findings, Usage::default())
     })
 }
 
 pub(super) fn about_blockers(
     change: &Change<'_>,
     report: &RepairReport,
-    start: Start,
+    start: RepairStart,
 ) -> Vec<RepairedFinding> {
     let keys = change.ledger.open_keys();
     let findings =
-        report.findings.iter().filter(|it| start != Start::InMerge || keys.contains(&it.component));
+        report.findings.iter().filter(|it| start != RepairStart::InMerge || keys.contains(&it.key));
     findings.cloned().collect()
 }
 
@@ -89,7 +89,7 @@ pub(super) fn self_check(
     change: &Change<'_>,
     workspace: &Workspace<'_>,
     tip: &CommitId,
-    attempt: &Attempt,
+    attempt: &RunFolder,
 ) -> Result<()> {
     let refused = |what: String, log: &Path| {
         let said = git_gate_review::redact(&files::tail(log, 1500)?);
@@ -97,7 +97,7 @@ pub(super) fn self_check(
         Err(Refusal::new(Code::RepairFailed, format!("after the repair, {what}: {said}"), hint))
     };
     for command in &workspace.project.policy.self_check {
-        let tip = &workspace.project.repo.on_top_of(&workspace.span.base_tip, tip)?;
+        let tip = &workspace.project.repo.on_top_of(&workspace.range.base_tip, tip)?;
         let (slot, _lock) = verify::take_slot(change, command)?;
         let worktree =
             match once_more_if_unknown(|| workspace.set_up_or_blame(slot.clone(), tip, attempt))? {

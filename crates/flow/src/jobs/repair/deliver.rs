@@ -10,15 +10,19 @@ use git_gate_core::policy::PrePush;
 use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::diff::Diff;
 use git_gate_repo::files;
-use git_gate_review::brief::{Problems, Stop};
+use git_gate_review::brief::{ProblemDetails, Problems};
 
-use super::Start;
+use super::RepairStart;
 use super::saved::naming;
-use crate::change::{Change, Span, cleanup, push_remote};
+use crate::change::{Change, CommitRange, cleanup, push_remote};
 
 /// Refuses, before the implementer is paid, if the user's own work would keep a repair off the branch.
-pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) -> Result<()> {
-    let (repo, span, branch) = (&change.project.repo, &change.span, change.branch());
+pub(super) fn check_way(
+    change: &Change<'_>,
+    problems: &Problems,
+    start: RepairStart,
+) -> Result<()> {
+    let (repo, range, branch) = (&change.project.repo, &change.range, change.branch());
     let in_the_way = |why: String, advice: &str| {
         let hint = format!("{advice}, then run: {} --repair", change.ledger.change().run_command());
         Refusal::new(Code::RepairUndelivered, format!("no repair was started: {why}"), hint)
@@ -33,7 +37,7 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
         return Err(in_the_way(why, &format!("update that branch with `{pull}`")));
     }
     let Some(local) = change.local_tip()? else { return Ok(()) };
-    if !repo.contains(&span.head, &local)? {
+    if !repo.contains(&range.head, &local)? {
         return Err(in_the_way(format!("{branch} has commits that are not pushed"), "push them"));
     } else if repo.is_being_rebased(&branch.to_ref())? {
         return Err(in_the_way(
@@ -46,12 +50,13 @@ pub(super) fn check_way(change: &Change<'_>, problems: &Problems, start: Start) 
     if edited.is_empty() {
         return Ok(());
     }
-    let brought = (start != Start::AtHead).then(|| repo.diff(&span.merge_base, &span.base_tip));
+    let brought =
+        (start != RepairStart::AtHead).then(|| repo.diff(&range.merge_base, &range.base_tip));
     let (brought, keys) = (brought.transpose()?, change.ledger.open_keys());
-    let may_be_any = problems.stops.iter().any(|it| !matches!(it, Stop::Conflict(_)));
+    let may_be_any = problems.stops.iter().any(|it| !matches!(it, ProblemDetails::Conflict(_)));
     let is_blocked =
         |path: &str| keys.iter().any(|key| key.paths().any(|it| it == normalise_path(path)));
-    let own = span.diff(repo)?.paths().filter(|path| may_be_any || is_blocked(path));
+    let own = range.diff(repo)?.paths().filter(|path| may_be_any || is_blocked(path));
     let likely: BTreeSet<_> = own.chain(brought.iter().flat_map(Diff::paths)).collect();
     let (needed, others): (Vec<_>, Vec<_>) =
         edited.iter().partition(|it| likely.contains(it.as_str()));
@@ -87,7 +92,7 @@ fn git_on_branch(change: &Change<'_>, commands: &[String]) -> Result<String> {
 
 /// The git command that updates the local branch, if the forge has rebased its commits.
 fn pull_if_rebased(change: &Change<'_>) -> Result<Option<String>> {
-    let (project, own) = (&change.project, change.span.identity.own_branch());
+    let (project, own) = (&change.project, change.range.identity.own_branch());
     let (Some(branch), Some(remote)) = (own, &project.remote) else { return Ok(None) };
     let is_rebased =
         project.repo.resolve(&branch.to_ref())?.is_some() && change.local_tip()?.is_none();
@@ -97,14 +102,15 @@ fn pull_if_rebased(change: &Change<'_>) -> Result<Option<String>> {
 /// Moves the branch to an accepted repair, and has the ledger take up that move.
 pub(super) fn finish(change: &mut Change<'_>, tip: &CommitId) -> Result<()> {
     let (project, kept) = (&change.project, cleanup::repair_ref(tip));
-    let span = Span::new(project, &change.span.identity, tip.clone())?;
-    let moved = span.move_from(project, &change.ledger)?;
-    let from = change.span.head.clone();
-    change.update(|draft| draft.extend_submission(&from, tip))?;
+    let range = CommitRange::new(project, &change.range.identity, tip.clone())?;
+    let moved = range.move_from(project, &change.ledger)?;
+    let from = change.range.head.clone();
+    change.update(|pending| pending.extend_submission(&from, tip))?;
     let delivered = change.ledger.check_not_held().and_then(|()| deliver(change, tip));
     let delivered = delivered.map_err(|refusal| naming(&kept, refusal))?;
-    change
-        .update(|draft| moved.map(|moved| draft.take_move(&moved, Moved::ByAnyone)).transpose())?;
+    change.update(|pending| {
+        moved.map(|moved| pending.take_move(&moved, Moved::ByAnyone)).transpose()
+    })?;
     change.project.repo.delete_refs(&[kept])?;
     match delivered {
         Delivered::Fully => Ok(()),
@@ -123,11 +129,11 @@ enum Delivered {
 /// An error means that nothing has moved.
 fn deliver(change: &Change<'_>, tip: &CommitId) -> Result<Delivered> {
     let (project, branch) = (&change.project, change.branch());
-    if change.span.identity.fork {
+    if change.range.identity.fork {
         return Err(Refusal::new(
             Code::RepairUndelivered,
             format!("{branch} is in a fork that this clone does not push to"),
-            format!("send it to the author: git format-patch {}..{tip}", change.span.head),
+            format!("send it to the author: git format-patch {}..{tip}", change.range.head),
         ));
     }
     let pull = pull_if_rebased(change)?;

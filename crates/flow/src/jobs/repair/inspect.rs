@@ -11,14 +11,14 @@ use git_gate_core::ledger::{Problem, Work};
 use git_gate_core::policy::is_in_policy_folder;
 use git_gate_core::repair::{Edit, Editor, Side, Versions, gives_a_reason, is_assertion};
 use git_gate_core::{Result, text};
-use git_gate_repo::diff::{Diff, Line};
+use git_gate_repo::diff::{Diff, DiffLine};
 use git_gate_repo::resolve::Resolved;
 use git_gate_review::{added_allow_marker, redact};
 
 use super::check::{about_blockers, failed};
-use super::{Start, Task};
+use super::{RepairStart, Task};
 use crate::change::edits::{Weakening, read};
-use crate::change::{Change, Span};
+use crate::change::{Change, CommitRange};
 
 /// The most removed assertions that reviewers are shown for one attempt.
 const ASSERTIONS: usize = 20;
@@ -36,20 +36,20 @@ pub(super) fn inspect(
     tip: &CommitId,
     report: Option<&RepairReport>,
 ) -> Result<Inspected> {
-    let (repo, policy, span) = (&change.project.repo, &change.project.policy, &change.span);
+    let (repo, policy, range) = (&change.project.repo, &change.project.policy, &change.range);
     // What a merge of the base brought is not the implementer's doing.
-    let base = repo.merge_base(&span.base_tip, tip)?.unwrap_or(span.merge_base.clone());
-    let start = repo.remerge(&span.head, &span.base_to_merge(repo, &base)?)?;
+    let base = repo.merge_base(&range.base_tip, tip)?.unwrap_or(range.merge_base.clone());
+    let start = repo.remerge(&range.head, &range.base_to_merge(repo, &base)?)?;
     let diff = repo.diff(&start.commit, tip)?;
     let mut paths: BTreeSet<_> =
         diff.paths().chain(start.conflicts.keys().map(String::as_str)).collect();
-    let conflicts = if *began == Start::InMerge {
+    let conflicts = if *began == RepairStart::InMerge {
         Some(change.tree_to_verify()?.conflicts().to_vec())
     } else {
         None
     };
     paths.extend(conflicts.iter().flatten().map(String::as_str));
-    if *began == Start::InMerge {
+    if *began == RepairStart::InMerge {
         // What the gate had resolved, and the implementer has left so, is not the implementer's doing.
         let (commit, resolved) = resolved_by_the_gate(change)?;
         for path in resolved {
@@ -65,8 +65,8 @@ pub(super) fn inspect(
             Some(blobs) => blobs
                 .each_ref()
                 .map(|id| id.as_ref().map(|id| repo.read_blob(id).map(lossy)).transpose()),
-            None if *began == Start::InMerge => {
-                [&span.merge_base, &span.head, &base].map(|commit| read(repo, commit, path))
+            None if *began == RepairStart::InMerge => {
+                [&range.merge_base, &range.head, &base].map(|commit| read(repo, commit, path))
             }
             None => continue,
         };
@@ -77,10 +77,10 @@ pub(super) fn inspect(
     }
     for_reviewers.extend(removed_assertions(&diff));
 
-    let repaired = Span::new(&change.project, &span.identity, tip.clone())?;
+    let repaired = CommitRange::new(&change.project, &range.identity, tip.clone())?;
     let (found, _) = repaired.weakenings(
         &change.project,
-        (&span.head, Editor::Implementer),
+        (&range.head, Editor::Implementer),
         change.ledger.red(),
     )?;
     let (mut edited_tests, mut concerns) = (Vec::new(), Vec::new());
@@ -104,7 +104,7 @@ pub(super) fn inspect(
     );
     let concern = (!concerns.is_empty()).then(|| {
         let concerns = text::clip(&text::line(&concerns.join(", and ")), 500);
-        let (from, to) = (span.head.short(), tip.short());
+        let (from, to) = (range.head.short(), tip.short());
         format!("a repair {concerns}. Read `git diff {from} {to}`; resuming accepts it")
     });
     let report = report
@@ -115,9 +115,9 @@ pub(super) fn inspect(
 
 /// The files of the merge with the base that need no implementer, and a commit that has them.
 pub(super) fn resolved_by_the_gate(
-    Change { project, span, .. }: &Change<'_>,
+    Change { project, range, .. }: &Change<'_>,
 ) -> Result<(CommitId, Vec<String>)> {
-    let Resolved { tree, resolutions, .. } = span.resolved(&project.repo, &span.base_tip)?;
+    let Resolved { tree, resolutions, .. } = range.resolved(&project.repo, &range.base_tip)?;
     let done = resolutions.into_iter().filter(|it| it.by != Means::Regenerate);
     Ok((project.repo.scratch_commit(&tree, &[])?, done.map(|it| it.path).collect()))
 }
@@ -131,7 +131,7 @@ fn check_resolution(
     tip: &CommitId,
     report: Option<&RepairReport>,
 ) -> Result<Option<String>> {
-    let span = &change.span;
+    let range = &change.range;
     if versions.has_markers() {
         return Err(failed(change, format!("the implementer left conflict markers in {path}")));
     }
@@ -154,14 +154,14 @@ fn check_resolution(
                 "in a merge, it took back some of the branch's edit of {path}"
             ))));
         }
-        Some(_) => &span.identity.base,
+        Some(_) => &range.identity.base,
     };
     let dropped = format!("the implementer dropped the change of {side} to {path}");
     let findings = report.iter().flat_map(|report| &report.findings);
     let key = normalise_path(path);
-    let reported = findings
-        .filter(|it| it.component.as_str() == key || it.component.paths().any(|it| it == key));
-    let messages = change.project.repo.own_messages(&span.head, tip)?;
+    let reported =
+        findings.filter(|it| it.key.as_str() == key || it.key.paths().any(|it| it == key));
+    let messages = change.project.repo.own_messages(&range.head, tip)?;
     let committed = messages.lines().filter(|line| gives_a_reason(line, path));
     match reported.map(|it| it.change.as_str()).chain(committed).next() {
         Some(why) => Ok(Some(note(&format!("in a merge, {dropped}, saying: {why}")))),
@@ -176,7 +176,7 @@ fn removed_assertions(diff: &Diff) -> Vec<String> {
     for file in diff.files() {
         let added: BTreeSet<_> = file.added().map(|(_, line)| text(line)).collect();
         let removed = file.lines().filter_map(|line| match line {
-            Line::Removed { text: line } => Some(text(line)),
+            DiffLine::Removed { text: line } => Some(text(line)),
             _ => None,
         });
         let removed = removed.filter(|line| is_assertion(line) && !added.contains(line));

@@ -7,10 +7,10 @@ use git_gate_core::id::CommitId;
 use git_gate_core::policy::NamedCommand;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::files;
-use git_gate_repo::worktree::{Left, Worktree};
+use git_gate_repo::worktree::{LeftWork, Worktree};
 
 use crate::change::Change;
-use crate::workspace::{Attempt, Workspace, watched};
+use crate::workspace::{RunFolder, Workspace, watched};
 
 const HOOK: &str = "pre-commit";
 const TIMEOUT: Duration = Duration::from_secs(60 * 60);
@@ -20,7 +20,7 @@ pub(super) fn pre_commit(
     change: &Change<'_>,
     workspace: &Workspace<'_>,
     worktree: &Worktree,
-    attempt: &Attempt,
+    attempt: &RunFolder,
     tip: &CommitId,
     message: &str,
 ) -> Result<CommitId> {
@@ -39,7 +39,7 @@ pub(super) fn pre_commit(
         let ran = watched(workspace.console, &command, script)?;
         // A file that the hook has made and not staged is left out.
         let edits = worktree.take_work(repo, &["*".to_owned()])?;
-        let left = Left { head: tip.clone(), merging: None, ..edits };
+        let left = LeftWork { head: tip.clone(), merging: None, ..edits };
         Ok((ran, left.commit(repo, message)?))
     };
     let (ran, tip) = match run(tip)? {

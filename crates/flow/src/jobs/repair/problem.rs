@@ -12,9 +12,9 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_forge::JobLog;
 use git_gate_repo::files;
 use git_gate_repo::landing::is_repair;
-use git_gate_review::brief::{self, Conflict, Failed, Problems, Stop};
+use git_gate_review::brief::{self, Conflict, FailedCheck, ProblemDetails, Problems};
 
-use super::Start;
+use super::RepairStart;
 use crate::change::{Access, Change};
 use crate::jobs::verify;
 use crate::report::runs;
@@ -23,37 +23,37 @@ use crate::{Project, Request};
 /// The most bytes that are read from the end of a verification's log.
 const LOG: u64 = 16 << 20;
 
-pub(crate) fn lacks_logs(stop: &Stop) -> Option<String> {
-    let Stop::Ci(failed) = stop else { return None };
+pub(crate) fn lacks_logs(stop: &ProblemDetails) -> Option<String> {
+    let ProblemDetails::Ci(failed) = stop else { return None };
     let why =
         || format!("the forge has no log of {}", text::list(failed.iter().map(|it| &it.name)));
     failed.iter().all(|job| job.log.trim().is_empty()).then(why)
 }
 
 /// A failure that needs newer commits of the base cannot be reproduced on the branch alone.
-pub(crate) fn start(change: &Change<'_>, problems: &Problems) -> Result<Start> {
-    let (policy, span) = (&change.project.policy, &change.span);
-    match problems.stops.iter().find(|it| matches!(it, Stop::Verification(_))) {
-        _ if problems.has_a_conflict() => return Ok(Start::InMerge),
-        Some(Stop::Verification(failed))
+pub(crate) fn start(change: &Change<'_>, problems: &Problems) -> Result<RepairStart> {
+    let (policy, range) = (&change.project.policy, &change.range);
+    match problems.stops.iter().find(|it| matches!(it, ProblemDetails::Verification(_))) {
+        _ if problems.has_a_conflict() => return Ok(RepairStart::InMerge),
+        Some(ProblemDetails::Verification(failed))
             if policy.verify_on == VerifyOn::Merge
                 && change.tree_to_verify()?.clean().is_some()
-                && !change.project.repo.contains(&span.head, &span.base_tip)? =>
+                && !change.project.repo.contains(&range.head, &range.base_tip)? =>
         {
-            for Failed { name, .. } in failed {
+            for FailedCheck { name, .. } in failed {
                 // A reviewer's test has passed on the head, or its blocker would be open.
                 let Some(mut command) = policy.verification(name).cloned() else {
-                    return Ok(Start::AfterMerge);
+                    return Ok(RepairStart::AfterMerge);
                 };
                 command.name += &format!(" on {}", change.branch());
-                if verify::on_commit(change, &command, &span.head, Company::Any)?.passed {
-                    return Ok(Start::AfterMerge);
+                if verify::on_commit(change, &command, &range.head, Company::Any)?.passed {
+                    return Ok(RepairStart::AfterMerge);
                 }
             }
         }
         _ => {}
     }
-    Ok(Start::AtHead)
+    Ok(RepairStart::AtHead)
 }
 
 /// The one that `first` names comes first, even if nothing can be said of it.
@@ -63,17 +63,17 @@ pub(crate) fn problems(change: &Change<'_>, first: Repair) -> Result<Problems> {
         stops.extend(problem(change, other)?.filter(|it| lacks_logs(it).is_none()));
     }
     let self_checks = policy.self_check.iter().map(|it| it.run.clone()).collect();
-    Ok(Problems { head: Some(change.span.head.clone()), stops, self_checks })
+    Ok(Problems { head: Some(change.range.head.clone()), stops, self_checks })
 }
 
 fn known(change: &Change<'_>) -> Result<Vec<Repair>> {
     let (judgement, ledger) = (change.judge()?, &change.ledger);
     let is_red = judgement.ci.as_ref().is_some_and(|ci| !ci.failed.is_empty());
-    let may_merge = change.held.is_empty()
+    let may_merge = change.dependencies.is_empty()
         && change.request.goal.stop_at != StopAt::Clear
         && judgement.tree.clean().is_none()
         && !change.only_rebases()?;
-    let has_failed = ledger.generation.verified.values().any(|run| !run.passed);
+    let has_failed = ledger.round.verified.values().any(|run| !run.passed);
     let known = judgement.obstacles().iter().filter_map(|it| match it {
         Obstacle::Conflict if may_merge => Some(Repair::Conflict),
         Obstacle::Ci if is_red => Some(Repair::Ci),
@@ -89,20 +89,21 @@ fn known(change: &Change<'_>) -> Result<Vec<Repair>> {
 /// resolution, and finding that out first costs less than an implementer does.
 pub(crate) fn add_failed_self_checks(change: &Change<'_>, problems: &mut Problems) {
     if !problems.has_a_conflict()
-        || problems.stops.iter().any(|it| matches!(it, Stop::Verification(_)))
+        || problems.stops.iter().any(|it| matches!(it, ProblemDetails::Verification(_)))
     {
         return;
     }
     let failed = change.project.policy.self_check.iter().filter_map(|command| {
         let known =
-            runs::key(change, command, &change.span.head).ok().and_then(|it| runs::last(&it));
-        let run = known
-            .or_else(|| verify::on_commit(change, command, &change.span.head, Company::Any).ok())?;
+            runs::key(change, command, &change.range.head).ok().and_then(|it| runs::last(&it));
+        let run = known.or_else(|| {
+            verify::on_commit(change, command, &change.range.head, Company::Any).ok()
+        })?;
         let (name, command) = (command.name.clone(), Some(command.run.clone()));
-        (!run.passed).then(|| Failed { name, command, test: None, log: log_of(change, &run) })
+        (!run.passed).then(|| FailedCheck { name, command, test: None, log: log_of(change, &run) })
     });
     let failed: Vec<_> = failed.collect();
-    problems.stops.extend((!failed.is_empty()).then_some(Stop::Verification(failed)));
+    problems.stops.extend((!failed.is_empty()).then_some(ProblemDetails::Verification(failed)));
 }
 
 /// `gc` may have removed the log, and how it failed is still worth giving.
@@ -116,40 +117,40 @@ fn log_of(change: &Change<'_>, run: &Verification) -> String {
 }
 
 fn conflict(change: &Change<'_>) -> Result<Conflict> {
-    let (Project { repo, policy, .. }, span) = (&*change.project, &change.span);
+    let (Project { repo, policy, .. }, range) = (&*change.project, &change.range);
     let mut files = BTreeSet::from_iter(change.tree_to_verify()?.conflicts().to_vec());
-    files.extend(span.resolved(repo, &span.base_tip)?.to_regenerate().map(str::to_owned));
-    let (files, base_tip) = (Vec::from_iter(files), span.base_tip.clone());
+    files.extend(range.resolved(repo, &range.base_tip)?.to_regenerate().map(str::to_owned));
+    let (files, base_tip) = (Vec::from_iter(files), range.base_tip.clone());
     let generated = files.iter().filter_map(|file| {
         let rule = policy.regenerate.iter().find(|it| it.paths.matches(file))?;
         Some(format!("{file} is generated, by `{}`", git_gate_review::redact(&rule.command.run)))
     });
-    let refused = span
+    let refused = range
         .why_unresolved(repo)?
         .into_iter()
         .map(|why| format!("The gate could not resolve it: {why}"));
-    let mut ours = repo.messages(&span.excluded(), &span.head)?;
-    let mut theirs = repo.messages_about(&span.merge_base, &base_tip, &files)?;
+    let mut ours = repo.messages(&range.excluded(), &range.head)?;
+    let mut theirs = repo.messages_about(&range.merge_base, &base_tip, &files)?;
     [&mut ours, &mut theirs].into_iter().for_each(|messages| messages.retain(|it| !is_repair(it)));
     Ok(Conflict { notes: generated.chain(refused).collect(), base_tip, files, ours, theirs })
 }
 
 /// `None` for the blockers, which the ledger holds.
-fn problem(change: &Change<'_>, what: Repair) -> Result<Option<Stop>> {
-    let Change { project, span, ledger, forge, .. } = change;
+fn problem(change: &Change<'_>, what: Repair) -> Result<Option<ProblemDetails>> {
+    let Change { project, range, ledger, forge, .. } = change;
     Ok(Some(match (what, &change.pull) {
-        (Repair::Conflict, _) => Stop::Conflict(conflict(change)?),
+        (Repair::Conflict, _) => ProblemDetails::Conflict(conflict(change)?),
         (Repair::Verification, _) => {
-            let failed = ledger.generation.verified.values().filter(|run| !run.passed).map(|run| {
+            let failed = ledger.round.verified.values().filter(|run| !run.passed).map(|run| {
                 let proven = ledger.proven_tests().find(|test| test.name() == run.name);
-                Failed {
+                FailedCheck {
                     name: run.name.clone(),
                     command: project.policy.verification(&run.name).map(|it| it.run.clone()),
                     test: proven.map(|it| it.reproduction.clone()),
                     log: log_of(change, run),
                 }
             });
-            Stop::Verification(failed.collect())
+            ProblemDetails::Verification(failed.collect())
         }
         (Repair::Ci, _) => {
             let failed = |JobLog { name, text, .. }| {
@@ -157,17 +158,17 @@ fn problem(change: &Change<'_>, what: Repair) -> Result<Option<Stop>> {
                     Ok(log) => (name, log),
                     Err(why) => (format!("{name} ({why})"), String::new()),
                 };
-                Failed { name, command: None, test: None, log }
+                FailedCheck { name, command: None, test: None, log }
             };
-            let jobs = forge.failed_logs(&span.head, &change.on_forge()?.ci.failed)?;
+            let jobs = forge.failed_logs(&range.head, &change.on_forge()?.ci.failed)?;
             let mut failed: Vec<_> = jobs.into_iter().map(failed).collect();
             failed.sort_by_key(|job| job.log.is_empty());
-            Stop::Ci(failed)
+            ProblemDetails::Ci(failed)
         }
         (Repair::ChangesRequested, Some(pull)) => {
             let mut requests = change.on_forge()?.requests.clone();
             requests.retain(|request| !ledger.attempts.has_answered(&request.id));
-            Stop::ChangesRequested(requests, forge.unresolved_comments(pull.number)?)
+            ProblemDetails::ChangesRequested(requests, forge.unresolved_comments(pull.number)?)
         }
         (Repair::Blockers | Repair::ChangesRequested, _) => return Ok(None),
     }))

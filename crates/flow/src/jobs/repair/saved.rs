@@ -9,9 +9,9 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::history::MergedTree;
 use git_gate_repo::landing::{MessageSource, REPAIR_TRAILER, without_skipping_ci};
-use git_gate_repo::worktree::{Left, Slot, Worktree};
+use git_gate_repo::worktree::{LeftWork, Slot, Worktree};
 
-use super::Start;
+use super::RepairStart;
 use crate::change::Change;
 use crate::change::cleanup::{repair_ref, take_work};
 use crate::jobs::regenerate;
@@ -45,7 +45,7 @@ pub(super) fn naming(kept: &str, refusal: Refusal) -> Refusal {
 }
 
 pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
-    let (repo, head) = (&change.project.repo, &change.span.head);
+    let (repo, head) = (&change.project.repo, &change.range.head);
     let is_ours = |it: &Worktree| it.label.slot == Slot::Implementer;
     let Some(worktree) = repo.worktrees_of(&change.ledger.id)?.into_iter().find(is_ours) else {
         return Ok(());
@@ -78,34 +78,38 @@ pub(super) fn take(change: &Change<'_>, worktree: &Worktree, message: &str) -> R
     let repo = &change.project.repo;
     let left = take_work(repo, worktree, &change.project.policy.keep, change.request.console)?;
     let head = repo.recommit(&left.head, &left.made, message)?;
-    Left { head, ..left }.commit(repo, message)
+    LeftWork { head, ..left }.commit(repo, message)
 }
 
 /// A commit that merges the base, which must merge cleanly, into the head.
 pub(super) fn merge_the_base(change: &Change<'_>) -> Result<CommitId> {
-    let (repo, span) = (&change.project.repo, &change.span);
-    let MergedTree::Clean(tree) = regenerate::merge_into(change, &span.base_tip)? else {
-        let message = format!("it now conflicts with {}", span.identity.base);
+    let (repo, range) = (&change.project.repo, &change.range);
+    let MergedTree::Clean(tree) = regenerate::merge_into(change, &range.base_tip)? else {
+        let message = format!("it now conflicts with {}", range.identity.base);
         return Err(change.again(Code::RepairFailed, message).passing());
     };
     repo.commit_tree(
         &tree,
-        &[&span.head, &span.base_tip],
-        &message(change, &Problem::Conflict, Start::InMerge)?,
+        &[&range.head, &range.base_tip],
+        &message(change, &Problem::Conflict, RepairStart::InMerge)?,
     )
 }
 
 /// As the hooks leave it.
-pub(super) fn message(change: &Change<'_>, problem: &Problem, start: Start) -> Result<String> {
-    let (repo, ledger, span) = (&change.project.repo, &change.ledger, &change.span);
+pub(super) fn message(
+    change: &Change<'_>,
+    problem: &Problem,
+    start: RepairStart,
+) -> Result<String> {
+    let (repo, ledger, range) = (&change.project.repo, &change.ledger, &change.range);
     let said = match problem {
         Problem::Blockers => {
             let line = |key: &Key| format!("\n- {}", text::line(key.as_str()));
             let keys: String = ledger.open_keys().iter().map(line).collect();
-            format!("Repair the blockers of review round {}\n{keys}", ledger.generation.number)
+            format!("Repair the blockers of review round {}\n{keys}", ledger.round.number)
         }
         Problem::Conflict => {
-            format!("Merge branch '{}' into {}", span.identity.base, change.branch())
+            format!("Merge branch '{}' into {}", range.identity.base, change.branch())
         }
         Problem::Verification => "Repair the failed verification".to_owned(),
         Problem::Ci => "Repair the failed CI checks".to_owned(),
@@ -113,10 +117,10 @@ pub(super) fn message(change: &Change<'_>, problem: &Problem, start: Start) -> R
     };
     let message = format!("{said}\n\n{REPAIR_TRAILER}\n");
     let source =
-        if start == Start::InMerge { MessageSource::Merge } else { MessageSource::Message };
+        if start == RepairStart::InMerge { MessageSource::Merge } else { MessageSource::Message };
     // A hook that wants subjects of some form has accepted the branch's own.
     repo.accepted_message(&message, source).or_else(|_| {
-        let own = repo.messages(&span.excluded(), &span.head)?.pop().unwrap_or_default();
+        let own = repo.messages(&range.excluded(), &range.head)?.pop().unwrap_or_default();
         let subject = without_skipping_ci(own.lines().next().unwrap_or_default());
         repo.accepted_message(&format!("{subject}\n\n{message}"), source).map_err(|refused| {
             refused.with_hint(format!(

@@ -6,22 +6,22 @@ use git_gate_core::batch::Company;
 use git_gate_core::formats::{ReviewResult, Verdict};
 use git_gate_core::id::{GateName, Token};
 use git_gate_core::key::Key;
-use git_gate_core::ledger::{Draft, Ledger, Reach, Runner, Target, next_reviewer};
+use git_gate_core::ledger::{Ledger, PendingEvents, Reach, Runner, Target, next_reviewer};
 use git_gate_core::policy::Reviewer;
 use git_gate_core::{Code, FaultKind, Refusal, Result, text};
 use git_gate_repo::process::Jobs;
 use git_gate_repo::worktree::Slot;
 use git_gate_repo::{environment, files};
-use git_gate_review::{Failure, Job, brief, check_installed, check_trusted, describe};
+use git_gate_review::{AgentJob, Failure, brief, check_installed, check_trusted, describe};
 
 use super::{
     end_without_result, hand_in, head_files, outside, with_all_answers, with_any_design_fail,
 };
 use crate::Request;
 use crate::change::Writer;
-use crate::jobs::reproduce;
+use crate::jobs::reviewer_tests;
 use crate::report::Outside;
-use crate::workspace::{Attempt, Workspace, since_last_review};
+use crate::workspace::{RunFolder, Workspace, since_last_review};
 
 pub(crate) struct Review<'a> {
     pub workspace: &'a Workspace<'a>,
@@ -55,7 +55,7 @@ impl Review<'_> {
     fn check(&self, reviewer: &Reviewer) -> Result<()> {
         let repo = &self.workspace.project.repo;
         self.request.budget.check(reviewer, environment::now())?;
-        check_trusted(reviewer, self.workspace.span.head_diff(repo)?)?;
+        check_trusted(reviewer, self.workspace.range.head_diff(repo)?)?;
         check_installed(reviewer, repo.top())
     }
 
@@ -115,22 +115,23 @@ impl Review<'_> {
         Writer::new(self.workspace.project, self.workspace.console)
     }
 
-    pub(super) fn issue(&self, draft: &mut Draft) -> Result<Token> {
+    pub(super) fn issue(&self, pending: &mut PendingEvents) -> Result<Token> {
         let fresh = environment::random_id(16)?;
         let issued = match self.design {
-            Some((key, _)) => draft.issue_design_permit(Some(key), fresh),
-            None => draft.issue_permit(self.gate, self.target, fresh),
+            Some((key, _)) => pending.issue_design_permit(Some(key), fresh),
+            None => pending.issue_permit(self.gate, self.target, fresh),
         };
         Ok(issued?.token)
     }
 
     /// Runs the tests of a completed permit, and records its verdict.
     pub(super) fn record(&self, ledger: &mut Ledger, token: &Token) -> Result<Verdict> {
-        reproduce::for_permit(self.workspace, ledger, token, self.trust_tests)?;
+        reviewer_tests::for_permit(self.workspace, ledger, token, self.trust_tests)?;
         let (evidence, plan) =
             (&self.workspace.material.ci_evidence, self.design.map(|(_, plan)| plan));
         let files = head_files(&self.workspace.project.repo, ledger.permit(token)?)?;
-        self.writer().write(ledger, |draft| hand_in(draft, token, evidence.as_ref(), plan, &files))
+        self.writer()
+            .write(ledger, |pending| hand_in(pending, token, evidence.as_ref(), plan, &files))
     }
 
     /// Gives an invalid answer back to its reviewer, once.
@@ -176,9 +177,9 @@ impl Review<'_> {
         let (workspace, writer) = (self.workspace, self.writer());
         let attempt = workspace.attempt(self.gate.as_str())?;
         let runner = if reviewer.route.api().is_some() { Runner::Api } else { Runner::Local };
-        let token = writer.write(ledger, |draft| {
-            let token = self.issue(draft)?;
-            draft.start_permit(&token, &attempt.run, runner).map(|()| token)
+        let token = writer.write(ledger, |pending| {
+            let token = self.issue(pending)?;
+            pending.start_permit(&token, &attempt.run, runner).map(|()| token)
         })?;
 
         let evidence = workspace.material.ci_evidence.as_ref();
@@ -209,9 +210,9 @@ impl Review<'_> {
                 Err(refusal.with_hint(format!("git gate api reconcile --run-id {}", attempt.run)))
             }
             Err(failure) => {
-                writer.write(ledger, |draft| {
-                    draft.record_usage(self.gate.as_str(), usage)?;
-                    end_without_result(draft, &token, &failure)
+                writer.write(ledger, |pending| {
+                    pending.record_usage(self.gate.as_str(), usage)?;
+                    end_without_result(pending, &token, &failure)
                 })?;
                 Ok(Err(failure))
             }
@@ -221,7 +222,7 @@ impl Review<'_> {
     fn ask(
         &self,
         reviewer: &Reviewer,
-        attempt: &Attempt,
+        attempt: &RunFolder,
         brief: &str,
     ) -> Result<ReviewResult, Failure> {
         let (workspace, head) = (self.workspace, &self.target.head);
@@ -253,7 +254,7 @@ impl Review<'_> {
             let is_a_test = reviewer.route.is_tool() && worktree.is_some();
             let _others =
                 is_a_test.then(|| workspace.beside_tests(company)).transpose().map_err(unsent)?;
-            git_gate_review::review(reviewer, Job { since: since.as_ref(), ..job })
+            git_gate_review::review(reviewer, AgentJob { since: since.as_ref(), ..job })
         };
         let has_failed = |answer: &Result<ReviewResult, _>| {
             answer.as_ref().is_ok_and(|it| it.verdict() == Verdict::Fail)

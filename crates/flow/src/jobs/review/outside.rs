@@ -13,7 +13,7 @@ use git_gate_repo::{Repo, files};
 use super::{Review, Reviewed};
 use crate::change::cleanup::logs_dir;
 use crate::report::Outside;
-use crate::workspace::Attempt;
+use crate::workspace::RunFolder;
 
 const RESULT: &str = "result.json";
 
@@ -23,7 +23,7 @@ fn prompt_file(repo: &Repo, ledger: &Ledger, token: &Token) -> PathBuf {
 
 /// Records the result that has been saved for the gate's permit, or else prepares its review.
 pub(super) fn review(review: &Review<'_>, ledger: &mut Ledger) -> Result<Reviewed> {
-    let token = review.writer().write(ledger, |draft| review.issue(draft))?;
+    let token = review.writer().write(ledger, |pending| review.issue(pending))?;
     let (workspace, repo) = (review.workspace, &review.workspace.project.repo);
     let file = prompt_file(repo, ledger, &token).with_file_name(RESULT);
     if !file.exists() {
@@ -66,7 +66,7 @@ fn prepare(review: &Review<'_>, ledger: &Ledger, permit: Token) -> Result<Review
         Some(worktree) if prompt.exists() => worktree,
         _ => workspace.worktree(slot, head)?,
     };
-    let attempt = Attempt::named(repo, ledger, &format!("outside-{permit}").parse()?)?;
+    let attempt = RunFolder::named(repo, ledger, &format!("outside-{permit}").parse()?)?;
     files::write(
         &prompt,
         git_gate_review::prompt(workspace.job(gate, &attempt, &worktree.path, &review.brief)?)?,

@@ -3,32 +3,32 @@
 use git_gate_core::Result;
 use git_gate_core::formats::{CiEvidence, ReviewResult, Verdict};
 use git_gate_core::id::{GateName, Token};
-use git_gate_core::ledger::{Draft, Ending, Ledger, Permit, Reach, Runner, Stage};
+use git_gate_core::ledger::{Ending, Ledger, PendingEvents, Permit, Reach, Runner, Stage};
 use git_gate_repo::Repo;
 use git_gate_review::{Failure, api, reported_usage};
 
 use crate::change::Change;
 use crate::change::cleanup::logs_dir;
-use crate::jobs::reproduce;
-use crate::workspace::{Attempt, ci_evidence};
+use crate::jobs::reviewer_tests;
+use crate::workspace::{RunFolder, ci_evidence};
 
 /// Records a completed permit, and gives the effective verdict. A FAIL is recorded even if the
 /// evidence does not bear out what it claims of CI.
 pub(crate) fn hand_in(
-    draft: &mut Draft,
+    pending: &mut PendingEvents,
     token: &Token,
     evidence: Option<&CiEvidence>,
     plan: Option<&str>,
     files: &[String],
 ) -> Result<Verdict> {
-    draft.head_has(files);
-    let permit = draft.permit(token)?;
+    pending.head_has(files);
+    let permit = pending.permit(token)?;
     if permit.gate.is_design() {
-        return draft.record_design(token, plan.map(str::to_owned));
+        return pending.record_design(token, plan.map(str::to_owned));
     }
     let has_failed = permit.result().is_some_and(|result| result.verdict() == Verdict::Fail);
-    match draft.record_gate(token, evidence) {
-        Err(_) if has_failed => draft.record_submitted_failures().map(|()| Verdict::Fail),
+    match pending.record_gate(token, evidence) {
+        Err(_) if has_failed => pending.record_submitted_failures().map(|()| Verdict::Fail),
         recorded => recorded.map(|record| record.effective_verdict),
     }
 }
@@ -70,14 +70,14 @@ pub(crate) fn checked(
 
 /// Frees the permit of a review that gave no result, and keeps a FAIL in its answer.
 pub(crate) fn end_without_result(
-    draft: &mut Draft,
+    pending: &mut PendingEvents,
     token: &Token,
     failure: &Failure,
 ) -> Result<()> {
     match failure.invalid.as_deref().filter(|_| failure.reach == Reach::InvalidFail) {
-        Some(fail) => draft.keep_invalid_fail(token, fail.clone()),
+        Some(fail) => pending.keep_invalid_fail(token, fail.clone()),
         // The code alone: the message holds local paths, and may quote the reviewer.
-        None => draft.cancel_permit(token, failure.refusal.code.as_str()),
+        None => pending.cancel_permit(token, failure.refusal.code.as_str()),
     }
 }
 
@@ -96,7 +96,7 @@ pub(crate) fn end_dead_attempts(change: &mut Change<'_>) -> Result<()> {
     for run in unended.map(|it| it.run.clone()).collect::<Vec<_>>() {
         let dir = logs_dir(&change.project.repo, &change.ledger).join(run.as_str());
         let ending = Ending::Failed("its run was interrupted".to_owned());
-        change.update(|draft| draft.end_attempt(&run, ending, reported_usage(&dir)))?;
+        change.update(|pending| pending.end_attempt(&run, ending, reported_usage(&dir)))?;
     }
     Ok(())
 }
@@ -106,16 +106,16 @@ fn reconcile(change: &mut Change<'_>) -> Result<()> {
     for permit in change.ledger.unspent_permits().cloned().collect::<Vec<_>>() {
         let Stage::Started { run, runner: Runner::Api } = &permit.stage else { continue };
         // Taking the run's lock is the proof that it is over.
-        let Ok(attempt) = Attempt::named(&change.project.repo, &change.ledger, run) else {
+        let Ok(attempt) = RunFolder::named(&change.project.repo, &change.ledger, run) else {
             continue;
         };
         let (token, usage) = (&permit.token, reported_usage(&attempt.dir));
         let saved = api::saved_result(&attempt.dir, &permit.gate).transpose();
         let saved = saved.map(|answer| checked(&change.ledger, &permit, answer));
-        change.update(|draft| match saved {
-            Some(Ok(result)) => draft.complete_permit(token, Some(run), result, usage).map(drop),
-            Some(Err(failure)) => end_without_result(draft, token, &failure),
-            None => draft.cancel_permit(token, "reconciled with no usable answer"),
+        change.update(|pending| match saved {
+            Some(Ok(result)) => pending.complete_permit(token, Some(run), result, usage).map(drop),
+            Some(Err(failure)) => end_without_result(pending, token, &failure),
+            None => pending.cancel_permit(token, "reconciled with no usable answer"),
         })?;
     }
     Ok(())
@@ -132,25 +132,28 @@ pub(crate) fn recover(change: &mut Change<'_>) -> Result<()> {
     let evidence = if cites_ci { ci_evidence(change) } else { None };
     for permit in permits {
         let token = &permit.token;
-        reproduce::for_completed(change, token)?;
+        reviewer_tests::for_completed(change, token)?;
         let files = head_files(&change.project.repo, &permit)?;
         // Taking the run's lock is the proof that it is dead.
         let dead = match &permit.stage {
             Stage::Started { run, runner: Runner::Local } => {
-                Attempt::named(&change.project.repo, &change.ledger, run).ok()
+                RunFolder::named(&change.project.repo, &change.ledger, run).ok()
             }
             _ => None,
         };
-        change.update(|draft| match &draft.permit(token)?.stage {
+        change.update(|pending| match &pending.permit(token)?.stage {
             Stage::Started { .. } => dead.iter().try_for_each(|dead| {
-                draft.record_usage(permit.gate.as_str(), reported_usage(&dead.dir))?;
-                draft.cancel_permit(token, "its run died")
+                pending.record_usage(permit.gate.as_str(), reported_usage(&dead.dir))?;
+                pending.cancel_permit(token, "its run died")
             }),
-            Stage::Completed { .. } => match hand_in(draft, token, evidence.as_ref(), None, &files)
-            {
-                Err(unproven) if cites_ci => draft.cancel_permit(token, unproven.code.as_str()),
-                recorded => recorded.map(drop),
-            },
+            Stage::Completed { .. } => {
+                match hand_in(pending, token, evidence.as_ref(), None, &files) {
+                    Err(unproven) if cites_ci => {
+                        pending.cancel_permit(token, unproven.code.as_str())
+                    }
+                    recorded => recorded.map(drop),
+                }
+            }
             _ => Ok(()),
         })?;
     }

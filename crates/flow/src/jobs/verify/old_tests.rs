@@ -28,7 +28,7 @@ pub(super) fn run_owed(change: &mut Change<'_>, new: &TreeId) -> Result<()> {
         let unanswered =
             own.filter(|it| change.ledger.edits_to_answer().any(|test| it.tests.contains(test)));
         let diff: String = unanswered.map(|it| it.diff.as_str()).collect();
-        return change.update(|draft| draft.escalate_edited_tests(&reason, &diff));
+        return change.update(|pending| pending.escalate_edited_tests(&reason, &diff));
     };
     for old in trees {
         for command in owed_with_old_tests(&change.ledger, &change.project.policy, &terms) {
@@ -41,7 +41,7 @@ pub(super) fn run_owed(change: &mut Change<'_>, new: &TreeId) -> Result<()> {
                 run = on_commit(change, &command, &commit, Company::Alone)?;
             }
             if run.passed {
-                change.update(|draft| draft.record_verification(run))?;
+                change.update(|pending| pending.record_verification(run))?;
                 continue;
             }
             let name = command.name.trim_end_matches(WITH_OLD_TESTS);
@@ -55,9 +55,9 @@ pub(super) fn run_owed(change: &mut Change<'_>, new: &TreeId) -> Result<()> {
             );
             let diff =
                 shown_diff(change.project.repo.diff(&commit, &commit_of(change, new)?)?.patch());
-            return change.update(|draft| {
-                draft.record_verification(run)?;
-                draft.escalate_edited_tests(&reason, &diff)
+            return change.update(|pending| {
+                pending.record_verification(run)?;
+                pending.escalate_edited_tests(&reason, &diff)
             });
         }
     }
@@ -69,8 +69,8 @@ fn has_passed(change: &Change<'_>, command: &NamedCommand, tree: &TreeId) -> boo
     run.is_some_and(|run| run.passed)
 }
 
-fn commit_of(Change { project, span, .. }: &Change<'_>, tree: &TreeId) -> Result<CommitId> {
-    project.repo.scratch_commit(tree, &[&span.base_tip, &span.head])
+fn commit_of(Change { project, range, .. }: &Change<'_>, tree: &TreeId) -> Result<CommitId> {
+    project.repo.scratch_commit(tree, &[&range.base_tip, &range.head])
 }
 
 /// Whose edits, and of what.

@@ -12,7 +12,7 @@ use git_gate_repo::{Repo, environment, files};
 
 use crate::change::Change;
 use crate::report::{runs, test_times};
-use crate::workspace::{Attempt, Ran, Workspace, once_more_if_unknown, watched};
+use crate::workspace::{Ran, RunFolder, Workspace, once_more_if_unknown, watched};
 
 /// Runs `command` on any commit, with its retries. `change` gives the policy and the place for the
 /// log. If the commit holds a fork's code, `change` must be that fork's, so that the command gets
@@ -27,7 +27,7 @@ pub fn on_commit(
     let (repo, workspace) = (&change.project.repo, Workspace::of(change)?);
     let (slot, _lock) = take_slot(change, command)?;
     let test = Test { change, workspace: &workspace, slot, company };
-    let (commit, mut retries) = (repo.on_top_of(&change.span.base_tip, commit)?, command.retries);
+    let (commit, mut retries) = (repo.on_top_of(&change.range.base_tip, commit)?, command.retries);
     loop {
         let run = test.once(command, &commit)?;
         if run.passed || retries == 0 {
@@ -98,7 +98,7 @@ impl Test<'_> {
         command: &NamedCommand,
         commit: &CommitId,
         worktree: &Worktree,
-        attempt: &Attempt,
+        attempt: &RunFolder,
     ) -> Result<Ran> {
         let Self { change, workspace, company, .. } = *self;
         watched(workspace.console, command, || {
@@ -112,9 +112,9 @@ impl Test<'_> {
                 return Ok(ran);
             }
             let rewrote = StepFailure::of_rewrites(&rewritten, &self.rewritten_on_base(command)?);
-            if rewrote.is_none() && *commit != change.span.base_tip {
+            if rewrote.is_none() && *commit != change.range.base_tip {
                 let (files, base) =
-                    (text::clip(&text::list(&rewritten), 300), &change.span.identity.base);
+                    (text::clip(&text::list(&rewritten), 300), &change.range.identity.base);
                 let note = format!(
                     "{} rewrites {}, as it does on {base}",
                     command.name,
@@ -127,11 +127,11 @@ impl Test<'_> {
     }
 
     fn rewritten_on_base(&self, command: &NamedCommand) -> Result<Vec<String>> {
-        let (span, key) =
-            (&self.change.span, runs::key(self.change, command, &self.change.span.base_tip)?);
+        let (range, key) =
+            (&self.change.range, runs::key(self.change, command, &self.change.range.base_tip)?);
         if runs::rewritten(&key).is_none() {
-            let name = format!("{} on {}", command.name, span.identity.base);
-            match self.once(&NamedCommand { name, ..command.clone() }, &span.base_tip) {
+            let name = format!("{} on {}", command.name, range.identity.base);
+            match self.once(&NamedCommand { name, ..command.clone() }, &range.base_tip) {
                 Err(outage) if outage.is_passing() => return Err(outage),
                 // The change may be the fix of a base that cannot be set up.
                 _ => {}
@@ -146,9 +146,10 @@ impl Test<'_> {
 pub fn base_failure(change: &Change<'_>, command: &NamedCommand) -> Result<Option<Verification>> {
     let company =
         if change.request.goal.confirms_failures() { Company::Alone } else { Company::Any };
-    let name = format!("{} on {}", command.name, change.span.identity.base);
+    let name = format!("{} on {}", command.name, change.range.identity.base);
     let named = NamedCommand { name, ..command.clone() };
-    let run = || once_more_if_unknown(|| on_commit(change, &named, &change.span.base_tip, company));
+    let run =
+        || once_more_if_unknown(|| on_commit(change, &named, &change.range.base_tip, company));
     Ok(Some(runs::on_base(change, command).map_or_else(run, Ok)?).filter(|run| !run.passed))
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use git_gate_core::id::{BranchName, ChangeId, CommitId, Digest, LedgerId};
 use git_gate_core::ledger::{Identity, Ledger, Unfinished};
 use git_gate_core::machine::State;
-use git_gate_core::next::{self, Conclusion, Facts, Goal, Stop, Takes, Unread};
+use git_gate_core::next::{self, Conclusion, Facts, Goal, RecordedStop, Takes, Unread};
 use git_gate_core::{Refusal, Result};
 use git_gate_repo::Repo;
 use git_gate_repo::environment;
@@ -32,7 +32,7 @@ pub(super) struct Inputs<'a> {
     last_run: Option<LastRun>,
     is_paused: bool,
     /// The forge's head and what it holds against it, with `--remote`.
-    on_forge: Option<(Option<CommitId>, Option<Stop>)>,
+    on_forge: Option<(Option<CommitId>, Option<RecordedStop>)>,
     /// A refusal here is the answer, and is never kept.
     refs: Result<Refs>,
     /// The changes that hold others back, for one that could otherwise land.
@@ -126,13 +126,13 @@ impl<'a> Inputs<'a> {
     }
 
     /// What the forge says now replaces what it said to the last run.
-    fn stop(&self, head: &CommitId) -> Option<&Stop> {
+    fn stop(&self, head: &CommitId) -> Option<&RecordedStop> {
         let base_tip = self.refs.as_ref().ok().and_then(|it| it.base_tip.as_ref());
         let last = self.last_run.as_ref().and_then(|it| it.stop_at(self.ledger, head, base_tip));
         match &self.on_forge {
             Some((offered, stop))
                 if offered.as_ref().is_none_or(|it| it == head)
-                    && last.is_none_or(Stop::is_the_forges) =>
+                    && last.is_none_or(RecordedStop::is_the_forges) =>
             {
                 stop.as_ref()
             }
@@ -186,7 +186,8 @@ impl Lister<'_> {
         if let Some((Some(offered), _)) = &inputs.on_forge {
             if !repo.has_commit(offered)? {
                 return plain(Unread::NotFetched);
-            } else if !repo.contains(&head, offered)? && inputs.stop(&head) != Some(&Stop::Unpushed)
+            } else if !repo.contains(&head, offered)?
+                && inputs.stop(&head) != Some(&RecordedStop::Unpushed)
             {
                 head = offered.clone();
             }
@@ -197,33 +198,33 @@ impl Lister<'_> {
         let mut change =
             Change::new(&request, project.clone(), open(project, writer, identity, head, None)?)?;
         change.take_move(Moved::ByAnyone)?;
-        let (span, facts) = (&change.span, change.facts(&change.judge()?)?);
+        let (range, facts) = (&change.range, change.facts(&change.judge()?)?);
         let is_clear =
-            change.ledger.state == State::GatesClear && *change.branch() != span.identity.base;
+            change.ledger.state == State::GatesClear && *change.branch() != range.identity.base;
         let is_for_land = inputs.is_in_a_list && (is_clear || stored.submission.is_some());
         let takes = if is_for_land { Takes::All } else { Takes::Named };
         let signs = || {
-            let by_subject = Unfinished::of_subject(&repo.subject(&span.head)?);
+            let by_subject = Unfinished::of_subject(&repo.subject(&range.head)?);
             Result::<_>::Ok(by_subject.or(inputs.in_worktree.clone()))
         };
         let unfinished =
-            stored.unfinished(takes, (&span.head, refs.heads.local.as_ref()), signs)?;
+            stored.unfinished(takes, (&range.head, refs.heads.local.as_ref()), signs)?;
         let mut conclusion = conclude(
             &change.ledger,
-            &Facts { last_stop: inputs.stop(&span.head).cloned(), unfinished, ..facts },
+            &Facts { last_stop: inputs.stop(&range.head).cloned(), unfinished, ..facts },
         );
         // By its number, a pull request is reviewed at the forge's head, and not at unpushed work.
         if let (Some(branch), true) =
-            (stored.identity.own_branch(), moved_here(refs, stored, &span.head))
+            (stored.identity.own_branch(), moved_here(refs, stored, &range.head))
             && conclusion.next.command == Some(stored.change().run_command())
         {
             conclusion.next.command = Some(ChangeId::Branch(branch.clone()).run_command());
         }
         Ok(Compared {
             conclusion,
-            title: title(repo, &span.merge_base, &span.head),
-            parent: span.parent.as_ref().filter(|it| !it.landed).map(|it| it.change.clone()),
-            head: Some(span.head.clone()),
+            title: title(repo, &range.merge_base, &range.head),
+            parent: range.parent.as_ref().filter(|it| !it.landed).map(|it| it.change.clone()),
+            head: Some(range.head.clone()),
         })
     }
 }

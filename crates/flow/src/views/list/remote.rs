@@ -6,7 +6,7 @@ use git_gate_core::Result;
 use git_gate_core::ci::Ci;
 use git_gate_core::id::{ChangeId, CommitId, PrNumber};
 use git_gate_core::ledger::Ledger;
-use git_gate_core::next::{ForgeHold, Stop};
+use git_gate_core::next::{ForgeObstacle, RecordedStop};
 use git_gate_core::protection::MergeState;
 use git_gate_forge::{Pull, PullState};
 
@@ -15,7 +15,7 @@ use crate::Project;
 
 pub(super) struct OpenPulls {
     pub pulls: Vec<Pull>,
-    stops: BTreeMap<PrNumber, Option<Stop>>,
+    stops: BTreeMap<PrNumber, Option<RecordedStop>>,
 }
 
 impl OpenPulls {
@@ -38,12 +38,12 @@ impl OpenPulls {
             let ci =
                 Ci::judge(&forge.checks(&pull.head)?, &required, project.policy.ci_may_be_absent);
             let stop = match pull.merge_state {
-                _ if !ci.failed.is_empty() => Some(Stop::CiFailed(ci.failed)),
-                _ if pull.state == PullState::Queued => Some(Stop::Queued),
-                _ if pull.draft => Some(Stop::Draft),
-                _ if !ci.is_green() => Some(Stop::Ci(ci)),
-                MergeState::Behind => Some(Stop::Held(ForgeHold::Behind.describe())),
-                MergeState::Blocked => Some(Stop::Held(
+                _ if !ci.failed.is_empty() => Some(RecordedStop::CiFailed(ci.failed)),
+                _ if pull.state == PullState::Queued => Some(RecordedStop::Queued),
+                _ if pull.draft => Some(RecordedStop::Draft),
+                _ if !ci.is_green() => Some(RecordedStop::Ci(ci)),
+                MergeState::Behind => Some(RecordedStop::Forge(ForgeObstacle::Behind.describe())),
+                MergeState::Blocked => Some(RecordedStop::Forge(
                     "the base branch's rules are not met: a review or a required check is owed"
                         .into(),
                 )),
@@ -82,12 +82,12 @@ impl OpenPulls {
     }
 
     /// The forge's head, and what the forge holds against it.
-    pub fn facts(&self, ledger: &Ledger) -> Option<(Option<CommitId>, Option<Stop>)> {
+    pub fn facts(&self, ledger: &Ledger) -> Option<(Option<CommitId>, Option<RecordedStop>)> {
         match self.of(ledger) {
             Some(pull) => {
                 Some((Some(pull.head.clone()), self.stops.get(&pull.number).cloned().flatten()))
             }
-            None => ledger.change().pr().map(|_| (None, Some(Stop::NotOpen))),
+            None => ledger.change().pr().map(|_| (None, Some(RecordedStop::NotOpen))),
         }
     }
 }

@@ -34,7 +34,7 @@ impl Excerpt {
         let (at, before, most) = match line {
             Some(line) => ((*line as usize).checked_sub(1).filter(|it| *it < lines.len())?, 3, 7),
             None => {
-                let at = anchor::line_of_symbol(&lines, &finding.component)?;
+                let at = anchor::line_of_symbol(&lines, &finding.key)?;
                 (at, 0, block_length(&lines[at..]).min(12))
             }
         };

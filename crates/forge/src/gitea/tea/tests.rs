@@ -6,11 +6,11 @@ use std::process::ExitStatus;
 use git_gate_core::FaultKind;
 
 use super::*;
-use crate::Kind;
+use crate::ForgeKind;
 
 fn kind(code: i32, stdout: &str, stderr: &str) -> FaultKind {
     let (host, owner, name) = ("gitea.test".into(), "op".into(), "widgets".into());
-    let location = Location { kind: Kind::Gitea, host, port: None, owner, name, login: None };
+    let location = ForgeRepo { kind: ForgeKind::Gitea, host, port: None, owner, name, login: None };
     let status = ExitStatus::from_raw(code << 8);
     let output = Output { status, stdout: stdout.into(), stderr: stderr.into() };
     Tea { location }.judge(output).err().unwrap().refusal.kind

@@ -6,22 +6,24 @@ use std::process::ExitStatus;
 use git_gate_core::FaultKind;
 
 use super::*;
-use crate::Kind;
+use crate::ForgeKind;
 
 const PASSING: FaultKind = FaultKind::Passing(None);
 
 fn gh(host: &str) -> Gh {
     let (host, owner, name) = (host.into(), "acme".into(), "widgets".into());
-    Gh { location: Location { kind: Kind::Github, host, port: None, owner, name, login: None } }
+    Gh {
+        location: ForgeRepo { kind: ForgeKind::Github, host, port: None, owner, name, login: None },
+    }
 }
 
-fn failing(code: i32, stdout: &str, stderr: &str) -> Failed {
+fn failing(code: i32, stdout: &str, stderr: &str) -> FailedCall {
     let status = ExitStatus::from_raw(code << 8);
     let output = Output { status, stdout: stdout.into(), stderr: stderr.into() };
     gh("github.com").judge(&output, true).err().unwrap()
 }
 
-fn answering(status: u16, headers: &str, body: &str) -> Failed {
+fn answering(status: u16, headers: &str, body: &str) -> FailedCall {
     let head = format!("HTTP/1.1 {status} X\nContent-Type: application/json\r\n{headers}\r\n");
     failing(1, &(head + body), "gh: its own summary\n")
 }
@@ -94,7 +96,7 @@ fn a_lost_connection_passes_and_is_no_bad_login() {
         ("", "Get \"https://api.github.com/a\": dial unix /s: connect: connection refused\n"),
         (head, "unexpected EOF\n"),
     ] {
-        let Failed { refusal, status, .. } = failing(1, stdout, stderr);
+        let FailedCall { refusal, status, .. } = failing(1, stdout, stderr);
         assert_eq!((refusal.code, refusal.kind, status), (Code::ForgeFailed, PASSING, None));
     }
     let logged_out = failing(4, "", "To get started with GitHub CLI, please run:  gh auth login\n");
@@ -107,24 +109,28 @@ fn a_lost_connection_passes_and_is_no_bad_login() {
 #[test]
 fn a_refusal_says_whether_the_request_may_have_been_carried_out() {
     for (status, said, cause) in [
-        (504, "We couldn't respond to your request in time.", Cause::OutcomeUnknown),
-        (405, "Merge already in progress", Cause::OutcomeUnknown),
-        (405, "Base branch was modified. Review and try the merge again.", Cause::NotNow),
-        (403, "You have exceeded a secondary rate limit.", Cause::NotNow),
-        (403, "Merging stacked PRs via this endpoint is not supported.", Cause::InStack),
-        (405, "Required status check 'full-stack' is expected.", Cause::Refused),
+        (504, "We couldn't respond to your request in time.", FailureCause::OutcomeUnknown),
+        (405, "Merge already in progress", FailureCause::OutcomeUnknown),
+        (405, "Base branch was modified. Review and try the merge again.", FailureCause::NotNow),
+        (403, "You have exceeded a secondary rate limit.", FailureCause::NotNow),
+        (403, "Merging stacked PRs via this endpoint is not supported.", FailureCause::InStack),
+        (405, "Required status check 'full-stack' is expected.", FailureCause::Refused),
     ] {
         let failed = answering(status, "", &json!({ "message": said }).to_string());
         assert_eq!((failed.status, failed.cause), (Some(status), cause), "{said}");
     }
-    assert_eq!(failing(1, "", "Put \"https://a\": EOF").cause, Cause::OutcomeUnknown);
-    assert_eq!(failing(1, "", "Put \"https://a\": dial tcp: no such host").cause, Cause::NotNow);
+    assert_eq!(failing(1, "", "Put \"https://a\": EOF").cause, FailureCause::OutcomeUnknown);
+    assert_eq!(
+        failing(1, "", "Put \"https://a\": dial tcp: no such host").cause,
+        FailureCause::NotNow
+    );
 }
 
 #[test]
 fn nothing_is_sent_to_a_limited_forge_before_its_time() {
-    let call = |host| rate_limit::within(&gh(host).location, || Ok(())).map_err(Failed::refusal);
-    let limit = |host, failed: &Failed| {
+    let call =
+        |host| rate_limit::within(&gh(host).location, || Ok(())).map_err(FailedCall::refusal);
+    let limit = |host, failed: &FailedCall| {
         rate_limit::within::<()>(&gh(host).location, || Err(failed.clone())).unwrap_err();
     };
     let limited = answering(429, "Retry-After: 900\r\n", "");
@@ -132,6 +138,6 @@ fn nothing_is_sent_to_a_limited_forge_before_its_time() {
     assert_eq!(call("limited.test"), Err(limited.refusal.clone()));
     assert_eq!(call("other.test"), Ok(()));
 
-    limit("ended.test", &Failed { retry_after: Some(environment::now()), ..limited });
+    limit("ended.test", &FailedCall { retry_after: Some(environment::now()), ..limited });
     assert_eq!(call("ended.test"), Ok(()));
 }

@@ -7,7 +7,7 @@ use git_gate_core::{Code, Refusal, Result, text};
 use rustix::fs::{Access, access};
 
 use super::{Sandbox, paths, resolved};
-use crate::process::{Command, Ending};
+use crate::process::{Command, ProcessEnding};
 use crate::{environment, files};
 
 /// How much of the end of a log is searched for a denied path.
@@ -19,7 +19,7 @@ const SHARED: [&str; 6] = ["", ".cache", ".config", ".local", ".local/share", ".
 impl Command {
     /// Refuses if the program failed, and its log names a path that the sandbox denies. That says
     /// nothing of the change. `name` is what the refusal calls the program.
-    pub fn check_not_denied(&self, name: &str, ending: Ending, log: &Path) -> Result<()> {
+    pub fn check_not_denied(&self, name: &str, ending: ProcessEnding, log: &Path) -> Result<()> {
         let has_failed = !ending.succeeded() && !ending.never_ran();
         let (Some(sandbox), Some(dir), true) = (&self.sandbox, &self.dir, has_failed) else {
             return Ok(());

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
-use git_gate_core::sandbox::{Place, Role, all_but, default_of};
+use git_gate_core::sandbox::{Role, SandboxPlace, all_but, default_of};
 
 use super::{Sandbox, resolved};
 use crate::files::{self, At};
@@ -57,7 +57,7 @@ pub(super) fn add(sandbox: &mut Sandbox, repo: &Repo, role: Role) -> Result<()> 
 }
 
 /// Where the variable says, and where a program looks that does not get the variable.
-fn paths_of(place: Place) -> Vec<PathBuf> {
+fn paths_of(place: SandboxPlace) -> Vec<PathBuf> {
     let roots = match place.variable() {
         None => Vec::from_iter(environment::home()),
         Some(name) => {
@@ -70,7 +70,7 @@ fn paths_of(place: Place) -> Vec<PathBuf> {
 }
 
 /// A program cannot make its own cache, since the folder above it is not writable.
-fn made_paths_of(place: Place) -> Vec<PathBuf> {
+fn made_paths_of(place: SandboxPlace) -> Vec<PathBuf> {
     let paths = paths_of(place);
     if let Some(first) = paths.first().filter(|path| !path.exists())
         && environment::find_program(place.program, Path::new("")).is_some()

@@ -1,11 +1,12 @@
 //! The same night under `--watch`, while authors submit, hold and commit at random times.
 
 use super::*;
-use crate::caller::{Caller, Parent};
+use crate::caller::{Caller, StartedBy};
 use crate::next::Takes;
 use crate::schedule::queue::{Queue, Surroundings};
 
-const PERSON: Caller = Caller { parent: Parent::Outside, agent_variable: None, has_terminal: true };
+const PERSON: Caller =
+    Caller { parent: StartedBy::Outside, agent_variable: None, has_terminal: true };
 
 #[derive(Clone, Copy)]
 enum Act {
@@ -74,12 +75,12 @@ impl Night {
         match act {
             _ if landed_at.is_some() => {}
             Act::Submit { first } => {
-                ledger.ask(|draft| draft.submit((&live.head, None), first, PERSON)).unwrap();
+                ledger.ask(|pending| pending.submit((&live.head, None), first, PERSON)).unwrap();
                 watch.held.remove(&change);
                 watch.finished.insert(live.head);
             }
             Act::Hold => {
-                ledger.ask(|draft| draft.hold(Some(&live), None, PERSON)).unwrap();
+                ledger.ask(|pending| pending.hold(Some(&live), None, PERSON)).unwrap();
                 watch.held.insert(change);
             }
             // On a blocked change, that would be a repair.

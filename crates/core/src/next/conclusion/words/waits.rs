@@ -2,16 +2,16 @@
 
 use super::{Words, said};
 use crate::ci::Status;
-use crate::green::Offer;
+use crate::green::HeadStatus;
 use crate::id::ChangeId;
 use crate::ledger::Unfinished;
 use crate::next::conclusion::Outcome::Waiting;
 use crate::next::conclusion::{Conclusion, Standing};
 use crate::next::table::MOST_BASES;
-use crate::next::{ForgeHold, Until};
+use crate::next::{ForgeObstacle, Until};
 use crate::text;
 
-impl ForgeHold {
+impl ForgeObstacle {
     pub fn describe(&self) -> String {
         match self {
             Self::Unknown => {
@@ -66,20 +66,20 @@ impl Words<'_> {
                 said(Waiting, "CI is PENDING", "wait for it", wait)
             }
             Until::Ci(ci) => said(Waiting, format!("CI is {ci}"), "wait for it", wait),
-            Until::Forge(hold @ (ForgeHold::Queued | ForgeHold::Merging)) => {
-                said(Waiting, hold.describe(), "see whether it has landed", run)
+            Until::Forge(obstacle @ (ForgeObstacle::Queued | ForgeObstacle::Merging)) => {
+                said(Waiting, obstacle.describe(), "see whether it has landed", run)
             }
-            Until::Forge(hold) => {
+            Until::Forge(obstacle) => {
                 let why = format!(
                     "{}{}",
                     if self.facts.is_marked { "it is green, but " } else { "" },
-                    hold.describe()
+                    obstacle.describe()
                 );
-                match hold {
-                    ForgeHold::Unknown | ForgeHold::Updating | ForgeHold::Checks(_) => {
+                match obstacle {
+                    ForgeObstacle::Unknown | ForgeObstacle::Updating | ForgeObstacle::Checks(_) => {
                         said(Waiting, why, "wait for it", land_later)
                     }
-                    ForgeHold::Behind | ForgeHold::NewBase => {
+                    ForgeObstacle::Behind | ForgeObstacle::NewBase => {
                         said(Waiting, why, "push to it, or let the gate update it", land_later)
                     }
                     _ => said(
@@ -127,7 +127,7 @@ impl Words<'_> {
                 "try again",
                 land_later,
             ),
-            Until::Offered(offer) => self.offer(*offer),
+            Until::OpenForMerging(head_status) => self.head_status(*head_status),
             Until::OutsideReview(gates) => {
                 let gates = text::list(gates);
                 let why = format!("{gates} needs a review from outside");
@@ -143,15 +143,15 @@ impl Words<'_> {
         said(Waiting, why, "once it is finished", self.ledger.change().submit_command())
     }
 
-    pub(super) fn offer(&self, offer: Offer) -> Conclusion {
+    pub(super) fn head_status(&self, head_status: HeadStatus) -> Conclusion {
         let (run, identity, url) = (&self.run, &self.ledger.identity, self.url());
-        let (why, advice, command) = match offer {
-            Offer::Draft => (
+        let (why, advice, command) = match head_status {
+            HeadStatus::Draft => (
                 "the pull request is a draft",
                 format!("mark it ready at {url}, then run"),
                 run.clone(),
             ),
-            Offer::Closed => (
+            HeadStatus::Closed => (
                 "the pull request is no longer open",
                 format!("reopen it at {url} or open another, then run"),
                 identity
@@ -159,12 +159,12 @@ impl Words<'_> {
                     .clone()
                     .map_or(run.clone(), |it| ChangeId::Branch(it).run_command()),
             ),
-            Offer::Unpushed => (
+            HeadStatus::Unpushed => (
                 "this head has not been pushed",
                 "push it".into(),
                 format!("{} && {run}", self.facts.push),
             ),
-            Offer::NoPullRequest | Offer::Open
+            HeadStatus::NoPullRequest | HeadStatus::Open
                 if identity.branch.as_ref() == Some(&identity.base) =>
             {
                 (
@@ -173,7 +173,7 @@ impl Words<'_> {
                     "git switch -c NAME && git gate".into(),
                 )
             }
-            Offer::NoPullRequest | Offer::Open => (
+            HeadStatus::NoPullRequest | HeadStatus::Open => (
                 "the branch has no pull request",
                 "push it and open one".into(),
                 format!("{run} --open-pr"),

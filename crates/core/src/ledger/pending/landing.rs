@@ -1,6 +1,6 @@
 //! From clear gates to a merge.
 
-use super::Draft;
+use super::PendingEvents;
 use crate::green::Green;
 use crate::id::CommitId;
 use crate::ledger::{Event, Merge, MergeAttempt, OwnMerge, Verification};
@@ -8,7 +8,7 @@ use crate::machine::{State, Trigger};
 use crate::policy::MergeMethod;
 use crate::{Code, Refusal, Result};
 
-impl Draft {
+impl PendingEvents {
     /// Records nothing if a person has escalated or closed the change while it ran.
     pub fn record_verification(&mut self, verification: Verification) -> Result<()> {
         if matches!(self.state, State::EscalateHuman | State::Closed) {
@@ -37,7 +37,7 @@ impl Draft {
     pub fn record_own_resolution(&mut self, round: u32, merge: OwnMerge) -> Result<()> {
         if merge.resolutions.is_empty() {
             return Ok(());
-        } else if round != self.generation.number || self.state != State::GatesClear {
+        } else if round != self.round.number || self.state != State::GatesClear {
             return Err(self.no_longer_green());
         }
         self.fire(Trigger::ConflictsResolved, Event::ConflictsResolved { merge })
@@ -58,7 +58,7 @@ impl Draft {
         let marker = marker.ok_or_else(|| self.no_longer_green())?;
         // In a batch, another change's verification may have run on it.
         let untested =
-            green.is_untested && (green.batch.is_none() || self.generation.verified.is_empty());
+            green.is_untested && (green.batch.is_none() || self.round.verified.is_empty());
         let attempt =
             MergeAttempt { marker, method, commit, attested, batch: green.batch, untested };
         self.fire(Trigger::MergeStarted, Event::MergeStarted { attempt })

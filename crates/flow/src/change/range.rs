@@ -20,7 +20,7 @@ use super::unclear::refusal;
 use crate::Project;
 
 /// A head against a base. The change is the diff from the base's tip to the tree that would land.
-pub struct Span {
+pub struct CommitRange {
     pub identity: Identity,
     pub head: CommitId,
     pub base_tip: CommitId,
@@ -59,7 +59,7 @@ fn landed_on(
     repo.landed(&base, head, known)
 }
 
-impl Span {
+impl CommitRange {
     /// Against the base as last fetched.
     pub fn new(project: &Project, identity: &Identity, head: CommitId) -> Result<Self> {
         let (repo, base_tip) = (&project.repo, project.base_tip(identity)?);
@@ -183,8 +183,7 @@ impl Span {
             true => Resolved::as_it_is(repo.tree_of(&self.head)?),
             false => self.resolved(repo, onto)?,
         };
-        let (Some(tree), Some(reviewed)) = (merged.outcome.clean(), &ledger.generation.target)
-        else {
+        let (Some(tree), Some(reviewed)) = (merged.outcome.clean(), &ledger.round.target) else {
             return Ok(None);
         };
         for own in ledger.own_merges() {
@@ -335,13 +334,13 @@ impl Span {
 
     /// The round's target, once it has one.
     pub(crate) fn target_in(&self, repo: &Repo, ledger: &Ledger) -> Result<Target> {
-        ledger.generation.target.clone().map_or_else(|| self.target(repo), Ok)
+        ledger.round.target.clone().map_or_else(|| self.target(repo), Ok)
     }
 
     /// What the round reviews, where that is not this. All its reviewers get one diff, even if the
     /// base has taken in a part of the change meanwhile.
     pub(crate) fn as_reviewed(&self, repo: &Repo, ledger: &Ledger) -> Result<Option<Self>> {
-        let Some(target) = &ledger.generation.target else { return Ok(None) };
+        let Some(target) = &ledger.round.target else { return Ok(None) };
         let is_this = (&target.head, &target.merge_base) == (&self.head, &self.merge_base)
             && target.landing.as_ref() == self.landing(repo)?.map(|(landing, _)| landing);
         if is_this {
@@ -384,7 +383,7 @@ impl Span {
         project: &Project,
         ledger: &Ledger,
     ) -> Result<Option<SecurityDecision>> {
-        let waiver = ledger.generation.security.as_ref().filter(|it| !it.required);
+        let waiver = ledger.round.security.as_ref().filter(|it| !it.required);
         let Some(waiver) = waiver else { return Ok(None) };
         let branch = self.identity.branch.as_ref().map(|it| it.as_str());
         if waiver.source_branch.as_deref() == branch

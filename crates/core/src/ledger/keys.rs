@@ -12,7 +12,7 @@ use crate::key::Key;
 
 /// A key on which some gate has blocked.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Component {
+pub struct KeyHistory {
     pub claims: BTreeMap<GateName, Claim>,
     /// It was open before a repair, and no round has closed it since.
     pub repaired: bool,
@@ -25,7 +25,7 @@ pub struct Component {
     pub(super) heads: BTreeMap<GateName, BTreeSet<CommitId>>,
 }
 
-impl Component {
+impl KeyHistory {
     pub(super) fn close(&mut self, gate: &GateName) -> Option<()> {
         self.heads.remove(gate);
         self.claims.get_mut(gate).map(|claim| claim.open = false)
@@ -40,7 +40,8 @@ pub struct Claim {
     pub findings: Vec<Finding>,
     pub strikes: u32,
     /// The round that last raised it; zero if that was another ledger's.
-    pub generation: u32,
+    #[serde(rename = "generation")]
+    pub round: u32,
     pub head: CommitId,
     /// The same in every ledger that the claim travels to.
     pub origin: Digest,
@@ -52,7 +53,7 @@ pub struct Blocker<'a> {
     pub key: &'a Key,
     pub gate: &'a GateName,
     pub claim: &'a Claim,
-    pub component: &'a Component,
+    pub history: &'a KeyHistory,
     /// Raised in this round.
     pub current: bool,
 }
@@ -63,7 +64,7 @@ impl Blocker<'_> {
     }
 
     pub fn survived(&self) -> bool {
-        self.current && self.component.repaired
+        self.current && self.history.repaired
     }
 }
 
@@ -84,25 +85,24 @@ pub(super) struct Advised {
 impl Ledger {
     /// By key, then by gate.
     pub fn blockers(&self) -> impl Iterator<Item = Blocker<'_>> {
-        self.live_components().flat_map(move |(key, component)| {
+        self.live_keys().flat_map(move |(key, history)| {
             let counts = move |(gate, claim): &(&GateName, &Claim)| {
                 claim.open && self.rules.gates.contains_key(*gate) && !self.is_dismissed(key, gate)
             };
-            component.claims.iter().filter(counts).map(move |(gate, claim)| {
-                let current =
-                    claim.generation == self.generation.number || self.fails_unreviewed(key, gate);
-                Blocker { key, gate, claim, component, current }
+            history.claims.iter().filter(counts).map(move |(gate, claim)| {
+                let current = claim.round == self.round.number || self.fails_unreviewed(key, gate);
+                Blocker { key, gate, claim, history, current }
             })
         })
     }
 
     /// Among them are all that have an open claim.
-    pub(super) fn live_components(&self) -> impl Iterator<Item = (&Key, &Component)> {
-        self.live.iter().map(|key| (key, &self.components[key]))
+    pub(super) fn live_keys(&self) -> impl Iterator<Item = (&Key, &KeyHistory)> {
+        self.live.iter().map(|key| (key, &self.keys[key]))
     }
 
     pub(super) fn open_claim(&self, key: &Key, gate: &GateName) -> Option<&Claim> {
-        self.components.get(key)?.claims.get(gate).filter(|claim| claim.open)
+        self.keys.get(key)?.claims.get(gate).filter(|claim| claim.open)
     }
 
     pub fn open_keys(&self) -> BTreeSet<Key> {
@@ -112,7 +112,7 @@ impl Ledger {
     /// The keys that need a design PASS before the next repair.
     pub fn redesign_required(&self) -> BTreeSet<Key> {
         self.blockers()
-            .filter(|it| it.costs_a_cycle() && it.survived() && !it.component.design_passed)
+            .filter(|it| it.costs_a_cycle() && it.survived() && !it.history.design_passed)
             .filter(|it| !self.fails_unreviewed(it.key, it.gate) || self.is_upheld(it.key, it.gate))
             .map(|blocker| blocker.key.clone())
             .collect()
@@ -122,7 +122,7 @@ impl Ledger {
     pub fn security_keys(&self) -> BTreeSet<&Key> {
         let is_security =
             |gate: &GateName| gate.as_str().contains("security") || *gate == GateName::diff_check();
-        let claimed = self.components.iter().filter(|(_, it)| it.claims.keys().any(is_security));
+        let claimed = self.keys.iter().filter(|(_, it)| it.claims.keys().any(is_security));
         let advised = self.advisories.iter().filter(|(gate, _)| is_security(gate));
         let advised = advised.flat_map(|(_, findings)| findings.keys().map(|(key, _)| key));
         // A clearance brings a dismissal without its finding.

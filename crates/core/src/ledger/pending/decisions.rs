@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::id::Digest;
 use crate::key::Key;
 use crate::ledger::{Dismissal, Escalation, Event};
 use crate::machine::Trigger;
 use crate::{Code, Refusal, Result, text};
 
-impl Draft {
+impl PendingEvents {
     pub fn dismiss(&mut self, key: &Key, reason: &str) -> Result<()> {
         self.allow(Trigger::BlockerDismissed)?;
         // The test of a closed blocker can still fail on the tree that lands.
@@ -29,7 +29,7 @@ impl Draft {
                 hint,
             ));
         }
-        let target = self.generation.target.as_ref();
+        let target = self.round.target.as_ref();
         let dismissal = Dismissal {
             key: key.clone(),
             findings: gates.iter().flat_map(|gate| self.findings_to_dismiss(key, gate)).collect(),

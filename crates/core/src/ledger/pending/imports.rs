@@ -3,28 +3,26 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::Result;
 use crate::id::{CommitId, Digest};
-use crate::ledger::exchange::{Import, Travelling};
-use crate::ledger::{Cause, Clearance, Escalation, Event, Ledger, Overlap, Standing, Used};
+use crate::ledger::exchange::{Import, SharedBlocker};
+use crate::ledger::{Cause, Clearance, Escalation, Event, Ledger, Overlap, SharedState, Used};
 use crate::machine::Trigger;
 
 /// No real change comes near this, and past it a counter could overflow.
 const MOST_ROUNDS: u32 = 1_000_000;
 
-impl Draft {
+impl PendingEvents {
     /// Takes what makes the gate stricter, each thing once. Returns whether anything was new.
-    pub fn import(&mut self, standings: &[Standing]) -> Result<bool> {
+    pub fn import(&mut self, standings: &[SharedState]) -> Result<bool> {
         self.record_submitted_failures()?;
         let untouched = self.records.is_empty() && self.repairs.is_empty();
         let newest =
             standings.iter().filter_map(|it| it.round.as_ref()).max_by_key(|it| it.started);
         let round = newest.filter(|round| {
-            let is_older =
-                self.generation.cause == Cause::Import && round.started <= self.generation.started;
-            let is_this =
-                self.generation.target.as_ref().is_some_and(|it| it.is_same(&round.target));
+            let is_older = self.round.cause == Cause::Import && round.started <= self.round.started;
+            let is_this = self.round.target.as_ref().is_some_and(|it| it.is_same(&round.target));
             untouched
                 && !is_this
                 && !is_older
@@ -35,7 +33,7 @@ impl Draft {
             round.map(|round| &round.target.head).or(self.head()).filter(|_| untouched);
 
         let mut blockers: Vec<_> = (standings.iter().flat_map(|standing| &standing.blockers))
-            .map(|it| Travelling {
+            .map(|it| SharedBlocker {
                 current: it.current && Some(&it.claim.head) == adopted_head,
                 ..it.clone()
             })
@@ -84,7 +82,7 @@ impl Draft {
         }
         self.take_over_hold(previous)?;
         self.import(&[previous.legacy()])?;
-        let is_same_round = self.generation.target == previous.generation.target;
+        let is_same_round = self.round.target == previous.round.target;
         for dismissal in
             previous.standing_dismissals().filter(|_| is_same_round && !overlap.goes_on_beside)
         {
@@ -120,12 +118,12 @@ impl Draft {
         if used.edited_tests.is_empty() {
             return Ok(());
         }
-        self.import(&[Standing { used, ..Standing::default() }]).map(drop)
+        self.import(&[SharedState { used, ..SharedState::default() }]).map(drop)
     }
 
-    fn is_current(&self, Travelling { key, gate, .. }: &Travelling) -> bool {
-        let claim = self.components.get(key).and_then(|component| component.claims.get(gate));
-        claim.is_some_and(|claim| claim.generation == self.generation.number)
+    fn is_current(&self, SharedBlocker { key, gate, .. }: &SharedBlocker) -> bool {
+        let claim = self.keys.get(key).and_then(|history| history.claims.get(gate));
+        claim.is_some_and(|claim| claim.round == self.round.number)
     }
 
     /// The caller has checked the signature, and [`Clearance::mismatch`].
@@ -139,7 +137,7 @@ impl Draft {
             && verifications
                 .iter()
                 .all(|pass| self.verification(&pass.tree, &pass.command).is_some());
-        let is_taken = self.generation.clearances.contains(&Digest::of_json(clearance));
+        let is_taken = self.round.clearances.contains(&Digest::of_json(clearance));
         if adds_nothing
             || is_taken
             || clearance.policy != self.rules.digest

@@ -44,7 +44,7 @@ impl Target {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Generation {
+pub struct Round {
     pub number: u32,
     /// `None` only in round 1, before its first permit or security decision.
     pub target: Option<Target>,
@@ -64,7 +64,7 @@ pub struct Generation {
     pub kept: Option<Target>,
     /// Once true it stays so for the round, whatever is decided later.
     pub(super) security_is_required: bool,
-    pub(super) tests: super::proofs::RoundTests,
+    pub(super) tests: super::reviewer_tests::RoundTests,
     /// The permits that are not spent.
     pub(super) permits: Vec<Token>,
     /// The claims that were imported after each permit was issued, so that its brief lacked them.
@@ -73,7 +73,7 @@ pub struct Generation {
     pub(super) clearances: BTreeSet<Digest>,
 }
 
-impl Generation {
+impl Round {
     pub(super) fn new(
         number: u32,
         target: Option<Target>,
@@ -145,11 +145,10 @@ impl Ledger {
         finding: &Finding,
         files: &BTreeSet<String>,
     ) -> bool {
-        let (Some(reviewed), Some(target)) = (self.reviewed.get(gate), &self.generation.target)
-        else {
+        let (Some(reviewed), Some(target)) = (self.reviewed.get(gate), &self.round.target) else {
             return false;
         };
-        let key = &finding.component;
+        let key = &finding.key;
         let always_blocks = finding.severity.is_serious()
             || finding.regression
             || gate.is_security()
@@ -159,8 +158,8 @@ impl Ledger {
         let is_in_new_work = || target.footprint.differences(reviewed).any(|it| key.may_name(it));
         // Only earlier rounds count, so that the order in which gates record changes nothing.
         let is_known = || {
-            let mut earlier = self.components.iter();
-            earlier.any(|(old, it)| it.first_raised < self.generation.number && old.may_equal(key))
+            let mut earlier = self.keys.iter();
+            earlier.any(|(old, it)| it.first_raised < self.round.number && old.may_equal(key))
         };
         !always_blocks && names_a_file && !is_in_new_work() && !is_known()
     }

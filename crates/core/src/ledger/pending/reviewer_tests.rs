@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::Result;
 use crate::formats::{Finding, Proof, ReviewResult};
 use crate::id::{Digest, GateName};
@@ -12,7 +12,7 @@ use crate::ledger::{
 };
 use crate::machine::{State, Trigger};
 
-impl Draft {
+impl PendingEvents {
     pub fn record_test_run(&mut self, run: TestRun) -> Result<()> {
         self.check_policy()?;
         self.fire(Trigger::TestRan, Event::TestRan { run })
@@ -31,14 +31,14 @@ impl Draft {
         self.check_policy()?;
         let fails = |test: &&ProvenTest| {
             self.outcome_on_head(&test.reproduction) == Some(TestOutcome::Failed)
-                && !self.generation.verdicts.contains_key(&test.gate)
+                && !self.round.verdicts.contains_key(&test.gate)
         };
         let failing: Vec<_> = self.proven_tests().filter(fails).collect();
-        let has_review = (self.generation.verdicts.keys())
+        let has_review = (self.round.verdicts.keys())
             .chain(self.unspent_permits().map(|permit| &permit.gate))
             .any(|gate| self.rules.kind(gate) == Kind::Reviewer);
         let ends_round = !has_review
-            && !self.generation.tests.have_ended_it
+            && !self.round.tests.have_ended_it
             && self.cycles_left() > 0
             && failing.iter().all(|test| test.history != TestHistory::FailedUnreviewed);
         let is_news = |test: &&ProvenTest| ends_round || !self.is_open(test.key(), &test.gate);
@@ -77,7 +77,7 @@ impl Draft {
 
     /// The proof of each reviewer's test in a completed permit's result. Without `may_demote`, a
     /// finding blocks even if its test passes.
-    pub(super) fn judge_reproductions(
+    pub(super) fn judge_reviewer_tests(
         &self,
         permit: &Permit,
         may_demote: bool,
@@ -85,8 +85,8 @@ impl Draft {
         let (gate, Some(result)) = (&permit.gate, permit.result()) else { return Vec::new() };
         let judge = |(index, finding): (usize, &Finding)| {
             let test = finding.reproduction.as_ref()?;
-            let key = &finding.component;
-            let merge_base = &self.generation.target.as_ref()?.merge_base;
+            let key = &finding.key;
+            let merge_base = &self.round.target.as_ref()?.merge_base;
             let proof = match (self.outcome_on_head(test), self.outcome(test, merge_base)) {
                 _ if !self.is_worth_running(gate, finding) => return None,
                 (Some(TestOutcome::Failed), Some(TestOutcome::Passed)) => Proof::Regression,
@@ -97,12 +97,12 @@ impl Draft {
             let replaced = (self.replaceable(result, finding))
                 .filter(|old| self.outcome(test, &old.raised_on) == Some(TestOutcome::Failed));
             let is_answered_open =
-                self.is_open(key, gate) && result.open_answers().any(|it| it.component == *key);
+                self.is_open(key, gate) && result.open_answers().any(|it| it.key == *key);
             let always_blocks =
                 finding.severity.is_serious() || gate.is_security() || is_answered_open;
             Some(FindingProof {
                 finding: index,
-                component: key.clone(),
+                key: key.clone(),
                 proof,
                 demoted: may_demote
                     && proof == Proof::NotReproduced

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use git_gate_core::formats::{Finding, Reproduction};
+use git_gate_core::formats::{Finding, ReviewerTest};
 use git_gate_core::id::GateName;
 use git_gate_core::key::Key;
 use git_gate_core::ledger::{Ledger, TestRun};
@@ -11,12 +11,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Request;
-use crate::jobs::reproduce::write_inside;
+use crate::jobs::reviewer_tests::write_inside;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ShownTest {
     #[serde(flatten)]
-    pub file: Reproduction,
+    pub file: ReviewerTest,
     /// On the newest head that it has run on.
     pub run: Option<TestRun>,
 }
@@ -24,12 +24,12 @@ pub struct ShownTest {
 impl ShownTest {
     /// The tests that prove the finding now, or else the one that came with it.
     pub(super) fn of(ledger: &Ledger, gate: &GateName, finding: &Finding) -> Vec<Self> {
-        let proven = ledger.proven_tests().filter(|it| it.is_for(&finding.component, gate));
+        let proven = ledger.proven_tests().filter(|it| it.is_for(&finding.key, gate));
         let mut files: Vec<_> = proven.map(|it| &it.reproduction).collect();
         if files.is_empty() || finding.reproduction.as_ref().is_some_and(|it| files.contains(&it)) {
             files = finding.reproduction.iter().collect();
         }
-        let shown = |file: &Reproduction| Self {
+        let shown = |file: &ReviewerTest| Self {
             file: file.clone(),
             run: ledger.last_test_run(file).cloned(),
         };
@@ -39,7 +39,7 @@ impl ShownTest {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct WrittenTests {
-    pub written: Vec<Reproduction>,
+    pub written: Vec<ReviewerTest>,
 }
 
 /// Writes the tests of `key` at their paths. It replaces no file.
@@ -54,7 +54,7 @@ pub fn write_tests(request: &Request<'_>, key: &Key) -> Result<WrittenTests> {
             format!("print the test: {see}"),
         )
     })?;
-    let tests = ledger.reproductions_of(key);
+    let tests = ledger.reviewer_tests_of(key);
     if tests.is_empty() {
         let message = format!("no reviewer of {} wrote a test for {key}", ledger.change());
         return Err(Refusal::new(Code::NoSuchBlocker, message, format!("see the findings: {see}")));

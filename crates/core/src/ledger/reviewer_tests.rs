@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::answers::keeps_open;
 use super::{Ledger, Permit};
-use crate::formats::{Finding, Proof, Reproduction, ReviewResult};
+use crate::formats::{Finding, Proof, ReviewResult, ReviewerTest};
 use crate::id::{CommitId, Digest, GateName};
 use crate::key::Key;
 
@@ -23,7 +23,7 @@ pub struct ProvenTest {
     pub gate: GateName,
     /// What it proves, with its proof and without the test itself.
     pub finding: Finding,
-    pub reproduction: Reproduction,
+    pub reproduction: ReviewerTest,
     /// A replacement must fail on this head.
     pub raised_on: CommitId,
     pub history: TestHistory,
@@ -42,7 +42,7 @@ pub enum TestHistory {
 
 impl ProvenTest {
     pub fn key(&self) -> &Key {
-        &self.finding.component
+        &self.finding.key
     }
 
     /// What a screen calls its run on the tree that lands.
@@ -109,7 +109,8 @@ impl std::fmt::Display for TestOutcome {
 pub struct FindingProof {
     /// Counts the result's findings from zero.
     pub finding: usize,
-    pub component: Key,
+    #[serde(rename = "component")]
+    pub key: Key,
     pub proof: Proof,
     /// The finding was blocking, and became an advisory because its test passes.
     pub demoted: bool,
@@ -156,38 +157,38 @@ impl Ledger {
 
     /// Every test that is known for this key: those that have proven it, or else those of its
     /// findings, whatever they showed.
-    pub fn reproductions_of(&self, key: &Key) -> Vec<&Reproduction> {
+    pub fn reviewer_tests_of(&self, key: &Key) -> Vec<&ReviewerTest> {
         let proven = self.tests.proven.iter().filter(|test| test.key() == key);
         let mut found: Vec<_> = proven.map(|test| &test.reproduction).collect();
         if found.is_empty() {
-            let claims = self.components.get(key).into_iter().flat_map(|it| it.claims.values());
+            let claims = self.keys.get(key).into_iter().flat_map(|it| it.claims.values());
             let advisories =
                 self.advisories.values().flat_map(BTreeMap::values).map(|it| &it.finding);
             let findings = claims.flat_map(|claim| &claim.findings).chain(advisories);
-            let on_key = findings.filter(|finding| finding.component == *key);
+            let on_key = findings.filter(|finding| finding.key == *key);
             found.extend(on_key.filter_map(|finding| finding.reproduction.as_ref()));
         }
         found.dedup();
         found
     }
 
-    pub fn test_run(&self, test: &Reproduction, commit: &CommitId) -> Option<&TestRun> {
+    pub fn test_run(&self, test: &ReviewerTest, commit: &CommitId) -> Option<&TestRun> {
         self.tests.runs.get(&(test.digest(), commit.clone()))
     }
 
     /// Its run on this round's head, or else on the newest head of an earlier round.
-    pub fn last_test_run(&self, test: &Reproduction) -> Option<&TestRun> {
+    pub fn last_test_run(&self, test: &ReviewerTest) -> Option<&TestRun> {
         let mut earlier: Vec<_> = self.permits.values().collect();
-        earlier.sort_by_key(|permit| std::cmp::Reverse(permit.generation));
+        earlier.sort_by_key(|permit| std::cmp::Reverse(permit.round));
         let mut heads = self.head().into_iter().chain(earlier.into_iter().map(|it| &it.head));
         heads.find_map(|head| self.test_run(test, head))
     }
 
-    pub(super) fn outcome(&self, test: &Reproduction, commit: &CommitId) -> Option<TestOutcome> {
+    pub(super) fn outcome(&self, test: &ReviewerTest, commit: &CommitId) -> Option<TestOutcome> {
         self.test_run(test, commit).map(|run| run.outcome)
     }
 
-    pub(super) fn outcome_on_head(&self, test: &Reproduction) -> Option<TestOutcome> {
+    pub(super) fn outcome_on_head(&self, test: &ReviewerTest) -> Option<TestOutcome> {
         self.outcome(test, self.head()?)
     }
 
@@ -198,13 +199,13 @@ impl Ledger {
 
     /// Whether a review of this round has written it. No other reviewer is shown such a test.
     pub fn is_from_this_round(&self, test: &ProvenTest) -> bool {
-        self.generation.tests.tried.contains(&test.reproduction.digest())
+        self.round.tests.tried.contains(&test.reproduction.digest())
     }
 
     /// The proven tests to run on this round's head before any reviewer is paid.
-    pub fn tests_owed_before_review(&self) -> Vec<Reproduction> {
+    pub fn tests_owed_before_review(&self) -> Vec<ReviewerTest> {
         let tests = self.proven_tests().map(|test| &test.reproduction);
-        let is_owed = |test: &&Reproduction| {
+        let is_owed = |test: &&ReviewerTest| {
             matches!(self.outcome_on_head(test), None | Some(TestOutcome::NotRun))
         };
         tests.filter(is_owed).cloned().collect()
@@ -214,15 +215,15 @@ impl Ledger {
     /// first, so that a worktree is set up once for each commit.
     ///
     /// Only the result's own tests and the proven ones are named, never that of an imported claim.
-    pub fn next_test_run(&self, permit: &Permit) -> Option<(Reproduction, CommitId)> {
-        let target = self.generation.target.as_ref()?;
+    pub fn next_test_run(&self, permit: &Permit) -> Option<(ReviewerTest, CommitId)> {
+        let target = self.round.target.as_ref()?;
         self.rules.reproduce.as_ref().filter(|_| permit.subject.is_none())?;
         let result = permit.result()?;
         let offered: Vec<_> = (result.findings.iter())
             .filter(|finding| self.is_worth_running(&permit.gate, finding))
             .filter_map(|finding| Some((finding, finding.reproduction.as_ref()?)))
             .collect();
-        let has_room = self.generation.tests.tried.len() < MOST_NEW_TESTS;
+        let has_room = self.round.tests.tried.len() < MOST_NEW_TESTS;
 
         let proven = self.proven_tests().filter(|test| test.gate == permit.gate);
         let on_head = (proven.map(|test| &test.reproduction))
@@ -241,7 +242,7 @@ impl Ledger {
 
     /// An advisory's test matters only as a replacement, and a dismissed finding's not at all.
     pub(super) fn is_worth_running(&self, gate: &GateName, finding: &Finding) -> bool {
-        let key = &finding.component;
+        let key = &finding.key;
         let may_replace = || self.unmet_tests(key, gate).next().is_some();
         !self.is_covered(gate, finding) && (finding.blocks() || may_replace())
     }
@@ -261,7 +262,7 @@ impl Ledger {
         result: &ReviewResult,
         finding: &Finding,
     ) -> Option<&ProvenTest> {
-        let (key, gate, new) = (&finding.component, &result.gate, finding.reproduction.as_ref()?);
+        let (key, gate, new) = (&finding.key, &result.gate, finding.reproduction.as_ref()?);
         let may_replace = match self.outcome_on_head(new)? {
             TestOutcome::Failed => true,
             // A weaker test must not close what the review itself says is still wrong.
@@ -273,7 +274,7 @@ impl Ledger {
         {
             return None;
         }
-        let on_key: Vec<_> = result.findings.iter().filter(|it| it.component == *key).collect();
+        let on_key: Vec<_> = result.findings.iter().filter(|it| it.key == *key).collect();
         let unmet: Vec<_> = self.unmet_tests(key, gate).collect();
         let is_given_again = |old: &ProvenTest| {
             on_key.iter().any(|it| it.reproduction.as_ref() == Some(&old.reproduction))
@@ -295,7 +296,7 @@ impl Ledger {
     }
 
     pub(super) fn fails_unreviewed(&self, key: &Key, gate: &GateName) -> bool {
-        let failing = &self.generation.tests.failing;
+        let failing = &self.round.tests.failing;
         !failing.is_empty() && failing.contains(&(key.clone(), gate.clone()))
     }
 

@@ -9,7 +9,7 @@ use git_gate_core::policy::{NamedCommand, Reproduce};
 use git_gate_core::sandbox::Role;
 use git_gate_core::{Result, text};
 use git_gate_repo::files::At;
-use git_gate_repo::process::{Command, Ending};
+use git_gate_repo::process::{Command, ProcessEnding};
 use git_gate_repo::worktree::{Worktree, writable_folders};
 use git_gate_repo::{Repo, environment, files};
 use git_gate_review::redact;
@@ -124,12 +124,12 @@ impl TestRunner<'_> {
         let output = text::terminal(&redact(&printed));
         let observed = |outcome| Observed { outcome, output, log: Some(log) };
         Ok(match ending {
-            Ending::Exited(0) => observed(TestOutcome::Passed),
+            ProcessEnding::Exited(0) => observed(TestOutcome::Passed),
             // Its output would name a local path.
             _ if denied.is_some() => Observed::not_run(
                 "the sandbox denied it a path, which `gate.writable` or `gate.readable` can allow",
             ),
-            Ending::Exited(_) if !ending.never_ran() => observed(TestOutcome::Failed),
+            ProcessEnding::Exited(_) if !ending.never_ran() => observed(TestOutcome::Failed),
             _ => observed(TestOutcome::NotRun).not_run_since(&format!("the command {ending}")),
         })
     }

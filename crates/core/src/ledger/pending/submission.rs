@@ -1,13 +1,13 @@
 //! Decides `submit` and `hold`.
 
-use super::Draft;
+use super::PendingEvents;
 use crate::caller::Caller;
 use crate::id::{CommitId, Digest};
 use crate::ledger::{Event, Hold, Ledger, Target};
 use crate::machine::Trigger;
 use crate::{Result, text};
 
-impl Draft {
+impl PendingEvents {
     /// Says that `head` is finished, and lifts a hold. `local_tip` is that of its branch in this clone.
     pub fn submit(
         &mut self,

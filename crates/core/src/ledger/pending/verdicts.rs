@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::formats::{CiEvidence, Verdict};
 use crate::id::Token;
 use crate::key::{Key, normalise_path};
@@ -11,11 +11,11 @@ use crate::machine::Trigger;
 use crate::policy::SecurityDecision;
 use crate::{Code, Refusal, Result, text};
 
-impl Draft {
+impl PendingEvents {
     pub fn decide_security(&mut self, target: &Target, decision: SecurityDecision) -> Result<()> {
         self.check_policy()?;
         let is_known =
-            self.generation.security.as_ref().is_some_and(|it| it.required || *it == decision);
+            self.round.security.as_ref().is_some_and(|it| it.required || *it == decision);
         if is_known {
             return self.bind(target);
         }
@@ -50,7 +50,7 @@ impl Draft {
 
     /// No blocker that was handed in is lost to a new round.
     pub fn record_submitted_failures(&mut self) -> Result<()> {
-        for token in self.generation.permits.clone() {
+        for token in self.round.permits.clone() {
             let permit = self.permit(&token)?;
             let Some(result) = permit.result().filter(|it| it.verdict() == Verdict::Fail) else {
                 continue;
@@ -77,13 +77,13 @@ impl Draft {
         };
         let gate = &permit.gate;
         let may_demote = proven && self.owed_correction(gate).is_none();
-        let proofs = self.judge_reproductions(permit, may_demote);
+        let proofs = self.judge_reviewer_tests(permit, may_demote);
         let held = self.held_by_tests(result, &proofs);
         let (mut raised, mut accepted, mut unrefuted) =
             (BTreeSet::new(), held.clone(), held.clone());
         let findings = self.findings_with_open_answers(result);
         for (index, finding) in findings.iter().enumerate().filter(|(_, it)| it.blocks()) {
-            let (key, proof) = (&finding.component, proofs.iter().find(|it| it.finding == index));
+            let (key, proof) = (&finding.key, proofs.iter().find(|it| it.finding == index));
             raised.insert(key.clone());
             if proof.is_some_and(|it| it.demoted) {
                 continue;
@@ -98,13 +98,13 @@ impl Draft {
                 accepted.insert(key.clone());
             }
         }
-        let resolved = self.live_components().filter(|(key, _)| {
+        let resolved = self.live_keys().filter(|(key, _)| {
             !unrefuted.contains(*key)
                 && self.may_close(permit, key)
                 && (self.lets_close(result, key) || self.is_replaced_by_any_result(key, gate))
         });
         let record = Record {
-            round: permit.generation,
+            round: permit.round,
             gate: gate.clone(),
             kind: self.rules.kind(gate),
             scope_mode: if may_demote { self.scope(gate) } else { Scope::FullAuthority },
@@ -138,7 +138,7 @@ impl Draft {
         };
         let verdict = result.verdict();
         let design = Design {
-            round: permit.generation,
+            round: permit.round,
             key: key.clone(),
             verdict,
             token: Some(token.clone()),
@@ -183,8 +183,7 @@ impl Draft {
                 ))
             }
             None => {
-                let (round, findings, usage) =
-                    (self.generation.number, Vec::new(), Usage::default());
+                let (round, findings, usage) = (self.round.number, Vec::new(), Usage::default());
                 let design = Design {
                     round,
                     key,

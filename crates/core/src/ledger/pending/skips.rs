@@ -1,13 +1,13 @@
 //! Leaves a gate out of one round, by a path rule or on a person's word. A skip is never a pass.
 
-use super::Draft;
+use super::PendingEvents;
 use crate::id::GateName;
 use crate::ledger::{Event, Skip, Target};
 use crate::machine::{State, Trigger};
 use crate::policy::Policy;
 use crate::{Code, Refusal, Result, text};
 
-impl Draft {
+impl PendingEvents {
     /// `paths` are all that `target` touches, under their old and new names.
     pub fn skip_by_paths(
         &mut self,

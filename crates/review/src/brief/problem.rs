@@ -1,6 +1,6 @@
 //! The parts of a repair brief for what stops a change besides its blockers.
 
-use git_gate_core::formats::Reproduction;
+use git_gate_core::formats::ReviewerTest;
 use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::Problem;
 use git_gate_core::people::{ChangeRequest, ReviewComment};
@@ -16,19 +16,19 @@ const TEXT: usize = 8000;
 const LOGS: usize = 5;
 
 /// What stops a change, with all that an implementer needs to know of it.
-pub enum Stop {
-    Verification(Vec<Failed>),
+pub enum ProblemDetails {
+    Verification(Vec<FailedCheck>),
     Conflict(Conflict),
-    Ci(Vec<Failed>),
+    Ci(Vec<FailedCheck>),
     ChangesRequested(Vec<ChangeRequest>, Vec<ReviewComment>),
 }
 
 /// A verification or a CI job that failed.
-pub struct Failed {
+pub struct FailedCheck {
     pub name: String,
     pub command: Option<String>,
     /// Set for a test that a reviewer wrote, which the change may not hold.
-    pub test: Option<Reproduction>,
+    pub test: Option<ReviewerTest>,
     pub log: String,
 }
 
@@ -43,7 +43,7 @@ pub struct Conflict {
     pub theirs: Vec<String>,
 }
 
-impl Stop {
+impl ProblemDetails {
     pub fn problem(&self) -> Problem {
         match self {
             Self::Verification(_) => Problem::Verification,
@@ -74,11 +74,11 @@ impl Stop {
     }
 }
 
-fn logs(failed: &[Failed]) -> String {
-    let one = |(index, Failed { name, command, test, log }): (usize, &Failed)| {
+fn logs(failed: &[FailedCheck]) -> String {
+    let one = |(index, FailedCheck { name, command, test, log }): (usize, &FailedCheck)| {
         let command = command.as_deref().map(|it| super::quote(&redact(it)));
         let command = command.map(|it| format!("The command:\n{it}\n")).unwrap_or_default();
-        let file = |it: &Reproduction| {
+        let file = |it: &ReviewerTest| {
             format!("`{}`:\n{}\n", text::line(&it.path), super::quote(&it.content))
         };
         let test = test.as_ref().map(|it| format!("The gate runs its own copy of {}", file(it)));

@@ -9,13 +9,13 @@ use crate::id::Digest;
 
 /// One new test file that asserts the right behaviour, and so fails while the defect is there.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Reproduction {
+pub struct ReviewerTest {
     /// From the repository's root.
     pub path: String,
     pub content: String,
 }
 
-impl Reproduction {
+impl ReviewerTest {
     /// The most bytes in a file that is run.
     pub const LIMIT: usize = 64 << 10;
 

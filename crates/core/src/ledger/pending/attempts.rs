@@ -1,15 +1,15 @@
 //! Decides whether an agent may run, and records what it used.
 
-use super::Draft;
+use super::PendingEvents;
 use crate::Result;
 use crate::id::{Digest, RunId, TreeId};
 use crate::ledger::calls::PLAN;
 use crate::ledger::withheld::LAST_FAILURE;
 use crate::ledger::{Ending, Escalation, Event, Problem, Target, Usage};
 use crate::machine::Trigger;
-use crate::repair::Check;
+use crate::repair::RedCheck;
 
-impl Draft {
+impl PendingEvents {
     /// Counts the attempt before it runs, so that a killed one counts too. Returns false, and
     /// escalates, if a cap forbids it.
     pub fn start_attempt(
@@ -29,10 +29,10 @@ impl Draft {
         // its first try is allowed even where other repairs have used up the attempts.
         let is_first_try = problem == Problem::Blockers
             && self.blockers().any(|it| it.costs_a_cycle())
-            && self.attempts.all.last().is_none_or(|it| it.round < self.generation.number);
+            && self.attempts.all.last().is_none_or(|it| it.round < self.round.number);
         // For blockers, a repeat only ends this run's tries.
         let repeats = problem != Problem::Blockers
-            && self.attempts.has_repeated(&problem, (&target.head, self.generation.number));
+            && self.attempts.has_repeated(&problem, (&target.head, self.round.number));
         if (spent >= most && !is_first_try) || repeats {
             let left = problem.describe();
             let failure = self.attempts.all.last().and_then(|it| it.failure());
@@ -95,7 +95,7 @@ impl Draft {
 
     /// Remembers that the change is red, which only the forge knew.
     pub fn record_red_ci(&mut self) -> Result<()> {
-        if self.red().contains(&Check::Ci) {
+        if self.red().contains(&RedCheck::Ci) {
             return Ok(());
         }
         self.fire(Trigger::CiFailed, Event::CiFailed)

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Asked, Draft};
+use super::{GuardInput, PendingEvents};
 use crate::formats::RepairedFinding;
 use crate::id::GateName;
 use crate::key::{Key, normalise_path};
 use crate::ledger::{
-    AuthorsEdit, Cause, Event, Generation, Ledger, Problem, Repair, Target, Usage,
+    AuthorsEdit, Cause, Event, Ledger, Problem, RepairRecord, Round, Target, Usage,
 };
 use crate::machine::{State, Trigger};
 use crate::policy::OnRebase;
@@ -67,17 +67,17 @@ pub enum NoNewRound {
 impl Ledger {
     /// Whether a review that has cleared would stand after this move.
     pub fn keeps_review(&self, moved: &Move) -> bool {
-        let was_required = self.generation.security.as_ref().map(|decision| decision.required);
+        let was_required = self.round.security.as_ref().map(|decision| decision.required);
         // With no decision, the gate could only have cleared by the review itself.
         let same = was_required.is_none_or(|required| required == moved.security_required);
         let has_same_base =
-            self.generation.target.as_ref().is_some_and(|it| it.base == moved.target.base);
+            self.round.target.as_ref().is_some_and(|it| it.base == moved.target.base);
         let is_own_merge = self.own_merges().any(|it| it.commit == moved.target.head);
-        let is_update = moved.updated
-            || self.generation.kept.as_ref().is_some_and(|it| it.is_same(&moved.target));
+        let is_update =
+            moved.updated || self.round.kept.as_ref().is_some_and(|it| it.is_same(&moved.target));
         let is_allowed = moved.restacked
             || (has_same_base && (is_update || self.rules.on_rebase == OnRebase::Keep));
-        moved.from == self.generation.number
+        moved.from == self.round.number
             && moved.base_only
             && same
             && ((is_own_merge && has_same_base)
@@ -86,7 +86,7 @@ impl Ledger {
     }
 
     fn touches_a_blocker(&self, moved: &Move) -> bool {
-        let Some(old) = &self.generation.target else { return false };
+        let Some(old) = &self.round.target else { return false };
         let edited = self.edited_files(moved);
         self.blockers().any(|blocker| match old.footprint.file_of(blocker.key) {
             Some(file) => edited.contains(file),
@@ -97,7 +97,7 @@ impl Ledger {
 
     /// The files whose lines differ since this round's head, other than by a resolved conflict.
     fn edited_files<'a>(&'a self, moved: &'a Move) -> BTreeSet<&'a str> {
-        let olds = self.generation.target.iter();
+        let olds = self.round.target.iter();
         let differing = olds.flat_map(|old| old.footprint.differences(&moved.target.footprint));
         differing
             .filter(|file| moved.resolved.iter().all(|it| normalise_path(it) != *file))
@@ -105,7 +105,7 @@ impl Ledger {
     }
 }
 
-impl Draft {
+impl PendingEvents {
     pub fn take_move(&mut self, moved: &Move, how: Moved) -> Result<MoveOutcome> {
         self.check_policy()?;
         // The round is finished first, so that the move keeps its reviews.
@@ -117,7 +117,7 @@ impl Draft {
         let attempt = self
             .attempts
             .that_made(&moved.target.head)
-            .filter(|it| it.problem == Problem::Blockers && it.round == self.generation.number);
+            .filter(|it| it.problem == Problem::Blockers && it.round == self.round.number);
         // It was asked to resolve a conflict too, and may have done only that.
         let is_about =
             |file: &String| self.blockers().any(|it| it.key.may_name(&normalise_path(file)));
@@ -127,15 +127,13 @@ impl Draft {
                 || !self.edited_files(moved).is_empty()
         });
         let report = attempt.and_then(|it| it.work()?.report.clone()).filter(|report| {
-            report.iter().map(|it| it.component.clone()).collect::<BTreeSet<_>>()
-                == self.open_keys()
+            report.iter().map(|it| it.key.clone()).collect::<BTreeSet<_>>() == self.open_keys()
         });
         // Tools cost nothing, so they look at a resolved conflict too.
         let is_for_tools =
             !moved.resolved.is_empty() && !self.blockers().any(|it| it.costs_a_cycle());
         // The base can change what a head would land, but that repairs nothing.
-        let is_same_head =
-            self.generation.target.as_ref().is_some_and(|it| it.is_same(&moved.target));
+        let is_same_head = self.round.target.as_ref().is_some_and(|it| it.is_same(&moved.target));
         let is_repair = !moved.base_only
             && !is_same_head
             && (how == Moved::AsARepair
@@ -148,13 +146,13 @@ impl Draft {
             return self.record_repair(moved, report, usage).map(|()| MoveOutcome::Repair);
         }
 
-        let mut asked = Asked { keeps_review: self.keeps_review(moved), ..moved.asked() };
+        let mut asked = GuardInput { keeps_review: self.keeps_review(moved), ..moved.asked() };
         // Reviewers have seen all but the resolution, so their scope stays frozen.
         if !moved.resolved.is_empty() && self.edited_files(moved).is_empty() {
             asked.next = Some((moved.target.clone(), Cause::BaseOnlyMove));
         }
-        let new_round = self.step(Trigger::Moved, &asked)?.new_generation;
-        let Generation { kept, moved_to, .. } = &self.generation;
+        let new_round = self.step(Trigger::Moved, &asked)?.new_round;
+        let Round { kept, moved_to, .. } = &self.round;
         let known = if self.state == State::GatesClear { kept } else { moved_to };
         if new_round || known.as_ref() != Some(&moved.target) {
             let event = Event::Moved { target: moved.target.clone(), base_only: moved.base_only };
@@ -184,14 +182,14 @@ impl Draft {
         let moved = &self.end_round(moved)?;
         let open = self.open_keys();
         let covered: BTreeSet<Key> = match &report {
-            Some(findings) => findings.iter().map(|finding| finding.component.clone()).collect(),
+            Some(findings) => findings.iter().map(|finding| finding.key.clone()).collect(),
             None => open.clone(),
         };
         if self.state == State::Repair {
             self.check_repair(moved, &open, &covered)?;
         }
-        let repair = Repair {
-            round: self.generation.number,
+        let repair = RepairRecord {
+            round: self.round.number,
             head: moved.target.head.clone(),
             spent_cycle: self.blockers().any(|blocker| blocker.costs_a_cycle()),
             blockers: open.iter().cloned().collect(),
@@ -199,7 +197,7 @@ impl Draft {
             usage,
         };
         let next = Some((moved.target.clone(), Cause::Repair));
-        let asked = Asked { covers_blockers: covered == open, next, ..moved.asked() };
+        let asked = GuardInput { covers_blockers: covered == open, next, ..moved.asked() };
         self.fire_asking(Trigger::RepairRecorded, Event::RepairRecorded { repair }, asked)
     }
 
@@ -258,7 +256,7 @@ impl Draft {
         if self.allow(Trigger::RoundCutShort).is_ok() {
             self.cut_short()?;
         }
-        Ok(Move { from: self.generation.number, ..moved.clone() })
+        Ok(Move { from: self.round.number, ..moved.clone() })
     }
 
     fn record_edit(&mut self, moved: &Move) -> Result<()> {
@@ -268,7 +266,7 @@ impl Draft {
     }
 
     fn check_comparison(&self, moved: &Move) -> Result<()> {
-        if moved.from == self.generation.number && self.head().is_some() {
+        if moved.from == self.round.number && self.head().is_some() {
             return Ok(());
         }
         let message = format!("the ledger of {} changed while this command ran", self.change());
@@ -277,12 +275,12 @@ impl Draft {
 }
 
 impl Move {
-    fn asked(&self) -> Asked {
+    fn asked(&self) -> GuardInput {
         let cause = if self.base_only { Cause::BaseOnlyMove } else { Cause::Move };
-        Asked {
+        GuardInput {
             base_only: self.base_only,
             next: Some((self.target.clone(), cause)),
-            ..Asked::default()
+            ..GuardInput::default()
         }
     }
 }

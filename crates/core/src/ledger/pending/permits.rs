@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::formats::ReviewResult;
 use crate::id::{Digest, GateName, RunId, Token};
 use crate::key::Key;
@@ -22,7 +22,7 @@ pub struct Completed {
     pub already: bool,
 }
 
-impl Draft {
+impl PendingEvents {
     /// Gives the gate's unstarted permit, or issues `fresh`.
     pub fn issue_permit(
         &mut self,
@@ -39,11 +39,7 @@ impl Draft {
             let owed = text::list(self.missing_gates().map(GateName::role));
             return Err(Refusal::new(
                 Code::NotOwed,
-                format!(
-                    "{gate} is not owed in round {} of {}",
-                    self.generation.number,
-                    self.change()
-                ),
+                format!("{gate} is not owed in round {} of {}", self.round.number, self.change()),
                 format!("ask for a role that is owed: {owed}"),
             ));
         }

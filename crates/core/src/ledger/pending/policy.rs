@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Draft;
+use super::PendingEvents;
 use crate::id::GateName;
 use crate::ledger::{Event, Kind, Rules};
 use crate::machine::Trigger;
@@ -19,7 +19,7 @@ pub(super) struct Read {
     has_design_reviewer: bool,
 }
 
-impl Draft {
+impl PendingEvents {
     /// Says which policy the asker has read. `rules` are that policy's.
     pub fn asked_under(&mut self, policy: &Policy, rules: &Rules) {
         let chains = policy.reviewers.iter();
@@ -38,7 +38,7 @@ impl Draft {
         let Some(read) = self.policy.clone().filter(is_new) else { return Ok(()) };
         self.record_submitted_failures()?;
         let is_typed_in = |gate: &GateName| {
-            let verdict = self.generation.verdicts.get(gate).map(|it| &it.usage);
+            let verdict = self.round.verdicts.get(gate).map(|it| &it.usage);
             let handed_in = self.unspent_permits().filter(|it| it.gate == *gate);
             verdict.into_iter().chain(handed_in.filter_map(|it| it.usage())).any(|it| it.typed_in)
         };

@@ -11,7 +11,7 @@ use crate::ledger::{Claim, FindingProof, Kind, Ledger, ProvenTest, Record, TestH
 impl Ledger {
     /// Another gate's summary does not replace one that `code-review` has given in this round.
     pub(super) fn take_summary(&mut self, result: &ReviewResult) {
-        let has_code_review = self.generation.verdicts.contains_key(&GateName::code_review());
+        let has_code_review = self.round.verdicts.contains_key(&GateName::code_review());
         if result.summary.is_some() && !(has_code_review && self.summary.is_some()) {
             self.summary.clone_from(&result.summary);
         }
@@ -19,16 +19,16 @@ impl Ledger {
 
     pub(super) fn take_test_run(&mut self, run: TestRun) {
         if !self.tests.proven.iter().any(|test| test.reproduction.digest() == run.test) {
-            self.generation.tests.tried.insert(run.test.clone());
+            self.round.tests.tried.insert(run.test.clone());
         }
         self.tests.runs.insert((run.test.clone(), run.commit.clone()), run);
     }
 
     pub(super) fn take_retirement(&mut self, retired: &Digest) {
         for test in self.tests.proven.extract_if(.., |it| it.reproduction.digest() == *retired) {
-            self.generation.verified.remove(&test.name());
+            self.round.verified.remove(&test.name());
         }
-        self.generation.tests.failing.clear();
+        self.round.tests.failing.clear();
         self.drop_proofs_without_tests();
     }
 
@@ -50,25 +50,24 @@ impl Ledger {
         let head = self.head().ok_or("a test fails on no head")?.clone();
         for (key, gate) in &claims {
             let findings = self.unmet_tests(key, gate).map(ProvenTest::as_finding).collect();
-            let origin = Digest::of_json(&(&self.id, self.generation.number, key, gate));
+            let origin = Digest::of_json(&(&self.id, self.round.number, key, gate));
             self.seen.insert(origin.clone());
-            let component = self.raise(key.clone(), gate, &head);
-            let held = component.claims.get(gate);
+            let history = self.raise(key.clone(), gate, &head);
+            let held = history.claims.get(gate);
             if !held.is_some_and(|claim| claim.open) {
                 let (kind, head) = (Kind::Reviewer, head.clone());
                 let strikes = held.map_or(1, |claim| claim.strikes);
-                let claim =
-                    Claim { open: true, kind, findings, strikes, generation: 0, head, origin };
-                component.claims.insert(gate.clone(), claim);
+                let claim = Claim { open: true, kind, findings, strikes, round: 0, head, origin };
+                history.claims.insert(gate.clone(), claim);
             }
         }
         if ends_round {
             for (key, gate) in &claims {
                 self.note_failures(key, gate, TestHistory::FailedUnreviewed);
             }
-            self.generation.cut_short = true;
-            self.generation.tests.have_ended_it = true;
-            self.generation.tests.failing = claims;
+            self.round.cut_short = true;
+            self.round.tests.have_ended_it = true;
+            self.round.tests.failing = claims;
         }
         Ok(())
     }
@@ -94,7 +93,7 @@ impl Ledger {
             let finding = result.findings.get(*finding)?;
             let reproduction = finding.reproduction.clone()?;
             let mut is_known = false;
-            for old in tests.iter_mut().filter(|it| it.is_for(&finding.component, &result.gate)) {
+            for old in tests.iter_mut().filter(|it| it.is_for(&finding.key, &result.gate)) {
                 if replaces.contains(&old.reproduction.digest()) {
                     (old.reproduction, old.history) = (reproduction.clone(), TestHistory::New);
                 }
@@ -140,7 +139,7 @@ impl Ledger {
         }
         for key in &record.held_by_tests {
             let unmet: Vec<_> = self.unmet_tests(key, gate).map(ProvenTest::as_finding).collect();
-            let blocks_on_key = |finding: &Finding| finding.blocks() && finding.component == *key;
+            let blocks_on_key = |finding: &Finding| finding.blocks() && finding.key == *key;
             if !findings.iter().any(blocks_on_key) {
                 findings.extend(unmet);
             } else if let Some(proven) = unmet.first() {
@@ -159,8 +158,8 @@ impl Ledger {
     /// A blocker whose test cannot be run here is an ordinary one, and must not read as proven.
     pub(in crate::ledger) fn drop_proofs_without_tests(&mut self) {
         for key in &self.live {
-            let component = self.components.get_mut(key).expect("a live key has a history");
-            for (gate, claim) in &mut component.claims {
+            let history = self.keys.get_mut(key).expect("a live key has a history");
+            for (gate, claim) in &mut history.claims {
                 let has_test = self.tests.proven.iter().any(|test| test.is_for(key, gate));
                 if has_test && self.rules.reproduce.is_some() {
                     continue;

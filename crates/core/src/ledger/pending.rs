@@ -7,7 +7,7 @@ mod landing;
 mod moves;
 mod permits;
 mod policy;
-mod proofs;
+mod reviewer_tests;
 mod skips;
 mod submission;
 mod verdicts;
@@ -20,12 +20,12 @@ pub use permits::{Completed, Issued};
 
 use super::{Cause, Entry, Event, Identity, Ledger, Rules, Stamp, Target};
 use crate::id::LedgerId;
-use crate::machine::{self, Facts, State, Trigger};
+use crate::machine::{self, GuardFacts, State, Trigger};
 use crate::{Code, Refusal, Result, text};
 
 /// A ledger, and the entries that have been decided since it was replayed.
 #[derive(Clone, Debug)]
-pub struct Draft {
+pub struct PendingEvents {
     ledger: Ledger,
     entries: Vec<Entry>,
     stamp: Stamp,
@@ -35,7 +35,7 @@ pub struct Draft {
     files: BTreeSet<String>,
 }
 
-impl Deref for Draft {
+impl Deref for PendingEvents {
     type Target = Ledger;
 
     fn deref(&self) -> &Ledger {
@@ -45,7 +45,7 @@ impl Deref for Draft {
 
 /// What the guards need to know about a request, and where a new round would start.
 #[derive(Default)]
-struct Asked {
+struct GuardInput {
     base_only: bool,
     keeps_review: bool,
     covers_blockers: bool,
@@ -53,13 +53,13 @@ struct Asked {
     next: Option<(Target, Cause)>,
 }
 
-impl Draft {
+impl PendingEvents {
     pub fn new(ledger: Ledger, stamp: Stamp) -> Self {
         Self { ledger, entries: Vec::new(), stamp, policy: None, files: BTreeSet::new() }
     }
 
     pub fn open(id: LedgerId, identity: Identity, rules: Rules, stamp: Stamp) -> Self {
-        let step = machine::step(None, Trigger::Opened, &Facts::default());
+        let step = machine::step(None, Trigger::Opened, &GuardFacts::default());
         let to = step.expect("the table opens a ledger").to;
         let event = Event::Opened { id, identity, rules };
         let ledger = Ledger::opened(event.clone(), &stamp).expect("this is the opening event");
@@ -87,11 +87,11 @@ impl Draft {
 
     /// Binds round 1 to its head, or checks that `target` is this round's.
     fn bind(&mut self, target: &Target) -> Result<()> {
-        match &self.generation.target {
-            None => self.start_generation(target.clone(), Cause::First),
+        match &self.round.target {
+            None => self.start_round(target.clone(), Cause::First),
             Some(bound) if bound.is_same(target) => {}
             Some(Target { head, base, .. }) => {
-                let (change, round) = (self.change().word(), self.generation.number);
+                let (change, round) = (self.change().word(), self.round.number);
                 let fault = if *head == target.head {
                     format!("against {base}, not {}", target.base)
                 } else {
@@ -112,31 +112,31 @@ impl Draft {
     }
 
     fn fire(&mut self, trigger: Trigger, event: Event) -> Result<()> {
-        self.fire_asking(trigger, event, Asked::default())
+        self.fire_asking(trigger, event, GuardInput::default())
     }
 
-    fn fire_asking(&mut self, trigger: Trigger, event: Event, asked: Asked) -> Result<()> {
+    fn fire_asking(&mut self, trigger: Trigger, event: Event, asked: GuardInput) -> Result<()> {
         // No event changes what decides whether it has a row, so a refusal leaves all as it was.
         self.step(trigger, &asked)?;
         self.ledger.apply(event.clone(), &self.stamp).expect("a decided event fits its ledger");
         let step = self.step(trigger, &asked)?;
         self.ledger.enter(step.to);
         self.entries.push(Entry { event, to: step.to });
-        let again = || Some((self.generation.target.clone()?, Cause::Recheck));
-        if let Some((target, cause)) = asked.next.or_else(again).filter(|_| step.new_generation) {
-            self.start_generation(target, cause);
+        let again = || Some((self.round.target.clone()?, Cause::Recheck));
+        if let Some((target, cause)) = asked.next.or_else(again).filter(|_| step.new_round) {
+            self.start_round(target, cause);
         }
         Ok(())
     }
 
     /// Refuses unless the table has a row for the event in this state.
     fn allow(&self, trigger: Trigger) -> Result<()> {
-        self.step(trigger, &Asked::default()).map(drop)
+        self.step(trigger, &GuardInput::default()).map(drop)
     }
 
-    fn step(&self, trigger: Trigger, asked: &Asked) -> Result<machine::Step> {
-        let Asked { base_only, keeps_review, covers_blockers, .. } = *asked;
-        let facts = Facts { base_only, keeps_review, covers_blockers, ..self.facts() };
+    fn step(&self, trigger: Trigger, asked: &GuardInput) -> Result<machine::Step> {
+        let GuardInput { base_only, keeps_review, covers_blockers, .. } = *asked;
+        let facts = GuardFacts { base_only, keeps_review, covers_blockers, ..self.facts() };
         machine::step(Some(self.state), trigger, &facts).ok_or_else(|| self.wrong_state(trigger))
     }
 
@@ -152,10 +152,10 @@ impl Draft {
         Refusal::new(Code::WrongState, message, self.hint().to_string())
     }
 
-    fn start_generation(&mut self, target: Target, cause: Cause) {
-        let number = self.generation.number + u32::from(self.head().is_some());
+    fn start_round(&mut self, target: Target, cause: Cause) {
+        let number = self.round.number + u32::from(self.head().is_some());
         let lapsed = if cause == Cause::First { vec![] } else { self.lapsing(&target.footprint) };
-        let event = Event::GenerationStarted { number, target, cause, lapsed };
+        let event = Event::RoundStarted { number, target, cause, lapsed };
         self.ledger.apply(event.clone(), &self.stamp).expect("a decided event fits its ledger");
         self.entries.push(Entry { event, to: self.state });
     }

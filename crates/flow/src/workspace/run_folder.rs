@@ -13,7 +13,7 @@ use git_gate_review::{describe, reported_usage};
 
 use crate::change::cleanup::logs_dir;
 
-pub(crate) struct Attempt {
+pub(crate) struct RunFolder {
     pub run: RunId,
     pub dir: PathBuf,
     /// Its name in progress messages.
@@ -23,11 +23,11 @@ pub(crate) struct Attempt {
     _lock: Lock,
 }
 
-impl Attempt {
+impl RunFolder {
     pub fn start(repo: &Repo, ledger: &Ledger, task: &str) -> Result<Self> {
         let unique: RunId = environment::random_id(4)?;
         let name = super::script::file_name(task);
-        let run = format!("r{}-{name}-{unique}", ledger.generation.number).parse()?;
+        let run = format!("r{}-{name}-{unique}", ledger.round.number).parse()?;
         let mut attempt = Self::named(repo, ledger, &run)?;
         task.clone_into(&mut attempt.task);
         Ok(attempt)

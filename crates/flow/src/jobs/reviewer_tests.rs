@@ -4,9 +4,9 @@ pub(crate) mod runner;
 
 use crate::change::Moved;
 use git_gate_core::batch::Company;
-use git_gate_core::formats::Reproduction;
+use git_gate_core::formats::ReviewerTest;
 use git_gate_core::id::{CommitId, Token};
-use git_gate_core::ledger::{Draft, Ledger, TestOutcome, TestRun, Verification};
+use git_gate_core::ledger::{Ledger, PendingEvents, TestOutcome, TestRun, Verification};
 use git_gate_core::{Code, Result, text};
 use git_gate_repo::lock::Lock;
 use git_gate_repo::worktree::Slot;
@@ -14,7 +14,7 @@ use git_gate_repo::worktree::Slot;
 pub(crate) use self::runner::write_inside;
 use self::runner::{Observed, TestRunner};
 use crate::change::cleanup::logs_dir;
-use crate::change::{Change, Found, Writer};
+use crate::change::{Change, Gathered, Writer};
 use crate::workspace::Workspace;
 
 /// How often a test must give the same outcome before a blocker rests on it.
@@ -28,9 +28,9 @@ pub(crate) fn before_review(change: &mut Change<'_>) -> Result<()> {
     if change.ledger.proven_tests().next().is_none() {
         return Ok(());
     }
-    let reviewed = change.span.as_reviewed(&change.project.repo, &change.ledger)?;
-    let span = reviewed.as_ref().unwrap_or(&change.span);
-    let workspace = Workspace::new(&change.project, &change.ledger, span, change.request.console)?;
+    let reviewed = change.range.as_reviewed(&change.project.repo, &change.ledger)?;
+    let range = reviewed.as_ref().unwrap_or(&change.range);
+    let workspace = Workspace::new(&change.project, &change.ledger, range, change.request.console)?;
     let (tests, mut ledger) = (Tests(&workspace), change.ledger.clone());
     tests.retire_those_in_the_base(&mut ledger)?;
     for test in ledger.tests_owed_before_review() {
@@ -39,11 +39,11 @@ pub(crate) fn before_review(change: &mut Change<'_>) -> Result<()> {
         tests.record(
             &mut ledger,
             &test,
-            &span.head,
-            tests.run(&test, &span.head, REPEATS, Company::Any)?,
+            &range.head,
+            tests.run(&test, &range.head, REPEATS, Company::Any)?,
         )?;
     }
-    change.update(Draft::take_failing_tests)
+    change.update(PendingEvents::take_failing_tests)
 }
 
 /// Runs what a completed permit needs before it is recorded. Where `trusted` refuses, a new test
@@ -63,7 +63,7 @@ pub(crate) fn for_permit(
     tests.retire_those_in_the_base(ledger)?;
     while let Some((test, commit)) = ledger.next_test_run(ledger.permit(token)?) {
         let is_proven = ledger.proven_tests().any(|it| it.reproduction == test);
-        let times = if commit == workspace.span.merge_base { 1 } else { REPEATS };
+        let times = if commit == workspace.range.merge_base { 1 } else { REPEATS };
         let observed = match trusted().and_then(|()| tests.run(&test, &commit, times, Company::Any))
         {
             Ok(observed) => observed,
@@ -92,17 +92,17 @@ pub(crate) fn for_completed(change: &Change<'_>, token: &Token) -> Result<()> {
     if change.ledger.next_test_run(change.ledger.permit(token)?).is_none() {
         return Ok(());
     }
-    let reviewed = change.span.as_reviewed(&change.project.repo, &change.ledger)?;
-    let span = reviewed.as_ref().unwrap_or(&change.span);
-    let workspace = Workspace::new(&change.project, &change.ledger, span, change.request.console)?;
+    let reviewed = change.range.as_reviewed(&change.project.repo, &change.ledger)?;
+    let range = reviewed.as_ref().unwrap_or(&change.range);
+    let workspace = Workspace::new(&change.project, &change.ledger, range, change.request.console)?;
     for_permit(&workspace, &mut change.ledger.clone(), token, &|| change.trust(TRUST))
 }
 
 /// Takes up a move. A review that was interrupted before its tests had run would lose them to the
 /// new round, so they run first, on the head that it saw.
-pub(crate) fn then_take_move(found: Found<'_>, how: Moved) -> Result<Found<'_>> {
-    if let Found::Live(change) = &found
-        && change.ledger.head() != Some(&change.span.head)
+pub(crate) fn then_take_move(found: Gathered<'_>, how: Moved) -> Result<Gathered<'_>> {
+    if let Gathered::Open(change) = &found
+        && change.ledger.head() != Some(&change.range.head)
     {
         for permit in change.ledger.unspent_permits() {
             match for_completed(change, &permit.token) {
@@ -157,7 +157,7 @@ pub fn on_landing_commit(change: &mut Change<'_>, commit: &CommitId) -> Result<V
         };
         tests
             .writer()
-            .write(&mut ledger, |draft| draft.record_verification(verification.clone()))?;
+            .write(&mut ledger, |pending| pending.record_verification(verification.clone()))?;
         runs.push(verification);
     }
     change.refresh().map(|()| runs)
@@ -175,11 +175,11 @@ impl Tests<'_> {
         Lock::acquire(&logs_dir(&self.0.project.repo, self.0.ledger).join("tests.lock"))
     }
 
-    fn is_in_the_base(&self, test: &Reproduction) -> Result<bool> {
-        let (repo, span) = (&self.0.project.repo, self.0.span);
+    fn is_in_the_base(&self, test: &ReviewerTest) -> Result<bool> {
+        let (repo, range) = (&self.0.project.repo, self.0.range);
         let Ok(path) = test.checked_path() else { return Ok(false) };
         let has_it = |commit| repo.has_path(&repo.tree_of(commit)?, &path);
-        Ok(has_it(&span.merge_base)? || has_it(&span.base_tip)?)
+        Ok(has_it(&range.merge_base)? || has_it(&range.base_tip)?)
     }
 
     fn retire_those_in_the_base(&self, ledger: &mut Ledger) -> Result<()> {
@@ -192,12 +192,12 @@ impl Tests<'_> {
             }
         }
         self.writer()
-            .write(ledger, |draft| retired.into_iter().try_for_each(|it| draft.retire_test(it)))
+            .write(ledger, |pending| retired.into_iter().try_for_each(|it| pending.retire_test(it)))
     }
 
     fn run(
         &self,
-        test: &Reproduction,
+        test: &ReviewerTest,
         commit: &CommitId,
         times: u32,
         company: Company,
@@ -246,7 +246,7 @@ impl Tests<'_> {
         let why: String =
             why.filter_map(|it| it.output.lines().next()).map(|it| format!(": {it}")).collect();
         let place =
-            if *commit == workspace.span.merge_base { "the merge base" } else { commit.short() };
+            if *commit == workspace.range.merge_base { "the merge base" } else { commit.short() };
         workspace.console.finished(
             &task,
             &format!("{outcome} on {place}{why}"),
@@ -258,11 +258,11 @@ impl Tests<'_> {
     fn record(
         &self,
         ledger: &mut Ledger,
-        test: &Reproduction,
+        test: &ReviewerTest,
         commit: &CommitId,
         Observed { outcome, output, .. }: Observed,
     ) -> Result<()> {
         let run = TestRun { test: test.digest(), commit: commit.clone(), outcome, output };
-        self.writer().write(ledger, |draft| draft.record_test_run(run))
+        self.writer().write(ledger, |pending| pending.record_test_run(run))
     }
 }
