@@ -233,3 +233,35 @@ fn the_frozen_file_of_what_is_done_opens_whole() {
     let done: git_gate_core::advisories::Done = serde_json::from_str(sample).unwrap();
     assert_eq!(json!(done), serde_json::from_str::<Value>(sample).unwrap());
 }
+
+#[test]
+fn a_key_has_its_highest_severity_and_all_its_titles() {
+    let world = World::new();
+    let (repo, key) = (shop(&world, ""), "src/Cart.py:total");
+    world.write("said-app-security", json!([advisory(key, "low", "overflow")]).to_string());
+    let findings = [advisory(key, "critical", "overflow"), advisory(key, "medium", "rounding")];
+    land(&repo, "a", "src/Cart.py", &findings);
+    land(&repo, "b", "b.py", &[advisory(key, "low", "Rounding")]);
+    let all = &repo.gate_json("advisories", 0)["advisories"];
+    assert_eq!((&all[0]["severity"], &all[1]), (&json!("critical"), &Value::Null));
+    assert_eq!(all[0]["other_titles"], json!(["rounding"]));
+    for format in ["text", "markdown"] {
+        repo.gate(&["advisories", "--format", format]).says("Also on this key: rounding");
+    }
+}
+
+#[test]
+fn code_that_was_gone_is_found_when_it_is_back() {
+    let world = World::new();
+    let repo = shop(&world, "");
+    land(&repo, "a", "src/Cart.py", &[advisory("src/Cart.py:total", "high", "empty")]);
+    repo.git(&["rm", "--quiet", "src/Cart.py"]);
+    commit_all(&repo);
+    assert!(listed(&repo).is_empty());
+    repo.commit("shop.py", format!("{CART}a = 1\n"));
+    review(&repo, "later", "shop.py", &[]);
+    assert!(world.read("prompt-code-review").contains("(high, in shop.py): empty"));
+    assert_eq!(listed(&repo), ["empty shop.py:3"]);
+    repo.commit("src/Cart.py", format!("{CART}a = 1\n"));
+    assert_eq!(listed(&repo), ["empty src/Cart.py:3"]);
+}

@@ -154,3 +154,24 @@ fn land_all_names_the_ungated_work_that_it_left() {
     let landed = repo.gate(&["land", "--all"]).exits(0).says("2 of 2 changes merged");
     landed.says("Left 1 ungated change: c").says("git gate submit c");
 }
+
+#[test]
+fn a_landing_is_not_marked_as_altered_if_nothing_of_the_repair_is_left() {
+    for (script, altered) in [
+        ("git reset --hard HEAD^; echo mine > b.txt; git commit -am Mine", 0),
+        ("git reset --soft main; echo more >> b.txt; git commit -am Squashed", 1),
+        ("echo mine > b.txt; git commit -a --amend --no-edit", 1),
+        ("echo mine > b.txt; git commit -am Mine", 1),
+    ] {
+        let world = World::new();
+        let repo = project(&world, FIXER, &[]);
+        branch(&repo, "b", "main", "b.txt", "blocking code-review total\n");
+        world.script("fixer", "echo fine > b.txt");
+        repo.git(&["switch", "--quiet", "b"]);
+        repo.gate(&["--repair"]).exits(0);
+        repo.run("sh", &["-ec", &format!("{script}; git switch main")]).exits(0);
+        for command in ["land b", "list"] {
+            assert_totals(&repo.gate_json(command, 0), &json!({"landed": 1, "altered": altered}));
+        }
+    }
+}

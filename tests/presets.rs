@@ -229,3 +229,39 @@ fn each_preset_repairs_and_reports() {
         assert!(args(&world).contains(rights) && world.read("stdin").contains(BLOCKER));
     }
 }
+
+#[test]
+fn a_later_pass_does_not_replace_a_fail() {
+    let fail = result("code-review", &[BLOCKER]).to_string();
+    let said = [
+        json!({"type": "assistant", "message": {"content": [{"text": fail}]}}),
+        json!({"type": "item.completed", "item": {"type": "agent_message", "text": fail}}),
+        json!({"type": "message", "role": "assistant", "content": fail}),
+    ];
+    for (vendor, said) in VENDORS.into_iter().zip(said) {
+        let world = World::new();
+        world.write("first", format!("{said}\n{}\n", json!({"type": "tool_use"})));
+        let pass = answering(&world, vendor, "answer", &result("code-review", &[]).to_string());
+        stand_in(&world, vendor, &format!("cat \"$WORLD/first\"\n{pass}"));
+        change(&world, &format!("{{preset: {vendor}}}")).gate(&[]).exits(1).says(BLOCKER);
+    }
+}
+
+#[test]
+fn the_changes_ignore_files_hide_nothing_from_a_reviewers_search() {
+    for (reviewer, vendor, hidden) in [
+        ("{preset: claude}", "claude", 3),
+        ("{preset: codex}", "codex", 3),
+        ("{run: codex -o /dev/stdout}", "codex", 2),
+    ] {
+        let world = World::new();
+        let repo = change(&world, reviewer);
+        let files = [".ignore", "web/.rgignore", "web/.gitignore"];
+        files.iter().for_each(|file| drop(repo.commit(file, "sub/\n")));
+        let pass = result("code-review", &[]).to_string();
+        stand_in(&world, vendor, &answering(&world, vendor, "answer", &pass));
+        repo.gate(&[]).exits(0);
+        let seen = world.read("files");
+        assert!(files[..hidden].iter().all(|it| !seen.contains(&format!("./{it}\n"))), "{seen}");
+    }
+}

@@ -20,7 +20,8 @@ pub fn screen(advisories: &[OpenAdvisory]) -> String {
         let (severity, key) = (text::wire_name(&it.severity), line(it.key.as_str()));
         let title = wrap(&format!("{severity:8}  {BOLD}{key}{BOLD:#}  {}", line(&it.title)), 10);
         let origin = wrap(&format!("{:10}{DIM}{}{DIM:#}", "", line(&origin(it))), 10);
-        [vec![title, origin], paragraph(&it.explanation, 10)].concat()
+        let others = others(it).map(|other| wrap(&format!("{:10}{other}", ""), 10));
+        [vec![title, origin], paragraph(&it.explanation, 10), others.collect()].concat()
     };
     let command = |advice, options| {
         with_command(advice, &format!("{HINT}git gate advisories {options}{HINT:#}"), 2)
@@ -36,6 +37,7 @@ pub fn brief(advisories: &[OpenAdvisory]) -> String {
     let one = |it: &OpenAdvisory| {
         let about = format!("Key: {}\nWhere: {}", line(it.key.as_str()), line(&origin(it)));
         let said = format!("{about}\n\n{}", text::terminal(&it.explanation).trim());
+        let said = others(it).fold(said, |said, other| format!("{said}\n{other}"));
         vec![
             format!("## {}: {}\n", text::wire_name(&it.severity), markdown(&it.title)),
             fenced("text", &said) + "\n",
@@ -43,6 +45,10 @@ pub fn brief(advisories: &[OpenAdvisory]) -> String {
         ]
     };
     blocks([vec![LEAD.to_owned()]].into_iter().chain(advisories.iter().map(one)))
+}
+
+fn others(advisory: &OpenAdvisory) -> impl Iterator<Item = String> {
+    advisory.other_titles.iter().map(|title| format!("Also on this key: {}", line(title)))
 }
 
 /// As in `src/cart.rs:12, by code-review, landed with topic as 1a2b3c4`.

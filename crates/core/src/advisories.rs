@@ -47,6 +47,8 @@ pub struct OpenAdvisory {
     pub severity: Severity,
     pub title: String,
     pub explanation: String,
+    /// Of the other advisories on this key, the most severe first.
+    pub other_titles: Vec<String>,
     /// Where its code is now. `None` if its key names no file.
     pub path: Option<String>,
     pub line: Option<usize>,
@@ -101,6 +103,7 @@ impl Landing {
             severity,
             title,
             explanation,
+            other_titles: Vec::new(),
             path,
             line,
             gate: raised.gate.clone(),

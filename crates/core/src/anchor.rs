@@ -8,7 +8,7 @@ const KEYWORDS: &str = "class const def enum fn fun func function impl interface
 /// What tells a finding's code from the rest of its file. With neither part, it is the whole file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Anchor {
-    /// The line that the finding names, trimmed. Beside a symbol, only if no other line is the same.
+    /// The line that the finding names, trimmed. Beside a symbol, only if no other has its words.
     line: Option<String>,
     symbol: Option<Symbol>,
 }
@@ -17,6 +17,8 @@ pub struct Anchor {
 struct Symbol {
     /// In lower case, as in a key.
     name: String,
+    /// The class or module that the key puts before it, if the reviewed file has it in that.
+    owner: Option<String>,
     /// A keyword introduces it, so a line that only uses it is not it.
     is_defined: bool,
     /// That of the line that it was found on, trimmed.
@@ -34,29 +36,24 @@ pub enum Position {
 impl Anchor {
     /// `line` counts from one.
     pub fn new(reviewed: &str, key: &Key, line: Option<u32>) -> Self {
-        let lines: Vec<_> = reviewed.lines().map(str::trim).collect();
-        let symbol = name_in(key).zip(line_of_symbol(&lines, key)).map(|(name, at)| Symbol {
-            name: name.to_owned(),
-            is_defined: holds(lines[at], name, true),
-            text: lines[at].to_owned(),
-        });
-        let is_unique = |text: &str| lines.iter().filter(|it| **it == text).count() == 1;
+        let lines = Vec::from_iter(reviewed.lines());
+        let symbol = Symbol::of(&lines, key).map(|(symbol, _)| symbol);
+        let is_unique = |text: &str| lines_like(&lines, text).count() == 1;
         let line = line.and_then(|line| lines.get((line as usize).checked_sub(1)?));
         let line =
             line.filter(|it| has_words(it.as_bytes()) && (symbol.is_none() || is_unique(it)));
-        Self { line: line.map(|it| (*it).to_owned()), symbol }
+        Self { line: line.map(|it| it.trim().to_owned()), symbol }
     }
 
     /// `None` if the code is gone from this version of the file. An edit does not make it so, while
     /// its symbol is there.
     pub fn find(&self, file: &str) -> Option<Position> {
-        let lines = || file.lines().map(str::trim);
-        let of_line = self.line.as_ref().and_then(|text| lines().position(|it| it == text));
-        let of_symbol = || {
-            let Symbol { name, is_defined, .. } = self.symbol.as_ref()?;
-            lines().position(|it| holds(it, name, *is_defined))
-        };
-        match of_line.or_else(of_symbol) {
+        let lines = Vec::from_iter(file.lines());
+        let of_line = self.line.as_ref().and_then(|text| {
+            let exact = lines.iter().position(|it| it.trim() == text);
+            exact.or_else(|| lines_like(&lines, text).next())
+        });
+        match of_line.or_else(|| self.symbol.as_ref()?.find(&lines)) {
             Some(at) => Some(Position::Line(at + 1)),
             None => (*self == Self::default()).then_some(Position::WholeFile),
         }
@@ -68,24 +65,70 @@ impl Anchor {
     }
 }
 
+impl Symbol {
+    /// With its line, from zero.
+    fn of(lines: &[&str], key: &Key) -> Option<(Self, usize)> {
+        let mut parts = key.as_str().split_once(':')?.1.rsplit([':', '.', '#']);
+        let (name, owner) = (parts.next()?, parts.find(|it| !it.is_empty()));
+        let tries = [(owner, true), (None, true), (owner, false), (None, false)];
+        tries.into_iter().find_map(|(owner, is_defined)| {
+            let (name, owner) = (name.to_owned(), owner.map(str::to_owned));
+            let symbol = Self { name, owner, is_defined, text: String::new() };
+            let at = symbol.find(lines)?;
+            Some((Self { text: lines[at].trim().to_owned(), ..symbol }, at))
+        })
+    }
+
+    fn find(&self, lines: &[&str]) -> Option<usize> {
+        let is_keyword = |word: &&str| KEYWORDS.split(' ').any(|it| it == *word);
+        (0..lines.len()).find(|&at| {
+            let line = lines[at].to_lowercase();
+            let own = Vec::from_iter(words(&line));
+            let places = (0..own.len()).filter(|&it| own[it] == self.name);
+            places.map(|it| &own[..it]).any(|before| {
+                (!self.is_defined || before.last().is_some_and(is_keyword))
+                    && self.owner.as_deref().is_none_or(|owner| {
+                        before.contains(&owner) || is_indented_under(&lines[..=at], owner)
+                    })
+            })
+        })
+    }
+}
+
 /// The line where a keyword introduces the key's symbol, or else the first that holds it. From zero.
 pub fn line_of_symbol(lines: &[&str], key: &Key) -> Option<usize> {
-    let name = name_in(key)?;
-    let find = |as_definition| lines.iter().position(|it| holds(it, name, as_definition));
-    find(true).or_else(|| find(false))
+    Symbol::of(lines, key).map(|(_, at)| at)
 }
 
-fn name_in(key: &Key) -> Option<&str> {
-    key.as_str().split_once(':')?.1.rsplit([':', '.', '#']).next()
+/// Whether the last line is in a block whose first line holds `owner`.
+fn is_indented_under(lines: &[&str], owner: &str) -> bool {
+    let mut least = usize::MAX;
+    let outer = lines.iter().rev().filter(|it| words(it).next().is_some()).filter(|it| {
+        let indent = it.len() - it.trim_start().len();
+        let is_outer = indent < least;
+        least = least.min(indent);
+        is_outer
+    });
+    outer.skip(1).any(|it| words(&it.to_lowercase()).any(|word| word == owner))
 }
 
-fn holds(line: &str, name: &str, as_definition: bool) -> bool {
-    let line = line.to_lowercase();
-    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
-    let mut pairs = std::iter::once("").chain(words.clone()).zip(words);
-    pairs.any(|(before, word)| {
-        word == name && (!as_definition || KEYWORDS.split(' ').any(|it| it == before))
+/// Where the words of `text` make up a line, or several, since a formatter may have wrapped it.
+fn lines_like<'a>(lines: &'a [&str], text: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let wanted = Vec::from_iter(words(text));
+    (0..lines.len()).filter(|&at| words(lines[at]).next().is_some()).filter(move |&at| {
+        let mut found = Vec::new();
+        for line in &lines[at..] {
+            found.extend(words(line));
+            if found.len() >= wanted.len() || !wanted.starts_with(&found) {
+                break;
+            }
+        }
+        found == wanted
     })
+}
+
+pub fn words(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty())
 }
 
 #[cfg(test)]
@@ -112,6 +155,28 @@ mod tests {
         assert_eq!(find("a.py:total", Some(5), moved_out), None);
         assert_eq!(find("a.py:e501-1a2b", Some(4), &FILE.replace("first", "head")), None);
         assert_eq!(find("a.py:no-tests", Some(0), ""), Some(Position::WholeFile));
+    }
+
+    #[test]
+    fn a_line_that_is_only_reformatted_is_found() {
+        let anchor = Anchor::new("return x['price']*2", &"a.py:doubling".parse().unwrap(), Some(1));
+        for now in ["\nreturn x[\"price\"] * 2", "\nreturn (\n  x['price']\n  * 2\n)"] {
+            assert_eq!(anchor.find(now), Some(Position::Line(2)));
+        }
+        assert_eq!(anchor.find("return x['price'] * 2 + tax"), None);
+    }
+
+    #[test]
+    fn a_method_is_not_taken_for_that_of_another_class() {
+        for (key, a, b) in [
+            ("a.py:A.save", "class A:\n  def save(self):\n", "class B:\n  def save(self, a):\n"),
+            ("a.rs:A::save", "impl A {\n  fn save() {}\n", "impl B {\n  fn save() {}\n"),
+            ("a.go:A.Save", "\nfunc (x *A) Save() {}\n", "\nfunc (x *B) Save() {}\n"),
+        ] {
+            let both = format!("{b}{a}");
+            let anchor = Anchor::new(&both, &key.parse().unwrap(), None);
+            assert_eq!((anchor.find(&both), anchor.find(b)), (Some(Position::Line(4)), None));
+        }
     }
 
     proptest! {

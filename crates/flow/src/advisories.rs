@@ -3,7 +3,7 @@
 mod index;
 mod locate;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use git_gate_core::advisories::{Done, Landing, OpenAdvisory, Raised};
@@ -85,21 +85,29 @@ pub fn mark_done(request: &Request<'_>, keys: Vec<Key>) -> Result<MarkedDone> {
     Ok(MarkedDone { done: keys })
 }
 
-/// The first on each key whose code is found.
+/// The first on each key whose code is found, with the titles of the others.
 fn one_for_each_key(
     left: Vec<(&Landing, &Raised)>,
     most: usize,
     mut find: impl FnMut(&Landing, &Raised) -> Result<Option<OpenAdvisory>>,
 ) -> Result<Vec<OpenAdvisory>> {
-    let (mut keys, mut open) = (BTreeSet::new(), Vec::new());
+    let (mut keys, mut open) = (BTreeMap::new(), Vec::<OpenAdvisory>::new());
     for (landing, raised) in left {
-        let key = &raised.finding.key;
-        if open.len() < most
-            && !keys.contains(key)
-            && let Some(found) = find(landing, raised)?
-        {
-            keys.insert(key);
-            open.push(found);
+        let (key, title) = (&raised.finding.key, &raised.finding.title);
+        let Some(first) = keys.get(key).map(|&at: &usize| &mut open[at]) else {
+            if open.len() < most
+                && let Some(found) = find(landing, raised)?
+            {
+                keys.insert(key, open.len());
+                open.push(found);
+            }
+            continue;
+        };
+        let is_same = |it: &String| it.eq_ignore_ascii_case(title);
+        let is_shown = is_same(&first.title) || first.other_titles.iter().any(is_same);
+        if !is_shown && find(landing, raised)?.is_some() {
+            first.other_titles.push(title.clone());
+            first.security |= raised.is_security;
         }
     }
     Ok(open)

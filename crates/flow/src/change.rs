@@ -13,6 +13,7 @@ mod range;
 pub(crate) mod receive;
 pub(crate) mod regenerated;
 mod related;
+pub(crate) mod repairs;
 pub(crate) mod reverted;
 mod secrets;
 mod stack;

@@ -23,7 +23,7 @@ use crate::{AgentJob, describe, installed, usage};
 
 const PROMPT_LIMIT: usize = 8 << 20;
 
-/// The files of instructions that an implementer gets from the base, if the change touches them.
+/// The files of instructions that an implementer gets from the base, if they are hidden or deleted.
 const INSTRUCTIONS: [&str; 4] =
     ["AGENTS.md", "CLAUDE.md", "QWEN.md", ".github/copilot-instructions.md"];
 
@@ -78,13 +78,8 @@ impl Agent for AcpAgent<'_> {
                 program::sandbox_for_reading(entry, job)?
             }
             Rights::Edit => {
-                let is_touched = |name: &&str| {
-                    job.head_diff.files().any(|file| file.paths().any(|path| path == *name))
-                };
-                prompt += &base_instructions(
-                    job,
-                    &Vec::from_iter(INSTRUCTIONS.into_iter().filter(is_touched)),
-                )?;
+                let missing = INSTRUCTIONS.into_iter().filter(|it| !job.worktree.join(it).exists());
+                prompt += &base_instructions(job, &Vec::from_iter(missing))?;
                 prompt += &hidden.explanation();
                 program::sandbox(entry, job)?
             }
@@ -100,9 +95,9 @@ impl Agent for AcpAgent<'_> {
                 Client::new(dialogue, job, work, &mut transcript).run(model, &prompt)
             })?;
         usage::save(job.scratch, &transcript.tokens.usage());
-        let answer = transcript.finish();
+        let (earlier, answer) = transcript.finish();
         let ended = talked.map_err(|stop| self.failure(stop, &mut ran));
-        Ok(Session { ran, answer, ended })
+        Ok(Session { ran, earlier, answer, ended })
     }
 }
 

@@ -62,6 +62,8 @@ impl Work {
 /// An agent's run that has ended, in whatever way.
 pub(crate) struct Session {
     pub ran: Ran,
+    /// Its messages, oldest first. The last one need not be among them.
+    pub earlier: Vec<String>,
     /// Its last message. Empty if there is none.
     pub answer: String,
     /// Why the run failed, if it did.
@@ -93,9 +95,10 @@ impl<A: Agent> Backend for A {
             diff: &diff,
             schema: Some(&schema::review_result(Some(job.gate), version)),
         };
-        let Session { ran, answer, ended } =
+        let Session { ran, earlier, answer, ended } =
             self.run(entry, job, Work::Review, &inputs).map_err(Failure::unsent)?;
-        reply::verdict(&answer, ended, job.gate, |why| ran.blame(why))
+        let answer = reply::standing(&earlier, &answer, job.gate);
+        reply::verdict(answer, ended, job.gate, |why| ran.blame(why))
     }
 
     fn implement(&self, entry: &Reviewer, job: AgentJob<'_>, task: Task) -> Result<(Ran, String)> {
@@ -106,7 +109,7 @@ impl<A: Agent> Backend for A {
             schema: schema.as_ref(),
         };
         let work = if task == Task::Repair { Work::Repair } else { Work::Plan };
-        let Session { ran, mut answer, ended } = self.run(entry, job, work, &inputs)?;
+        let Session { ran, mut answer, ended, .. } = self.run(entry, job, work, &inputs)?;
         ended?;
         // A farewell in prose is a repair without a report, and no faulty report.
         if task == Task::Repair && !answer.contains(reply::REPORT_MARK) {

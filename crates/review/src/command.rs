@@ -7,6 +7,7 @@ use git_gate_core::formats::{Disposition, ReviewResult, Severity, schema};
 use git_gate_core::policy::{Format, Reviewer};
 use git_gate_repo::process::Command;
 
+use crate::agent::Hidden;
 use crate::implementer::Task;
 use crate::program::{self, Inputs, Program, Ran, Streams};
 use crate::prompt::{self, Delivery};
@@ -104,8 +105,11 @@ fn review(
     };
     let settings = BaseSettings::put_in(reviewer, job).map_err(Failure::unsent)?;
     let advisories = settings.advisories().map_err(Failure::unsent)?;
+    // A linter's ignore files are its settings.
+    let hidden = (*format == Format::Result).then(|| Hidden::ignore_files(job)).transpose();
+    let hidden = hidden.map_err(Failure::unsent)?;
     let ran = run(job).map_err(Failure::unsent)?;
-    drop(settings);
+    drop((hidden, settings));
     let mut result = match format {
         Format::Result => {
             let answer = String::from_utf8_lossy(&ran.output);

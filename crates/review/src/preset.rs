@@ -115,9 +115,11 @@ impl Agent for CliAgent<'_> {
             Ok(transcript) => {
                 usage::save(job.scratch, &transcript.usage);
                 let ended = transcript.check(&ran, cli.login);
-                Session { ran, answer: transcript.answer, ended }
+                Session { ran, earlier: transcript.earlier, answer: transcript.answer, ended }
             }
-            Err(unreadable) => Session { ran, answer: String::new(), ended: Err(unreadable) },
+            Err(unreadable) => {
+                Session { ran, earlier: vec![], answer: String::new(), ended: Err(unreadable) }
+            }
         })
     }
 }

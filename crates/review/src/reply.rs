@@ -24,6 +24,18 @@ pub(crate) fn not_reviewed(gate: &GateName) -> String {
     format!("{gate}:not-reviewed")
 }
 
+/// The message that counts. A later one may only quote a PASS, so it never replaces a valid FAIL.
+/// Any other objection gives way only to a last message that is a result and nothing else.
+pub(crate) fn standing<'a>(earlier: &'a [String], last: &'a str, gate: &GateName) -> &'a str {
+    let messages = || earlier.iter().map(String::as_str).chain([last]).map(without_thinking);
+    let fail =
+        messages().rfind(|it| result(it, gate).is_ok_and(|it| it.verdict() == Verdict::Fail));
+    let is_bare = without_thinking(last).trim_start().starts_with('{') && holds_a_result(last);
+    let objection =
+        || messages().rfind(|it| !is_bare && says_fail(it) && result(it, gate).is_err());
+    fail.or_else(objection).unwrap_or(last)
+}
+
 /// Judges a reviewer's answer. `ended` says whether its run succeeded, which only a PASS needs.
 /// `blame` adds to a fault of the answer where that answer can be read.
 pub(crate) fn verdict(

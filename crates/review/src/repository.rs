@@ -26,6 +26,11 @@ pub trait Repository: Sync {
         Variables::default()
     }
 
+    /// Keeps these tracked files from the implementer that works there, until its work is taken.
+    fn hide(&self, _worktree: &Path, _paths: &[PathBuf]) -> Result<()> {
+        Ok(())
+    }
+
     /// For a program that works in the `own` folders. `None` if it runs unconfined.
     fn sandbox(&self, _: Role, _: Sandboxed, _own: &[PathBuf]) -> Result<Option<Sandbox>> {
         Ok(None)

@@ -42,6 +42,8 @@ pub struct RepairAttempt {
     pub run: RunId,
     /// The round in which it started.
     pub round: u32,
+    /// The newest head that was known then.
+    pub from: Option<CommitId>,
     pub problem: Problem,
     /// `None` while it runs, and after its run was killed.
     pub ending: Option<Ending>,
@@ -167,14 +169,15 @@ impl RepairAttempts {
     }
 
     /// Takes from any event what concerns attempts and cost.
-    pub(super) fn apply(&mut self, event: &Event, round: u32) {
+    pub(super) fn apply(&mut self, event: &Event, round: u32, head: Option<&CommitId>) {
         match event {
             Event::AttemptStarted { run, problem } => {
                 let (run, problem) = (run.clone(), problem.clone());
-                let usage = Usage::default();
+                let (from, usage) = (head.cloned(), Usage::default());
                 self.all.push(RepairAttempt {
                     run,
                     round,
+                    from,
                     problem,
                     ending: None,
                     tree: None,

@@ -370,4 +370,7 @@ pub struct Merge {
     pub by_gate: bool,
     /// Whether a green marker covered that head.
     pub covered: bool,
+    /// The implementer repaired it, and that head has nothing of those repairs.
+    #[serde(default, skip_serializing_if = "is_unset")]
+    pub without_repairs: bool,
 }

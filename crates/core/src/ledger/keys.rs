@@ -130,12 +130,15 @@ impl Ledger {
         claimed.map(|(key, _)| key).chain(advised).chain(dismissed.map(|it| &it.key)).collect()
     }
 
-    /// By key. What two gates both said is given once.
+    /// By key. What two gates both said is given once, at the higher severity.
     pub fn advisories(&self) -> Vec<Advisory<'_>> {
         let mut said = BTreeMap::new();
         for (gate, findings) in &self.advisories {
             for (what, Advised { finding, head }) in findings {
-                said.entry(what).or_insert(Advisory { gate, finding, head });
+                let kept = said.entry(what).or_insert(Advisory { gate, finding, head });
+                if finding.severity > kept.finding.severity {
+                    *kept = Advisory { gate, finding, head };
+                }
             }
         }
         said.into_values().collect()

@@ -15,7 +15,7 @@ const MOST_NAMES: usize = 10;
 /// Why a person may want to look at a landing again. Both are false until it has landed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Marks {
-    /// The implementer added commits to it.
+    /// The implementer added commits to it, and something of them has landed.
     pub altered: bool,
     /// A test passed on what landed only after it had failed there.
     pub flaky: bool,
@@ -25,7 +25,8 @@ impl Ledger {
     pub fn marks(&self) -> Marks {
         let has_landed = self.merge.is_some();
         Marks {
-            altered: has_landed && self.attempts.all.iter().any(|it| it.work().is_some()),
+            altered: self.merge.as_ref().is_some_and(|it| !it.without_repairs)
+                && self.attempts.all.iter().any(|it| it.work().is_some()),
             flaky: has_landed && self.flaky_steps().next().is_some(),
         }
     }

@@ -104,7 +104,12 @@ impl Ledger {
         self.note_red(&event);
         self.note_call(&event, stamp.time);
         let edits = self.attempts.used.edited_tests.len();
-        self.attempts.apply(&event, self.round.number);
+        let super::Round { number, moved_to, target, .. } = &self.round;
+        self.attempts.apply(
+            &event,
+            *number,
+            moved_to.as_ref().or(target.as_ref()).map(|it| &it.head),
+        );
         self.marker.take_if(|_| self.attempts.used.edited_tests.len() > edits);
         match event {
             Event::Opened { .. } => return Err("the ledger is opened twice"),

@@ -14,15 +14,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::Project;
 
-/// By ledger and key. A search starts several processes, so its result is kept.
+/// By advisory. A search starts several processes, so its result is kept.
 pub(super) type Searches = BTreeMap<String, Search>;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Search {
     /// The key names no file of what was reviewed.
     NoFile,
-    /// `now` is `None` if the code was found in no other file.
-    File { reviewed: String, now: Option<String> },
+    /// `now` is `None` if the code was found in no other file. That holds only for this `tip`.
+    File { reviewed: String, now: Option<String>, tip: CommitId },
 }
 
 /// A commit, and its paths by their spelling in a key.
@@ -52,15 +52,20 @@ impl<'a> Locator<'a> {
         paths: &BTreeSet<&str>,
     ) -> Result<bool> {
         let (tip, may_search) = (self.tip(landing)?, self.searches_left > 0);
+        let named = tip.named_by(raised);
         let may_be = |path: Option<&String>| match path.filter(|it| tip.has(it)) {
             Some(path) => paths.contains(path.as_str()),
             None => may_search,
         };
         Ok(match self.searches.get(&name(landing, raised)) {
-            Some(Search::NoFile) => false,
-            Some(Search::File { now: Some(now), .. }) => may_be(Some(now)),
-            Some(Search::File { reviewed, .. }) => paths.contains(reviewed.as_str()),
-            None => may_be(tip.named_by(raised)),
+            Some(Search::File { now, tip: searched, .. }) if *searched == tip.commit => {
+                now.as_deref().is_some_and(|it| paths.contains(it))
+            }
+            Some(Search::NoFile) if named.is_none() => false,
+            Some(Search::File { now, .. }) => {
+                may_be(now.as_ref()) || named.is_some_and(|it| paths.contains(it.as_str()))
+            }
+            _ => may_be(named),
         })
     }
 
@@ -83,10 +88,9 @@ impl<'a> Locator<'a> {
         let mut commits = [&raised.head, &landing.commit].into_iter();
         let commit = commits.find(|it| repo.has_commit(it) == Ok(true)).unwrap_or(&tip.commit);
         let known = self.searches.get(&name).cloned();
-        let (reviewed, last) = match (&known, tip.named_by(raised)) {
-            (Some(Search::NoFile), _) => return Ok(Some((None, Position::WholeFile))),
-            (Some(Search::File { reviewed, now }), _) => (reviewed.clone(), now.clone()),
-            (None, Some(path)) => (path.clone(), None),
+        let reviewed = match (&known, tip.named_by(raised)) {
+            (_, Some(path)) | (Some(Search::File { reviewed: path, .. }), None) => path.clone(),
+            (Some(Search::NoFile), None) => return Ok(Some((None, Position::WholeFile))),
             (None, None) => {
                 self.searches_left = self.searches_left.saturating_sub(1);
                 let files = Files::of(repo, commit)?;
@@ -94,7 +98,7 @@ impl<'a> Locator<'a> {
                     self.searches.insert(name, Search::NoFile);
                     return Ok(Some((None, Position::WholeFile)));
                 };
-                (path.clone(), None)
+                path.clone()
             }
         };
         let line = finding.location.as_ref().and_then(|it| it.line).or(finding.line);
@@ -103,12 +107,16 @@ impl<'a> Locator<'a> {
         let look =
             |path: &String| Some((path.clone(), anchor.find(&read(repo, &tip.commit, path)?)?));
 
-        let mut found = last.iter().chain([&reviewed]).find_map(look);
-        let is_known_gone = matches!(known, Some(Search::File { now: None, .. }));
-        if found.is_none() && !is_known_gone {
+        if let Some(Search::File { now, tip: searched, .. }) = &known
+            && *searched == tip.commit
+        {
+            return Ok(now.as_ref().and_then(look).map(|(path, position)| (Some(path), position)));
+        }
+        let mut found = look(&reviewed);
+        if found.is_none() {
             let Some(left) = self.searches_left.checked_sub(1) else { return Ok(None) };
             self.searches_left = left;
-            let renamed = repo.follow_renames(&tip.commit, last.as_ref().unwrap_or(&reviewed))?;
+            let renamed = repo.follow_renames(&tip.commit, &reviewed)?;
             found = renamed.iter().find_map(look);
             if let (None, Some(text)) = (&found, anchor.text()) {
                 // It has moved if just one file has gained its line.
@@ -118,8 +126,10 @@ impl<'a> Locator<'a> {
             }
         }
         let now = found.as_ref().map(|it| it.0.clone());
-        if now.as_ref() != tip.named_by(raised) || now.is_none() || known.is_some() {
-            self.searches.insert(name, Search::File { reviewed, now });
+        if now.is_some() && now.as_ref() == tip.named_by(raised) {
+            self.searches.remove(&name);
+        } else {
+            self.searches.insert(name, Search::File { reviewed, now, tip: tip.commit.clone() });
         }
         Ok(found.map(|(path, position)| (Some(path), position)))
     }
@@ -195,7 +205,7 @@ impl Files {
 }
 
 fn name(landing: &Landing, raised: &Raised) -> String {
-    format!("{} {}", landing.ledger, raised.finding.key)
+    format!("{} {} {}", landing.ledger, raised.finding.key, raised.finding.title)
 }
 
 fn read(repo: &Repo, commit: &CommitId, path: &str) -> Option<String> {

@@ -8,6 +8,7 @@ use git_gate_forge::{MergeOutcome, Pull, PullState};
 use git_gate_repo::environment;
 use jiff::Timestamp;
 
+use super::repairs::lacks_the_repairs;
 use super::stack::has_landed;
 use super::updates::has_nothing_beyond;
 use super::{CommitRange, Subject, Writer};
@@ -89,7 +90,9 @@ pub(super) fn merged_without_gate(
     }
     let commit = repo.last_to_change(base_tip, &work.paths().collect::<Vec<_>>())?;
     let mut ledger = project.store.preview_opened(identity, &project.rules)?;
-    writer.recording(false).write(&mut ledger, |pending| pending.record_merged(head, commit))?;
+    writer
+        .recording(false)
+        .write(&mut ledger, |pending| pending.record_merged(head, commit, false))?;
     Ok(Some(ledger))
 }
 
@@ -103,7 +106,8 @@ pub(crate) fn settle_if_merged(
     let outcome =
         pull.map_or_else(|| branch_outcome(project, ledger), |pull| Ok(pull.outcome()))?;
     let MergeOutcome::Merged { head, commit } = outcome else { return Ok(()) };
-    writer.write(ledger, |pending| pending.record_merged(&head, commit))
+    let without_repairs = lacks_the_repairs(&project.repo, ledger, &head);
+    writer.write(ledger, |pending| pending.record_merged(&head, commit, without_repairs))
 }
 
 /// Only a reviewed or submitted head counts: a branch that was reset to its base keeps its ledger.

@@ -34,6 +34,11 @@ impl Repository for Workspace<'_> {
         self.known_variables().get(worktree).cloned().unwrap_or_default()
     }
 
+    fn hide(&self, worktree: &Path, paths: &[PathBuf]) -> Result<()> {
+        let worktrees = self.project.repo.worktrees_of(&self.ledger.id)?;
+        worktrees.iter().filter(|it| it.path == worktree).try_for_each(|it| it.hide(paths))
+    }
+
     fn sandbox(&self, role: Role, wanted: Sandboxed, own: &[PathBuf]) -> Result<Option<Sandbox>> {
         self.project.repo.sandbox(role, wanted, own)
     }

@@ -28,6 +28,7 @@ impl Worktree {
     /// Before a reset.
     pub(super) fn remove_own_repository(&self) -> Result<()> {
         self.remove_submodule_repositories()?;
+        files::remove_any(&self.git_dir.join(super::hidden::LIST))?;
         files::remove_any(&self.path.join(".git"))
     }
 

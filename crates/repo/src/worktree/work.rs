@@ -1,6 +1,7 @@
 //! Gives an implementer a merge to finish, and takes what it has left into the user's repository.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use git_gate_core::Result;
 use git_gate_core::id::{CommitId, TreeId};
@@ -71,7 +72,7 @@ impl Worktree {
         self.share_index(repo)
     }
 
-    fn merging(&self) -> Result<Option<CommitId>> {
+    pub(super) fn merging(&self) -> Result<Option<CommitId>> {
         let found = self.git().args(["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).answer()?;
         found.map(|id| id.parse()).transpose()
     }
@@ -82,10 +83,15 @@ impl Worktree {
         self.git().args(["update-index", "-q", "--refresh"]).output().map(drop)
     }
 
+    /// The gate's git, on a copy of the index that is in `dir`, and that copy.
+    pub(super) fn with_copy_of_index(&self, dir: &Path) -> Result<(Git, PathBuf)> {
+        let index = self.git_dir.join("gate-work-index");
+        files::copy_with_time(&dir.join("index"), &index)?;
+        Ok((self.git().with(|git| git.env("GIT_INDEX_FILE", &index)), index))
+    }
+
     pub fn take_work(&self, repo: &Repo, keep: &[String]) -> Result<LeftWork> {
-        let (start, index) = (self.head()?, self.git_dir.join("gate-work-index"));
-        files::copy_with_time(&self.git_dir.join("index"), &index)?;
-        let git = self.git().with(|git| git.env("GIT_INDEX_FILE", &index));
+        let (start, (git, index)) = (self.head()?, self.with_copy_of_index(&self.git_dir)?);
         // If a program has removed the repository or started a new one, its files are all there is.
         let own = self.own_git_dir().filter(|dir| dir.join("objects/info/alternates").exists());
         let Some((dir, head)) = own.zip(self.own_commit("HEAD")) else {
@@ -140,6 +146,7 @@ impl Worktree {
     }
 
     fn stage_all(&self, git: &Git, keep: &[String]) -> Result<TreeId> {
+        self.bring_back_hidden(git)?;
         // Only at the top: `target` must not hide a new file in `src/target`.
         let kept =
             keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));

@@ -1,4 +1,4 @@
-//! Joins the pieces of an agent's messages, logs them, and finds its answer among them.
+//! Joins the pieces of an agent's messages, and logs them.
 
 use std::fs::File;
 use std::io::Write;
@@ -26,8 +26,7 @@ pub(super) struct Transcript {
     id: Option<MessageId>,
     /// The latest piece of that message.
     piece: String,
-    /// The latest of the earlier messages that says FAIL.
-    objection: Option<String>,
+    earlier: Vec<String>,
     has_used_a_tool: bool,
     pub tokens: Tokens,
 }
@@ -40,7 +39,7 @@ impl Transcript {
             message: String::new(),
             id: None,
             piece: String::new(),
-            objection: None,
+            earlier: Vec::new(),
             has_used_a_tool: false,
             tokens: Tokens::default(),
         })
@@ -79,23 +78,17 @@ impl Transcript {
         self.piece.clear();
         if !message.is_empty() {
             self.log(&message);
+            self.earlier.push(message);
         }
-        if self.work == Work::Review && reply::says_fail(reply::without_thinking(&message)) {
-            self.objection = Some(message);
-        }
-    }
-
-    /// The last message. Where that holds no result, an earlier FAIL is not lost.
-    fn answer(&self) -> &str {
-        let objection = self.objection.as_ref().filter(|_| !reply::holds_a_result(&self.message));
-        objection.unwrap_or(&self.message)
     }
 
     /// Whether the agent gave what it was asked for, in a valid form or not.
     pub fn has_answer(&self) -> bool {
-        let answer = reply::without_thinking(self.answer());
+        let answer = reply::without_thinking(&self.message);
+        let mut messages =
+            self.earlier.iter().map(|it| reply::without_thinking(it)).chain([answer]);
         match self.work {
-            Work::Review => reply::holds_a_result(answer) || reply::says_fail(answer),
+            Work::Review => reply::holds_a_result(answer) || messages.any(reply::says_fail),
             Work::Repair => answer.contains(reply::REPORT_MARK),
             Work::Plan => !answer.trim().is_empty(),
         }
@@ -112,10 +105,10 @@ impl Transcript {
         self.piece.strip_prefix("Error: ").or(is_a_limit.then_some(&self.message))
     }
 
-    /// Completes the log, and gives the answer.
-    pub fn finish(mut self) -> String {
-        let answer = self.answer().to_owned();
+    /// Completes the log, and gives all messages, and the last one.
+    pub fn finish(mut self) -> (Vec<String>, String) {
+        let answer = self.message.clone();
         self.end_message();
-        answer
+        (self.earlier, answer)
     }
 }

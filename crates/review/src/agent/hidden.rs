@@ -11,18 +11,25 @@ use bstr::ByteSlice;
 use git_gate_core::Result;
 use git_gate_repo::files::At;
 use git_gate_repo::git::Git;
+use git_gate_repo::worktree::hidden_place;
 
 use super::Rights;
+use super::instructions::through_links;
 use crate::AgentJob;
 
-/// Each is renamed where it stands, so the agent can still read it as part of the change. They are
-/// put back when this is dropped; after a crash, the worktree's next reset does that.
+/// Search tools skip what these list.
+const IGNORE_FILES: [&str; 2] = [".ignore", ".rgignore"];
+
+/// For a reviewer, each is renamed where it stands, so it can still be read as part of the change.
+/// They are put back when this is dropped; after a crash, the worktree's next reset does that.
+#[derive(Default)]
 pub(crate) struct Hidden {
     paths: Vec<PathBuf>,
     /// The links that were removed, each with its target.
     links: Vec<(PathBuf, PathBuf)>,
     extension: String,
-    rights: Rights,
+    /// An implementer's. They come back when its work is taken.
+    moved: Vec<PathBuf>,
 }
 
 impl Hidden {
@@ -30,18 +37,13 @@ impl Hidden {
     /// implementer, which needs the project's settings, it hides only files that the change touches.
     /// A name may have a folder before it, as in `.github/hooks`.
     pub fn new(job: AgentJob<'_>, rights: Rights, names: &[&str]) -> Result<Self> {
-        // No commit can hold a name with its own id in it.
-        let extension = format!("under-review-{}", job.head.short());
-        let mut hidden = Self { paths: vec![], links: vec![], extension, rights };
-        if names.is_empty() {
-            return Ok(hidden);
-        }
-        let listing: &[&str] = match rights {
-            Rights::Read => &["ls-tree"],
-            Rights::Edit => &["diff-tree", "--diff-filter=d", job.merge_base.as_str()],
+        let git = Git::at(job.worktree);
+        let list = |git: Git| -> Result<BTreeSet<PathBuf>> {
+            let listed = git.args(["-r", "-z", "--name-only"]).arg(job.head).bytes()?;
+            Ok(listed.split(|byte| *byte == 0).map(|it| OsStr::from_bytes(it).into()).collect())
         };
-        let git = Git::at(job.worktree).arg(listing[0]).args(["-r", "-z", "--name-only"]);
-        let listed = git.args(&listing[1..]).arg(job.head).bytes()?;
+        let tracked = list(git.clone().arg("ls-tree"))?;
+        let touched = list(git.arg("diff-tree").arg(job.merge_base))?;
         let names: Vec<_> =
             names.iter().map(|name| PathBuf::from(name.to_ascii_lowercase())).collect();
         let obeyed = |path: &&Path| {
@@ -53,12 +55,41 @@ impl Hidden {
             };
             names.iter().any(|name| lower.ends_with(name) || is_linked_folder(name))
         };
-        let to_hide = |file| {
-            let file = Path::new(OsStr::from_bytes(file));
-            let outermost = file.ancestors().filter(obeyed).last()?;
-            Some(if rights == Rights::Read { outermost } else { file })
-        };
-        let paths: BTreeSet<_> = listed.split(|byte| *byte == 0).filter_map(to_hide).collect();
+        if rights == Rights::Read {
+            // Searches skip tracked files that a `.gitignore` lists, too. The base's keeps them quick.
+            let ignoring = tracked.iter().map(PathBuf::as_path).filter(|it| {
+                is_named(it, &IGNORE_FILES)
+                    || (is_named(it, &[".gitignore"]) && touched.contains(*it))
+            });
+            let settings = tracked.iter().filter_map(|it| it.ancestors().filter(obeyed).last());
+            return Self::renaming(job, ignoring.chain(settings).collect());
+        }
+        let mut hidden = Self::default();
+        for path in tracked.iter().filter(|it| it.ancestors().any(|it| obeyed(&it))) {
+            let Ok(found) = job.worktree.join(path).symlink_metadata() else { continue };
+            let read = |commit| through_links(job, commit, path);
+            if touched.contains(path)
+                || (found.is_symlink() && read(job.merge_base)? != read(job.head)?)
+            {
+                hidden.moved.push(path.clone());
+            }
+        }
+        if !hidden.moved.is_empty() {
+            job.repository.hide(job.worktree, &hidden.moved)?;
+        }
+        Ok(hidden)
+    }
+
+    /// For a reviewer that is a command.
+    pub fn ignore_files(job: AgentJob<'_>) -> Result<Self> {
+        let paths = job.paths.iter().map(Path::new);
+        Self::renaming(job, paths.filter(|it| is_named(it, &IGNORE_FILES)).collect())
+    }
+
+    fn renaming(job: AgentJob<'_>, paths: BTreeSet<&Path>) -> Result<Self> {
+        // No commit can hold a name with its own id in it.
+        let extension = format!("under-review-{}", job.head.short());
+        let mut hidden = Self { paths: vec![], links: vec![], extension, moved: vec![] };
         for path in paths.into_iter().map(|path| job.worktree.join(path)) {
             if path.symlink_metadata().is_ok() {
                 fs::rename(&path, path.with_added_extension(&hidden.extension))
@@ -98,16 +129,21 @@ impl Hidden {
 
     /// A section for an implementer's prompt. Empty if nothing is hidden.
     pub fn explanation(&self) -> String {
-        if self.paths.is_empty() {
+        if self.moved.is_empty() {
             return String::new();
         }
         format!(
-            "\n# Renamed files\n\nWhile you work, the agent settings that this change touches have \
-             `.{}` added to their names. Edit them under those names if you must, and leave them \
-             out of your commits. They get their names back when you finish.\n",
-            self.extension
+            "\n# Moved files\n\nWhile you work, the agent settings that this change touches are \
+             moved, each to `{}`. Edit them there if you must. To delete one, remove it there and \
+             run `git rm --sparse PATH`. The gate puts them back when you finish, and commits your \
+             edits to them.\n",
+            hidden_place(Path::new("PATH")).display()
         )
     }
+}
+
+fn is_named(path: &Path, names: &[&str]) -> bool {
+    path.file_name().is_some_and(|it| names.iter().any(|name| it.eq_ignore_ascii_case(name)))
 }
 
 impl Drop for Hidden {
@@ -118,11 +154,6 @@ impl Drop for Hidden {
         }
         for path in &self.paths {
             let aside = path.with_added_extension(&self.extension);
-            if self.rights == Rights::Edit && path.symlink_metadata().is_ok() {
-                // The implementer wrote the file anew, and that is its repair.
-                let _ = fs::remove_file(aside);
-                continue;
-            }
             // An agent may have made its own empty settings file or folder meanwhile.
             let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
             let _ = fs::rename(aside, path);

@@ -1,7 +1,11 @@
 //! The project's instructions for an implementer, such as CLAUDE.md.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use bstr::ByteSlice;
 use git_gate_core::Result;
+use git_gate_core::id::CommitId;
 use git_gate_repo::git::Git;
 
 use crate::AgentJob;
@@ -12,10 +16,7 @@ pub(crate) fn base_instructions(job: AgentJob<'_>, paths: &[&str]) -> Result<Str
     let mut given: Vec<_> = job.material.rules_docs.iter().map(|(_, text)| text.clone()).collect();
     let mut sections = String::new();
     for path in paths {
-        let found = Git::at(job.worktree)
-            .with(|git| git.stdin_bytes(format!("{}:{path}\n", job.merge_base)))
-            .args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
-            .bytes()?;
+        let found = through_links(job, job.merge_base, Path::new(path))?;
         let Some(text) = found.strip_prefix(b"blob\n").map(|it| it.to_str_lossy()) else {
             continue;
         };
@@ -25,4 +26,13 @@ pub(crate) fn base_instructions(job: AgentJob<'_>, paths: &[&str]) -> Result<Str
         }
     }
     Ok(sections)
+}
+
+/// The type of what the path leads to in that commit, and on the next line its contents.
+pub(super) fn through_links(job: AgentJob<'_>, commit: &CommitId, path: &Path) -> Result<Vec<u8>> {
+    let asked = [commit.as_str().as_bytes(), b":", path.as_os_str().as_bytes(), b"\n"].concat();
+    Git::at(job.worktree)
+        .with(|git| git.stdin_bytes(asked))
+        .args(["cat-file", "--batch=%(objecttype)", "--follow-symlinks"])
+        .bytes()
 }

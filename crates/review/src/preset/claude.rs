@@ -64,7 +64,7 @@ fn agent_hook() -> Result<String> {
     Ok(json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}).to_string())
 }
 
-fn blocks(event: &Value) -> impl Iterator<Item = &Value> {
+fn blocks(event: &Value) -> impl Iterator<Item = &Value> + Clone {
     let content = event["message"]["content"].as_array().filter(|_| event["type"] == "assistant");
     content.into_iter().flatten()
 }
@@ -87,6 +87,12 @@ fn is_refused_for_good(event: &Value) -> bool {
 fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
     // A run that is cut short has no result, though the model may have given its answer.
     let from_the_model = events.iter().filter(|event| event["error"].is_null()).flat_map(blocks);
+    let earlier =
+        from_the_model.clone().filter_map(|block| match block["name"] == "StructuredOutput" {
+            true => Some(block["input"].to_string()),
+            false => block["text"].as_str().map(str::to_owned),
+        });
+    let earlier = earlier.collect();
     let (structured, prose): (Vec<_>, Vec<_>) =
         from_the_model.partition(|block| block["name"] == "StructuredOutput");
     let prose = prose.iter().filter_map(|block| block["text"].as_str()).next_back();
@@ -97,7 +103,7 @@ fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
         let refused = events.iter().any(is_refused_for_good);
         let end =
             if refused { End::Failed("authentication failed".into()) } else { End::NotReported };
-        return Ok(Transcript { answer: unfinished, end, ..Transcript::default() });
+        return Ok(Transcript { earlier, answer: unfinished, end, ..Transcript::default() });
     };
     let text = result["result"].as_str().unwrap_or_default();
     let succeeded = result["subtype"] == "success" && result["is_error"] == false;
@@ -116,5 +122,10 @@ fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
         }
         _ => End::Succeeded,
     };
-    Ok(Transcript { answer, end, usage: usage::of(&result["usage"], &result["total_cost_usd"]) })
+    Ok(Transcript {
+        earlier,
+        answer,
+        end,
+        usage: usage::of(&result["usage"], &result["total_cost_usd"]),
+    })
 }

@@ -100,11 +100,10 @@ fn transcript(events: &[Value], job: AgentJob<'_>) -> Result<Transcript> {
         None if written.is_some() => End::Succeeded,
         None => End::NotReported,
     };
-    let said = events.iter().rfind(|event| event["item"]["type"] == "agent_message");
-    let answer = match written {
-        Some(text) => text,
-        None => said.and_then(|it| it["item"]["text"].as_str()).unwrap_or_default().to_owned(),
-    };
+    let said = events.iter().filter(|event| event["item"]["type"] == "agent_message");
+    let earlier =
+        Vec::from_iter(said.filter_map(|it| Some(it["item"]["text"].as_str()?.to_owned())));
+    let answer = written.or_else(|| earlier.last().cloned()).unwrap_or_default();
     let usage = last("turn.completed").map(|turn| usage::of(&turn["usage"], &Value::Null));
-    Ok(Transcript { answer, end, usage: usage.unwrap_or_default() })
+    Ok(Transcript { earlier, answer, end, usage: usage.unwrap_or_default() })
 }

@@ -64,7 +64,7 @@ fn activity(event: &Value) -> Option<Activity> {
 
 fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
     // A message comes in pieces, and a tool call ends it.
-    let mut messages = events.rsplit(|event| event["type"] == "tool_use").map(|events| {
+    let messages = events.split(|event| event["type"] == "tool_use").map(|events| {
         let pieces = events.iter().filter(|event| event["role"] == "assistant");
         pieces.filter_map(|piece| piece["content"].as_str()).collect::<String>()
     });
@@ -74,7 +74,9 @@ fn transcript(events: &[Value], _: AgentJob<'_>) -> Result<Transcript> {
         Some("success") => End::Succeeded,
         Some(status) => End::Failed(result["error"]["message"].as_str().unwrap_or(status).into()),
     };
-    let answer = messages.find(|text| matches!(end, End::Succeeded) || !text.is_empty());
+    let earlier = Vec::from_iter(messages);
+    let answer =
+        earlier.iter().rfind(|text| matches!(end, End::Succeeded) || !text.is_empty()).cloned();
     let usage = usage::of(&result["stats"], &Value::Null);
-    Ok(Transcript { answer: answer.unwrap_or_default(), end, usage })
+    Ok(Transcript { earlier, answer: answer.unwrap_or_default(), end, usage })
 }

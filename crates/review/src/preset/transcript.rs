@@ -7,6 +7,8 @@ use crate::usage::Usage;
 
 #[derive(Default)]
 pub(super) struct Transcript {
+    /// The model's messages, oldest first.
+    pub earlier: Vec<String>,
     /// The model's last message, also where the run then failed.
     pub answer: String,
     pub end: End,

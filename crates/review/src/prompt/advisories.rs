@@ -22,7 +22,8 @@ pub(super) fn earlier(job: AgentJob<'_>) -> Option<String> {
         let OpenAdvisory { key, title, explanation, .. } = it;
         let (severity, path) =
             (text::wire_name(&it.severity), it.path.as_deref().unwrap_or_default());
-        let said = format!("- {key} ({severity}, in {path}): {title}. {explanation}");
+        let titles = it.other_titles.iter().fold(title.clone(), |all, it| format!("{all}; {it}"));
+        let said = format!("- {key} ({severity}, in {path}): {titles}. {explanation}");
         clip(&line(&said), MOST_CHARACTERS) + "\n"
     };
     let advisories = job.material.advisories.iter().filter(is_for_it).take(MOST_ADVISORIES);

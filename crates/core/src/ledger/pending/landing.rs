@@ -65,16 +65,32 @@ impl PendingEvents {
     }
 
     /// Records that `head` was merged, whoever did it.
-    pub fn record_merged(&mut self, head: &CommitId, commit: Option<CommitId>) -> Result<()> {
-        self.merged(head, commit, false)
+    pub fn record_merged(
+        &mut self,
+        head: &CommitId,
+        commit: Option<CommitId>,
+        without_repairs: bool,
+    ) -> Result<()> {
+        self.merged(head, commit, false, without_repairs)
     }
 
     /// Records the merge that this run has started and seen through.
-    pub fn record_own_merge(&mut self, head: &CommitId, commit: Option<CommitId>) -> Result<()> {
-        self.merged(head, commit, true)
+    pub fn record_own_merge(
+        &mut self,
+        head: &CommitId,
+        commit: Option<CommitId>,
+        without_repairs: bool,
+    ) -> Result<()> {
+        self.merged(head, commit, true, without_repairs)
     }
 
-    fn merged(&mut self, head: &CommitId, commit: Option<CommitId>, is_own: bool) -> Result<()> {
+    fn merged(
+        &mut self,
+        head: &CommitId,
+        commit: Option<CommitId>,
+        is_own: bool,
+        without_repairs: bool,
+    ) -> Result<()> {
         let attempt = self.merge_attempt.as_ref().filter(|attempt| attempt.marker.head == *head);
         let by_gate = attempt.is_some_and(|it| it.commit.is_none() || it.commit == commit);
         let marked = self.marker.as_ref().is_some_and(|marker| marker.head == *head);
@@ -84,7 +100,9 @@ impl PendingEvents {
         let covered = self.state == State::GatesClear && (marked || (by_gate && in_batch));
         self.fire(
             Trigger::Merged,
-            Event::Merged { merge: Merge { head: head.clone(), commit, by_gate, covered } },
+            Event::Merged {
+                merge: Merge { head: head.clone(), commit, by_gate, covered, without_repairs },
+            },
         )
     }
 

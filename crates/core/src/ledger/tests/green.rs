@@ -271,7 +271,9 @@ fn a_merge_says_who_made_it_and_whether_a_marker_covered_it() {
     {
         let (mut change, green) = marked(ONE_GATE);
         started.then(|| start_merge(&mut change, &green).unwrap());
-        change.ask(|pending| pending.record_merged(&object(head), Some(object(50)))).unwrap();
+        change
+            .ask(|pending| pending.record_merged(&object(head), Some(object(50)), false))
+            .unwrap();
         assert_eq!(change.merge.as_ref().map(|it| (it.by_gate, it.covered)), Some(expected));
         refused(change.ask(|pending| pending.close("too late")), "wrong-state");
     }
@@ -323,7 +325,7 @@ fn a_green_in_a_batch_lifts_only_its_parent_and_is_never_a_marker() {
 
     let head = change.live.head.clone();
     let mut by_someone = change.clone();
-    by_someone.ask(|pending| pending.record_merged(&head, None)).unwrap();
-    change.ask(|pending| pending.record_own_merge(&head, None)).unwrap();
+    by_someone.ask(|pending| pending.record_merged(&head, None, false)).unwrap();
+    change.ask(|pending| pending.record_own_merge(&head, None, false)).unwrap();
     assert_eq!([by_someone, change].map(|it| it.merge.as_ref().unwrap().covered), [false, true]);
 }

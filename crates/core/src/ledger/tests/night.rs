@@ -409,9 +409,10 @@ impl Night {
             }
             assert!(branch.landed_at.replace(self.now).is_none(), "a change lands twice");
             match is_answered {
-                true => {
-                    branch.change.ask(|pending| pending.record_own_merge(&head, commit)).unwrap()
-                }
+                true => branch
+                    .change
+                    .ask(|pending| pending.record_own_merge(&head, commit, false))
+                    .unwrap(),
                 false => self.unanswered.extend(commit.map(|it| (*change, it))),
             }
         }
@@ -431,7 +432,7 @@ impl Night {
         for (change, commit) in self.unanswered.extract_if(.., |it, _| changes.contains(it)) {
             let ledger = &mut self.branches[change].change;
             let head = ledger.live.head.clone();
-            ledger.ask(|pending| pending.record_merged(&head, Some(commit))).unwrap();
+            ledger.ask(|pending| pending.record_merged(&head, Some(commit), false)).unwrap();
             assert!(ledger.merge.as_ref().is_some_and(|it| it.by_gate && it.covered));
         }
     }

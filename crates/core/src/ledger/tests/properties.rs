@@ -199,7 +199,7 @@ fn what_stops_a_change_stops_every_change_that_carries_it_on_or_contains_it() {
         let mut new = old.cloned("new");
         assert_eq!(old.holds_back(&new, &overlap), stops);
         if is_merged {
-            old.ask(|pending| pending.record_merged(&head, None)).unwrap();
+            old.ask(|pending| pending.record_merged(&head, None, false)).unwrap();
             assert!(!old.is_carried_on_by(&Overlap { landed: true, ..overlap.clone() }));
         }
         assert!(old.is_carried_on_by(&overlap) && !old.is_replaced_by(&overlap));

@@ -10,6 +10,7 @@ use git_gate_repo::lock::Lock;
 
 use super::batch::{Batch, Entry};
 use super::{base, body, history, testing};
+use crate::change::repairs::lacks_the_repairs;
 use crate::change::{Batched, Change};
 use crate::jobs::asked::{ACCEPTED, ForgeRequest, UNANSWERED};
 use crate::jobs::{Tracked, mark};
@@ -281,9 +282,14 @@ impl Batch<'_, '_> {
         tracked.landings.add(tracked.change().expect("it was green"), before);
         let (change, memory) = tracked.live().expect("it was green");
         memory.notes.extend(history::note(change));
+        let without_repairs = lacks_the_repairs(&change.project.repo, &change.ledger, head);
         // Another run may have seen the base move.
         change.update(|pending| {
-            if pending.merge.is_some() { Ok(()) } else { pending.record_own_merge(head, commit) }
+            if pending.merge.is_some() {
+                Ok(())
+            } else {
+                pending.record_own_merge(head, commit, without_repairs)
+            }
         })
     }
 }
