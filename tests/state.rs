@@ -141,6 +141,13 @@ fn ledgers_with_the_events_of_0_2_open_whole() {
 }
 
 #[test]
+fn a_ledger_that_landed_without_its_repair_opens_whole() {
+    let ledger = store::replay(frozen(1, "dropped-repair").as_bytes()).unwrap();
+    assert!(ledger.attempts.all[0].work().is_some());
+    assert_eq!((ledger.state, ledger.marks().altered), (State::Merged, false));
+}
+
+#[test]
 fn the_frozen_ledgers_hold_every_kind_of_event_and_every_field() {
     let mut held = BTreeSet::new();
     let files = fs::read_dir(in_project("state/ledgers")).unwrap();
