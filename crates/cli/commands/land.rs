@@ -106,7 +106,9 @@ pub fn run(args: Args, ui: &mut Ui) -> Result<Exit> {
     process::stop_children_on_signal(move || {
         let used = budget.totals(started, environment::now());
         PROGRESS.hide();
-        let summary = Summary { error: Some(interrupted()), ..so_far.summary(used, dry_run) };
+        // A signal is how `--watch` is meant to end.
+        let summary =
+            Summary { error: (!watch).then(interrupted), ..so_far.summary(used, dry_run) };
         let mut ui = Ui::new(json, None);
         ui.answer(&summary, crate::report::landed::screen(&summary));
         summary.error.iter().filter(|_| !json).for_each(|it| ui.note_refusal(it));

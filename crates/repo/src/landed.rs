@@ -90,7 +90,7 @@ impl Repo {
     /// `known` is what the ledgers say.
     pub fn landed(&self, base: &CommitId, head: &CommitId, known: &[KnownMerge]) -> Result<Landed> {
         type Question = (CommitId, CommitId, Vec<KnownMerge>);
-        static ANSWERS: crate::Memo<Question, Landed> = crate::Memo::new(256);
+        static ANSWERS: crate::Memo<Question, Landed> = crate::Memo::new(128);
         let question = (base.clone(), head.clone(), known.to_vec());
         if let Some(answer) = ANSWERS.get(&question) {
             return Ok(answer);

@@ -72,7 +72,7 @@ enum Settled {
 impl Resolver {
     /// The answer is kept, since a driver may be slow, and need not give the same bytes twice.
     pub fn merge(&self, repo: &Repo, onto: &CommitId, head: &CommitId) -> Result<Resolved> {
-        static ANSWERS: crate::Memo<Digest, Resolved> = crate::Memo::new(1024);
+        static ANSWERS: crate::Memo<Digest, Resolved> = crate::Memo::new(256);
         let question =
             Digest::of_json(&(onto, head, &self.base_tip, &self.regenerate, &self.test_paths));
         if let Some(answer) = ANSWERS.get(&question) {

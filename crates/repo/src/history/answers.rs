@@ -7,7 +7,7 @@ use git_gate_core::Result;
 use crate::{Memo, Repo};
 
 /// By repository and question. `None` is git's "no".
-static ANSWERS: Memo<(PathBuf, String), Option<String>> = Memo::new(4096);
+static ANSWERS: Memo<(PathBuf, String), Option<String>> = Memo::new(1024);
 
 impl Repo {
     /// For a question that names commits only by id, whose answer never changes. A shallow clone
