@@ -20,6 +20,7 @@ mod sizes;
 mod support;
 mod table;
 mod timing;
+mod watch;
 
 use std::os::unix::fs::symlink;
 
@@ -38,6 +39,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("list", list::fifty_changes),
     ("sandbox", sandbox::test_run_and_repair),
     ("many", landing::two_hundred),
+    ("watch", watch::a_thousand_changes),
     ("events", sizes::long_ledger),
     ("diff", sizes::large_diff),
 ];
