@@ -53,7 +53,11 @@ fn with_no_agent_a_review_is_still_required() {
 #[test]
 fn the_closing_advice_names_the_daily_commands() {
     let world = World::new();
-    let said = world.repo().gate(&["init"]).exits(0);
+    let repo = world.repo();
+    repo.gate(&["init"]).exits(0).says("git gate land --watch --repair  ");
+    repo.git(&["clean", "-fdq"]);
+    repo.git(&["remote", "add", "origin", "../origin.git"]);
+    let said = repo.gate(&["init"]).exits(0);
     said.says("git gate land --watch --repair --push")
         .says("git gate submit")
         .says("git gate list");

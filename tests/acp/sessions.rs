@@ -253,7 +253,8 @@ fn no_git_command_of_an_implementer_loses_or_commits_the_hidden_files() {
         (format!("{fix}; git add -Af; git commit -m Fix"), ""),
         (format!("rm -rf .git; {fix}"), ""),
         (format!("echo More >> .git/under-review/AGENTS.md.hidden; {fix}"), "M\tAGENTS.md\n"),
-        (format!("echo Anew > AGENTS.md; {fix}"), "M\tAGENTS.md\n"),
+        (format!("git rm --sparse AGENTS.md; {fix}"), "D\tAGENTS.md\n"),
+        (format!("cp .git/under-review/AGENTS.md.hidden AGENTS.md; {fix}"), ""),
         (
             format!("rm .git/under-review/AGENTS.md.hidden; git rm --sparse AGENTS.md; {fix}"),
             "D\tAGENTS.md\n",
@@ -271,6 +272,21 @@ fn no_git_command_of_an_implementer_loses_or_commits_the_hidden_files() {
 }
 
 #[test]
+fn a_repair_that_would_lose_lines_of_a_hidden_file_is_refused() {
+    for script in [
+        "echo More >> AGENTS.md",
+        "echo More >> .git/under-review/AGENTS.md.hidden; git show HEAD:AGENTS.md > AGENTS.md",
+    ] {
+        let world = World::new();
+        let script = format!("{script}; echo '# fixed' >> cart.py");
+        let repo = repaired(&world, |it| drop(it.commit("AGENTS.md", "Base\n")), &script);
+        let head = repo.commit("AGENTS.md", "Base\nMine\n");
+        repo.gate(&["--repair"]).says("wrote AGENTS.md, which was moved to");
+        assert_eq!(repo.head(), head);
+    }
+}
+
+#[test]
 fn a_conflict_in_a_hidden_file_is_resolved_in_its_copy() {
     let world = World::new();
     let script = "(echo Mine; echo Theirs) > .git/under-review/AGENTS.md.hidden; git add -A; git commit -m Merge";
@@ -282,6 +298,7 @@ fn a_conflict_in_a_hidden_file_is_resolved_in_its_copy() {
     repo.git(&["switch", "--quiet", "topic"]);
     repo.gate(&["--repair"]).exits(0);
     assert_eq!(repo.git(&["show", "HEAD:AGENTS.md"]), "Mine\nTheirs");
+    assert!(!repo.git(&["log", "--patch", "-m"]).contains("<<<<<<<"));
 }
 
 #[test]
@@ -307,13 +324,31 @@ fn a_link_to_a_file_that_the_change_edits_is_hidden_from_an_implementer() {
 fn a_quoted_pass_does_not_replace_a_fail() {
     let call = update(json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Read"}));
     let quote = format!("It holds:\n```json\n{}\n```\nMy FAIL stands.", result("code-review", &[]));
+    let fail = result("code-review", &[BLOCKER]).to_string();
     for (first, last, code) in [
         (verdict(&[BLOCKER]), say(&quote), 1),
         (verdict(&[BLOCKER]), verdict(&[]), 1),
         (say("Verdict: FAIL"), say(&quote), 2),
+        (say(&fail.replace("high", "major")), verdict(&[]), 2),
+        (say(&format!("I found a bug. {fail}")), verdict(&[]), 2),
+        (
+            say(r#"It returns {"status": "open"} for a new ticket."#),
+            say(quote.trim_end_matches("My FAIL stands.")),
+            0,
+        ),
     ] {
         let world = World::new();
         agent(&world, &[first, call.clone(), last, end_turn()]);
         change(&world, "{acp: agent}").gate(&[]).exits(code);
     }
+}
+
+#[test]
+fn a_second_fail_keeps_the_blockers_of_the_first() {
+    let world = World::new();
+    let call = update(json!({"sessionUpdate": "tool_call", "toolCallId": "1", "title": "Read"}));
+    agent(&world, &[verdict(&["a:first"]), call, verdict(&["a:second"]), end_turn()]);
+    let repo = change(&world, "{acp: agent}");
+    repo.gate(&[]).exits(1);
+    assert_eq!(repo.gate_json("status", 0)["open_blocking"], json!(["a:first", "a:second"]));
 }

@@ -35,5 +35,6 @@ fn a_wait_asks_about_all_at_once_and_writes_only_what_has_changed() {
     let calls = github.calls("");
     assert!(calls.len() <= 8 && calls.iter().all(|it| it.starts_with("Gate")), "{calls:#?}");
     // Two for each reading: when they are chosen, at the start, and once `lint` has ended.
-    assert!(world.read("trace").matches("git ls-remote").count() <= 6 * 2 * 3);
+    // One more is the look for a new policy.
+    assert!(world.read("trace").matches("git ls-remote").count() <= 6 * 2 * 3 + 1);
 }

@@ -106,6 +106,8 @@ fn a_nested_project_is_left_only_to_one_that_declares_members() {
         chooses(PROGRAMS, &[(file, plain), inner], &[test, &format!("cd s && {test}")]);
         chooses(PROGRAMS, &[(file, with_members), inner], &[test]);
     }
+    let files = [("Cargo.toml", "[workspace]\nexclude = [\n'x', \"s\"]"), ("s/Cargo.toml", "")];
+    chooses(PROGRAMS, &files, &["cargo test", "cd s && cargo test"]);
 }
 
 #[test]

@@ -43,6 +43,8 @@ fn one_landing_of_a_batch_is_undone_with_a_test_and_no_review_and_comes_back_who
         assert_eq!(message.matches("Skipped-gate: code-review").count(), 1, "{message}");
         assert_eq!(message.contains("Reviewed-head"), method != "rebase", "{message}");
         assert_eq!(repo.git(&["branch", "--list", "revert-*"]), "");
+        let stats = repo.gate_json("stats", 0);
+        assert_eq!([&stats["landed"], &stats["landed_without_a_person"]], [4, 3]);
 
         for again in [revert(name), format!("run {name} --merge")] {
             assert_eq!(repo.gate_json(&again, 2)["error"]["code"], "reverted");
@@ -245,4 +247,18 @@ fn a_revert_is_told_from_a_rename_and_is_seen_in_lines_that_only_moved() {
         assert!(repo.git(&["show", "main:order.md"]).starts_with("check"));
         assert_eq!(repo.git(&["ls-tree", "main", "added.md"]), "");
     }
+}
+
+#[test]
+fn code_that_has_moved_to_another_file_is_not_reverted_until_it_is_removed_there() {
+    let world = World::new();
+    let repo = with_method(&world, "merge", &[]);
+    sh(
+        &repo,
+        "seq 30 > old.md; git add -A; git commit -qm Old; git branch a; on a new.md total
+        git gate land a; cat new.md >> old.md; git rm -q new.md; git commit -qam Move",
+    );
+    assert_eq!(standing(&repo, "a"), "landed");
+    sh(&repo, "seq 30 > old.md; git commit -qam Remove");
+    assert_eq!(standing(&repo, "a"), "reverted");
 }

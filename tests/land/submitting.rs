@@ -197,3 +197,57 @@ fn land_all_gives_new_commits_back_and_a_landed_head_may_be_submitted_again() {
     repo.gate_json("land --all", 0);
     own.gate(&["submit"]).exits(0).says("has landed on main already");
 }
+
+#[test]
+fn a_hold_outlasts_a_rewrite_that_renames_every_file() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    repo.gate(&["hold", "a", "--reason", "The DBA must see it"]).exits(0);
+    let own = worktree(&repo, "a");
+    own.git(&["mv", "a.txt", "b.txt"]);
+    own.git(&["commit", "--quiet", "--amend", "--no-edit"]);
+    as_agent(&own, &["submit"]).exits(2).says("The DBA must see it");
+}
+
+#[test]
+fn only_a_person_submits_the_commits_of_a_closed_change() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    let own = worktree(&repo, "a");
+    as_agent(&own, &["submit"]).exits(0);
+    repo.gate(&["close", "a", "--reason", "Never", "--yes"]).exits(0);
+    as_agent(&own, &["submit"]).exits(2).says("which was closed");
+    own.commit("more.txt", "fine\n");
+    as_agent(&own, &[]).exits(0);
+    as_agent(&own, &["submit", "--all"]).exits(2).says("which was closed");
+
+    repo.gate(&["submit", "a"]).exits(0);
+    own.commit("more.txt", "better\n");
+    as_agent(&own, &["submit"]).exits(0);
+}
+
+#[test]
+fn no_hint_lands_an_unfinished_parent() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    worktree(&repo, "a").git(&["commit", "--quiet", "--amend", "--message", "WIP"]);
+    branch(&repo, "b", "a", "b.txt", "fine\n");
+    repo.gate(&["run", "a", "--review-only"]).exits(0);
+    repo.gate(&["submit", "b"]).exits(0);
+    assert_eq!(repo.gate_json("land --all", 5)["changes"][1]["next_command"], "git gate submit a");
+    assert!(!repo.gate_json("list", 0).to_string().contains("git gate land a"));
+}
+
+#[test]
+fn a_hold_that_comes_during_the_merge_leaves_it_a_green_landing() {
+    let world = World::new();
+    let repo = project(&world, "", &["a"]);
+    let hold = "[ $1 = prepared ] && grep -q refs/heads/main && git gate hold a >&2; true";
+    world.script("hold", hold);
+    repo.git(&["config", "core.hooksPath", "../hooks"]);
+    std::fs::create_dir(world.path("hooks")).unwrap();
+    std::fs::rename(world.path("bin/hold"), world.path("hooks/reference-transaction")).unwrap();
+    repo.gate_json("land a", 0);
+    assert_eq!(repo.events_of("a", "held").len(), 1);
+    assert_eq!(repo.events_of("a", "merged")[0]["merge"]["covered"], true);
+}

@@ -168,13 +168,20 @@ fn what_keeps_it_from_pushing_needs_a_person_and_it_pushes_what_others_land() {
     assert!(
         listed["standing"] == "needs-you" && listed["reason"].to_string().contains("unchecked")
     );
+    repo.gate(&["list"]).says("git gate run main && git push origin main");
 
     repo.git(&["reset", "--quiet", "--hard", "HEAD~"]);
     world.await_text("told", "a: merged");
     repo.gate_json("land b", 0);
     world.await_text("told", &format!("pushed main at {}", &repo.head()[..10]));
+
+    std::fs::rename(world.path("origin.git"), world.path("away")).unwrap();
+    repo.gate_json("revert b --reason Broken --yes", 0);
+    world.await_text("told", "does not appear to be a git repository");
+    std::fs::rename(world.path("away"), world.path("origin.git")).unwrap();
+    world.await_text("told", &format!("pushed main at {}", &repo.head()[..10]));
     watch.stop();
-    assert_eq!(on_main(&world.at("origin.git")), "a b");
+    assert_eq!(on_main(&world.at("origin.git")), "a");
 }
 
 #[test]

@@ -61,7 +61,9 @@ pub fn run(Args { ci }: Args, ui: &mut Ui) -> Result<Exit> {
     }
     if done.policy.is_some() {
         ui.note(format_args!("{HINT}then:{HINT:#}  each day"));
+        let has_remote = !ui.repo()?.remote_names().is_empty();
         for (command, what) in DAILY {
+            let command = if has_remote { command } else { command.trim_end_matches(" --push") };
             ui.note(format_args!("       {command:<39} # {what}"));
         }
     }

@@ -94,7 +94,7 @@ fn row(
         title: text::clip(&text::line(title.unwrap_or_default()), 60),
         age: String::new(),
         cost: String::new(),
-        reason: text::clip(&text::line(&it.reason), 120),
+        reason: text::clip(&text::line(&it.reason), 400),
         next: text::terminal(it.next.as_deref().unwrap_or_default()),
     }
 }

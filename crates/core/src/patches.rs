@@ -121,6 +121,21 @@ pub fn is_undone(work: &Patch, later: &[&Patch], since: &[Patch]) -> bool {
     is_undone && !wanted.is_empty()
 }
 
+/// Whether `commit` removes a line that `work` adds.
+pub fn removes(commit: &Patch, work: &Patch) -> bool {
+    let work = net(work);
+    edits(commit).filter(has_words).any(|(line, sign)| sign < 0 && work.contains(&(line, 1)))
+}
+
+/// The files to which `commit` adds most of the lines that `work` adds, or none.
+pub fn receiving(commit: &Patch, work: &Patch) -> Vec<String> {
+    let mut added = net(work.iter().filter(|it| matches!(it.place, Place::Lines(..))));
+    added.retain(|edit| edit.1 > 0 && has_words(edit));
+    let found = BTreeSet::from_iter(edits(commit).filter(|it| added.contains(it)));
+    let hunks = commit.iter().filter(|hunk| hunk.edits().any(|it| found.contains(&it)));
+    hunks.filter(|_| 2 * found.len() > added.len()).map(|it| it.file.clone()).collect()
+}
+
 /// The positions of the `own` commits with an edit that may not last until the head. `head` is what
 /// the branch changes in all.
 pub fn may_be_taken_back(own: &[&Patch], head: &Patch) -> Vec<usize> {

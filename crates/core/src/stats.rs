@@ -20,7 +20,7 @@ pub struct Stats {
     pub reviewers: Vec<ReviewerStats>,
     pub changes: usize,
     pub landed: usize,
-    /// Landed through clear gates, with no dismissal, escalation or approval.
+    /// Landed through clear gates, with no dismissal, escalation, approval or skip by a person.
     pub landed_without_a_person: usize,
     /// That number as a share of `landed`, from 0 to 1.
     pub share_without_a_person: Option<f64>,
@@ -89,7 +89,10 @@ impl Counter {
             let needed_a_person = !ledger.decisions.is_empty()
                 || !ledger.merged_clear
                 || ledger.merge_attempt.as_ref().is_some_and(|it| !it.attested.is_empty())
-                || entries.iter().any(|entry| entry.to == State::EscalateHuman);
+                || entries.iter().any(|entry| {
+                    entry.to == State::EscalateHuman
+                        || matches!(&entry.event, Event::GateSkipped { skip } if skip.by.is_some())
+                });
             self.stats.landed += 1;
             self.stats.landed_without_a_person += usize::from(!needed_a_person);
             self.rounds.push(ledger.round.number);

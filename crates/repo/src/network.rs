@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 /// In the words of the system, curl, ssh, Go, Node and reqwest.
-const NO_CONNECTION: [&str; 30] = [
+const NO_CONNECTION: &[&str] = &[
     "bad record mac",
     "broken pipe",
     "connection closed",
@@ -25,11 +25,14 @@ const NO_CONNECTION: [&str; 30] = [
     "error sending request",
     "etimedout",
     "failed to connect",
+    "failure in name resolution",
     "fetch failed",
     "handshake timeout",
     "i/o timeout",
+    "name or service not known",
     "network is unreachable",
     "no route to host",
+    "nodename nor servname",
     "operation timed out",
     "request timed out",
     "socket hang up",
@@ -64,6 +67,17 @@ pub fn when_to_retry(time: Option<Timestamp>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failed_lookup_is_a_connection_fault_in_each_systems_words() {
+        for said in [
+            "[Errno -3] Temporary failure in name resolution",
+            "[Errno -2] Name or service not known",
+            "[Errno 8] nodename nor servname provided, or not known",
+        ] {
+            assert!(is_connection_fault(said), "{said}");
+        }
+    }
 
     #[test]
     fn retry_after_is_seconds_or_a_date() {

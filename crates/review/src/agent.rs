@@ -97,8 +97,7 @@ impl<A: Agent> Backend for A {
         };
         let Session { ran, earlier, answer, ended } =
             self.run(entry, job, Work::Review, &inputs).map_err(Failure::unsent)?;
-        let answer = reply::standing(&earlier, &answer, job.gate);
-        reply::verdict(answer, ended, job.gate, |why| ran.blame(why))
+        reply::verdict_of_session((&earlier, &answer), ended, job.gate, |why| ran.blame(why))
     }
 
     fn implement(&self, entry: &Reviewer, job: AgentJob<'_>, task: Task) -> Result<(Ran, String)> {

@@ -24,16 +24,36 @@ pub(crate) fn not_reviewed(gate: &GateName) -> String {
     format!("{gate}:not-reviewed")
 }
 
-/// The message that counts. A later one may only quote a PASS, so it never replaces a valid FAIL.
-/// Any other objection gives way only to a last message that is a result and nothing else.
-pub(crate) fn standing<'a>(earlier: &'a [String], last: &'a str, gate: &GateName) -> &'a str {
+/// Judges the messages of an agent, as [`verdict`] does. A later one may only quote a PASS, so it
+/// never replaces a FAIL, valid or not. An objection in prose gives way only to a last message that
+/// is a result and nothing else.
+pub(crate) fn verdict_of_session(
+    (earlier, last): (&[String], &str),
+    ended: Result<()>,
+    gate: &GateName,
+    blame: impl FnOnce(Refusal) -> Refusal,
+) -> Result<ReviewResult, Failure> {
     let messages = || earlier.iter().map(String::as_str).chain([last]).map(without_thinking);
-    let fail =
-        messages().rfind(|it| result(it, gate).is_ok_and(|it| it.verdict() == Verdict::Fail));
+    let valid = messages().filter_map(|it| result(it, gate).ok());
+    if let Some(fail) = valid.filter(|it| it.verdict() == Verdict::Fail).reduce(with_blockers_of) {
+        return Ok(fail);
+    }
     let is_bare = without_thinking(last).trim_start().starts_with('{') && holds_a_result(last);
-    let objection =
-        || messages().rfind(|it| !is_bare && says_fail(it) && result(it, gate).is_err());
-    fail.or_else(objection).unwrap_or(last)
+    let is_prose = |it: &str| !it.contains(RESULT_MARK) && !it.contains("\"component\"");
+    let objection = messages()
+        .rfind(|it| says_fail(it) && !(is_bare && is_prose(it)) && result(it, gate).is_err());
+    verdict(objection.unwrap_or(last), ended, gate, blame)
+}
+
+/// The later result, with the blockers of the earlier one that it does not speak of.
+fn with_blockers_of(earlier: ReviewResult, mut later: ReviewResult) -> ReviewResult {
+    for blocker in earlier.findings.into_iter().filter(Finding::blocks) {
+        let is_raised = later.findings.iter().any(|it| it.blocks() && it.key == blocker.key);
+        if !is_raised && later.answer_for(&blocker.key).is_none() {
+            later.findings.push(blocker);
+        }
+    }
+    later
 }
 
 /// Judges a reviewer's answer. `ended` says whether its run succeeded, which only a PASS needs.
@@ -96,7 +116,7 @@ pub(crate) fn holds_a_result(message: &str) -> bool {
 /// Whether an answer that is no valid result still objects to the change.
 pub(crate) fn says_fail(answer: &str) -> bool {
     static FAIL: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|"status\W{1,8}open")"#;
+        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|(?s:\b(answers|component)".*)"status\W{1,8}open")"#;
         Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
     });
     FAIL.is_match(answer)

@@ -111,9 +111,13 @@ impl Ledger {
             || self.blockers().any(|it| overlap.live.file_of(it.key).is_some())
     }
 
-    /// Whether its branch now holds other work, which gets a ledger of its own.
+    /// Whether its branch now holds other work, which gets a ledger of its own. A hold is on the
+    /// branch, whatever is done to its files.
     pub fn is_replaced_by(&self, overlap: &Overlap) -> bool {
-        self.change().pr().is_none() && self.head().is_some() && !self.shares_work(overlap)
+        self.change().pr().is_none()
+            && self.head().is_some()
+            && self.hold.is_none()
+            && !self.shares_work(overlap)
     }
 
     /// Whether a change with no ledger yet takes over this one's blockers, cycles and escalations.

@@ -49,10 +49,13 @@ pub enum RecordedStop {
 
 impl RecordedStop {
     pub fn of(next: &Next) -> Option<Self> {
-        let failed = |Fault { task, refusal }: &Fault, retry_at| Self::Failed {
-            task: task.clone(),
-            message: refusal.message.lines().next().unwrap_or_default().to_owned(),
-            retry_at,
+        let failed = |Fault { task, refusal }: &Fault, retry_at: Option<_>| {
+            let mut message = refusal.message.lines().next().unwrap_or_default().to_owned();
+            // Nobody may have seen the run's own output, and a list gives only the command to go on.
+            if retry_at.is_none() && !refusal.hint.starts_with("git gate") {
+                message += &format!("; {}", crate::text::line(&refusal.hint));
+            }
+            Self::Failed { task: task.clone(), message, retry_at }
         };
         Some(match next {
             Next::Stopped(Why::Fault(it)) if it.refusal.code == Code::ForkUntrusted => {

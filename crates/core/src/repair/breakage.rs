@@ -4,6 +4,7 @@ mod projects;
 
 use std::collections::BTreeSet;
 
+pub use self::projects::is_foreign_to_the_top;
 use super::scripts::scripts_in;
 use super::test_cases::ending;
 use super::test_files::{Kind, is_a_test, kind};
@@ -138,11 +139,12 @@ impl Breakable {
             "zig" => read(path).contains("test \""),
             _ => false,
         };
-        let inline_tests = sources.iter().find(holds_tests).cloned();
+        let inline = Vec::from_iter(sources.iter().filter(holds_tests).cloned());
+        let inline_tests = inline.first().cloned();
         // Beside tests that are inside the sources, those in another language are extras.
         let endings = BTreeSet::from_iter(sources.iter().map(|it| ending(it)));
         tests.retain(|it| inline_tests.is_none() || endings.contains(ending(it)));
-        let tests = projects::tests_of_each(tests, &sources, paths, read);
+        let tests = projects::tests_of_each((tests, &inline), &sources, paths, read);
         Self { sources, tests, inline_tests, is_mostly_docs }
     }
 
@@ -173,9 +175,10 @@ impl Breakable {
             () => Noticed::No,
         };
         let is_for_tests = |it: &NamedCommand| runs_tests(&it.name) || it.run.contains("test");
-        if self.tests.is_empty() && self.inline_tests.is_some() {
-            let missed = (Vec::from_iter(self.inline_tests.clone()), Noticed::No);
-            return Vec::from_iter((!commands.iter().any(is_for_tests)).then_some(missed));
+        if let Some(inline) = &self.inline_tests
+            && !commands.iter().any(is_for_tests)
+        {
+            return vec![(vec![inline.clone()], Noticed::No)];
         }
         let of_project = |tests: &Vec<String>| {
             // The one that names the project's folder is the likeliest, and saves the others' runs.
@@ -231,7 +234,7 @@ mod tests {
             ("a.c test.c", "test.c"),
             ("a.c test.c tests/a.c", "tests/a.c"),
             ("lib/a.c lib/test.c lib/tests/a.c", "lib/tests/a.c"),
-            ("a.go a_test.go test/e2e.sh", "a_test.go test/e2e.sh"),
+            ("a.go test/e2e.sh", "test/e2e.sh"),
             ("go.mod a.go a_test.go gen.py test/e2e.py", "a_test.go"),
             ("package.json a.js test.js ci/test-all.sh test/a.d.ts", "test.js"),
             (
@@ -241,9 +244,28 @@ mod tests {
             ("package.json a.js a.test.js e2e/package.json e2e/b.spec.js", "a.test.js"),
             ("package.json a.js a.test.js setup.py b.py test_b.py", "test_b.py, a.test.js"),
             ("package.json a.js tests/static/a.js setup.py b.py test_b.py", "test_b.py"),
+            ("a.py test_a.py w/package.json w/b.js w/b.test.js", "test_a.py, w/b.test.js"),
+            (
+                "setup.py a.py tests/requirements.txt tests/a.py package.json b.js b.test.js",
+                "tests/a.py, b.test.js",
+            ),
         ] {
             let found = Vec::from_iter(among(paths, "").tests.iter().map(|it| it.join(" ")));
             assert_eq!(found.join(", "), tests, "{paths}");
+        }
+    }
+
+    #[test]
+    fn a_crate_with_no_test_file_has_its_inline_tests() {
+        let paths = "Cargo.toml src/lib.rs tests/a.rs b/Cargo.toml b/src/lib.rs b/src/c.rs";
+        let tests = among(paths, "#[test]").tests;
+        assert_eq!(tests, [&["tests/a.rs"][..], &["b/src/lib.rs", "b/src/c.rs"]]);
+    }
+
+    #[test]
+    fn a_file_is_foreign_only_beside_a_project_at_the_top() {
+        for (top, is_foreign) in [("Cargo.toml", true), ("package.json", false), ("a.py", false)] {
+            assert_eq!(is_foreign_to_the_top("web/a.test.js", &[top.into()]), is_foreign);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Reads what was done to a change's checks between two of its heads, or by the change as a whole.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use git_gate_core::id::{CommitId, TreeId};
@@ -21,6 +22,19 @@ const MOST_REMOVED: usize = 200;
 
 pub(crate) fn read(repo: &Repo, commit: &CommitId, path: &str) -> Result<Option<String>> {
     Ok(repo.read_file(commit, path)?.map(|it| String::from_utf8_lossy(&it).into_owned()))
+}
+
+/// The question may read other files of `commit`. One that cannot be read must not count as missing.
+fn ask_about<T>(
+    repo: &Repo,
+    commit: &CommitId,
+    files: &[FileEdit],
+    question: impl FnOnce(Edits) -> T,
+) -> Result<T> {
+    let failed = Cell::new(None);
+    let other = |path: &str| read(repo, commit, path).map_err(|it| failed.set(Some(it))).ok()?;
+    let answer = question(Edits::new(files, &other));
+    failed.take().map_or(Ok(answer), Err)
 }
 
 /// One file's edit that calls for something.
@@ -79,9 +93,9 @@ impl CommitRange {
             };
             (owed != Owed::Nothing).then_some(Weakening { test, edit })
         };
-        let on_head = |path: &str| read(repo, &self.head, path).ok().flatten();
-        let found = Edits::new(&files, &on_head).that_may_weaken(policy);
-        let found: Vec<_> = found.into_iter().filter_map(weakening).collect();
+        let found: Vec<_> = ask_about(repo, &self.head, &files, |edits| {
+            edits.that_may_weaken(policy).into_iter().filter_map(weakening).collect()
+        })?;
         let shown = diff
             .files()
             .filter(|file| file.paths().any(|path| found.iter().any(|it| it.test.path == path)));
@@ -130,8 +144,8 @@ impl CommitRange {
             None => (&self.merge_base, &self.head),
         };
         let files = versions(repo, paths.into_iter(), [from, to, from])?;
-        let landed = |path: &str| read(repo, to, path).ok().flatten();
-        let removed = Edits::new(&files, &landed).removed_tests(&self.resolver.test_paths);
+        let removed =
+            ask_about(repo, to, &files, |edits| edits.removed_tests(&self.resolver.test_paths))?;
         Ok(removed
             .iter()
             .take(MOST_REMOVED)

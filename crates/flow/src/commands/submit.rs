@@ -4,6 +4,7 @@ mod all;
 
 use git_gate_core::id::{ChangeId, CommitId};
 use git_gate_core::ledger::{Identity, Ledger, Merge, PendingEvents};
+use git_gate_core::machine::State;
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_forge::Pull;
 use git_gate_repo::environment;
@@ -239,12 +240,37 @@ impl HeadToSubmit {
         branch.map_or(Ok(None), |it| self.project.repo.resolve(&it.to_ref()))
     }
 
+    /// The head at which a person gave this change up, if it still has that commit and has not been
+    /// submitted since.
+    fn closed_head(&self) -> Result<Option<CommitId>> {
+        let (Project { repo, store, .. }, change) = (&*self.project, self.preview.change());
+        let last = store.latest(change)?.filter(|it| !it.state.is_open()).map(Ok);
+        let last = last.or(store.ended(change)?.next()).transpose()?;
+        let closed = last.filter(|it| it.state == State::Closed && !it.replaced);
+        let Some(closed) = closed.filter(|_| self.preview.submission.is_none()) else {
+            return Ok(None);
+        };
+        let submitted = closed.submission.as_ref().map(|it| it.head());
+        for head in submitted.into_iter().chain(closed.newest().map(|it| &it.head)) {
+            if repo.has_commit(head)? && repo.contains(&self.range.head, head)? {
+                return Ok(Some(head.clone()));
+            }
+        }
+        Ok(None)
+    }
+
     fn submit(
         &self,
         request: &Request<'_>,
         first: bool,
         intent: Option<&str>,
     ) -> Result<SubmittedHead> {
+        if self.closed_head()?.is_some() {
+            let change = self.preview.change();
+            request
+                .caller()
+                .check_may_decide(&format!("submitting {change}, which was closed,"))?;
+        }
         let (repo, head, local_tip) = (&self.project.repo, &self.range.head, self.local_tip()?);
         let ledger = self.write(request, |pending| {
             pending.submit((head, local_tip.as_ref()), first, request.caller())?;

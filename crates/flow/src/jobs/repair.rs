@@ -286,7 +286,7 @@ impl Task {
         workspace.console.finished(TASK, said, report.is_ok());
 
         let patch = keep_submodules(change, worktree, &as_set_up)?;
-        let tip = take(change, worktree, &self.message)?;
+        let (tip, loses_lines) = take(change, worktree, &self.message)?;
         // A merge that is under way is committed with its conflict markers, even if nobody has touched it.
         let has_edited = tip != self.from
             && (self.start != RepairStart::InMerge || !is_unresolved(change, &tip)?);
@@ -303,6 +303,7 @@ impl Task {
         let report = patch.map_or(report, |patch| Err(changed_a_submodule(change, &patch)));
         let inspected = report.and_then(|report| {
             *tree = Some(change.project.repo.tree_of(&tip)?);
+            loses_lines.map_or(Ok(()), Err)?;
             check(change, self, &tip, report.as_ref())?;
             let hooked = pre_commit(change, workspace, worktree, attempt, &tip, &self.message)?;
             if hooked != tip {

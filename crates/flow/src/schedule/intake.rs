@@ -38,6 +38,14 @@ pub(super) struct Intake<'r, 'a> {
     asks_forge: bool,
     /// What could not be read at the last look, and has been told.
     unreadable: Vec<String>,
+    unpushed: Option<Unpushed>,
+}
+
+/// The last failed push of what another run has landed.
+struct Unpushed {
+    why: String,
+    pause: Duration,
+    again: Timestamp,
 }
 
 struct Left {
@@ -67,6 +75,7 @@ impl<'r, 'a> Intake<'r, 'a> {
             next_look: run.request.started,
             asks_forge: false,
             unreadable: Vec::new(),
+            unpushed: None,
             live,
             run,
         })
@@ -92,14 +101,12 @@ impl<'r, 'a> Intake<'r, 'a> {
         }
         let bases = self.live.surroundings.bases.clone();
         let mut unreadable = Vec::from_iter(self.live.refresh(request).err());
-        // Another run may have landed a change, and not pushed it.
+        let has_moved = self.live.surroundings.bases != bases;
         if request.pushes
             && request.goal.takes == Takes::Submitted
-            && self.live.surroundings.bases != bases
-            && is_ahead(&self.live.project) == Ok(true)
-            && let Err(failed) = finish_base(request)
+            && (has_moved || self.unpushed.as_ref().is_some_and(|it| it.again <= now))
         {
-            request.console.note(&format!("could not push: {failed}\n{}", failed.hint));
+            self.push_base();
         }
         schedule.limits = limits(Some(&self.live.project));
         unreadable.extend(self.ledgers.look().err());
@@ -127,6 +134,23 @@ impl<'r, 'a> Intake<'r, 'a> {
             self.take_up(&due, &Request { started: now, ..request.clone() }, schedule, items);
         }
         has_time && request.goal.takes == Takes::Submitted
+    }
+
+    /// Another run may have landed a change, and not pushed it.
+    fn push_base(&mut self) {
+        let (request, last) = (self.run.request, self.unpushed.take());
+        if is_ahead(&self.live.project) == Ok(true)
+            && let Err(failed) = finish_base(request)
+        {
+            if last.as_ref().is_none_or(|it| it.why != failed.message) {
+                request.console.note(&format!("could not push: {failed}\n{}", failed.hint));
+            }
+            // A try may run the tests, or the user's hook.
+            let longest = if failed.is_passing() { REMOTE_GAP } else { 60 * REMOTE_GAP };
+            let pause = last.map_or(Duration::from_secs(2), |it| 2 * it.pause).min(longest);
+            self.unpushed =
+                Some(Unpushed { why: failed.message, pause, again: environment::now() + pause });
+        }
     }
 
     fn take_up(

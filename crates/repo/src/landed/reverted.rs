@@ -18,6 +18,31 @@ impl Repo {
         start: &CommitId,
         merge: &KnownMerge,
     ) -> Result<bool> {
+        Ok(self.is_gone_from_its_files(base, start, merge)?
+            && !self.has_moved(base, start, merge)?)
+    }
+
+    /// Whether the commits that removed the work's lines put them into other files, which have kept them.
+    fn has_moved(&self, base: &CommitId, start: &CommitId, merge: &KnownMerge) -> Result<bool> {
+        let work = self.patch(start, &merge.head)?;
+        let own: BTreeSet<_> = work.iter().map(|it| it.file.clone()).collect();
+        let (commits, since) = self.patches(base, &[&merge.commit], &own)?;
+        let mut files = own.clone();
+        for (commit, _) in commits.iter().zip(&since).filter(|it| patches::removes(it.1, &work)) {
+            for parent in self.parents(commit)? {
+                files.extend(patches::receiving(&self.patch(&parent, commit)?, &work));
+            }
+        }
+        Ok(files != own
+            && !patches::is_undone(&work, &[], &self.patches(base, &[&merge.commit], &files)?.1))
+    }
+
+    fn is_gone_from_its_files(
+        &self,
+        base: &CommitId,
+        start: &CommitId,
+        merge: &KnownMerge,
+    ) -> Result<bool> {
         let (head, tree) = (&merge.head, self.tree_of(base)?);
         if self.apply_onto(base, start, head)?.clean() == Some(&tree) {
             return Ok(false);

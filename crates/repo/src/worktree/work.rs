@@ -25,6 +25,8 @@ pub struct LeftWork {
     pub made: Vec<CommitId>,
     /// Work in a stash or on another branch, that the user's repository did not have yet.
     pub set_aside: Vec<CommitId>,
+    /// The hidden files that `tree` has as they were written anew, without their copies' lines.
+    pub overwritten: Vec<PathBuf>,
 }
 
 impl LeftWork {
@@ -95,6 +97,7 @@ impl Worktree {
         // If a program has removed the repository or started a new one, its files are all there is.
         let own = self.own_git_dir().filter(|dir| dir.join("objects/info/alternates").exists());
         let Some((dir, head)) = own.zip(self.own_commit("HEAD")) else {
+            let overwritten = self.bring_back_hidden(&git)?;
             let (merging, tree) = (self.merging()?, self.stage_all(&git, keep)?);
             return Ok(LeftWork {
                 head: start,
@@ -102,6 +105,7 @@ impl Worktree {
                 tree,
                 made: Vec::new(),
                 set_aside: Vec::new(),
+                overwritten,
             });
         };
         files::copy_with_time(&dir.join("index"), &index)?;
@@ -123,6 +127,7 @@ impl Worktree {
         let left = LeftWork {
             head,
             merging: self.own_commit("MERGE_HEAD"),
+            overwritten: self.bring_back_hidden(&git)?,
             tree: self.stage_all(&git, keep)?,
             made: ids(made.args(["--remotes", "FETCH_HEAD", "--"]))?,
             set_aside,
@@ -146,7 +151,6 @@ impl Worktree {
     }
 
     fn stage_all(&self, git: &Git, keep: &[String]) -> Result<TreeId> {
-        self.bring_back_hidden(git)?;
         // Only at the top: `target` must not hide a new file in `src/target`.
         let kept =
             keep.iter().map(|folder| format!("--exclude=/{}", folder.trim_start_matches('/')));

@@ -134,7 +134,7 @@ impl Hidden {
         }
         format!(
             "\n# Moved files\n\nWhile you work, the agent settings that this change touches are \
-             moved, each to `{}`. Edit them there if you must. To delete one, remove it there and \
+             moved, each to `{}`. Edit them only there, if you must. To delete one, \
              run `git rm --sparse PATH`. The gate puts them back when you finish, and commits your \
              edits to them.\n",
             hidden_place(Path::new("PATH")).display()

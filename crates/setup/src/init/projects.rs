@@ -42,12 +42,18 @@ impl Project {
         let (language, folder) = (self.kind.language, checkout.folder(&self.folder));
         let is_own_workspace =
             || checkout.folder(&inner.folder).read("Cargo.toml").contains("[workspace]");
+        let is_excluded = || {
+            let manifest = folder.read("Cargo.toml");
+            let lists = manifest.split("\nexclude").skip(1).filter_map(|it| it.split(']').next());
+            let mut paths = lists.flat_map(|it| it.split(['"', '\'']).skip(1).step_by(2));
+            paths.any(|it| Path::new(&inner.folder).starts_with(Path::new(&self.folder).join(it)))
+        };
         language == inner.kind.language
             && Path::new(&inner.folder).starts_with(&self.folder)
             && match self.kind.runner == inner.kind.runner {
                 _ if language == "python" => true,
                 true if self.kind.runner == "deno test" => true,
-                true if language == "rust" && is_own_workspace() => false,
+                true if language == "rust" && (is_own_workspace() || is_excluded()) => false,
                 true => has_members(folder, language),
                 false => inner.kind.files.split(' ').any(|it| folder.has(it)),
             }

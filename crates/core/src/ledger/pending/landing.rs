@@ -97,7 +97,9 @@ impl PendingEvents {
         // On a forge, someone else may have merged it after a batch was given up.
         let in_batch =
             attempt.is_some_and(|it| it.batch.is_some() && (is_own || it.commit.is_some()));
-        let covered = self.state == State::GatesClear && (marked || (by_gate && in_batch));
+        // A hold that came during the merge has removed the marker.
+        let is_its_own = by_gate && (in_batch || (is_own && self.hold.is_some()));
+        let covered = self.state == State::GatesClear && (marked || is_its_own);
         self.fire(
             Trigger::Merged,
             Event::Merged {

@@ -24,37 +24,61 @@ const LANGUAGES: [(&str, &str); 10] = [
     ("cs fs vb", ""),
 ];
 
-/// Tests of no project are extras, unless there are no others. No list is empty.
+/// Its row of [`LANGUAGES`].
+fn language_of(path: &str) -> Option<usize> {
+    LANGUAGES.iter().position(|it| is_in(it.0, ending(path)))
+}
+
+/// Whether the project at the top is in other languages than this file.
+pub fn is_foreign_to_the_top(path: &str, paths: &[String]) -> bool {
+    let at_top = Vec::from_iter(paths.iter().filter(|it| !it.contains('/')));
+    let is_marked = |row: usize| at_top.iter().any(|it| is_in(LANGUAGES[row].1, it));
+    language_of(path).is_some_and(|row| !LANGUAGES[row].1.is_empty() && !is_marked(row))
+        && (0..LANGUAGES.len()).any(is_marked)
+}
+
+/// Tests of no project are extras, unless there are no others. A project with no test file has its
+/// sources with `inline` tests. No list is empty.
 pub(super) fn tests_of_each(
-    tests: Vec<String>,
+    (tests, inline): (Vec<String>, &[String]),
     sources: &[String],
     paths: &[String],
     read: impl Fn(&str) -> String,
 ) -> Vec<Vec<String>> {
     let paths = BTreeSet::from_iter(paths.iter().map(Path::new));
-    let mut projects = BTreeMap::<_, Vec<String>>::new();
-    for test in &tests {
-        let row = LANGUAGES.iter().position(|it| is_in(it.0, ending(test)));
-        let project = row.and_then(|row| {
-            let marks = LANGUAGES[row].1;
-            let is_marked = |folder: &&Path| match marks {
-                "" => folder.parent().is_none(),
-                _ => marks.split(' ').any(|it| paths.contains(&*folder.join(it))),
-            };
-            Some((Path::new(test).ancestors().find(is_marked)?, row))
-        });
-        project.into_iter().for_each(|it| projects.entry(it).or_default().push(test.clone()));
-    }
-    // What is deep in a folder of tests may be only their data.
-    let is_surely_a_test = |path: &String| {
-        let start = path.rmatch_indices('/').nth(1).map_or(0, |it| it.0 + 1);
-        is_a_test(&path[start..], &PathSet::default()) || is_assertion(&read(path))
+    let with_sources: BTreeSet<_> = (sources.iter())
+        .filter_map(|it| Some((Path::new(it), language_of(it)?)))
+        .flat_map(|(path, row)| path.ancestors().map(move |folder| (folder, row)))
+        .collect();
+    let is_named_as_a_test = |path: &str, folders: usize| {
+        let start = path.rmatch_indices('/').nth(folders).map_or(0, |it| it.0 + 1);
+        is_a_test(&path[start..], &PathSet::default())
     };
-    projects.retain(|(folder, row), tests| {
-        let is_own =
-            |it: &String| Path::new(it).starts_with(folder) && is_in(LANGUAGES[*row].0, ending(it));
-        sources.iter().any(is_own) && tests.iter().any(is_surely_a_test)
-    });
+    let project_of = |test: &str| {
+        let row = language_of(test)?;
+        let marks = LANGUAGES[row].1;
+        let is_marked =
+            |folder: &&Path| marks.split_whitespace().any(|it| paths.contains(&*folder.join(it)));
+        // In a folder of Python's tests, such a file is only for their settings or requirements.
+        let is_a_project = |it: &&Path| ending(test) != "py" || with_sources.contains(&(*it, row));
+        let nearest = Path::new(test).ancestors().filter(is_marked).find(is_a_project);
+        let top = (marks.is_empty() || is_named_as_a_test(test, 0)).then_some(Path::new(""));
+        let folder = nearest.or(top)?;
+        with_sources.contains(&(folder, row)).then(|| (folder.to_owned(), row))
+    };
+    let by_project = |tests: &[String]| {
+        let mut projects = BTreeMap::<_, Vec<String>>::new();
+        for (project, test) in tests.iter().filter_map(|it| Some((project_of(it)?, it))) {
+            projects.entry(project).or_default().push(test.clone());
+        }
+        projects
+    };
+    let mut with_files = by_project(&tests);
+    // What is deep in a folder of tests may be only their data.
+    let is_surely_a_test = |path: &String| is_named_as_a_test(path, 1) || is_assertion(&read(path));
+    with_files.retain(|_, tests| tests.iter().any(is_surely_a_test));
+    let mut projects = by_project(inline);
+    projects.extend(with_files);
     let mut all = Vec::from_iter(projects.into_values());
     if all.is_empty() && !tests.is_empty() {
         all.push(tests);

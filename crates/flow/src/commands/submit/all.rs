@@ -1,8 +1,7 @@
 //! `submit --all`: every worktree's branch, and the user's own open pull requests.
 
 use git_gate_core::id::ChangeId;
-use git_gate_core::ledger::{Ledger, Unfinished};
-use git_gate_core::machine::State;
+use git_gate_core::ledger::Unfinished;
 use git_gate_core::next::Takes;
 use git_gate_core::{Code, Result};
 use git_gate_forge::Pull;
@@ -73,12 +72,7 @@ fn take(request: &Request<'_>, pull: Option<Pull>) -> Result<Taken> {
         live => live?,
     };
     let (HeadToSubmit { project, range, preview }, local_tip) = (&live, live.local_tip()?);
-    let is_closed = |it: Ledger| {
-        let heads = it.newest().map(|it| &it.head).into_iter();
-        let mut heads = heads.chain(it.submission.as_ref().map(|it| it.head()));
-        it.state == State::Closed && heads.any(|it| *it == range.head)
-    };
-    if project.store.latest(preview.change())?.is_some_and(is_closed) {
+    if live.closed_head()?.as_ref() == Some(&range.head) {
         return Ok(Taken::NoChange);
     }
     let signs = || signs(&project.repo, &range.head, range.identity.own_branch());

@@ -9,9 +9,10 @@ use git_gate_core::{Code, Refusal, Result, text};
 use git_gate_repo::files;
 use git_gate_repo::history::MergedTree;
 use git_gate_repo::landing::{MessageSource, REPAIR_TRAILER, without_skipping_ci};
-use git_gate_repo::worktree::{LeftWork, Slot, Worktree};
+use git_gate_repo::worktree::{LeftWork, Slot, Worktree, hidden_place};
 
 use super::RepairStart;
+use super::check::failed;
 use crate::change::Change;
 use crate::change::cleanup::{repair_ref, take_work};
 use crate::jobs::regenerate;
@@ -73,12 +74,22 @@ pub(super) fn rescue(change: &Change<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The implementer's commits, and one for the rest. That finishes a merge, too.
-pub(super) fn take(change: &Change<'_>, worktree: &Worktree, message: &str) -> Result<CommitId> {
+/// The implementer's commits, and one for the rest. That finishes a merge, too. With it comes the
+/// reason why it must not be used, if there is one.
+pub(super) fn take(
+    change: &Change<'_>,
+    worktree: &Worktree,
+    message: &str,
+) -> Result<(CommitId, Option<Refusal>)> {
     let repo = &change.project.repo;
     let left = take_work(repo, worktree, &change.project.policy.keep, change.request.console)?;
     let head = repo.recommit(&left.head, &left.made, message)?;
-    LeftWork { head, ..left }.commit(repo, message)
+    let loses_lines = left.overwritten.first().map(|path| {
+        let (copy, path) = (hidden_place(path), path.display());
+        let moved = format!("which was moved to {}: only that copy may be edited", copy.display());
+        failed(change, format!("the implementer wrote {path}, {moved}"))
+    });
+    Ok((LeftWork { head, ..left }.commit(repo, message)?, loses_lines))
 }
 
 /// A commit that merges the base, which must merge cleanly, into the head.

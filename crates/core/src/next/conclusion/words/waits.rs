@@ -8,7 +8,7 @@ use crate::ledger::Unfinished;
 use crate::next::conclusion::Outcome::Waiting;
 use crate::next::conclusion::{Conclusion, Standing};
 use crate::next::table::MOST_BASES;
-use crate::next::{ForgeObstacle, Until};
+use crate::next::{ForgeObstacle, Takes, Until};
 use crate::text;
 
 impl ForgeObstacle {
@@ -90,12 +90,15 @@ impl Words<'_> {
                     ),
                 }
             }
-            Until::Landed(parent) => said(
-                Waiting,
-                format!("it is stacked on {parent}, which has not landed"),
-                "land that first",
-                format!("{} {}", parent.land_command(), self.ledger.change().word()),
-            ),
+            Until::Landed(parent) => {
+                let why = format!("it is stacked on {parent}, which has not landed");
+                // Naming the parent to `land` would land it, finished or not.
+                if self.ledger.submission.is_some() || self.goal.takes != Takes::Named {
+                    return said(Waiting, why, "once that is finished", parent.submit_command());
+                }
+                let both = format!("{} {}", parent.land_command(), self.ledger.change().word());
+                said(Waiting, why, "land that first", both)
+            }
             Until::Settled(other) => said(
                 Waiting,
                 format!("it contains commits of {other}, which is held, blocked or escalated"),
