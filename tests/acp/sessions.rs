@@ -330,9 +330,11 @@ fn a_quoted_pass_does_not_replace_a_fail() {
         (verdict(&[BLOCKER]), verdict(&[]), 1),
         (say("Verdict: FAIL"), say(&quote), 2),
         (say(&fail.replace("high", "major")), verdict(&[]), 2),
+        (say(&fail.replace("high", "major")), verdict(&[BLOCKER]), 1),
+        (say(&fail.replace("high", "major")), verdict(&["a:other"]), 2),
         (say(&format!("I found a bug. {fail}")), verdict(&[]), 2),
         (
-            say(r#"It returns {"status": "open"} for a new ticket."#),
+            say(r#"It returns {"component": "a", "status": "open"} for a new ticket."#),
             say(quote.trim_end_matches("My FAIL stands.")),
             0,
         ),

@@ -259,6 +259,8 @@ fn code_that_has_moved_to_another_file_is_not_reverted_until_it_is_removed_there
         git gate land a; cat new.md >> old.md; git rm -q new.md; git commit -qam Move",
     );
     assert_eq!(standing(&repo, "a"), "landed");
-    sh(&repo, "seq 30 > old.md; git commit -qam Remove");
+    sh(&repo, "seq 30 > old.md; echo total >> README.md; git commit -qam Again");
+    assert_eq!(standing(&repo, "a"), "landed");
+    sh(&repo, "git checkout -q HEAD^ README.md; git commit -qam Remove");
     assert_eq!(standing(&repo, "a"), "reverted");
 }

@@ -199,14 +199,21 @@ fn land_all_gives_new_commits_back_and_a_landed_head_may_be_submitted_again() {
 }
 
 #[test]
-fn a_hold_outlasts_a_rewrite_that_renames_every_file() {
-    let world = World::new();
-    let repo = project(&world, "", &["a"]);
-    repo.gate(&["hold", "a", "--reason", "The DBA must see it"]).exits(0);
-    let own = worktree(&repo, "a");
-    own.git(&["mv", "a.txt", "b.txt"]);
-    own.git(&["commit", "--quiet", "--amend", "--no-edit"]);
-    as_agent(&own, &["submit"]).exits(2).says("The DBA must see it");
+fn a_hold_and_an_escalation_outlast_a_rewrite_that_renames_every_file() {
+    for (command, edit, said) in
+        [("hold", "other\n", "held by"), ("escalate", "fine\n", "escalated")]
+    {
+        let world = World::new();
+        let repo = project(&world, "", &["a"]);
+        repo.gate(&["run", "a"]).exits(0);
+        repo.gate(&[command, "a", "--reason", "The DBA must see it"]).exits(0);
+        let own = worktree(&repo, "a");
+        own.git(&["mv", "a.txt", "b.txt"]);
+        own.write("b.txt", edit);
+        own.git(&["commit", "--quiet", "--all", "--amend", "--no-edit"]);
+        as_agent(&own, &["--merge"]).says(said);
+        assert_eq!(on_main(&repo), "");
+    }
 }
 
 #[test]
@@ -217,6 +224,8 @@ fn only_a_person_submits_the_commits_of_a_closed_change() {
     as_agent(&own, &["submit"]).exits(0);
     repo.gate(&["close", "a", "--reason", "Never", "--yes"]).exits(0);
     as_agent(&own, &["submit"]).exits(2).says("which was closed");
+    repo.commit("base.txt", "fine\n");
+    own.git(&["rebase", "--quiet", "main"]);
     own.commit("more.txt", "fine\n");
     as_agent(&own, &[]).exits(0);
     as_agent(&own, &["submit", "--all"]).exits(2).says("which was closed");
@@ -224,6 +233,21 @@ fn only_a_person_submits_the_commits_of_a_closed_change() {
     repo.gate(&["submit", "a"]).exits(0);
     own.commit("more.txt", "better\n");
     as_agent(&own, &["submit"]).exits(0);
+}
+
+#[test]
+fn the_name_of_a_closed_change_is_free_for_other_work() {
+    for is_merged_by_hand in [false, true] {
+        let world = World::new();
+        let repo = project(&world, "", &["a"]);
+        repo.gate(&["submit", "a"]).exits(0);
+        repo.gate(&["close", "a", "--reason", "Not like this", "--yes"]).exits(0);
+        is_merged_by_hand.then(|| repo.git(&["merge", "--quiet", "a"]));
+        let own = worktree(&repo, "a");
+        own.git(&["reset", "--quiet", "--hard", "main"]);
+        own.commit("a.txt", "another way\n");
+        as_agent(&own, &["submit"]).exits(0);
+    }
 }
 
 #[test]

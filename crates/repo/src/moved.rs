@@ -1,5 +1,7 @@
 //! Finds where a file, or a line, has gone.
 
+use std::collections::BTreeMap;
+
 use git_gate_core::Result;
 use git_gate_core::id::CommitId;
 
@@ -18,15 +20,20 @@ impl Repo {
                 return Ok(Some(path));
             }
             let Some(commit) = self.last_to_change(tip, &[&path])? else { break };
-            let git = self.git().args(["diff-tree", "-r", "-z", "-M", "--diff-filter=R"]);
-            let git = git.args(["--name-status", &format!("{commit}^"), commit.as_str()]);
-            let renames = Vec::from_iter(fields(&git.bytes()?));
-            let Some([_, _, new]) = renames.chunks(3).find(|it| it.get(1) == Some(&path)) else {
+            let Some(new) = self.renames(&format!("{commit}^"), &commit)?.remove(&path) else {
                 break;
             };
-            path.clone_from(new);
+            path = new;
         }
         Ok(None)
+    }
+
+    /// The new name of each file that is renamed between the two.
+    pub fn renames(&self, from: &str, to: &CommitId) -> Result<BTreeMap<String, String>> {
+        let git = self.git().args(["diff-tree", "-r", "-z", "-M", "--diff-filter=R"]);
+        let listed = git.args(["--name-status", from, to.as_str()]).bytes()?;
+        let listed = Vec::from_iter(fields(&listed));
+        Ok(listed.as_chunks().0.iter().map(|[_, old, new]| (old.clone(), new.clone())).collect())
     }
 
     /// The files of `commit` that hold this text.

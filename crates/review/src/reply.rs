@@ -34,15 +34,26 @@ pub(crate) fn verdict_of_session(
     blame: impl FnOnce(Refusal) -> Refusal,
 ) -> Result<ReviewResult, Failure> {
     let messages = || earlier.iter().map(String::as_str).chain([last]).map(without_thinking);
-    let valid = messages().filter_map(|it| result(it, gate).ok());
-    if let Some(fail) = valid.filter(|it| it.verdict() == Verdict::Fail).reduce(with_blockers_of) {
-        return Ok(fail);
-    }
     let is_bare = without_thinking(last).trim_start().starts_with('{') && holds_a_result(last);
-    let is_prose = |it: &str| !it.contains(RESULT_MARK) && !it.contains("\"component\"");
-    let objection = messages()
-        .rfind(|it| says_fail(it) && !(is_bare && is_prose(it)) && result(it, gate).is_err());
-    verdict(objection.unwrap_or(last), ended, gate, blame)
+    let has_fields = |it: &str| [RESULT_MARK, "\"disposition\""].iter().any(|key| it.contains(key));
+    let mut objections = messages().filter(|it| says_fail(it) && (has_fields(it) || !is_bare));
+    let valid = messages().filter_map(|it| result(it, gate).ok());
+    let Some(fail) = valid.filter(|it| it.verdict() == Verdict::Fail).reduce(with_blockers_of)
+    else {
+        return verdict(
+            objections.rfind(|it| result(it, gate).is_err()).unwrap_or(last),
+            ended,
+            gate,
+            blame,
+        );
+    };
+    // A blocker that only an invalid FAIL has must be kept by a correction of them all.
+    let all = Vec::from_iter(objections).join("\n\n");
+    let is_kept = |key: &Key| fail.findings.iter().any(|it| it.blocks() && it.key == *key);
+    match blockers_in(&all).keys().all(|it| is_kept(it) || fail.answer_for(it).is_some()) {
+        true => Ok(fail),
+        false => verdict(&all, ended, gate, blame),
+    }
 }
 
 /// The later result, with the blockers of the earlier one that it does not speak of.
@@ -91,8 +102,12 @@ pub(crate) fn verdict(
 /// Reads what it can of an answer's blockers, for its correction to keep.
 pub(crate) fn invalid(answer: &str, fault: &Refusal) -> InvalidAnswer {
     let answer = text::clip(&redact(answer), InvalidAnswer::LIMIT);
-    let json = with_usual_case(document(&answer, RESULT_MARK).unwrap_or(&answer));
-    let mut blockers = BTreeMap::new();
+    let blockers = blockers_in(document(&answer, RESULT_MARK).unwrap_or(&answer));
+    InvalidAnswer { answer, fault: redact(&fault.message), blockers }
+}
+
+fn blockers_in(json: &str) -> BTreeMap<Key, Severity> {
+    let (json, mut blockers) = (with_usual_case(json), BTreeMap::new());
     // Each object is read by itself, since the whole may be cut off or lack a comma.
     for (at, _) in json.match_indices('{').take(4 * MAX_ENTRIES) {
         let mut values = serde_json::Deserializer::from_str(&json[at..]).into_iter::<Value>();
@@ -105,7 +120,7 @@ pub(crate) fn invalid(answer: &str, fault: &Refusal) -> InvalidAnswer {
             *least = severity.unwrap_or(Severity::Low).max(*least);
         }
     }
-    InvalidAnswer { answer, fault: redact(&fault.message), blockers }
+    blockers
 }
 
 /// Whether a message holds a review result, valid or not.
@@ -116,7 +131,7 @@ pub(crate) fn holds_a_result(message: &str) -> bool {
 /// Whether an answer that is no valid result still objects to the change.
 pub(crate) fn says_fail(answer: &str) -> bool {
     static FAIL: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|(?s:\b(answers|component)".*)"status\W{1,8}open")"#;
+        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|(?s:\banswers".*)"status\W{1,8}open")"#;
         Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
     });
     FAIL.is_match(answer)

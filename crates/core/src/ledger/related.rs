@@ -26,7 +26,7 @@ pub struct Overlap {
     pub shared: Option<Footprint>,
     /// What the live change changes.
     pub live: Footprint,
-    /// The base has renamed a file of the ledger's, and the live change changes it.
+    /// The live change changes a file of the ledger's, which it or the base has renamed.
     pub shares_a_renamed_file: bool,
     /// The ledger's own branch or pull request is still there, beside the live change.
     pub goes_on_beside: bool,

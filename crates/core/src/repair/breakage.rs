@@ -244,6 +244,7 @@ mod tests {
             ("package.json a.js a.test.js e2e/package.json e2e/b.spec.js", "a.test.js"),
             ("package.json a.js a.test.js setup.py b.py test_b.py", "test_b.py, a.test.js"),
             ("package.json a.js tests/static/a.js setup.py b.py test_b.py", "test_b.py"),
+            ("package.json a.js a.test.js bin/release.py bin/load_test.py", "a.test.js"),
             ("a.py test_a.py w/package.json w/b.js w/b.test.js", "test_a.py, w/b.test.js"),
             (
                 "setup.py a.py tests/requirements.txt tests/a.py package.json b.js b.test.js",

@@ -228,7 +228,9 @@ impl<'a> Finder<'a> {
         if let Some(its) = ledger.newest().filter(|_| same_name && !ledger.shares_work(&overlap))
             && repo.has_commit(&its.head)?
         {
-            let renamed = repo.paths_on((&its.merge_base, &its.head), &range.merge_base)?;
+            let mut renamed = repo.paths_on((&its.merge_base, &its.head), &range.merge_base)?;
+            let mut by_author = repo.renames(its.head.as_str(), &range.head)?;
+            renamed.extend(its.footprint.files().filter_map(|it| by_author.remove(it)));
             overlap.shares_a_renamed_file =
                 range.diff(repo)?.paths().any(|path| renamed.iter().any(|it| it == path));
         }

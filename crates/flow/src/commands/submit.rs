@@ -240,8 +240,8 @@ impl HeadToSubmit {
         branch.map_or(Ok(None), |it| self.project.repo.resolve(&it.to_ref()))
     }
 
-    /// The head at which a person gave this change up, if it still has that commit and has not been
-    /// submitted since.
+    /// The head at which a person gave this change up, if it would still land that commit or its
+    /// patch, and has not been submitted since.
     fn closed_head(&self) -> Result<Option<CommitId>> {
         let (Project { repo, store, .. }, change) = (&*self.project, self.preview.change());
         let last = store.latest(change)?.filter(|it| !it.state.is_open()).map(Ok);
@@ -251,8 +251,14 @@ impl HeadToSubmit {
             return Ok(None);
         };
         let submitted = closed.submission.as_ref().map(|it| it.head());
-        for head in submitted.into_iter().chain(closed.newest().map(|it| &it.head)) {
-            if repo.has_commit(head)? && repo.contains(&self.range.head, head)? {
+        let heads = submitted.into_iter().chain(closed.newest().map(|it| &it.head));
+        for head in heads.filter(|it| repo.has_commit(it) == Ok(true)) {
+            let start = repo.merge_base(&self.range.base_tip, head)?.filter(|it| it != head);
+            let Some(start) = start else { continue };
+            let live = self.range.diff(repo)?.footprint();
+            if repo.contains(&self.range.head, head)?
+                || repo.diff(&start, head)?.footprint().is_part_of(&live)
+            {
                 return Ok(Some(head.clone()));
             }
         }

@@ -26,15 +26,20 @@ impl Repo {
     fn has_moved(&self, base: &CommitId, start: &CommitId, merge: &KnownMerge) -> Result<bool> {
         let work = self.patch(start, &merge.head)?;
         let own: BTreeSet<_> = work.iter().map(|it| it.file.clone()).collect();
-        let (commits, since) = self.patches(base, &[&merge.commit], &own)?;
         let mut files = own.clone();
-        for (commit, _) in commits.iter().zip(&since).filter(|it| patches::removes(it.1, &work)) {
-            for parent in self.parents(commit)? {
-                files.extend(patches::receiving(&self.patch(&parent, commit)?, &work));
+        loop {
+            let (count, (commits, since)) =
+                (files.len(), self.patches(base, &[&merge.commit], &files)?);
+            for (commit, _) in commits.iter().zip(&since).filter(|it| patches::removes(it.1, &work))
+            {
+                for parent in self.parents(commit)? {
+                    files.extend(patches::receiving(&self.patch(&parent, commit)?, &work));
+                }
+            }
+            if files.len() == count {
+                return Ok(files != own && !patches::is_undone(&work, &[], &since));
             }
         }
-        Ok(files != own
-            && !patches::is_undone(&work, &[], &self.patches(base, &[&merge.commit], &files)?.1))
     }
 
     fn is_gone_from_its_files(

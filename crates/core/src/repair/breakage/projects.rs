@@ -45,7 +45,7 @@ pub(super) fn tests_of_each(
     paths: &[String],
     read: impl Fn(&str) -> String,
 ) -> Vec<Vec<String>> {
-    let paths = BTreeSet::from_iter(paths.iter().map(Path::new));
+    let files = BTreeSet::from_iter(paths.iter().map(Path::new));
     let with_sources: BTreeSet<_> = (sources.iter())
         .filter_map(|it| Some((Path::new(it), language_of(it)?)))
         .flat_map(|(path, row)| path.ancestors().map(move |folder| (folder, row)))
@@ -58,12 +58,14 @@ pub(super) fn tests_of_each(
         let row = language_of(test)?;
         let marks = LANGUAGES[row].1;
         let is_marked =
-            |folder: &&Path| marks.split_whitespace().any(|it| paths.contains(&*folder.join(it)));
+            |folder: &&Path| marks.split_whitespace().any(|it| files.contains(&*folder.join(it)));
         // In a folder of Python's tests, such a file is only for their settings or requirements.
         let is_a_project = |it: &&Path| ending(test) != "py" || with_sources.contains(&(*it, row));
         let nearest = Path::new(test).ancestors().filter(is_marked).find(is_a_project);
-        let top = (marks.is_empty() || is_named_as_a_test(test, 0)).then_some(Path::new(""));
-        let folder = nearest.or(top)?;
+        let is_of_the_top = || {
+            marks.is_empty() || (is_named_as_a_test(test, 0) && !is_foreign_to_the_top(test, paths))
+        };
+        let folder = nearest.or_else(|| is_of_the_top().then_some(Path::new("")))?;
         with_sources.contains(&(folder, row)).then(|| (folder.to_owned(), row))
     };
     let by_project = |tests: &[String]| {

@@ -44,8 +44,8 @@ impl Revert<'_> {
         match undone.finished() {
             Some(tree) if tree == repo.tree_of(&self.tip)? => Err(Refusal::new(
                 Code::EmptyDiff,
-                format!("{} has nothing left of {}", identity.base, identity.change),
-                "see what has landed: git gate list",
+                format!("later commits have removed or moved all that {} added", identity.change),
+                "if its code is now in other files, remove it there on a new branch",
             )),
             Some(tree) if dependents.is_empty() => Ok(tree),
             Some(_) => Err(self.needed_by(&dependents, "as a stacked change")),
