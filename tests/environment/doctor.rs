@@ -96,6 +96,7 @@ fn run_takes_only_a_test_run_as_a_sign_that_the_tests_are_run() {
         ("test", "echo built", "setup: [cat tests/a.sh | sh]", 0, "could not tell if they are run"),
         ("build", "cat cart.sh | sh", "", 2, "tests broken (1 file"),
         ("build", "sh tests/a.sh", "", 0, "could not tell if they are run"),
+        ("test", "sh tests/a.sh || nonesuch", "", 2, "with files broken: "),
         ("test", "cat cart.sh tests/a.sh | sh -n", "", 2, "tests broken (1 file"),
     ] {
         let world = World::new();

@@ -24,6 +24,7 @@ pub(super) const CACHES: Table = &[
     ("", "$XDG_DATA_HOME/virtualenv/ $XDG_DATA_HOME/virtualenvs/ $XDG_DATA_HOME/hatch/"),
     ("tox", "$XDG_CACHE_HOME/pip/ $XDG_CACHE_HOME/virtualenv/ $XDG_DATA_HOME/virtualenv/"),
     ("nox", "$XDG_CACHE_HOME/pip/ $XDG_CACHE_HOME/virtualenv/ $XDG_DATA_HOME/virtualenv/"),
+    ("nox", "$XDG_CACHE_HOME/nox/"),
     ("poetry", "$XDG_CACHE_HOME/pypoetry/ $POETRY_CACHE_DIR/"),
     ("prek", "$XDG_CACHE_HOME/prek/"),
     ("go", "$XDG_CACHE_HOME/go-build/ $GOCACHE/ $GOPATH/pkg/ $GOMODCACHE/"),

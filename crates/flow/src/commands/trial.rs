@@ -82,6 +82,7 @@ fn try_each(steps: &Steps<'_>, label: &Label, base: &BranchName, tip: &CommitId)
         String::from_utf8_lossy(&bytes).into_owned()
     };
     let broken = Breakable::among(&repo.paths_in(tip, "", true)?, policy, read);
+    let console = steps.console;
     let try_on = |paths: &[String], text: fn(&str) -> &'static str, command: &NamedCommand| {
         let logs = steps.logs.join("broken");
         let steps = Steps { task: "broken", logs: &logs, console: &crate::Silent, ..*steps };
@@ -98,7 +99,9 @@ fn try_each(steps: &Steps<'_>, label: &Label, base: &BranchName, tip: &CommitId)
             let passes = steps.run(command, &worktree)?.ending.succeeded();
             Ok(if passes { if_it_passes } else { Noticed::Yes })
         };
-        noticed().unwrap_or(Noticed::Unknown)
+        // A change that fails its tests would get the same error.
+        let tell = |why: &Refusal| console.note(&format!("with files broken: {why}\n{}", why.hint));
+        noticed().inspect_err(tell).unwrap_or(Noticed::Unknown)
     };
     // One that fails on the base is a fault already, and no other is blamed for its part.
     let passes = |failure: &Result<Option<Tried>>| matches!(failure, Ok(None));
