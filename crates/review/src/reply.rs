@@ -35,8 +35,12 @@ pub(crate) fn verdict_of_session(
 ) -> Result<ReviewResult, Failure> {
     let messages = || earlier.iter().map(String::as_str).chain([last]).map(without_thinking);
     let is_bare = without_thinking(last).trim_start().starts_with('{') && holds_a_result(last);
-    let has_fields = |it: &str| [RESULT_MARK, "\"disposition\""].iter().any(|key| it.contains(key));
-    let mut objections = messages().filter(|it| says_fail(it) && (has_fields(it) || !is_bare));
+    let fields = [RESULT_MARK, "\"disposition\"", "\"answers\""];
+    let mut objections = messages().filter(|it| match fields.iter().any(|key| it.contains(key)) {
+        true => says_fail(it),
+        // It may quote code that has a `"status": "open"` of its own.
+        false => !is_bare && gives_a_failing_verdict(it),
+    });
     let valid = messages().filter_map(|it| result(it, gate).ok());
     let Some(fail) = valid.filter(|it| it.verdict() == Verdict::Fail).reduce(with_blockers_of)
     else {
@@ -52,7 +56,7 @@ pub(crate) fn verdict_of_session(
     let is_kept = |key: &Key| fail.findings.iter().any(|it| it.blocks() && it.key == *key);
     match blockers_in(&all).keys().all(|it| is_kept(it) || fail.answer_for(it).is_some()) {
         true => Ok(fail),
-        false => verdict(&all, ended, gate, blame),
+        false => verdict(&all, ended, gate, blame).map(|_| fail),
     }
 }
 
@@ -130,9 +134,17 @@ pub(crate) fn holds_a_result(message: &str) -> bool {
 
 /// Whether an answer that is no valid result still objects to the change.
 pub(crate) fn says_fail(answer: &str) -> bool {
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i)"disposition\W{1,8}block|"status\W{1,8}open""#)
+            .expect("the pattern is valid")
+    });
+    gives_a_failing_verdict(answer) || FIELD.is_match(answer)
+}
+
+fn gives_a_failing_verdict(answer: &str) -> bool {
     static FAIL: LazyLock<Regex> = LazyLock::new(|| {
-        let json = r#"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested)|"disposition\W{1,8}block|(?s:\banswers".*)"status\W{1,8}open")"#;
-        Regex::new(&format!(r"{json}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
+        let named = r"(?i:\bverdict\W{1,8}(fail|reject|block|request.changes|changes.requested))";
+        Regex::new(&format!(r"{named}|(?m:^[#*\s]*FAIL\b)")).expect("the pattern is valid")
     });
     FAIL.is_match(answer)
 }

@@ -94,6 +94,7 @@ fn an_invalid_answer_that_says_fail_is_told_from_other_invalid_answers() {
         &fail.replace("high", "grave"),
         &fail.replace("FAIL", "PASS"),
         &written(None).replace("PASS", "FAIL"),
+        r#"{"verdict": "PASS", "answer": [{"component": "a.rs:f", "status": "open"}]}"#,
         "**Verdict:** fail",
         "FAIL: the cart crashes",
     ] {
