@@ -4,7 +4,7 @@ mod projects;
 
 use std::collections::BTreeSet;
 
-pub use self::projects::is_foreign_to_the_top;
+pub use self::projects::foreign_to_the_top;
 use super::scripts::scripts_in;
 use super::test_cases::ending;
 use super::test_files::{Kind, is_a_test, kind};
@@ -234,6 +234,7 @@ mod tests {
             ("a.c test.c", "test.c"),
             ("a.c test.c tests/a.c", "tests/a.c"),
             ("lib/a.c lib/test.c lib/tests/a.c", "lib/tests/a.c"),
+            ("a.go a_test.go test/e2e.sh", "a_test.go"),
             ("a.go test/e2e.sh", "test/e2e.sh"),
             ("go.mod a.go a_test.go gen.py test/e2e.py", "a_test.go"),
             ("package.json a.js test.js ci/test-all.sh test/a.d.ts", "test.js"),
@@ -266,7 +267,7 @@ mod tests {
     #[test]
     fn a_file_is_foreign_only_beside_a_project_at_the_top() {
         for (top, is_foreign) in [("Cargo.toml", true), ("package.json", false), ("a.py", false)] {
-            assert_eq!(is_foreign_to_the_top("web/a.test.js", &[top.into()]), is_foreign);
+            assert_eq!(foreign_to_the_top(&[top.into()])("web/a.test.js"), is_foreign);
         }
     }
 

@@ -99,3 +99,59 @@ fn words<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
     let words = texts.into_iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
     words.filter(|word| !word.is_empty()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merge<'a>(texts: [&'a str; 4]) -> Versions<'a> {
+        let [ancestor, branch, base, resolved] =
+            texts.map(|it| Some(it).filter(|it| !it.is_empty()));
+        Versions { ancestor, branch, base, resolved }
+    }
+
+    #[test]
+    fn a_side_is_dropped_when_nothing_of_it_is_left() {
+        for (texts, dropped) in [
+            (["log", "log\ntax", "log\ntip", "log\ntip\ntax"], None),
+            (["log", "log\ntax", "log\ntip", "log\ntax"], Some(Side::Base)),
+            (["log", "log\ntax", "log\ntip", "log\ntip"], Some(Side::Branch)),
+            (["log", "log\ntax", "log\ntip", "resolved"], Some(Side::Branch)),
+            (["log", "log\ntax\ntip", "log\ntip", "log\ntax\ntip"], None),
+            (["f(a)", "f(a, tax)", "f(a, tip)", "f(a, tax, tip)"], None),
+            (["f(a)", "f(a, tax)", "f(a, tip)", "f(a,  tax)"], Some(Side::Base)),
+            (["old", "new", "", "new"], Some(Side::Base)),
+            (["old", "new", "", ""], Some(Side::Branch)),
+            (["old", "old", "new", "old"], Some(Side::Base)),
+            (["log\nbug", "log\nbug\ntax", "log\ntip", "log\nbug\ntip\ntax"], Some(Side::Base)),
+            (["log\nbug", "log\nbug\ntax", "log\ntip", "log\ntip\ntax"], None),
+            (["f\nreturn", "f\nraise", "f\nreturn\ng\nreturn", "f\nraise\ng\nreturn"], None),
+            (
+                ["f\nreturn", "f\nraise", "f\nreturn\ng\nreturn", "f\nraise\nreturn\ng\nreturn"],
+                Some(Side::Branch),
+            ),
+        ] {
+            assert_eq!(merge(texts).dropped(), dropped, "{texts:?}");
+        }
+    }
+
+    #[test]
+    fn an_underlined_heading_is_no_conflict_marker() {
+        let heading = format!("Changes\n{}\n", "=".repeat(7));
+        assert!(!merge([&heading; 4]).has_markers());
+        let left = format!("{heading}{} main\r\n", ">".repeat(7));
+        assert!(merge([&heading, &heading, &heading, &left]).has_markers());
+    }
+
+    #[test]
+    fn what_git_writes_into_a_merge_is_no_reason() {
+        for line in ["news: tax is not ready", "Keep main's `news`, which has it already."] {
+            assert!(gives_a_reason(line, "news"), "{line}");
+        }
+        for line in
+            ["Merge branch 'main' into news", "Sync fix-news", "#\tnews", ";\tnews", "\tnews"]
+        {
+            assert!(!gives_a_reason(line, "news"), "{line}");
+        }
+    }
+}

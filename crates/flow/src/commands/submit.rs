@@ -243,19 +243,23 @@ impl HeadToSubmit {
     /// The head at which a person gave this change up, if it would still land that commit or its
     /// patch, and has not been submitted since.
     fn closed_head(&self) -> Result<Option<CommitId>> {
+        if self.preview.submission.is_some() {
+            return Ok(None);
+        }
         let (Project { repo, store, .. }, change) = (&*self.project, self.preview.change());
-        let last = store.latest(change)?.filter(|it| !it.state.is_open()).map(Ok);
-        let last = last.or(store.ended(change)?.next()).transpose()?;
-        let closed = last.filter(|it| it.state == State::Closed && !it.replaced);
-        let Some(closed) = closed.filter(|_| self.preview.submission.is_none()) else {
+        let last = match store.latest(change)? {
+            Some(open) if open.state.is_open() => store.ended(change)?.next().transpose()?,
+            ended => ended,
+        };
+        let Some(closed) = last.filter(|it| it.state == State::Closed && !it.replaced) else {
             return Ok(None);
         };
+        let live = self.range.diff(repo)?.footprint();
         let submitted = closed.submission.as_ref().map(|it| it.head());
         let heads = submitted.into_iter().chain(closed.newest().map(|it| &it.head));
         for head in heads.filter(|it| repo.has_commit(it) == Ok(true)) {
             let start = repo.merge_base(&self.range.base_tip, head)?.filter(|it| it != head);
             let Some(start) = start else { continue };
-            let live = self.range.diff(repo)?.footprint();
             if repo.contains(&self.range.head, head)?
                 || repo.diff(&start, head)?.footprint().is_part_of(&live)
             {

@@ -7,7 +7,7 @@ use git_gate_core::id::{BranchName, CommitId};
 use git_gate_core::ledger::{StepFailure, TestOutcome};
 use git_gate_core::policy::{NamedCommand, Reproduce};
 use git_gate_core::repair::breakage::{
-    Breakable, Coverage, Noticed, broken_source, broken_test, is_foreign_to_the_top, is_source_code,
+    Breakable, Coverage, Noticed, broken_source, broken_test, foreign_to_the_top, is_source_code,
 };
 use git_gate_core::{Code, Refusal, Result};
 use git_gate_repo::Repo;
@@ -131,14 +131,13 @@ fn try_reproduce(
 ) -> Result<Reproduced> {
     let repo = &steps.project.repo;
     repo.require_sandbox(TRUST, reproduce.sandbox)?;
-    let all = repo.paths_in(tip, "", true)?;
-    let mut paths = all.clone();
+    let mut paths = repo.paths_in(tip, "", true)?;
+    // The command is most likely for the project at the top, and need not run another's test.
+    let is_foreign = foreign_to_the_top(&paths);
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
     paths.retain(|path| is_test(path) && is_source_code(path) && !name(path).starts_with("__"));
     // A file that is named as a test is the likeliest to be one, then one right under `tests/`.
-    // The command is most likely for the project at the top, and need not run another's test.
-    let is_foreign = |path: &str| is_foreign_to_the_top(path, &all);
-    paths.sort_by_cached_key(|it| (is_foreign(it), !is_test(&name(it)), it.split('/').count()));
+    paths.sort_by_key(|it| (is_foreign(it), !is_test(&name(it)), it.split('/').count()));
     let label =
         Label::new(label.change.clone(), label.ledger.clone(), Slot::Review("reproduce".parse()?));
     let mut tried = Reproduced::NoTestToTry;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use git_gate_core::id::{ChangeId, LedgerId};
 use git_gate_core::ledger::Unfinished;
-use git_gate_core::next::{Next, Takes, Until, Why};
+use git_gate_core::next::{Next, Takes, Until, Why, pause};
 use git_gate_core::schedule::Schedule;
 use git_gate_core::schedule::queue::{OpenChange, Queue};
 use git_gate_core::{Code, Refusal, Result};
@@ -44,7 +44,7 @@ pub(super) struct Intake<'r, 'a> {
 /// The last failed push of what another run has landed.
 struct Unpushed {
     why: String,
-    pause: Duration,
+    tries: u32,
     again: Timestamp,
 }
 
@@ -147,9 +147,9 @@ impl<'r, 'a> Intake<'r, 'a> {
             }
             // A try may run the tests, or the user's hook.
             let longest = if failed.is_passing() { REMOTE_GAP } else { 60 * REMOTE_GAP };
-            let pause = last.map_or(Duration::from_secs(2), |it| 2 * it.pause).min(longest);
-            self.unpushed =
-                Some(Unpushed { why: failed.message, pause, again: environment::now() + pause });
+            let tries = last.map_or(1, |it| it.tries + 1);
+            let again = environment::now() + pause(tries + 2, longest);
+            self.unpushed = Some(Unpushed { why: failed.message, tries, again });
         }
     }
 

@@ -25,7 +25,6 @@ impl Worktree {
     /// Moves the files away until [`Self::take_work`]. Git takes them for unchanged meanwhile.
     pub fn hide(&self, paths: &[PathBuf]) -> Result<()> {
         let paths = Vec::from_iter(paths.iter().filter(|it| self.has_no_link_above(it)));
-        let list = joined(paths.iter().map(|it| it.as_os_str().as_bytes()));
         let entry = |path: &&PathBuf| {
             let digest = self.digest(path).unwrap_or_default();
             joined([path.as_os_str().as_bytes(), digest.as_bytes()].into_iter())
@@ -41,8 +40,7 @@ impl Worktree {
         for path in paths.iter().filter(|it| names(&conflicts).any(|other| other == **it)) {
             git.clone().args(["reset", "--quiet", "--"]).arg(literal(path)).run()?;
         }
-        let mark = git.with(|git| git.stdin_bytes(list));
-        mark.args(["update-index", "--skip-worktree", "-z", "--stdin"]).run()?;
+        update_index(&git, "--skip-worktree", paths.iter().map(|it| it.as_path()))?;
         files::remove_any(&dir.join("index"))?;
         files::copy_with_time(&index, &dir.join("index"))?;
         files::remove_any(&dir.join("under-review"))?;
@@ -58,13 +56,13 @@ impl Worktree {
         };
         let tracked = git.clone().args(["ls-files", "-z"]).bytes()?;
         let (tracked, mut overwritten) = (BTreeSet::from_iter(names(&tracked)), Vec::new());
-        for &[path, original] in Vec::from_iter(names(&list)).as_chunks().0 {
+        let list = Vec::from_iter(names(&list));
+        let marked = list.iter().step_by(2).copied().filter(|it| tracked.contains(it));
+        update_index(git, "--no-skip-worktree", marked)?;
+        for &[path, original] in list.as_chunks().0 {
             let (now, copy) = (self.digest(path), self.digest(&hidden_place(path)));
             let is_tracked = tracked.contains(path);
             let is_edited = copy.as_ref().is_some_and(|it| original != Path::new(it));
-            if is_tracked {
-                git.clone().args(["update-index", "--no-skip-worktree", "--"]).arg(path).run()?;
-            }
             if now.is_some() {
                 // Git writes it again when it merges or checks out another version.
                 let diff = git.clone().args(["diff", "--quiet", "--"]).arg(literal(path));
@@ -105,6 +103,14 @@ impl Worktree {
 
 fn joined<'a>(names: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
     names.flat_map(|name| name.iter().chain(&[0])).copied().collect()
+}
+
+fn update_index<'a>(git: &Git, flag: &str, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    let list = joined(paths.map(|it| it.as_os_str().as_bytes()));
+    git.clone()
+        .with(|git| git.stdin_bytes(list))
+        .args(["update-index", flag, "-z", "--stdin"])
+        .run()
 }
 
 fn names(list: &[u8]) -> impl Iterator<Item = &Path> {

@@ -29,12 +29,14 @@ fn language_of(path: &str) -> Option<usize> {
     LANGUAGES.iter().position(|it| is_in(it.0, ending(path)))
 }
 
-/// Whether the project at the top is in other languages than this file.
-pub fn is_foreign_to_the_top(path: &str, paths: &[String]) -> bool {
+/// Tells whether the project at the top of `paths` is in other languages than a file.
+pub fn foreign_to_the_top(paths: &[String]) -> impl Fn(&str) -> bool + use<> {
     let at_top = Vec::from_iter(paths.iter().filter(|it| !it.contains('/')));
-    let is_marked = |row: usize| at_top.iter().any(|it| is_in(LANGUAGES[row].1, it));
-    language_of(path).is_some_and(|row| !LANGUAGES[row].1.is_empty() && !is_marked(row))
-        && (0..LANGUAGES.len()).any(is_marked)
+    let is_marked = LANGUAGES.map(|(_, marks)| at_top.iter().any(|it| is_in(marks, it)));
+    move |path| {
+        is_marked.contains(&true)
+            && language_of(path).is_some_and(|row| !LANGUAGES[row].1.is_empty() && !is_marked[row])
+    }
 }
 
 /// Tests of no project are extras, unless there are no others. A project with no test file has its
@@ -46,6 +48,7 @@ pub(super) fn tests_of_each(
     read: impl Fn(&str) -> String,
 ) -> Vec<Vec<String>> {
     let files = BTreeSet::from_iter(paths.iter().map(Path::new));
+    let is_foreign = foreign_to_the_top(paths);
     let with_sources: BTreeSet<_> = (sources.iter())
         .filter_map(|it| Some((Path::new(it), language_of(it)?)))
         .flat_map(|(path, row)| path.ancestors().map(move |folder| (folder, row)))
@@ -62,9 +65,8 @@ pub(super) fn tests_of_each(
         // In a folder of Python's tests, such a file is only for their settings or requirements.
         let is_a_project = |it: &&Path| ending(test) != "py" || with_sources.contains(&(*it, row));
         let nearest = Path::new(test).ancestors().filter(is_marked).find(is_a_project);
-        let is_of_the_top = || {
-            marks.is_empty() || (is_named_as_a_test(test, 0) && !is_foreign_to_the_top(test, paths))
-        };
+        let is_of_the_top =
+            || marks.is_empty() || (is_named_as_a_test(test, 0) && !is_foreign(test));
         let folder = nearest.or_else(|| is_of_the_top().then_some(Path::new("")))?;
         with_sources.contains(&(folder, row)).then(|| (folder.to_owned(), row))
     };
