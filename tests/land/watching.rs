@@ -207,3 +207,17 @@ fn it_pushes_a_submitted_branch_and_opens_its_pull_request() {
     assert_eq!(on_main(&github.origin), "new open unpushed");
     assert_eq!(github.pr(3)["state"], "MERGED");
 }
+
+#[test]
+fn a_worktree_that_someone_is_adding_only_delays_a_change() {
+    let world = World::new();
+    let repo = project(&world, "", &["a", "b"]);
+    worktree(&repo, "b");
+    let file = "repo/.git/worktrees/at-b/commondir";
+    let whole = world.read(file);
+    world.write(file, "");
+    let run = Running::start(&repo, "land a --wait");
+    world.await_text("told", "commondir");
+    world.write(file, whole);
+    assert_eq!(outcomes(&run.end(0)), "a:merged");
+}

@@ -136,7 +136,9 @@ pub(crate) fn is_locked(said: &str) -> bool {
 
 /// The kind of fault of a git command that failed on this machine, and printed this.
 pub(crate) fn fault_kind(said: &str) -> FaultKind {
-    if is_locked(said) { FaultKind::Passing(None) } else { FaultKind::Lasting }
+    // That file is empty for a moment while another program adds a worktree.
+    let is_adding = said.contains("failed to read") && said.contains("/commondir: ");
+    if is_locked(said) || is_adding { FaultKind::Passing(None) } else { FaultKind::Lasting }
 }
 
 fn chomp(bytes: &[u8]) -> String {

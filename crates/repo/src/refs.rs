@@ -165,12 +165,16 @@ impl Repo {
         Ok(self.checkouts_of(branch)?.into_iter().find(|dir| dir.exists()))
     }
 
+    /// Git fails on a worktree that is being added, so this waits for the gate's own.
+    pub(crate) fn list_worktrees(&self) -> Result<Vec<u8>> {
+        // Where the gate has never run, it adds none, and a look must leave no folder behind.
+        let _lock = self.gate_dir().exists().then(|| self.lock_git()).transpose()?;
+        self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()
+    }
+
     /// Git goes on listing a folder that has been moved or deleted, and so does this.
     fn checkouts_of(&self, branch: &BranchName) -> Result<Vec<PathBuf>> {
-        let listed = {
-            let _lock = self.lock_git()?;
-            self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?
-        };
+        let listed = self.list_worktrees()?;
         let (wanted, mut dir, mut found) = (format!("branch {}", branch.to_ref()), None, vec![]);
         for field in fields(&listed) {
             if let Some(path) = field.strip_prefix("worktree ") {

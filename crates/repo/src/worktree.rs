@@ -238,7 +238,7 @@ impl Repo {
 
     /// The checkouts that exist and are not the gate's.
     pub fn users_worktrees(&self) -> Result<Vec<PathBuf>> {
-        let listed = self.git().args(["worktree", "list", "--porcelain", "-z"]).bytes()?;
+        let listed = self.list_worktrees()?;
         let ours = self.gate_worktrees()?;
         let dirs = crate::history::fields(&listed)
             .filter_map(|field| field.strip_prefix("worktree ").map(PathBuf::from));
